@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+namespace ampsim {
+
+// What differs between Amp's releases. docs/amp-sim.md describes each.
+struct Features {
+  bool job_progress = false;
+  bool retry_strategy = false;
+  bool create_job = false;
+  bool segment_delay = false;
+  bool unique_dataset_jobs = false;
+  bool revision_paging = false;
+  bool ts_column = false;
+  bool provider_retry = false;
+  bool specific_errors = false;
+  bool manifest_tables = false;
+  bool strict_networks = false;
+  bool manifest_panic = false;
+  bool job_status = false;
+  bool lineage = false;
+  bool stats = false;
+  bool config_maps = false;
+  bool tags = false;
+  bool idempotency_key = false;
+  bool concurrency = false;
+  bool verify_string = false;
+  bool composite_jobs = false;
+  bool idempotent_deploy = false;
+  bool exact_cursor = false;
+  bool manifest_deletion = false;
+  bool extended_manifests = false;
+  bool sql_error_codes = false;
+};
+
+// Nothing when `api` names no release.
+std::optional<Features> FeaturesOfRelease(const std::string& api);
+
+// The switches of `features`, by name.
+std::map<std::string, bool*> FeatureSwitches(Features& features);
+
+}  // namespace ampsim

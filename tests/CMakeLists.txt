@@ -1,2 +1,5 @@
 add_subdirectory(sim)
 add_subdirectory(system)
+if(BUILD_TESTING)
+  add_subdirectory(conformance)
+endif()

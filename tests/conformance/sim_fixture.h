@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/substitute.h"
+#include "gmock/gmock.h"
+#include "tests/conformance/test_amp.h"
+
+namespace ampsim {
+
+inline constexpr const char* kSchema =
+    R"({"arrow": {"fields": [{"name": "n", "type": "UInt64", "nullable": false}]}})";
+
+inline Json operator""_j(const char* text, size_t size) { return Json::parse(text, text + size); }
+
+// Such as "404 JOB_NOT_FOUND".
+inline std::string ErrorOf(const Reply& reply) {
+  return absl::StrCat(reply.status, " ", Json::parse(reply.body).value("error_code", ""));
+}
+
+// The value at `key` in each of `objects`.
+inline Json Each(const Json& objects, const char* key) {
+  Json values = Json::array();
+  for (const Json& object : objects) values.push_back(object.at(key));
+  return values;
+}
+
+// A simulator that holds acme/eth@1.0.0, a raw dataset with the tables `blocks` and `logs`.
+class SimFixture : public testing::Test, public TestAmp {
+ protected:
+  static constexpr const char* kEth = "/datasets/acme/eth/versions/1.0.0";
+
+  explicit SimFixture(const std::string& api) : TestAmp(api) {
+    Register("eth", absl::Substitute(R"({"kind": "evm-rpc", "network": "devnet", "tables": {
+        "blocks": {"network": "devnet", "schema": $0},
+        "logs": {"network": "devnet", "schema": $0}}})",
+                                     kSchema));
+  }
+
+  // As version 1.0.0. Returns the hash.
+  std::string Register(const std::string& name, const std::string& manifest) {
+    const char* body = R"({"namespace": "acme", "name": "$0", "version": "1.0.0", "manifest": $1})";
+    return Post("/datasets", absl::Substitute(body, name, manifest))["manifest_hash"];
+  }
+
+  int Deploy(const std::string& options = "{}") {
+    return Post(absl::StrCat(kEth, "/deploy"), options)["job_id"];
+  }
+
+  Json History(int job) {
+    return Each(Get(absl::StrCat("/jobs/", job, "/events"))["events"], "event_type");
+  }
+  std::string StatusOf(int job) { return Get(absl::StrCat("/jobs/", job))["status"]; }
+};
+
+}  // namespace ampsim

@@ -1,0 +1,51 @@
+// The gateway's Prometheus metrics.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "absl/time/time.h"
+
+namespace ampgw::telemetry {
+
+// Every label comes from the code or the configuration, never from a caller or from Amp.
+// Exposition may run on any thread; everything else belongs to the loop.
+class Metrics {
+ public:
+  Metrics();
+  ~Metrics();
+
+  // `route` is a template such as `GET /jobs/{id}`; `http_status` is 0 when no reply came.
+  void AmpRequest(absl::string_view controller, absl::string_view route, int http_status,
+                  absl::Duration took);
+  // `result` is `hit`, `miss`, `bypass` or `stale`.
+  void CacheLookup(absl::string_view result);
+  void CacheSize(size_t bytes);
+  void BreakerState(absl::string_view controller, bool open);
+  // How much later than planned a round of polling ended. `kind` is `jobs` or `progress`.
+  void PollLag(absl::string_view controller, absl::string_view kind, absl::Duration lag);
+  // Drops the series of a controller that has left the configuration.
+  void ForgetController(absl::string_view controller);
+
+  // `method` is an RPC's name, such as `GetJob`. A stream's length is not a latency, so it has
+  // none.
+  void CallEnded(absl::string_view method, absl::StatusCode code, absl::Duration took);
+  void StreamEnded(absl::string_view method, absl::StatusCode code);
+  void OpenCalls(size_t unary, size_t streams);
+  // How long work that was due waited for the loop.
+  void LoopDelay(absl::Duration delay);
+  void ConfigurationLoaded(bool accepted);
+  void BuildInfo(absl::string_view version);
+
+  // Everything, in Prometheus's text format.
+  std::string Exposition() const;
+
+ private:
+  struct Families;
+  std::unique_ptr<Families> families_;
+};
+
+}  // namespace ampgw::telemetry

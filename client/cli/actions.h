@@ -1,0 +1,40 @@
+#pragma once
+
+// The actions of commands that make one call, or read one list.
+
+#include <memory>
+
+#include "client/cli/command.h"
+
+namespace ampgw::cli {
+
+// Sends the request, reads every page unless `--limit` asks for one, and warns of unreachable
+// controllers and stale answers.
+absl::StatusOr<std::unique_ptr<Message>> Fetch(Invocation& run);
+
+// `controller "eu" is unreachable...`, for each controller that a list lacks.
+std::vector<std::string> UnreachableWarnings(const Message& response);
+
+// Replaces each `{path}` with that field of the first of `sources` that has it.
+std::string FillIn(const std::string& text, const std::vector<const Message*>& sources);
+
+// Fetches, and prints JSON or else what `view` gives.
+absl::Status Present(Invocation& run, const std::function<Lines(const Message&)>& view);
+
+template <typename Response>
+Action Show(Lines (*view)(const Response&)) {
+  return [view](Invocation& run) {
+    return Present(run, [&](const Message& r) { return view(dynamic_cast<const Response&>(r)); });
+  };
+}
+
+// The whole response, field by field.
+Action ShowDetails();
+// The response's repeated field `rows`.
+Action ShowTable(const std::string& rows, const std::vector<Column>& columns);
+// A field that holds a document, and nothing else, so that the output can be saved.
+Action ShowDocument(const std::string& path);
+// A sentence, filled in from the response and the request.
+Action Say(const std::string& sentence);
+
+}  // namespace ampgw::cli

@@ -1,0 +1,49 @@
+#include "client/cli/commands/groups.h"
+
+#include "client/cli/request_builder.h"
+
+namespace ampgw::cli {
+namespace {
+
+// Gives each command the arguments that follow from its declaration.
+std::vector<CommandGroup> WithCommonArguments(std::vector<CommandGroup> groups) {
+  for (CommandGroup& group : groups) {
+    for (Command& command : group.commands) {
+      if (!group.names.empty() && FindField(*command.request, "page_token") != nullptr) {
+        command.arguments.push_back(
+            {"--limit", "page_size", "Show one page of at most this many rows, up to 1000"});
+        command.arguments.push_back({"--page-token", "page_token", "Go on from an earlier page"});
+      }
+      if (!command.question.empty()) {
+        command.arguments.push_back(Switch("--yes", "", "Do not ask first"));
+      }
+    }
+  }
+  return groups;
+}
+
+}  // namespace
+
+CommandGroup DatasetCommands() {
+  std::vector<Command> commands = DatasetReadCommands();
+  commands.push_back(DeployCommand());
+  for (const Command& command : DatasetWriteCommands()) commands.push_back(command);
+  return {{"datasets", "dataset"}, "Define, deploy and inspect datasets", commands};
+}
+
+const std::vector<CommandGroup>& AllCommands() {
+  static const auto kGroups = WithCommonArguments({{.commands = {StatusCommand()}},
+                                                   DatasetCommands(),
+                                                   JobCommands(),
+                                                   SyncCommands(),
+                                                   ControllerCommands(),
+                                                   WorkerCommands(),
+                                                   ManifestCommands(),
+                                                   RevisionCommands(),
+                                                   FileCommands(),
+                                                   ProviderCommands(),
+                                                   ConfigMapCommands()});
+  return kGroups;
+}
+
+}  // namespace ampgw::cli

@@ -1,0 +1,35 @@
+#include "client/cli/exit_code.h"
+
+#include "amp/gateway/errors.h"
+
+namespace ampgw::cli {
+
+ExitCode ExitCodeFor(const absl::Status& status) {
+  const auto info = amp::gateway::GetErrorInfo(status).value_or(amp::gateway::ErrorInfo{});
+  if (info.reason == amp::gateway::kOutcomeUnknown) return ExitCode::kOutcomeUnknown;
+  for (const char* reason : {kJobNotCompleted, "SETTLED_SHORT", "JOB_DELETED", "TAKEN_OVER",
+                             "END_BLOCK_TOO_LOW", "TOO_MANY_FAILURES", "STALLED"}) {
+    if (info.reason == reason) return ExitCode::kJobFailed;
+  }
+  switch (status.code()) {
+    case absl::StatusCode::kOk:
+      return ExitCode::kSuccess;
+    case absl::StatusCode::kInvalidArgument:
+      return ExitCode::kBadInput;
+    case absl::StatusCode::kDeadlineExceeded:
+      return ExitCode::kTimedOut;
+    case absl::StatusCode::kUnavailable:
+      return info.metadata.contains("controller") || info.reason == "CONTROLLER_DOWN"
+                 ? ExitCode::kControllerUnreachable
+                 : ExitCode::kGatewayUnreachable;
+    case absl::StatusCode::kNotFound:
+      return ExitCode::kNotFound;
+    case absl::StatusCode::kUnauthenticated:
+    case absl::StatusCode::kPermissionDenied:
+      return ExitCode::kDenied;
+    default:
+      return ExitCode::kOtherError;
+  }
+}
+
+}  // namespace ampgw::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "absl/status/status.h"
+
+namespace ampgw::cli {
+
+// docs/cli.md explains each. Scripts depend on the numbers.
+enum class ExitCode {
+  kSuccess = 0,
+  kOtherError = 1,
+  kBadInput = 2,
+  kJobFailed = 3,
+  kTimedOut = 4,
+  kGatewayUnreachable = 5,
+  kControllerUnreachable = 6,
+  kNotFound = 7,
+  kDenied = 8,
+  kOutcomeUnknown = 9,
+};
+
+// The reason of the error that a command makes of a job that settled without completing.
+inline constexpr char kJobNotCompleted[] = "JOB_NOT_COMPLETED";
+
+ExitCode ExitCodeFor(const absl::Status& status);
+
+}  // namespace ampgw::cli

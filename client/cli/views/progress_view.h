@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "client/cli/views/format.h"
+
+namespace ampgw::cli {
+
+// A bar of `width` cells. It is full only when `fraction` is 1.
+std::string Bar(double fraction, int width);
+
+// A row for each table: its bar, block, rate and time left. What does not fit in `columns` is left
+// out, the least useful first. A table with no last block has no bar.
+Lines ProgressBars(const v1::JobProgress& progress, int columns);
+
+// The same facts for a log: `logs: block 620, 62%, 1,000 blocks/s, 4s left`.
+std::string ProgressSentence(const v1::TableProgress& table);
+
+// One change of a job's status: its time, the job, the status, and the worker or the error.
+Line EventLine(const std::string& job, const v1::JobEvent& event);
+
+// The job's present status, in the form of an event.
+v1::JobEvent StatusAsEvent(const v1::Job& job);
+
+}  // namespace ampgw::cli

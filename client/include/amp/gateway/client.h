@@ -1,0 +1,95 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "amp/gateway/errors.h"
+#include "amp/gateway/options.h"
+#include "amp/gateway/pages.h"
+#include "amp/gateway/rpcs.h"
+#include "amp/gateway/transport.h"
+
+namespace amp::gateway {
+
+// Takes each response of a watch, heartbeats included, on the thread that called `Watch`. Returns
+// false to end the watch with OK.
+template <typename Response>
+using Watcher = std::function<bool(const Response&)>;
+
+// A client of amp-gateway. The type of a request chooses the RPC. Every method blocks, and is safe
+// to call from many threads. Copies are cheap and share the connection.
+class Client {
+ public:
+  // Checks `options`. The connection is made by the first call, and made again when it breaks.
+  static absl::StatusOr<Client> Connect(const ConnectOptions& options);
+
+  // A client over any transport, such as a `FakeTransport`.
+  explicit Client(std::shared_ptr<Transport> transport) : transport_(std::move(transport)) {}
+
+  // Makes one attempt at any RPC that is not a stream. `Reason(status)` says why it failed.
+  template <typename Request>
+  absl::StatusOr<ResponseTo<Request>> Call(const Request& request,
+                                           const CallOptions& options = {}) const {
+    ResponseTo<Request> response;
+    if (auto status = CallDynamic(request, response, options); !status.ok()) return status;
+    return response;
+  }
+
+  // The pages of a `List...` RPC, from the request's `page_token` on.
+  template <typename Request>
+  PageRange<ResponseTo<Request>> Pages(Request request, CallOptions options = {}) const {
+    return PageRange<ResponseTo<Request>>(
+        [client = *this, request, options](const ResponseTo<Request>* previous) {
+          Request next = request;
+          if (previous != nullptr) next.set_page_token(previous->next_page_token());
+          return client.Call(next, options);
+        });
+  }
+
+  // All pages as one response, with each controller once in `unreachable`. `options.cache_info`
+  // describes a stale page if there was one, and otherwise the last.
+  template <typename Request>
+  absl::StatusOr<ResponseTo<Request>> ListAll(const Request& request,
+                                              const CallOptions& options = {}) const {
+    ResponseTo<Request> response;
+    if (auto status = ListAllDynamic(request, response, options); !status.ok()) return status;
+    return response;
+  }
+
+  // A watch runs until the gateway ends it, `watcher` returns false, or `options` end it. When the
+  // stream breaks or misses its heartbeats, the watch reconnects with backoff.
+
+  // Resumes by token, so each event arrives exactly once. OK means that the job has settled.
+  absl::Status Watch(v1::WatchJobRequest request, const Watcher<v1::WatchJobResponse>& watcher,
+                     const CallOptions& options = {}) const;
+  // Stays on the manifest that it first resolved. OK means that the condition holds. Events from
+  // between two connections are not sent, and `stall_timeout` starts over with each.
+  absl::Status Watch(v1::WatchSyncRequest request, const Watcher<v1::WatchSyncResponse>& watcher,
+                     const CallOptions& options = {}) const;
+  // Each connection starts with a new snapshot: forget what you hold in `reconnect.on_retry`.
+  absl::Status Watch(const v1::WatchJobsRequest& request,
+                     const Watcher<v1::WatchJobsResponse>& watcher,
+                     const CallOptions& options = {}) const;
+
+  // What `Call` answers to the same requests, but over a watch, so it outlasts broken connections.
+  absl::StatusOr<v1::WaitJobResponse> Wait(const v1::WaitJobRequest& request,
+                                           const CallOptions& options = {}) const;
+  absl::StatusOr<v1::WaitSyncResponse> Wait(const v1::WaitSyncRequest& request,
+                                            const CallOptions& options = {}) const;
+
+  // `Call` and `ListAll` for tools that choose the RPC at run time. INVALID_ARGUMENT unless the two
+  // messages are the request and the response of one such RPC.
+  absl::Status CallDynamic(const google::protobuf::Message& request,
+                           google::protobuf::Message& response,
+                           const CallOptions& options = {}) const;
+  absl::Status ListAllDynamic(const google::protobuf::Message& request,
+                              google::protobuf::Message& response,
+                              const CallOptions& options = {}) const;
+
+ private:
+  std::shared_ptr<Transport> transport_;
+};
+
+}  // namespace amp::gateway

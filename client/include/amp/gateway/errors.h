@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+
+namespace amp::gateway {
+
+// The `google.rpc.ErrorInfo` that came with an error.
+struct ErrorInfo {
+  // Amp's `error_code` or a reason of the gateway's, such as `NOT_DEPLOYED`.
+  std::string reason;
+  // `amp`, `amp-gateway`, or `kClientDomain`.
+  std::string domain;
+  // `controller` and `http_status`, where they apply.
+  std::map<std::string, std::string> metadata;
+};
+
+// The domain of the reasons below, which this library gives when the gateway gave no answer.
+inline constexpr char kClientDomain[] = "amp-gateway-client";
+// UNAVAILABLE: no connection could be made, or it broke during a read or a watch.
+inline constexpr char kGatewayUnreachable[] = "GATEWAY_UNREACHABLE";
+// UNAVAILABLE: a stream was silent for `ConnectOptions::heartbeat_timeout`.
+inline constexpr char kHeartbeatMissed[] = "HEARTBEAT_MISSED";
+// UNKNOWN: a write was sent and the connection broke. The gateway gives the same reason when that
+// happens between it and Amp. Read the state before you repeat the write.
+inline constexpr char kOutcomeUnknown[] = "OUTCOME_UNKNOWN";
+
+// Absent for OK, and for errors that have none, such as a deadline that passed.
+std::optional<ErrorInfo> GetErrorInfo(const absl::Status& status);
+
+// The reason to branch on, or "".
+std::string Reason(const absl::Status& status);
+
+// Attaches `info` to an error, as the gateway would. For tests and transports.
+absl::Status WithErrorInfo(absl::Status status, const ErrorInfo& info);
+
+}  // namespace amp::gateway

@@ -1,0 +1,94 @@
+#include "client/lib/connect_options.h"
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+
+namespace amp::gateway::internal {
+namespace {
+
+bool IsOnThisMachine(absl::string_view address) {
+  if (absl::StartsWith(address, "unix:")) return true;
+  const std::string host(address.substr(0, address.rfind(':')));
+  in_addr ip{};
+  if (inet_pton(AF_INET, host.c_str(), &ip) == 1) return ntohl(ip.s_addr) >> 24 == IN_LOOPBACKNET;
+  return host == "localhost" || host == "[::1]";
+}
+
+// Tokens come from files, so a byte-order mark and the space around them are not part of them.
+absl::StatusOr<std::string> CleanToken(absl::string_view token, absl::string_view what) {
+  token = absl::StripAsciiWhitespace(absl::StripPrefix(token, "\xEF\xBB\xBF"));
+  if (token.empty()) return absl::InvalidArgumentError(absl::StrCat(what, " is empty"));
+  if (!std::all_of(token.begin(), token.end(), absl::ascii_isgraph)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(what, " must be one word of printable ASCII, without \"Bearer\""));
+  }
+  return std::string(token);
+}
+
+bool FitsMetadataKey(absl::string_view name) {
+  return !name.empty() && std::all_of(name.begin(), name.end(), [](char c) {
+    return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
+  });
+}
+
+absl::Status CheckTls(const TlsOptions& tls) {
+  if (tls.certificate_pem.empty() != tls.private_key_pem.empty()) {
+    return absl::InvalidArgumentError("a client certificate and its key must be given together");
+  }
+  for (const auto& [pem, what] : {std::pair{&tls.ca_pem, "the certificate authority"},
+                                  std::pair{&tls.certificate_pem, "the client certificate"},
+                                  std::pair{&tls.private_key_pem, "the client key"}}) {
+    if (!pem->empty() && !absl::StrContains(*pem, "-----BEGIN ")) {
+      return absl::InvalidArgumentError(absl::StrCat(what, " is not PEM text"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Metadata> TokenMetadata(const ConnectOptions& options) {
+  Metadata metadata;
+  if (!options.token.empty()) {
+    const auto token = CleanToken(options.token, "the token");
+    if (!token.ok()) return token.status();
+    metadata["authorization"] = absl::StrCat("Bearer ", *token);
+  }
+  for (const auto& [controller, text] : options.amp_tokens) {
+    if (!FitsMetadataKey(controller)) {
+      return absl::InvalidArgumentError(
+          "an Amp token's controller must be a name of letters, digits, '-', '_' and '.'");
+    }
+    const auto token = CleanToken(text, absl::StrCat("the Amp token for \"", controller, "\""));
+    if (!token.ok()) return token.status();
+    metadata[absl::StrCat("amp-token-", absl::AsciiStrToLower(controller))] = *token;
+  }
+  return metadata;
+}
+
+}  // namespace
+
+absl::StatusOr<Metadata> CheckConnectOptions(const ConnectOptions& options) {
+  const std::string& address = options.address;
+  if (address.empty() || absl::StartsWith(address, "http://") ||
+      absl::StartsWith(address, "https://")) {
+    return absl::InvalidArgumentError("the gateway's address must be HOST:PORT, with no scheme");
+  }
+  if (options.heartbeat_timeout <= absl::ZeroDuration()) {
+    return absl::InvalidArgumentError("the heartbeat timeout must be positive");
+  }
+  if (auto status = CheckTls(options.tls.value_or(TlsOptions{})); !status.ok()) return status;
+  auto metadata = TokenMetadata(options);
+  const bool may_send = options.tls || options.allow_plaintext_tokens || IsOnThisMachine(address);
+  if (metadata.ok() && !metadata->empty() && !may_send) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "a token would go to ", address, " unencrypted: use TLS, or allow plaintext tokens"));
+  }
+  return metadata;
+}
+
+}  // namespace amp::gateway::internal

@@ -1,0 +1,45 @@
+#include "amp/gateway/errors.h"
+
+#include "absl/strings/cord.h"
+#include "amp/gateway/wire/v1/status.pb.h"
+#include "client/lib/error_details.h"
+
+namespace amp::gateway {
+namespace {
+
+constexpr char kErrorInfoUrl[] = "type.googleapis.com/google.rpc.ErrorInfo";
+
+}  // namespace
+
+std::optional<ErrorInfo> GetErrorInfo(const absl::Status& status) {
+  const auto payload = status.GetPayload(kErrorInfoUrl);
+  wire::v1::ErrorInfo info;
+  if (!payload || !info.ParseFromString(std::string(*payload))) return std::nullopt;
+  return ErrorInfo{info.reason(), info.domain(), {info.metadata().begin(), info.metadata().end()}};
+}
+
+std::string Reason(const absl::Status& status) {
+  return GetErrorInfo(status).value_or(ErrorInfo{}).reason;
+}
+
+absl::Status WithErrorInfo(absl::Status status, const ErrorInfo& info) {
+  wire::v1::ErrorInfo payload;
+  payload.set_reason(info.reason);
+  payload.set_domain(info.domain);
+  payload.mutable_metadata()->insert(info.metadata.begin(), info.metadata.end());
+  status.SetPayload(kErrorInfoUrl, absl::Cord(payload.SerializeAsString()));
+  return status;
+}
+
+absl::Status internal::WithErrorDetails(absl::Status status, const std::string& trailer) {
+  wire::v1::Status details;
+  if (!details.ParseFromString(trailer)) return status;
+  for (const wire::v1::Detail& detail : details.details()) {
+    if (detail.type_url() == kErrorInfoUrl) {
+      status.SetPayload(kErrorInfoUrl, absl::Cord(detail.value()));
+    }
+  }
+  return status;
+}
+
+}  // namespace amp::gateway

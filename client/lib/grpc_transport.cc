@@ -1,0 +1,234 @@
+// The only file of the client that includes gRPC. Every RPC takes one path, over raw bytes.
+
+#include <grpcpp/create_channel.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/security/credentials.h>
+
+#include <cstdlib>
+#include <mutex>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "amp/gateway/errors.h"
+#include "amp/gateway/transport.h"
+#include "client/lib/connect_options.h"
+#include "client/lib/error_details.h"
+#include "client/lib/messages.h"
+#include "google/protobuf/descriptor.pb.h"
+
+namespace amp::gateway {
+namespace {
+
+using google::protobuf::Message;
+using google::protobuf::MethodDescriptor;
+
+gpr_timespec FromNow(absl::Duration duration) {
+  // gRPC takes the greatest count to mean never, and Abseil converts infinity to that.
+  const auto span = gpr_time_from_micros(absl::ToInt64Microseconds(duration), GPR_TIMESPAN);
+  return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), span);
+}
+
+std::shared_ptr<grpc::Channel> OpenChannel(const ConnectOptions& options) {
+  grpc::ChannelArguments arguments;
+  // Otherwise a new channel would share the connection that it is meant to replace.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // gRPC's own backoff grows to two minutes, and calls fail at once while it waits.
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
+  // An `http_proxy` that is set for the web should not catch the gateway's traffic.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, std::getenv("grpc_proxy") != nullptr ? 1 : 0);
+  // A manifest can be larger than gRPC's default of 4 MiB. The gateway has the limit.
+  arguments.SetMaxReceiveMessageSize(-1);
+  auto credentials = grpc::InsecureChannelCredentials();
+  if (const auto& tls = options.tls) {
+    credentials = grpc::SslCredentials({tls->ca_pem, tls->private_key_pem, tls->certificate_pem});
+    if (!tls->server_name.empty()) arguments.SetSslTargetNameOverride(tls->server_name);
+  }
+  return grpc::CreateCustomChannel(options.address, credentials, arguments);
+}
+
+// One call on the wire, driven from the calling thread.
+class WireCall {
+ public:
+  WireCall(const internal::Metadata& metadata, const CallOptions& options,
+           absl::Duration max_silence)
+      : max_silence_(max_silence), hook_(options.cancellation, [this] { context_.TryCancel(); }) {
+    for (const auto& [key, value] : metadata) context_.AddMetadata(key, value);
+    if (options.no_cache) context_.AddMetadata("cache-control", "no-cache");
+    context_.set_deadline(FromNow(options.timeout.value_or(absl::InfiniteDuration())));
+  }
+
+  ~WireCall() {
+    queue_.Shutdown();
+    void* tag = nullptr;
+    bool ok = false;
+    while (queue_.Next(&tag, &ok)) {
+    }
+  }
+
+  // False if the request certainly did not leave.
+  bool Start(std::shared_ptr<grpc::Channel> channel, const MethodDescriptor& method,
+             const Message& request) {
+    const auto path = absl::StrCat("/", method.service()->full_name(), "/", method.name());
+    stream_ = grpc::GenericStub(std::move(channel)).PrepareCall(&context_, path, &queue_);
+    stream_->StartCall(this);
+    if (!Await()) return false;
+    const grpc::Slice bytes(request.SerializeAsString());
+    stream_->WriteLast(grpc::ByteBuffer(&bytes, 1), grpc::WriteOptions(), this);
+    Await();
+    return true;
+  }
+
+  // Absent at the end of the stream.
+  std::optional<grpc::Slice> Read() {
+    grpc::ByteBuffer buffer;
+    stream_->Read(&buffer, this);
+    grpc::Slice bytes;
+    if (!Await() || !buffer.DumpToSingleSlice(&bytes).ok()) return std::nullopt;
+    return bytes;
+  }
+
+  absl::Status Finish() {
+    grpc::Status status;
+    stream_->Finish(&status, this);
+    Await();
+    return internal::WithErrorDetails(
+        {static_cast<absl::StatusCode>(status.error_code()), status.error_message()},
+        status.error_details());
+  }
+
+  void Abandon() {
+    context_.TryCancel();
+    Finish().IgnoreError();
+  }
+
+  bool fell_silent() const { return fell_silent_; }
+
+  // Only after `Finish`.
+  CacheInfo cache_info() const {
+    static constexpr std::pair<const char*, CacheState> kStates[] = {
+        {"hit", CacheState::kHit},
+        {"miss", CacheState::kMiss},
+        {"stale", CacheState::kStale},
+        {"bypass", CacheState::kBypass}};
+    CacheInfo info;
+    for (const auto& [name, state] : kStates) {
+      if (ResponseMetadata("ampgw-cache") == name) info.state = state;
+    }
+    int64_t seconds = 0;
+    if (absl::SimpleAtoi(ResponseMetadata("age"), &seconds)) info.age = absl::Seconds(seconds);
+    return info;
+  }
+
+ private:
+  // Waits for the one operation in flight, and cancels the call if that takes too long.
+  bool Await() {
+    void* tag = nullptr;
+    bool ok = false;
+    if (queue_.AsyncNext(&tag, &ok, FromNow(max_silence_)) == grpc::CompletionQueue::TIMEOUT) {
+      fell_silent_ = true;
+      context_.TryCancel();
+      queue_.Next(&tag, &ok);
+    }
+    return ok;
+  }
+
+  absl::string_view ResponseMetadata(const char* key) const {
+    for (const auto* metadata :
+         {&context_.GetServerInitialMetadata(), &context_.GetServerTrailingMetadata()}) {
+      const auto found = metadata->find(key);
+      if (found != metadata->end()) return {found->second.data(), found->second.size()};
+    }
+    return {};
+  }
+
+  absl::Duration max_silence_;
+  bool fell_silent_ = false;
+  grpc::CompletionQueue queue_;
+  grpc::ClientContext context_;
+  std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
+  Cancellation::Hook hook_;
+};
+
+class GrpcTransport final : public Transport {
+ public:
+  GrpcTransport(ConnectOptions options, internal::Metadata metadata)
+      : options_(std::move(options)), metadata_(std::move(metadata)) {}
+
+  absl::Status Send(const MethodDescriptor& method, const Message& request,
+                    const CallOptions& options, const Receiver& receive) override {
+    const auto channel = CurrentChannel();
+    WireCall call(
+        metadata_, options,
+        method.server_streaming() ? options_.heartbeat_timeout : absl::InfiniteDuration());
+    const bool sent = call.Start(channel, method, request);
+    const auto response = internal::NewMessage(*method.output_type());
+    while (const auto bytes = call.Read()) {
+      const bool readable =
+          response->ParseFromArray(bytes->begin(), static_cast<int>(bytes->size()));
+      if (readable && receive(*response)) continue;
+      call.Abandon();
+      if (readable) return absl::OkStatus();
+      return absl::DataLossError(absl::StrCat(Gateway(), " sent an unreadable response"));
+    }
+    absl::Status status = call.Finish();
+    if (options.cache_info != nullptr) *options.cache_info = call.cache_info();
+    if (status.ok() || GetErrorInfo(status)) return status;
+
+    // A connection that a middlebox dropped in silence looks healthy to gRPC for many minutes.
+    if (call.fell_silent() || absl::IsDeadlineExceeded(status)) Forget(channel);
+    if (call.fell_silent()) return HeartbeatMissed();
+    return absl::IsUnavailable(status) ? ConnectionLost(method, sent, status) : status;
+  }
+
+ private:
+  std::string Gateway() const { return absl::StrCat("the gateway at ", options_.address); }
+
+  absl::Status HeartbeatMissed() const {
+    return WithErrorInfo(
+        absl::UnavailableError(absl::StrCat(Gateway(), " has been silent for ",
+                                            absl::FormatDuration(options_.heartbeat_timeout))),
+        {kHeartbeatMissed, kClientDomain, {}});
+  }
+
+  absl::Status ConnectionLost(const MethodDescriptor& method, bool sent,
+                              const absl::Status& cause) const {
+    if (sent &&
+        method.options().idempotency_level() != google::protobuf::MethodOptions::NO_SIDE_EFFECTS) {
+      return WithErrorInfo(
+          absl::UnknownError(absl::StrCat(method.name(), " may or may not have happened: lost ",
+                                          Gateway(), ": ", cause.message())),
+          {kOutcomeUnknown, kClientDomain, {}});
+    }
+    return WithErrorInfo(absl::UnavailableError(absl::StrCat(sent ? "lost " : "cannot reach ",
+                                                             Gateway(), ": ", cause.message())),
+                         {kGatewayUnreachable, kClientDomain, {}});
+  }
+
+  std::shared_ptr<grpc::Channel> CurrentChannel() {
+    std::lock_guard lock(mutex_);
+    if (channel_ == nullptr) channel_ = OpenChannel(options_);
+    return channel_;
+  }
+
+  // Calls that are on `channel` keep it; later ones get another.
+  void Forget(const std::shared_ptr<grpc::Channel>& channel) {
+    std::lock_guard lock(mutex_);
+    if (channel_ == channel) channel_.reset();
+  }
+
+  const ConnectOptions options_;
+  const internal::Metadata metadata_;
+  std::mutex mutex_;
+  std::shared_ptr<grpc::Channel> channel_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Transport>> MakeGrpcTransport(const ConnectOptions& options) {
+  auto metadata = internal::CheckConnectOptions(options);
+  if (!metadata.ok()) return metadata.status();
+  return std::make_shared<GrpcTransport>(options, *std::move(metadata));
+}
+
+}  // namespace amp::gateway

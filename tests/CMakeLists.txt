@@ -1,5 +1,6 @@
 add_subdirectory(sim)
 add_subdirectory(system)
 if(BUILD_TESTING)
+  add_subdirectory(client)
   add_subdirectory(conformance)
 endif()

@@ -1,0 +1,118 @@
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "server/app/config_tables.h"
+#include "server/app/values.h"
+#include "server/call/error.h"
+#include "server/rpc/tls_files.h"
+
+namespace ampgw::app {
+namespace {
+
+using Tokens = absl::StatusOr<std::vector<std::string>>;
+
+absl::StatusOr<std::string> PathIf(const absl::Status& check, const std::string& path) {
+  if (check.ok()) return path;
+  return absl::InvalidArgumentError(absl::StrCat(call::Quoted(path), " ", check.message()));
+}
+
+void ReadAccess(Section& section, const std::vector<std::string>& all, call::Caller& caller) {
+  caller.role = ReadRole(section, "role").value_or(call::Role::kReader);
+  if (!section.Has("role")) section.Fail("role", R"(is required: "reader", "operator" or "admin")");
+  std::vector<std::string> allowed;
+  section.Texts(
+      "controllers", allowed, [&](const std::string& name) -> absl::StatusOr<std::string> {
+        if (std::count(all.begin(), all.end(), name) > 0) return name;
+        return absl::InvalidArgumentError(absl::StrCat(
+            "has ", call::Quoted(name), ", but the controllers are: ", absl::StrJoin(all, ", ")));
+      });
+  if (section.Has("controllers")) caller.controllers.emplace(allowed.begin(), allowed.end());
+}
+
+}  // namespace
+
+// Neither error repeats the value: people paste the token itself there.
+std::vector<std::string> ReadTokens(Section& section) {
+  std::vector<std::string> tokens;
+  section.Text("token_file", tokens, [&](const std::string& path) -> Tokens {
+    const absl::StatusOr<std::string> text = ReadSmallFile(section.PathFrom(path));
+    return text.ok() ? ParseTokens(*text) : text.status();
+  });
+  section.Text("token_env", tokens, [](const std::string& name) -> Tokens {
+    if (const char* text = std::getenv(name.c_str())) return ParseTokens(text);
+    return absl::InvalidArgumentError("must be the name of an environment variable that is set");
+  });
+  if (section.Has("token_file") && section.Has("token_env")) {
+    section.Fail("token_env", "cannot be combined with token_file");
+  }
+  return tokens;
+}
+
+void ReadCertificateFile(Section& section, const std::string& key, std::string& path) {
+  section.Text(key, path, [&](const std::string& text) {
+    const std::string file = section.PathFrom(text);
+    return PathIf(rpc::CheckCertificateFile(file), file);
+  });
+}
+
+std::optional<call::Role> ReadRole(Section& section, const std::string& key) {
+  using call::Role;
+  const auto index = section.Choice(
+      key, {RoleName(Role::kReader), RoleName(Role::kOperator), RoleName(Role::kAdmin)});
+  return index.has_value() ? std::optional(static_cast<Role>(*index)) : std::nullopt;
+}
+
+std::vector<rpc::KnownCaller> ReadCallers(Section& root,
+                                          const std::vector<std::string>& controllers) {
+  std::vector<rpc::KnownCaller> callers;
+  // By kind and value.
+  std::map<std::pair<std::string, std::string>, std::string> holders;
+  root.NamedTables("callers", [&](const std::string& name, Section& section) {
+    rpc::KnownCaller& known = callers.emplace_back();
+    known.caller.name = name;
+    if (name.empty() || name == "anonymous") section.Fail("", "must have another name");
+    ReadAccess(section, controllers, known.caller);
+    known.tokens = ReadTokens(section);
+    section.Texts("certificate", known.certificate_names,
+                  [](const std::string& text) { return text; });
+    if (!section.Has("token_file") && !section.Has("token_env") &&
+        known.certificate_names.empty()) {
+      section.Fail("", "needs a credential: token_file, token_env or certificate");
+    }
+    const auto claim = [&](const std::string& kind, const std::string& value) {
+      const std::string& holder = holders.try_emplace({kind, value}, name).first->second;
+      if (holder == name) return;
+      section.Fail("", absl::StrCat("has the same ", kind, " as caller ", call::Quoted(holder)));
+    };
+    for (const std::string& token : known.tokens) claim("token", token);
+    for (const std::string& subject : known.certificate_names) claim("certificate", subject);
+  });
+  return callers;
+}
+
+rpc::TlsOptions ReadTls(Section& tls) {
+  rpc::TlsOptions options;
+  ReadCertificateFile(tls, "certificate_file", options.certificate_file);
+  tls.Text("key_file", options.key_file, [&](const std::string& text) {
+    const std::string file = tls.PathFrom(text);
+    const bool comparable = !options.certificate_file.empty();
+    return PathIf(comparable ? rpc::CheckKeyFile(file, options.certificate_file) : absl::OkStatus(),
+                  file);
+  });
+  for (const char* key : {"certificate_file", "key_file"}) {
+    if (!tls.Has(key)) tls.Fail(key, "is required");
+  }
+  ReadCertificateFile(tls, "client_ca_file", options.client_ca_file);
+  tls.Bool("require_client_certificate", options.require_client_certificate);
+  if (options.require_client_certificate && !tls.Has("client_ca_file")) {
+    tls.Fail("require_client_certificate", "needs client_ca_file");
+  }
+  tls.Duration("reload_interval", options.reload_interval, absl::Seconds(1));
+  tls.Text("health_listen", options.health_listen, ParseAddress);
+  return options;
+}
+
+}  // namespace ampgw::app

@@ -1,0 +1,25 @@
+// The parts of the configuration that have files of their own.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "server/app/config.h"
+#include "server/app/section.h"
+
+namespace ampgw::app {
+
+// `[controller_defaults]` and `[controllers.NAME]`.
+std::vector<amp::ControllerOptions> ReadControllers(Section& root);
+// `[callers.NAME]`.
+std::vector<rpc::KnownCaller> ReadCallers(Section& root,
+                                          const std::vector<std::string>& controllers);
+// `[tls]`.
+rpc::TlsOptions ReadTls(Section& tls);
+
+// From `token_file` or `token_env`; none if neither is there.
+std::vector<std::string> ReadTokens(Section& section);
+void ReadCertificateFile(Section& section, const std::string& key, std::string& path);
+std::optional<call::Role> ReadRole(Section& section, const std::string& key);
+
+}  // namespace ampgw::app

@@ -1,0 +1,75 @@
+#include "server/app/metrics_endpoint.h"
+
+#include <event2/buffer.h>
+#include <event2/event.h>
+#include <event2/http.h>
+#include <netinet/in.h>
+#include <sys/eventfd.h>
+
+#include <system_error>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "server/telemetry/log.h"
+
+namespace ampgw::app {
+namespace {
+
+void ServeMetrics(evhttp_request* request, void* metrics) {
+  const std::string text = static_cast<const telemetry::Metrics*>(metrics)->Exposition();
+  evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
+                    "text/plain; version=0.0.4; charset=utf-8");
+  evbuffer_add(evhttp_request_get_output_buffer(request), text.data(), text.size());
+  evhttp_send_reply(request, HTTP_OK, "OK", nullptr);
+}
+
+int PortOf(int socket) {
+  // The port is at the same place in both families.
+  sockaddr_in6 address{};
+  socklen_t size = sizeof address;
+  getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size);
+  return ntohs(address.sin6_port);
+}
+
+}  // namespace
+
+MetricsEndpoint::MetricsEndpoint(rpc::Address address, const telemetry::Metrics& metrics)
+    : address_(std::move(address)),
+      events_(event_base_new(), event_base_free),
+      http_(evhttp_new(events_.get()), evhttp_free),
+      stop_(eventfd(0, EFD_CLOEXEC)) {
+  event_set_log_callback([](int, const char* message) {
+    telemetry::Log(telemetry::Level::kDebug, "libevent", {{"detail", message}});
+  });
+  evhttp_set_allowed_methods(http_.get(), EVHTTP_REQ_GET);
+  evhttp_set_max_headers_size(http_.get(), 16 << 10);
+  evhttp_set_max_body_size(http_.get(), 0);
+  evhttp_set_timeout(http_.get(), 30);
+  evhttp_set_cb(http_.get(), "/metrics", ServeMetrics, const_cast<telemetry::Metrics*>(&metrics));
+  event_base_once(
+      events_.get(), stop_.get(), EV_READ,
+      [](int, short, void* events) { event_base_loopbreak(static_cast<event_base*>(events)); },
+      events_.get(), nullptr);
+}
+
+absl::StatusOr<std::unique_ptr<MetricsEndpoint>> MetricsEndpoint::Open(
+    const rpc::Address& address, const telemetry::Metrics& metrics) {
+  std::unique_ptr<MetricsEndpoint> endpoint(new MetricsEndpoint(address, metrics));
+  evhttp_bound_socket* socket =
+      evhttp_bind_socket_with_handle(endpoint->http_.get(), address.host.c_str(), address.port);
+  if (socket == nullptr) {
+    const std::string cause = std::generic_category().message(errno);
+    return absl::UnavailableError(
+        absl::StrCat("cannot serve metrics on ", address.ToString(), ": ", cause));
+  }
+  endpoint->address_.port = PortOf(evhttp_bound_socket_get_fd(socket));
+  endpoint->thread_ = std::thread(event_base_dispatch, endpoint->events_.get());
+  return endpoint;
+}
+
+MetricsEndpoint::~MetricsEndpoint() {
+  eventfd_write(stop_.get(), 1);
+  if (thread_.joinable()) thread_.join();
+}
+
+}  // namespace ampgw::app

@@ -1,0 +1,161 @@
+#include "server/app/process.h"
+
+#include <sys/signalfd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+
+namespace ampgw::app {
+namespace {
+
+using telemetry::Level;
+using telemetry::Log;
+
+constexpr absl::Duration kLoopProbeInterval = absl::Milliseconds(250);
+constexpr absl::Duration kDrainCheckInterval = absl::Milliseconds(5);
+// Time for a few bytes to reach the clients before the next step of a drain.
+constexpr absl::Duration kFlushTime = absl::Milliseconds(50);
+
+void WarnOfExposure(const Config& config) {
+  if (config.listener.address.IsLoopback()) return;
+  if (const auto role = config.policy.anonymous_role) {
+    Log(Level::kWarning, "anyone who can reach the port may call",
+        {{"role", call::RoleName(*role)}});
+  }
+  if (!config.listener.tls && !config.policy.callers.empty()) {
+    Log(Level::kWarning, "there is no [tls], so tokens arrive unencrypted");
+  }
+}
+
+}  // namespace
+
+int TakeOverSignals() {
+  std::signal(SIGPIPE, SIG_IGN);
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGHUP, SIGINT, SIGTERM}) sigaddset(&signals, number);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+Process::Process(Sources sources, Config config, rpc::Listener& listener,
+                 telemetry::Metrics& metrics, const async::Descriptor& signals)
+    : sources_(std::move(sources)),
+      config_(std::move(config)),
+      listener_(listener),
+      metrics_(metrics),
+      signals_(signals),
+      loop_(listener.queue()),
+      transport_(loop_),
+      gateway_(loop_, transport_, metrics, config_.core),
+      server_(listener, loop_, gateway_, metrics, config_.policy) {
+  loop_.Watch(transport_.descriptor(), [this] { transport_.OnReadable(); });
+  loop_.Watch(signals_.get(), [this] { OnSignal(); });
+}
+
+void Process::Run() {
+  WarnOfExposure(config_);
+  metrics_.ConfigurationLoaded(true);
+  MeasureLoopDelay();
+  loop_.RunUntil([this] { return drained_ && loop_.Idle(); });
+  Log(Level::kInfo, "stopped");
+}
+
+void Process::OnSignal() {
+  signalfd_siginfo signal{};
+  if (read(signals_.get(), &signal, sizeof signal) != sizeof signal) return;
+  if (signal.ssi_signo != SIGHUP) {
+    if (++stop_requests_ == 1) async::Spawn(Drain());
+  } else if (stop_requests_ == 0) {
+    async::Spawn(Reload());
+  }
+}
+
+// A timer shows a callback that ran long; the post behind it shows a long queue.
+void Process::MeasureLoopDelay() {
+  const absl::Time due = loop_.Now() + kLoopProbeInterval;
+  loop_probe_ = loop_.After(kLoopProbeInterval, [this, due] {
+    loop_.Post([this, due] { metrics_.LoopDelay(loop_.Now() - due); });
+    MeasureLoopDelay();
+  });
+}
+
+// Reloads end in the order in which they began, since one thread reads for them all.
+Task<void> Process::Reload() {
+  absl::StatusOr<Config> next;
+  co_await Try(async::RunOffLoop(loop_, [&] { next = LoadConfig(sources_); }));
+  if (stop_requests_ > 0) co_return absl::OkStatus();
+  const absl::Status usable = next.ok() ? CheckReloadable(config_, *next) : next.status();
+  metrics_.ConfigurationLoaded(usable.ok());
+  if (usable.ok()) {
+    Apply(*std::move(next));
+  } else {
+    Log(Level::kError, "reload refused; the old configuration stays in force",
+        {{"cause", usable.message()}});
+  }
+  co_return usable;
+}
+
+void Process::Apply(Config config) {
+  config_ = std::move(config);
+  gateway_.Reconfigure(config_.core);
+  server_.Reconfigure(config_.policy);
+  telemetry::ConfigureLog(config_.log);
+  Log(Level::kInfo, "configuration reloaded",
+      {{"controllers", absl::StrJoin(config_.policy.controllers, ",")}});
+  WarnOfExposure(config_);
+}
+
+Task<bool> Process::Until(std::function<bool()> condition, absl::Time deadline) {
+  while (!condition()) {
+    if (loop_.Now() >= deadline) co_return false;
+    co_await Try(async::Sleep(loop_, {}, kDrainCheckInterval));
+  }
+  co_return true;
+}
+
+Task<void> Process::Drain() {
+  const absl::Time start = loop_.Now();
+  // The end of the grace period is kept for the calls that have to be ended.
+  const absl::Duration reserve =
+      std::min(absl::Seconds(1), (config_.shutdown_grace - config_.drain_delay) / 4);
+  const absl::Time end = start + config_.shutdown_grace;
+  const auto hurried = [this] { return stop_requests_ > 1; };
+  const auto finished = [this] { return server_.Finished(); };
+  const auto closed = [this] { return port_closed_; };
+
+  Log(Level::kInfo, "draining", {{"grace", absl::FormatDuration(config_.shutdown_grace)}});
+  server_.StopServing();
+  co_await Try(Until(hurried, start + config_.drain_delay));
+
+  // Clients must hear that the connection is closing before their streams end, or they would
+  // resume them here.
+  listener_.Close([this] { loop_.PostFromAnyThread([this] { port_closed_ = true; }); });
+  co_await Try(Until(closed, loop_.Now() + std::min(kFlushTime, reserve)));
+  server_.EndStreams();
+  if (!*co_await Until([&] { return finished() || hurried(); }, end - reserve)) {
+    Log(Level::kWarning, "ending the calls that are still under way");
+  }
+
+  // A write that was sent now ends with an unknown outcome, and leaves its audit line.
+  server_.EndCalls();
+  gateway_.Reconfigure({});
+  transport_.Close();
+  co_await Try(Until(finished, loop_.Now() + reserve / 4));
+  co_await Try(Until(closed, loop_.Now() + std::min(kFlushTime, reserve / 4)));
+  listener_.Disconnect();
+  const auto quiet = [&] { return finished() && closed() && loop_.Idle(); };
+  if (!*co_await Until(quiet, std::min(loop_.Now() + reserve, end - reserve / 4))) {
+    // gRPC cannot let go of a connection while the kernel refuses a write to it.
+    Log(Level::kWarning, "stopped, leaving clients that take no data");
+    std::_Exit(EXIT_SUCCESS);
+  }
+  drained_ = true;
+  co_return absl::OkStatus();
+}
+
+}  // namespace ampgw::app

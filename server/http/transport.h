@@ -1,0 +1,69 @@
+// One HTTP request, one reply.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/time/time.h"
+
+namespace ampgw::http {
+
+struct Request {
+  std::string method;
+  // Already escaped; sent as it is.
+  std::string url;
+  // Values hold no control characters.
+  std::vector<std::pair<std::string, std::string>> headers;
+  std::string body;
+  // False for a write: the transport must never send it twice.
+  bool resendable = true;
+  absl::Duration connect_timeout;
+  absl::Duration timeout;
+  size_t max_reply_bytes = 0;
+  // Empty: the system's certificates.
+  std::string ca_file;
+  // Empty: no proxy, whatever the environment says.
+  std::string proxy;
+};
+
+struct Reply {
+  enum class Outcome {
+    kAnswered,
+    // The request certainly did not leave.
+    kNotSent,
+    // It may have arrived, and the connection closed or broke.
+    kNoReply,
+    // It may have arrived, and `timeout` passed.
+    kTimedOut,
+    kTooLarge,
+  };
+
+  Outcome outcome = Outcome::kNotSent;
+  // With kAnswered. Redirects are not followed.
+  int status = 0;
+  std::string body;
+  // Otherwise, the cause for people, in ASCII.
+  std::string failure;
+};
+
+// A request under way. Destroying it abandons the request, and its callback never runs.
+class Transfer {
+ public:
+  virtual ~Transfer() = default;
+};
+
+// Used on the loop thread only.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  // Never queues and never blocks. `done` runs once, on the loop, and never inside Start.
+  [[nodiscard]] virtual std::unique_ptr<Transfer> Start(Request request,
+                                                        std::function<void(Reply)> done) = 0;
+};
+
+}  // namespace ampgw::http

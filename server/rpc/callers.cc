@@ -1,0 +1,94 @@
+#include "server/rpc/callers.h"
+
+#include <grpcpp/server_context.h>
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "server/call/error.h"
+#include "server/call/reasons.h"
+#include "server/call/token.h"
+#include "server/rpc/encoding.h"
+
+namespace ampgw::rpc {
+namespace {
+
+Callers::Identity IdentityOf(const call::Caller& caller) {
+  auto origin = std::make_shared<call::Origin>();
+  origin->caller = std::make_shared<const call::Caller>(caller);
+  return origin;
+}
+
+absl::Status BadCredential(absl::string_view message) {
+  return call::Error(absl::StatusCode::kUnauthenticated, reason::kBadCredential, message);
+}
+
+}  // namespace
+
+Callers::Callers(const Policy& policy) : controllers_(policy.controllers) {
+  for (const KnownCaller& known : policy.callers) {
+    const Identity identity = IdentityOf(known.caller);
+    for (const std::string& token : known.tokens) by_token_digest_[call::Sha256(token)] = identity;
+    for (const std::string& name : known.certificate_names) by_certificate_name_[name] = identity;
+  }
+  if (policy.anonymous_role.has_value()) {
+    anonymous_ = IdentityOf({"anonymous", *policy.anonymous_role, std::nullopt});
+  }
+}
+
+absl::StatusOr<Callers::Identity> Callers::Identify(const grpc::ServerContext& context) const {
+  const bool open_to_all = by_token_digest_.empty() && by_certificate_name_.empty();
+  if (open_to_all && anonymous_ != nullptr) return anonymous_;
+  const auto [first, end] = context.client_metadata().equal_range("authorization");
+  if (first != end) {
+    if (std::next(first) != end) return BadCredential("`authorization` was sent more than once");
+    return ByToken(View(first->second));
+  }
+  const auto peer = by_certificate_name_.empty() ? nullptr : context.auth_context();
+  const auto names = peer == nullptr ? std::vector<grpc::string_ref>() : peer->GetPeerIdentity();
+  for (const grpc::string_ref& name : names) {
+    const auto known = by_certificate_name_.find(View(name));
+    if (known != by_certificate_name_.end()) return known->second;
+  }
+  if (anonymous_ != nullptr) return anonymous_;
+  if (!names.empty()) {
+    return BadCredential("no caller has the certificate name " + call::Quoted(View(names[0])));
+  }
+  return BadCredential(
+      "this gateway needs a credential: the metadata `authorization: Bearer TOKEN`, or a client "
+      "certificate");
+}
+
+absl::StatusOr<Callers::Identity> Callers::ByToken(absl::string_view authorization) const {
+  constexpr absl::string_view kScheme = "Bearer ";
+  if (!absl::StartsWithIgnoreCase(authorization, kScheme)) {
+    return BadCredential("`authorization` must be `Bearer TOKEN`");
+  }
+  const auto known = by_token_digest_.find(
+      call::Sha256(absl::StripAsciiWhitespace(authorization.substr(kScheme.size()))));
+  if (known == by_token_digest_.end()) return BadCredential("no caller has this bearer token");
+  return known->second;
+}
+
+absl::Status Callers::Recheck(const grpc::ServerContext& context,
+                              const call::Caller& before) const {
+  const absl::StatusOr<Identity> identity = Identify(context);
+  if (!identity.ok()) {
+    return call::Error(absl::StatusCode::kUnauthenticated, reason::kAccessWithdrawn,
+                       "the gateway no longer accepts this caller's credential");
+  }
+  const call::Caller& now = *(*identity)->caller;
+  const auto lost = [&](const std::string& name) {
+    return before.MayUse(name) && !now.MayUse(name);
+  };
+  if (now.role >= before.role && std::none_of(controllers_.begin(), controllers_.end(), lost)) {
+    return absl::OkStatus();
+  }
+  // What is left may be enough for this stream. A client finds out by resuming it.
+  return call::Error(absl::StatusCode::kUnavailable, reason::kAccessWithdrawn,
+                     "this caller has lost a role or a controller; call again to go on with what "
+                     "is left");
+}
+
+}  // namespace ampgw::rpc

@@ -1,0 +1,126 @@
+#include "server/rpc/exchange.h"
+
+#include <grpc/grpc.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "server/call/error.h"
+#include "server/call/reasons.h"
+#include "server/rpc/encoding.h"
+
+namespace ampgw::rpc {
+namespace {
+
+// What a client gets to take the rest of a call that we have ended.
+constexpr absl::Duration kLastChance = absl::Seconds(1);
+// A client cancels at its own deadline, which may be this much before ours.
+constexpr absl::Duration kDeadlineSkew = absl::Milliseconds(20);
+
+}  // namespace
+
+void Completion::Complete(bool ok) {
+  ok_ = ok;
+  if (waiting_) std::exchange(waiting_, nullptr).resume();
+}
+
+struct Exchange::Guarded : Completion::Awaiter {
+  bool await_resume() {
+    exchange.waiting_for_client_ = false;
+    exchange.cut_off_ = {};
+    return Awaiter::await_resume();
+  }
+  Exchange& exchange;
+};
+
+Completion& Exchange::Accept(Listener& listener) {
+  context_.AsyncNotifyWhenDone(static_cast<Tag*>(this));
+  listener.service().RequestCall(&context_, &stream_, &listener.queue(), &listener.queue(),
+                                 operation_.tag());
+  return operation_;
+}
+
+void Exchange::Begin(absl::Duration stall_timeout) {
+  stall_timeout_ = stall_timeout;
+  const gpr_timespec deadline = context_.raw_deadline();
+  if (gpr_time_cmp(deadline, gpr_inf_future(deadline.clock_type)) == 0) return;
+  // gRPC itself cancels the call at its deadline.
+  const gpr_timespec left = gpr_convert_clock_type(deadline, GPR_TIMESPAN);
+  call_.deadline = loop_.Now() + absl::Seconds(left.tv_sec) + absl::Nanoseconds(left.tv_nsec);
+}
+
+void Exchange::Complete(bool) {
+  if (context_.IsCancelled()) NoteClientGone();
+  released_.Complete(true);
+}
+
+void Exchange::NoteClientGone() {
+  call_.cancellation.Cancel(loop_.Now() + kDeadlineSkew >= call_.deadline
+                                ? absl::DeadlineExceededError("the call's deadline passed")
+                                : absl::CancelledError("the caller left"));
+}
+
+void Exchange::End(const absl::Status& why) {
+  if (call_.cancellation.cancelled()) return;
+  call_.cancellation.Cancel(why);
+  if (waiting_for_client_) CutOffAfter(std::min(kLastChance, stall_timeout_));
+}
+
+Exchange::Guarded Exchange::Operation() {
+  waiting_for_client_ = true;
+  CutOffAfter(call_.cancellation.cancelled() ? kLastChance : stall_timeout_);
+  return {{operation_}, *this};
+}
+
+// gRPC gives an operation no deadline, and a status cannot overtake a pending write.
+void Exchange::CutOffAfter(absl::Duration patience) {
+  cut_off_ = loop_.After(patience, [this] {
+    call_.cancellation.Cancel(
+        call::Error(absl::StatusCode::kResourceExhausted, reason::kReaderTooSlow,
+                    absl::StrCat("the client took no response, or sent no request, for ",
+                                 absl::FormatDuration(stall_timeout_), " (limits.stall_timeout)")));
+    const absl::Status& why = call_.cancellation.status();
+    grpc_call_cancel_with_status(context_.c_call(), static_cast<grpc_status_code>(why.code()),
+                                 std::string(why.message()).c_str(), nullptr);
+  });
+}
+
+void Exchange::AddHeadersOnce() {
+  const call::Report& report = *call_.report;
+  if (std::exchange(headers_added_, true) || !report.cache.has_value()) return;
+  context_.AddInitialMetadata("ampgw-cache", std::string(call::CacheResultName(*report.cache)));
+  context_.AddInitialMetadata("age", absl::StrCat(absl::ToInt64Seconds(report.age)));
+}
+
+Task<std::optional<std::string>> Exchange::Read() {
+  grpc::ByteBuffer message;
+  stream_.Read(&message, operation_.tag());
+  const bool received = co_await Operation();
+  if (call_.cancellation.cancelled()) co_return call_.cancellation.status();
+  co_return received ? std::optional(Flatten(message)) : std::nullopt;
+}
+
+Task<void> Exchange::Write(call::Wire response) {
+  if (!call_.cancellation.cancelled()) {
+    AddHeadersOnce();
+    stream_.Write(ToByteBuffer(std::move(response)), operation_.tag());
+    if (!co_await Operation()) NoteClientGone();
+  }
+  co_return call_.cancellation.status();
+}
+
+Task<void> Exchange::Finish(absl::Status status, std::optional<call::Wire> last) {
+  AddHeadersOnce();
+  if (last.has_value()) {
+    stream_.WriteAndFinish(ToByteBuffer(*std::move(last)), {}, ToGrpcStatus(status),
+                           operation_.tag());
+  } else {
+    stream_.Finish(ToGrpcStatus(status), operation_.tag());
+  }
+  co_await Operation();
+  co_await released_;
+  co_return absl::OkStatus();
+}
+
+}  // namespace ampgw::rpc

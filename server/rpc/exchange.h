@@ -1,0 +1,82 @@
+// One gRPC call on the wire: the state machine that every method shares, unary or not.
+#pragma once
+
+#include <grpcpp/generic/async_generic_service.h>
+
+#include <coroutine>
+#include <optional>
+#include <string>
+
+#include "server/async/task.h"
+#include "server/call/call.h"
+#include "server/call/wire.h"
+#include "server/rpc/listener.h"
+#include "server/rpc/loop.h"
+
+namespace ampgw::rpc {
+
+// A tag that one coroutine awaits, for gRPC's `ok`. It may be used again afterwards.
+class Completion final : public Tag {
+ public:
+  Tag* tag() { return this; }
+  void Complete(bool ok) override;
+
+  struct Awaiter {
+    bool await_ready() const { return self.ok_.has_value(); }
+    void await_suspend(std::coroutine_handle<> waiting) { self.waiting_ = waiting; }
+    bool await_resume() { return *std::exchange(self.ok_, std::nullopt); }
+    Completion& self;
+  };
+  Awaiter operator co_await() { return {*this}; }
+
+ private:
+  std::optional<bool> ok_;
+  std::coroutine_handle<> waiting_;
+};
+
+// Await Accept; if that is true, await any Reads and Writes, one at a time, and then exactly one
+// Finish. Only then may it be destroyed.
+class Exchange final : private Tag {
+ public:
+  explicit Exchange(Loop& loop) : loop_(loop) {}
+
+  // Gives false when the port has closed.
+  Completion& Accept(Listener& listener);
+  // After Accept: learns the deadline. A Read or Write that takes `stall_timeout` ends the call.
+  void Begin(absl::Duration stall_timeout);
+
+  const grpc::GenericServerContext& context() const { return context_; }
+  // Cancelled when the client leaves or its deadline passes.
+  Call& call() { return call_; }
+  // Cancels the call. If the client is holding up a Read or Write, it is cut off shortly.
+  void End(const absl::Status& why);
+
+  // Unset when the client has sent its last message.
+  Task<std::optional<std::string>> Read();
+  Task<void> Write(call::Wire response);
+  // Sends `last`, if any, then `status`. It ends when gRPC has let go of the call.
+  Task<void> Finish(absl::Status status, std::optional<call::Wire> last);
+
+ private:
+  // gRPC says that the call is over, for whatever reason.
+  void Complete(bool ok) override;
+  void NoteClientGone();
+  void AddHeadersOnce();
+  // Awaits the operation that was just started, for no longer than the client is allowed.
+  struct Guarded;
+  Guarded Operation();
+  void CutOffAfter(absl::Duration patience);
+
+  Loop& loop_;
+  grpc::GenericServerContext context_;
+  grpc::GenericServerAsyncReaderWriter stream_{&context_};
+  Call call_;
+  Completion operation_;
+  Completion released_;
+  absl::Duration stall_timeout_;
+  async::Timer cut_off_;
+  bool waiting_for_client_ = false;
+  bool headers_added_ = false;
+};
+
+}  // namespace ampgw::rpc

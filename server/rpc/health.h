@@ -1,0 +1,37 @@
+// grpc.health.v1. gRPC's own implementation raises the cost of every other call by more than half.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "server/async/wait.h"
+#include "server/call/call.h"
+#include "server/call/wire.h"
+
+namespace ampgw::rpc {
+
+// Says whether this gateway takes calls. A controller that is down does not change that: every
+// replica would leave its load balancer at once, and with it the stale answers and the other
+// controllers.
+class Health {
+ public:
+  // The empty name stands for them all.
+  Health(async::Scheduler& scheduler, std::vector<std::string> services)
+      : services_(std::move(services)), changed_(scheduler) {}
+
+  void StopServing();
+
+  absl::StatusOr<call::Wire> Check(const std::string& request) const;
+  Task<void> Watch(Call call, std::string request, call::Send send);
+
+ private:
+  enum Serving { kServing = 1, kNotServing = 2, kServiceUnknown = 3 };
+
+  Serving StatusFor(const std::string& request) const;
+
+  std::vector<std::string> services_;
+  Serving serving_ = kServing;
+  async::Signal changed_;
+};
+
+}  // namespace ampgw::rpc

@@ -1,0 +1,125 @@
+#include "server/rpc/listener.h"
+
+#include <grpc/grpc.h>
+#include <grpc/support/log.h>
+#include <grpcpp/generic/async_generic_service.h>
+#include <grpcpp/resource_quota.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/security/tls_credentials_options.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "google/protobuf/stubs/logging.h"
+#include "server/telemetry/log.h"
+
+namespace ampgw::rpc {
+namespace {
+
+constexpr int kKeepaliveTimeoutMs = 20'000;
+constexpr int kLeastClientPingIntervalMs = 5'000;
+// Room for a forwarded token for each of several controllers.
+constexpr int kMaxMetadataBytes = 64 << 10;
+
+// Left alone, both libraries write to standard error in formats of their own.
+void AdoptLibraryLogs() {
+  using telemetry::Level;
+  gpr_set_log_function([](gpr_log_func_args* entry) {
+    telemetry::Log(entry->severity == GPR_LOG_SEVERITY_ERROR ? Level::kWarning : Level::kDebug,
+                   "gRPC", {{"detail", entry->message}});
+  });
+  google::protobuf::SetLogHandler(
+      [](google::protobuf::LogLevel level, const char*, int, const std::string& message) {
+        // Any caller can cause an error, with a string that is not UTF-8.
+        telemetry::Log(level == google::protobuf::LOGLEVEL_FATAL ? Level::kError : Level::kDebug,
+                       "protobuf", {{"detail", message}});
+      });
+}
+
+std::shared_ptr<grpc::ServerCredentials> TlsCredentials(const TlsOptions& tls) {
+  grpc::experimental::TlsServerCredentialsOptions options(
+      std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
+          tls.key_file, tls.certificate_file, tls.client_ca_file,
+          absl::ToInt64Seconds(tls.reload_interval)));
+  options.watch_identity_key_cert_pairs();
+  if (!tls.client_ca_file.empty()) {
+    options.watch_root_certs();
+    options.set_cert_request_type(tls.require_client_certificate
+                                      ? GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY
+                                      : GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY);
+  }
+  return grpc::experimental::TlsServerCredentials(options);
+}
+
+void Tune(grpc::ServerBuilder& builder, const ListenerOptions& options) {
+  // Otherwise a second gateway on the same port would silently share it.
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  builder.AddChannelArgument(
+      GRPC_ARG_KEEPALIVE_TIME_MS,
+      static_cast<int>(absl::ToInt64Milliseconds(options.keepalive_interval)));
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveTimeoutMs);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                             kLeastClientPingIntervalMs);
+  builder.AddChannelArgument(GRPC_ARG_MAX_METADATA_SIZE, kMaxMetadataBytes);
+  // gRPC measures a request only once it holds all of it, inflated. So the quota bounds what it
+  // holds, and compression, which the quota does not see, is refused.
+  builder.SetMaxReceiveMessageSize(static_cast<int>(options.max_request_bytes));
+  builder.SetResourceQuota(grpc::ResourceQuota().Resize(options.max_buffer_bytes));
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+}
+
+}  // namespace
+
+Listener::Listener(ListenerOptions options)
+    : bound_(std::move(options)), service_(std::make_unique<grpc::AsyncGenericService>()) {}
+
+absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const ListenerOptions& options) {
+  AdoptLibraryLogs();
+  std::unique_ptr<Listener> listener(new Listener(options));
+  grpc::ServerBuilder builder;
+  Tune(builder, options);
+  std::string addresses = options.address.ToString();
+  builder.AddListeningPort(
+      addresses, options.tls ? TlsCredentials(*options.tls) : grpc::InsecureServerCredentials(),
+      &listener->bound_.address.port);
+  if (options.tls && options.tls->health_listen) {
+    const std::string health = options.tls->health_listen->ToString();
+    builder.AddListeningPort(health, grpc::InsecureServerCredentials(),
+                             &listener->bound_.tls->health_listen->port);
+    absl::StrAppend(&addresses, " and ", health);
+  }
+  builder.RegisterAsyncGenericService(listener->service_.get());
+  listener->queue_ = builder.AddCompletionQueue();
+  listener->server_ = builder.BuildAndStart();
+  if (listener->server_ != nullptr) return listener;
+  return absl::UnavailableError(absl::StrCat(
+      "cannot listen on ", addresses,
+      ": the port is in use or needs privileges, or the address is not one of this machine's"));
+}
+
+Listener::~Listener() {
+  if (closer_.joinable()) closer_.join();
+  server_.reset();
+  queue_->Shutdown();
+  void* tag = nullptr;
+  bool ok = false;
+  while (queue_->Next(&tag, &ok)) {
+  }
+}
+
+void Listener::Close(std::function<void()> closed) {
+  closer_ = std::thread([this, closed = std::move(closed)] {
+    server_->Shutdown();
+    closed();
+  });
+}
+
+void Listener::Disconnect() { grpc_server_cancel_all_calls(server_->c_server()); }
+
+}  // namespace ampgw::rpc

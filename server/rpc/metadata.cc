@@ -1,0 +1,82 @@
+#include "server/rpc/metadata.h"
+
+#include <grpcpp/server_context.h>
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "server/call/error.h"
+#include "server/rpc/encoding.h"
+
+namespace ampgw::rpc {
+namespace {
+
+constexpr size_t kMaxRequestIdBytes = 200;
+
+bool IsOneWord(absl::string_view text) {
+  return !text.empty() && std::all_of(text.begin(), text.end(), absl::ascii_isgraph);
+}
+
+// W3C Trace Context: a version other than ff, two ids that are not zero, and flags.
+bool IsTraceparent(absl::string_view text) {
+  constexpr absl::string_view kShape = "xx-xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx-xxxxxxxxxxxxxxxx-xx";
+  const auto fits = [](char shape, char c) {
+    return shape == '-' ? c == '-' : absl::ascii_isxdigit(c) && !absl::ascii_isupper(c);
+  };
+  const auto is_zero = [](absl::string_view id) { return id.find_first_not_of('0') == id.npos; };
+  return std::equal(kShape.begin(), kShape.end(), text.begin(), text.end(), fits) &&
+         !absl::StartsWith(text, "ff") && !is_zero(text.substr(3, 32)) &&
+         !is_zero(text.substr(36, 16));
+}
+
+bool HasNoCache(absl::string_view directives) {
+  for (const absl::string_view directive : absl::StrSplit(directives, ',')) {
+    if (absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(directive), "no-cache")) return true;
+  }
+  return false;
+}
+
+absl::Status AddAmpToken(call::Origin& origin, absl::string_view controller,
+                         absl::string_view token) {
+  token = absl::StripAsciiWhitespace(token);
+  if (absl::StartsWithIgnoreCase(token, "Bearer ")) token.remove_prefix(sizeof "Bearer");
+  if (IsOneWord(token) && origin.amp_tokens.try_emplace(controller, token).second) {
+    return absl::OkStatus();
+  }
+  return call::InvalidRequest("the metadata " +
+                              call::Quoted(absl::StrCat("amp-token-", controller)) +
+                              " must be sent once, and hold one token of visible ASCII");
+}
+
+}  // namespace
+
+absl::Status ReadMetadata(const grpc::ServerContext& context, Call& call) {
+  // Most calls add nothing, and share their caller's origin.
+  std::shared_ptr<call::Origin> copy;
+  const auto own = [&]() -> call::Origin& {
+    if (copy == nullptr) call.origin = copy = std::make_shared<call::Origin>(*call.origin);
+    return *copy;
+  };
+  for (const auto& entry : context.client_metadata()) {
+    absl::string_view key = View(entry.first);
+    const absl::string_view value = View(entry.second);
+    if (key == "cache-control") {
+      call.fresh |= HasNoCache(value);
+    } else if (key == "traceparent") {
+      if (IsTraceparent(value)) own().traceparent = std::string(value);
+    } else if (key == "x-request-id") {
+      if (IsOneWord(value) && value.size() <= kMaxRequestIdBytes) {
+        own().request_id = std::string(value);
+      }
+    } else if (absl::ConsumePrefix(&key, "amp-token-")) {
+      if (absl::Status added = AddAmpToken(own(), key, value); !added.ok()) return added;
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace ampgw::rpc

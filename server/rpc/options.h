@@ -1,0 +1,76 @@
+// The settings of the gRPC front. All are already validated.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "server/call/caller.h"
+
+namespace ampgw::rpc {
+
+struct Address {
+  bool operator==(const Address&) const = default;
+  bool IsLoopback() const { return host.starts_with("127.") || host == "::1"; }
+  std::string ToString() const {
+    return (host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" +
+           std::to_string(port);
+  }
+
+  // An IP address in its shortest form.
+  std::string host;
+  // 0 picks a free one.
+  int port = 0;
+};
+
+struct TlsOptions {
+  bool operator==(const TlsOptions&) const = default;
+
+  std::string certificate_file;
+  std::string key_file;
+  // Empty: client certificates are not asked for.
+  std::string client_ca_file;
+  bool require_client_certificate = false;
+  // How often the files are read again.
+  absl::Duration reload_interval = absl::Seconds(5);
+  // A plaintext port that serves health only, for probes that cannot speak TLS.
+  std::optional<Address> health_listen;
+};
+
+// Fixed once the port is open.
+struct ListenerOptions {
+  bool operator==(const ListenerOptions&) const = default;
+
+  Address address = {"127.0.0.1", 1620};
+  std::optional<TlsOptions> tls;
+  absl::Duration keepalive_interval = absl::Seconds(30);
+  size_t max_request_bytes = size_t{4} << 20;
+  // All that gRPC holds for connections and calls. Past it, gRPC cancels calls.
+  size_t max_buffer_bytes = size_t{2} << 30;
+};
+
+// A caller, and the credentials that prove it. No two callers share one.
+struct KnownCaller {
+  call::Caller caller;
+  std::vector<std::string> tokens = {};
+  // Subject alternative names, or the common name of a certificate that has none.
+  std::vector<std::string> certificate_names = {};
+};
+
+// What a reload may change.
+struct Policy {
+  std::vector<KnownCaller> callers;
+  // The role of a call with no credential. Unset: it is refused.
+  std::optional<call::Role> anonymous_role;
+  // The names of all configured controllers.
+  std::vector<std::string> controllers;
+  bool reflection = true;
+  int max_calls = 10'000;
+  int max_streams = 50'000;
+  // How long a client may leave a response untaken, or a request unsent.
+  absl::Duration stall_timeout = absl::Seconds(60);
+};
+
+}  // namespace ampgw::rpc

@@ -20,4 +20,6 @@ if(BUILD_TESTING)
 endif()
 
 add_subdirectory(proto)
+add_subdirectory(server)
+add_subdirectory(client)
 add_subdirectory(tests)

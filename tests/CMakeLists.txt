@@ -1,6 +1,8 @@
 add_subdirectory(sim)
 add_subdirectory(system)
 if(BUILD_TESTING)
+  add_subdirectory(support)
+  add_subdirectory(core)
   add_subdirectory(client)
   add_subdirectory(conformance)
 endif()

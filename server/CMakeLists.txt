@@ -1,0 +1,39 @@
+# The rooms, in order: each includes only rooms above it. A library that is PRIVATE here is included
+# by that room alone. docs/architecture.md says what each is for.
+
+find_package(CURL REQUIRED)
+find_package(RapidJSON REQUIRED)
+pkg_check_modules(toml REQUIRED IMPORTED_TARGET GLOBAL tomlplusplus)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET GLOBAL prometheus-cpp-core)
+
+# Makes the target ampgw_<name> from the sources in the folder <name>, except main.cc.
+function(ampgw_room name)
+  file(GLOB sources CONFIGURE_DEPENDS "${name}/*.cc")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  add_library(ampgw_${name} STATIC ${sources})
+  ampgw_own_code(ampgw_${name})
+  target_link_libraries(ampgw_${name} ${ARGN})
+endfunction()
+
+ampgw_room(telemetry
+  PUBLIC absl::status absl::time
+  PRIVATE absl::flat_hash_map absl::str_format PkgConfig::prometheus)
+ampgw_room(async PUBLIC absl::status absl::statusor absl::time)
+ampgw_room(call
+  PUBLIC ampgw_async absl::flat_hash_map absl::flat_hash_set protobuf::libprotobuf
+  PRIVATE OpenSSL::Crypto)
+ampgw_room(json PUBLIC ampgw_call)
+ampgw_room(http PUBLIC ampgw_async absl::flat_hash_set PRIVATE CURL::libcurl)
+ampgw_room(cache PUBLIC ampgw_call ampgw_telemetry)
+ampgw_room(amp PUBLIC ampgw_cache ampgw_http ampgw_json ampgw_proto absl::str_format)
+ampgw_room(fleet PUBLIC ampgw_amp)
+ampgw_room(watch PUBLIC ampgw_fleet)
+ampgw_room(services PUBLIC ampgw_watch)
+ampgw_room(rpc PUBLIC ampgw_services ampgw_proto PRIVATE gRPC::grpc++ OpenSSL::SSL)
+ampgw_room(app PUBLIC ampgw_rpc ampgw_http PRIVATE PkgConfig::libevent PkgConfig::toml)
+
+add_executable(amp-gateway app/main.cc)
+ampgw_own_code(amp-gateway)
+target_compile_definitions(amp-gateway PRIVATE AMPGW_VERSION="${PROJECT_VERSION}")
+target_link_libraries(amp-gateway PRIVATE ampgw_app CLI11::CLI11)
+install(TARGETS amp-gateway)

@@ -1,0 +1,65 @@
+// Whether a controller is down.
+//
+// A failed request does not say: Amp answers 500 to a typo in SQL, and drops the connection for one
+// broken dataset. So failures only raise the question, and one shared check settles it. Checks run
+// on demand, one at a time; a controller that nobody uses is never asked.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "server/async/task.h"
+#include "server/async/wait.h"
+#include "server/call/call.h"
+
+namespace ampgw::amp {
+
+class Breaker {
+ public:
+  // Gives OK, or the UNAVAILABLE that calls get while the breaker is open. The call says whose
+  // credential to use.
+  using Check = std::function<Task<void>(Call)>;
+  // Runs `task`, and keeps the breaker's owner alive meanwhile.
+  using Spawn = std::function<void(Task<void>)>;
+
+  // Checks end for good when `stop` is cancelled.
+  Breaker(async::Scheduler& scheduler, async::Cancellation stop, Check check, Spawn spawn,
+          std::function<void()> on_change);
+
+  // OK at once when closed. When open it asks for a check, and waits only a moment for the answer.
+  Task<void> Admit(Call call);
+  // The verdict of a check that starts after now, or of an earlier one that finds it down.
+  Task<void> Settle(Call call);
+  // Raises the question without waiting for the answer.
+  void Suspect(const Call& call);
+
+  bool open() const { return while_closed_.cancelled(); }
+  // Cancelled, with the cause, when the breaker next opens; already so while it is open.
+  const async::Cancellation& while_closed() const { return while_closed_; }
+  // The wall time of the last change.
+  absl::Time since() const { return since_; }
+
+ private:
+  Task<void> RunChecks(Call call);
+  void Record(const absl::Status& verdict);
+
+  async::Scheduler& scheduler_;
+  async::Cancellation stop_;
+  Check check_;
+  Spawn spawn_;
+  std::function<void()> on_change_;
+
+  async::Cancellation while_closed_;
+  absl::Time since_;
+  // Checks are numbered from 1.
+  uint64_t started_ = 0;
+  uint64_t finished_ = 0;
+  uint64_t wanted_ = 0;
+  bool checking_ = false;
+  absl::Time checking_since_;
+  absl::Time last_finished_at_ = absl::InfinitePast();
+  async::Signal check_finished_;
+};
+
+}  // namespace ampgw::amp

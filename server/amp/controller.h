@@ -1,0 +1,113 @@
+// One controller: the path that every request to it takes. The files beside this one have a
+// function for each route, and those are what other rooms call, through an Upstream.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "amp/gateway/v1/common.pb.h"
+#include "server/amp/breaker.h"
+#include "server/amp/features.h"
+#include "server/amp/gate.h"
+#include "server/amp/options.h"
+#include "server/amp/request.h"
+#include "server/cache/cache.h"
+#include "server/call/call.h"
+#include "server/call/wire.h"
+#include "server/http/transport.h"
+#include "server/telemetry/metrics.h"
+
+namespace ampgw::amp {
+
+// What every controller shares. It all outlives them.
+struct Environment {
+  async::Scheduler& scheduler;
+  http::Transport& transport;
+  telemetry::Metrics& metrics;
+  cache::Cache& cache;
+};
+
+// The cache's groups. A dataset's own lookups are in the group `namespace/name`.
+inline constexpr absl::string_view kCatalogGroup = "catalog";
+inline constexpr absl::string_view kContentGroup = "content";
+
+// What a write can change in the cache.
+struct Touches {
+  // Lists, lineage, and which manifests exist.
+  bool catalog = false;
+  // A `namespace/name`, or empty.
+  std::string dataset = {};
+};
+
+// Owned by shared_ptr: calls under way keep one alive after it has left the configuration.
+class Controller : public std::enable_shared_from_this<Controller> {
+ public:
+  Controller(Environment environment, ControllerOptions options);
+
+  // Gives the body of a success. For a request with no effect: it is retried within a budget, and
+  // cancelling the call abandons it.
+  Task<std::string> Read(Call call, Request request);
+  // The one path for writes. A write is sent at most once, and once sent it runs to its end even if
+  // the call is cancelled. Then the cache is invalidated and the OnWrite listeners run.
+  Task<std::string> Write(Call call, Request request, Touches touches);
+
+  // Set while the breaker is open.
+  std::optional<v1::ControllerOutage> outage() const;
+  const Breaker& breaker() const { return breaker_; }
+  // Runs after each write that may have reached Amp.
+  [[nodiscard]] async::Subscription OnWrite(std::function<void()> callback);
+  // Runs when outage() has changed.
+  [[nodiscard]] async::Subscription OnOutageChange(std::function<void()> callback);
+
+  // Takes new options in place, so that streams go on. The name stays.
+  void Reconfigure(ControllerOptions options);
+  // It has left the configuration, or now stands for another installation.
+  void Retire();
+  // Cancelled by Retire, with UNAVAILABLE. From then on every request fails with that.
+  const async::Cancellation& retired() const { return retired_; }
+
+  const Features& features() const { return features_; }
+  void NoteFeature(Feature feature, bool present);
+
+  // Tells callers' credentials apart, without holding one. Empty unless tokens are forwarded.
+  std::string CredentialKey(const Call& call) const;
+
+  const std::string& name() const { return options_.name; }
+  const ControllerOptions& options() const { return options_; }
+  const Environment& environment() const { return environment_; }
+
+ private:
+  // Waits for the breaker and for a place, then makes one attempt. An error means it was not sent.
+  Task<http::Reply> Attempt(Call call, const Request& request, bool write);
+  // Sends `prepared`, and waits for the reply or for the call's cancellation.
+  Task<http::Reply> Transfer(Call call, const Request& request, http::Request prepared,
+                             bool raises_question);
+  http::Request Prepare(const Call& call, const Request& request, size_t url_index) const;
+  absl::string_view Token(const Call& call) const;
+  // ErrorFromReply, and what a refused credential implies.
+  absl::Status Interpret(const Call& call, const Request& request, const http::Reply& reply);
+  Task<void> ExplainFailedWrite(Call call, const Request& request, const http::Reply& reply);
+
+  Task<void> CheckHealth(Call call);
+  void UseUrl(size_t index);
+  void BreakerChanged();
+  bool SpendRetry();
+
+  Environment environment_;
+  ControllerOptions options_;
+  size_t url_index_ = 0;
+  // Cancelled when another URL takes over.
+  async::Cancellation while_url_in_use_;
+  async::Cancellation retired_;
+  Gate gate_;
+  Breaker breaker_;
+  Features features_;
+  // Retries that reads have not yet earned back.
+  double retry_debt_ = 0;
+  async::Listeners on_write_;
+  async::Listeners on_outage_change_;
+};
+
+}  // namespace ampgw::amp

@@ -1,0 +1,39 @@
+// Datasets, versions and tags. Reads are cached; use a fresh Upstream to ask Amp.
+#pragma once
+
+#include <string>
+
+#include "amp/gateway/v1/dataset_service.pb.h"
+#include "server/amp/upstream.h"
+
+namespace ampgw::amp {
+
+inline constexpr absl::string_view kDerivedKind = "manifest";
+inline constexpr absl::string_view kStaticKind = "static";
+
+// Every dataset that has a version, without paging.
+Task<Shared<v1::ListDatasetsResponse>> ListDatasets(Upstream upstream);
+
+// Every version, highest first, and the tags. NOT_FOUND for an unknown dataset. The revision of
+// `dataset` is ignored.
+Task<Shared<v1::ListDatasetVersionsResponse>> ListVersions(Upstream upstream, DatasetRef dataset);
+
+// What a revision stands for. NOT_FOUND for a hash that does not belong to the dataset. `tags` may
+// be empty.
+Task<Shared<v1::Dataset>> Resolve(Upstream upstream, DatasetRef dataset);
+
+// The same with its tags, ready to send.
+Task<Shared<Frozen<v1::GetDatasetResponse>>> GetDataset(Upstream upstream, DatasetRef dataset);
+
+// The hash that a version holds now, or empty. It works even for a manifest that crashes Amp.
+Task<std::string> HashOfVersion(Upstream upstream, DatasetRef dataset);
+
+// `namespace/name@hash`.
+DatasetRef PinnedRef(const v1::Dataset& dataset);
+
+// `manifest_json` is a manifest, or a hash as a JSON string. The revision is a version or empty.
+Task<v1::Dataset> RegisterDataset(Upstream upstream, DatasetRef dataset, std::string manifest_json);
+Task<void> DeleteVersion(Upstream upstream, DatasetRef dataset);
+Task<void> DeleteDataset(Upstream upstream, DatasetRef dataset);
+
+}  // namespace ampgw::amp

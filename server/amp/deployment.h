@@ -1,0 +1,37 @@
+// Which job fills a dataset's tables. Amp keys data by manifest hash, so tables outlive their job,
+// and deploying the same manifest under another name takes them over.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "amp/gateway/v1/table_service.pb.h"
+#include "server/amp/upstream.h"
+
+namespace ampgw::amp {
+
+// Jobs here have no `error`.
+struct Deployment {
+  // The job to read progress from: the writer, or else the dataset's own. Null when there is none.
+  const v1::Job* job() const {
+    return writer.has_value() ? &*writer : own.has_value() ? &*own : nullptr;
+  }
+
+  // The sync job that was deployed under the dataset's own name.
+  std::optional<v1::Job> own;
+  // The job that writes the active revisions. Often `own`.
+  std::optional<v1::Job> writer;
+  // The active revisions that have the dataset's hash.
+  std::vector<v1::Revision> revisions;
+};
+
+// Each takes a dataset with a hash as its revision, and does not check that it belongs there.
+
+// One request.
+Task<std::optional<v1::Job>> FindOwnSyncJob(Upstream upstream, DatasetRef pinned);
+// Reads every active revision of the controller: one request for each thousand.
+Task<std::vector<v1::Revision>> FindActiveRevisions(Upstream upstream, DatasetRef pinned);
+// Both, and the writer.
+Task<Deployment> FindDeployment(Upstream upstream, DatasetRef pinned);
+
+}  // namespace ampgw::amp

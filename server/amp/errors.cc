@@ -1,0 +1,137 @@
+#include "server/amp/errors.h"
+
+#include <algorithm>
+#include <string>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "server/amp/scrub.h"
+#include "server/call/error.h"
+#include "server/call/reasons.h"
+#include "server/json/document.h"
+
+namespace ampgw::amp {
+namespace {
+
+using absl::StatusCode;
+
+// A longer body is no error of Amp's, and is not worth parsing.
+constexpr size_t kMaxErrorBodyBytes = size_t{1} << 20;
+constexpr size_t kMaxErrorCodeBytes = 128;
+constexpr size_t kMaxPlainTextBytes = 300;
+
+struct AmpError {
+  // Empty when the body is not Amp's JSON error.
+  std::string code;
+  std::string message;
+};
+
+AmpError ParseAmpError(absl::string_view body) {
+  if (body.size() > kMaxErrorBodyBytes) return {};
+  const absl::StatusOr<json::Document> document = json::Document::Parse(body);
+  if (document.ok()) {
+    const json::Value root = document->root();
+    AmpError error{root["error_code"].StringOrEmpty(), root["error_message"].StringOrEmpty()};
+    const bool plausible = error.code.size() <= kMaxErrorCodeBytes &&
+                           std::all_of(error.code.begin(), error.code.end(), absl::ascii_isgraph);
+    if (!plausible) error.code.clear();
+    return error;
+  }
+  // Amp's framework answers some bad bodies in plain text. A proxy's page is left out.
+  const absl::string_view text = absl::StripAsciiWhitespace(body);
+  const bool readable = text.size() <= kMaxPlainTextBytes && !absl::StartsWith(text, "<") &&
+                        std::all_of(text.begin(), text.end(), absl::ascii_isprint);
+  return {"", readable ? std::string(text) : ""};
+}
+
+StatusCode CodeOf(absl::string_view amp_code, int http_status) {
+  if (amp_code == "SCHEMA_INFERENCE") return StatusCode::kInvalidArgument;
+  for (const absl::string_view wrong_state :
+       {"CANNOT_DELETE_LATEST_VERSION", "WORKER_NOT_AVAILABLE", "NO_WORKERS_AVAILABLE",
+        "DATASET_STATS_UNAVAILABLE"}) {
+    if (amp_code == wrong_state) return StatusCode::kFailedPrecondition;
+  }
+  if (absl::EndsWith(amp_code, "PRECONDITION_FAILED")) return StatusCode::kAborted;
+  switch (http_status) {
+    case 400:
+    case 413:
+    case 414:
+    case 415:
+    case 422:
+      return StatusCode::kInvalidArgument;
+    case 401:
+      return StatusCode::kUnauthenticated;
+    case 403:
+      return StatusCode::kPermissionDenied;
+    case 404:
+      // With a code the route exists and the thing does not.
+      return amp_code.empty() ? StatusCode::kUnimplemented : StatusCode::kNotFound;
+    case 405:
+      return StatusCode::kUnimplemented;
+    case 409:
+      return StatusCode::kFailedPrecondition;
+    case 412:
+      return StatusCode::kAborted;
+    case 429:
+      return StatusCode::kResourceExhausted;
+    default:
+      return StatusCode::kInternal;
+  }
+}
+
+absl::Status ErrorFromAnswer(absl::string_view controller, const Request& request,
+                             const http::Reply& reply) {
+  const AmpError error = ParseAmpError(reply.body);
+  const StatusCode code = CodeOf(error.code, reply.status);
+  call::ErrorInfo info{error.code, std::string(call::kAmpDomain), std::string(controller),
+                       reply.status};
+  std::string text = WithoutRepeats(ScrubUrls(error.message));
+  if (code == StatusCode::kUnimplemented) {
+    text = "this Amp has no such route";
+  } else if (reply.status / 100 == 3) {
+    text = absl::StrCat("HTTP ", reply.status, ": redirects are not followed; correct the URL");
+  } else if (error.code.empty() || text.empty()) {
+    text = absl::StrCat("HTTP ", reply.status, text.empty() ? "" : ": ", text);
+  }
+  if (error.code.empty()) {
+    info.reason =
+        code == StatusCode::kUnimplemented ? reason::kUnsupportedFeature : reason::kHttpError;
+    info.domain = std::string(call::kGatewayDomain);
+  }
+  return call::Error(
+      code, info,
+      absl::StrCat("controller \"", controller, "\": ", request.Describe(), ": ", text));
+}
+
+}  // namespace
+
+absl::Status ErrorFromReply(absl::string_view controller, const Request& request,
+                            const http::Reply& reply) {
+  const auto error = [&](StatusCode code, absl::string_view why, absl::string_view what) {
+    return call::ControllerError(
+        code, why, controller,
+        absl::StrCat(request.Describe(), ": ", what, ": ", ScrubUrls(reply.failure)));
+  };
+  switch (reply.outcome) {
+    case http::Reply::Outcome::kNotSent:
+      return error(StatusCode::kUnavailable, reason::kControllerDown, "not sent");
+    case http::Reply::Outcome::kNoReply:
+      return error(StatusCode::kInternal, reason::kNoReply, "the connection closed with no reply");
+    case http::Reply::Outcome::kTimedOut:
+      return error(StatusCode::kInternal, reason::kNoReply, "no reply in time");
+    case http::Reply::Outcome::kTooLarge:
+      return error(StatusCode::kResourceExhausted, reason::kReplyTooLarge,
+                   "the reply is over the gateway's size limit");
+    case http::Reply::Outcome::kAnswered:
+      break;
+  }
+  return ErrorFromAnswer(controller, request, reply);
+}
+
+absl::Status UnreadableReply(absl::string_view controller, absl::string_view request,
+                             absl::string_view why) {
+  return call::ControllerError(StatusCode::kInternal, reason::kUnreadableReply, controller,
+                               absl::StrCat(request, " succeeded, but its reply ", why));
+}
+
+}  // namespace ampgw::amp

@@ -1,0 +1,21 @@
+// The one mapping from Amp's failures to statuses.
+#pragma once
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "server/amp/request.h"
+#include "server/http/transport.h"
+
+namespace ampgw::amp {
+
+// What a reply that is not a success means if the controller is up. It goes by Amp's `error_code`
+// first and the HTTP status second. INTERNAL and UNIMPLEMENTED may also be signs that the
+// controller is down, which only the breaker can settle.
+absl::Status ErrorFromReply(absl::string_view controller, const Request& request,
+                            const http::Reply& reply);
+
+// A success whose body is not what it should be.
+absl::Status UnreadableReply(absl::string_view controller, absl::string_view request,
+                             absl::string_view why);
+
+}  // namespace ampgw::amp

@@ -1,0 +1,104 @@
+#include "server/amp/job_decoding.h"
+
+#include <algorithm>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
+#include "server/amp/jobs.h"
+#include "server/amp/scrub.h"
+#include "server/call/proto_time.h"
+
+namespace ampgw::amp {
+namespace {
+
+// Descriptors and details are open-ended: a kind that Amp adds may give a key another type.
+std::string TextIfAny(json::Value value) { return value.is_string() ? value.String() : ""; }
+
+template <typename Integer>
+bool IntegerIfAny(json::Value value, Integer& number) {
+  return value.is_number() && absl::SimpleAtoi(value.Json(), &number);
+}
+
+void DecodeDescriptor(json::Value descriptor, v1::Job& job) {
+  job.set_descriptor_json(descriptor.Json());
+  if (!descriptor.is_object()) return;
+  job.set_kind(TextIfAny(descriptor["kind"]));
+  job.set_manifest_hash(TextIfAny(descriptor["manifest_hash"]));
+  if (const std::string name = TextIfAny(descriptor["dataset_name"]); !name.empty()) {
+    job.set_dataset(absl::StrCat(TextIfAny(descriptor["dataset_namespace"]), "/", name));
+  }
+  const json::Value end = descriptor["end_block"];
+  const std::string text = end.is_number() ? end.Json() : TextIfAny(end);
+  uint64_t blocks = 0;
+  if (text == "latest") {
+    job.set_latest(true);
+  } else if (absl::SimpleAtoi(absl::StripPrefix(text, "-"), &blocks)) {
+    text[0] == '-' ? job.set_behind_head(blocks) : job.set_end_block(blocks);
+  }
+}
+
+void AddCause(json::Value text, v1::JobError& error) {
+  const std::string cause = WithoutRepeats(ScrubUrls(TextIfAny(text)));
+  if (cause.empty() || std::count(error.causes().begin(), error.causes().end(), cause) > 0) return;
+  error.add_causes(cause);
+  error.set_summary(cause);
+}
+
+}  // namespace
+
+v1::Job DecodeJob(json::Value job, const std::string& controller) {
+  v1::Job decoded;
+  decoded.set_controller(controller);
+  decoded.set_id(job["id"].Int64());
+  decoded.set_status_text(job["status"].String());
+  decoded.set_status(ParseJobStatus(decoded.status_text()));
+  decoded.set_node_id(job["node_id"].StringOrEmpty());
+  *decoded.mutable_created_at() = call::ToProto(job["created_at"].Time());
+  *decoded.mutable_updated_at() = call::ToProto(job["updated_at"].Time());
+  if (const json::Value key = job["idempotency_key"]; key.present()) {
+    decoded.set_idempotency_key(key.String());
+  }
+  if (const json::Value descriptor = job["descriptor"]; descriptor.present()) {
+    DecodeDescriptor(descriptor, decoded);
+  }
+  return decoded;
+}
+
+std::vector<v1::Job> DecodeJobs(json::Value reply, const std::string& controller) {
+  std::vector<v1::Job> jobs;
+  for (const json::Value job : reply["jobs"].Items()) jobs.push_back(DecodeJob(job, controller));
+  return jobs;
+}
+
+v1::JobEvent DecodeEvent(json::Value event) {
+  v1::JobEvent decoded;
+  decoded.set_id(event["id"].Int64());
+  decoded.set_status_text(event["event_type"].String());
+  decoded.set_status(ParseJobStatus(decoded.status_text()));
+  *decoded.mutable_created_at() = call::ToProto(event["created_at"].Time());
+  decoded.set_node_id(event["node_id"].StringOrEmpty());
+  return decoded;
+}
+
+v1::JobError DecodeJobError(json::Value detail) {
+  v1::JobError error;
+  if (!detail.is_object()) {
+    AddCause(detail, error);
+    return error;
+  }
+  error.set_error_code(TextIfAny(detail["error_code"]));
+  AddCause(detail["error_message"], error);
+  const json::Value context = detail["error_context"];
+  if (!context.is_object()) return error;
+  if (const json::Value trace = context["stack_trace"]; trace.is_array()) {
+    for (const json::Value line : trace.Items()) AddCause(line, error);
+  }
+  int64_t attempt = 0;
+  uint64_t block = 0;
+  if (IntegerIfAny(context["attempt_index"], attempt)) error.set_attempt_index(attempt);
+  if (IntegerIfAny(context["block_range_start"], block)) error.set_block_range_start(block);
+  if (IntegerIfAny(context["block_range_end"], block)) error.set_block_range_end(block);
+  return error;
+}
+
+}  // namespace ampgw::amp

@@ -1,0 +1,20 @@
+// Amp's JSON for jobs, events and errors. Get, List and Watch share these decoders.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "amp/gateway/v1/common.pb.h"
+#include "server/call/wire.h"
+#include "server/json/document.h"
+
+namespace ampgw::amp {
+
+v1::Job DecodeJob(json::Value job, const std::string& controller);
+// A reply's `jobs`.
+std::vector<v1::Job> DecodeJobs(json::Value reply, const std::string& controller);
+v1::JobEvent DecodeEvent(json::Value event);
+// The `detail` of a failure. It takes any shape, so that a strange error cannot hide its event.
+v1::JobError DecodeJobError(json::Value detail);
+
+}  // namespace ampgw::amp

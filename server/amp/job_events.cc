@@ -1,0 +1,110 @@
+// A job's events, and the errors that they hold.
+#include <algorithm>
+
+#include "server/amp/job_decoding.h"
+#include "server/amp/jobs.h"
+#include "server/amp/scrub.h"
+#include "server/async/when_all.h"
+#include "server/call/proto_time.h"
+
+namespace ampgw::amp {
+namespace {
+
+int64_t MicrosOf(const google::protobuf::Timestamp& time) {
+  return absl::ToUnixMicros(call::FromProto(time));
+}
+
+Task<v1::JobEvent> FetchFailure(Upstream upstream, int64_t job_id, int64_t event_id) {
+  co_return (co_await Try(GetEvent(std::move(upstream), job_id, event_id))).event;
+}
+
+// The key has the event's time, since a rebuilt controller uses the same ids again.
+Task<Shared<v1::JobEvent>> CachedFailure(Upstream upstream, int64_t job_id,
+                                         const v1::JobEvent& event) {
+  return Cached<v1::JobEvent>(
+      std::move(upstream), std::string(kContentGroup),
+      absl::StrCat("event ", job_id, " ", event.id(), " ", MicrosOf(event.created_at())),
+      [job_id, id = event.id()](Upstream own) { return FetchFailure(std::move(own), job_id, id); });
+}
+
+// NOT_FOUND when the log has no failure that explains the job, so that nothing is cached.
+Task<v1::JobEvent> FetchLastFailure(Upstream upstream, int64_t job_id, int64_t updated_micros) {
+  const std::vector<v1::JobEvent> events = co_await Try(ListEvents(upstream, job_id));
+  const auto failure = std::find_if(events.rbegin(), events.rend(), [](const v1::JobEvent& event) {
+    return IsFailure(event.status());
+  });
+  const bool of_earlier_run =
+      failure != events.rbegin() && MicrosOf(events.back().created_at()) <= updated_micros;
+  if (failure == events.rend() || of_earlier_run) co_return absl::NotFoundError("no failure");
+  co_return *co_await Try(CachedFailure(upstream, job_id, *failure));
+}
+
+}  // namespace
+
+Task<std::vector<v1::JobEvent>> ListEvents(Upstream upstream, int64_t job_id) {
+  return Read<std::vector<v1::JobEvent>>(
+      upstream, Request("GET", "/jobs/{id}/events", {{"id", job_id}}),
+      [](json::Value reply, const std::string&) {
+        std::vector<v1::JobEvent> events;
+        for (const json::Value event : reply["events"].Items()) {
+          events.push_back(DecodeEvent(event));
+          if (events.size() > 1 && events.back().id() <= events[events.size() - 2].id()) {
+            event["id"].Fail("an id above the previous one");
+          }
+        }
+        return events;
+      });
+}
+
+Task<EventDetail> GetEvent(Upstream upstream, int64_t job_id, int64_t event_id) {
+  return Read<EventDetail>(
+      upstream,
+      Request("GET", "/jobs/{id}/events/{event_id}", {{"id", job_id}, {"event_id", event_id}}),
+      [](json::Value reply, const std::string&) {
+        EventDetail decoded{DecodeEvent(reply), ""};
+        if (const json::Value detail = reply["detail"]; detail.present()) {
+          decoded.detail_json = detail.Json(ScrubUrls);
+          if (IsFailure(decoded.event.status()))
+            *decoded.event.mutable_error() = DecodeJobError(detail);
+        }
+        return decoded;
+      });
+}
+
+Task<std::vector<v1::JobEvent>> WithErrors(Upstream upstream, int64_t job_id,
+                                           std::vector<v1::JobEvent> events) {
+  std::vector<Task<Shared<v1::JobEvent>>> lookups;
+  for (const v1::JobEvent& event : events) {
+    if (IsFailure(event.status())) lookups.push_back(CachedFailure(upstream, job_id, event));
+  }
+  const auto failures = co_await Try(async::AllOf(std::move(lookups), kRequestsPerCall));
+  auto failure = failures.begin();
+  for (v1::JobEvent& event : events) {
+    if (!IsFailure(event.status())) continue;
+    if ((*failure)->has_error()) *event.mutable_error() = (*failure)->error();
+    ++failure;
+  }
+  co_return events;
+}
+
+Task<v1::Job> WithError(Upstream upstream, v1::Job job) {
+  if (!IsFailure(job.status())) co_return job;
+  const int64_t updated = MicrosOf(job.updated_at());
+  const absl::StatusOr<Shared<v1::JobEvent>> failure = co_await Cached<v1::JobEvent>(
+      upstream, std::string(kContentGroup), absl::StrCat("failure ", job.id(), " ", updated),
+      [id = job.id(), updated](Upstream own) {
+        return FetchLastFailure(std::move(own), id, updated);
+      });
+  if (!failure.ok() && !absl::IsNotFound(failure.status())) co_return failure.status();
+  if (failure.ok() && (*failure)->has_error()) *job.mutable_error() = (*failure)->error();
+  co_return job;
+}
+
+Task<std::vector<v1::Job>> WithErrors(Upstream upstream, std::vector<v1::Job> jobs) {
+  std::vector<Task<v1::Job>> lookups;
+  lookups.reserve(jobs.size());
+  for (v1::Job& job : jobs) lookups.push_back(WithError(upstream, std::move(job)));
+  return async::AllOf(std::move(lookups), kRequestsPerCall);
+}
+
+}  // namespace ampgw::amp

@@ -1,0 +1,106 @@
+// Reading jobs. job_events.cc has their events, and job_writes.cc what changes them.
+#include "server/amp/jobs.h"
+
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "server/amp/errors.h"
+#include "server/amp/job_decoding.h"
+#include "server/call/proto_time.h"
+
+namespace ampgw::amp {
+namespace {
+
+constexpr absl::string_view kStatusPrefix = "JOB_STATUS_";
+
+void AppendStatusName(std::string* list, v1::JobStatus status) {
+  absl::StrAppend(list, absl::StripPrefix(v1::JobStatus_Name(status), kStatusPrefix));
+}
+
+}  // namespace
+
+bool IsSettled(v1::JobStatus status) {
+  return status == v1::JOB_STATUS_COMPLETED || status == v1::JOB_STATUS_STOPPED ||
+         status == v1::JOB_STATUS_FATAL || status == v1::JOB_STATUS_CANCELLED;
+}
+
+bool IsFailure(v1::JobStatus status) {
+  return status == v1::JOB_STATUS_ERROR || status == v1::JOB_STATUS_FATAL;
+}
+
+bool IsSyncJob(const v1::Job& job) { return absl::StartsWith(job.kind(), "materialize"); }
+
+v1::JobStatus ParseJobStatus(absl::string_view text) {
+  v1::JobStatus status = v1::JOB_STATUS_UNSPECIFIED;
+  v1::JobStatus_Parse(absl::StrCat(kStatusPrefix, text), &status);
+  return status;
+}
+
+v1::JobRef RefOf(const v1::Job& job) {
+  v1::JobRef ref;
+  ref.set_controller(job.controller());
+  ref.set_id(job.id());
+  return ref;
+}
+
+std::vector<v1::JobStatus> UnsettledStatuses() {
+  return {v1::JOB_STATUS_SCHEDULED, v1::JOB_STATUS_RUNNING, v1::JOB_STATUS_STOP_REQUESTED,
+          v1::JOB_STATUS_STOPPING, v1::JOB_STATUS_ERROR};
+}
+
+Task<v1::Job> GetJob(Upstream upstream, int64_t id) {
+  return Read<v1::Job>(upstream, Request("GET", "/jobs/{id}", {{"id", id}}), DecodeJob);
+}
+
+Task<std::vector<v1::Job>> ListJobsPage(Upstream upstream, JobQuery query) {
+  Request request("GET", "/jobs");
+  request.Query("limit", query.limit);
+  request.Query("status", query.statuses.empty()
+                              ? "all"
+                              : absl::StrJoin(query.statuses, ",", AppendStatusName));
+  if (query.before_id.has_value()) request.Query("last_job_id", *query.before_id);
+  return Read<std::vector<v1::Job>>(
+      upstream, request, [before_id = query.before_id](json::Value reply, const std::string& name) {
+        std::vector<v1::Job> jobs = DecodeJobs(reply, name);
+        // Otherwise a loop over the pages would never end.
+        if (before_id.has_value() && !jobs.empty() && jobs.back().id() >= *before_id) {
+          reply["jobs"].Fail("the next page");
+        }
+        return jobs;
+      });
+}
+
+Task<std::vector<v1::Job>> ListAllJobs(Upstream upstream, std::vector<v1::JobStatus> statuses) {
+  JobQuery query{.statuses = std::move(statuses)};
+  std::vector<v1::Job> jobs;
+  for (;;) {
+    std::vector<v1::Job> page = co_await Try(ListJobsPage(upstream, query));
+    std::move(page.begin(), page.end(), std::back_inserter(jobs));
+    if (static_cast<int>(page.size()) < query.limit) co_return jobs;
+    query.before_id = jobs.back().id();
+  }
+}
+
+Task<std::vector<v1::Job>> ListDatasetJobs(Upstream upstream, DatasetRef dataset) {
+  return Read<std::vector<v1::Job>>(
+      upstream, RevisionRequest("GET", dataset, "/jobs"),
+      [](json::Value reply, const std::string& name) {
+        // The oldest releases list a job once for each time it was scheduled, with that time as
+        // its `created_at`. The earliest is the true one.
+        std::vector<v1::Job> jobs = DecodeJobs(reply, name);
+        std::sort(jobs.begin(), jobs.end(), [](const v1::Job& left, const v1::Job& right) {
+          return std::pair(left.id(), call::FromProto(left.created_at())) <
+                 std::pair(right.id(), call::FromProto(right.created_at()));
+        });
+        const auto same_id = [](const v1::Job& left, const v1::Job& right) {
+          return left.id() == right.id();
+        };
+        jobs.erase(std::unique(jobs.begin(), jobs.end(), same_id), jobs.end());
+        return jobs;
+      });
+}
+
+}  // namespace ampgw::amp

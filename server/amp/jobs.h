@@ -1,0 +1,76 @@
+// Jobs and their events. Nothing here is cached but the details of events, which never change.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "amp/gateway/v1/common.pb.h"
+#include "server/amp/upstream.h"
+
+namespace ampgw::amp {
+
+// Amp's limit.
+inline constexpr int kMaxJobsPerPage = 1000;
+
+// COMPLETED, STOPPED, FATAL or CANCELLED.
+bool IsSettled(v1::JobStatus status);
+// ERROR or FATAL.
+bool IsFailure(v1::JobStatus status);
+// A job that fills tables, as opposed to a composite or a garbage collection.
+bool IsSyncJob(const v1::Job& job);
+// UNSPECIFIED for text that we do not know.
+v1::JobStatus ParseJobStatus(absl::string_view text);
+v1::JobRef RefOf(const v1::Job& job);
+
+// One request. The job has no `error`: see WithError.
+Task<v1::Job> GetJob(Upstream upstream, int64_t id);
+
+struct JobQuery {
+  // Empty: all of them.
+  std::vector<v1::JobStatus> statuses = {};
+  // Only ids below this.
+  std::optional<int64_t> before_id = {};
+  // From 1 to kMaxJobsPerPage.
+  int limit = kMaxJobsPerPage;
+};
+// Every unsettled status that we know. Amp can only be asked by name, so a job whose status Amp
+// adds later shows in a query for all, and by its id.
+std::vector<v1::JobStatus> UnsettledStatuses();
+
+// One request, newest id first. A page shorter than the limit is the last.
+Task<std::vector<v1::Job>> ListJobsPage(Upstream upstream, JobQuery query);
+// Every page.
+Task<std::vector<v1::Job>> ListAllJobs(Upstream upstream, std::vector<v1::JobStatus> statuses);
+// The jobs of one revision, oldest first, without repeats. Amp takes any stored hash as the
+// revision, so resolve it first.
+Task<std::vector<v1::Job>> ListDatasetJobs(Upstream upstream, DatasetRef dataset);
+
+// One request for the whole log, oldest first. Events have no `error`: see WithErrors.
+Task<std::vector<v1::JobEvent>> ListEvents(Upstream upstream, int64_t job_id);
+
+struct EventDetail {
+  v1::JobEvent event;
+  // With its URLs cut. Empty when there is none.
+  std::string detail_json;
+};
+Task<EventDetail> GetEvent(Upstream upstream, int64_t job_id, int64_t event_id);
+
+// Gives each ERROR and FATAL event its error, at one request for each that is not cached.
+Task<std::vector<v1::JobEvent>> WithErrors(Upstream upstream, int64_t job_id,
+                                           std::vector<v1::JobEvent> events);
+// Gives a failed job the error of its last failure event, which is an ERROR when Amp made the job
+// FATAL without one. Other jobs pass unchanged, with no request.
+Task<v1::Job> WithError(Upstream upstream, v1::Job job);
+// The same for each of many. A job that has been deleted meanwhile keeps no error.
+Task<std::vector<v1::Job>> WithErrors(Upstream upstream, std::vector<v1::Job> jobs);
+
+// Gives the new job's id.
+Task<int64_t> CreateJob(Upstream upstream, std::string descriptor_json);
+Task<void> StopJob(Upstream upstream, int64_t id);
+Task<void> DeleteJob(Upstream upstream, int64_t id);
+// Deletes the jobs that have exactly these statuses, each of which is settled or ERROR.
+Task<void> DeleteJobs(Upstream upstream, std::vector<v1::JobStatus> statuses);
+
+}  // namespace ampgw::amp

@@ -1,0 +1,63 @@
+#include "server/amp/manifest_checks.h"
+
+#include "server/amp/datasets.h"
+#include "server/call/error.h"
+#include "server/call/reasons.h"
+
+namespace ampgw::amp {
+namespace {
+
+// Other mistakes of shape are left for Amp to name.
+std::vector<json::Member> TablesOf(json::Value manifest) {
+  std::vector<json::Member> tables;
+  if (manifest["tables"].is_object()) tables = manifest["tables"].Members();
+  std::erase_if(tables, [](const json::Member& table) { return !table.value.is_object(); });
+  return tables;
+}
+
+// Dropping an empty value changes nothing.
+bool SaysSomething(json::Value value) {
+  const std::string text = value.Json();
+  return value.present() && text != "[]" && text != "{}" && text != "false";
+}
+
+absl::Status InvalidManifest(absl::string_view problem) {
+  return call::Error(absl::StatusCode::kInvalidArgument, reason::kInvalidDocument, problem);
+}
+
+}  // namespace
+
+absl::Status CheckRawManifest(json::Value manifest) {
+  if (!manifest["kind"].is_string()) {
+    return InvalidManifest("the manifest needs a \"kind\", such as \"evm-rpc\" or \"manifest\"");
+  }
+  const std::string kind = manifest["kind"].String();
+  if (kind == kDerivedKind || kind == kStaticKind) return absl::OkStatus();
+  if (!SaysSomething(manifest["tables"])) {
+    return InvalidManifest(absl::StrCat("a manifest of kind ", call::Quoted(kind),
+                                        " needs at least one table in \"tables\""));
+  }
+  const json::Value network = manifest["network"];
+  for (const auto& [name, table] : TablesOf(manifest)) {
+    if (network.is_string() && table["network"].is_string() &&
+        table["network"].String() != network.String()) {
+      return InvalidManifest(absl::StrCat(
+          "table ", call::Quoted(name), " is on network ", call::Quoted(table["network"].String()),
+          ", but its manifest on ", call::Quoted(network.String())));
+    }
+  }
+  return absl::OkStatus();
+}
+
+std::set<std::string> NewerKeysIn(json::Value manifest) {
+  std::set<std::string> paths;
+  if (SaysSomething(manifest["state_snapshots"])) paths.insert("state_snapshots");
+  for (const auto& [name, table] : TablesOf(manifest)) {
+    for (const char* key : {"sorted_by", "bloom_filter_columns", "segment_selection_policy"}) {
+      if (SaysSomething(table[key])) paths.insert(absl::StrCat("tables.", name, ".", key));
+    }
+  }
+  return paths;
+}
+
+}  // namespace ampgw::amp

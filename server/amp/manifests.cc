@@ -1,0 +1,146 @@
+#include "server/amp/manifests.h"
+
+#include "absl/strings/escaping.h"
+#include "server/amp/errors.h"
+#include "server/call/error.h"
+#include "server/call/token.h"
+
+namespace ampgw::amp {
+namespace {
+
+// Only `GET /manifests/{hash}` gives the stored bytes, whose SHA-256 is the hash.
+enum class Verify { kBytes, kNothing };
+
+Task<Manifest> ReadManifest(Upstream upstream, Request request, std::string hash, Verify verify) {
+  std::string text = co_await Try(upstream.controller->Read(upstream.call, request));
+  v1::GetManifestResponse response;
+  response.set_controller(upstream.name());
+  response.set_manifest_hash(hash);
+  Manifest manifest;
+  bool genuine = true;
+  co_await Try(DecodeBody(upstream, request.Describe(), text, [&](json::Value root) {
+    manifest.kind = root["kind"].String();
+    for (const auto& [alias, reference] : root["dependencies"].MembersIfAny()) {
+      manifest.dependencies.emplace(alias, reference.String());
+    }
+    genuine = verify == Verify::kNothing || absl::BytesToHexString(call::Sha256(text)) == hash;
+    manifest.json_size = text.size();
+    response.set_manifest_json(text);
+    manifest.response = call::Serialize(response);
+  }));
+  if (!genuine) {
+    co_return UnreadableReply(upstream.name(), request.Describe(), "does not have that hash");
+  }
+  co_return manifest;
+}
+
+// Amp serves any stored hash under any name, so `pinned` need not exist. A token may be refused the
+// route by hash and still be allowed its own namespace.
+Task<Manifest> FetchManifest(Upstream upstream, DatasetRef pinned, bool named) {
+  const std::string& hash = pinned.revision;
+  if (!Lacks(upstream, Feature::kManifestByHash)) {
+    absl::StatusOr<Manifest> stored = co_await ReadManifest(
+        upstream, Request("GET", "/manifests/{hash}", {{"hash", hash}}), hash, Verify::kBytes);
+    const bool forbidden = named && absl::IsPermissionDenied(stored.status());
+    if (!RouteIsMissing(upstream, Feature::kManifestByHash, stored.status()) && !forbidden) {
+      co_return stored;
+    }
+  }
+  co_return co_await ReadManifest(upstream, RevisionRequest("GET", pinned, "/manifest"), hash,
+                                  Verify::kNothing);
+}
+
+v1::ListManifestsResponse DecodeManifestList(json::Value reply, const std::string& controller) {
+  v1::ListManifestsResponse list;
+  for (const json::Value item : reply["manifests"].Items()) {
+    v1::ManifestSummary& manifest = *list.add_manifests();
+    manifest.set_controller(controller);
+    manifest.set_hash(item["hash"].String());
+    manifest.set_kind(item["kind"].StringOrEmpty());
+    manifest.set_dataset_count(item["dataset_count"].Uint64());
+  }
+  return list;
+}
+
+v1::ListManifestDatasetsResponse DecodeHolders(json::Value reply, const std::string& controller) {
+  v1::ListManifestDatasetsResponse list;
+  for (const json::Value item : reply["datasets"].Items()) {
+    v1::ManifestDataset& dataset = *list.add_datasets();
+    dataset.set_controller(controller);
+    dataset.set_namespace_(item["namespace"].String());
+    dataset.set_name(item["name"].String());
+    dataset.set_version(item["version"].String());
+  }
+  return list;
+}
+
+}  // namespace
+
+size_t Manifest::SpaceUsedLong() const {
+  constexpr size_t kMapNodeBytes = 96;
+  size_t bytes = sizeof(Manifest) + response->capacity() + kind.size();
+  for (const auto& [alias, reference] : dependencies) {
+    bytes += kMapNodeBytes + alias.size() + reference.size();
+  }
+  return bytes;
+}
+
+Task<Shared<Manifest>> ManifestOf(Upstream upstream, DatasetRef pinned) {
+  return Cached<Manifest>(
+      std::move(upstream), std::string(kContentGroup), "manifest " + pinned.revision,
+      [pinned](Upstream own) { return FetchManifest(std::move(own), pinned, /*named=*/true); });
+}
+
+Task<Shared<Manifest>> GetManifest(Upstream upstream, std::string hash) {
+  return Cached<Manifest>(std::move(upstream), std::string(kCatalogGroup), "manifest " + hash,
+                          [hash](Upstream own) {
+                            return FetchManifest(std::move(own), {"_", "_", hash}, /*named=*/false);
+                          });
+}
+
+Task<Shared<v1::ListManifestsResponse>> ListManifests(Upstream upstream) {
+  return Cached<v1::ListManifestsResponse>(
+      std::move(upstream), std::string(kCatalogGroup), "manifests", [](const Upstream& own) {
+        return Read<v1::ListManifestsResponse>(own, Request("GET", "/manifests"),
+                                               DecodeManifestList);
+      });
+}
+
+Task<Shared<v1::ListManifestDatasetsResponse>> ListManifestDatasets(Upstream upstream,
+                                                                    std::string hash) {
+  return Cached<v1::ListManifestDatasetsResponse>(
+      std::move(upstream), std::string(kCatalogGroup), "holders " + hash,
+      [hash](const Upstream& own) {
+        return Read<v1::ListManifestDatasetsResponse>(
+            own, Request("GET", "/manifests/{hash}/datasets", {{"hash", hash}}), DecodeHolders);
+      });
+}
+
+Task<std::string> StoreManifest(Upstream upstream, std::string manifest_json) {
+  return Write<std::string>(upstream, Request("POST", "/manifests").Body(std::move(manifest_json)),
+                            {.catalog = true}, [](json::Value reply, const std::string&) {
+                              std::string hash = reply["hash"].String();
+                              if (!IsHash(hash)) reply["hash"].Fail("a hash");
+                              return hash;
+                            });
+}
+
+Task<void> DeleteManifest(Upstream upstream, std::string hash) {
+  const absl::Status outcome = co_await Write(
+      upstream, Request("DELETE", "/manifests/{hash}", {{"hash", hash}}), {.catalog = true});
+  // Their check for links is a query that PostgreSQL rejects, whatever the manifest.
+  if (call::HasReason(outcome, "MANIFEST_DELETE_CHECK_LINKS_ERROR")) {
+    upstream.controller->NoteFeature(Feature::kManifestDeletion, false);
+    co_return upstream.Unsupported("deleting manifests: its check for links always fails");
+  }
+  RouteIsMissing(upstream, Feature::kManifestDeletion, outcome);
+  co_return outcome;
+}
+
+Task<uint64_t> PruneManifests(Upstream upstream) {
+  return Write<uint64_t>(
+      upstream, Request("DELETE", "/manifests"), {.catalog = true},
+      [](json::Value reply, const std::string&) { return reply["deleted_count"].Uint64(); });
+}
+
+}  // namespace ampgw::amp

@@ -1,0 +1,31 @@
+// How far tables have synced, in one shape whichever route a release has.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "amp/gateway/v1/dataset_service.pb.h"
+#include "server/amp/upstream.h"
+
+namespace ampgw::amp {
+
+struct ProgressReading {
+  // What Amp reported, and `observed_at`. Fractions, rates and `rewound` are left to the `watch`
+  // room.
+  v1::JobProgress progress;
+  // False when Amp listed tables without even a key for their lag: this release reports none.
+  bool reports_lag = true;
+  // Amp's detail, which it gives while the job is ERROR or FATAL with an event. URLs are cut.
+  std::optional<v1::JobError> error;
+  std::string detail_json;
+};
+
+// Costly: Amp reads the record of every file of every table.
+Task<ProgressReading> GetProgress(Upstream upstream, int64_t job_id);
+
+// Amp's own figures, or as many of them as a reading of progress gives. `dataset` has a hash as its
+// revision.
+Task<v1::GetDatasetStatsResponse> GetStats(Upstream upstream, DatasetRef dataset);
+
+}  // namespace ampgw::amp

@@ -1,0 +1,48 @@
+// A request to Amp, before it has a controller.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "server/amp/names.h"
+
+namespace ampgw::amp {
+
+// Fills `{name}` in a route.
+struct Segment {
+  Segment(absl::string_view placeholder, const absl::AlphaNum& text)
+      : name(placeholder), value(text.Piece()) {}
+
+  absl::string_view name;
+  std::string value;
+};
+
+struct Request {
+  // Escapes each segment. None may be empty, `.` or `..`: names.h sees to that.
+  Request(absl::string_view verb, absl::string_view route_template,
+          std::initializer_list<Segment> segments = {});
+  // Fills `{namespace}`, `{name}` and `{revision}`.
+  Request(absl::string_view verb, absl::string_view route_template, const DatasetRef& dataset);
+
+  Request& Query(absl::string_view key, const absl::AlphaNum& value);
+  Request& Body(std::string json);
+
+  // Such as `GET /jobs/42`, for messages.
+  std::string Describe() const;
+
+  std::string method;
+  // Such as `GET /jobs/{id}`, for metrics.
+  std::string route;
+  // The path and the query.
+  std::string target;
+  std::string body;
+  std::string if_match;
+};
+
+// A request about one revision of a dataset. `rest` is empty, or such as `/deploy`.
+Request RevisionRequest(absl::string_view verb, const DatasetRef& dataset,
+                        absl::string_view rest = "");
+
+}  // namespace ampgw::amp

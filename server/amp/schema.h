@@ -1,0 +1,27 @@
+// Tables' columns: from a manifest, or from Amp's planning of SQL.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "amp/gateway/v1/dataset_service.pb.h"
+#include "server/amp/upstream.h"
+
+namespace ampgw::amp {
+
+// Checked names, and what they stand for.
+struct Queries {
+  std::map<std::string, std::string> sql_by_table;
+  std::map<std::string, std::string> dependencies;
+  // A JSON object.
+  std::string functions_json = "{}";
+};
+
+// Each table's schema, by name. It has no effect on Amp.
+Task<v1::AnalyzeSchemaResponse> AnalyzeSchema(Upstream upstream, Queries queries);
+
+// From the manifest of a dataset that has just been resolved. Cached until evicted.
+Task<Shared<Frozen<v1::DescribeDatasetResponse>>> DescribeDataset(Upstream upstream,
+                                                                  DatasetRef pinned);
+
+}  // namespace ampgw::amp

@@ -1,0 +1,88 @@
+// What one call carries through the rooms.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/time/time.h"
+#include "server/async/cancellation.h"
+#include "server/async/scheduler.h"
+#include "server/call/caller.h"
+
+namespace ampgw::call {
+
+// What came with the request. Every text is safe to put in an HTTP header.
+struct Origin {
+  // Never null.
+  std::shared_ptr<const Caller> caller;
+  // The caller's own Amp tokens, by controller.
+  absl::flat_hash_map<std::string, std::string> amp_tokens;
+  // Passed on to Amp when not empty.
+  std::string traceparent;
+  std::string request_id;
+};
+
+// When a call makes several lookups, the last of these that occurred describes it.
+enum class CacheResult { kHit, kMiss, kBypass, kStale };
+
+// `hit`, `miss`, `bypass` or `stale`.
+absl::string_view CacheResultName(CacheResult result);
+
+// What the rooms learnt while serving the call, for its response metadata and audit line.
+struct Report {
+  void NoteCache(CacheResult result, absl::Duration entry_age);
+
+  // Unset when the call used no cached kind of read.
+  std::optional<CacheResult> cache;
+  // Of the oldest entry that it used.
+  absl::Duration age;
+  // The controller that a write went to.
+  std::string written_controller;
+};
+
+// Cheap to copy; copies share the cancellation and the report.
+//
+// Work ends through `cancellation` alone: whoever makes a Call with a deadline cancels it then. The
+// deadline itself is for work that wants to stop early and answer with what it has.
+struct Call {
+  const Caller& caller() const { return *origin->caller; }
+
+  // This call, but asking Amp rather than the cache.
+  Call Fresh() const;
+  // A call from the same origin for work that may outlive this one. It has its own cancellation and
+  // report, and no deadline.
+  Call Detached() const;
+
+  std::shared_ptr<const Origin> origin;
+  // On the scheduler's Now() clock.
+  absl::Time deadline = absl::InfiniteFuture();
+  // Never answer from the cache.
+  bool fresh = false;
+  // Part of a write: its requests may use the share of a controller's cap that is kept for writes.
+  bool for_write = false;
+  async::Cancellation cancellation = {};
+  std::shared_ptr<Report> report = std::make_shared<Report>();
+};
+
+// Part of a call that ends sooner. While this lives, call() is cancelled with its parent, and with
+// `timeout_error` at `deadline`. It has a report of its own.
+class Subcall {
+ public:
+  Subcall(async::Scheduler& scheduler, const Call& parent, absl::Time deadline,
+          absl::Status timeout_error);
+
+  const Call& call() const { return call_; }
+
+ private:
+  Call call_;
+  async::Subscription follows_parent_;
+  async::Timer timer_;
+};
+
+}  // namespace ampgw::call
+
+namespace ampgw {
+using call::Call;
+}  // namespace ampgw

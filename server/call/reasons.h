@@ -1,0 +1,67 @@
+// The gateway's own error reasons. Programs branch on them, so a released one never changes.
+// docs/api-conventions.md gives each one's code and meaning.
+#pragma once
+
+namespace ampgw::reason {
+
+// The request.
+inline constexpr char kInvalidRequest[] = "INVALID_REQUEST";
+inline constexpr char kInvalidName[] = "INVALID_NAME";
+inline constexpr char kInvalidDocument[] = "INVALID_DOCUMENT";
+inline constexpr char kInvalidPageToken[] = "INVALID_PAGE_TOKEN";
+inline constexpr char kInvalidResumeToken[] = "INVALID_RESUME_TOKEN";
+
+// Routing.
+inline constexpr char kControllerRequired[] = "CONTROLLER_REQUIRED";
+inline constexpr char kUnknownController[] = "UNKNOWN_CONTROLLER";
+inline constexpr char kAmbiguousDataset[] = "AMBIGUOUS_DATASET";
+
+// Talking to Amp.
+inline constexpr char kControllerDown[] = "CONTROLLER_DOWN";
+inline constexpr char kControllerSlow[] = "CONTROLLER_SLOW";
+inline constexpr char kControllerBusy[] = "CONTROLLER_BUSY";
+inline constexpr char kControllerRemoved[] = "CONTROLLER_REMOVED";
+inline constexpr char kOutcomeUnknown[] = "OUTCOME_UNKNOWN";
+inline constexpr char kNoReply[] = "NO_REPLY";
+inline constexpr char kHttpError[] = "HTTP_ERROR";
+inline constexpr char kUnreadableReply[] = "UNREADABLE_REPLY";
+inline constexpr char kReplyTooLarge[] = "REPLY_TOO_LARGE";
+inline constexpr char kUnsupportedFeature[] = "UNSUPPORTED_FEATURE";
+
+// Guards on writes.
+inline constexpr char kVersionExists[] = "VERSION_EXISTS";
+inline constexpr char kJobStopping[] = "JOB_STOPPING";
+inline constexpr char kJobWillRetry[] = "JOB_WILL_RETRY";
+inline constexpr char kDependencyNotDeployed[] = "DEPENDENCY_NOT_DEPLOYED";
+inline constexpr char kManifestInUse[] = "MANIFEST_IN_USE";
+inline constexpr char kNoLiveWorker[] = "NO_LIVE_WORKER";
+inline constexpr char kConfigMapChanged[] = "CONFIG_MAP_CHANGED";
+
+// Streams.
+inline constexpr char kResumeTokenMismatch[] = "RESUME_TOKEN_MISMATCH";
+inline constexpr char kResumeTokenAhead[] = "RESUME_TOKEN_AHEAD";
+inline constexpr char kNotDeployed[] = "NOT_DEPLOYED";
+inline constexpr char kSettledShort[] = "SETTLED_SHORT";
+inline constexpr char kJobDeleted[] = "JOB_DELETED";
+inline constexpr char kTakenOver[] = "TAKEN_OVER";
+inline constexpr char kEndBlockTooLow[] = "END_BLOCK_TOO_LOW";
+inline constexpr char kTooManyFailures[] = "TOO_MANY_FAILURES";
+inline constexpr char kStalled[] = "STALLED";
+inline constexpr char kReaderTooSlow[] = "READER_TOO_SLOW";
+
+// The gateway itself.
+inline constexpr char kBadCredential[] = "BAD_CREDENTIAL";
+inline constexpr char kRoleRequired[] = "ROLE_REQUIRED";
+inline constexpr char kControllerForbidden[] = "CONTROLLER_FORBIDDEN";
+inline constexpr char kAccessWithdrawn[] = "ACCESS_WITHDRAWN";
+inline constexpr char kTooManyCalls[] = "TOO_MANY_CALLS";
+inline constexpr char kTooManyStreams[] = "TOO_MANY_STREAMS";
+inline constexpr char kDraining[] = "DRAINING";
+
+// Amp's own codes, which the gateway also gives where it reaches Amp's conclusion by itself.
+inline constexpr char kDatasetNotFound[] = "DATASET_NOT_FOUND";
+inline constexpr char kManifestNotFound[] = "MANIFEST_NOT_FOUND";
+inline constexpr char kJobNotFound[] = "JOB_NOT_FOUND";
+inline constexpr char kActiveJobConflict[] = "ACTIVE_JOB_CONFLICT";
+
+}  // namespace ampgw::reason

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "absl/status/status.h"
+#include "google/protobuf/descriptor.h"
+#include "google/protobuf/message.h"
+#include "server/call/call.h"
+
+namespace ampgw::services {
+
+// Logs who asked for a write, on what, and how it ended. It leaves out documents, SQL and the
+// error's text, any of which may hold a secret.
+void Audit(const Call& call, const google::protobuf::MethodDescriptor& method,
+           const google::protobuf::Message& request, const absl::Status& outcome);
+
+}  // namespace ampgw::services

@@ -1,0 +1,17 @@
+// Deploys that Amp would accept, and that would do harm.
+#pragma once
+
+#include "amp/gateway/v1/dataset_service.pb.h"
+#include "server/services/handlers.h"
+
+namespace ampgw::services {
+
+// Amp fails a derived job for good if a dependency has no tables yet. Waits briefly for one that is
+// just starting, and otherwise gives DEPENDENCY_NOT_DEPLOYED.
+Task<void> RequireDependencies(Upstream upstream, v1::Dataset dataset);
+
+// Amp keys tables by manifest, and gives them to the job deployed last. MANIFEST_IN_USE if an
+// unsettled job syncs this manifest under another name.
+Task<void> RequireManifestUnused(Upstream upstream, DatasetRef pinned);
+
+}  // namespace ampgw::services

@@ -1,0 +1,44 @@
+// The gateway's core: all of its state, and nothing of gRPC, sockets or real time.
+#pragma once
+
+#include <vector>
+
+#include "server/cache/cache.h"
+#include "server/fleet/fleet.h"
+#include "server/watch/hub.h"
+
+namespace ampgw::services {
+
+struct Options {
+  std::vector<amp::ControllerOptions> controllers;
+  cache::Options cache = {};
+  watch::Options watch = {};
+};
+
+// Lives on the loop thread. Before destroying it, cancel every call, end every transfer, and run
+// the scheduler until nothing is posted: coroutines that still wait refer to it.
+struct Gateway {
+  Gateway(async::Scheduler& loop, http::Transport& transport, telemetry::Metrics& metrics,
+          const Options& options)
+      : scheduler(loop),
+        cache(loop, metrics, options.cache),
+        fleet({loop, transport, metrics, cache}),
+        hub(options.watch) {
+    fleet.Configure(options.controllers);
+  }
+
+  // Calls under way go on, unless their controller is retired. With no controllers, every request
+  // to Amp that is not a sent write ends, which is the first step of a shutdown.
+  void Reconfigure(const Options& options) {
+    cache.Reconfigure(options.cache);
+    hub.Reconfigure(options.watch);
+    fleet.Configure(options.controllers);
+  }
+
+  async::Scheduler& scheduler;
+  cache::Cache cache;
+  fleet::Fleet fleet;
+  watch::Hub hub;
+};
+
+}  // namespace ampgw::services

@@ -1,0 +1,30 @@
+// Each file of handlers gives its RPCs here, and AllMethods joins them.
+#pragma once
+
+#include <vector>
+
+#include "server/services/gateway.h"
+#include "server/services/method.h"
+
+namespace ampgw::services {
+
+using amp::DatasetRef;
+using amp::RevisionRule;
+using amp::Upstream;
+using call::Role;
+using call::Wire;
+
+std::vector<Method> CompareMethods();
+std::vector<Method> ConfigMapMethods();
+std::vector<Method> DatasetMethods();
+std::vector<Method> DeployMethods();
+std::vector<Method> DiagnoseMethods();
+std::vector<Method> FleetMethods();
+std::vector<Method> JobMethods();
+std::vector<Method> ManifestMethods();
+std::vector<Method> ProviderMethods();
+std::vector<Method> RegisterMethods();
+std::vector<Method> TableMethods();
+std::vector<Method> WatchMethods();
+
+}  // namespace ampgw::services

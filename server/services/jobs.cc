@@ -1,0 +1,180 @@
+// Reading and controlling jobs.
+#include "server/amp/jobs.h"
+
+#include <algorithm>
+
+#include "amp/gateway/v1/job_service.pb.h"
+#include "server/amp/workers.h"
+#include "server/call/error.h"
+#include "server/call/reasons.h"
+#include "server/fleet/fan_out.h"
+#include "server/json/writer.h"
+#include "server/services/lists.h"
+
+namespace ampgw::services {
+namespace {
+
+// For the look at a job after its stop was accepted.
+constexpr absl::Duration kLongestStopCheck = absl::Seconds(2);
+
+absl::StatusOr<std::vector<v1::JobStatus>> StatusesOf(
+    const google::protobuf::RepeatedField<int>& field) {
+  std::vector<v1::JobStatus> statuses;
+  for (const int value : field) {
+    if (value == v1::JOB_STATUS_UNSPECIFIED || !v1::JobStatus_IsValid(value)) {
+      return call::InvalidRequest(absl::StrCat("statuses holds ", value, ", which is no status"));
+    }
+    const auto status = static_cast<v1::JobStatus>(value);
+    if (std::count(statuses.begin(), statuses.end(), status) == 0) statuses.push_back(status);
+  }
+  return statuses;
+}
+
+Task<Rows> JobRows(const v1::ListJobsRequest& request, Upstream upstream, Window window) {
+  amp::JobQuery query{.statuses = co_await Try(StatusesOf(request.statuses())),
+                      .before_id = window.BeforeId()};
+  if (query.statuses.empty() && !request.include_settled())
+    query.statuses = amp::UnsettledStatuses();
+  std::vector<v1::Job> jobs;
+  // The largest window is one row more than Amp's largest page.
+  for (bool more = true; more && jobs.size() < window.limit;) {
+    if (!jobs.empty()) query.before_id = jobs.back().id();
+    query.limit = std::min(static_cast<int>(window.limit - jobs.size()), amp::kMaxJobsPerPage);
+    std::vector<v1::Job> page = co_await Try(amp::ListJobsPage(upstream, query));
+    more = std::ssize(page) >= query.limit;
+    std::move(page.begin(), page.end(), std::back_inserter(jobs));
+  }
+  jobs = co_await Try(amp::WithErrors(upstream, std::move(jobs)));
+  co_return fleet::RowsIn(window, jobs,
+                          [](const v1::Job& job) { return fleet::DescendingKey(job.id()); });
+}
+
+Task<Wire> ListJobs(Gateway& gateway, Call call, const v1::ListJobsRequest& request) {
+  co_await Try(StatusesOf(request.statuses()));
+  if (request.include_settled() && !request.statuses().empty()) {
+    co_return call::InvalidRequest("give statuses or include_settled, not both");
+  }
+  co_return co_await ListFleet(gateway, std::move(call), request, Order::kByController, JobRows);
+}
+
+Task<v1::GetJobResponse> GetJob(Gateway& gateway, Call call, const v1::GetJobRequest& request) {
+  const Upstream upstream = co_await Try(gateway.fleet.OfJob(call, request.job()));
+  v1::Job job = co_await Try(amp::GetJob(upstream, request.job().id()));
+  v1::GetJobResponse response;
+  *response.mutable_job() = co_await Try(amp::WithError(upstream, std::move(job)));
+  co_return response;
+}
+
+v1::JobRef JobRefAt(const Upstream& upstream, int64_t id) {
+  v1::JobRef job;
+  job.set_controller(upstream.name());
+  job.set_id(id);
+  return job;
+}
+
+Task<Rows> EventRows(const v1::ListJobEventsRequest& request, Upstream upstream, Window window) {
+  const auto key_of = [](const v1::JobEvent& event) { return fleet::AscendingKey(event.id()); };
+  std::vector<v1::JobEvent> events = co_await Try(amp::ListEvents(upstream, request.job().id()));
+  std::erase_if(events, [&](const v1::JobEvent& event) {
+    return (request.has_after_event_id() && event.id() <= request.after_event_id()) ||
+           !window.Includes(key_of(event));
+  });
+  events.resize(std::min(events.size(), window.limit));
+  events = co_await Try(amp::WithErrors(upstream, request.job().id(), std::move(events)));
+  co_return fleet::RowsIn(window, events, key_of);
+}
+
+Task<Wire> ListJobEvents(Gateway& gateway, Call call, const v1::ListJobEventsRequest& request) {
+  const Upstream upstream = co_await Try(gateway.fleet.OfJob(call, request.job()));
+  Wire page =
+      co_await Try(ListOne(upstream, request, std::bind_front(EventRows, std::cref(request))));
+  v1::ListJobEventsResponse heading;
+  *heading.mutable_job() = JobRefAt(upstream, request.job().id());
+  page.push_back(call::Serialize(heading));
+  co_return page;
+}
+
+Task<v1::GetJobEventResponse> GetJobEvent(Gateway& gateway, Call call,
+                                          const v1::GetJobEventRequest& request) {
+  const Upstream upstream = co_await Try(gateway.fleet.OfJob(call, request.job()));
+  amp::EventDetail found =
+      co_await Try(amp::GetEvent(upstream, request.job().id(), request.event_id()));
+  v1::GetJobEventResponse response;
+  *response.mutable_job() = JobRefAt(upstream, request.job().id());
+  *response.mutable_event() = std::move(found.event);
+  if (call.caller().role >= Role::kOperator) response.set_detail_json(std::move(found.detail_json));
+  co_return response;
+}
+
+Task<v1::CreateJobResponse> CreateJob(Gateway& gateway, Call call,
+                                      const v1::CreateJobRequest& request) {
+  const Upstream upstream = co_await Try(gateway.fleet.One(call, request.controller()));
+  const json::Document descriptor =
+      co_await Try(upstream.ParseDocument("descriptor_json", request.descriptor_json()));
+  json::Object body;
+  for (const auto& [key, value] : descriptor.root().Members()) {
+    if (key == "worker_id") {
+      co_return call::InvalidRequest("give worker_id in the request, not in descriptor_json");
+    }
+    body.Raw(key, value.Json());
+  }
+  if (!request.worker_id().empty()) {
+    co_await Try(amp::CheckWorkerSelector(request.worker_id()));
+    body.String("worker_id", request.worker_id());
+  }
+  const absl::StatusOr<int64_t> id = co_await amp::CreateJob(upstream, body.Json());
+  if (!id.ok())
+    co_return co_await amp::ExplainSchedulingFailure(upstream, request.worker_id(), id.status());
+  v1::CreateJobResponse response;
+  *response.mutable_job() = JobRefAt(upstream, *id);
+  co_return response;
+}
+
+// The stop goes first, so that no read can hold it up, and so that a job which fails at that very
+// moment is noticed too.
+Task<void> StopJob(Gateway& gateway, Call call, const v1::StopJobRequest& request) {
+  const Upstream upstream = co_await Try(gateway.fleet.OfJob(call, request.job()));
+  const int64_t id = request.job().id();
+  co_await Try(amp::StopJob(upstream, id));
+
+  const absl::Time stop_at = std::min(gateway.scheduler.Now() + kLongestStopCheck,
+                                      fleet::Cutoff(upstream, fleet::Patience::kHalf));
+  const call::Subcall bounded(gateway.scheduler, call, stop_at, fleet::TooSlow(upstream));
+  const absl::StatusOr<v1::Job> job = co_await amp::GetJob(upstream.With(bounded.call()), id);
+  if (!job.ok() || job->status() != v1::JOB_STATUS_ERROR) co_return absl::OkStatus();
+  co_return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kJobWillRetry,
+                           absl::StrCat("job ", id,
+                                        " is in ERROR: Amp ignores the stop and will retry "
+                                        "it. Deleting the job ends it"));
+}
+
+Task<void> DeleteJob(Gateway& gateway, Call call, const v1::DeleteJobRequest& request) {
+  co_return co_await amp::DeleteJob(co_await Try(gateway.fleet.OfJob(call, request.job())),
+                                    request.job().id());
+}
+
+Task<void> DeleteJobs(Gateway& gateway, Call call, const v1::DeleteJobsRequest& request) {
+  const Upstream upstream = co_await Try(gateway.fleet.One(call, request.controller()));
+  const std::vector<v1::JobStatus> statuses = co_await Try(StatusesOf(request.statuses()));
+  const auto deletable = [](v1::JobStatus status) {
+    return amp::IsSettled(status) || amp::IsFailure(status);
+  };
+  if (statuses.empty() || !std::all_of(statuses.begin(), statuses.end(), deletable)) {
+    co_return call::InvalidRequest(
+        "statuses must be one or more of COMPLETED, STOPPED, ERROR, FATAL and CANCELLED");
+  }
+  co_return co_await amp::DeleteJobs(upstream, statuses);
+}
+
+}  // namespace
+
+std::vector<Method> JobMethods() {
+  return {
+      Rpc(Role::kReader, ListJobs),      Rpc(Role::kReader, GetJob),
+      Rpc(Role::kReader, ListJobEvents), Rpc(Role::kReader, GetJobEvent),
+      Rpc(Role::kOperator, CreateJob),   Rpc(Role::kOperator, StopJob),
+      Rpc(Role::kOperator, DeleteJob),   Rpc(Role::kOperator, DeleteJobs),
+  };
+}
+
+}  // namespace ampgw::services

@@ -1,0 +1,74 @@
+#include "server/services/registration.h"
+
+#include "absl/strings/str_join.h"
+#include "server/amp/datasets.h"
+#include "server/amp/manifest_checks.h"
+#include "server/amp/manifests.h"
+#include "server/call/reasons.h"
+#include "server/json/writer.h"
+
+namespace ampgw::services {
+namespace {
+
+absl::StatusOr<json::Document> ParseManifest(const Upstream& upstream, absl::string_view text) {
+  absl::StatusOr<json::Document> manifest = upstream.ParseDocument("the manifest", text);
+  const absl::Status usable =
+      manifest.ok() ? amp::CheckRawManifest(manifest->root()) : manifest.status();
+  if (!usable.ok()) return usable;
+  return manifest;
+}
+
+Task<json::Document> StoredManifest(Upstream upstream, DatasetRef pinned) {
+  const auto stored = co_await Try(amp::ManifestOf(upstream, std::move(pinned)));
+  co_return ParseManifest(upstream, stored->json());
+}
+
+// The hash that the guard protects: empty if the version is new, or may be replaced.
+Task<std::string> ProtectedHash(DatasetTarget target, bool replace) {
+  if (replace || target.dataset.revision.empty()) co_return "";
+  co_return co_await amp::HashOfVersion(target.upstream, target.dataset);
+}
+
+Task<v1::Dataset> RegisterUnlessMoved(DatasetTarget target, std::string hash, std::string held) {
+  if (!held.empty() && held != hash) {
+    co_return target.upstream.Error(
+        absl::StatusCode::kFailedPrecondition, reason::kVersionExists,
+        absl::StrCat(target.dataset.ToString(), " already holds manifest ", held, ", not ", hash,
+                     ": register another version, or set replace"));
+  }
+  co_return co_await amp::RegisterDataset(target.upstream, target.dataset, json::Quote(hash));
+}
+
+}  // namespace
+
+Task<std::string> StoreChecked(Upstream upstream, std::string manifest_json) {
+  const json::Document manifest = co_await Try(ParseManifest(upstream, manifest_json));
+  const std::string hash = co_await Try(amp::StoreManifest(upstream, manifest.root().Json()));
+  std::set<std::string> dropped = amp::NewerKeysIn(manifest.root());
+  if (dropped.empty()) co_return hash;
+  // No route says which keys a release keeps, but what it stored does.
+  const json::Document stored = co_await Try(StoredManifest(upstream, {"_", "_", hash}));
+  for (const std::string& kept : amp::NewerKeysIn(stored.root())) dropped.erase(kept);
+  if (dropped.empty()) co_return hash;
+  co_return upstream.Unsupported(
+      absl::StrCat("these manifest keys, and would drop them: ", absl::StrJoin(dropped, ", ")));
+}
+
+Task<v1::Dataset> RegisterText(DatasetTarget target, std::string manifest_json, bool replace) {
+  const json::Document manifest = co_await Try(ParseManifest(target.upstream, manifest_json));
+  const std::string held = co_await Try(ProtectedHash(target, replace));
+  if (held.empty() && amp::NewerKeysIn(manifest.root()).empty()) {
+    co_return co_await amp::RegisterDataset(target.upstream, target.dataset,
+                                            manifest.root().Json());
+  }
+  const std::string hash = co_await Try(StoreChecked(target.upstream, std::move(manifest_json)));
+  co_return co_await RegisterUnlessMoved(std::move(target), hash, held);
+}
+
+Task<v1::Dataset> RegisterHash(DatasetTarget target, std::string hash, bool replace) {
+  co_await Try(StoredManifest(target.upstream, target.dataset.At(hash)));
+  const std::string held = co_await Try(ProtectedHash(target, replace));
+  co_return co_await RegisterUnlessMoved(std::move(target), std::move(hash), held);
+}
+
+}  // namespace ampgw::services

@@ -1,0 +1,36 @@
+#include "server/watch/budget.h"
+
+#include "server/amp/upstream.h"
+
+namespace ampgw::watch {
+namespace {
+
+constexpr absl::Duration kReadingLifetime = absl::Minutes(10);
+constexpr double kNoRest = 1;
+constexpr absl::Duration kLongestCheapTurn = absl::Seconds(1);
+constexpr absl::Duration kLongestCostlyTurn = absl::Seconds(10);
+
+}  // namespace
+
+void RecentReadings::Put(const std::string& credential, int64_t job_id,
+                         std::shared_ptr<const Reading> reading) {
+  const absl::Time now = reading->asked_at;
+  readings_[{credential, job_id}] = std::move(reading);
+  if (now < next_pruning_) return;
+  next_pruning_ = now + kReadingLifetime / 10;
+  std::erase_if(readings_,
+                [now](const auto& kept) { return kept.second->asked_at < now - kReadingLifetime; });
+}
+
+std::shared_ptr<const Reading> RecentReadings::Find(const std::string& credential,
+                                                    const v1::Job& job) const {
+  const auto found = readings_.find({credential, job.id()});
+  return found != readings_.end() && found->second->job == Stamp::Of(job) ? found->second : nullptr;
+}
+
+Budget::Budget(async::Scheduler& scheduler, const Options& options)
+    : jobs(scheduler, amp::kRequestsPerCall, kNoRest, kLongestCheapTurn),
+      progress(scheduler, 1, options.progress_share, kLongestCostlyTurn),
+      lookups(scheduler, 1, options.progress_share, kLongestCostlyTurn) {}
+
+}  // namespace ampgw::watch

@@ -1,0 +1,170 @@
+// Something of Amp's that is polled for as long as a stream holds it.
+//
+// Feeds form a tree: a Poller, its jobs and deployments, and a job's progress. Each runs its own
+// loop, so one that fails or hangs holds up no other. A feed ends with its parent, and shows its
+// parent's outage.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include "server/amp/upstream.h"
+#include "server/async/wait.h"
+#include "server/watch/budget.h"
+
+namespace ampgw::watch {
+
+// Orders the things that happen within one poller, which the clock cannot: many share an instant.
+using Tick = uint64_t;
+
+// The same pointer for as long as it is the same outage. Null when there is none.
+using Outage = std::shared_ptr<const v1::ControllerOutage>;
+
+// What the feeds of one tree share.
+struct Source {
+  const Options& options;
+  std::shared_ptr<Budget> budget;
+  std::string credential;
+  Tick last_tick = 0;
+  // When the last write through this gateway ended.
+  Tick last_write = 0;
+  // The breaker's.
+  Outage down = nullptr;
+};
+
+class Feed : public std::enable_shared_from_this<Feed> {
+ public:
+  virtual ~Feed() = default;
+
+  void Start();
+  // Abandons its requests. `why` is an error.
+  void End(absl::Status why) { upstream_.call.cancellation.Cancel(std::move(why)); }
+  // OK until then.
+  const absl::Status& ended() const { return upstream_.call.cancellation.status(); }
+
+  const Outage& outage() const;
+  // Runs when its state, outage() or ended() has changed, and after a reading that Confirm wanted.
+  [[nodiscard]] async::Subscription OnChange(std::function<void()> callback) {
+    return on_change_.Add(std::move(callback));
+  }
+
+  // Whatever is asked from now on is asked after this.
+  Tick NextTick() { return ++source_->last_tick; }
+  // Whether its state is Amp's answer to a request that began after `since`, and after the last write
+  // through this gateway. If not, it reads soon. Streams end only on confirmed state.
+  bool Confirm(Tick since);
+  // Reads as soon as its spacing allows, ahead of routine work.
+  void Hurry();
+  // Reads again when its last reading is this old, at the latest.
+  void ReadWithin(absl::Duration age) { ReadBy(finished_at_ + age); }
+
+  const Options& options() const { return source_->options; }
+  async::Scheduler& scheduler() const { return upstream_.scheduler(); }
+
+ protected:
+  // A root. It ends when the controller is retired. `kind` labels its metrics.
+  Feed(const amp::Upstream& upstream, std::shared_ptr<Source> source, absl::string_view kind);
+  // Holds `parent`, and reads in turns of `pacer`.
+  Feed(std::shared_ptr<Feed> parent, Pacer Budget::*pacer, absl::string_view kind);
+
+  // One reading. An error becomes the feed's outage. One that does not call Answered, since what Amp
+  // said is older than what is known, is repeated, and becomes an outage after the grace.
+  virtual Task<void> Read() = 0;
+  // From the end of one reading to the next routine one.
+  virtual absl::Duration Period() const { return absl::InfiniteDuration(); }
+
+  // Its state is what Amp said to a request that began at `asked`.
+  void Answered(Tick asked);
+  // Tells the listeners: now, or during a reading, when that ends.
+  void Changed();
+  void OutageChanged();
+  // Restarts the time after which silence is an outage.
+  void ExpectAnswer();
+  // Hurry, even after a reading that failed: there is reason to expect another answer now.
+  void StartOver();
+
+  const amp::Upstream& upstream() const { return upstream_; }
+  Source& source() const { return *source_; }
+  // When the reading under way began.
+  Tick asked() const { return asking_; }
+  Tick last_answered() const { return answered_; }
+  // Readings have been in vain for the whole grace, though the controller is up.
+  bool hopeless() const { return hopeless_; }
+
+ private:
+  static Task<void> Run(std::shared_ptr<Feed> self);
+  Task<Pacer::Turn> TakeTurn();
+  Task<void> ReadOnce();
+  void Conclude(const absl::Status& outcome, absl::Duration took);
+  void NoteInVain(const absl::Status& outcome, absl::Duration took);
+  void NoteTrouble(absl::string_view reason);
+  void ReadBy(absl::Time time);
+  void EndWith(const async::Cancellation& owner);
+
+  std::shared_ptr<Feed> parent_;
+  std::shared_ptr<Source> source_;
+  amp::Upstream upstream_;
+  Pacer* pacer_ = nullptr;
+  absl::string_view kind_;
+
+  absl::Time due_ = absl::InfiniteFuture();
+  absl::Time not_before_ = absl::InfinitePast();
+  // Runs ahead of the clock while readings follow each other closely.
+  absl::Time spacing_ = absl::InfinitePast();
+  absl::Time finished_at_ = absl::InfinitePast();
+  absl::Duration usual_time_;
+  async::Signal wake_;
+  bool urgent_ = false;
+  // Set while it queues as routine work.
+  std::optional<async::Cancellation> routine_wait_;
+
+  // 0 between readings.
+  Tick asking_ = 0;
+  Tick answered_ = 0;
+  bool reading_answered_ = false;
+  // Answers in a row that a write had overtaken when they came.
+  int overtaken_ = 0;
+  bool awaited_ = false;
+  bool changed_ = false;
+
+  Outage trouble_;
+  absl::Time in_vain_since_ = absl::InfiniteFuture();
+  bool hopeless_ = false;
+  async::Timer overdue_;
+
+  async::Listeners on_change_;
+  async::Listeners on_outage_change_;
+  async::Subscription follows_owner_;
+  async::Subscription follows_outage_;
+  async::Subscription tells_end_;
+};
+
+// The feed that `slot` refers to; or if there is none or it has ended, a new one from `make`. It ends,
+// and `forget` runs, when the last pointer from here is gone.
+template <typename T, typename Make>
+std::shared_ptr<T> Hold(std::weak_ptr<T>& slot, Make make, std::function<void()> forget) {
+  if (std::shared_ptr<T> held = slot.lock(); held && held->ended().ok()) return held;
+  std::shared_ptr<T> feed = make();
+  feed->Start();
+  T* const address = feed.get();
+  std::shared_ptr<T> held(address, [feed = std::move(feed), forget = std::move(forget)](T*) mutable {
+    const std::shared_ptr<T> last = std::move(feed);
+    last->End(absl::CancelledError("nobody is watching"));
+    if (forget) forget();
+  });
+  slot = held;
+  return held;
+}
+
+// Hold, for one of a map of feeds. The map must outlive them.
+template <typename Map, typename Make>
+auto HoldIn(Map& feeds, const typename Map::key_type& key, Make make) {
+  return Hold(feeds[key], make, [&feeds, key] {
+    const auto found = feeds.find(key);
+    if (found != feeds.end() && found->second.expired()) feeds.erase(found);
+  });
+}
+
+}  // namespace ampgw::watch

@@ -1,0 +1,45 @@
+#include "server/watch/hub.h"
+
+#include "server/watch/poller.h"
+
+namespace ampgw::watch {
+
+std::shared_ptr<Poller> Hub::HoldPoller(const amp::Upstream& upstream) {
+  const std::string credential = upstream.controller->CredentialKey(upstream.call);
+  const auto make = [&] {
+    // Polls serve every subscriber, so they carry neither the first one's trace nor its request id.
+    const Call shared{.origin = std::make_shared<const call::Origin>(call::Origin{
+                          upstream.call.origin->caller, upstream.call.origin->amp_tokens, "", ""})};
+    return std::make_shared<Poller>(
+        upstream.With(shared),
+        std::make_shared<Source>(Source{options_, BudgetOf(upstream), credential}));
+  };
+  if (upstream.controller->retired().cancelled()) {
+    // It has ended already, and must not stand in for a successor of the same name.
+    std::weak_ptr<Poller> unshared;
+    return Hold(unshared, make, nullptr);
+  }
+  return HoldIn(pollers_, {upstream.name(), credential}, make);
+}
+
+std::shared_ptr<Budget> Hub::BudgetOf(const amp::Upstream& upstream) {
+  const auto found = budgets_.find(upstream.name());
+  if (found != budgets_.end() && found->second.controller.lock() == upstream.controller) {
+    return found->second.budget;
+  }
+  std::erase_if(budgets_, [](const auto& entry) { return entry.second.controller.expired(); });
+  auto budget = std::make_shared<Budget>(upstream.scheduler(), options_);
+  if (!upstream.controller->retired().cancelled()) {
+    budgets_[upstream.name()] = {upstream.controller, budget};
+  }
+  return budget;
+}
+
+void Hub::NoteDeletion(const amp::Upstream& upstream, const Deletion& deletion) {
+  for (auto at = pollers_.lower_bound({upstream.name(), ""});
+       at != pollers_.end() && at->first.first == upstream.name();) {
+    if (const std::shared_ptr<Poller> poller = (at++)->second.lock()) poller->NoteDeletion(deletion);
+  }
+}
+
+}  // namespace ampgw::watch

@@ -1,0 +1,45 @@
+// The pollers that all streams share.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "server/amp/upstream.h"
+#include "server/watch/listing.h"
+#include "server/watch/options.h"
+
+namespace ampgw::watch {
+
+class Poller;
+
+class Hub {
+ public:
+  explicit Hub(Options options) : options_(options) {}
+  Hub(const Hub&) = delete;
+
+  // Streams go on, and follow the new options from their next poll or heartbeat.
+  void Reconfigure(Options options) { options_ = options; }
+  const Options& options() const { return options_; }
+
+  // The poller of this controller under this caller's credential. It polls while it is held.
+  std::shared_ptr<Poller> HoldPoller(const amp::Upstream& upstream);
+  std::shared_ptr<Budget> BudgetOf(const amp::Upstream& upstream);
+
+  // Call it after a deletion has succeeded. Streams then need not rule out a lagging replica.
+  void NoteDeletion(const amp::Upstream& upstream, const Deletion& deletion);
+
+ private:
+  struct ControllerBudget {
+    std::weak_ptr<amp::Controller> controller;
+    std::shared_ptr<Budget> budget;
+  };
+
+  Options options_;
+  // By the controller's name and the credential. A retired controller's have ended.
+  std::map<std::pair<std::string, std::string>, std::weak_ptr<Poller>> pollers_;
+  std::map<std::string, ControllerBudget> budgets_;
+};
+
+}  // namespace ampgw::watch

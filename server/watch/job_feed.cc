@@ -1,0 +1,150 @@
+#include "server/watch/job_feed.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "absl/strings/str_cat.h"
+#include "server/amp/jobs.h"
+#include "server/call/error.h"
+#include "server/call/reasons.h"
+
+namespace ampgw::watch {
+namespace {
+
+constexpr int kNeighboursOfAMissingJob = 50;
+
+}  // namespace
+
+JobFeed::JobFeed(std::shared_ptr<Feed> poller, int64_t id)
+    : Feed(std::move(poller), &Budget::jobs, "jobs"), id_(id) {
+  Hurry();
+}
+
+bool JobFeed::ConfirmAtRest(Tick since) {
+  return Confirm(since) && log_complete() && fit_ != Fit::kLogAhead;
+}
+
+void JobFeed::Offer(const v1::Job& job, Tick asked) {
+  has_existed_ = true;
+  if (asked < last_answered()) return;
+  if (known() && Stamp::Of(job) == stamp_) {
+    if (fit_ != Fit::kLogAhead && this->asked() == 0) Answered(asked);
+    return;
+  }
+  offered_ = {job, asked};
+  Hurry();
+}
+
+void JobFeed::Recheck() {
+  offered_.reset();
+  Hurry();
+}
+
+void JobFeed::ExpectToBeGone() {
+  missing_since_ = absl::InfinitePast();
+  offered_.reset();
+  StartOver();
+}
+
+Task<void> JobFeed::Read() {
+  absl::Status outcome;
+  // An event can land between the two requests. Reading the job once more then closes the gap.
+  for (int pass = 0; pass < 2 && outcome.ok(); ++pass) {
+    Sighting sighting{.job = {}, .asked = asked()};
+    if (offered_.has_value() && offered_->asked > last_answered()) {
+      sighting = *std::exchange(offered_, std::nullopt);
+    } else {
+      absl::StatusOr<v1::Job> job = co_await amp::GetJob(upstream(), id_);
+      outcome = job.status();
+      if (!job.ok()) break;
+      sighting.job = *std::move(job);
+    }
+    outcome = co_await Reconcile(std::move(sighting));
+    if (fit_ != Fit::kLogAhead) break;
+  }
+  if (absl::IsNotFound(outcome)) co_return co_await JudgeAbsence(outcome);
+  co_return outcome;
+}
+
+absl::Duration JobFeed::Period() const {
+  if (fit_ == Fit::kExact) return absl::InfiniteDuration();
+  // A list does not show a log catching up. One that never will is asked for ever more rarely.
+  const absl::Duration overdue = scheduler().Now() - log_behind_since_ - options().resume_grace;
+  return std::max(options().poll_interval, overdue / 4);
+}
+
+Task<void> JobFeed::Reconcile(Sighting sighting) {
+  has_existed_ = true;
+  const Stamp state = Stamp::Of(sighting.job);
+  if (known() && state.created_at != stamp_.created_at) co_return EndAsReplaced();
+
+  const size_t events_before = log_.events().size();
+  const bool unchanged = known() && state == stamp_ && fit_ == Fit::kExact;
+  if (!unchanged && !log_.Explains(state)) co_await Try(ReadLog());
+  const bool log_grew = log_.events().size() > events_before;
+  if (log_grew) Changed();
+  missing_since_ = absl::InfiniteFuture();
+
+  const bool went_back = known() && log_.IsOlder(state, stamp_);
+  if (!unchanged) Publish(went_back ? job_ : std::move(sighting.job));
+  if (!went_back && (fit_ != Fit::kLogAhead || log_grew)) Answered(sighting.asked);
+  co_return absl::OkStatus();
+}
+
+Task<void> JobFeed::ReadLog() {
+  std::vector<v1::JobEvent> events = co_await Try(amp::ListEvents(upstream(), id_));
+  if (!log_.DropKnown(events)) co_return EndAsReplaced();
+  log_.Append(co_await Try(amp::WithErrors(upstream(), id_, std::move(events))));
+  co_return absl::OkStatus();
+}
+
+void JobFeed::Publish(v1::Job job) {
+  const Stamp state = Stamp::Of(job);
+  const v1::JobError* error = amp::IsFailure(job.status()) ? log_.ErrorAt(state) : nullptr;
+  if (error != nullptr) *job.mutable_error() = *error;
+  if (!known() || job.SerializeAsString() != job_.SerializeAsString()) {
+    job_ = std::move(job);
+    stamp_ = state;
+    ++version_;
+    changed_at_ = NextTick();
+    log_behind_since_ = absl::InfiniteFuture();
+    Changed();
+  }
+
+  const absl::Time now = scheduler().Now();
+  const std::pair before(fit_, gave_up_on_log_);
+  fit_ = log_.FitOf(job_);
+  log_behind_since_ =
+      fit_ == Fit::kLogBehind ? std::min(log_behind_since_, now) : absl::InfiniteFuture();
+  gave_up_on_log_ = now - log_behind_since_ >= options().resume_grace;
+  if (before != std::pair(fit_, gave_up_on_log_)) Changed();
+}
+
+// A replica that lags from before the job was made answers 404 too. It cannot have a newer job.
+Task<void> JobFeed::JudgeAbsence(absl::Status not_found) {
+  const absl::Time now = scheduler().Now();
+  missing_since_ = std::min(missing_since_, now);
+  bool deleted = !has_existed_ || missing_since_ == absl::InfinitePast();
+  if (!deleted) {
+    amp::JobQuery query{.limit = kNeighboursOfAMissingJob};
+    if (id_ < std::numeric_limits<int64_t>::max() - query.limit) query.before_id = id_ + query.limit;
+    const std::vector<v1::Job> near = co_await Try(amp::ListJobsPage(upstream(), query));
+    if (std::any_of(near.begin(), near.end(), [this](const v1::Job& job) { return job.id() == id_; })) {
+      missing_since_ = absl::InfiniteFuture();
+      co_return absl::OkStatus();
+    }
+    deleted = (!near.empty() && near.front().id() > id_) ||
+              now - missing_since_ >= options().deletion_grace;
+  }
+  if (deleted) End(std::move(not_found));
+  co_return absl::OkStatus();
+}
+
+absl::Status JobFeed::EndAsReplaced() {
+  End(upstream().Error(absl::StatusCode::kOutOfRange, reason::kResumeTokenMismatch,
+                       absl::StrCat("job ", id_, " is no longer the job that was being watched: the ",
+                                    "controller's database was rebuilt or restored")));
+  return ended();
+}
+
+}  // namespace ampgw::watch

@@ -1,0 +1,85 @@
+// One job and its log. Neither ever goes back, whatever a lagging replica says.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "server/watch/feed.h"
+#include "server/watch/job_log.h"
+#include "server/watch/job_pieces.h"
+
+namespace ampgw::watch {
+
+class ProgressFeed;
+
+// Ends NOT_FOUND when the job is deleted, and OUT_OF_RANGE when its id has become another job's.
+// It reads only when told to: its Poller finds out cheaply which jobs have changed.
+class JobFeed : public Feed {
+ public:
+  JobFeed(std::shared_ptr<Feed> poller, int64_t id);
+
+  int64_t id() const { return id_; }
+  // The rest means something only once this is true.
+  bool known() const { return version_ != 0; }
+  // With its error.
+  const v1::Job& job() const { return job_; }
+  const Stamp& stamp() const { return stamp_; }
+  // Rises when job() changes.
+  uint64_t version() const { return version_; }
+  Tick changed_at() const { return changed_at_; }
+  const JobLog& log() const { return log_; }
+  Fit fit() const { return fit_; }
+  // The log has every event up to job(), or has lacked one for so long that Amp must have logged none.
+  bool log_complete() const { return fit_ != Fit::kLogBehind || gave_up_on_log_; }
+  // The job and its log agree, and Confirm(since).
+  bool ConfirmAtRest(Tick since);
+  // It ended since its job is no more.
+  bool gone() const { return absl::IsNotFound(ended()) || absl::IsOutOfRange(ended()); }
+
+  JobPieces& pieces() { return pieces_; }
+
+  // A list that was asked for at `asked` has shown the job.
+  void Offer(const v1::Job& job, Tick asked);
+  // Asks for the job itself.
+  void Recheck();
+  // The job has existed, so a 404 may be a lagging replica's.
+  void ExpectToExist() { has_existed_ = true; }
+  // It was deleted through this gateway, so a 404 is true.
+  void ExpectToBeGone();
+
+ private:
+  friend std::shared_ptr<ProgressFeed> HoldProgress(const std::shared_ptr<JobFeed>& job);
+
+  struct Sighting {
+    v1::Job job;
+    Tick asked = 0;
+  };
+
+  Task<void> Read() override;
+  absl::Duration Period() const override;
+  Task<void> Reconcile(Sighting sighting);
+  Task<void> ReadLog();
+  void Publish(v1::Job job);
+  Task<void> JudgeAbsence(absl::Status not_found);
+  absl::Status EndAsReplaced();
+
+  int64_t id_;
+  v1::Job job_;
+  Stamp stamp_;
+  uint64_t version_ = 0;
+  Tick changed_at_ = 0;
+  JobLog log_;
+  Fit fit_ = Fit::kLogBehind;
+  absl::Time log_behind_since_ = absl::InfiniteFuture();
+  bool gave_up_on_log_ = false;
+
+  std::optional<Sighting> offered_;
+  bool has_existed_ = false;
+  absl::Time missing_since_ = absl::InfiniteFuture();
+
+  JobPieces pieces_;
+  std::weak_ptr<ProgressFeed> progress_;
+};
+
+}  // namespace ampgw::watch

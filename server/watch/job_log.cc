@@ -1,0 +1,118 @@
+#include "server/watch/job_log.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "server/amp/jobs.h"
+#include "server/call/proto_time.h"
+#include "server/json/document.h"
+
+namespace ampgw::watch {
+namespace {
+
+absl::Time TimeOf(const v1::JobEvent& event) { return call::FromProto(event.created_at()); }
+
+bool IsScheduling(const v1::JobEvent& event) { return event.status() == v1::JOB_STATUS_SCHEDULED; }
+
+}  // namespace
+
+Stamp Stamp::Of(const v1::Job& job) {
+  return {call::FromProto(job.created_at()), call::FromProto(job.updated_at()), job.status()};
+}
+
+bool JobLog::DropKnown(std::vector<v1::JobEvent>& from_amp) const {
+  const auto same = [](const v1::JobEvent& left, const v1::JobEvent& right) {
+    return left.id() == right.id() && TimeOf(left) == TimeOf(right);
+  };
+  const auto [known, told] =
+      std::mismatch(events_.begin(), events_.end(), from_amp.begin(), from_amp.end(), same);
+  if (known != events_.end() && told != from_amp.end()) return false;
+  from_amp.erase(from_amp.begin(), told);
+  return true;
+}
+
+void JobLog::Append(std::vector<v1::JobEvent> events) {
+  std::move(events.begin(), events.end(), std::back_inserter(events_));
+}
+
+Fit JobLog::FitOf(const v1::Job& job) const {
+  if (events_.empty()) return Fit::kLogBehind;
+  const Stamp state = Stamp::Of(job);
+  const v1::JobEvent& last = events_.back();
+  if (const std::optional<size_t> index = IndexOf(state)) {
+    // Two first deploys at once log SCHEDULED twice, and only one of them touches the job.
+    const bool scheduled_twice = events_.size() == 2 && IsScheduling(events_[0]) && IsScheduling(last);
+    return *index + 1 == events_.size() || scheduled_twice ? Fit::kExact : Fit::kLogAhead;
+  }
+  if (last.status() == state.status) {
+    // A job from before Amp kept a log has one made-up event.
+    return events_.size() == 1 && !IsScheduling(last) ? Fit::kExact : Fit::kLogBehind;
+  }
+  if (state.updated_at < TimeOf(last)) return Fit::kLogAhead;
+  return RanOutOfAttempts(job) ? Fit::kExact : Fit::kLogBehind;
+}
+
+bool JobLog::IsOlder(const Stamp& state, const Stamp& other) const {
+  // Times are those of the transactions' starts, so the log's order is the better witness.
+  const std::optional<size_t> index = IndexOf(state);
+  const std::optional<size_t> other_index = IndexOf(other);
+  if (index.has_value() && other_index.has_value()) return *index < *other_index;
+  return state.updated_at < other.updated_at;
+}
+
+size_t JobLog::PlaceAfter(const Stamp& state) const {
+  const std::optional<size_t> index = IndexOf(state);
+  return index.has_value() ? *index + 1 : PlaceAfter(state.updated_at);
+}
+
+size_t JobLog::PlaceAfter(absl::Time time) const {
+  size_t place = events_.size();
+  while (place > 0 && TimeOf(events_[place - 1]) > time) --place;
+  return place;
+}
+
+size_t JobLog::PlaceAfterId(int64_t event_id) const {
+  const auto not_later = [event_id](const v1::JobEvent& event) { return event.id() <= event_id; };
+  return std::partition_point(events_.begin(), events_.end(), not_later) - events_.begin();
+}
+
+const v1::JobError* JobLog::ErrorAt(const Stamp& state) const {
+  for (size_t place = PlaceAfter(state); place > 0; --place) {
+    const v1::JobEvent& event = events_[place - 1];
+    if (amp::IsFailure(event.status())) return event.has_error() ? &event.error() : nullptr;
+  }
+  return nullptr;
+}
+
+size_t JobLog::FailuresInRun() const {
+  size_t failures = 0;
+  for (size_t place = events_.size(); place > 1; --place) {
+    const v1::JobEvent& event = events_[place - 1];
+    if (IsScheduling(event) && events_[place - 2].status() != v1::JOB_STATUS_ERROR) break;
+    if (amp::IsFailure(event.status())) ++failures;
+  }
+  return failures;
+}
+
+std::optional<size_t> JobLog::IndexOf(const Stamp& state) const {
+  for (size_t place = events_.size(); place > 0; --place) {
+    const v1::JobEvent& event = events_[place - 1];
+    if (event.status() == state.status && TimeOf(event) == state.updated_at) return place - 1;
+  }
+  return std::nullopt;
+}
+
+// Amp then turns ERROR into FATAL with no event.
+bool JobLog::RanOutOfAttempts(const v1::Job& job) const {
+  if (job.status() != v1::JOB_STATUS_FATAL || events_.back().status() != v1::JOB_STATUS_ERROR) {
+    return false;
+  }
+  const absl::StatusOr<json::Document> descriptor = json::Document::Parse(job.descriptor_json());
+  if (!descriptor.ok()) return false;
+  const json::Value retries = descriptor->root()["retry_strategy"];
+  const std::string strategy = retries["strategy"].StringOrEmpty();
+  const int64_t attempts = std::count_if(events_.begin(), events_.end(), IsScheduling);
+  return strategy == "none" || (strategy == "bounded" && attempts >= retries["max_attempts"].Int64());
+}
+
+}  // namespace ampgw::watch

@@ -1,0 +1,192 @@
+#include "server/watch/poller.h"
+
+#include <algorithm>
+
+#include "server/watch/roster.h"
+
+namespace ampgw::watch {
+namespace {
+
+// Up to this many jobs are cheaper to ask for one by one than to list.
+constexpr size_t kFewJobs = 3;
+// Costs Amp about as much as three single jobs.
+constexpr int kShortPage = 50;
+
+int LimitFor(int64_t lowest, int64_t highest) {
+  return static_cast<int>(std::min<int64_t>(highest - lowest, amp::kMaxJobsPerPage - 1)) + 1;
+}
+
+}  // namespace
+
+Poller::Poller(const amp::Upstream& upstream, std::shared_ptr<Source> source)
+    : Feed(upstream, std::move(source), "jobs") {
+  on_write_ = upstream.controller->OnWrite([this] {
+    this->source().last_write = NextTick();
+    Hurry();
+  });
+  on_breaker_change_ = upstream.controller->OnOutageChange([this] {
+    NoteBreaker();
+    OutageChanged();
+  });
+  NoteBreaker();
+  Hurry();
+}
+
+void Poller::NoteBreaker() {
+  const std::optional<v1::ControllerOutage> outage = upstream().controller->outage();
+  source().down = outage ? std::make_shared<const v1::ControllerOutage>(*outage) : nullptr;
+}
+
+std::shared_ptr<JobFeed> Poller::HoldJob(const std::shared_ptr<Poller>& poller, int64_t id) {
+  return HoldIn(poller->jobs_, id, [&] { return std::make_shared<JobFeed>(poller, id); });
+}
+
+std::shared_ptr<DeploymentFeed> Poller::HoldDeployment(const std::shared_ptr<Poller>& poller,
+                                                       const amp::DatasetRef& pinned) {
+  return HoldIn(poller->deployments_, pinned.ToString(),
+                [&] { return std::make_shared<DeploymentFeed>(poller, pinned); });
+}
+
+std::shared_ptr<Roster> Poller::HoldRoster(const std::shared_ptr<Poller>& poller) {
+  std::shared_ptr<Roster> roster = poller->roster_.lock();
+  if (!roster) poller->roster_ = roster = std::make_shared<Roster>(poller);
+  return roster;
+}
+
+void Poller::NoteDeletion(const Deletion& deletion) {
+  if (const std::shared_ptr<Roster> roster = roster_.lock()) roster->NoteDeletion(deletion);
+  for (const auto& job : JobsBetween(deletion.id.value_or(0), deletion.id.value_or(kHighestJobId))) {
+    if (deletion.Covers(job->id(), job->job().status())) job->ExpectToBeGone();
+  }
+}
+
+Task<void> Poller::Read() {
+  if (!roster_.expired()) {
+    co_await Try(SurveyEveryJob());
+  } else if (jobs_.size() > kFewJobs) {
+    co_await Try(SurveyWatchedJobs());
+  } else {
+    for (const auto& job : JobsBetween(0, kHighestJobId)) {
+      if (job->known()) job->Recheck();
+    }
+  }
+  Answered(asked());
+  co_return absl::OkStatus();
+}
+
+Task<void> Poller::SurveyEveryJob() {
+  // The roster is not held across a request, or it would outlast its readers.
+  const auto unlisted = [this] {
+    const std::shared_ptr<Roster> roster = roster_.lock();
+    return roster ? roster->highest_unlisted() : std::nullopt;
+  };
+  const bool first_round = unlisted() == kHighestJobId;
+  while (const std::optional<int64_t> highest = unlisted()) {
+    co_await Try(List(Statuses::kAll, *highest, amp::kMaxJobsPerPage));
+  }
+  if (first_round) co_return absl::OkStatus();
+
+  const bool only_sweep = crowded_ && !swept_last_ && scheduler().Now() >= next_sweep_at_;
+  if (!only_sweep && co_await Try(ListNewJobs())) co_return absl::OkStatus();
+  crowded_ = co_await Try(ListUnsettled(0, kHighestJobId)) > 1;
+  swept_last_ = (only_sweep || !crowded_) && TakeSweepTurn();
+  if (swept_last_) {
+    const Listing page = co_await Try(List(Statuses::kAll, sweep_from_, amp::kMaxJobsPerPage));
+    // Pages overlap by a job, which shows that the answer is not from before the others were made.
+    sweep_from_ = page.is_last() ? kHighestJobId : page.lowest;
+  }
+  co_return absl::OkStatus();
+}
+
+Task<bool> Poller::ListNewJobs() {
+  const int64_t seen = newest_id_;
+  Listing page = co_await Try(List(Statuses::kAll, kHighestJobId, kShortPage));
+  const bool whole_table = page.is_last();
+  const int64_t newest = std::exchange(newest_id_, seen);
+  while (page.lowest > seen) {
+    page = co_await Try(List(Statuses::kAll, page.lowest, LimitFor(seen, page.lowest)));
+  }
+  newest_id_ = newest;
+  co_return whole_table;
+}
+
+Task<void> Poller::SurveyWatchedJobs() {
+  // A feed that has not been read yet is about to read for itself.
+  std::vector<int64_t> watched;
+  std::vector<int64_t> settled;
+  for (const auto& job : JobsBetween(0, kHighestJobId)) {
+    if (!job->known()) continue;
+    watched.push_back(job->id());
+    if (!IsListedAsUnsettled(job->job().status())) settled.push_back(job->id());
+  }
+  if (watched.empty()) co_return absl::OkStatus();
+  if (watched.back() - watched.front() < amp::kMaxJobsPerPage && !settled.empty()) {
+    const int limit = LimitFor(watched.front(), watched.back());
+    co_return (co_await List(Statuses::kAll, watched.back(), limit)).status();
+  }
+  co_await Try(ListUnsettled(watched.front(), watched.back()));
+  if (settled.empty() || !TakeSweepTurn()) co_return absl::OkStatus();
+
+  auto end = std::upper_bound(settled.begin(), settled.end(), sweep_from_);
+  if (end == settled.begin()) end = settled.end();
+  const int64_t highest = end[-1];
+  const int64_t lowest = *std::upper_bound(settled.begin(), end, highest - amp::kMaxJobsPerPage);
+  const Listing page = co_await Try(List(Statuses::kAll, highest, LimitFor(lowest, highest)));
+  sweep_from_ = page.is_last() ? kHighestJobId : page.lowest - 1;
+  co_return absl::OkStatus();
+}
+
+Task<int> Poller::ListUnsettled(int64_t lowest, int64_t highest) {
+  int requests = 0;
+  for (; highest >= std::max<int64_t>(lowest, 1); ++requests) {
+    const int limit = LimitFor(lowest, highest);
+    highest = (co_await Try(List(Statuses::kUnsettled, highest, limit))).lowest - 1;
+  }
+  co_return requests;
+}
+
+bool Poller::TakeSweepTurn() {
+  const absl::Time now = scheduler().Now();
+  if (now < next_sweep_at_) return false;
+  next_sweep_at_ = now + options().poll_interval;
+  return true;
+}
+
+Task<Listing> Poller::List(Statuses statuses, int64_t highest, int limit) {
+  amp::JobQuery query{.limit = limit};
+  if (statuses == Statuses::kUnsettled) query.statuses = amp::UnsettledStatuses();
+  if (highest != kHighestJobId) query.before_id = highest + 1;
+  Listing page{.asked = NextTick(), .statuses = statuses, .highest = highest, .jobs = {}};
+  ExpectAnswer();
+  page.jobs = co_await Try(amp::ListJobsPage(upstream(), query));
+  std::sort(page.jobs.begin(), page.jobs.end(),
+            [](const v1::Job& left, const v1::Job& right) { return left.id() > right.id(); });
+  if (std::ssize(page.jobs) >= limit) {
+    // Whatever Amp says, a page covers as many ids as it has jobs, so every loop over pages ends.
+    page.lowest = std::max<int64_t>(0, std::min(page.jobs.back().id(), highest - (limit - 1)));
+  }
+  if (statuses == Statuses::kAll && highest == kHighestJobId) {
+    newest_id_ = page.jobs.empty() ? 0 : page.jobs.front().id();
+  }
+
+  for (const auto& job : JobsBetween(page.lowest, page.highest)) {
+    if (!job->known()) continue;
+    if (const v1::Job* listed = page.Find(job->id())) {
+      job->Offer(*listed, page.asked);
+    } else if (page.WouldShow(job->job().status())) {
+      job->Recheck();
+    }
+  }
+  if (const std::shared_ptr<Roster> roster = roster_.lock()) roster->Take(page);
+  co_return page;
+}
+
+std::vector<std::shared_ptr<JobFeed>> Poller::JobsBetween(int64_t lowest, int64_t highest) const {
+  std::vector<std::shared_ptr<JobFeed>> held;
+  for (auto at = jobs_.lower_bound(lowest); at != jobs_.end() && at->first <= highest; ++at) {
+    if (std::shared_ptr<JobFeed> job = at->second.lock()) held.push_back(std::move(job));
+  }
+  return held;
+}
+
+}  // namespace ampgw::watch

@@ -1,0 +1,68 @@
+// The root of the feeds of one controller under one credential. Each round finds out, in a few list
+// requests however many jobs are watched, which of them changed; their own feeds do the rest.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "server/watch/deployment_feed.h"
+#include "server/watch/job_feed.h"
+#include "server/watch/listing.h"
+
+namespace ampgw::watch {
+
+class Roster;
+
+class Poller : public Feed {
+ public:
+  Poller(const amp::Upstream& upstream, std::shared_ptr<Source> source);
+
+  // What is held keeps `poller` polling.
+  static std::shared_ptr<JobFeed> HoldJob(const std::shared_ptr<Poller>& poller, int64_t id);
+  static std::shared_ptr<DeploymentFeed> HoldDeployment(const std::shared_ptr<Poller>& poller,
+                                                        const amp::DatasetRef& pinned);
+  static std::shared_ptr<Roster> HoldRoster(const std::shared_ptr<Poller>& poller);
+
+  void NoteDeletion(const Deletion& deletion);
+
+ private:
+  Task<void> Read() override;
+  absl::Duration Period() const override { return options().poll_interval; }
+
+  // The two kinds of round: for a roster, and for watched jobs alone.
+  Task<void> SurveyEveryJob();
+  Task<void> SurveyWatchedJobs();
+  // Gives whether that page held the whole table.
+  Task<bool> ListNewJobs();
+  // Gives the number of requests.
+  Task<int> ListUnsettled(int64_t lowest, int64_t highest);
+  // Whether the next page of the sweep may be read now. Hurried rounds do not speed it up.
+  bool TakeSweepTurn();
+  // One request. Its page goes to the feeds and the roster.
+  Task<Listing> List(Statuses statuses, int64_t highest, int limit);
+
+  // The feeds of the ids in this range, held so that telling one cannot disturb the walk.
+  std::vector<std::shared_ptr<JobFeed>> JobsBetween(int64_t lowest, int64_t highest) const;
+  void NoteBreaker();
+
+  std::map<int64_t, std::weak_ptr<JobFeed>> jobs_;
+  std::map<std::string, std::weak_ptr<DeploymentFeed>> deployments_;
+  std::weak_ptr<Roster> roster_;
+
+  // A settled job that is deleted, or revived and settled again within a round, shows in no list of
+  // unsettled jobs. So a sweep goes round the settled ones, a page an interval, down from this id.
+  int64_t sweep_from_ = kHighestJobId;
+  absl::Time next_sweep_at_ = absl::InfinitePast();
+  // The highest id when new jobs were last listed.
+  int64_t newest_id_ = 0;
+  // The unsettled jobs took several pages last time, so new jobs and the sweep take turns.
+  bool crowded_ = false;
+  bool swept_last_ = false;
+
+  async::Subscription on_write_;
+  async::Subscription on_breaker_change_;
+};
+
+}  // namespace ampgw::watch

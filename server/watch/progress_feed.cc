@@ -1,0 +1,56 @@
+#include "server/watch/progress_feed.h"
+
+#include "server/amp/progress.h"
+
+namespace ampgw::watch {
+
+ProgressFeed::ProgressFeed(const std::shared_ptr<JobFeed>& job)
+    : Feed(job, &Budget::progress, "progress"),
+      job_(*job),
+      on_job_change_(job->OnChange([this] { NoteJob(); })) {
+  NoteJob();
+}
+
+void ProgressFeed::NoteJob() {
+  if (job_.known() && std::exchange(job_state_, job_.stamp()) != job_.stamp()) StartOver();
+}
+
+Task<void> ProgressFeed::Read() {
+  if (!job_.known()) co_return absl::OkStatus();
+  const v1::Job job = job_.job();
+  const absl::Time asked_at = scheduler().Now();
+  absl::StatusOr<amp::ProgressReading> answer = co_await amp::GetProgress(upstream(), job.id());
+  if (!answer.ok() && !absl::IsNotFound(answer.status())) co_return answer.status();
+  const auto has_status = [&answer](const v1::Job& state) {
+    return answer->progress.job_status_text() == state.status_text();
+  };
+  if (!answer.ok() || (!has_status(job) && !has_status(job_.job()))) {
+    // Either the job has moved on, or this answer is a lagging replica's. Its feed can tell.
+    job_.Recheck();
+    co_return absl::OkStatus();
+  }
+
+  auto reading = std::make_shared<Reading>(
+      Reading{std::move(answer->progress), answer->reports_lag, Stamp::Of(job), asked_at});
+  trend_.Annotate(reading->progress, asked_at);
+  MeasureAgainst(LastBlockOf(job_.job()), reading->progress);
+  const bool same = reading_ && SameProgress(reading_->progress, reading->progress);
+  reading->version = (reading_ ? reading_->version : 0) + (same ? 0 : 1);
+  reading_ = std::move(reading);
+  source().budget->readings.Put(source().credential, job.id(), reading_);
+  Answered(asked());
+  Changed();
+  co_return absl::OkStatus();
+}
+
+absl::Duration ProgressFeed::Period() const {
+  return job_.job().status() == v1::JOB_STATUS_RUNNING ? options().progress_interval
+                                                       : absl::InfiniteDuration();
+}
+
+std::shared_ptr<ProgressFeed> HoldProgress(const std::shared_ptr<JobFeed>& job) {
+  return Hold(
+      job->progress_, [&job] { return std::make_shared<ProgressFeed>(job); }, nullptr);
+}
+
+}  // namespace ampgw::watch

@@ -1,0 +1,36 @@
+// One job's progress: read at each change of its status, and routinely only while it runs.
+#pragma once
+
+#include <memory>
+
+#include "server/watch/job_feed.h"
+#include "server/watch/reading.h"
+
+namespace ampgw::watch {
+
+class ProgressFeed : public Feed {
+ public:
+  explicit ProgressFeed(const std::shared_ptr<JobFeed>& job);
+
+  // The latest. Null before the first.
+  const std::shared_ptr<const Reading>& reading() const { return reading_; }
+  // The reading was taken after the job entered the state that it is in.
+  bool follows_job() const { return reading_ && reading_->job == job_.stamp(); }
+  // There is no point in waiting for a reading of that state: it is there, or Amp keeps failing it.
+  bool has_last_word() const { return follows_job() || hopeless(); }
+
+ private:
+  Task<void> Read() override;
+  absl::Duration Period() const override;
+  void NoteJob();
+
+  JobFeed& job_;
+  Stamp job_state_;
+  Trend trend_;
+  std::shared_ptr<const Reading> reading_;
+  async::Subscription on_job_change_;
+};
+
+std::shared_ptr<ProgressFeed> HoldProgress(const std::shared_ptr<JobFeed>& job);
+
+}  // namespace ampgw::watch

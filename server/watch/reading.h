@@ -1,0 +1,59 @@
+// Readings of progress, and what the gateway adds to them: fraction, rate, time left and `rewound`.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "absl/time/time.h"
+#include "amp/gateway/v1/common.pb.h"
+#include "server/call/wire.h"
+#include "server/watch/job_log.h"
+
+namespace ampgw::watch {
+
+struct Reading {
+  v1::JobProgress progress;
+  bool reports_lag = true;
+  // The state of the job when Amp was asked.
+  Stamp job;
+  // On the scheduler's Now() clock.
+  absl::Time asked_at;
+  // Equal for successive readings that are the SameProgress.
+  uint64_t version = 0;
+};
+
+// Set when the job has a numbered last block.
+std::optional<uint64_t> LastBlockOf(const v1::Job& job);
+
+// Sets the fractions and, where a table has a rate, the times left; or clears them.
+void MeasureAgainst(std::optional<uint64_t> last_block, v1::JobProgress& progress);
+
+// Ignores what moves by itself: the time of the reading, lag, rate, time left and `rewound`.
+bool SameProgress(const v1::JobProgress& left, const v1::JobProgress& right);
+
+// The blocks in all of the table's ranges.
+double BlocksIn(const v1::TableProgress& table);
+
+// Sets `rewound` and `blocks_per_second` from one job's successive readings.
+class Trend {
+ public:
+  void Annotate(v1::JobProgress& progress, absl::Time now);
+
+ private:
+  struct Sample {
+    absl::Time at;
+    double blocks = 0;
+  };
+  struct History {
+    v1::TableProgress previous;
+    // The last few readings of this run at which the table had grown.
+    std::deque<Sample> samples;
+  };
+
+  std::map<std::string, History> tables_;
+};
+
+}  // namespace ampgw::watch

@@ -1,0 +1,169 @@
+#include "server/watch/sync_goal.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "server/amp/names.h"
+#include "server/call/error.h"
+#include "server/call/proto_time.h"
+
+namespace ampgw::watch {
+namespace {
+
+// The blocks of one network that follow each other from its first.
+struct UnbrokenRun {
+  uint64_t start = 0;
+  // The range that it ends with.
+  const v1::BlockRange* last = nullptr;
+  // The network has further blocks, after a gap.
+  bool broken = false;
+};
+
+std::vector<UnbrokenRun> UnbrokenRunsOf(const v1::TableProgress& table) {
+  std::vector<UnbrokenRun> runs;
+  for (const v1::BlockRange& range : table.synced_ranges()) {
+    if (runs.empty() || runs.back().last->network() != range.network()) {
+      runs.push_back({range.start(), &range});
+      continue;
+    }
+    UnbrokenRun& run = runs.back();
+    if (range.start() > run.last->end() && range.start() - run.last->end() > 1) {
+      run.broken = true;
+    } else if (range.end() > run.last->end()) {
+      run.last = &range;
+    }
+  }
+  return runs;
+}
+
+// Older releases name no network, and their tables have only one.
+void KeepNetwork(const std::string& network, v1::TableProgress& table) {
+  auto& ranges = *table.mutable_synced_ranges();
+  const auto kept = std::remove_if(ranges.begin(), ranges.end(), [&](const v1::BlockRange& range) {
+    return !range.network().empty() && range.network() != network;
+  });
+  if (kept == ranges.end()) return;
+  ranges.erase(kept, ranges.end());
+  // These described other networks too.
+  table.clear_lag();
+  table.clear_blocks_per_second();
+  table.clear_start_block();
+  table.clear_current_block();
+  for (const UnbrokenRun& run : UnbrokenRunsOf(table)) {
+    table.set_start_block(run.start);
+    table.set_current_block(run.last->end());
+  }
+}
+
+}  // namespace
+
+absl::Status CheckSyncRequest(const v1::WatchSyncRequest& request) {
+  if (request.target_case() == v1::WatchSyncRequest::TARGET_NOT_SET) {
+    return call::InvalidRequest("name a dataset or a sync_job");
+  }
+  if (request.has_sync_job() && !request.controller().empty() &&
+      !request.sync_job().controller().empty() &&
+      request.controller() != request.sync_job().controller()) {
+    return call::InvalidRequest("controller differs from sync_job.controller");
+  }
+  if (request.has_until_completed() && !request.until_completed()) {
+    return call::InvalidRequest("until_completed must be true; leave it unset for no condition");
+  }
+  if (call::FromProto(request.until_lag()) < absl::ZeroDuration()) {
+    return call::InvalidRequest("until_lag must not be negative");
+  }
+  if (request.has_stall_timeout() &&
+      call::FromProto(request.stall_timeout()) <= absl::ZeroDuration()) {
+    return call::InvalidRequest("stall_timeout must be positive; leave it unset for none");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<SyncGoal> SyncGoal::Of(const v1::WatchSyncRequest& request,
+                                      const v1::Dataset& dataset) {
+  const auto& all = dataset.tables();
+  for (const std::string& table : request.tables()) {
+    if (std::find(all.begin(), all.end(), table) != all.end()) continue;
+    return call::InvalidRequest(absl::StrCat(dataset.namespace_(), "/", dataset.name(),
+                                             " has no table ", call::Quoted(table),
+                                             "; its tables are: ", absl::StrJoin(all, ", ")));
+  }
+  const auto& wanted = request.tables().empty() ? all : request.tables();
+  std::vector<std::string> tables(wanted.begin(), wanted.end());
+  std::sort(tables.begin(), tables.end());
+  tables.erase(std::unique(tables.begin(), tables.end()), tables.end());
+  return SyncGoal(request, std::move(tables),
+                  dataset.has_start_block() ? std::optional(dataset.start_block()) : std::nullopt);
+}
+
+v1::JobProgress SyncGoal::Narrow(const v1::JobProgress& progress, const v1::Job& job) const {
+  v1::JobProgress narrowed = progress;
+  narrowed.clear_tables();
+  for (const v1::TableProgress& table : progress.tables()) {
+    if (!std::binary_search(tables_.begin(), tables_.end(), table.name())) continue;
+    v1::TableProgress& kept = *narrowed.add_tables() = table;
+    if (!request_.network().empty()) KeepNetwork(request_.network(), kept);
+  }
+  MeasureAgainst(request_.has_until_block() ? request_.until_block() : LastBlockOf(job), narrowed);
+  if (!HasEveryTable(narrowed)) {
+    if (narrowed.has_fraction()) narrowed.set_fraction(0);
+    narrowed.clear_time_left();
+  }
+  return narrowed;
+}
+
+bool SyncGoal::HasEveryTable(const v1::JobProgress& progress) const {
+  return !tables_.empty() &&
+         std::equal(tables_.begin(), tables_.end(), progress.tables().begin(),
+                    progress.tables().end(),
+                    [](const auto& name, const auto& table) { return name == table.name(); });
+}
+
+bool SyncGoal::HoldsOn(const v1::JobProgress& progress, const v1::Job& job,
+                       absl::Duration age) const {
+  if (request_.has_until_completed() && job.status() != v1::JOB_STATUS_COMPLETED) return false;
+  const absl::Time observed_at = call::FromProto(progress.observed_at());
+  return HasEveryTable(progress) &&
+         std::all_of(progress.tables().begin(), progress.tables().end(),
+                     [&](const auto& table) { return HoldsOnTable(table, job, observed_at, age); });
+}
+
+bool SyncGoal::HoldsOnTable(const v1::TableProgress& table, const v1::Job& job,
+                            absl::Time observed_at, absl::Duration age) const {
+  const std::vector<UnbrokenRun> runs = UnbrokenRunsOf(table);
+  const auto holds = [&](const UnbrokenRun& run) {
+    if (run.start > start_block_.value_or(run.start)) return false;
+    if (request_.has_until_block()) return run.last->end() >= request_.until_block();
+    if (request_.has_until_completed()) {
+      return job.has_end_block() ? run.last->end() >= job.end_block() : !run.broken;
+    }
+    if (!request_.has_until_lag()) return false;
+    const absl::Duration allowed = call::FromProto(request_.until_lag()) - age;
+    // The table's lag is that of its newest block, which may lie beyond a gap or in another network.
+    if (table.has_lag() && runs.size() == 1 && !run.broken) {
+      return call::FromProto(table.lag()) <= allowed;
+    }
+    return run.last->has_timestamp() &&
+           observed_at - call::FromProto(run.last->timestamp()) <= allowed;
+  };
+  return !runs.empty() && std::all_of(runs.begin(), runs.end(), holds);
+}
+
+std::string SyncGoal::Shortfall(const v1::JobProgress& progress, const v1::Job& job) const {
+  const absl::Time observed_at = call::FromProto(progress.observed_at());
+  for (const std::string& name : tables_) {
+    const auto table = std::find_if(progress.tables().begin(), progress.tables().end(),
+                                    [&name](const auto& other) { return other.name() == name; });
+    const std::string subject = absl::StrCat("table ", call::Quoted(name));
+    if (table == progress.tables().end()) return absl::StrCat("Amp does not report ", subject);
+    if (HoldsOnTable(*table, job, observed_at, absl::ZeroDuration())) continue;
+    const std::vector<UnbrokenRun> runs = UnbrokenRunsOf(*table);
+    if (runs.empty()) return absl::StrCat(subject, " has no blocks");
+    return absl::StrCat(subject, " has blocks ", runs[0].start, " to ", runs[0].last->end(),
+                        runs[0].broken ? ", then a gap" : "");
+  }
+  return tables_.empty() ? "the dataset has no tables" : "the condition does not hold";
+}
+
+}  // namespace ampgw::watch

@@ -1,0 +1,97 @@
+#include "tests/support/core_gateway.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace ampgw::test {
+
+void RawCall::Cancel(const absl::Status& why) { call_.cancellation.Cancel(why); }
+
+void RawCall::Resume() {
+  paused_ = false;
+  resumed_.Notify();
+}
+
+Task<void> RawCall::Receive(call::Wire wire) {
+  co_await Try(call_.cancellation.status());
+  Record(wire);
+  if (on_change) on_change();
+  // As on the wire, a write never completes at once.
+  co_await Try(resumed_.Wait(call_.cancellation, absl::ZeroDuration()));
+  while (paused_) co_await Try(resumed_.Wait(call_.cancellation));
+  co_return absl::OkStatus();
+}
+
+void RawCall::Record(const call::Wire& wire) {
+  std::string& joined = bytes_.emplace_back();
+  for (const call::Bytes& piece : wire) joined += *piece;
+}
+
+void RawCall::End(const absl::Status& status) {
+  deadline_ = {};
+  status_ = status;
+  if (on_change) std::exchange(on_change, nullptr)();
+}
+
+amp::ControllerOptions ControllerAt(const std::string& name) {
+  return {.name = name, .urls = {"http://" + name}};
+}
+
+CoreGateway::CoreGateway(FakeScheduler& scheduler, http::Transport& network,
+                         const services::Options& options)
+    : scheduler_(scheduler), core_(scheduler, network, metrics_, options) {}
+
+CoreGateway::~CoreGateway() {
+  for (const auto& [order, call] : std::map(running_)) {
+    call->Cancel(absl::UnavailableError("the gateway is shutting down"));
+  }
+  core_.Reconfigure({});
+  if (!scheduler_.RunUntil([this] { return running_.empty(); })) std::terminate();
+}
+
+Call CoreGateway::NewCall(const CallOptions& options) const {
+  call::Origin origin{std::make_shared<call::Caller>(options.caller), options.amp_tokens, "", ""};
+  return {.origin = std::make_shared<call::Origin>(std::move(origin)),
+          .deadline = scheduler_.Now() + options.timeout,
+          .fresh = options.no_cache};
+}
+
+std::shared_ptr<RawCall> CoreGateway::StartRaw(const google::protobuf::Message& request,
+                                               const CallOptions& options) {
+  const std::vector<services::Method>& methods = services::AllMethods();
+  const auto method =
+      std::find_if(methods.begin(), methods.end(), [&request](const services::Method& one) {
+        return one.descriptor->input_type() == request.GetDescriptor();
+      });
+  if (method == methods.end()) throw std::runtime_error("no handler for " + request.GetTypeName());
+
+  auto raw = std::make_shared<RawCall>(scheduler_, NewCall(options));
+  raw->deadline_ = scheduler_.After(options.timeout, [call = raw.get()] {
+    call->Cancel(absl::DeadlineExceededError("the deadline passed"));
+  });
+  const uint64_t order = ++calls_started_;
+  running_[order] = raw;
+  const auto end = [this, raw, order](const absl::Status& status) {
+    running_.erase(order);
+    raw->End(status);
+  };
+  if (method->stream) {
+    async::Spawn(services::CallStream(core_, *method, raw->call_, request.SerializeAsString(),
+                                      std::bind_front(&RawCall::Receive, raw.get())),
+                 end);
+    return raw;
+  }
+  async::Spawn(services::CallUnary(core_, *method, raw->call_, request.SerializeAsString()),
+               [raw, end](const absl::StatusOr<call::Wire>& response) {
+                 if (response.ok()) raw->Record(*response);
+                 end(response.status());
+               });
+  return raw;
+}
+
+void CoreGateway::Finish(const RawCall& call) {
+  if (!scheduler_.RunUntil([&call] { return call.done(); }))
+    throw std::runtime_error("the call hangs");
+}
+
+}  // namespace ampgw::test

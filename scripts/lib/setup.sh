@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# Installing and building, for the scripts beside this folder. Source it from the project's root.
+
+: "${BUILD_DIR:=build}"
+tools_dir=$PWD/.tools
+
+# install_packages [LIST]...: installs what is missing of scripts/packages.txt and each LIST.
+install_packages() {
+  local package missing=() as_root=()
+  while read -r package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done < <(cat scripts/packages.txt "$@")
+  ((${#missing[@]} > 0)) || return 0
+
+  local install=(apt-get install -y --no-install-recommends "${missing[@]}")
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "Packages are missing. As root, run this and then try again:" >&2
+      echo "  apt-get update && ${install[*]}" >&2
+      exit 1
+    fi
+    as_root=(sudo)
+  fi
+  echo "Installing through apt: ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive "${install[@]}" -qq >/dev/null
+}
+
+# Puts the tools that Debian lacks into .tools, and that on PATH. Without micromamba the checks that
+# need them are skipped, and say so.
+install_tools() {
+  PATH=$PATH:$tools_dir/conda/bin:$tools_dir/bin
+  mkdir -p "$tools_dir/bin"
+  if command -v micromamba >/dev/null && ! cmp -s scripts/tools.txt "$tools_dir/installed"; then
+    echo "Installing into .tools through micromamba: $(xargs <scripts/tools.txt)"
+    rm -rf "$tools_dir/conda"
+    xargs micromamba create -q -y -p "$tools_dir/conda" -c conda-forge <scripts/tools.txt
+    cp scripts/tools.txt "$tools_dir/installed"
+  fi
+  # Installing Debian's package would also start a Prometheus server.
+  if ! command -v promtool >/dev/null; then
+    echo "Unpacking promtool into .tools from Debian's prometheus package"
+    (
+      cd "$tools_dir" || exit
+      apt-get download -qq prometheus 2>/dev/null
+      dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x --strip-components=2 ./usr/bin/promtool
+      rm prometheus_*.deb
+    )
+  fi
+}
+
+# configure_project [CMAKE_OPTION]...
+configure_project() {
+  local generator=(-G Ninja)
+  # A folder that a plain `cmake` made keeps its own generator.
+  [[ ! -f $BUILD_DIR/CMakeCache.txt ]] || generator=()
+  cmake -S . -B "$BUILD_DIR" "${generator[@]}" --log-level=WARNING "$@" >/dev/null
+}
+
+# build_project [TARGET]...: builds these into $BUILD_DIR, or everything.
+build_project() {
+  configure_project
+  echo "Building in $BUILD_DIR; the first time takes some minutes"
+  cmake --build "$BUILD_DIR" --parallel "$(nproc)" --target "${@:-all}"
+}
+
+# have_tool TOOL CHECK: whether CHECK can run. CI may skip nothing.
+have_tool() {
+  command -v "$1" >/dev/null && return
+  echo "Skipped: $2, because $1 is missing. With micromamba on PATH it is installed for you." >&2
+  [[ ${CI:-} != true ]] || exit 1
+  return 1
+}

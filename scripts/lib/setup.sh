@@ -50,19 +50,14 @@ install_tools() {
   fi
 }
 
-# configure_project [CMAKE_OPTION]...
-configure_project() {
-  local generator=(-G Ninja)
-  # A folder that a plain `cmake` made keeps its own generator.
-  [[ ! -f $BUILD_DIR/CMakeCache.txt ]] || generator=()
-  cmake -S . -B "$BUILD_DIR" "${generator[@]}" --log-level=WARNING "$@" >/dev/null
-}
-
-# build_project [TARGET]...: builds these into $BUILD_DIR, or everything.
+# build_project TARGET...: builds into $BUILD_DIR, configured with any `cmake_options`.
+cmake_options=()
 build_project() {
-  configure_project
+  # A folder that a plain `cmake` made keeps its own generator.
+  [[ -f $BUILD_DIR/CMakeCache.txt ]] || cmake_options+=(-G Ninja)
+  cmake -S . -B "$BUILD_DIR" "${cmake_options[@]}" >/dev/null
   echo "Building in $BUILD_DIR; the first time takes some minutes"
-  cmake --build "$BUILD_DIR" --parallel "$(nproc)" --target "${@:-all}"
+  cmake --build "$BUILD_DIR" --parallel "$(nproc)" --target "$@"
 }
 
 # have_tool TOOL CHECK: whether CHECK can run. CI may skip nothing.

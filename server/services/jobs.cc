@@ -149,8 +149,10 @@ Task<void> StopJob(Gateway& gateway, Call call, const v1::StopJobRequest& reques
 }
 
 Task<void> DeleteJob(Gateway& gateway, Call call, const v1::DeleteJobRequest& request) {
-  co_return co_await amp::DeleteJob(co_await Try(gateway.fleet.OfJob(call, request.job())),
-                                    request.job().id());
+  const Upstream upstream = co_await Try(gateway.fleet.OfJob(call, request.job()));
+  co_await Try(amp::DeleteJob(upstream, request.job().id()));
+  gateway.hub.NoteDeletion(upstream, {.id = request.job().id()});
+  co_return absl::OkStatus();
 }
 
 Task<void> DeleteJobs(Gateway& gateway, Call call, const v1::DeleteJobsRequest& request) {
@@ -163,7 +165,9 @@ Task<void> DeleteJobs(Gateway& gateway, Call call, const v1::DeleteJobsRequest& 
     co_return call::InvalidRequest(
         "statuses must be one or more of COMPLETED, STOPPED, ERROR, FATAL and CANCELLED");
   }
-  co_return co_await amp::DeleteJobs(upstream, statuses);
+  co_await Try(amp::DeleteJobs(upstream, statuses));
+  gateway.hub.NoteDeletion(upstream, {.statuses = statuses});
+  co_return absl::OkStatus();
 }
 
 }  // namespace

@@ -132,9 +132,11 @@ Task<std::vector<fleet::Row>> SyncJobRows(Upstream upstream, fleet::Window windo
 Task<Wire> ListSyncStates(Gateway& gateway, Call call, const v1::ListSyncStatesRequest& request) {
   const absl::Duration max_age =
       request.has_max_age() ? call::FromProto(request.max_age()) : kDefaultMaxAge;
-  if (max_age < absl::ZeroDuration()) co_return call::InvalidRequest("max_age must not be negative");
+  if (max_age < absl::ZeroDuration())
+    co_return call::InvalidRequest("max_age must not be negative");
   if (!request.namespace_().empty()) co_await Try(amp::CheckNamespace(request.namespace_()));
-  // Half the time is for listing, so that a controller that hangs leaves the others time for progress.
+  // Half the time is for listing, so that a controller that hangs leaves the others time for
+  // progress.
   std::vector<Upstream> upstreams = co_await Try(gateway.fleet.Some(call, request.controller()));
   const absl::Time now = gateway.scheduler.Now();
   for (Upstream& upstream : upstreams) upstream.call.deadline = now + (call.deadline - now) / 2;
@@ -159,8 +161,8 @@ Task<Wire> ListSyncStates(Gateway& gateway, Call call, const v1::ListSyncStatesR
   std::vector<Task<void>> fills;
   fills.reserve(by_controller.size());
   for (auto& [name, part] : by_controller) {
-    fills.push_back(
-        watch::FillSyncStates(gateway.hub, part.first->With(call), std::move(part.second), max_age));
+    fills.push_back(watch::FillSyncStates(gateway.hub, part.first->With(call),
+                                          std::move(part.second), max_age));
   }
   co_await Try(async::WhenAll(std::move(fills)));
   co_await Try(call.cancellation.status());

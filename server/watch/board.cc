@@ -68,10 +68,10 @@ bool Board::Cursor::ReadSnapshot(call::Wire& wire, size_t& room) {
 }
 
 Board::Entry& Board::Enter(const v1::Job& job) {
-  return entries_[job.id()] = {
-             .stamp = Stamp::Of(job),
-             .subject = std::make_shared<const Subject>(Subject{job.dataset(), job.kind(), amp::IsSyncJob(job)}),
-             .job = call::Serialize(ChangeOf(job))};
+  return entries_[job.id()] = {.stamp = Stamp::Of(job),
+                               .subject = std::make_shared<const Subject>(
+                                   Subject{job.dataset(), job.kind(), amp::IsSyncJob(job)}),
+                               .job = call::Serialize(ChangeOf(job))};
 }
 
 void Board::Update(const v1::Job& job, absl::Span<const v1::JobEvent> events, absl::Time now) {

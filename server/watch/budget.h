@@ -1,5 +1,5 @@
-// What everyone who polls one controller shares, whatever their credential. It outlasts the pollers,
-// so that streams which come and go cannot reset it.
+// What everyone who polls one controller shares, whatever their credential. It outlasts the
+// pollers, so that streams which come and go cannot reset it.
 #pragma once
 
 #include <cstdint>

@@ -181,7 +181,7 @@ void Feed::NoteInVain(const absl::Status& outcome, absl::Duration took) {
     while (root->parent_) root = root->parent_.get();
     if (absl::IsUnauthenticated(outcome)) return root->End(outcome);
   }
-  const bool down = absl::IsUnavailable(outcome);
+  const bool down = source_->down != nullptr;
   // The pacer forgives a long failure, so the feed itself sits out what it owes.
   const bool owes = pacer_ != nullptr && !down;
   const absl::Duration owed = owes ? took / pacer_->share() - took : absl::ZeroDuration();

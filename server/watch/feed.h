@@ -52,8 +52,8 @@ class Feed : public std::enable_shared_from_this<Feed> {
 
   // Whatever is asked from now on is asked after this.
   Tick NextTick() { return ++source_->last_tick; }
-  // Whether its state is Amp's answer to a request that began after `since`, and after the last write
-  // through this gateway. If not, it reads soon. Streams end only on confirmed state.
+  // Whether its state is Amp's answer to a request that began after `since`, and after the last
+  // write through this gateway. If not, it reads soon. Streams end only on confirmed state.
   bool Confirm(Tick since);
   // Reads as soon as its spacing allows, ahead of routine work.
   void Hurry();
@@ -69,8 +69,8 @@ class Feed : public std::enable_shared_from_this<Feed> {
   // Holds `parent`, and reads in turns of `pacer`.
   Feed(std::shared_ptr<Feed> parent, Pacer Budget::*pacer, absl::string_view kind);
 
-  // One reading. An error becomes the feed's outage. One that does not call Answered, since what Amp
-  // said is older than what is known, is repeated, and becomes an outage after the grace.
+  // One reading. An error becomes the feed's outage. One that does not call Answered, since what
+  // Amp said is older than what is known, is repeated, and becomes an outage after the grace.
   virtual Task<void> Read() = 0;
   // From the end of one reading to the next routine one.
   virtual absl::Duration Period() const { return absl::InfiniteDuration(); }
@@ -141,19 +141,20 @@ class Feed : public std::enable_shared_from_this<Feed> {
   async::Subscription tells_end_;
 };
 
-// The feed that `slot` refers to; or if there is none or it has ended, a new one from `make`. It ends,
-// and `forget` runs, when the last pointer from here is gone.
+// The feed that `slot` refers to; or if there is none or it has ended, a new one from `make`. It
+// ends, and `forget` runs, when the last pointer from here is gone.
 template <typename T, typename Make>
 std::shared_ptr<T> Hold(std::weak_ptr<T>& slot, Make make, std::function<void()> forget) {
   if (std::shared_ptr<T> held = slot.lock(); held && held->ended().ok()) return held;
   std::shared_ptr<T> feed = make();
   feed->Start();
   T* const address = feed.get();
-  std::shared_ptr<T> held(address, [feed = std::move(feed), forget = std::move(forget)](T*) mutable {
-    const std::shared_ptr<T> last = std::move(feed);
-    last->End(absl::CancelledError("nobody is watching"));
-    if (forget) forget();
-  });
+  std::shared_ptr<T> held(address,
+                          [feed = std::move(feed), forget = std::move(forget)](T*) mutable {
+                            const std::shared_ptr<T> last = std::move(feed);
+                            last->End(absl::CancelledError("nobody is watching"));
+                            if (forget) forget();
+                          });
   slot = held;
   return held;
 }

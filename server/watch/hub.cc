@@ -38,7 +38,8 @@ std::shared_ptr<Budget> Hub::BudgetOf(const amp::Upstream& upstream) {
 void Hub::NoteDeletion(const amp::Upstream& upstream, const Deletion& deletion) {
   for (auto at = pollers_.lower_bound({upstream.name(), ""});
        at != pollers_.end() && at->first.first == upstream.name();) {
-    if (const std::shared_ptr<Poller> poller = (at++)->second.lock()) poller->NoteDeletion(deletion);
+    if (const std::shared_ptr<Poller> poller = (at++)->second.lock())
+      poller->NoteDeletion(deletion);
   }
 }
 

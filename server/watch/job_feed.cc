@@ -127,9 +127,11 @@ Task<void> JobFeed::JudgeAbsence(absl::Status not_found) {
   bool deleted = !has_existed_ || missing_since_ == absl::InfinitePast();
   if (!deleted) {
     amp::JobQuery query{.limit = kNeighboursOfAMissingJob};
-    if (id_ < std::numeric_limits<int64_t>::max() - query.limit) query.before_id = id_ + query.limit;
+    if (id_ < std::numeric_limits<int64_t>::max() - query.limit)
+      query.before_id = id_ + query.limit;
     const std::vector<v1::Job> near = co_await Try(amp::ListJobsPage(upstream(), query));
-    if (std::any_of(near.begin(), near.end(), [this](const v1::Job& job) { return job.id() == id_; })) {
+    if (std::any_of(near.begin(), near.end(),
+                    [this](const v1::Job& job) { return job.id() == id_; })) {
       missing_since_ = absl::InfiniteFuture();
       co_return absl::OkStatus();
     }
@@ -141,9 +143,10 @@ Task<void> JobFeed::JudgeAbsence(absl::Status not_found) {
 }
 
 absl::Status JobFeed::EndAsReplaced() {
-  End(upstream().Error(absl::StatusCode::kOutOfRange, reason::kResumeTokenMismatch,
-                       absl::StrCat("job ", id_, " is no longer the job that was being watched: the ",
-                                    "controller's database was rebuilt or restored")));
+  End(upstream().Error(
+      absl::StatusCode::kOutOfRange, reason::kResumeTokenMismatch,
+      absl::StrCat("job ", id_, " is no longer the job that was being watched: the ",
+                   "controller's database was rebuilt or restored")));
   return ended();
 }
 

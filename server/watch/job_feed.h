@@ -30,7 +30,8 @@ class JobFeed : public Feed {
   Tick changed_at() const { return changed_at_; }
   const JobLog& log() const { return log_; }
   Fit fit() const { return fit_; }
-  // The log has every event up to job(), or has lacked one for so long that Amp must have logged none.
+  // The log has every event up to job(), or has lacked one for so long that Amp must have logged
+  // none.
   bool log_complete() const { return fit_ != Fit::kLogBehind || gave_up_on_log_; }
   // The job and its log agree, and Confirm(since).
   bool ConfirmAtRest(Tick since);

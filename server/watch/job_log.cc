@@ -41,7 +41,8 @@ Fit JobLog::FitOf(const v1::Job& job) const {
   const v1::JobEvent& last = events_.back();
   if (const std::optional<size_t> index = IndexOf(state)) {
     // Two first deploys at once log SCHEDULED twice, and only one of them touches the job.
-    const bool scheduled_twice = events_.size() == 2 && IsScheduling(events_[0]) && IsScheduling(last);
+    const bool scheduled_twice =
+        events_.size() == 2 && IsScheduling(events_[0]) && IsScheduling(last);
     return *index + 1 == events_.size() || scheduled_twice ? Fit::kExact : Fit::kLogAhead;
   }
   if (last.status() == state.status) {
@@ -112,7 +113,8 @@ bool JobLog::RanOutOfAttempts(const v1::Job& job) const {
   const json::Value retries = descriptor->root()["retry_strategy"];
   const std::string strategy = retries["strategy"].StringOrEmpty();
   const int64_t attempts = std::count_if(events_.begin(), events_.end(), IsScheduling);
-  return strategy == "none" || (strategy == "bounded" && attempts >= retries["max_attempts"].Int64());
+  return strategy == "none" ||
+         (strategy == "bounded" && attempts >= retries["max_attempts"].Int64());
 }
 
 }  // namespace ampgw::watch

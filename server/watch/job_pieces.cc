@@ -16,7 +16,8 @@ size_t BatchEnd(const JobLog& log, size_t from) {
   return to;
 }
 
-const call::Bytes& JobPieces::Events(const v1::Job& job, const JobLog& log, size_t from, size_t to) {
+const call::Bytes& JobPieces::Events(const v1::Job& job, const JobLog& log, size_t from,
+                                     size_t to) {
   Batch& batch = from == to ? empty_batch_ : batch_;
   if (batch.bytes && batch.from == from && batch.to == to) return batch.bytes;
   v1::WatchJobResponse piece;

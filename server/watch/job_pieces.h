@@ -10,7 +10,8 @@
 
 namespace ampgw::watch {
 
-// The end of the batch of events that starts at `from`: at most call::kMaxBatchBytes, but not empty.
+// The end of the batch of events that starts at `from`: at most call::kMaxBatchBytes, but not
+// empty.
 size_t BatchEnd(const JobLog& log, size_t from);
 
 // Each function remembers its last answer, which is the one that readers who keep up all want.

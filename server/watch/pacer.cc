@@ -15,11 +15,12 @@ Task<Pacer::Turn> Pacer::Enter(async::Cancellation cancellation, bool urgent) {
   const absl::Duration head_start = urgent ? kHeadStartOfUrgentWork : absl::ZeroDuration();
   const auto place =
       queue_.emplace(std::pair(scheduler_.Now() - head_start, ++arrivals_), &my_turn).first;
-  absl::StatusOr<Turn> turn = cancellation.status().ok() ? absl::StatusOr<Turn>(Turn())
-                                                         : cancellation.status();
+  absl::StatusOr<Turn> turn =
+      cancellation.status().ok() ? absl::StatusOr<Turn>(Turn()) : cancellation.status();
   while (turn.ok()) {
     const auto lane = std::min_element(opens_at_.begin(), opens_at_.end());
-    const bool next = place == queue_.begin() && turns_under_way_ < kTurnsPerLane * opens_at_.size();
+    const bool next =
+        place == queue_.begin() && turns_under_way_ < kTurnsPerLane * opens_at_.size();
     const absl::Time now = scheduler_.Now();
     if (next && *lane <= now) {
       *lane = now + longest_hold_;

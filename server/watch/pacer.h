@@ -13,9 +13,9 @@ namespace ampgw::watch {
 
 // Work takes turns in lanes. A turn that took `d` closes its lane for `d / share` from its start.
 //
-// So that one request that hangs does not hold up the rest, a lane reopens after `longest_hold` even
-// if its turn goes on, up to two turns a lane. Such a turn is charged in full once it succeeds, and
-// only `longest_hold` if it fails.
+// So that one request that hangs does not hold up the rest, a lane reopens after `longest_hold`
+// even if its turn goes on, up to two turns a lane. Such a turn is charged in full once it
+// succeeds, and only `longest_hold` if it fails.
 class Pacer {
  public:
   struct Turn {

@@ -71,7 +71,8 @@ bool SameProgress(const v1::JobProgress& left, const v1::JobProgress& right) {
 double BlocksIn(const v1::TableProgress& table) {
   double blocks = 0;
   for (const v1::BlockRange& range : table.synced_ranges()) {
-    if (range.end() >= range.start()) blocks += static_cast<double>(range.end() - range.start()) + 1;
+    if (range.end() >= range.start())
+      blocks += static_cast<double>(range.end() - range.start()) + 1;
   }
   return blocks;
 }
@@ -90,7 +91,8 @@ void Trend::Annotate(v1::JobProgress& progress, absl::Time now) {
     if (samples.size() > kSamplesPerRate) samples.pop_front();
     const Sample& oldest = samples.front();
     if (samples.size() > 1 && now > oldest.at) {
-      table.set_blocks_per_second((blocks - oldest.blocks) / absl::ToDoubleSeconds(now - oldest.at));
+      table.set_blocks_per_second((blocks - oldest.blocks) /
+                                  absl::ToDoubleSeconds(now - oldest.at));
     }
   }
 }

@@ -146,9 +146,8 @@ void Roster::Absorb(int64_t id) {
   } else {
     troubled_.erase(id);
   }
-  if (!unread_.contains(id) && (!same_job || (feed.fit() == Fit::kExact && !followed.progress))) {
-    Release(id);
-  }
+  const bool done = feed.stamp() == entry.stamp && feed.fit() == Fit::kExact && !followed.progress;
+  if (!unread_.contains(id) && (done || !same_job)) Release(id);
 }
 
 void Roster::AbsorbJob(const JobFeed& feed, Board::Entry& entry) {
@@ -158,7 +157,8 @@ void Roster::AbsorbJob(const JobFeed& feed, Board::Entry& entry) {
                                                        : log.PlaceAfter(entry.stamp);
   // Once the job moves on, its stamp no longer says which events its readers have had.
   if (place > 0 && (log.Explains(entry.stamp) || feed.log_complete())) {
-    entry.last_event_id = std::max(entry.last_event_id, std::optional(log.events()[place - 1].id()));
+    entry.last_event_id =
+        std::max(entry.last_event_id, std::optional(log.events()[place - 1].id()));
   }
   if (!entry.last_event_id.has_value() && feed.stamp() != entry.stamp) return;
   const auto events = absl::MakeConstSpan(log.events()).subspan(place);

@@ -1,7 +1,7 @@
 // Keeps a Board true to every job of a controller, while a WatchJobs reader holds it.
 //
-// The poller's listings show which jobs differ from the board. The roster then holds each one's feed
-// just until the board has its events, or for as long as someone wants its progress.
+// The poller's listings show which jobs differ from the board. The roster then holds each one's
+// feed just until the board has its events, or for as long as someone wants its progress.
 #pragma once
 
 #include <cstdint>

@@ -27,7 +27,10 @@ class Stream {
   };
 
   Stream(async::Scheduler& scheduler, const Options& options, const Call& call)
-      : scheduler_(scheduler), options_(options), cancellation_(call.cancellation), wake_(scheduler) {}
+      : scheduler_(scheduler),
+        options_(options),
+        cancellation_(call.cancellation),
+        wake_(scheduler) {}
 
   // With `heartbeat`, it should give a response even if nothing is new. An error ends the stream.
   virtual absl::StatusOr<Step> Next(bool heartbeat) = 0;

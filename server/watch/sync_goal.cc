@@ -140,7 +140,8 @@ bool SyncGoal::HoldsOnTable(const v1::TableProgress& table, const v1::Job& job,
     }
     if (!request_.has_until_lag()) return false;
     const absl::Duration allowed = call::FromProto(request_.until_lag()) - age;
-    // The table's lag is that of its newest block, which may lie beyond a gap or in another network.
+    // The table's lag is that of its newest block, which may lie beyond a gap or in another
+    // network.
     if (table.has_lag() && runs.size() == 1 && !run.broken) {
       return call::FromProto(table.lag()) <= allowed;
     }

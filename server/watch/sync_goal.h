@@ -18,7 +18,8 @@ absl::Status CheckSyncRequest(const v1::WatchSyncRequest& request);
 class SyncGoal {
  public:
   // INVALID_ARGUMENT for a table that the dataset lacks. `request` must outlive the goal.
-  static absl::StatusOr<SyncGoal> Of(const v1::WatchSyncRequest& request, const v1::Dataset& dataset);
+  static absl::StatusOr<SyncGoal> Of(const v1::WatchSyncRequest& request,
+                                     const v1::Dataset& dataset);
 
   // Only the watched tables and network, measured against the watch's last block or else the job's.
   v1::JobProgress Narrow(const v1::JobProgress& progress, const v1::Job& job) const;

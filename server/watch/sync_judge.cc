@@ -14,8 +14,9 @@ constexpr absl::Duration kTimeToClaimTables = absl::Minutes(1);
 
 bool AnyTableGrew(const v1::JobProgress& before, const v1::JobProgress& after) {
   return std::any_of(after.tables().begin(), after.tables().end(), [&before](const auto& table) {
-    const auto old = std::find_if(before.tables().begin(), before.tables().end(),
-                                  [&table](const auto& other) { return other.name() == table.name(); });
+    const auto old =
+        std::find_if(before.tables().begin(), before.tables().end(),
+                     [&table](const auto& other) { return other.name() == table.name(); });
     return BlocksIn(table) > (old == before.tables().end() ? 0 : BlocksIn(*old));
   });
 }
@@ -60,11 +61,13 @@ absl::Status SyncJudge::ChooseJob() {
     followed_.reset();
     lost_job_ = poller_->NextTick();
   }
-  if (followed_ && !followed_->progress_feed->ended().ok()) return followed_->progress_feed->ended();
+  if (followed_ && !followed_->progress_feed->ended().ok())
+    return followed_->progress_feed->ended();
   if (!deployment_->ended().ok() || request_.has_sync_job()) return deployment_->ended();
   if (!followed_ && !deployment_->Confirm(std::max(joined_, lost_job_))) return absl::OkStatus();
   const v1::Job* writer = deployment_->deployment().job();
-  if (writer != nullptr && (!followed_ || followed_->job->id() != writer->id())) Follow(writer->id());
+  if (writer != nullptr && (!followed_ || followed_->job->id() != writer->id()))
+    Follow(writer->id());
   return absl::OkStatus();
 }
 
@@ -109,7 +112,8 @@ void SyncJudge::KeepEyeOnWriter() {
 
 SyncJudge::Verdict SyncJudge::JudgeWithoutJob() {
   if (request_.has_sync_job()) {
-    return Failure(reason::kJobDeleted, absl::StrCat("job ", request_.sync_job().id(), " was deleted"));
+    return Failure(reason::kJobDeleted,
+                   absl::StrCat("job ", request_.sync_job().id(), " was deleted"));
   }
   if (!deployment_->Confirm(std::max(joined_, lost_job_))) return std::nullopt;
   if (request_.wait_for_job()) {
@@ -120,8 +124,9 @@ SyncJudge::Verdict SyncJudge::JudgeWithoutJob() {
   if (lost_job_ == 0 && deployment_->deployment().revisions.empty()) {
     return Failure(reason::kNotDeployed, "no job fills it: deploy it, or set wait_for_job");
   }
-  return Failure(reason::kJobDeleted,
-                 "its job was deleted, and Amp reports progress only through a job: deploy it again");
+  return Failure(
+      reason::kJobDeleted,
+      "its job was deleted, and Amp reports progress only through a job: deploy it again");
 }
 
 SyncJudge::Verdict SyncJudge::JudgeJob() {
@@ -133,11 +138,12 @@ SyncJudge::Verdict SyncJudge::JudgeJob() {
   }
   // A reading counts as fresh for one interval. After that, lag has grown with the clock.
   const absl::Duration age =
-      std::max(absl::ZeroDuration(), poller_->scheduler().Now() - reading()->asked_at -
-                                         poller_->options().poll_interval);
+      std::max(absl::ZeroDuration(),
+               poller_->scheduler().Now() - reading()->asked_at - poller_->options().poll_interval);
   const auto confirm_job = [&] { return job.ConfirmAtRest(joined_) && readings.follows_job(); };
   if (goal_.HoldsOn(progress(), job.job(), age)) {
-    const bool sure = readings.Confirm(joined_) && (!request_.has_until_completed() || confirm_job());
+    const bool sure =
+        readings.Confirm(joined_) && (!request_.has_until_completed() || confirm_job());
     return sure ? Verdict(absl::OkStatus()) : std::nullopt;
   }
   Verdict obstacle = Obstacle();
@@ -211,9 +217,9 @@ absl::Status SyncJudge::JobFailure(absl::string_view reason, absl::string_view w
   const v1::JobError* error = reason == reason::kTooManyFailures || job.has_error()
                                   ? followed_->job->log().ErrorAt(followed_->job->stamp())
                                   : nullptr;
-  return Failure(reason,
-                 absl::StrCat("job ", job.id(), " ", what, ", and ", goal_.Shortfall(progress(), job),
-                              error != nullptr ? "; last error: " + error->summary() : ""));
+  return Failure(
+      reason, absl::StrCat("job ", job.id(), " ", what, ", and ", goal_.Shortfall(progress(), job),
+                           error != nullptr ? "; last error: " + error->summary() : ""));
 }
 
 }  // namespace ampgw::watch

@@ -27,7 +27,9 @@ class SyncJudge {
   Verdict Judge();
 
   // Null while there is none, and until it has been read for this watch.
-  const JobFeed* job() const { return followed_ && followed_->ready ? followed_->job.get() : nullptr; }
+  const JobFeed* job() const {
+    return followed_ && followed_->ready ? followed_->job.get() : nullptr;
+  }
   // Null before the job's first reading. progress() is that reading, narrowed.
   const Reading* reading() const { return job() != nullptr ? followed_->reading.get() : nullptr; }
   const v1::JobProgress& progress() const { return followed_->progress; }

@@ -53,8 +53,9 @@ Task<void> FillSyncStates(Hub& hub, amp::Upstream upstream, std::vector<v1::Sync
   const call::Subcall part(
       upstream.scheduler(), upstream.call,
       std::min(fleet::Cutoff(upstream, fleet::Patience::kUntilDeadline), now + kLongestWaitForRows),
-      upstream.Error(absl::StatusCode::kUnavailable, reason::kControllerSlow,
-                     "there was no time to read this job's progress: call again, or raise max_age"));
+      upstream.Error(
+          absl::StatusCode::kUnavailable, reason::kControllerSlow,
+          "there was no time to read this job's progress: call again, or raise max_age"));
   const amp::Upstream timed = upstream.With(part.call());
 
   std::vector<Task<void>> errors;
@@ -69,8 +70,9 @@ Task<void> FillSyncStates(Hub& hub, amp::Upstream upstream, std::vector<v1::Sync
     const std::shared_ptr<const Reading> kept = budget->readings.Find(credential, row->job());
     return kept ? kept->asked_at : absl::InfinitePast();
   };
-  std::stable_sort(rows.begin(), rows.end(),
-                   [&](const auto* left, const auto* right) { return read_at(left) < read_at(right); });
+  std::stable_sort(rows.begin(), rows.end(), [&](const auto* left, const auto* right) {
+    return read_at(left) < read_at(right);
+  });
   for (v1::SyncState* row : rows) {
     const auto reading = co_await ReadingSince(*budget, timed, row->job(), now - max_age);
     if (reading.ok()) {

@@ -8,9 +8,10 @@
 
 namespace ampgw::watch {
 
-// Gives each of one controller's rows, which have their jobs, its progress or else its error. It uses
-// readings that are at most `max_age` old, and takes the others within the pollers' share of the
-// controller's time, until shortly before the caller's deadline. The rows must outlive the task.
+// Gives each of one controller's rows, which have their jobs, its progress or else its error. It
+// uses readings that are at most `max_age` old, and takes the others within the pollers' share of
+// the controller's time, until shortly before the caller's deadline. The rows must outlive the
+// task.
 Task<void> FillSyncStates(Hub& hub, amp::Upstream upstream, std::vector<v1::SyncState*> rows,
                           absl::Duration max_age);
 

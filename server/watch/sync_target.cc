@@ -28,7 +28,8 @@ Task<amp::Shared<v1::Dataset>> DatasetOfJob(amp::Upstream upstream, int64_t id) 
 // Older releases report no network with a range, so only the manifest can expose a wrong one.
 Task<void> CheckNetwork(amp::Upstream upstream, amp::DatasetRef pinned, std::string network) {
   const auto manifest = co_await Try(amp::ManifestOf(upstream, pinned));
-  const json::Document document = co_await Try(upstream.ParseDocument("manifest", manifest->json()));
+  const json::Document document =
+      co_await Try(upstream.ParseDocument("manifest", manifest->json()));
   const std::string declared = document.root()["network"].StringOrEmpty();
   if (declared.empty() || declared == network) co_return absl::OkStatus();
   co_return call::InvalidRequest(absl::StrCat(pinned.Dataset(), " is on the network ",

@@ -20,7 +20,8 @@ absl::StatusOr<ResumePoint> StartOf(const std::string& controller,
                                     const v1::WatchJobRequest& request) {
   const int64_t id = request.job().id();
   if (request.resume_token().empty()) {
-    return ResumePoint{.controller = controller, .job_id = id, .skip_history = request.skip_history()};
+    return ResumePoint{
+        .controller = controller, .job_id = id, .skip_history = request.skip_history()};
   }
   absl::StatusOr<ResumePoint> point = OpenResumeToken(request.resume_token());
   if (!point.ok() || (point->controller == controller && point->job_id == id)) return point;
@@ -93,8 +94,9 @@ class JobStream : public Stream {
     const size_t place = last.has_value() ? job_->log().PlaceAfterId(last->id) : 0;
     const bool same_job = SameMicrosecond(*start_.job_created_at, job_->job().created_at());
     const bool found = place > 0 && events[place - 1].id() == last->id;
-    if (same_job && (!last.has_value() ||
-                     (found && SameMicrosecond(last->created_at, events[place - 1].created_at())))) {
+    if (same_job &&
+        (!last.has_value() ||
+         (found && SameMicrosecond(last->created_at, events[place - 1].created_at())))) {
       place_ = place;
       return absl::OkStatus();
     }

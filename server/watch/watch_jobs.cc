@@ -75,12 +75,14 @@ class JobsStream : public Stream {
     }
     call::Wire wire;
     size_t room = call::kMaxBatchBytes;
-    // Starting after the controller that filled the last batch, so that a busy one starves no other.
+    // Starting after the controller that filled the last batch, so that a busy one starves no
+    // other.
     auto at = seats_.upper_bound(filled_by_);
     for (size_t left = seats_.size(); left > 0; --left, ++at) {
       if (at == seats_.end()) at = seats_.begin();
       const bool had_room = room > 0;
-      if (const absl::Status read = Read(at->first, at->second, wire, room); !read.ok()) return read;
+      if (const absl::Status read = Read(at->first, at->second, wire, room); !read.ok())
+        return read;
       if (had_room && room == 0) filled_by_ = at->first;
     }
     if (wire.empty() && states_ && !heartbeat) return Step();
@@ -128,8 +130,9 @@ class JobsStream : public Stream {
     if (seat.cursor && !seat.stirred) return absl::OkStatus();
     if (!seat.cursor && SnapshotIsReady(seat)) seat.cursor.emplace(seat.roster->board(), filter_);
     if (seat.cursor && !seat.cursor->Read(wire, room)) {
-      return call::ControllerError(absl::StatusCode::kResourceExhausted, reason::kReaderTooSlow, name,
-                                   "this reader fell too far behind: call again for a new snapshot");
+      return call::ControllerError(
+          absl::StatusCode::kResourceExhausted, reason::kReaderTooSlow, name,
+          "this reader fell too far behind: call again for a new snapshot");
     }
     seat.stirred = room == 0;
     const bool caught_up = seat.cursor && seat.cursor->caught_up();

@@ -32,12 +32,14 @@ class SyncStream : public Stream {
     const bool little_to_say = !verdict && judge_.reading() == nullptr && !judge_.outage();
     if (!greeted_ && little_to_say && !Reached(greet_by_)) return Step();
 
-    const bool news = outage_ != judge_.outage() ||
-                      (job != nullptr && (job_version_ != job->version() ||
-                                          place_ < job->log().events().size())) ||
-                      (judge_.reading() != nullptr && progress_version_ != judge_.progress_version());
+    const bool news =
+        outage_ != judge_.outage() ||
+        (job != nullptr &&
+         (job_version_ != job->version() || place_ < job->log().events().size())) ||
+        (judge_.reading() != nullptr && progress_version_ != judge_.progress_version());
     // A reader gets what led to a failure before the failure.
-    if (verdict && !verdict->ok() && !(news && absl::IsFailedPrecondition(*verdict))) return *verdict;
+    if (verdict && !verdict->ok() && !(news && absl::IsFailedPrecondition(*verdict)))
+      return *verdict;
     if (!news && !heartbeat && !verdict && greeted_) return Step();
     greeted_ = true;
     return Respond(job, verdict && verdict->ok());
@@ -47,7 +49,8 @@ class SyncStream : public Stream {
   void NoteJob(const JobFeed& job) {
     if (std::exchange(jobs_followed_, judge_.jobs_followed()) == judge_.jobs_followed()) return;
     // A job that was read at once needs no comparison of Amp's clock with ours.
-    place_ = greeted_ || judge_.waited() ? job.log().PlaceAfter(began_at_) : job.log().events().size();
+    place_ =
+        greeted_ || judge_.waited() ? job.log().PlaceAfter(began_at_) : job.log().events().size();
     job_version_ = 0;
   }
 
@@ -62,8 +65,8 @@ class SyncStream : public Stream {
       }
     }
     if (const Reading* reading = judge_.reading()) {
-      const bool moved = std::exchange(progress_version_, judge_.progress_version()) !=
-                         judge_.progress_version();
+      const bool moved =
+          std::exchange(progress_version_, judge_.progress_version()) != judge_.progress_version();
       const bool newer = std::exchange(observed_at_, reading->asked_at) != reading->asked_at;
       if (moved || newer || response.reached()) *response.mutable_progress() = judge_.progress();
     }
@@ -115,7 +118,8 @@ Task<amp::Shared<v1::Dataset>> ResolveThroughOutage(const Options& options, amp:
 Task<void> WatchSync(Hub& hub, amp::Upstream upstream, const v1::WatchSyncRequest& request,
                      call::Send send) {
   const auto dataset = co_await Try(ResolveThroughOutage(hub.options(), upstream, request, send));
-  SyncStream stream(hub, upstream, request, co_await Try(SyncGoal::Of(request, *dataset)), *dataset);
+  SyncStream stream(hub, upstream, request, co_await Try(SyncGoal::Of(request, *dataset)),
+                    *dataset);
   co_return co_await stream.Run(send);
 }
 

@@ -110,7 +110,10 @@ void ReadWatch(Section& watch, watch::Options& options) {
   watch.Duration("progress_interval", options.progress_interval, kShortest);
   watch.Share("progress_share", options.progress_share);
   watch.Duration("heartbeat_interval", options.heartbeat_interval, kShortest);
-  watch.Duration("resume_grace", options.resume_grace, absl::ZeroDuration());
+  watch.Duration("resume_grace", options.resume_grace, kShortest);
+  watch.Duration("deletion_grace", options.deletion_grace, kShortest);
+  watch.Duration("outage_after", options.outage_after, kShortest);
+  watch.Size("max_backlog_bytes", options.max_backlog_bytes, "1KiB", "1024GiB");
 }
 
 void ReadRoot(Section& root, Config& config) {

@@ -23,3 +23,5 @@ add_subdirectory(proto)
 add_subdirectory(server)
 add_subdirectory(client)
 add_subdirectory(tests)
+
+include(cmake/Packaging.cmake)

@@ -1,0 +1,9 @@
+# kubectl apply -k deploy/kubernetes. It needs two secrets; see docs/operations.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [gateway.yaml]
+images:
+  # Where you pushed the image that the Dockerfile builds.
+  - {name: amp-gateway, newName: registry.example/amp-gateway, newTag: 0.1.0}
+configMapGenerator:
+  - {name: amp-gateway, files: [gateway.toml]}

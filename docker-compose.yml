@@ -1,0 +1,76 @@
+# For trying the gateway; docs/operations.md has the commands. The gateways take anonymous calls, so
+# every port is published on loopback only.
+name: amp-gateway
+
+x-ours: &ours
+  build: .
+  read_only: true
+  cap_drop: [ALL]
+
+services:
+  gateway:
+    <<: *ours
+    command:
+      - --listen=0.0.0.0:1620
+      - --metrics-listen=0.0.0.0:1621
+      - --allow-anonymous
+      - --controller=eu=http://sim-eu:1610
+      - --controller=us=http://sim-us:1610
+    ports: ["127.0.0.1:1620:1620", "127.0.0.1:1621:1621"]
+    depends_on: [sim-eu, sim-us]
+    stop_grace_period: 15s
+
+  sim-eu:
+    <<: *ours
+    entrypoint: [amp-sim]
+    command: ["--listen=0.0.0.0:1610", "--api=2026-03"]
+
+  sim-us:
+    <<: *ours
+    entrypoint: [amp-sim]
+    command: ["--listen=0.0.0.0:1610", "--api=2026-11"]
+
+  prometheus:
+    profiles: [prometheus]
+    image: prom/prometheus:v2.42.0
+    volumes: ["./deploy/prometheus:/etc/prometheus:ro"]
+    ports: ["127.0.0.1:9090:9090"]
+
+  gateway-amp:
+    <<: *ours
+    profiles: [amp]
+    command:
+      - --listen=0.0.0.0:1620
+      - --allow-anonymous
+      - --controller=amp=http://amp:1610
+    ports: ["127.0.0.1:1622:1620"]
+    depends_on: [amp]
+    stop_grace_period: 15s
+
+  # A controller and a worker in one process. Its Admin API is reached only through the gateway.
+  amp:
+    profiles: [amp]
+    image: ${AMP_IMAGE:-ghcr.io/edgeandnode/amp:latest}
+    command: [solo]
+    # A new volume belongs to root.
+    user: root
+    environment:
+      AMP_DIR: /var/lib/amp
+      AMP_CONFIG_METADATA_DB__URL: postgres://amp:amp@postgres:5432/amp
+    volumes: ["amp:/var/lib/amp"]
+    depends_on:
+      postgres: {condition: service_healthy}
+
+  postgres:
+    profiles: [amp]
+    image: postgres:16-alpine
+    environment: {POSTGRES_USER: amp, POSTGRES_PASSWORD: amp, POSTGRES_DB: amp}
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=amp]
+      interval: 2s
+      retries: 30
+
+volumes:
+  amp:
+  postgres:

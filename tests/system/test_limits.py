@@ -1,0 +1,164 @@
+"""Each stated limit refuses, under a memory cap, and the gateway serves on."""
+
+import contextlib
+import http.server
+import resource
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import pytest
+from harness import error_info, stubs
+from harness.deaf_client import DeafClient
+from harness.operated import SERVING, OperatedGateway, add_job, controller, fails_with, health
+from harness.tools import SANITIZED, serve_http
+
+MIB = 1 << 20
+MEMORY_CAP = 384 * MIB
+GET_JOB = "/amp.gateway.v1.JobService/GetJob"
+
+
+@pytest.fixture
+def start_capped(start_server, sim):
+    """Takes keys of [limits]. After the test, the gateway must still answer."""
+    started = []
+
+    def start(*limits):
+        config = controller("eu", sim) + "\n".join(["[limits]", *limits])
+        started.append(gateway := start_server(OperatedGateway, config))
+        if not SANITIZED:  # AddressSanitizer maps terabytes.
+            resource.prlimit(gateway.process.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+        return gateway
+
+    yield start
+    sim.clear_faults()
+    for gateway in started:
+        assert gateway.call("ListWorkers", controller="eu", channel=gateway.connect()).workers
+
+
+def test_a_request_of_more_than_4_mib(start_capped):
+    gateway = start_capped()
+    with fails_with("RESOURCE_EXHAUSTED", "4194304"):
+        gateway.call("RegisterManifest", manifest_json="x" * 4 * MIB)
+    with fails_with("INVALID_ARGUMENT"):
+        gateway.call("RegisterManifest", manifest_json="x" * (4 * MIB - 16))
+
+
+def test_a_request_larger_than_memory(start_capped):
+    gateway = start_capped('max_buffer_bytes = "32MiB"')
+    with fails_with("RESOURCE_EXHAUSTED"):
+        gateway.channel.unary_unary(GET_JOB)(bytes(MEMORY_CAP), timeout=20)
+
+
+def test_a_compressed_request_is_not_inflated(start_capped):
+    gateway = start_capped()
+    with fails_with("UNIMPLEMENTED", "gzip"):
+        gateway.channel.unary_unary(GET_JOB)(
+            bytes(MEMORY_CAP), timeout=60, compression=grpc.Compression.Gzip
+        )
+
+
+class EndlessJob(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        with contextlib.suppress(OSError):
+            while self.path == "/jobs/1":
+                self.wfile.write(b" " * MIB)
+            self.wfile.write(b'{"workers": []}')
+
+
+def test_a_reply_that_never_ends(start_capped):
+    with serve_http(EndlessJob) as address:
+        gateway = start_capped(controller("odd", f"http://{address}"))
+        with fails_with("RESOURCE_EXHAUSTED") as refused:
+            gateway.call("GetJob", job={"controller": "odd", "id": 1})
+    assert error_info(refused.value).reason == "REPLY_TOO_LARGE"
+
+
+def test_json_deeper_than_64(start_capped, sim):
+    gateway, deep = start_capped(), "[" * MIB
+    with fails_with("INVALID_ARGUMENT", "64"):
+        gateway.call("RegisterManifest", manifest_json=deep)
+    sim.fault(route="/jobs/1", body=deep)
+    with pytest.raises(grpc.RpcError, match="64"):
+        gateway.call("GetJob", job={"id": 1})
+
+
+def test_metadata_of_more_than_64_kib(start_capped):
+    gateway = start_capped()
+    with fails_with("RESOURCE_EXHAUSTED"):
+        gateway.call("ListJobs", metadata=[("x-large", "x" * 70_000)])
+
+
+def test_streams_and_waits_share_a_limit(start_capped, sim):
+    gateway, job = start_capped("max_streams = 2"), {"id": add_job(sim)}
+    stream = gateway.call("WatchJob", job=job)
+    wait, request = stubs.find(gateway.channel, "WaitJob")
+    waiting = wait.future(request(job=job))
+    gateway.wait_for("ampgw_streams", 2)
+    with fails_with("RESOURCE_EXHAUSTED", "limits.max_streams") as refused:
+        gateway.call("WaitJob", job=job)
+    assert error_info(refused.value).reason == "TOO_MANY_STREAMS"
+    assert gateway.call("GetJob", job=job).job.id == job["id"]
+    stream.cancel()
+    waiting.cancel()
+    gateway.wait_for("ampgw_streams", 0)
+    assert next(gateway.call("WatchJob", job=job)).resume_token
+
+
+def test_calls_in_flight(start_capped, sim):
+    gateway = start_capped("max_calls = 2")
+    sim.fault(route="/jobs/{id}", hang=True)
+    get, request = stubs.find(gateway.channel, "GetJob")
+    hung = [get.future(request(job={"id": 1})) for _ in range(2)]
+    gateway.wait_for("ampgw_calls_in_flight", 2)
+    with fails_with("RESOURCE_EXHAUSTED", "limits.max_calls") as refused:
+        gateway.call("ListWorkers")
+    assert error_info(refused.value).reason == "TOO_MANY_CALLS"
+    assert health(gateway.channel) == SERVING
+    for call in hung:
+        call.cancel()
+    gateway.wait_for("ampgw_calls_in_flight", 0)
+
+
+def test_a_deadline_frees_its_call(start_capped, sim):
+    gateway = start_capped()
+    sim.fault(route="/jobs/{id}", hang=True)
+    gateway.call("ListWorkers")
+    with fails_with("DEADLINE_EXCEEDED"):
+        gateway.call("GetJob", job={"id": 1}, timeout=0.3)
+    gateway.wait_for("ampgw_calls_in_flight", 0)
+
+
+def test_a_reader_that_takes_nothing_is_dropped_and_others_are_not(start_capped, sim):
+    gateway, job = start_capped('stall_timeout = "2s"'), add_job(sim)
+    narrow = [("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 1024)]
+    channel = grpc.insecure_channel(gateway.address, narrow)
+    stalled = gateway.call("WatchJob", channel=channel, job={"id": job})
+    next(stalled)
+    with ThreadPoolExecutor() as pool:
+        eager = pool.submit(list, gateway.call("WatchJob", job={"id": job}))
+        sim.control("POST", f"/jobs/{job}/events", count=5000)
+        gateway.wait_for('ampgw_calls_total{code="RESOURCE_EXHAUSTED",method="WatchJob"}', 1)
+        sim.control("POST", f"/jobs/{job}/transition", status="COMPLETED")
+        assert sum(len(response.events) for response in eager.result()) > 5000
+    with fails_with("RESOURCE_EXHAUSTED", "limits.stall_timeout"):
+        list(stalled)
+
+
+def test_a_request_that_never_comes_is_dropped(start_capped):
+    gateway = start_capped('stall_timeout = "200ms"')
+    with DeafClient(gateway.address) as client:
+        client.call(GET_JOB)
+        gateway.wait_for('ampgw_calls_total{code="RESOURCE_EXHAUSTED",method="GetJob"}', 1)
+        gateway.wait_for("ampgw_calls_in_flight", 0)
+
+
+def test_malformed_calls(start_capped):
+    channel = start_capped().channel
+    with fails_with("INVALID_ARGUMENT", "GetJobRequest"):
+        channel.unary_unary(GET_JOB)(b"\xff\xff")
+    with fails_with("INVALID_ARGUMENT", "no request"):
+        channel.stream_unary(GET_JOB)(iter([]))
+    with fails_with("UNIMPLEMENTED", "GetJobs"):
+        channel.unary_unary(GET_JOB + "s")(b"")

@@ -1,0 +1,122 @@
+"""SIGHUP."""
+
+import pytest
+from harness import error_info
+from harness.operated import OperatedGateway, add_job, bearer, caller, controller, fails_with
+
+ENV = {"ALICE": "alice", "BOB": "bob"}
+ALICE = caller("alice", "reader", 'token_env = "ALICE"')
+
+
+def bob(role="operator", *keys):
+    return caller("bob", role, 'token_env = "BOB"', *keys)
+
+
+def watch(gateway, token, name="eu"):
+    stream = gateway.call("WatchJob", metadata=bearer(token), job={"controller": name, "id": 1})
+    next(stream)
+    return stream
+
+
+def assert_runs_to_the_end(sim, *streams):
+    sim.control("POST", "/jobs/1/transition", status="COMPLETED")
+    for stream in streams:
+        assert list(stream)[-1].job.status_text == "COMPLETED"
+
+
+@pytest.fixture
+def eu(sim):
+    add_job(sim)
+    return controller("eu", sim)
+
+
+@pytest.fixture
+def us(start_sim):
+    add_job(sim := start_sim())
+    return controller("us", sim)
+
+
+def test_controllers_come_and_go_beside_an_open_stream(start_server, sim, eu, us):
+    gateway = start_server(OperatedGateway, eu + ALICE, env=ENV)
+    kept = watch(gateway, "alice")
+    assert gateway.reload(eu + "read_retries = 1\n" + us + ALICE)
+    removed = watch(gateway, "alice", "us")
+    assert 'controller="us"' in gateway.metrics()
+    assert gateway.reload(eu + ALICE)
+    with pytest.raises(Exception) as ended:
+        list(removed)
+    assert error_info(ended.value).reason == "CONTROLLER_REMOVED"
+    assert_runs_to_the_end(sim, kept)
+    assert 'controller="us"' not in gateway.metrics()
+
+
+def test_a_withdrawn_caller_loses_its_streams_and_no_other_does(start_server, sim, eu):
+    gateway = start_server(OperatedGateway, eu + ALICE + bob(), env=ENV)
+    alices, bobs = watch(gateway, "alice"), watch(gateway, "bob")
+    assert gateway.reload(eu + ALICE)
+    with fails_with("UNAUTHENTICATED") as ended:
+        list(bobs)
+    assert error_info(ended.value).reason == "ACCESS_WITHDRAWN"
+    with fails_with("UNAUTHENTICATED"):
+        watch(gateway, "bob")
+    assert_runs_to_the_end(sim, alices)
+
+
+def test_narrowed_access_ends_a_stream_so_that_it_is_checked_again(start_server, eu, us):
+    gateway = start_server(OperatedGateway, eu + us + bob(), env=ENV)
+    for narrowed in (bob("reader"), bob("reader", 'controllers = "us"')):
+        stream = watch(gateway, "bob")
+        assert gateway.reload(eu + us + narrowed)
+        with fails_with("UNAVAILABLE", "lost a role or a controller"):
+            list(stream)
+    with fails_with("PERMISSION_DENIED"):
+        watch(gateway, "bob")
+
+
+def test_wider_access_and_a_removed_controller_keep_other_streams(start_server, sim, eu, us):
+    before = eu + us + bob("reader", 'controllers = ["eu", "us"]')
+    gateway = start_server(OperatedGateway, before, env=ENV)
+    stream = watch(gateway, "bob")
+    assert gateway.reload(eu + bob("admin", 'controllers = ["eu"]'))
+    assert_runs_to_the_end(sim, stream)
+
+
+def test_adding_the_first_caller_ends_anonymous_streams(start_server, eu):
+    gateway = start_server(OperatedGateway, eu, env=ENV)
+    stream = watch(gateway, "nobody")
+    assert gateway.reload(eu + ALICE)
+    with fails_with("UNAUTHENTICATED"):
+        list(stream)
+
+
+def test_tokens_rotate_under_an_open_stream(start_server, sim, eu, tmp_path):
+    (tmp_path / "amp").write_text("amp-old\n")
+    (tmp_path / "ci").write_text("old\n")
+    sim.set(tokens=["amp-old", "amp-new"])
+    config = eu + 'token_file = "amp"\n' + caller("ci", "reader", 'token_file = "ci"')
+    gateway = start_server(OperatedGateway, config)
+    old = watch(gateway, "old")
+    (tmp_path / "amp").write_text("amp-new\n")
+    (tmp_path / "ci").write_text("old\nnew\n")
+    assert gateway.reload()
+    new = watch(gateway, "new")
+    sim.set(tokens=["amp-new"])
+    assert_runs_to_the_end(sim, old, new)
+
+
+def test_a_bad_file_leaves_the_old_configuration_in_force(start_server, sim, eu):
+    gateway = start_server(OperatedGateway, eu + ALICE, env=ENV)
+    stream = watch(gateway, "alice")
+    for bad, cause in (
+        (eu + "retries = 1", ":3: controllers.eu.retries is not a known key"),
+        (eu + '[limits]\nmax_request_bytes = "1MiB"', "only a restart can change limits.max_"),
+        ("[controllers", "not valid TOML"),
+    ):
+        assert not gateway.reload(bad)
+        assert cause in gateway.log()
+        assert gateway.metric("ampgw_config_last_reload_successful") == 0
+        with fails_with("UNAUTHENTICATED"):
+            gateway.call("ListJobs")
+    assert gateway.reload(eu + ALICE)
+    assert gateway.metric("ampgw_config_last_reload_successful") == 1
+    assert_runs_to_the_end(sim, stream)

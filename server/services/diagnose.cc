@@ -1,7 +1,63 @@
-#include "server/services/handlers.h"
+// DiagnoseSync. sync_facts.cc asks Amp, and sync_verdict.cc judges what it said.
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
+#include "server/amp/datasets.h"
+#include "server/call/error.h"
+#include "server/call/reasons.h"
+#include "server/fleet/fan_out.h"
+#include "server/services/sync_verdict.h"
+#include "server/services/target.h"
 
 namespace ampgw::services {
+namespace {
 
-std::vector<Method> DiagnoseMethods() { return {}; }
+absl::Status KeepOnlyTable(const std::string& table, v1::Dataset& dataset) {
+  if (std::count(dataset.tables().begin(), dataset.tables().end(), table) == 0) {
+    return call::InvalidRequest(absl::StrCat(amp::PinnedRef(dataset).Dataset(), " has no table ",
+                                             call::Quoted(table), ": name one of ",
+                                             absl::StrJoin(dataset.tables(), ", ")));
+  }
+  dataset.clear_tables();
+  dataset.add_tables(table);
+  return absl::OkStatus();
+}
+
+// Ends shortly before the caller's deadline, so that the first look can still be the answer.
+Task<SyncFacts> LookAgain(Upstream upstream, v1::Dataset dataset) {
+  async::Scheduler& scheduler = upstream.scheduler();
+  const call::Subcall part(scheduler, upstream.call,
+                           fleet::Cutoff(upstream, fleet::Patience::kUntilDeadline),
+                           fleet::TooSlow(upstream));
+  const absl::Duration affordable =
+      fleet::Cutoff(upstream, fleet::Patience::kHalf) - scheduler.Now();
+  co_await Try(
+      async::Sleep(scheduler, part.call().cancellation, std::min(kTimeBetweenLooks, affordable)));
+  co_return co_await ReadSyncFacts(upstream.With(part.call()), std::move(dataset));
+}
+
+Task<v1::DiagnoseSyncResponse> DiagnoseSync(Gateway& gateway, Call call,
+                                            const v1::DiagnoseSyncRequest& request) {
+  const auto [upstream, named] =
+      co_await Try(ReadTarget(gateway, std::move(call), request, fleet::Subject::kState));
+  v1::Dataset dataset = *co_await Try(amp::Resolve(upstream, named));
+  if (!request.table().empty()) co_await Try(KeepOnlyTable(request.table(), dataset));
+
+  const SyncFacts first = co_await Try(ReadSyncFacts(upstream, dataset));
+  v1::DiagnoseSyncResponse response = JudgeSync(first, nullptr);
+  if (response.verdict() == v1::SYNC_VERDICT_UNKNOWN) {
+    const absl::StatusOr<SyncFacts> second = co_await LookAgain(upstream, dataset);
+    if (!call::HasReason(second.status(), reason::kControllerSlow)) {
+      response = JudgeSync(co_await Try(second), &first);
+    }
+  }
+  response.set_controller(upstream.name());
+  response.set_manifest_hash(dataset.manifest_hash());
+  co_return response;
+}
+
+}  // namespace
+
+std::vector<Method> DiagnoseMethods() { return {Rpc(Role::kReader, DiagnoseSync)}; }
 
 }  // namespace ampgw::services

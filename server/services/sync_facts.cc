@@ -1,0 +1,120 @@
+#include "server/services/sync_facts.h"
+
+#include <algorithm>
+
+#include "server/amp/datasets.h"
+#include "server/amp/jobs.h"
+#include "server/amp/manifests.h"
+#include "server/amp/progress.h"
+#include "server/amp/workers.h"
+
+namespace ampgw::services {
+namespace {
+
+// A run starts with a deploy: any scheduling that is not the retry of an ERROR.
+Task<void> AddCurrentRun(amp::Upstream upstream, int64_t job_id, SyncFacts& facts) {
+  const absl::StatusOr<std::vector<v1::JobEvent>> events =
+      co_await amp::ListEvents(upstream, job_id);
+  co_await Try(events.status());
+  std::vector<v1::JobEvent> last_failure;
+  v1::JobStatus previous = v1::JOB_STATUS_UNSPECIFIED;
+  for (const v1::JobEvent& event : *events) {
+    if (event.status() == v1::JOB_STATUS_SCHEDULED) {
+      const bool retry = previous == v1::JOB_STATUS_ERROR;
+      facts.attempts = retry ? facts.attempts + 1 : 1;
+      if (!retry) last_failure.clear();
+    }
+    if (amp::IsFailure(event.status())) last_failure = {event};
+    previous = event.status();
+  }
+  for (const v1::JobEvent& event : co_await Try(amp::WithErrors(upstream, job_id, last_failure))) {
+    if (event.has_error()) facts.last_error = event.error();
+  }
+  co_return absl::OkStatus();
+}
+
+Task<void> AddWorker(amp::Upstream upstream, std::string node_id, SyncFacts& facts) {
+  for (v1::Worker& worker : co_await Try(amp::ListWorkers(std::move(upstream)))) {
+    if (worker.node_id() == node_id) facts.worker = std::move(worker);
+  }
+  co_return absl::OkStatus();
+}
+
+Task<void> AddDependencies(amp::Upstream upstream, amp::DatasetRef pinned, SyncFacts& facts) {
+  const auto manifest = co_await Try(amp::ManifestOf(upstream, std::move(pinned)));
+  for (const auto& [alias, reference] : manifest->dependencies) {
+    const auto named = amp::ParseDataset(reference, amp::RevisionRule::kRequired);
+    if (!named.ok()) continue;
+    const auto source = co_await amp::Resolve(upstream, *named);
+    if (absl::IsNotFound(source.status())) continue;
+    co_await Try(source.status());
+    if ((*source)->kind() == amp::kStaticKind) continue;
+    TableFacts tables = co_await Try(ReadTableFacts(upstream, **source));
+    facts.dependencies.push_back({reference, std::move(tables)});
+  }
+  co_return absl::OkStatus();
+}
+
+}  // namespace
+
+const v1::TableProgress* TableFacts::Find(const std::string& table) const {
+  if (!progress.ok()) return nullptr;
+  for (const v1::TableProgress& listed : progress->tables()) {
+    if (listed.name() == table) return &listed;
+  }
+  return nullptr;
+}
+
+std::optional<uint64_t> TableFacts::HeightOf(const std::string& table) const {
+  const v1::TableProgress* found = Find(table);
+  if (found == nullptr || !found->has_current_block()) return std::nullopt;
+  return found->current_block();
+}
+
+std::optional<uint64_t> TableFacts::SyncedBlock() const {
+  if (names.empty()) return std::nullopt;
+  // An unset height is less than any other.
+  std::optional<uint64_t> least = HeightOf(names.front());
+  for (const std::string& name : names) least = std::min(least, HeightOf(name));
+  return least;
+}
+
+Task<TableFacts> ReadTableFacts(amp::Upstream upstream, v1::Dataset dataset) {
+  TableFacts facts;
+  facts.names.assign(dataset.tables().begin(), dataset.tables().end());
+  facts.deployment = co_await Try(amp::FindDeployment(upstream, amp::PinnedRef(dataset)));
+  if (facts.deployment.job() == nullptr) co_return facts;
+  absl::StatusOr<amp::ProgressReading> reading =
+      co_await amp::GetProgress(upstream, facts.deployment.job()->id());
+  if (reading.ok()) {
+    facts.progress = std::move(reading->progress);
+  } else if (absl::IsInternal(reading.status()) || absl::IsNotFound(reading.status())) {
+    // Broken tables must not hide the job, which may well say what broke them.
+    facts.progress = reading.status();
+  } else {
+    co_return reading.status();
+  }
+  co_return facts;
+}
+
+Task<SyncFacts> ReadSyncFacts(amp::Upstream upstream, v1::Dataset dataset) {
+  const absl::Time now = upstream.scheduler().WallTime();
+  SyncFacts facts{amp::PinnedRef(dataset).Dataset(),
+                  co_await Try(ReadTableFacts(upstream, dataset))};
+  facts.at = now;
+  std::optional<v1::Job>& job = facts.tables.deployment.own;
+  if (!job.has_value()) co_return facts;
+
+  const absl::Status run = co_await AddCurrentRun(upstream, job->id(), facts);
+  if (!absl::IsNotFound(run)) co_await Try(run);
+  if (amp::IsFailure(job->status()) && facts.last_error.has_value()) {
+    *job->mutable_error() = *facts.last_error;
+  }
+  co_await Try(AddWorker(upstream, job->node_id(), facts));
+  if (job->status() == v1::JOB_STATUS_RUNNING && dataset.kind() == amp::kDerivedKind) {
+    co_await Try(AddDependencies(upstream, amp::PinnedRef(dataset), facts));
+  }
+  co_return facts;
+}
+
+}  // namespace ampgw::services

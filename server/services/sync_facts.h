@@ -1,0 +1,55 @@
+// What Amp shows, at one moment, about the filling of a dataset's tables.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "amp/gateway/v1/dataset_service.pb.h"
+#include "amp/gateway/v1/fleet_service.pb.h"
+#include "server/amp/deployment.h"
+
+namespace ampgw::services {
+
+// A dataset's tables, and the job that writes them.
+struct TableFacts {
+  // Null when Amp does not list the table.
+  const v1::TableProgress* Find(const std::string& table) const;
+  // The end of its unbroken range. Unset before its first file.
+  std::optional<uint64_t> HeightOf(const std::string& table) const;
+  // The block that every one of `names` has reached.
+  std::optional<uint64_t> SyncedBlock() const;
+
+  std::vector<std::string> names;
+  amp::Deployment deployment;
+  // Of `deployment.job()`. An error when there is no job, or Amp is up and could not read it.
+  absl::StatusOr<v1::JobProgress> progress = absl::NotFoundError("no job fills the tables");
+};
+
+struct DependencyFacts {
+  // As declared.
+  std::string reference;
+  TableFacts tables;
+};
+
+struct SyncFacts {
+  // `namespace/name`.
+  std::string dataset;
+  TableFacts tables;
+  // The rest is about `tables.deployment.own`, and is empty without it.
+  std::optional<v1::Worker> worker = {};
+  std::optional<v1::JobError> last_error = {};
+  uint32_t attempts = 0;
+  // Only of a derived dataset whose job is RUNNING. Static and deleted ones are left out.
+  std::vector<DependencyFacts> dependencies = {};
+  // On the wall clock.
+  absl::Time at = {};
+};
+
+// Both take a resolved dataset, and look at the tables that it lists. Each reads progress, which is
+// costly.
+Task<TableFacts> ReadTableFacts(amp::Upstream upstream, v1::Dataset dataset);
+Task<SyncFacts> ReadSyncFacts(amp::Upstream upstream, v1::Dataset dataset);
+
+}  // namespace ampgw::services

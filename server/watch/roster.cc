@@ -8,13 +8,14 @@ namespace ampgw::watch {
 namespace {
 
 constexpr int kGracesPerTombstone = 3;
+constexpr int64_t kBeforeEveryEvent = std::numeric_limits<int64_t>::min();
 
 }  // namespace
 
 Roster::Roster(std::shared_ptr<Poller> poller)
     : poller_(std::move(poller)),
       created_(poller_->NextTick()),
-      on_poller_change_(poller_->OnChange([this] { Announce(); })) {}
+      on_poller_change_(poller_->OnChange([this] { on_change_.Notify(); })) {}
 
 void Roster::Take(const Listing& page) {
   // The first listing must be of every status, and from the top down.
@@ -22,7 +23,6 @@ void Roster::Take(const Listing& page) {
                     (page.statuses == Statuses::kAll && page.highest >= *highest_unlisted_);
   if (page.asked < created_ || !fits) return;
   const absl::Time now = Now();
-  const uint64_t end_before = board_.end();
   board_.Trim(poller_->options(), now);
   std::erase_if(tombstones_, [now](const auto& dead) { return dead.second.until <= now; });
 
@@ -40,7 +40,7 @@ void Roster::Take(const Listing& page) {
     highest_unlisted_ = page.is_last() ? std::nullopt : std::optional(page.lowest - 1);
   }
   ReadMoreErrors();
-  if (board_.end() != end_before) Announce();
+  Announce();
 }
 
 void Roster::NoteListed(const v1::Job& job, const Listing& page) {
@@ -61,7 +61,7 @@ void Roster::NoteListed(const v1::Job& job, const Listing& page) {
     if (dead != tombstones_.end() && dead->second.created_at == state.created_at) return;
     Board::Entry& added = board_.Enter(job);
     added.announced = false;
-    added.last_event_id = std::numeric_limits<int64_t>::min();
+    added.last_event_id = kBeforeEveryEvent;
   }
   if (followed_.contains(id)) return;
   Follow(id, page.asked - 1).Offer(job, page.asked);
@@ -106,6 +106,7 @@ JobFeed& Roster::Follow(int64_t id, Tick since) {
   Followed& followed = followed_[id];
   followed.since = std::max(followed.since, since);
   unread_.insert(id);
+  announced_.quiet = false;
   if (!followed.job) {
     followed.job = Poller::HoldJob(poller_, id);
     followed.job->ExpectToExist();
@@ -156,9 +157,8 @@ void Roster::AbsorbJob(const JobFeed& feed, Board::Entry& entry) {
   const size_t place = entry.last_event_id.has_value() ? log.PlaceAfterId(*entry.last_event_id)
                                                        : log.PlaceAfter(entry.stamp);
   // Once the job moves on, its stamp no longer says which events its readers have had.
-  if (place > 0 && (log.Explains(entry.stamp) || feed.log_complete())) {
-    entry.last_event_id =
-        std::max(entry.last_event_id, std::optional(log.events()[place - 1].id()));
+  if (!entry.last_event_id.has_value() && (log.Explains(entry.stamp) || feed.log_complete())) {
+    entry.last_event_id = place == 0 ? kBeforeEveryEvent : log.events()[place - 1].id();
   }
   if (!entry.last_event_id.has_value() && feed.stamp() != entry.stamp) return;
   const auto events = absl::MakeConstSpan(log.events()).subspan(place);
@@ -256,7 +256,8 @@ void Roster::Announce() {
   announcement_ = poller_->scheduler().After(absl::ZeroDuration(), [this] {
     if (poller_->ended().ok()) ReadMoreErrors();
     announcing_ = false;
-    on_change_.Notify();
+    const Summary now{board_.end(), quiet(), !troubled_.empty()};
+    if (std::exchange(announced_, now) != now || now.troubled) on_change_.Notify();
   });
 }
 

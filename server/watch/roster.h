@@ -55,6 +55,13 @@ class Roster {
     absl::Time created_at;
     absl::Time until;
   };
+  struct Summary {
+    bool operator==(const Summary&) const = default;
+
+    uint64_t board_end = 0;
+    bool quiet = true;
+    bool troubled = false;
+  };
 
   void NoteListed(const v1::Job& job, const Listing& page);
   void NoteUnlisted(int64_t id, const Listing& page);
@@ -71,7 +78,7 @@ class Roster {
   bool WantsError(const Board::Entry& entry) const;
   void ReadWhatIsWanted(int64_t id, const Board::Entry& entry);
   void ReadMoreErrors();
-  // Wakes the readers once, however many changes one turn of the loop makes.
+  // Wakes the readers if there is news: once, however many changes one turn of the loop makes.
   void Announce();
   absl::Time Now() const { return poller_->scheduler().Now(); }
 
@@ -92,6 +99,7 @@ class Roster {
   std::set<int64_t> lacking_errors_;
 
   async::Listeners on_change_;
+  Summary announced_;
   bool announcing_ = false;
   async::Timer announcement_;
   async::Subscription on_poller_change_;

@@ -1,0 +1,240 @@
+// WatchJobs.
+#include <map>
+
+#include "tests/core/watch_fixture.h"
+
+namespace ampgw::test {
+namespace {
+
+using testing::ElementsAre;
+
+// What a reader knows of one job.
+struct SeenJob {
+  v1::Job job;
+  std::vector<std::string> events;
+  std::optional<v1::JobProgress> progress;
+  bool deleted = false;
+};
+
+std::map<int64_t, SeenJob> SeenBy(const JobsWatch& watch, const std::string& controller = "eu") {
+  std::map<int64_t, SeenJob> seen;
+  for (const auto& response : watch.responses()) {
+    for (const v1::JobChange& change : response.changes()) {
+      if (change.job().controller() != controller) continue;
+      SeenJob& job = seen[change.job().id()];
+      job.job = change.job();
+      job.deleted = change.deleted();
+      for (const v1::JobEvent& event : change.events()) job.events.push_back(event.status_text());
+      if (change.has_progress()) job.progress = change.progress();
+    }
+  }
+  return seen;
+}
+
+class WatchJobsTest : public StreamTest {
+ protected:
+  JobsWatch WatchAll(const std::string& request = "") {
+    const JobsWatch watch = Start<v1::WatchJobsResponse>(request);
+    Pass(0.5);
+    return watch;
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Amp, WatchJobsTest, testing::ValuesIn(kAllReleases), ReleaseName);
+
+TEST_P(WatchJobsTest, TheSnapshotHasTheUnsettledJobsWithTheirErrorsAndNoEvents) {
+  const int64_t running = AddJobs(eu, 1, "RUNNING");
+  const int64_t retrying = AddJobs(eu, 1, "ERROR");
+  const int64_t fatal = AddJobs(eu, 20, "FATAL");
+  const JobsWatch watch = WatchAll();
+  ASSERT_EQ(watch.size(), 1);
+  EXPECT_TRUE(watch.last().controllers(0).caught_up());
+  EXPECT_EQ(watch.last().changes_size(), 2);
+  EXPECT_THAT(SeenBy(watch).at(running).events, ElementsAre());
+  EXPECT_TRUE(SeenBy(watch).at(retrying).job.has_error());
+
+  const JobsWatch everything = WatchAll("include_settled: true");
+  EXPECT_EQ(everything.at(0).changes_size(), 22);
+  EXPECT_TRUE(SeenBy(everything).at(fatal).job.has_error());
+  Pass(15);
+  ASSERT_EQ(watch.size(), 2);
+  EXPECT_EQ(watch.last().changes_size(), 0);
+  EXPECT_EQ(watch.last().controllers_size(), 1);
+}
+
+TEST_P(WatchJobsTest, SeesShortRevivedAndDeletedJobsWhileAnotherControllerIsDown) {
+  AddController("us").listening = false;
+  const int64_t old = AddJobs(eu, 1200, "COMPLETED");
+  const JobsWatch watch = WatchAll();
+  EXPECT_TRUE(watch.last().controllers(0).caught_up());
+  EXPECT_FALSE(watch.last().controllers(1).caught_up());
+  EXPECT_TRUE(watch.last().controllers(1).has_outage());
+
+  // More than a short page of them, all over before the next poll.
+  const int64_t brief = AddJobs(eu, 60, "COMPLETED");
+  eu.Transition(old, "SCHEDULED");
+  for (const char* status : {"SCHEDULED", "RUNNING", "STOPPED"}) eu.Transition(old + 1, status);
+  Delete(old + 2);
+  Pass(1);
+  auto seen = SeenBy(watch);
+  EXPECT_THAT(seen.at(brief).events, ElementsAre("SCHEDULED", "RUNNING", "COMPLETED"));
+  EXPECT_THAT(seen.at(old).events, ElementsAre("SCHEDULED"));
+  Pass(2);
+  seen = SeenBy(watch);
+  EXPECT_THAT(seen.at(old + 1).events, ElementsAre("SCHEDULED", "RUNNING", "STOPPED"));
+  EXPECT_TRUE(seen.at(old + 2).deleted);
+  EXPECT_EQ(seen.size(), 63);
+
+  eu.Transition(old, "FATAL");
+  Pass(1.2);
+  EXPECT_THAT(SeenBy(watch).at(old).events, ElementsAre("SCHEDULED", "FATAL"));
+  EXPECT_TRUE(SeenBy(watch).at(old).job.has_error());
+
+  const int64_t far = AddJobs(network.at("us"), 1, "RUNNING");
+  network.at("us").listening = true;
+  Pass(2);
+  EXPECT_TRUE(watch.last().controllers(1).caught_up());
+  EXPECT_TRUE(SeenBy(watch, "us").contains(far));
+}
+
+TEST_P(WatchJobsTest, ALaggingReplicaNeitherUndoesAChangeNorBringsBackADeletedJob) {
+  const int64_t job = AddJobs(eu, 3, "ERROR");
+  const JobsWatch watch = WatchAll();
+  eu.Do("POST", "/_sim/snapshot", "{}");
+  Delete(job);
+  eu.Transition(job + 1, "SCHEDULED");
+  Pass(1);
+  const size_t responses = watch.size();
+  eu.Do("POST", "/_sim/freeze", "{}");
+  Pass(5);
+  EXPECT_EQ(watch.size(), responses);
+  eu.Transition(job + 1, "RUNNING");
+  eu.Do("POST", "/_sim/unfreeze", "{}");
+  Pass(2.2);
+  EXPECT_TRUE(SeenBy(watch).at(job).deleted);
+  EXPECT_THAT(SeenBy(watch).at(job + 1).events, ElementsAre("SCHEDULED", "RUNNING"));
+}
+
+TEST_P(WatchJobsTest, EventsThatTheLogShowsLateAreNotLost) {
+  const int64_t job = AddJobs(eu, 1, "RUNNING");
+  const JobsWatch watch = WatchAll();
+  eu.Set(R"({"hidden_events": 3})");
+  eu.Transition(job, "STOPPING");
+  eu.Transition(job, "STOPPED");
+  Pass(4);
+  eu.Set(R"({"hidden_events": 0})");
+  Pass(1.2);
+  EXPECT_THAT(SeenBy(watch).at(job).events, ElementsAre("STOPPING", "STOPPED"));
+}
+
+TEST_P(WatchJobsTest, ARebuiltControllersJobsAreDeletedAndItsNewOnesAreNew) {
+  const int64_t job = AddJobs(eu, 2, "RUNNING");
+  const JobsWatch watch = WatchAll();
+  eu.Do("POST", "/_sim/reset", "{}");
+  ASSERT_EQ(AddJobs(eu, 1, "SCHEDULED"), job);
+  Pass(5);
+  EXPECT_TRUE(watch.at(1).changes(0).deleted());
+  EXPECT_THAT(SeenBy(watch).at(job).events, ElementsAre("SCHEDULED"));
+  EXPECT_FALSE(SeenBy(watch).at(job).deleted);
+  EXPECT_TRUE(SeenBy(watch).at(job + 1).deleted);
+}
+
+TEST_P(WatchJobsTest, ABulkDeleteThroughTheGatewayShowsAtOnce) {
+  AddJobs(eu, 30, "COMPLETED");
+  const JobsWatch watch = WatchAll();
+  Must<v1::DeleteJobsResponse>("statuses: JOB_STATUS_COMPLETED");
+  Pass(0.05);
+  EXPECT_EQ(watch.last().changes_size(), 30);
+}
+
+TEST_P(WatchJobsTest, FiltersNarrowTheJobsAndTheProgressThatIsRead) {
+  const int64_t job = RunningJob("acme/eth@1.0.0", R"({"end_block": "99"})");
+  RunningJob("acme_two/eth@1.0.0", "{}", 5);
+  const JobsWatch plain = WatchAll("dataset: 'acme/eth' kind: 'materialize-raw'");
+  EXPECT_EQ(eu.Requests("GET " + ProgressRoute()), 0);
+  const JobsWatch watch =
+      WatchAll("namespace: 'acme' kind: 'materialize-raw' include_progress: true");
+  EXPECT_EQ(eu.Requests("GET " + ProgressRoute()), 1);
+  Fill(job, "[0, 49]");
+  Pass(2.2);
+  EXPECT_EQ(SeenBy(watch).size(), 1);
+  EXPECT_EQ(SeenBy(watch).at(job).progress->fraction(), 0.5);
+  EXPECT_EQ(
+      SeenBy(WatchAll("dataset: 'acme/eth' include_progress: true")).at(job).progress->fraction(),
+      0.5);
+  Fill(job, "[0, 99]");
+  eu.Transition(job, "COMPLETED");
+  Pass(1.2);
+  EXPECT_EQ(SeenBy(watch).at(job).progress->job_status(), v1::JOB_STATUS_COMPLETED);
+  EXPECT_EQ(SeenBy(plain).size(), 1);
+  EXPECT_FALSE(SeenBy(plain).at(job).progress.has_value());
+  eu.ResetRequests();
+  Pass(10);
+  EXPECT_EQ(eu.Requests("GET " + ProgressRoute()), 0);
+}
+
+TEST_P(WatchJobsTest, BadFiltersAreRefused) {
+  for (const char* request : {"namespace: 'A'", "dataset: 'a/b@1.0.0'", "controllers: 'mars'",
+                              "controllers: ''", "namespace: 'a' dataset: 'b/c'"}) {
+    EXPECT_EQ(EndOf(WatchAll(request), 0).code(), kInvalidArgument) << request;
+  }
+}
+
+TEST_P(WatchJobsTest, AStalledReaderGetsEverythingOrAnExplicitError) {
+  options.watch.max_backlog_bytes = 100'000;
+  const int64_t job = AddJobs(eu, 1, "RUNNING");
+  const JobsWatch prompt = WatchAll();
+  const JobsWatch brief = WatchAll();
+  const JobsWatch stalled = WatchAll();
+  brief->Pause();
+  stalled->Pause();
+  for (const int count : {2, 10'000}) {
+    AddEvents(job, count);
+    Pass(1.2);
+  }
+  EXPECT_EQ(SeenBy(prompt).at(job).events.size(), 10'002);
+  brief->Resume();
+  Pass(17);
+  EXPECT_EQ(SeenBy(brief).at(job).events.size(), 10'002);
+  stalled->Resume();
+  EXPECT_THAT(EndOf(stalled, 0.01), Fails(kResourceExhausted, "READER_TOO_SLOW"));
+}
+
+TEST_P(WatchJobsTest, AJobThatChangesDuringALongSnapshotComesOnceWithItsEvents) {
+  const int64_t last = AddJobs(eu, 3500, "COMPLETED") + 3499;
+  const JobsWatch watch = Start<v1::WatchJobsResponse>("include_settled: true");
+  watch->Pause();
+  Pass(0.5);
+  EXPECT_FALSE(watch.last().controllers(0).caught_up());
+  EXPECT_LT(watch->bytes()[0].size(), call::kMaxBatchBytes + 4096);
+  eu.Transition(last, "SCHEDULED");
+  Pass(1);
+  watch->Resume();
+  Pass(0.01);
+  EXPECT_TRUE(watch.last().controllers(0).caught_up());
+  EXPECT_EQ(watch.at(0).changes_size() + watch.at(1).changes_size(), 3500);
+  EXPECT_THAT(SeenBy(watch).at(last).events, ElementsAre("SCHEDULED"));
+}
+
+TEST_P(WatchJobsTest, FollowsTheConfiguration) {
+  const JobsWatch fleet = WatchAll();
+  const JobsWatch named = WatchAll("controllers: 'eu'");
+  const int64_t job = AddJobs(AddController("us"), 1, "RUNNING");
+  gateway().core().Reconfigure(options);
+  Pass(0.1);
+  EXPECT_TRUE(SeenBy(fleet, "us").contains(job));
+  EXPECT_EQ(named.size(), 1);
+
+  options.controllers.erase(options.controllers.begin());
+  gateway().core().Reconfigure(options);
+  EXPECT_THAT(EndOf(named, 0.01), Fails(kUnavailable, "CONTROLLER_REMOVED"));
+  EXPECT_TRUE(StaysOpen(fleet, 1));
+  EXPECT_EQ(fleet.last().controllers_size(), 1);
+
+  // The same name for another installation: the reader's jobs mean nothing there.
+  options.controllers[0].urls = {"http://eu"};
+  gateway().core().Reconfigure(options);
+  EXPECT_THAT(EndOf(fleet, 0.01), Fails(kUnavailable, "CONTROLLER_REMOVED"));
+}
+
+}  // namespace
+}  // namespace ampgw::test

@@ -1,0 +1,198 @@
+"""The Go and Python examples against a real gateway, on Debian's packages alone."""
+
+import json
+import re
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import grpc
+import pytest
+from google.protobuf.descriptor_pb2 import MethodOptions
+from harness import RAW_MANIFEST, SOURCE_DIR, stubs, wait_until
+from harness.ampgw import Running, clean_environment
+from harness.operated import OperatedGateway, controller, fails_with
+from harness.relay import Relay
+from harness.tools import run, tool
+
+SERVICE_CONFIG = SOURCE_DIR / "proto/service_config.json"
+DEBIAN_GOPATH = Path("/usr/share/gocode")
+# Debian has no Python package of google.rpc, but has its .proto files here.
+GOOGLEAPIS = DEBIAN_GOPATH / "src/github.com/gogo/googleapis"
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """A copy of the examples, with the stubs that the manual's `protoc` commands generate."""
+    root = copy_project(tmp_path_factory.mktemp("project"))
+    manual = (SOURCE_DIR / "docs/other-languages.md").read_text()
+    commands = re.search(r"```sh\n(mkdir .*?)```", manual, re.DOTALL)[1]
+    run("bash", "-ec", commands, cwd=root, env=clean_environment(PATH="/usr/bin"))
+    return root
+
+
+def copy_project(root):
+    for folder in ("examples", "proto"):
+        shutil.copytree(SOURCE_DIR / folder, root / folder)
+    for generated in ("examples/go/gen", "examples/python/amp"):
+        shutil.rmtree(root / generated, ignore_errors=True)
+    return root
+
+
+@pytest.fixture(scope="module")
+def go(project, tmp_path_factory):
+    """Runs Debian's Go on the example. It uses GOPATH, so that nothing is fetched."""
+    gopath = tmp_path_factory.mktemp("gopath")
+    package = shutil.copytree(project / "examples/go", gopath / "src/example.com/deployer")
+    env = {"PATH": "/usr/bin", "HOME": Path.home(), "GOENV": "off", "GO111MODULE": "off"}
+    env["GOPATH"] = f"{gopath}:{DEBIAN_GOPATH}"
+    return lambda *args: run("/usr/bin/go", *args, cwd=package, env=env)
+
+
+@pytest.fixture(scope="module", params=["go", "python"])
+def program(request, project):
+    """The command that runs an example from its folder, and its spelling of one second."""
+    folder = project / "examples" / request.param
+    if request.param == "go":
+        request.getfixturevalue("go")("build", "-o", folder / "deployer")
+        return ["env", "-C", folder, "./deployer"], "1s"
+    protos = [GOOGLEAPIS / f"google/rpc/{name}.proto" for name in ("status", "error_details")]
+    run("protoc", f"-I{GOOGLEAPIS}", f"--python_out={folder}", *protos)
+    # Debian's `google` is not a namespace package that this folder could add to.
+    script = "import google, runpy; google.__path__.append('google');"
+    script += "runpy.run_path('deployer.py', run_name='__main__')"
+    return ["env", "-C", folder, sys.executable, "-c", script], "1"
+
+
+@pytest.fixture
+def start_example(program):
+    command, one_second = program
+    started = []
+
+    def start(address, *flags, impatient=False):
+        flags += ("--heartbeat-timeout", one_second) if impatient else ()
+        started.append(Running([*command, "--gateway", address, *flags], clean_environment(), None))
+        return started[-1]
+
+    yield start
+    for example in started:
+        example.process.kill()
+        example.wait()
+
+
+def assert_completed_with_each_event_once(example, gateway):
+    assert example.wait() == 0, example.err.text
+    lines = example.out.text.splitlines()
+    logged = gateway.call("ListJobEvents", job={"id": 1}).events
+    shown = [line for line in lines if line.startswith("event ")]
+    assert shown == [f"event {event.id} {event.status_text}" for event in logged]
+    assert "table logs at block 1000" in lines
+    assert lines[-1] == "completed"
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL], ids=["drained", "killed"])
+def test_resumes_across_a_gateway_restart(start_example, gateway, sim, how):
+    sim.set(blocks_per_second=0)
+    example = start_example(gateway.address)
+    example.out.expect("RUNNING")
+    gateway.stop(how)
+    sim.control("POST", "/jobs/1/events", count=4)
+    sim.set(blocks_per_second=100_000)
+    wait_until(lambda: example.err.text.count("reconnecting") >= 2)
+    gateway.start()
+    assert_completed_with_each_event_once(example, gateway)
+    assert example.out.text.count("RUNNING") == 3
+
+
+def test_replaces_a_silent_connection(start_example, start_gateway, sim):
+    gateway = start_gateway("--heartbeat-interval", "100ms", controllers={"eu": sim})
+    sim.set(blocks_per_second=0)
+    with Relay(gateway.address) as relay:
+        example = start_example(relay.address, impatient=True)
+        example.out.expect("RUNNING")
+        relay.silence()
+        sim.set(blocks_per_second=100_000)
+        assert_completed_with_each_event_once(example, gateway)
+    assert "reconnecting: no heartbeat" in example.err.text
+
+
+def test_waits_for_a_worker_by_the_errors_reason(start_example, gateway, sim):
+    sim.set(blocks_per_second=100_000)
+    sim.control("POST", "/workers/worker-1/kill")
+    example = start_example(gateway.address)
+    example.err.expect("waiting for a worker")
+    sim.control("POST", "/workers/worker-1/start")
+    assert_completed_with_each_event_once(example, gateway)
+
+
+def test_reports_error_info(start_example, gateway, sim):
+    sim.register(manifest={**json.loads(RAW_MANIFEST.read_text()), "start_block": 5})
+    example = start_example(gateway.address)
+    assert example.wait() == 1
+    assert "reason=VERSION_EXISTS domain=amp-gateway controller=eu" in example.err.text
+
+
+def test_a_failed_job_is_a_failure(start_example, gateway, sim):
+    sim.control("POST", "/failures", status="FATAL", error={"stack_trace": ["disk full"]})
+    example = start_example(gateway.address)
+    assert example.wait() == 1
+    assert "the job ended FATAL disk full" in example.err.text
+
+
+def test_a_deleted_job_is_not_resumed(start_example, gateway, sim):
+    sim.set(manual=True)
+    example = start_example(gateway.address)
+    example.out.expect("SCHEDULED")
+    sim.control("POST", "/jobs/1/transition", status="ERROR")
+    gateway.call("DeleteJob", job={"id": 1})
+    assert example.wait() == 1
+    assert "reason=JOB_NOT_FOUND" in example.err.text
+    assert "reconnecting" not in example.err.text
+
+
+def test_applies_the_service_config(start_example, gateway, tmp_path):
+    name = {"service": "amp.gateway.v1.DatasetService"}
+    config = tmp_path / "config.json"
+    config.write_text(json.dumps({"methodConfig": [{"name": [name], "maxRequestMessageBytes": 7}]}))
+    example = start_example(gateway.address, "--service-config", config)
+    assert example.wait() == 1
+    assert "larger than max" in example.err.text
+
+
+def test_go_is_formatted_and_vetted(go):
+    assert run("/usr/bin/gofmt", "-d", *SOURCE_DIR.glob("examples/go/*.go")) == ""
+    assert go("vet") == ""
+
+
+def test_buf_generates_the_same_files_as_protoc(project, tmp_path):
+    def stub_files(root):
+        patterns = ("examples/go/gen/**/*.go", "examples/python/amp/**/*.py")
+        return {path.relative_to(root) for each in patterns for path in root.glob(each)}
+
+    copy_project(tmp_path)
+    for name in ("buf.yaml", "buf.gen.yaml"):
+        shutil.copy(SOURCE_DIR / name, tmp_path)
+    run(tool("buf"), "generate", cwd=tmp_path)
+    assert stub_files(tmp_path) == stub_files(project)
+
+
+def test_service_config_names_exactly_the_methods_without_side_effects():
+    [config] = json.loads(SERVICE_CONFIG.read_text())["methodConfig"]
+    assert config["retryPolicy"]["retryableStatusCodes"] == ["UNAVAILABLE"]
+    assert sorted(f"{name['service']}.{name['method']}" for name in config["name"]) == sorted(
+        method.full_name
+        for method, _ in stubs.methods()
+        if method.GetOptions().idempotency_level == MethodOptions.NO_SIDE_EFFECTS
+    )
+
+
+def test_service_config_makes_grpc_retry_a_read_and_not_a_write(start_server, sim):
+    gateway = start_server(OperatedGateway, controller("eu", sim))
+    sim.stop()
+    options = [("grpc.service_config", SERVICE_CONFIG.read_text()), ("grpc.enable_http_proxy", 0)]
+    with grpc.insecure_channel(gateway.address, options) as channel:
+        for rpc, attempts in (("GetJob", 4), ("StopJob", 1)):
+            with fails_with("UNAVAILABLE"):
+                gateway.call(rpc, channel=channel, job={"id": 1})
+            gateway.wait_for(f'ampgw_calls_total{{code="UNAVAILABLE",method="{rpc}"}}', attempts)

@@ -113,8 +113,10 @@ class Grammar {
       console.Print(SplitLines(CompletionScripts().at(shell_)));
       return absl::OkStatus();
     }
-    if (app_.count("--controller") > 0 && globals_.controller.empty()) {
-      return absl::InvalidArgumentError("--controller is empty");
+    for (const CLI::Option* global : app_.get_options()) {
+      if (global->results() == std::vector<std::string>{""}) {
+        return absl::InvalidArgumentError(global->get_name() + " is empty");
+      }
     }
     const auto verb = verbs_.find(&Chosen());
     if (verb == verbs_.end()) {
@@ -179,6 +181,17 @@ class Grammar {
   std::string shell_;
 };
 
+Line ErrorLine(const absl::Status& status) {
+  const std::string reason = amp::gateway::Reason(status);
+  // The gateway and gRPC do not know what our options are called.
+  const char* hint = "";
+  if (reason == "CONTROLLER_REQUIRED") hint = " (see --controller)";
+  if (absl::IsDeadlineExceeded(status)) hint = " (see --timeout)";
+  return {{"error: ", Style::kBad},
+          absl::StrCat(status.message(), hint),
+          {reason.empty() ? "" : absl::StrCat(" [", reason, "]"), Style::kDim}};
+}
+
 }  // namespace
 
 ExitCode RunCommandLine(const std::vector<std::string>& words, Console& console,
@@ -190,12 +203,7 @@ ExitCode RunCommandLine(const std::vector<std::string>& words, Console& console,
   }
   absl::Status status = grammar.Run(words, console, connect);
   if (status.ok() && console.broken()) status = absl::DataLossError("cannot write the output");
-  if (!status.ok()) {
-    const std::string reason = amp::gateway::Reason(status);
-    console.Note({{"error: ", Style::kBad},
-                  std::string(status.message()),
-                  {reason.empty() ? "" : absl::StrCat(" [", reason, "]"), Style::kDim}});
-  }
+  if (!status.ok()) console.Note(ErrorLine(status));
   return ExitCodeFor(status);
 }
 

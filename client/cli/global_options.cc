@@ -29,9 +29,10 @@ absl::StatusOr<amp::gateway::ConnectOptions> ToConnectOptions(const GlobalOption
     options.tls = {read("--ca-file", given.ca_file), read("--cert-file", given.cert_file),
                    read("--key-file", given.key_file), given.server_name};
   }
-  options.token = given.token_file.empty()
-                      ? std::string(absl::NullSafeStringView(std::getenv("AMPGW_TOKEN")))
-                      : read("--token-file", given.token_file);
+  options.token =
+      given.token_file.empty()
+          ? static_cast<std::string>(absl::NullSafeStringView(std::getenv("AMPGW_TOKEN")))
+          : read("--token-file", given.token_file);
   for (const std::string& entry : given.amp_token_files) {
     const std::pair<std::string, std::string> pair = absl::StrSplit(entry, absl::MaxSplits('=', 1));
     if (pair.second.empty()) {

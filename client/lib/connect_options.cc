@@ -28,7 +28,7 @@ absl::StatusOr<std::string> CleanToken(absl::string_view token, absl::string_vie
     return absl::InvalidArgumentError(
         absl::StrCat(what, " must be one word of printable ASCII, without \"Bearer\""));
   }
-  return std::string(token);
+  return static_cast<std::string>(token);
 }
 
 bool FitsMetadataKey(absl::string_view name) {

@@ -14,7 +14,7 @@ constexpr char kErrorInfoUrl[] = "type.googleapis.com/google.rpc.ErrorInfo";
 std::optional<ErrorInfo> GetErrorInfo(const absl::Status& status) {
   const auto payload = status.GetPayload(kErrorInfoUrl);
   wire::v1::ErrorInfo info;
-  if (!payload || !info.ParseFromString(std::string(*payload))) return std::nullopt;
+  if (!payload || !info.ParseFromString(static_cast<std::string>(*payload))) return std::nullopt;
   return ErrorInfo{info.reason(), info.domain(), {info.metadata().begin(), info.metadata().end()}};
 }
 

@@ -32,9 +32,6 @@ std::shared_ptr<grpc::Channel> OpenChannel(const ConnectOptions& options) {
   grpc::ChannelArguments arguments;
   // Otherwise a new channel would share the connection that it is meant to replace.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // gRPC's own backoff grows to two minutes, and calls fail at once while it waits.
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
   // An `http_proxy` that is set for the web should not catch the gateway's traffic.
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, std::getenv("grpc_proxy") != nullptr ? 1 : 0);
   // A manifest can be larger than gRPC's default of 4 MiB. The gateway has the limit.
@@ -175,8 +172,11 @@ class GrpcTransport final : public Transport {
     if (options.cache_info != nullptr) *options.cache_info = call.cache_info();
     if (status.ok() || GetErrorInfo(status)) return status;
 
-    // A connection that a middlebox dropped in silence looks healthy to gRPC for many minutes.
-    if (call.fell_silent() || absl::IsDeadlineExceeded(status)) Forget(channel);
+    // A connection that a middlebox dropped in silence looks healthy to gRPC for many minutes. And
+    // a channel that could not connect fails calls at once, and redials only slowly between them.
+    if (call.fell_silent() || absl::IsDeadlineExceeded(status) || absl::IsUnavailable(status)) {
+      Forget(channel);
+    }
     if (call.fell_silent()) return HeartbeatMissed();
     return absl::IsUnavailable(status) ? ConnectionLost(method, sent, status) : status;
   }

@@ -152,8 +152,10 @@ TEST_F(Ampgw, RefusesBadInputBeforeAnyCall) {
   }
   EXPECT_EQ(Run("manifests register -", std::string("\xFF\xFE{\0", 4)), ExitCode::kBadInput);
   EXPECT_THAT(err_, HasSubstr("UTF-16"));
-  EXPECT_EQ(RunWords({"jobs", "list", "--controller", ""}), ExitCode::kBadInput);
-  EXPECT_EQ(RunWords({"datasets", "list", "--namespace", ""}), ExitCode::kBadInput);
+  for (const std::string option : {"--controller", "--ca-file", "--timeout", "--namespace"}) {
+    EXPECT_EQ(RunWords({"datasets", "list", option, ""}), ExitCode::kBadInput);
+    EXPECT_EQ(err_, "error: " + option + " is empty\n");
+  }
   EXPECT_THAT(fake_->Calls(), IsEmpty());
 }
 

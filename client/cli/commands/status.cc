@@ -5,6 +5,7 @@
 #include "absl/time/clock.h"
 #include "client/cli/actions.h"
 #include "client/cli/commands/groups.h"
+#include "client/cli/exit_code.h"
 #include "client/cli/request_builder.h"
 #include "client/cli/views/fleet_views.h"
 
@@ -86,7 +87,8 @@ absl::Status ShowStatus(Invocation& run) {
   auto screen = ReadStatus(run);
   if (!screen.ok()) return screen.status();
   StatusPrinter printer(run);
-  if (!watching || absl::IsInvalidArgument(screen->sync_status)) {
+  if (ExitCodeFor(screen->sync_status) == ExitCode::kBadInput) return screen->sync_status;
+  if (!watching) {
     printer.Show(*screen, false);
     return screen->sync_status;
   }

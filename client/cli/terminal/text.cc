@@ -134,7 +134,7 @@ Lines SplitLines(const std::string& text) {
   const std::string plain = absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\t", "  "}});
   Lines lines;
   for (absl::string_view line : absl::StrSplit(absl::StripSuffix(plain, "\n"), '\n')) {
-    lines.push_back({std::string(line)});
+    lines.push_back({static_cast<std::string>(line)});
   }
   return lines;
 }

@@ -1,0 +1,39 @@
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <future>
+
+#include "absl/strings/str_cat.h"
+#include "tests/client/support.h"
+
+namespace ampgw::cli {
+namespace {
+
+// Otherwise a watch comes back many seconds after its gateway does.
+TEST(GrpcTransport, DialsAgainOnTheCallAfterARefusal) {
+  const int port = socket(AF_INET, SOCK_STREAM, 0);
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof address;
+  ASSERT_EQ(bind(port, reinterpret_cast<sockaddr*>(&address), size), 0);
+  ASSERT_EQ(getsockname(port, reinterpret_cast<sockaddr*>(&address), &size), 0);
+  const Client client =
+      Client::Connect({.address = absl::StrCat("127.0.0.1:", ntohs(address.sin_port))}).value();
+  EXPECT_EQ(amp::gateway::Reason(client.Call(v1::GetJobRequest()).status()), "GATEWAY_UNREACHABLE");
+
+  ASSERT_EQ(listen(port, 1), 0);
+  amp::gateway::Cancellation cancellation;
+  const auto cancel_once_dialled = std::async(std::launch::async, [&] {
+    pollfd dialled{port, POLLIN, 0};
+    EXPECT_EQ(poll(&dialled, 1, 20'000), 1);
+    cancellation.Cancel();
+  });
+  EXPECT_EQ(client.Call(v1::GetJobRequest(), {.cancellation = &cancellation}).status().code(),
+            absl::StatusCode::kCancelled);
+  cancel_once_dialled.wait();
+  close(port);
+}
+
+}  // namespace
+}  // namespace ampgw::cli

@@ -6,6 +6,7 @@ import tempfile
 
 import pytest
 from harness import Gateway, Sim, stubs
+from harness.ampgw import Ampgw
 
 
 def pytest_configure(config):
@@ -46,3 +47,15 @@ def sim(start_sim):
 def gateway(start_gateway, sim):
     """A gateway whose only controller, `eu`, is `sim`."""
     return start_gateway(controllers={"eu": sim})
+
+
+@pytest.fixture
+def ampgw_at():
+    """`ampgw_at(address)` gives an `Ampgw` whose processes end with the test."""
+    with contextlib.ExitStack() as running:
+        yield lambda address: running.enter_context(contextlib.closing(Ampgw(address)))
+
+
+@pytest.fixture
+def ampgw(ampgw_at, gateway):
+    return ampgw_at(gateway.address)

@@ -6,6 +6,10 @@ find_package(RapidJSON REQUIRED)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET GLOBAL tomlplusplus)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET GLOBAL prometheus-cpp-core)
 
+if(AMPGW_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 # Makes the target ampgw_<name> from the sources in the folder <name>, except main.cc.
 function(ampgw_room name)
   file(GLOB sources CONFIGURE_DEPENDS "${name}/*.cc")
@@ -29,7 +33,7 @@ ampgw_room(amp PUBLIC ampgw_cache ampgw_http ampgw_json ampgw_proto absl::str_fo
 ampgw_room(fleet PUBLIC ampgw_amp)
 ampgw_room(watch PUBLIC ampgw_fleet)
 ampgw_room(services PUBLIC ampgw_watch)
-ampgw_room(rpc PUBLIC ampgw_services ampgw_proto PRIVATE gRPC::grpc++ OpenSSL::SSL)
+ampgw_room(rpc PUBLIC ampgw_services PRIVATE absl::synchronization gRPC::grpc++ OpenSSL::SSL)
 ampgw_room(app PUBLIC ampgw_rpc ampgw_http PRIVATE PkgConfig::libevent PkgConfig::toml)
 
 add_executable(amp-gateway app/main.cc)

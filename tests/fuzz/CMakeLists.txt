@@ -1,0 +1,19 @@
+# In an ordinary build the program only replays the corpus. scripts/fuzz builds it with coverage.
+add_executable(amp-gateway-fuzz main.cc replies_target.cc text_targets.cc)
+ampgw_own_code(amp-gateway-fuzz)
+target_link_libraries(amp-gateway-fuzz PRIVATE ampgw_app ampgw_fakes)
+target_link_options(amp-gateway-fuzz PRIVATE -fsanitize=fuzzer)
+set_target_properties(amp-gateway-fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/tests")
+
+foreach(target config json names replies tokens)
+  file(GLOB inputs CONFIGURE_DEPENDS "corpus/${target}/*")
+  add_test(NAME fuzz.${target} COMMAND amp-gateway-fuzz --target=${target} -runs=1 ${inputs})
+endforeach()
+
+# Today's replies of amp-sim, to every RPC, are seeds too.
+set(seeds "${CMAKE_CURRENT_BINARY_DIR}/reply-seeds")
+file(MAKE_DIRECTORY "${seeds}")
+add_test(NAME fuzz.write_reply_seeds COMMAND amp-gateway-fuzz "--write-reply-corpus=${seeds}")
+add_test(NAME fuzz.reply_seeds COMMAND amp-gateway-fuzz --target=replies -runs=0 "${seeds}")
+set_tests_properties(fuzz.write_reply_seeds PROPERTIES FIXTURES_SETUP reply_seeds)
+set_tests_properties(fuzz.reply_seeds PROPERTIES FIXTURES_REQUIRED reply_seeds)

@@ -1,0 +1,123 @@
+// Targets for what callers and operators write.
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "amp/gateway/v1/job_service.pb.h"
+#include "google/protobuf/stubs/common.h"
+#include "server/amp/request.h"
+#include "server/amp/scrub.h"
+#include "server/amp/version.h"
+#include "server/app/config.h"
+#include "server/call/token.h"
+#include "server/fleet/page_token.h"
+#include "server/fleet/paging.h"
+#include "server/json/document.h"
+#include "server/watch/resume_token.h"
+#include "tests/fuzz/targets.h"
+
+namespace ampgw::fuzz {
+namespace {
+
+void RequireClearRefusal(const absl::Status& status) {
+  Require(status.ok() || (absl::IsInvalidArgument(status) && !status.message().empty() &&
+                          IsUtf8(status.message())));
+}
+
+// Whether `path` has exactly this many segments, none of which a server would drop or split.
+bool HasPlainSegments(absl::string_view path, size_t count) {
+  const std::vector<absl::string_view> segments = absl::StrSplit(path.substr(1), '/');
+  for (const absl::string_view segment : segments) {
+    if (segment.empty() || segment == "." || segment == ".." ||
+        segment.find_first_of("?# \r\n\\") != absl::string_view::npos) {
+      return false;
+    }
+  }
+  return segments.size() == count;
+}
+
+void CheckResumeToken(const std::string& token) {
+  const absl::StatusOr<watch::ResumePoint> point = watch::OpenResumeToken(token);
+  RequireClearRefusal(point.status());
+  if (point.ok()) Require(watch::SealResumeToken(*point) == token);
+}
+
+void CheckPageToken(const std::string& token) {
+  v1::ListJobsRequest request;
+  request.set_page_token(token);
+  const absl::StatusOr<fleet::PageRequest> page = fleet::ReadPageRequest(request);
+  RequireClearRefusal(page.status());
+  if (!page.ok() || !page->bookmark.has_value()) return;
+  fleet::Window{.after = page->bookmark->key}.BeforeId();
+  for (const v1::Unreachable& missed : page->bookmark->missed) Require(IsUtf8(missed.reason()));
+}
+
+}  // namespace
+
+bool IsUtf8(absl::string_view text) {
+  return google::protobuf::internal::IsStructurallyValidUTF8(text.data(),
+                                                             static_cast<int>(text.size()));
+}
+
+void FuzzNames(const std::string& input) {
+  if (!IsUtf8(input)) return;
+  const absl::StatusOr<amp::DatasetRef> ref =
+      amp::ParseDataset(input, amp::RevisionRule::kLatestByDefault);
+  RequireClearRefusal(ref.status());
+  if (ref.ok()) {
+    Require(HasPlainSegments(amp::RevisionRequest("GET", *ref).target, 5));
+    Require(amp::ParseDataset(ref->ToString(), amp::RevisionRule::kRequired).ok());
+  }
+  for (const auto check :
+       {amp::CheckNamespace, amp::CheckTableName, amp::CheckAlias, amp::CheckProviderName,
+        amp::CheckConfigMapName, amp::CheckWorkerSelector, amp::CheckControllerName}) {
+    const absl::Status status = check(input);
+    RequireClearRefusal(status);
+    if (status.ok())
+      Require(HasPlainSegments(amp::Request("GET", "/a/{name}", {{"name", input}}).target, 2));
+  }
+  const std::pair<absl::string_view, absl::string_view> pair = absl::StrSplit(input, ' ');
+  Require((amp::VersionSortKey(pair.first) == amp::VersionSortKey(pair.second)) ==
+          (pair.first == pair.second));
+}
+
+// Chance never makes a valid checksum, so the input is also sealed, as fields, to get past it.
+void FuzzTokens(const std::string& input) {
+  CheckResumeToken(input);
+  CheckPageToken(input);
+  std::vector<std::string> fields = absl::StrSplit(input, ',');
+  CheckResumeToken(call::SealToken("r1", fields));
+  static const std::string fingerprint =
+      call::OpenToken("p1", fleet::PageToken(v1::ListJobsRequest(), {})).value()[0];
+  fields.insert(fields.begin(), fingerprint);
+  CheckPageToken(call::SealToken("p1", fields));
+}
+
+void FuzzJson(const std::string& input) {
+  RequireClearRefusal(json::Document::ParseObject("input", input, json::kDefaultMaxDepth).status());
+  const absl::StatusOr<json::Document> document = json::Document::Parse(input);
+  if (!document.ok()) return;
+  const std::string compact = document->root().Json();
+  Require(json::Document::Parse(compact).value().root().Json() == compact);
+  Require(IsUtf8(document->root().Json(amp::ScrubUrls)));
+  document->root().Time();
+}
+
+void FuzzConfig(const std::string& input) {
+  // A configuration names files to read. Keep it away from the machine's own.
+  if (absl::StrContains(input, "file") &&
+      (absl::StrContains(input, "/") || absl::StrContains(input, "\\"))) {
+    return;
+  }
+  const absl::StatusOr<app::Config> config = app::ParseConfig(input, {.file = "fuzz.toml"});
+  Require(config.ok() || !config.status().message().empty());
+  if (!config.ok()) return;
+  Require(!config->core.controllers.empty());
+  for (const amp::ControllerOptions& controller : config->core.controllers) {
+    Require(amp::CheckControllerName(controller.name).ok() && !controller.urls.empty());
+    Require(controller.reserved_for_writes < controller.max_in_flight);
+    for (const std::string& url : controller.urls) {
+      Require(absl::StartsWith(url, "http") && url.find_first_of("\r\n ?#") == std::string::npos);
+    }
+  }
+}
+
+}  // namespace ampgw::fuzz

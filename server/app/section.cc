@@ -66,7 +66,9 @@ void Section::Share(const std::string& key, double& target) {
   const toml::node* node = Take(key);
   if (node == nullptr) return;
   const double share = node->is_number() ? node->value_or(0.0) : 0;
-  if (!(share > 0 && share <= 1)) return Fail(key, "must be a number above 0, and at most 1");
+  if (!(share > 0 && share <= 1)) {
+    return Fail(key, "must be a number above 0 and at most 1, without quotes");
+  }
   target = share;
 }
 

@@ -54,6 +54,7 @@ inline constexpr char kBadCredential[] = "BAD_CREDENTIAL";
 inline constexpr char kRoleRequired[] = "ROLE_REQUIRED";
 inline constexpr char kControllerForbidden[] = "CONTROLLER_FORBIDDEN";
 inline constexpr char kAccessWithdrawn[] = "ACCESS_WITHDRAWN";
+inline constexpr char kRequestTooLarge[] = "REQUEST_TOO_LARGE";
 inline constexpr char kTooManyCalls[] = "TOO_MANY_CALLS";
 inline constexpr char kTooManyStreams[] = "TOO_MANY_STREAMS";
 inline constexpr char kDraining[] = "DRAINING";

@@ -18,6 +18,8 @@ constexpr absl::Duration kLastChance = absl::Seconds(1);
 // A client cancels at its own deadline, which may be this much before ours.
 constexpr absl::Duration kDeadlineSkew = absl::Milliseconds(20);
 
+absl::Status DeadlinePassed() { return absl::DeadlineExceededError("the call's deadline passed"); }
+
 }  // namespace
 
 void Completion::Complete(bool ok) {
@@ -45,9 +47,10 @@ void Exchange::Begin(absl::Duration stall_timeout) {
   stall_timeout_ = stall_timeout;
   const gpr_timespec deadline = context_.raw_deadline();
   if (gpr_time_cmp(deadline, gpr_inf_future(deadline.clock_type)) == 0) return;
-  // gRPC itself cancels the call at its deadline.
   const gpr_timespec left = gpr_convert_clock_type(deadline, GPR_TIMESPAN);
-  call_.deadline = loop_.Now() + absl::Seconds(left.tv_sec) + absl::Nanoseconds(left.tv_nsec);
+  const absl::Duration timeout = absl::Seconds(left.tv_sec) + absl::Nanoseconds(left.tv_nsec);
+  call_.deadline = loop_.Now() + timeout;
+  at_deadline_ = loop_.After(timeout, [this] { End(DeadlinePassed()); });
 }
 
 void Exchange::Complete(bool) {
@@ -57,7 +60,7 @@ void Exchange::Complete(bool) {
 
 void Exchange::NoteClientGone() {
   call_.cancellation.Cancel(loop_.Now() + kDeadlineSkew >= call_.deadline
-                                ? absl::DeadlineExceededError("the call's deadline passed")
+                                ? DeadlinePassed()
                                 : absl::CancelledError("the caller left"));
 }
 
@@ -93,11 +96,17 @@ void Exchange::AddHeadersOnce() {
   context_.AddInitialMetadata("age", absl::StrCat(absl::ToInt64Seconds(report.age)));
 }
 
-Task<std::optional<std::string>> Exchange::Read() {
+Task<std::optional<std::string>> Exchange::Read(size_t max_bytes) {
   grpc::ByteBuffer message;
   stream_.Read(&message, operation_.tag());
   const bool received = co_await Operation();
   if (call_.cancellation.cancelled()) co_return call_.cancellation.status();
+  if (message.Length() > max_bytes) {
+    co_return call::Error(
+        absl::StatusCode::kResourceExhausted, reason::kRequestTooLarge,
+        absl::StrCat("the request has ", message.Length(), " bytes, and the limit is ", max_bytes,
+                     " (limits.max_request_bytes)"));
+  }
   co_return received ? std::optional(Flatten(message)) : std::nullopt;
 }
 

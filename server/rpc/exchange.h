@@ -42,7 +42,7 @@ class Exchange final : private Tag {
 
   // Gives false when the port has closed.
   Completion& Accept(Listener& listener);
-  // After Accept: learns the deadline. A Read or Write that takes `stall_timeout` ends the call.
+  // After Accept: keeps the deadline. A Read or Write that takes `stall_timeout` ends the call.
   void Begin(absl::Duration stall_timeout);
 
   const grpc::GenericServerContext& context() const { return context_; }
@@ -52,7 +52,7 @@ class Exchange final : private Tag {
   void End(const absl::Status& why);
 
   // Unset when the client has sent its last message.
-  Task<std::optional<std::string>> Read();
+  Task<std::optional<std::string>> Read(size_t max_bytes);
   Task<void> Write(call::Wire response);
   // Sends `last`, if any, then `status`. It ends when gRPC has let go of the call.
   Task<void> Finish(absl::Status status, std::optional<call::Wire> last);
@@ -75,6 +75,7 @@ class Exchange final : private Tag {
   Completion released_;
   absl::Duration stall_timeout_;
   async::Timer cut_off_;
+  async::Timer at_deadline_;
   bool waiting_for_client_ = false;
   bool headers_added_ = false;
 };

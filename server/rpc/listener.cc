@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "google/protobuf/stubs/logging.h"
 #include "server/telemetry/log.h"
 
@@ -57,6 +58,9 @@ void Tune(grpc::ServerBuilder& builder, const ListenerOptions& options) {
   // Otherwise a second gateway on the same port would silently share it.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  // Leaves out gRPC's filters for deadlines, sizes and compression, which cost every call time and
+  // memory. Exchange keeps the deadline and measures the request.
+  builder.AddChannelArgument(GRPC_ARG_MINIMAL_STACK, 1);
   builder.AddChannelArgument(
       GRPC_ARG_KEEPALIVE_TIME_MS,
       static_cast<int>(absl::ToInt64Milliseconds(options.keepalive_interval)));
@@ -66,9 +70,8 @@ void Tune(grpc::ServerBuilder& builder, const ListenerOptions& options) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              kLeastClientPingIntervalMs);
   builder.AddChannelArgument(GRPC_ARG_MAX_METADATA_SIZE, kMaxMetadataBytes);
-  // gRPC measures a request only once it holds all of it, inflated. So the quota bounds what it
+  // A request can be measured only once gRPC holds all of it, inflated. So the quota bounds what it
   // holds, and compression, which the quota does not see, is refused.
-  builder.SetMaxReceiveMessageSize(static_cast<int>(options.max_request_bytes));
   builder.SetResourceQuota(grpc::ResourceQuota().Resize(options.max_buffer_bytes));
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
@@ -81,6 +84,8 @@ Listener::Listener(ListenerOptions options)
 
 absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const ListenerOptions& options) {
   AdoptLibraryLogs();
+  // Debian builds Abseil with this debugging aid on, which slows each of gRPC's locks.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   std::unique_ptr<Listener> listener(new Listener(options));
   grpc::ServerBuilder builder;
   Tune(builder, options);

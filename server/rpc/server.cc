@@ -135,11 +135,12 @@ absl::Status Server::CheckCapacity(const Route& route) {
 }
 
 Task<Server::LastResponse> Server::Dispatch(Exchange& exchange, const Route& route) {
-  std::optional<std::string> request = co_await Try(exchange.Read());
+  const size_t max_bytes = listener_.bound().max_request_bytes;
+  std::optional<std::string> request = co_await Try(exchange.Read(max_bytes));
   if (route.handler == Handler::kReflection) {
     while (request.has_value()) {
       co_await Try(exchange.Write(reflection_.Answer(*request)));
-      request = co_await Try(exchange.Read());
+      request = co_await Try(exchange.Read(max_bytes));
     }
     co_return std::nullopt;
   }

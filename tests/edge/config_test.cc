@@ -212,6 +212,14 @@ TEST(ConfigTest, AMistakeNeverRepeatsASecret) {
   }
 }
 
+TEST(ConfigTest, AMistakeNeverRepeatsAControlCharacter) {
+  for (const std::string text :
+       {"\x1b[2J = 1", R"("\u001b[2J" = 1)", R"(controllers."\u001b".url = 1)",
+        "\"\\u001b\" = 1\n\"\\u001b\" = 2", R"(controllers.a.ca_file = "\u001b")"}) {
+    EXPECT_THAT(Mistakes(text), AllOf(HasSubstr("gw.toml:"), Not(HasSubstr("\x1b"))));
+  }
+}
+
 TEST(ConfigTest, FlagsOverrideTheFile) {
   const Config config = Valid(std::string(kEu) + "max_queued = 7\n[cache]\nttl = '1s'",
                               {"gw.toml",

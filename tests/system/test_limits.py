@@ -37,8 +37,9 @@ def start_capped(start_server, sim):
 
 def test_a_request_of_more_than_4_mib(start_capped):
     gateway = start_capped()
-    with fails_with("RESOURCE_EXHAUSTED", "4194304"):
+    with fails_with("RESOURCE_EXHAUSTED", "4194304") as refused:
         gateway.call("RegisterManifest", manifest_json="x" * 4 * MIB)
+    assert error_info(refused.value).reason == "REQUEST_TOO_LARGE"
     with fails_with("INVALID_ARGUMENT"):
         gateway.call("RegisterManifest", manifest_json="x" * (4 * MIB - 16))
 
@@ -128,6 +129,15 @@ def test_a_deadline_frees_its_call(start_capped, sim):
     with fails_with("DEADLINE_EXCEEDED"):
         gateway.call("GetJob", job={"id": 1}, timeout=0.3)
     gateway.wait_for("ampgw_calls_in_flight", 0)
+
+
+def test_a_deadline_is_kept_for_a_client_that_does_not_keep_it(start_capped, sim):
+    gateway = start_capped()
+    sim.fault(route="/jobs/{id}", hang=True)
+    request = stubs.find(gateway.channel, "GetJob")[1](job={"id": 1})
+    with DeafClient(gateway.address) as client:
+        client.call(GET_JOB, request.SerializeToString(), {"grpc-timeout": "200m"})
+        gateway.wait_for('ampgw_calls_total{code="DEADLINE_EXCEEDED",method="GetJob"}', 1)
 
 
 def test_a_reader_that_takes_nothing_is_dropped_and_others_are_not(start_capped, sim):

@@ -26,10 +26,10 @@ class DeafClient:
             + _frame(_WINDOW_UPDATE, 0, 0, struct.pack(">I", 1 << 30))
         )
 
-    def call(self, path, request=None):
+    def call(self, path, request=None, metadata=None):
         """Without `request`, it sends the headers only."""
         headers = {":method": "POST", ":scheme": "http", ":path": path, ":authority": "gateway"}
-        headers |= {"content-type": "application/grpc", "te": "trailers"}
+        headers |= {"content-type": "application/grpc", "te": "trailers", **(metadata or {})}
         block = "".join(f"\0{chr(len(k))}{k}{chr(len(v))}{v}" for k, v in headers.items())
         self._stream += 2
         self._socket.sendall(_frame(_HEADERS, _END_HEADERS, self._stream, block.encode()))

@@ -27,6 +27,8 @@ ampgw_room(call
   PUBLIC ampgw_async absl::flat_hash_map absl::flat_hash_set protobuf::libprotobuf
   PRIVATE OpenSSL::Crypto)
 ampgw_room(json PUBLIC ampgw_call)
+# The stack of RapidJSON 1.1.0 adds to a null pointer to find that it is empty.
+target_compile_options(ampgw_json PRIVATE -fno-sanitize=pointer-overflow)
 ampgw_room(http PUBLIC ampgw_async absl::flat_hash_set PRIVATE CURL::libcurl)
 ampgw_room(cache PUBLIC ampgw_call ampgw_telemetry)
 ampgw_room(amp PUBLIC ampgw_cache ampgw_http ampgw_json ampgw_proto absl::str_format)

@@ -38,16 +38,21 @@ install_tools() {
     xargs micromamba create -q -y -p "$tools_dir/conda" -c conda-forge <scripts/tools.txt
     cp scripts/tools.txt "$tools_dir/installed"
   fi
-  # Installing Debian's package would also start a Prometheus server.
-  if ! command -v promtool >/dev/null; then
-    echo "Unpacking promtool into .tools from Debian's prometheus package"
-    (
-      cd "$tools_dir" || exit
-      apt-get download -qq prometheus 2>/dev/null
-      dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x --strip-components=2 ./usr/bin/promtool
-      rm prometheus_*.deb
-    )
-  fi
+  unpack_program prometheus usr/bin/promtool
+}
+
+# unpack_program PACKAGE FILE: unless it is on PATH, takes one program out of a Debian package into
+# .tools/bin. Installing the package would also start a server.
+unpack_program() {
+  ! command -v "${2##*/}" >/dev/null || return 0
+  echo "Unpacking ${2##*/} into .tools from Debian's $1 package"
+  mkdir -p "$tools_dir/bin"
+  (
+    cd "$tools_dir" || exit
+    apt-get download -qq "$1" 2>/dev/null
+    dpkg-deb --fsys-tarfile "$1"_*.deb | tar -x -C bin --strip-components=3 "./$2"
+    rm "$1"_*.deb
+  )
 }
 
 # build_project TARGET...: builds into $BUILD_DIR, configured with any `cmake_options`.

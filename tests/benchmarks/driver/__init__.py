@@ -1,0 +1,1 @@
+"""Measures the gateway beside its peers. docs/performance.md gives the method."""

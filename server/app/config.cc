@@ -161,9 +161,9 @@ absl::StatusOr<Config> ParseConfig(const std::string& text, const Sources& sourc
   try {
     root = toml::parse(text);
   } catch (const toml::parse_error& error) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        sources.file, ":", error.source().begin.line,
-        ": not valid TOML: ", absl::Utf8SafeCEscape(std::string(error.description()))));
+    // toml++ escapes what it quotes.
+    return absl::InvalidArgumentError(absl::StrCat(sources.file, ":", error.source().begin.line,
+                                                   ": not valid TOML: ", error.what()));
   }
   Reading reading{.file = sources.file, .flags = {}, .mistakes = {}};
   // Its defaults depend on other tables, so it is read even when it is absent.

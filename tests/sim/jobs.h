@@ -79,6 +79,7 @@ class JobTable {
 
   // Each gives null when there is none.
   Job* Find(int64_t id);
+  const Job* Find(int64_t id) const { return jobs_.contains(id) ? &jobs_.at(id) : nullptr; }
   Job* FindByKey(const std::string& key);
 
   // The highest ids below `before` among the jobs with one of `statuses`, descending.

@@ -136,6 +136,11 @@ class Simulator::Impl {
     return reply;
   }
 
+  World& WorldAt(absl::Time now) {
+    Advance(world_, now);
+    return world_;
+  }
+
  private:
   World world_;
   Traffic traffic_;
@@ -150,5 +155,7 @@ Simulator::~Simulator() = default;
 Reply Simulator::Handle(const Request& request, absl::Time now) {
   return impl_->Handle(request, now);
 }
+
+World& Simulator::WorldAt(absl::Time now) { return impl_->WorldAt(now); }
 
 }  // namespace ampsim

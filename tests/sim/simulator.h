@@ -9,6 +9,8 @@
 
 namespace ampsim {
 
+struct World;
+
 struct Request {
   std::string method;
   std::string target;                          // The path and the query, still percent-encoded.
@@ -44,6 +46,8 @@ class Simulator {
 
   // Advances the world to `now`, then answers. A `now` in the past advances nothing.
   Reply Handle(const Request& request, absl::Time now);
+  // Advances the world to `now`, and lends it to a test that needs the truth behind the replies.
+  World& WorldAt(absl::Time now);
 
  private:
   class Impl;

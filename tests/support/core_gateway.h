@@ -19,6 +19,7 @@ struct CallOptions {
   bool no_cache = false;
   call::Caller caller = {"test", call::Role::kAdmin, std::nullopt};
   absl::flat_hash_map<std::string, std::string> amp_tokens = {};
+  std::string request_id = {};
 };
 
 // A call that has started, unary or streaming. It moves as the scheduler runs.

@@ -1,0 +1,33 @@
+// The gateway's settings in a run, and the time that the checker allows it under them.
+#pragma once
+
+#include "absl/time/time.h"
+
+namespace ampgw::simulation {
+
+// Shorter than the defaults, so that every one of them runs out within half a minute.
+inline constexpr absl::Duration kTtl = absl::Seconds(2);
+inline constexpr absl::Duration kMaxStale = absl::Seconds(5);
+inline constexpr absl::Duration kPollInterval = absl::Seconds(1);
+inline constexpr absl::Duration kProgressInterval = absl::Seconds(2);
+inline constexpr absl::Duration kHeartbeatInterval = absl::Seconds(4);
+inline constexpr absl::Duration kResumeGrace = absl::Seconds(5);
+inline constexpr absl::Duration kDeletionGrace = absl::Seconds(3);
+inline constexpr absl::Duration kOutageAfter = absl::Seconds(2);
+inline constexpr absl::Duration kRequestTimeout = absl::Seconds(3);
+inline constexpr absl::Duration kHealthTimeout = absl::Seconds(1);
+inline constexpr double kProgressShare = 0.5;
+
+// A fault's effects are over after this: a request that hung, the rest that it earns, and two
+// polls.
+inline constexpr absl::Duration kAftermath = absl::Seconds(8);
+// From then on, a change reaches a stream within this.
+inline constexpr absl::Duration kPromptly = absl::Seconds(3);
+// A deletion from elsewhere may take this much longer: its grace, and another poll.
+inline constexpr absl::Duration kTimeToBelieveDeletion = absl::Seconds(4);
+// Whatever the faults, a stream has a change or reports an outage within this.
+inline constexpr absl::Duration kLongestSilence = absl::Seconds(10);
+// A controller that has been down for this long is in outage on its streams.
+inline constexpr absl::Duration kOutageNoticed = absl::Seconds(6);
+
+}  // namespace ampgw::simulation

@@ -1,0 +1,69 @@
+// One controller in a run: amp-sim, the truth about it, and the fault that it suffers.
+#pragma once
+
+#include <string>
+
+#include "tests/simulation/checker.h"
+#include "tests/simulation/dice.h"
+#include "tests/simulation/truth.h"
+
+namespace ampgw::simulation {
+
+inline constexpr std::array kReleases = {"2026-03", "2026-04", "2026-11"};
+
+enum class Fault {
+  kNone,
+  // Down.
+  kRefusing,
+  kHanging,
+  kDatabaseDown,
+  // Only the first of its URLs refuses connections.
+  kFirstUrlDown,
+  // Some requests and replies are lost.
+  kLossy,
+  // Requests and replies overtake each other.
+  kSlow,
+  // Every read, or one in two, sees the database as it was when the fault began.
+  kLagging,
+  kSometimesLagging,
+};
+
+class Installation {
+ public:
+  Installation(const async::Scheduler& clock, Dice& dice, Checker& checker, std::string name);
+
+  // A request of the gateway's.
+  ampsim::Reply Serve(const ampsim::Request& request);
+  // A write from elsewhere, or a `/_sim/` control. Amp may refuse it.
+  void Do(const std::string& method, const std::string& target, const std::string& body = "");
+  // Call it at every step of amp-sim's clock.
+  void Observe(bool written = false);
+  // Goes to the next release, if there is one.
+  void Upgrade();
+  void Suffer(Fault fault);
+
+  const std::string& name() const { return name_; }
+  bool has_two_urls() const { return has_two_urls_; }
+  const Truth& truth() const { return truth_; }
+  Fault fault() const { return faults_.current(); }
+
+  // The earliest state that a read could see at `time` or later.
+  absl::Time Horizon(absl::Time time) const;
+  // Each is about the time from `from` until now.
+  bool DownThroughout(absl::Time from) const;
+  bool Faultless(absl::Time from) const;
+  bool down() const { return DownThroughout(clock_.Now()); }
+
+ private:
+  const async::Scheduler& clock_;
+  Dice& dice_;
+  Checker& checker_;
+  const std::string name_;
+  const bool has_two_urls_;
+  size_t release_;
+  ampsim::Simulator simulator_;
+  Truth truth_;
+  Timeline<Fault> faults_;
+};
+
+}  // namespace ampgw::simulation

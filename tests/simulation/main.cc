@@ -1,0 +1,105 @@
+// amp-gateway-simulation: docs/simulation.md is its manual.
+#include <getopt.h>
+#include <unistd.h>
+
+#include <cinttypes>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <optional>
+
+#include "absl/strings/numbers.h"
+#include "tests/simulation/run.h"
+
+namespace ampgw::simulation {
+namespace {
+
+constexpr char kUsage[] =
+    "Usage: amp-gateway-simulation [--seed N | --seeds COUNT [--first-seed N]] [OPTION]...\n"
+    "  --history      print everything that happens\n"
+    "  --keep-going   do not stop at the first seed that fails\n"
+    "  --every-check  fail unless every check applied at least once\n";
+constexpr unsigned kSecondsForOneSeed = 120;
+
+struct Flags {
+  uint64_t first_seed = 1;
+  uint64_t seeds = 1;
+  bool history = false;
+  bool keep_going = false;
+  bool every_check = false;
+};
+
+std::optional<Flags> ParseFlags(int argc, char** argv) {
+  const option known[] = {{"seed", required_argument, nullptr, 'f'},
+                          {"first-seed", required_argument, nullptr, 'f'},
+                          {"seeds", required_argument, nullptr, 'n'},
+                          {"history", no_argument, nullptr, 'h'},
+                          {"keep-going", no_argument, nullptr, 'k'},
+                          {"every-check", no_argument, nullptr, 'e'},
+                          {}};
+  Flags flags;
+  for (int flag = 0; (flag = getopt_long(argc, argv, "", known, nullptr)) != -1;) {
+    if (flag == '?' || (flag == 'f' && !absl::SimpleAtoi(optarg, &flags.first_seed)) ||
+        (flag == 'n' && !absl::SimpleAtoi(optarg, &flags.seeds))) {
+      return std::nullopt;
+    }
+    flags.history |= flag == 'h';
+    flags.keep_going |= flag == 'k';
+    flags.every_check |= flag == 'e';
+  }
+  return optind == argc ? std::optional(flags) : std::nullopt;
+}
+
+// Written beforehand, since a signal handler may not format text.
+char last_words[80];
+
+void NameSeedAndDie(int signal) {
+  [[maybe_unused]] const ssize_t written = write(STDOUT_FILENO, last_words, strlen(last_words));
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+// Gives whether every check applied.
+bool PrintTally(const Tally& tally) {
+  for (size_t index = 0; index < tally.size(); ++index) {
+    std::printf("%-26s %12" PRIu64 "%s\n", kCheckNames[index].data(), tally[index],
+                tally[index] == 0 ? "  never applied" : "");
+  }
+  return std::count(tally.begin(), tally.end(), 0) == 0;
+}
+
+bool RunSeeds(const Flags& flags) {
+  Tally tally = {};
+  uint64_t run = 0;
+  uint64_t failed = 0;
+  for (; run < flags.seeds && (failed == 0 || flags.keep_going); ++run) {
+    const uint64_t seed = flags.first_seed + run;
+    std::snprintf(last_words, sizeof(last_words), "seed %" PRIu64 " crashed or hung\n", seed);
+    alarm(kSecondsForOneSeed);
+    const std::string violation = RunSeed(seed, tally, flags.history ? stdout : nullptr);
+    if (violation.empty()) continue;
+    ++failed;
+    std::printf("seed %" PRIu64 " broke %s\n", seed, violation.c_str());
+  }
+  const bool thorough = flags.seeds == 1 || PrintTally(tally);
+  std::printf("%" PRIu64 " seeds run, %" PRIu64 " failed\n", run, failed);
+  return failed == 0 && (!flags.every_check || (thorough && flags.seeds > 1));
+}
+
+}  // namespace
+}  // namespace ampgw::simulation
+
+int main(int argc, char** argv) {
+  const auto flags = ampgw::simulation::ParseFlags(argc, argv);
+  if (!flags.has_value()) {
+    std::fputs(ampgw::simulation::kUsage, stderr);
+    return 2;
+  }
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  // The gateways' logs are dropped. Sanitizers write to the descriptor, which stays.
+  stderr = std::fopen("/dev/null", "w");
+  for (const int signal : {SIGABRT, SIGALRM, SIGSEGV}) {
+    std::signal(signal, ampgw::simulation::NameSeedAndDie);
+  }
+  return ampgw::simulation::RunSeeds(*flags) ? 0 : 1;
+}

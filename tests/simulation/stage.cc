@@ -1,0 +1,141 @@
+#include "tests/simulation/stage.h"
+
+namespace ampgw::simulation {
+namespace {
+
+constexpr absl::Duration kStepOfAmpSim = absl::Milliseconds(100);
+
+services::Options GatewayOptions(const std::deque<Installation>& amps, Dice& dice) {
+  services::Options options;
+  options.cache.ttl = kTtl;
+  options.cache.max_stale = kMaxStale;
+  // A few entries, so that some are evicted.
+  if (dice.Percent(10)) options.cache.max_bytes = 6000;
+  options.watch.poll_interval = kPollInterval;
+  options.watch.progress_interval = kProgressInterval;
+  options.watch.progress_share = kProgressShare;
+  options.watch.heartbeat_interval = kHeartbeatInterval;
+  options.watch.resume_grace = kResumeGrace;
+  options.watch.deletion_grace = kDeletionGrace;
+  options.watch.outage_after = kOutageAfter;
+  for (const Installation& amp : amps) {
+    amp::ControllerOptions& controller = options.controllers.emplace_back();
+    controller.name = amp.name();
+    controller.urls = {"http://" + amp.name() + "/1"};
+    if (amp.has_two_urls()) controller.urls.push_back("http://" + amp.name() + "/2");
+    if (&amp == &amps.front()) controller.namespaces = {"own"};
+    controller.read_timeout = controller.write_timeout = kRequestTimeout;
+    controller.health_timeout = kHealthTimeout;
+  }
+  return options;
+}
+
+}  // namespace
+
+Stage::Stage(uint64_t seed, Tally& tally, std::FILE* history)
+    : clock(~seed),
+      dice(seed),
+      checker(clock, tally, history),
+      network(clock, dice, checker, amps) {
+  amps.emplace_back(clock, dice, checker, "ap");
+  amps.emplace_back(clock, dice, checker, "eu");
+  if (dice.Percent(30)) amps.emplace_back(clock, dice, checker, "us");
+  serving_ = {&StartGateway(), &StartGateway()};
+  ObserveEachStep();
+}
+
+Stage::~Stage() {
+  for (Rpc& rpc : rpcs) rpc.call->on_change = nullptr;
+  replicas_.clear();
+  // Coroutines that were told to end have yet to run.
+  clock.Advance(absl::ZeroDuration());
+}
+
+void Stage::ObserveEachStep() {
+  for (Installation& amp : amps) amp.Observe();
+  next_step_ = clock.After(kStepOfAmpSim, [this] { ObserveEachStep(); });
+}
+
+void Stage::Later(absl::Duration delay, std::function<void()> action) {
+  if (!closed_) plans_.push_back(clock.After(delay, std::move(action)));
+}
+
+void Stage::Close() {
+  closed_ = true;
+  plans_.clear();
+  for (Rpc& rpc : rpcs) Cancel(rpc);
+}
+
+Replica& Stage::StartGateway() {
+  return replicas_.emplace_back(
+      Replica{absl::StrCat("gw", replicas_.size() + 1),
+              std::make_unique<test::CoreGateway>(clock, network, GatewayOptions(amps, dice))});
+}
+
+void Stage::RestartGateway() {
+  Replica*& place = dice.Pick(serving_);
+  Replica* const old = std::exchange(place, &StartGateway());
+  checker.Note(old->name, " gives way to ", place->name);
+  for (Rpc& rpc : rpcs) {
+    if (rpc.replica == old) Cancel(rpc, absl::UnavailableError("the gateway drains"));
+  }
+  old->gateway->core().Reconfigure({});
+}
+
+Rpc& Stage::Start(Replica& replica, const google::protobuf::Message& request,
+                  test::CallOptions options,
+                  std::function<void(const Rpc&, const std::string&)> take,
+                  std::function<void(const Rpc&)> end) {
+  options.request_id = absl::StrCat("#", rpcs.size(), "@", replica.name);
+  Rpc& rpc = rpcs.emplace_back(Rpc{options.request_id, rpcs.size(), &replica, Now(), options});
+  if (checker.keeps_history()) {
+    checker.Note(rpc.name, " sends ", request.GetDescriptor()->name(), " ",
+                 request.ShortDebugString().substr(0, 200), options.no_cache ? " no-cache" : "",
+                 " timeout ", absl::FormatDuration(options.timeout));
+  }
+  rpc.call = replica.gateway->StartRaw(request, options);
+  rpc.call->on_change = [this, &rpc, take = std::move(take), end = std::move(end),
+                         taken = size_t{0}]() mutable {
+    while (taken < rpc.call->bytes().size()) take(rpc, rpc.call->bytes()[taken++]);
+    if (!rpc.call->done()) return;
+    const absl::Status& status = rpc.call->status();
+    const std::optional<call::CacheResult>& cache = rpc.call->report().cache;
+    checker.Note(rpc.name, " ends with code ", status.raw_code(), " ", status.message(), " ",
+                 cache ? call::CacheResultName(*cache) : "");
+    end(rpc);
+  };
+  // A cached answer is there already.
+  if (rpc.call->done()) std::exchange(rpc.call->on_change, nullptr)();
+  return rpc;
+}
+
+void Stage::Cancel(Rpc& rpc, const absl::Status& why) {
+  if (rpc.call->done() || !rpc.interruption.ok()) return;
+  checker.Note(rpc.name, " is cut short: ", why.message());
+  rpc.interruption = why;
+  rpc.call->Cancel(why);
+}
+
+Installation& Stage::Named(const std::string& controller) {
+  for (Installation& amp : amps) {
+    if (amp.name() == controller) return amp;
+  }
+  throw std::runtime_error("no controller is named '" + controller + "'");
+}
+
+bool Stage::Calm(const Rpc& rpc, const Installation* amp) const {
+  return std::all_of(amps.begin(), amps.end(), [&](const Installation& one) {
+    return (amp != nullptr && amp != &one) || one.Faultless(rpc.began_at - kAftermath);
+  });
+}
+
+void Stage::ExpectAnswer(const Rpc& rpc, const Installation* amp) {
+  if (!rpc.interruption.ok() || rpc.options.timeout < absl::Seconds(1) || !Calm(rpc, amp)) return;
+  const absl::Status& status = rpc.call->status();
+  checker.Expect("calm-calls-succeed",
+                 status.ok() || absl::IsNotFound(status) || absl::IsFailedPrecondition(status) ||
+                     absl::IsUnimplemented(status),
+                 rpc.name, " failed with no fault: ", status.message());
+}
+
+}  // namespace ampgw::simulation

@@ -1,0 +1,19 @@
+// Writes through a gateway. Each function starts one at random, and holds its outcome to what the
+// network saw.
+#pragma once
+
+#include "tests/simulation/readers.h"
+
+namespace ampgw::simulation {
+
+// Registers or deletes, with reads of the same dataset racing it and following it.
+void WriteDataset(Stage& stage);
+// May go on to watch the job from the deploy's token.
+void Deploy(Stage& stage, Audience& audience);
+// Stops or deletes.
+void WriteJob(Stage& stage);
+
+// Few enough that datasets come to share one, and so take each other's tables.
+std::string AnyManifest(Dice& dice);
+
+}  // namespace ampgw::simulation

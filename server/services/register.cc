@@ -134,6 +134,9 @@ Task<v1::AddTablesResponse> AddTables(Gateway& gateway, Call call,
                                       const v1::AddTablesRequest& request) {
   const auto [upstream, from] =
       co_await Try(WriteTarget(gateway, std::move(call), request, RevisionRule::kRequired));
+  if (request.new_version().empty()) {
+    co_return call::InvalidRequest("new_version is required, such as 1.1.0");
+  }
   const DatasetRef to = co_await Try(
       amp::ParseDataset(from.At(request.new_version()).ToString(), RevisionRule::kVersion));
   amp::Queries queries = co_await Try(QueriesOf(request));

@@ -13,17 +13,27 @@
 namespace ampgw::fleet {
 namespace {
 
+using Resolved = amp::Shared<v1::Dataset>;
 using VersionList = amp::Shared<v1::ListDatasetVersionsResponse>;
 
+// The first failure that leaves open whether a controller has the thing, or OK.
+template <typename T>
+absl::Status DoubtIn(const std::vector<Answer<T>>& answers) {
+  for (const Answer<T>& answer : answers) {
+    if (!answer.result.ok() && !absl::IsNotFound(answer.result.status())) {
+      return answer.result.status();
+    }
+  }
+  return absl::OkStatus();
+}
+
 // The answers that found the thing, fresh ones first. If there are none it is NOT_FOUND only when
-// every controller said so.
+// every controller said so, and an earlier round left no `doubt`.
 template <typename T>
 absl::StatusOr<std::vector<Answer<T>>> Holders(std::vector<Answer<T>> answers,
-                                               absl::string_view what, absl::string_view why) {
-  absl::Status doubt;
-  for (const Answer<T>& answer : answers) {
-    if (!absl::IsNotFound(answer.result.status())) doubt.Update(answer.result.status());
-  }
+                                               absl::string_view what, absl::string_view why,
+                                               absl::Status doubt = absl::OkStatus()) {
+  doubt.Update(DoubtIn(answers));
   std::erase_if(answers, [](const Answer<T>& answer) { return !answer.result.ok(); });
   std::stable_partition(answers.begin(), answers.end(),
                         [](const Answer<T>& one) { return !one.stale; });
@@ -51,61 +61,90 @@ std::string TagsOf(const v1::ListDatasetVersionsResponse& list) {
   return tags;
 }
 
-Task<amp::Upstream> AnyThatAgrees(std::vector<amp::Upstream> holders, amp::DatasetRef dataset) {
-  using Resolved = amp::Shared<v1::Dataset>;
-  const std::vector<Answer<Resolved>> answers = co_await Try(FanOut<Resolved>(
-      holders, [&dataset](amp::Upstream one) { return amp::Resolve(std::move(one), dataset); },
-      Patience::kHalf));
-  const std::vector<Answer<Resolved>> found =
-      co_await Try(Holders(answers, dataset.ToString(), reason::kDatasetNotFound));
+// What a list of versions says that `revision` holds. Empty if there is no such tag.
+std::string HashIn(const v1::ListDatasetVersionsResponse& list, const std::string& revision) {
+  if (amp::IsHash(revision)) return revision;
+  if (revision == amp::kLatest) return list.latest_hash();
+  if (revision == amp::kDev) return list.dev_hash();
+  for (const v1::DatasetVersion& version : list.versions()) {
+    if (version.version() == revision) return version.manifest_hash();
+  }
+  return "";
+}
 
-  const v1::Dataset& first = **found.front().result;
+// Each holder's answer about the revision, in the same order.
+Task<std::vector<Answer<Resolved>>> ResolveOnEach(const std::vector<Answer<VersionList>>& holders,
+                                                  const amp::DatasetRef& dataset) {
+  std::vector<amp::Upstream> upstreams;
+  upstreams.reserve(holders.size());
+  for (const Answer<VersionList>& holder : holders) upstreams.push_back(holder.upstream);
+  return FanOut<Resolved>(
+      std::move(upstreams),
+      [dataset](amp::Upstream one) { return amp::Resolve(std::move(one), dataset); },
+      Patience::kHalf);
+}
+
+absl::Status CheckAgreement(const std::vector<Answer<VersionList>>& holders,
+                            const std::vector<Answer<Resolved>>& answers, const v1::Dataset& first,
+                            const amp::DatasetRef& dataset) {
   bool agree = true;
   std::vector<std::string> findings;
-  for (const auto& [upstream, result, stale] : answers) {
-    if (!result.ok()) {
-      // A holder that has just gone down is left out, like one that was down from the start.
-      if (!absl::IsNotFound(result.status())) continue;
-      agree = false;
-      findings.push_back(absl::StrCat(upstream.name(), " (lacks this revision)"));
-      continue;
+  for (size_t index = 0; index < answers.size(); ++index) {
+    const absl::StatusOr<Resolved>& result = answers[index].result;
+    std::string hash;
+    std::string tables;
+    if (result.ok()) {
+      const v1::Dataset& other = **result;
+      hash = other.manifest_hash();
+      tables = absl::StrCat(", ", other.tables_size(), " tables");
+      agree = agree && std::equal(first.tables().begin(), first.tables().end(),
+                                  other.tables().begin(), other.tables().end());
+    } else if (!absl::IsNotFound(result.status())) {
+      // It failed just now, but its versions have already told.
+      hash = HashIn(**holders[index].result, dataset.revision);
     }
-    const v1::Dataset& other = **result;
-    const bool same_tables = std::equal(first.tables().begin(), first.tables().end(),
-                                        other.tables().begin(), other.tables().end());
-    agree = agree && same_tables && other.manifest_hash() == first.manifest_hash();
-    findings.push_back(absl::StrCat(upstream.name(), " (hash ", other.manifest_hash().substr(0, 12),
-                                    ", ", other.tables_size(), " tables)"));
+    agree = agree && hash == first.manifest_hash();
+    findings.push_back(absl::StrCat(
+        answers[index].upstream.name(), " (",
+        hash.empty() ? "lacks this revision" : "hash " + hash.substr(0, 12), tables, ")"));
   }
-  if (!agree) co_return Ambiguous(dataset, "differs between controllers", findings);
-  co_return found.front().upstream;
+  return agree ? absl::OkStatus() : Ambiguous(dataset, "differs between controllers", findings);
 }
 
 Task<amp::Upstream> SearchFleet(std::vector<amp::Upstream> candidates, amp::DatasetRef dataset,
                                 Subject subject) {
   // Amp's list of datasets leaves out those with only `dev`, so each is asked for the versions.
-  std::vector<Answer<VersionList>> answers = co_await Try(FanOut<VersionList>(
+  std::vector<Answer<VersionList>> holders = co_await Try(FanOut<VersionList>(
       std::move(candidates),
       [&dataset](amp::Upstream one) { return amp::ListVersions(std::move(one), dataset); },
       Patience::kHalf));
-  answers = co_await Try(Holders(std::move(answers), dataset.Dataset(), reason::kDatasetNotFound));
-  if (answers.size() == 1) co_return answers.front().upstream;
+  const absl::Status doubt = DoubtIn(holders);
+  holders = co_await Try(Holders(std::move(holders), dataset.Dataset(), reason::kDatasetNotFound));
 
-  std::vector<amp::Upstream> holders;
+  // While a controller is silent, the others must not be left to say that the revision is missing.
+  const bool compare = subject == Subject::kDefinition && holders.size() > 1;
+  if (compare || (subject != Subject::kVersions && !doubt.ok())) {
+    const std::vector<Answer<Resolved>> answers = co_await Try(ResolveOnEach(holders, dataset));
+    const std::vector<Answer<Resolved>> found =
+        co_await Try(Holders(answers, dataset.ToString(), reason::kDatasetNotFound, doubt));
+    if (compare) {
+      co_await Try(CheckAgreement(holders, answers, **found.front().result, dataset));
+      co_return found.front().upstream;
+    }
+  }
+  if (holders.size() == 1) co_return holders.front().upstream;
+
   std::vector<std::string> names;
   bool same_tags = true;
-  for (const Answer<VersionList>& answer : answers) {
-    holders.push_back(answer.upstream);
-    names.push_back(answer.upstream.name());
-    same_tags = same_tags && (subject != Subject::kVersions ||
-                              TagsOf(**answer.result) == TagsOf(**answers.front().result));
+  for (const Answer<VersionList>& holder : holders) {
+    names.push_back(holder.upstream.name());
+    same_tags = same_tags && TagsOf(**holder.result) == TagsOf(**holders.front().result);
   }
-  if (subject == Subject::kDefinition)
-    co_return co_await AnyThatAgrees(std::move(holders), dataset);
   if (subject == Subject::kState) co_return Ambiguous(dataset, "is on several controllers", names);
-  if (!same_tags)
+  if (!same_tags) {
     co_return Ambiguous(dataset, "has different versions on several controllers", names);
-  co_return holders.front();
+  }
+  co_return holders.front().upstream;
 }
 
 }  // namespace

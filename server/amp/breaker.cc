@@ -1,5 +1,6 @@
 #include "server/amp/breaker.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace ampgw::amp {
@@ -26,7 +27,10 @@ Breaker::Breaker(async::Scheduler& scheduler, async::Cancellation stop, Check ch
 Task<void> Breaker::Admit(Call call) {
   if (!open()) co_return absl::OkStatus();
   if (!checking_) Suspect(call);
-  const absl::Duration patience = checking_since_ + kPatienceWhileOpen - scheduler_.Now();
+  // A call with little time keeps half of it, so that a stale answer can still reach its caller.
+  const absl::Time now = scheduler_.Now();
+  const absl::Duration patience =
+      std::min(checking_since_ + kPatienceWhileOpen - now, (call.deadline - now) / 2);
   if (checking_ && patience > absl::ZeroDuration()) {
     co_await Try(check_finished_.Wait(call.cancellation, patience));
   }

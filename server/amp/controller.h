@@ -106,6 +106,8 @@ class Controller : public std::enable_shared_from_this<Controller> {
   Features features_;
   // Retries that reads have not yet earned back.
   double retry_debt_ = 0;
+  // The start of the first request since the last one that ended by itself.
+  absl::Time silent_since_ = absl::InfiniteFuture();
   async::Listeners on_write_;
   async::Listeners on_outage_change_;
 };

@@ -14,7 +14,8 @@ namespace {
 using Outcome = http::Reply::Outcome;
 
 // A hung controller fails nothing until the read timeout, so silence raises the question too: each
-// time this much more of it has passed, and when a caller gives up after a fair wait.
+// time this much more of it has passed, and when a caller gives up after a fair wait. The waits of
+// impatient callers add up for as long as nothing at all is answered.
 constexpr absl::Duration kSuspiciousSilence = absl::Milliseconds(2500);
 constexpr absl::Duration kFairWait = absl::Milliseconds(400);
 
@@ -86,6 +87,14 @@ bool Controller::SpendRetry() {
 
 Task<std::string> Controller::Write(Call call, Request request, Touches touches) {
   call.report->written_controller = name();
+  const auto invalidate = [this, &touches] {
+    if (touches.catalog) environment_.cache.Invalidate(name(), kCatalogGroup);
+    if (!touches.dataset.empty()) environment_.cache.Invalidate(name(), touches.dataset);
+  };
+  // A caller that gives up will look whether the write happened, perhaps before Amp has replied.
+  const async::Subscription when_abandoned = call.cancellation.OnCancel([this, &invalidate] {
+    if (!breaker_.open()) invalidate();
+  });
   const async::Cancellation url = while_url_in_use_;
   http::Reply reply = co_await Try(Attempt(call, request, /*write=*/true));
   if (reply.outcome == Outcome::kNotSent) {
@@ -95,8 +104,7 @@ Task<std::string> Controller::Write(Call call, Request request, Touches touches)
   }
 
   // Also after a failure: a registration is three commits, and any of them may have happened.
-  if (touches.catalog) environment_.cache.Invalidate(name(), kCatalogGroup);
-  if (!touches.dataset.empty()) environment_.cache.Invalidate(name(), touches.dataset);
+  invalidate();
   on_write_.Notify();
 
   if (!Succeeded(reply)) co_return co_await ExplainFailedWrite(call, request, reply);
@@ -143,6 +151,7 @@ Task<http::Reply> Controller::Transfer(Call call, const Request& request, http::
   co_await Try(call.cancellation.status());
   async::Scheduler& scheduler = environment_.scheduler;
   const absl::Time started_at = scheduler.Now();
+  silent_since_ = std::min(silent_since_, started_at);
   std::optional<http::Reply> reply;
   async::Signal arrived(scheduler);
   const std::unique_ptr<http::Transfer> transfer =
@@ -154,7 +163,7 @@ Task<http::Reply> Controller::Transfer(Call call, const Request& request, http::
   while (!reply.has_value() && !call.cancellation.cancelled()) {
     (co_await arrived.Wait(call.cancellation, kSuspiciousSilence)).IgnoreError();
     if (raises_question && !reply.has_value() && !breaker_.open() &&
-        scheduler.Now() - started_at >= kFairWait) {
+        scheduler.Now() - std::min(started_at, silent_since_) >= kFairWait) {
       breaker_.Suspect(call);
     }
   }
@@ -163,6 +172,7 @@ Task<http::Reply> Controller::Transfer(Call call, const Request& request, http::
                                     scheduler.Now() - started_at);
   }
   if (!reply.has_value()) co_return call.cancellation.status();
+  silent_since_ = absl::InfiniteFuture();
   co_return *std::move(reply);
 }
 

@@ -13,6 +13,8 @@ namespace {
 constexpr absl::string_view kSeparator("\0", 1);
 // An entry's nodes in the map and the list, and its value's control block.
 constexpr size_t kEntryOverheadBytes = 256;
+// Freeing a value of this size, in small pieces, takes about a millisecond.
+constexpr size_t kLargestValueFreedOnLoop = size_t{1} << 20;
 
 // Whether the source answered, so that an older entry must not be used again.
 bool IsRefusal(const absl::Status& status) {
@@ -36,7 +38,10 @@ void CollectCredentials(const Table& table, const std::string& source_prefix,
 
 struct Cache::Flight {
   Flight(async::Scheduler& scheduler, const Call& starter)
-      : call(starter.Detached()), started_at(scheduler.Now()), landed(scheduler) {}
+      : call(starter.Detached()), started_at(scheduler.Now()), landed(scheduler) {
+    // Only a hint of how soon an answer is wanted: the fetch goes on for as long as anyone waits.
+    call.deadline = starter.deadline;
+  }
 
   Call call;
   absl::Time started_at;
@@ -108,8 +113,14 @@ std::shared_ptr<Cache::Flight> Cache::JoinOrStart(const Call& call, const std::s
 void Cache::Land(const std::string& key, Flight& flight, Lifetime lifetime,
                  absl::StatusOr<Item> item) {
   flight.value = item.ok() ? Value(item->value) : Value(item.status());
-  if (Detach(key, flight) && (item.ok() || IsRefusal(item.status()))) {
-    if (const auto old = entries_.find(key); old != entries_.end()) Erase(old);
+  const bool newest = Detach(key, flight);
+  const bool answered = item.ok() || IsRefusal(item.status());
+  // A fetch that another has overtaken is not stored, but still outdates what came before it.
+  if (const auto old = entries_.find(key);
+      answered && old != entries_.end() && (newest || old->second.fetched_at < flight.started_at)) {
+    Erase(old);
+  }
+  if (newest && answered) {
     if (item.ok()) {
       Store(key, *flight.value, item->bytes, flight.started_at);
     } else if (absl::IsNotFound(item.status()) && lifetime == Lifetime::kMutable) {
@@ -178,6 +189,10 @@ Cache::Entries::iterator Cache::Erase(Entries::iterator entry) {
   bytes_ -= entry->second.bytes;
   use_order_.erase(entry->second.place_in_use_order);
   metrics_.CacheSize(bytes_);
+  if (entry->second.bytes > kLargestValueFreedOnLoop) {
+    scheduler_.Offload([value = *std::move(entry->second.value)]() mutable { value.reset(); },
+                       [] {});
+  }
   return entries_.erase(entry);
 }
 

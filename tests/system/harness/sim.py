@@ -29,7 +29,7 @@ class Sim(Server):
             raise RuntimeError(f"{method} {path}: {reply.status} {text}")
         return json.loads(text) if text else None
 
-    def control(self, method, path, **body):
+    def control(self, method, path, /, **body):
         """`control("POST", "/jobs/1/transition", status="FATAL")` calls a route under /_sim."""
         return self.request(method, f"/_sim{path}", body if method in ("POST", "PUT") else None)
 

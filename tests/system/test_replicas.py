@@ -89,6 +89,12 @@ def test_every_watch_sees_amps_log_across_a_drain_and_a_kill(sim, replicas, bala
                 replica.stop(signal_number)
                 log_events()
                 replica.start()
+            # With both down, nginx must still take every stream back at once.
+            wait_until(all_open, timeout=60)
+            for replica in replicas:
+                replica.stop(signal.SIGKILL)
+            for replica in replicas:
+                replica.start()
             wait_until(all_open, timeout=60)
             for job in jobs:
                 sim.control("POST", f"/jobs/{job}/transition", status="COMPLETED")

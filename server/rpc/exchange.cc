@@ -9,6 +9,7 @@
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/rpc/encoding.h"
+#include "server/rpc/stream_service.h"
 
 namespace ampgw::rpc {
 namespace {
@@ -36,10 +37,15 @@ struct Exchange::Guarded : Completion::Awaiter {
   Exchange& exchange;
 };
 
-Completion& Exchange::Accept(Listener& listener) {
+Completion& Exchange::Accept(Listener& listener, std::optional<int> long_lived) {
   context_.AsyncNotifyWhenDone(static_cast<Tag*>(this));
-  listener.service().RequestCall(&context_, &stream_, &listener.queue(), &listener.queue(),
-                                 operation_.tag());
+  if (long_lived.has_value()) {
+    listener.stream_service().RequestAsyncBidiStreaming(
+        *long_lived, &context_, &stream_, &queue_->queue(), &listener.queue(), operation_.tag());
+  } else {
+    listener.service().RequestCall(&context_, &stream_, &listener.queue(), &listener.queue(),
+                                   operation_.tag());
+  }
   return operation_;
 }
 
@@ -71,6 +77,7 @@ void Exchange::End(const absl::Status& why) {
 }
 
 Exchange::Guarded Exchange::Operation() {
+  if (queue_ != nullptr) queue_->Attend();
   waiting_for_client_ = true;
   CutOffAfter(call_.cancellation.cancelled() ? kLastChance : stall_timeout_);
   return {{operation_}, *this};

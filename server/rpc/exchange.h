@@ -12,6 +12,7 @@
 #include "server/call/wire.h"
 #include "server/rpc/listener.h"
 #include "server/rpc/loop.h"
+#include "server/rpc/stream_queues.h"
 
 namespace ampgw::rpc {
 
@@ -38,10 +39,12 @@ class Completion final : public Tag {
 // Finish. Only then may it be destroyed.
 class Exchange final : private Tag {
  public:
-  explicit Exchange(Loop& loop) : loop_(loop) {}
+  // A long-lived call has a `queue`; for the others it is null.
+  Exchange(Loop& loop, StreamQueue* queue) : loop_(loop), queue_(queue) {}
 
-  // Gives false when the port has closed.
-  Completion& Accept(Listener& listener);
+  // Takes a call of that one of the LongLivedPaths, or else of any other path. Gives false when the
+  // port has closed.
+  Completion& Accept(Listener& listener, std::optional<int> long_lived);
   // After Accept: keeps the deadline. A Read or Write that takes `stall_timeout` ends the call.
   void Begin(absl::Duration stall_timeout);
 
@@ -68,6 +71,7 @@ class Exchange final : private Tag {
   void CutOffAfter(absl::Duration patience);
 
   Loop& loop_;
+  StreamQueue* const queue_;
   grpc::GenericServerContext context_;
   grpc::GenericServerAsyncReaderWriter stream_{&context_};
   Call call_;

@@ -14,11 +14,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "google/protobuf/stubs/logging.h"
+#include "server/rpc/stream_service.h"
 #include "server/telemetry/log.h"
 
 namespace ampgw::rpc {
 namespace {
 
+constexpr int kStreamQueues = 32;
 constexpr int kKeepaliveTimeoutMs = 20'000;
 constexpr int kLeastClientPingIntervalMs = 5'000;
 // Room for a forwarded token for each of several controllers.
@@ -77,10 +79,28 @@ void Tune(grpc::ServerBuilder& builder, const ListenerOptions& options) {
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
 }
 
+// Waiting on it does no I/O: the main queue's does that for every call.
+std::unique_ptr<grpc::CompletionQueue> PassiveQueue() {
+  const grpc_completion_queue_attributes attributes = {GRPC_CQ_CURRENT_VERSION, GRPC_CQ_NEXT,
+                                                       GRPC_CQ_NON_POLLING, nullptr};
+  return std::make_unique<grpc::CompletionQueue>(grpc_completion_queue_create(
+      grpc_completion_queue_factory_lookup(&attributes), &attributes, nullptr));
+}
+
+void ShutDown(grpc::CompletionQueue& queue) {
+  queue.Shutdown();
+  void* tag = nullptr;
+  bool ok = false;
+  while (queue.Next(&tag, &ok)) {
+  }
+}
+
 }  // namespace
 
 Listener::Listener(ListenerOptions options)
-    : bound_(std::move(options)), service_(std::make_unique<grpc::AsyncGenericService>()) {}
+    : bound_(std::move(options)),
+      service_(std::make_unique<grpc::AsyncGenericService>()),
+      stream_service_(std::make_unique<StreamService>()) {}
 
 absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const ListenerOptions& options) {
   AdoptLibraryLogs();
@@ -100,7 +120,9 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const ListenerOptions& 
     absl::StrAppend(&addresses, " and ", health);
   }
   builder.RegisterAsyncGenericService(listener->service_.get());
+  builder.RegisterService(listener->stream_service_.get());
   listener->queue_ = builder.AddCompletionQueue();
+  for (int i = 0; i < kStreamQueues; ++i) listener->stream_queues_.push_back(PassiveQueue());
   listener->server_ = builder.BuildAndStart();
   if (listener->server_ != nullptr) return listener;
   return absl::UnavailableError(absl::StrCat(
@@ -111,11 +133,8 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const ListenerOptions& 
 Listener::~Listener() {
   if (closer_.joinable()) closer_.join();
   server_.reset();
-  queue_->Shutdown();
-  void* tag = nullptr;
-  bool ok = false;
-  while (queue_->Next(&tag, &ok)) {
-  }
+  ShutDown(*queue_);
+  for (const auto& queue : stream_queues_) ShutDown(*queue);
 }
 
 void Listener::Close(std::function<void()> closed) {

@@ -103,10 +103,10 @@ void Loop::RunUntil(const std::function<bool()>& finished) {
   }
 }
 
-bool Loop::TakeEvent(absl::Duration patience) {
+bool TakeEvent(grpc::CompletionQueue& queue, absl::Duration patience) {
   void* tag = nullptr;
   bool ok = false;
-  if (queue_.AsyncNext(&tag, &ok, QueueDeadline(patience)) != grpc::CompletionQueue::GOT_EVENT) {
+  if (queue.AsyncNext(&tag, &ok, QueueDeadline(patience)) != grpc::CompletionQueue::GOT_EVENT) {
     return false;
   }
   static_cast<Tag*>(tag)->Complete(ok);
@@ -116,7 +116,7 @@ bool Loop::TakeEvent(absl::Duration patience) {
 bool Loop::TakeReadyEvents(size_t empty_polls) {
   size_t taken = 0;
   while (empty_polls > 0 && taken < kEventsPerTurn) {
-    if (TakeEvent(absl::ZeroDuration())) {
+    if (TakeEvent(queue_, absl::ZeroDuration())) {
       ++taken;
     } else {
       --empty_polls;
@@ -139,7 +139,7 @@ void Loop::Sleep() {
       Control(sentry_set_, EPOLL_CTL_MOD, watched.fd, EPOLLIN | EPOLLONESHOT);
     }
   }
-  TakeEvent(NextDue() - Now());
+  TakeEvent(queue_, NextDue() - Now());
 }
 
 void Loop::StandGuard() {

@@ -17,6 +17,7 @@
 
 namespace grpc {
 class Alarm;
+class CompletionQueue;
 class ServerCompletionQueue;
 }  // namespace grpc
 
@@ -30,6 +31,9 @@ class Tag {
  protected:
   ~Tag() = default;
 };
+
+// Handles one event of `queue`, if one comes within `patience`.
+bool TakeEvent(grpc::CompletionQueue& queue, absl::Duration patience);
 
 class Loop final : public async::Scheduler, private Tag {
  public:
@@ -56,8 +60,6 @@ class Loop final : public async::Scheduler, private Tag {
     std::function<void()> done;
   };
 
-  // Handles one event of the queue, if one comes within `patience`.
-  bool TakeEvent(absl::Duration patience);
   // These two say whether there was anything to do.
   bool TakeReadyEvents(size_t empty_polls);
   bool ServeDescriptors();

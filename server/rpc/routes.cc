@@ -35,6 +35,17 @@ const Route* FindRoute(absl::string_view path) {
   return found == routes.end() ? nullptr : &found->second;
 }
 
+const std::vector<std::string>& LongLivedPaths() {
+  static const std::vector<std::string> paths = [] {
+    std::vector<std::string> found;
+    for (const auto& [path, route] : AllRoutes()) {
+      if (route.long_lived) found.push_back(path);
+    }
+    return found;
+  }();
+  return paths;
+}
+
 std::vector<std::string> ApiServices() {
   std::set<std::string> names;
   for (const services::Method& method : services::AllMethods()) {

@@ -23,6 +23,8 @@ struct Route {
 
 // `path` is `/package.Service/Method`. Null if there is no such method.
 const Route* FindRoute(absl::string_view path);
+// The paths of the routes that are long-lived.
+const std::vector<std::string>& LongLivedPaths();
 // The full names of the API's services.
 std::vector<std::string> ApiServices();
 

@@ -19,6 +19,8 @@ using Handler = Route::Handler;
 
 // Calls that gRPC can hand over in one go. It queues any more.
 constexpr int kWaitingExchanges = 32;
+// For each long-lived method. Few, since each adds to the search that stream_queues.h describes.
+constexpr int kWaitingStreams = 2;
 constexpr size_t kMaxOpenCalls = 20'000;
 
 absl::Status Draining() {
@@ -50,8 +52,12 @@ Server::Server(Listener& listener, Loop& loop, services::Gateway& gateway,
       policy_(std::move(policy)),
       callers_(policy_),
       health_(loop, ApiServices()),
-      reflection_(ApiServices()) {
-  for (int i = 0; i < kWaitingExchanges; ++i) ServeOne();
+      reflection_(ApiServices()),
+      stream_queues_(loop, listener) {
+  for (int i = 0; i < kWaitingExchanges; ++i) ServeOne(std::nullopt);
+  for (int i = 0; i < kWaitingStreams; ++i) {
+    for (int index = 0; index < std::ssize(LongLivedPaths()); ++index) ServeOne(index);
+  }
 }
 
 void Server::Reconfigure(Policy policy) {
@@ -70,14 +76,17 @@ void Server::EndCalls() {
   reviews_.Notify();
 }
 
-async::Detached Server::ServeOne() {
+async::Detached Server::ServeOne(std::optional<int> long_lived) {
   ++exchanges_;
-  Exchange exchange(loop_);
-  if (co_await exchange.Accept(listener_)) {
-    ServeOne();
+  StreamQueue* const queue = long_lived ? &stream_queues_.Next() : nullptr;
+  Exchange exchange(loop_, queue);
+  if (co_await exchange.Accept(listener_, long_lived)) {
+    ServeOne(long_lived);
+    if (long_lived) stream_queues_.Join(*queue);
     const absl::Time began = loop_.Now();
     exchange.Begin(policy_.stall_timeout);
-    const Route* route = FindRoute(exchange.context().method());
+    const Route* route =
+        FindRoute(long_lived ? LongLivedPaths()[*long_lived] : exchange.context().method());
     absl::Status status = Admit(exchange, route);
     const bool admitted = status.ok();
     LastResponse last;
@@ -92,6 +101,7 @@ async::Detached Server::ServeOne() {
     Record(route, status.code(), began);
     (co_await exchange.Finish(std::move(status), std::move(last))).IgnoreError();
     if (admitted) Count(*route, -1);
+    if (long_lived) stream_queues_.Leave(*queue);
   }
   --exchanges_;
 }

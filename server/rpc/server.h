@@ -11,6 +11,7 @@
 #include "server/rpc/loop.h"
 #include "server/rpc/reflection.h"
 #include "server/rpc/routes.h"
+#include "server/rpc/stream_queues.h"
 #include "server/telemetry/metrics.h"
 
 namespace ampgw::rpc {
@@ -40,8 +41,8 @@ class Server {
   enum class Stage { kServing, kEndingStreams, kEndingCalls };
   using LastResponse = std::optional<call::Wire>;
 
-  // The whole life of one call, from before it arrives.
-  async::Detached ServeOne();
+  // The whole life of one call, from before it arrives. `long_lived` is for Exchange::Accept.
+  async::Detached ServeOne(std::optional<int> long_lived);
   // Establishes the caller, or says why the call may not go ahead. `route` may be null.
   absl::Status Admit(Exchange& exchange, const Route* route);
   absl::Status CheckCapacity(const Route& route);
@@ -60,6 +61,7 @@ class Server {
   Callers callers_;
   Health health_;
   Reflection reflection_;
+  StreamQueues stream_queues_;
   Stage stage_ = Stage::kServing;
   // One for each admitted call.
   async::Listeners reviews_;

@@ -5,3 +5,9 @@ ampgw_own_code(ampgw-bench)
 target_link_libraries(ampgw-bench
   PRIVATE absl::str_format absl::strings absl::synchronization CLI11::CLI11
     gRPC::grpc++ PkgConfig::nghttp2)
+
+# Only that the driver, the load and the gateway still fit together.
+add_test(NAME benchmarks.smoke COMMAND /usr/bin/python3 -m driver --quick stalls
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+set_tests_properties(benchmarks.smoke PROPERTIES TIMEOUT 120 ENVIRONMENT
+  "AMPGW_BIN_DIR=${CMAKE_BINARY_DIR}/bin" ENVIRONMENT_MODIFICATION "PATH=path_list_append:/usr/sbin")

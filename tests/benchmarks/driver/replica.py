@@ -3,10 +3,11 @@
 import time
 from collections.abc import Iterator
 
-from .load import Streams
+from .load import Read, Streams, saturate
+from .reads import IN_FLIGHT
 from .report import Figure, Result
 from .rig import Rig, require
-from .servers import Gateway, Sim
+from .servers import DATASET, Gateway, Sim
 
 CONTROLLERS = 100
 WATCHED_JOBS = 20
@@ -40,3 +41,8 @@ def replica(rig: Rig) -> Iterator[Result]:
     yield Figure("CPU for polls and heartbeats", "% of one", [100 * cpu / took])
     for route, count in routes.items():
         yield Figure(f"each controller gets {route}", "/s", [count / took / len(names)])
+
+    read = Read.of(gateway, "GetDataset", dataset=DATASET, controller=names[0])
+    rates = [saturate(rig, read, IN_FLIGHT, rig.seconds).per_second for _ in range(rig.rounds)]
+    streams.client.check_running()
+    yield Figure("cached GetDataset meanwhile", "calls/s", rates)

@@ -8,8 +8,6 @@
 namespace ampgw::cli {
 namespace {
 
-constexpr int kLargestPage = 1000;
-
 absl::Status Send(Invocation& run, Message& response, const amp::gateway::CallOptions& options) {
   const auto* page_size = FindField(*run.request.GetDescriptor(), "page_size");
   const auto& reflection = *run.request.GetReflection();

@@ -8,6 +8,8 @@
 
 namespace ampgw::cli {
 
+inline constexpr int kLargestPage = 1000;
+
 // Sends the request, reads every page unless `--limit` asks for one, and warns of unreachable
 // controllers and stale answers.
 absl::StatusOr<std::unique_ptr<Message>> Fetch(Invocation& run);

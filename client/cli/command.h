@@ -43,7 +43,7 @@ struct Invocation {
   Message& request;
   amp::gateway::CallOptions options;
   bool json = false;
-  // The arguments that were given and have no field, by name.
+  // The arguments that were given, by name, also those that have no field.
   std::map<std::string, std::string> extras;
 
   template <typename Request>

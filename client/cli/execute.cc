@@ -15,10 +15,8 @@ absl::Status ApplyArguments(const std::vector<GivenArgument>& arguments, Invocat
     // It is often a shell variable that was not set, and would mean "all" or "the default".
     if (value.empty()) return absl::InvalidArgumentError(argument->name + " is empty");
     const auto* field = FindField(*run.request.GetDescriptor(), argument->field);
-    if (field == nullptr) {
-      run.extras[argument->name] = value;
-      continue;
-    }
+    run.extras[argument->name] = value;
+    if (field == nullptr) continue;
     const auto* oneof = field->containing_oneof();
     const Argument* first =
         taken.emplace(oneof ? oneof->full_name() : field->full_name(), argument).first->second;

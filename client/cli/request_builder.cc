@@ -90,7 +90,9 @@ absl::Status AddMapEntry(Message& message, const FieldDescriptor& field, const s
   if (!value.ok()) return value.status();
   Message* entry = reflection.AddMessage(&message, &field);
   entry->GetReflection()->SetString(entry, field.message_type()->map_key(), key);
-  entry->GetReflection()->SetString(entry, field.message_type()->map_value(), *value);
+  // SQL is part of a manifest's hash, which must not depend on where a file was checked out.
+  entry->GetReflection()->SetString(entry, field.message_type()->map_value(),
+                                    absl::StrReplaceAll(*value, {{"\r\n", "\n"}, {"\r", "\n"}}));
   return absl::OkStatus();
 }
 

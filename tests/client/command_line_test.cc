@@ -110,6 +110,12 @@ TEST_F(Ampgw, ReadsEachTypeOfArgument) {
   EXPECT_THAT(Sent<v1::GetProviderRequest>(), ElementsAre(R"(name: "status")"));
 }
 
+TEST_F(Ampgw, SqlIsTheSameWhateverItsLineEnds) {
+  Run("datasets analyze --table t=@-", "SELECT a\r\nFROM x\rWHERE b");
+  EXPECT_EQ(fake_->Requests<v1::AnalyzeSchemaRequest>().at(0).tables().at("t"),
+            "SELECT a\nFROM x\nWHERE b");
+}
+
 TEST_F(Ampgw, RegistersAFileOrAHashAsAmpctlDoes) {
   const std::string hash(64, 'a');
   Run("dataset register a/b - --tag 1.0.0", "\xEF\xBB\xBF{}");
@@ -123,6 +129,7 @@ TEST_F(Ampgw, RefusesBadInputBeforeAnyCall) {
   const std::pair<const char*, const char*> cases[] = {
       {"", "name a command"},
       {"jobs", "watch-all"},
+      {"datasets deploy a/b@1.0.0 --max-attempts 0", "at least 1"},
       {"jobs explode", "explode"},
       {"jobs get", "JOB is required. See: ampgw jobs get --help"},
       {"jobs get eu/x", "a job such as eu/42"},

@@ -37,7 +37,7 @@ CommandGroup ProviderCommands() {
        .arguments = {name},
        .examples = {"mainnet_rpc"},
        .question = "Delete provider {name}",
-       .action = Say("Provider {name} is gone.")},
+       .action = Say("Provider {name} is gone, if it ever existed.")},
   };
   return {{"providers", "provider"}, "The chain endpoints that workers extract from", commands};
 }
@@ -83,7 +83,7 @@ CommandGroup ConfigMapCommands() {
        .arguments = {space, name},
        .examples = {"acme limits"},
        .question = "Delete config map {namespace}/{name}",
-       .action = Say("Config map {namespace}/{name} is gone.")},
+       .action = Say("Config map {namespace}/{name} is gone, if it ever existed.")},
   };
   return {{"configmaps", "configmap"}, "Named JSON documents in a namespace", commands};
 }

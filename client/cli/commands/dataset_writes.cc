@@ -106,14 +106,14 @@ std::vector<Command> DatasetWriteCommands() {
        .arguments = {{"DATASET", "dataset", "namespace/name@version"}},
        .examples = {"acme/eth@0.9.0"},
        .question = "Delete the version {dataset}",
-       .action = Say("{dataset} is gone.")},
+       .action = Say("{dataset} is gone, if it ever existed.")},
       {.names = {"delete", "rm"},
        .summary = "Remove every version of a dataset; jobs and data stay",
        .request = v1::DeleteDatasetRequest::descriptor(),
        .arguments = {{"DATASET", "dataset", "namespace/name"}},
        .examples = {"acme/eth"},
        .question = "Delete every version of {dataset}",
-       .action = Say("{dataset} is gone.")},
+       .action = Say("{dataset} is gone, if it ever existed.")},
   };
 }
 

@@ -29,6 +29,9 @@ absl::Status FollowDeployment(Invocation& run, const v1::DeployDatasetResponse& 
 
 absl::Status Deploy(Invocation& run) {
   auto& request = run.As<v1::DeployDatasetRequest>();
+  if (run.extras.contains("--max-attempts") && request.retry_strategy().max_attempts() == 0) {
+    return absl::InvalidArgumentError("--max-attempts counts the first attempt: give at least 1");
+  }
   if (request.has_retry_strategy()) {
     v1::RetryStrategy& retry = *request.mutable_retry_strategy();
     if (retry.strategy() == v1::RETRY_MODE_UNSPECIFIED) {

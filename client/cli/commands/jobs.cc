@@ -133,7 +133,7 @@ CommandGroup JobCommands() {
        .arguments = {job},
        .examples = {"eu/42"},
        .question = "Delete job {job} and its events",
-       .action = Say("Job {job} is gone.")},
+       .action = Say("Job {job} is gone, if it ever existed.")},
       {.names = {"prune"},
        .summary = "Delete one controller's jobs that have the given statuses",
        .request = v1::DeleteJobsRequest::descriptor(),

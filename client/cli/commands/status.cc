@@ -84,6 +84,8 @@ absl::Status ShowStatus(Invocation& run) {
   if (*interval == absl::ZeroDuration()) return absl::InvalidArgumentError("--interval is zero");
   auto& request = run.As<v1::ListSyncStatesRequest>();
   if (!request.has_max_age()) request.mutable_max_age()->set_seconds(5);
+  // The gateway lists every job for each page.
+  request.set_page_size(kLargestPage);
   auto screen = ReadStatus(run);
   if (!screen.ok()) return screen.status();
   StatusPrinter printer(run);

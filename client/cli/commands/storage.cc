@@ -52,7 +52,7 @@ CommandGroup ManifestCommands() {
        .arguments = {hash},
        .examples = {example},
        .question = "Delete manifest {hash}",
-       .action = Say("Manifest {hash} is gone.")},
+       .action = Say("Manifest {hash} is gone, if it ever existed.")},
       {.names = {"prune"},
        .summary = "Delete every manifest that no dataset links",
        .request = v1::PruneManifestsRequest::descriptor(),

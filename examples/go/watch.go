@@ -28,7 +28,7 @@ func watchJob(ctx context.Context, request *v1.WatchJobRequest, handle func(*v1.
 			request.ResumeToken = response.ResumeToken // Store it, to outlive this process too.
 			backoff = firstBackoff
 		})
-		if code := status.Code(err); code != codes.Unavailable && code != codes.ResourceExhausted {
+		if !resumable(err) {
 			return err
 		}
 		log.Printf("reconnecting: %s", status.Convert(err).Message())
@@ -41,6 +41,13 @@ func watchJob(ctx context.Context, request *v1.WatchJobRequest, handle func(*v1.
 			backoff = maxBackoff
 		}
 	}
+}
+
+// The gateway's own errors have details. Internal with none is a proxy that lost its replica.
+func resumable(err error) bool {
+	code := status.Code(err)
+	return code == codes.Unavailable || code == codes.ResourceExhausted ||
+		code == codes.Internal && len(status.Convert(err).Details()) == 0
 }
 
 // watchOnce reads one stream, on a new connection since the last one may be dead without a sign.

@@ -36,12 +36,20 @@ def watch_job(
         except TimeoutError:
             cause = "no heartbeat"
         except grpc.RpcError as error:
-            if error.code() not in RESUMABLE:
+            if not resumable(error):
                 raise
             cause = error.details()
         print(f"reconnecting: {cause}", file=sys.stderr)
         time.sleep(random.uniform(0, backoff))
         backoff = min(2 * backoff, MAX_BACKOFF_SECONDS)
+
+
+def resumable(error: grpc.RpcError) -> bool:
+    """The gateway's errors have details. INTERNAL with none is a proxy that lost its replica."""
+    has_details = "grpc-status-details-bin" in dict(error.trailing_metadata() or ())
+    return error.code() in RESUMABLE or (
+        error.code() == grpc.StatusCode.INTERNAL and not has_details
+    )
 
 
 def watch_once(

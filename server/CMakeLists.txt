@@ -2,6 +2,7 @@
 # by that room alone. docs/architecture.md says what each is for.
 
 find_package(CURL REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(RapidJSON REQUIRED)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET GLOBAL tomlplusplus)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET GLOBAL prometheus-cpp-core)
@@ -21,7 +22,7 @@ endfunction()
 
 ampgw_room(telemetry
   PUBLIC absl::status absl::time
-  PRIVATE absl::flat_hash_map absl::str_format PkgConfig::prometheus)
+  PRIVATE absl::flat_hash_map absl::str_format nlohmann_json::nlohmann_json PkgConfig::prometheus)
 ampgw_room(async PUBLIC absl::status absl::statusor absl::time)
 ampgw_room(call
   PUBLIC ampgw_async absl::flat_hash_map absl::flat_hash_set protobuf::libprotobuf

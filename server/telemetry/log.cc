@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdint>
 #include <cstdio>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
+#include "nlohmann/json.hpp"
 
 namespace ampgw::telemetry {
 namespace {
@@ -16,48 +16,15 @@ namespace {
 std::atomic<Level> least_level = Level::kInfo;
 std::atomic<Format> log_format = Format::kText;
 
-// Takes one character from `text`. A byte that does not start valid UTF-8 gives U+FFFD.
-uint32_t TakeCodePoint(absl::string_view& text) {
-  constexpr uint32_t kReplacement = 0xFFFD;
-  constexpr uint32_t kSmallest[] = {0, 0x80, 0x800, 0x10000};
-  const auto lead = static_cast<uint8_t>(text.front());
-  text.remove_prefix(1);
-  if (lead < 0x80) return lead;
-  const size_t more = lead >= 0xF0 ? 3 : lead >= 0xE0 ? 2 : 1;
-  if (lead < 0xC0 || lead > 0xF4 || text.size() < more) return kReplacement;
-  uint32_t point = lead & (0x3FU >> more);
-  for (const char byte : text.substr(0, more)) {
-    if ((byte & 0xC0) != 0x80) return kReplacement;
-    point = point << 6 | (byte & 0x3F);
-  }
-  if (point < kSmallest[more] || point > 0x10FFFF || (point >> 11) == 0x1B) return kReplacement;
-  text.remove_prefix(more);
-  return point;
-}
-
-// JSON's escapes, for everything but printable ASCII: no terminal or log shipper acts on the
-// result.
-std::string Escaped(absl::string_view text, bool escape_quotes) {
-  std::string out;
-  while (!text.empty()) {
-    const uint32_t point = TakeCodePoint(text);
-    if (point == '\\' || (point == '"' && escape_quotes)) out += '\\';
-    if (point >= ' ' && point <= '~') {
-      out += static_cast<char>(point);
-    } else if (point == '\n') {
-      out += "\\n";
-    } else if (point < 0x10000) {
-      absl::StrAppendFormat(&out, "\\u%04x", point);
-    } else {
-      absl::StrAppendFormat(&out, "\\u%04x\\u%04x", 0xD7C0 + (point >> 10),
-                            0xDC00 + (point & 0x3FF));
-    }
-  }
-  return out;
-}
-
+// A JSON string of printable ASCII: no terminal or log shipper acts on it.
 std::string InQuotes(absl::string_view text) {
-  return absl::StrCat("\"", Escaped(text, true), "\"");
+  return nlohmann::json(std::string(text))
+      .dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace);
+}
+
+std::string Escaped(absl::string_view text) {
+  const std::string quoted = InQuotes(text);
+  return absl::StrReplaceAll(quoted.substr(1, quoted.size() - 2), {{"\\\"", "\""}});
 }
 
 std::string QuotedIfNeeded(absl::string_view text) {
@@ -75,7 +42,7 @@ std::string LogLine(Format format, absl::Time time, Level level, absl::string_vi
   const absl::string_view level_name = kLevels[static_cast<int>(level)];
   const std::string stamp = absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", time, absl::UTCTimeZone());
   if (format == Format::kText) {
-    std::string line = absl::StrCat(stamp, " ", level_name, " ", Escaped(message, false));
+    std::string line = absl::StrCat(stamp, " ", level_name, " ", Escaped(message));
     for (const Field& field : fields) {
       absl::StrAppend(&line, " ", field.key, "=", QuotedIfNeeded(field.value));
     }

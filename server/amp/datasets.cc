@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <tuple>
 
 #include "server/amp/schema.h"
 #include "server/amp/version.h"
@@ -38,6 +39,11 @@ v1::ListDatasetsResponse DecodeDatasetList(json::Value reply, const std::string&
       dataset.add_versions(version.String());
     SortHighestFirst(*dataset.mutable_versions(), std::identity());
   }
+  std::sort(list.mutable_datasets()->pointer_begin(), list.mutable_datasets()->pointer_end(),
+            [](const v1::DatasetSummary* left, const v1::DatasetSummary* right) {
+              return std::tie(left->namespace_(), left->name()) <
+                     std::tie(right->namespace_(), right->name());
+            });
   return list;
 }
 
@@ -191,6 +197,12 @@ Task<Shared<v1::Dataset>> Resolve(Upstream upstream, DatasetRef dataset) {
                              [dataset](Upstream own) {
                                return FetchDataset(std::move(own), dataset, /*with_tags=*/false);
                              });
+}
+
+Task<Shared<v1::Dataset>> ResolveForJob(Upstream upstream, DatasetRef pinned) {
+  return Cached<v1::Dataset>(
+      std::move(upstream), std::string(kCatalogGroup), "job's " + pinned.ToString(),
+      [pinned](Upstream own) { return FetchRevision(std::move(own), pinned); });
 }
 
 Task<Shared<Frozen<v1::GetDatasetResponse>>> GetDataset(Upstream upstream, DatasetRef dataset) {

@@ -11,7 +11,7 @@ namespace ampgw::amp {
 inline constexpr absl::string_view kDerivedKind = "manifest";
 inline constexpr absl::string_view kStaticKind = "static";
 
-// Every dataset that has a version, without paging.
+// Every dataset that has a version, without paging, by namespace and then name.
 Task<Shared<v1::ListDatasetsResponse>> ListDatasets(Upstream upstream);
 
 // Every version, highest first, and the tags. NOT_FOUND for an unknown dataset. The revision of
@@ -22,7 +22,11 @@ Task<Shared<v1::ListDatasetVersionsResponse>> ListVersions(Upstream upstream, Da
 // be empty.
 Task<Shared<v1::Dataset>> Resolve(Upstream upstream, DatasetRef dataset);
 
-// The same with its tags, ready to send.
+// What a stored hash stands for, whether or not it belongs to the dataset: a job goes on after its
+// dataset has been deleted.
+Task<Shared<v1::Dataset>> ResolveForJob(Upstream upstream, DatasetRef pinned);
+
+// Resolve with the tags, ready to send.
 Task<Shared<Frozen<v1::GetDatasetResponse>>> GetDataset(Upstream upstream, DatasetRef dataset);
 
 // The hash that a version holds now, or empty. It works even for a manifest that crashes Amp.

@@ -33,7 +33,9 @@ Task<std::vector<v1::Revision>> FindActiveRevisions(Upstream upstream, DatasetRe
 
 Task<Deployment> FindDeployment(Upstream upstream, DatasetRef pinned) {
   Deployment deployment;
-  deployment.own = co_await Try(FindOwnSyncJob(upstream, pinned));
+  absl::StatusOr<std::optional<v1::Job>> own = co_await FindOwnSyncJob(upstream, pinned);
+  // Jobs and tables outlive a deleted manifest, and then only the revisions lead to them.
+  if (!absl::IsNotFound(own.status())) deployment.own = co_await Try(std::move(own));
   deployment.revisions = co_await Try(FindActiveRevisions(upstream, pinned));
   const auto written =
       std::find_if(deployment.revisions.begin(), deployment.revisions.end(),

@@ -134,4 +134,14 @@ absl::Status UnreadableReply(absl::string_view controller, absl::string_view req
                                absl::StrCat(request, " succeeded, but its reply ", why));
 }
 
+absl::Status OutcomeUnknown(const absl::Status& cause) {
+  call::ErrorInfo info = call::InfoOf(cause);
+  info.reason = reason::kOutcomeUnknown;
+  info.domain = std::string(call::kGatewayDomain);
+  return call::Error(
+      absl::StatusCode::kUnknown, info,
+      absl::StrCat("the write may or may not have happened; look before you repeat it: ",
+                   cause.message()));
+}
+
 }  // namespace ampgw::amp

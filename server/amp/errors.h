@@ -18,4 +18,7 @@ absl::Status ErrorFromReply(absl::string_view controller, const Request& request
 absl::Status UnreadableReply(absl::string_view controller, absl::string_view request,
                              absl::string_view why);
 
+// For a write that may have happened, wholly or in part, before `cause` stopped it.
+absl::Status OutcomeUnknown(const absl::Status& cause);
+
 }  // namespace ampgw::amp

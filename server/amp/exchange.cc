@@ -43,16 +43,6 @@ bool WorthRetrying(const http::Reply& reply, const absl::Status& failure) {
          (reply.status >= 500 && absl::IsInternal(failure));
 }
 
-absl::Status OutcomeUnknown(const absl::Status& cause) {
-  call::ErrorInfo info = call::InfoOf(cause);
-  info.reason = reason::kOutcomeUnknown;
-  info.domain = std::string(call::kGatewayDomain);
-  return call::Error(
-      absl::StatusCode::kUnknown, info,
-      absl::StrCat("the write may or may not have happened; look before you repeat it: ",
-                   cause.message()));
-}
-
 }  // namespace
 
 Task<std::string> Controller::Read(Call call, Request request) {

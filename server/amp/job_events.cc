@@ -41,10 +41,12 @@ Task<v1::JobEvent> FetchLastFailure(Upstream upstream, int64_t job_id, int64_t u
 
 }  // namespace
 
-Task<std::vector<v1::JobEvent>> ListEvents(Upstream upstream, int64_t job_id) {
+Task<std::vector<v1::JobEvent>> ListEvents(Upstream upstream, int64_t job_id,
+                                           std::function<bool(int64_t event_id)> wanted,
+                                           size_t limit) {
   return Read<std::vector<v1::JobEvent>>(
       upstream, Request("GET", "/jobs/{id}/events", {{"id", job_id}}),
-      [](json::Value reply, const std::string&) {
+      [wanted = std::move(wanted), limit](json::Value reply, const std::string&) {
         std::vector<v1::JobEvent> events;
         for (const json::Value event : reply["events"].Items()) {
           events.push_back(DecodeEvent(event));
@@ -52,6 +54,9 @@ Task<std::vector<v1::JobEvent>> ListEvents(Upstream upstream, int64_t job_id) {
             event["id"].Fail("an id above the previous one");
           }
         }
+        if (wanted) std::erase_if(events, [&](const auto& event) { return !wanted(event.id()); });
+        events.resize(std::min(events.size(), limit));
+        events.shrink_to_fit();
         return events;
       });
 }
@@ -95,7 +100,10 @@ Task<v1::Job> WithError(Upstream upstream, v1::Job job) {
       [id = job.id(), updated](Upstream own) {
         return FetchLastFailure(std::move(own), id, updated);
       });
-  if (!failure.ok() && !absl::IsNotFound(failure.status())) co_return failure.status();
+  // A cause that Amp has lost, or cannot read, must not hide the job.
+  if (!absl::IsNotFound(failure.status()) && !absl::IsInternal(failure.status())) {
+    co_await Try(failure.status());
+  }
   if (failure.ok() && (*failure)->has_error()) *job.mutable_error() = (*failure)->error();
   co_return job;
 }

@@ -1,18 +1,47 @@
 // Creating, stopping and deleting jobs.
 #include <set>
 
+#include "server/amp/errors.h"
 #include "server/amp/jobs.h"
 
 namespace ampgw::amp {
 namespace {
 
 // Deletes a job if it still has `status`: a redeploy may have revived it since it was listed.
-Task<void> DeleteIfStill(Upstream upstream, int64_t id, v1::JobStatus status) {
+Task<void> DeleteIfStill(Upstream upstream, int64_t id, v1::JobStatus status, bool& begun) {
   const absl::StatusOr<v1::Job> job = co_await GetJob(upstream, id);
   if (!job.ok()) co_return absl::IsNotFound(job.status()) ? absl::OkStatus() : job.status();
   if (job->status() != status) co_return absl::OkStatus();
   const absl::Status deleted = co_await DeleteJob(upstream, id);
+  begun = begun || deleted.ok();
   co_return absl::IsFailedPrecondition(deleted) ? absl::OkStatus() : deleted;
+}
+
+// Sets `begun` once Amp has accepted a deletion.
+Task<void> DeleteInSteps(Upstream upstream, std::vector<v1::JobStatus> statuses, bool& begun) {
+  std::set<v1::JobStatus> left(statuses.begin(), statuses.end());
+  // Amp's bulk filters are groups of statuses. Which of them takes CANCELLED jobs too is not known,
+  // so they are used only while there are none.
+  const JobQuery cancelled{.statuses = {v1::JOB_STATUS_CANCELLED}, .limit = 1};
+  if ((co_await Try(ListJobsPage(upstream, cancelled))).empty()) {
+    const std::vector<std::pair<const char*, std::set<v1::JobStatus>>> filters = {
+        {"completed", {v1::JOB_STATUS_COMPLETED}},
+        {"stopped", {v1::JOB_STATUS_STOPPED}},
+        {"error", {v1::JOB_STATUS_ERROR, v1::JOB_STATUS_FATAL}}};
+    for (const auto& [filter, group] : filters) {
+      if (!std::includes(left.begin(), left.end(), group.begin(), group.end())) continue;
+      co_await Try(Write(upstream, Request("DELETE", "/jobs").Query("status", filter)));
+      begun = true;
+      for (const v1::JobStatus status : group) left.erase(status);
+    }
+  }
+  if (left.empty()) co_return absl::OkStatus();
+  const std::vector<v1::Job> jobs = co_await Try(ListAllJobs(upstream, {left.begin(), left.end()}));
+  for (const v1::Job& job : jobs) {
+    if (left.contains(job.status()))
+      co_await Try(DeleteIfStill(upstream, job.id(), job.status(), begun));
+  }
+  co_return absl::OkStatus();
 }
 
 }  // namespace
@@ -36,27 +65,10 @@ Task<void> DeleteJob(Upstream upstream, int64_t id) {
 }
 
 Task<void> DeleteJobs(Upstream upstream, std::vector<v1::JobStatus> statuses) {
-  std::set<v1::JobStatus> left(statuses.begin(), statuses.end());
-  // Amp's bulk filters are groups of statuses. Which of them takes CANCELLED jobs too is not known,
-  // so they are used only while there are none.
-  const JobQuery cancelled{.statuses = {v1::JOB_STATUS_CANCELLED}, .limit = 1};
-  if ((co_await Try(ListJobsPage(upstream, cancelled))).empty()) {
-    const std::vector<std::pair<const char*, std::set<v1::JobStatus>>> filters = {
-        {"completed", {v1::JOB_STATUS_COMPLETED}},
-        {"stopped", {v1::JOB_STATUS_STOPPED}},
-        {"error", {v1::JOB_STATUS_ERROR, v1::JOB_STATUS_FATAL}}};
-    for (const auto& [filter, group] : filters) {
-      if (!std::includes(left.begin(), left.end(), group.begin(), group.end())) continue;
-      co_await Try(Write(upstream, Request("DELETE", "/jobs").Query("status", filter)));
-      for (const v1::JobStatus status : group) left.erase(status);
-    }
-  }
-  if (left.empty()) co_return absl::OkStatus();
-  const std::vector<v1::Job> jobs = co_await Try(ListAllJobs(upstream, {left.begin(), left.end()}));
-  for (const v1::Job& job : jobs) {
-    if (left.contains(job.status())) co_await Try(DeleteIfStill(upstream, job.id(), job.status()));
-  }
-  co_return absl::OkStatus();
+  bool begun = false;
+  const absl::Status outcome = co_await DeleteInSteps(upstream, std::move(statuses), begun);
+  // UNAVAILABLE would say that nothing was sent.
+  co_return begun&& absl::IsUnavailable(outcome) ? OutcomeUnknown(outcome) : outcome;
 }
 
 }  // namespace ampgw::amp

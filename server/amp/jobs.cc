@@ -46,6 +46,11 @@ v1::JobRef RefOf(const v1::Job& job) {
   return ref;
 }
 
+absl::StatusOr<DatasetRef> PinnedRefOf(const v1::Job& job) {
+  return ParseDataset(absl::StrCat(job.dataset(), "@", job.manifest_hash()),
+                      RevisionRule::kRequired);
+}
+
 std::vector<v1::JobStatus> UnsettledStatuses() {
   return {v1::JOB_STATUS_SCHEDULED, v1::JOB_STATUS_RUNNING, v1::JOB_STATUS_STOP_REQUESTED,
           v1::JOB_STATUS_STOPPING, v1::JOB_STATUS_ERROR};

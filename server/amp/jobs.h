@@ -23,6 +23,8 @@ bool IsSyncJob(const v1::Job& job);
 // UNSPECIFIED for text that we do not know.
 v1::JobStatus ParseJobStatus(absl::string_view text);
 v1::JobRef RefOf(const v1::Job& job);
+// The `namespace/name@hash` that a job is for. An error if it names none.
+absl::StatusOr<DatasetRef> PinnedRefOf(const v1::Job& job);
 
 // One request. The job has no `error`: see WithError.
 Task<v1::Job> GetJob(Upstream upstream, int64_t id);
@@ -48,7 +50,10 @@ Task<std::vector<v1::Job>> ListAllJobs(Upstream upstream, std::vector<v1::JobSta
 Task<std::vector<v1::Job>> ListDatasetJobs(Upstream upstream, DatasetRef dataset);
 
 // One request for the whole log, oldest first. Events have no `error`: see WithErrors.
-Task<std::vector<v1::JobEvent>> ListEvents(Upstream upstream, int64_t job_id);
+// Only the first `limit` that are `wanted` are kept; it may be called off the loop.
+Task<std::vector<v1::JobEvent>> ListEvents(Upstream upstream, int64_t job_id,
+                                           std::function<bool(int64_t event_id)> wanted = nullptr,
+                                           size_t limit = SIZE_MAX);
 
 struct EventDetail {
   v1::JobEvent event;
@@ -70,7 +75,8 @@ Task<std::vector<v1::Job>> WithErrors(Upstream upstream, std::vector<v1::Job> jo
 Task<int64_t> CreateJob(Upstream upstream, std::string descriptor_json);
 Task<void> StopJob(Upstream upstream, int64_t id);
 Task<void> DeleteJob(Upstream upstream, int64_t id);
-// Deletes the jobs that have exactly these statuses, each of which is settled or ERROR.
+// Deletes the jobs that have exactly these statuses, each of which is settled or ERROR. An
+// outage that stops it halfway is OUTCOME_UNKNOWN.
 Task<void> DeleteJobs(Upstream upstream, std::vector<v1::JobStatus> statuses);
 
 }  // namespace ampgw::amp

@@ -1,5 +1,7 @@
 #include "server/amp/manifest_checks.h"
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "server/amp/datasets.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
@@ -18,16 +20,31 @@ std::vector<json::Member> TablesOf(json::Value manifest) {
 // Dropping an empty value changes nothing.
 bool SaysSomething(json::Value value) {
   const std::string text = value.Json();
-  return value.present() && text != "[]" && text != "{}" && text != "false";
+  return value.present() && text != "[]" && text != "{}" && text != "false" && text != "0";
 }
 
 absl::Status InvalidManifest(absl::string_view problem) {
   return call::Error(absl::StatusCode::kInvalidArgument, reason::kInvalidDocument, problem);
 }
 
-}  // namespace
+// Amp ignores a key that it does not know, so `startBlock` would sync from block 0.
+absl::Status CheckSpelling(json::Value object) {
+  const auto letters = [](absl::string_view key) {
+    return absl::StrReplaceAll(absl::AsciiStrToLower(key), {{"_", ""}, {"-", ""}, {" ", ""}});
+  };
+  for (const json::Member& member : object.Members()) {
+    for (const absl::string_view known :
+         {"start_block", "finalized_blocks_only", "dependencies", "functions", "tables",
+          "state_snapshots", "sorted_by", "bloom_filter_columns", "segment_selection_policy"}) {
+      if (member.key == known || letters(member.key) != letters(known)) continue;
+      return InvalidManifest(absl::StrCat("Amp would ignore the manifest's key ",
+                                          call::Quoted(member.key), ": write \"", known, "\""));
+    }
+  }
+  return absl::OkStatus();
+}
 
-absl::Status CheckRawManifest(json::Value manifest) {
+absl::Status CheckRawTables(json::Value manifest) {
   if (!manifest["kind"].is_string()) {
     return InvalidManifest("the manifest needs a \"kind\", such as \"evm-rpc\" or \"manifest\"");
   }
@@ -49,8 +66,21 @@ absl::Status CheckRawManifest(json::Value manifest) {
   return absl::OkStatus();
 }
 
-std::set<std::string> NewerKeysIn(json::Value manifest) {
+}  // namespace
+
+absl::Status CheckManifest(json::Value manifest) {
+  absl::Status status = CheckSpelling(manifest);
+  for (const json::Member& table : TablesOf(manifest)) status.Update(CheckSpelling(table.value));
+  status.Update(CheckRawTables(manifest));
+  return status;
+}
+
+std::set<std::string> DroppableKeysIn(json::Value manifest) {
   std::set<std::string> paths;
+  for (const char* key : {"start_block", "finalized_blocks_only"}) {
+    if (manifest["kind"].String() == kDerivedKind && SaysSomething(manifest[key]))
+      paths.insert(key);
+  }
   if (SaysSomething(manifest["state_snapshots"])) paths.insert("state_snapshots");
   for (const auto& [name, table] : TablesOf(manifest)) {
     for (const char* key : {"sorted_by", "bloom_filter_columns", "segment_selection_policy"}) {

@@ -9,12 +9,12 @@
 
 namespace ampgw::amp {
 
-// Refuses a raw manifest with no tables or with mixed networks. Some releases store one, and then
-// crash on every read of it.
-absl::Status CheckRawManifest(json::Value manifest);
+// Refuses a misspelt key, and a raw manifest with no tables or with mixed networks: some releases
+// store one, and then crash on every read of it.
+absl::Status CheckManifest(json::Value manifest);
 
 // The paths, such as `tables.logs.sorted_by`, of the keys in `manifest` that change its meaning and
-// that older releases silently drop.
-std::set<std::string> NewerKeysIn(json::Value manifest);
+// that some releases silently drop.
+std::set<std::string> DroppableKeysIn(json::Value manifest);
 
 }  // namespace ampgw::amp

@@ -20,6 +20,8 @@ Task<Manifest> ReadManifest(Upstream upstream, Request request, std::string hash
   bool genuine = true;
   co_await Try(DecodeBody(upstream, request.Describe(), text, [&](json::Value root) {
     manifest.kind = root["kind"].String();
+    if (root["network"].is_string()) manifest.network = root["network"].String();
+    if (root["start_block"].is_number()) manifest.start_block = root["start_block"].Uint64();
     for (const auto& [alias, reference] : root["dependencies"].MembersIfAny()) {
       manifest.dependencies.emplace(alias, reference.String());
     }
@@ -78,7 +80,7 @@ v1::ListManifestDatasetsResponse DecodeHolders(json::Value reply, const std::str
 
 size_t Manifest::SpaceUsedLong() const {
   constexpr size_t kMapNodeBytes = 96;
-  size_t bytes = sizeof(Manifest) + response->capacity() + kind.size();
+  size_t bytes = sizeof(Manifest) + response->capacity() + kind.size() + network.size();
   for (const auto& [alias, reference] : dependencies) {
     bytes += kMapNodeBytes + alias.size() + reference.size();
   }

@@ -23,6 +23,9 @@ struct Manifest {
   call::Bytes response;
   size_t json_size = 0;
   std::string kind;
+  // Both only of a raw dataset.
+  std::string network;
+  std::optional<uint64_t> start_block;
   // Each alias and its reference, as declared.
   std::map<std::string, std::string> dependencies;
 };

@@ -167,15 +167,19 @@ Task<v1::GetDatasetStatsResponse> GetStats(Upstream upstream, DatasetRef dataset
         DecodeStats);
     // Amp's error for "never deployed" is not known for sure, and the tables may be filled under
     // another name. The computation below settles both.
-    const bool refused =
-        absl::IsFailedPrecondition(stats.status()) || absl::IsNotFound(stats.status());
-    if (!RouteIsMissing(upstream, Feature::kStats, stats.status()) && !refused) co_return stats;
+    const bool nothing = absl::IsFailedPrecondition(stats.status()) ||
+                         absl::IsNotFound(stats.status()) ||
+                         (stats.ok() && stats->tables().empty());
+    if (!RouteIsMissing(upstream, Feature::kStats, stats.status()) && !nothing) co_return stats;
   }
   const Deployment deployment = co_await Try(FindDeployment(upstream, dataset));
   if (deployment.job() == nullptr) {
     co_return upstream.Error(
         absl::StatusCode::kFailedPrecondition, reason::kNotDeployed,
-        absl::StrCat("no job fills ", dataset.ToString(), ": deploy it first"));
+        absl::StrCat("no job fills ", dataset.ToString(),
+                     deployment.revisions.empty()
+                         ? ": deploy it first"
+                         : ". Its tables remain, but Amp reports on them only through a job"));
   }
   co_return StatsFromProgress(
       (co_await Try(GetProgress(upstream, deployment.job()->id()))).progress);

@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 
 namespace ampgw::amp {
@@ -16,6 +17,9 @@ namespace {
 constexpr absl::string_view kAfterScheme = "://";
 // How Rust prints a URL for debugging: `Url { scheme: "https", ..., path: "/KEY", ... }`.
 constexpr absl::string_view kDebugUrl = "Url { scheme:";
+
+// A shorter part that comes twice is a value, as in "expected: 5: got: 5".
+constexpr size_t kShortestCause = 12;
 
 // The host and port of `address`, which is a URL without its scheme.
 absl::string_view HostOf(absl::string_view address) {
@@ -37,7 +41,8 @@ std::string WithoutDebugUrls(absl::string_view text) {
 }  // namespace
 
 std::string ScrubUrls(absl::string_view original) {
-  const std::string plain = WithoutDebugUrls(original);
+  // A cause may quote JSON, in which a slash can be escaped.
+  const std::string plain = absl::StrReplaceAll(WithoutDebugUrls(original), {{"\\/", "/"}});
   absl::string_view text = plain;
   std::string kept;
   for (size_t at = 0; (at = text.find(kAfterScheme)) != absl::string_view::npos;) {
@@ -55,8 +60,10 @@ std::string ScrubUrls(absl::string_view original) {
 std::string WithoutRepeats(absl::string_view message) {
   absl::flat_hash_set<absl::string_view> seen;
   std::vector<absl::string_view> causes;
+  bool repeating = false;
   for (const absl::string_view cause : absl::StrSplit(message, ": ")) {
-    if (seen.insert(cause).second) causes.push_back(cause);
+    repeating = !seen.insert(cause).second && (repeating || cause.size() >= kShortestCause);
+    if (!repeating) causes.push_back(cause);
   }
   return absl::StrJoin(causes, ": ");
 }

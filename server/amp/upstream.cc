@@ -43,6 +43,7 @@ Task<void> DecodeBody(Upstream upstream, std::string request, const std::string&
     }
   };
   if (body.size() > kLargestBodyOnLoop) {
+    upstream.call.report->had_large_reply = true;
     co_await Try(async::RunOffLoop(upstream.scheduler(), work));
   } else {
     work();

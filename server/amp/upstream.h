@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "server/amp/controller.h"
+#include "server/async/wait.h"
 #include "server/json/document.h"
 
 namespace ampgw::amp {
@@ -92,9 +93,15 @@ struct Frozen {
 };
 
 template <typename T>
-Task<cache::Item> AsCacheItem(Task<T> fetch) {
+Task<cache::Item> AsCacheItem(Upstream upstream, Task<T> fetch) {
   auto value = std::make_shared<const T>(co_await Try(std::move(fetch)));
-  const size_t bytes = value->SpaceUsedLong();
+  size_t bytes = 0;
+  const auto measure = [&] { bytes = value->SpaceUsedLong(); };
+  if (upstream.call.report->had_large_reply) {
+    co_await Try(async::RunOffLoop(upstream.scheduler(), measure));
+  } else {
+    measure();
+  }
   co_return cache::Item{std::move(value), bytes};
 }
 
@@ -103,13 +110,16 @@ Task<cache::Item> AsCacheItem(Task<T> fetch) {
 template <typename T, typename Fetch>
 Task<Shared<T>> Cached(Upstream upstream, std::string group, std::string item, Fetch fetch) {
   Controller& controller = *upstream.controller;
+  // Its name, and so its keys, may now be another installation's.
+  if (controller.retired().cancelled()) co_return controller.retired().status();
   const std::string credential = controller.CredentialKey(upstream.call);
   const cache::Lifetime lifetime =
       group == kContentGroup ? cache::Lifetime::kImmutable : cache::Lifetime::kMutable;
   co_return std::static_pointer_cast<const T>(co_await Try(controller.environment().cache.Get(
       upstream.call, {controller.name(), credential, group, item}, lifetime,
       [&upstream, &fetch](Call own) {
-        return AsCacheItem<T>(fetch(upstream.With(std::move(own))));
+        const Upstream fetching = upstream.With(std::move(own));
+        return AsCacheItem<T>(fetching, fetch(fetching));
       })));
 }
 

@@ -40,6 +40,8 @@ struct Report {
   absl::Duration age;
   // The controller that a write went to.
   std::string written_controller;
+  // A reply was too large to decode on the loop, so what was made of it may be large too.
+  bool had_large_reply = false;
 };
 
 // Cheap to copy; copies share the cancellation and the report.

@@ -1,6 +1,8 @@
 // Reading and deleting datasets.
 #include "server/amp/datasets.h"
 
+#include <algorithm>
+
 #include "server/amp/jobs.h"
 #include "server/amp/lineage.h"
 #include "server/amp/manifests.h"
@@ -19,11 +21,20 @@ using fleet::Subject;
 
 Task<Rows> DatasetRows(const v1::ListDatasetsRequest& request, Upstream upstream, Window window) {
   const auto list = co_await Try(amp::ListDatasets(std::move(upstream)));
-  co_return fleet::RowsIn(window, list->datasets(), [&request](const v1::DatasetSummary& dataset) {
-    const bool wanted =
-        request.namespace_().empty() || dataset.namespace_() == request.namespace_();
-    return wanted ? fleet::JoinKey({dataset.namespace_(), dataset.name()}) : "";
+  const std::string& ns = request.namespace_();
+  const auto key_of = [](const v1::DatasetSummary& dataset) {
+    return fleet::JoinKey({dataset.namespace_(), dataset.name()});
+  };
+  // The list is in key order, so a page costs the same however long the list is.
+  const auto end = list->datasets().end();
+  auto at = std::partition_point(list->datasets().begin(), end, [&](const auto& dataset) {
+    return dataset.namespace_() < ns || !window.Includes(key_of(dataset));
   });
+  Rows rows;
+  for (; at != end && rows.size() < window.limit && (ns.empty() || at->namespace_() == ns); ++at) {
+    rows.push_back({key_of(*at), at->SerializeAsString()});
+  }
+  co_return rows;
 }
 
 Task<Wire> ListDatasets(Gateway& gateway, Call call, const v1::ListDatasetsRequest& request) {
@@ -54,9 +65,18 @@ Task<Wire> ListDatasetVersions(Gateway& gateway, Call call,
 }
 
 Task<Wire> GetDataset(Gateway& gateway, Call call, const v1::GetDatasetRequest& request) {
-  auto [upstream, dataset] =
-      co_await Try(ReadTarget(gateway, std::move(call), request, Subject::kDefinition));
-  co_return Wire{(co_await Try(amp::GetDataset(std::move(upstream), std::move(dataset))))->bytes};
+  const auto [upstream, dataset] =
+      co_await Try(ReadTarget(gateway, call, request, Subject::kDefinition));
+  const auto found = co_await amp::GetDataset(upstream, dataset);
+  if (found.ok()) co_return Wire{(*found)->bytes};
+  // A search may have chosen this controller from several on an answer of another age. Its "not
+  // found" then says nothing about the others.
+  if (absl::IsNotFound(found.status()) && !call.fresh &&
+      !gateway.fleet.Owner(call, request.controller(), dataset.ns).ok() &&
+      (co_await amp::Resolve(upstream, dataset)).ok()) {
+    co_return co_await GetDataset(gateway, call.Fresh(), request);
+  }
+  co_return found.status();
 }
 
 Task<Wire> GetDatasetManifest(Gateway& gateway, Call call,

@@ -5,6 +5,7 @@
 #include "server/amp/jobs.h"
 #include "server/amp/manifests.h"
 #include "server/async/wait.h"
+#include "server/call/proto_time.h"
 #include "server/call/reasons.h"
 #include "server/fleet/fan_out.h"
 
@@ -77,6 +78,20 @@ Task<void> RequireManifestUnused(Upstream upstream, DatasetRef pinned) {
                      "to move them anyway, set take_over"));
   }
   co_return absl::OkStatus();
+}
+
+Task<void> RequireOwnTables(Upstream upstream, DatasetRef pinned) {
+  const amp::Deployment deployment = co_await Try(amp::FindDeployment(upstream, pinned));
+  const auto& [own, writer, revisions] = deployment;
+  // A job that started after the writer is about to claim them.
+  if (!own || !writer || own->id() == writer->id() || own->status() != v1::JOB_STATUS_RUNNING ||
+      call::FromProto(own->updated_at()) > call::FromProto(writer->updated_at())) {
+    co_return absl::OkStatus();
+  }
+  co_return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kTakenOver,
+                           absl::StrCat("job ", own->id(), " is RUNNING, but job ", writer->id(),
+                                        " of ", writer->dataset(), " has its tables: stop job ",
+                                        own->id(), ", then deploy again"));
 }
 
 }  // namespace ampgw::services

@@ -14,4 +14,8 @@ Task<void> RequireDependencies(Upstream upstream, v1::Dataset dataset);
 // unsettled job syncs this manifest under another name.
 Task<void> RequireManifestUnused(Upstream upstream, DatasetRef pinned);
 
+// A running job claims its tables once, so a repeated deploy cannot take them back. TAKEN_OVER if
+// the dataset's own job has lost them.
+Task<void> RequireOwnTables(Upstream upstream, DatasetRef pinned);
+
 }  // namespace ampgw::services

@@ -15,7 +15,7 @@ namespace ampgw::services {
 namespace {
 
 // For the look at a job after its stop was accepted.
-constexpr absl::Duration kLongestStopCheck = absl::Seconds(2);
+constexpr absl::Duration kLongestStopCheck = absl::Seconds(5);
 
 absl::StatusOr<std::vector<v1::JobStatus>> StatusesOf(
     const google::protobuf::RepeatedField<int>& field) {
@@ -74,12 +74,12 @@ v1::JobRef JobRefAt(const Upstream& upstream, int64_t id) {
 
 Task<Rows> EventRows(const v1::ListJobEventsRequest& request, Upstream upstream, Window window) {
   const auto key_of = [](const v1::JobEvent& event) { return fleet::AscendingKey(event.id()); };
-  std::vector<v1::JobEvent> events = co_await Try(amp::ListEvents(upstream, request.job().id()));
-  std::erase_if(events, [&](const v1::JobEvent& event) {
-    return (request.has_after_event_id() && event.id() <= request.after_event_id()) ||
-           !window.Includes(key_of(event));
-  });
-  events.resize(std::min(events.size(), window.limit));
+  const auto wanted = [&](int64_t id) {
+    return (!request.has_after_event_id() || id > request.after_event_id()) &&
+           window.Includes(fleet::AscendingKey(id));
+  };
+  std::vector<v1::JobEvent> events =
+      co_await Try(amp::ListEvents(upstream, request.job().id(), wanted, window.limit));
   events = co_await Try(amp::WithErrors(upstream, request.job().id(), std::move(events)));
   co_return fleet::RowsIn(window, events, key_of);
 }

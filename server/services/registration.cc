@@ -13,7 +13,7 @@ namespace {
 absl::StatusOr<json::Document> ParseManifest(const Upstream& upstream, absl::string_view text) {
   absl::StatusOr<json::Document> manifest = upstream.ParseDocument("the manifest", text);
   const absl::Status usable =
-      manifest.ok() ? amp::CheckRawManifest(manifest->root()) : manifest.status();
+      manifest.ok() ? amp::CheckManifest(manifest->root()) : manifest.status();
   if (!usable.ok()) return usable;
   return manifest;
 }
@@ -44,11 +44,11 @@ Task<v1::Dataset> RegisterUnlessMoved(DatasetTarget target, std::string hash, st
 Task<std::string> StoreChecked(Upstream upstream, std::string manifest_json) {
   const json::Document manifest = co_await Try(ParseManifest(upstream, manifest_json));
   const std::string hash = co_await Try(amp::StoreManifest(upstream, manifest.root().Json()));
-  std::set<std::string> dropped = amp::NewerKeysIn(manifest.root());
+  std::set<std::string> dropped = amp::DroppableKeysIn(manifest.root());
   if (dropped.empty()) co_return hash;
   // No route says which keys a release keeps, but what it stored does.
   const json::Document stored = co_await Try(StoredManifest(upstream, {"_", "_", hash}));
-  for (const std::string& kept : amp::NewerKeysIn(stored.root())) dropped.erase(kept);
+  for (const std::string& kept : amp::DroppableKeysIn(stored.root())) dropped.erase(kept);
   if (dropped.empty()) co_return hash;
   co_return upstream.Unsupported(
       absl::StrCat("these manifest keys, and would drop them: ", absl::StrJoin(dropped, ", ")));
@@ -57,7 +57,7 @@ Task<std::string> StoreChecked(Upstream upstream, std::string manifest_json) {
 Task<v1::Dataset> RegisterText(DatasetTarget target, std::string manifest_json, bool replace) {
   const json::Document manifest = co_await Try(ParseManifest(target.upstream, manifest_json));
   const std::string held = co_await Try(ProtectedHash(target, replace));
-  if (held.empty() && amp::NewerKeysIn(manifest.root()).empty()) {
+  if (held.empty() && amp::DroppableKeysIn(manifest.root()).empty()) {
     co_return co_await amp::RegisterDataset(target.upstream, target.dataset,
                                             manifest.root().Json());
   }

@@ -68,6 +68,8 @@ const v1::TableProgress* TableFacts::Find(const std::string& table) const {
 std::optional<uint64_t> TableFacts::HeightOf(const std::string& table) const {
   const v1::TableProgress* found = Find(table);
   if (found == nullptr || !found->has_current_block()) return std::nullopt;
+  // With several writers, a later part of the chain can be written first.
+  if (found->start_block() > start_block.value_or(found->start_block())) return std::nullopt;
   return found->current_block();
 }
 
@@ -82,6 +84,7 @@ std::optional<uint64_t> TableFacts::SyncedBlock() const {
 Task<TableFacts> ReadTableFacts(amp::Upstream upstream, v1::Dataset dataset) {
   TableFacts facts;
   facts.names.assign(dataset.tables().begin(), dataset.tables().end());
+  if (dataset.has_start_block()) facts.start_block = dataset.start_block();
   facts.deployment = co_await Try(amp::FindDeployment(upstream, amp::PinnedRef(dataset)));
   if (facts.deployment.job() == nullptr) co_return facts;
   absl::StatusOr<amp::ProgressReading> reading =

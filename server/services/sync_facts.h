@@ -16,12 +16,14 @@ namespace ampgw::services {
 struct TableFacts {
   // Null when Amp does not list the table.
   const v1::TableProgress* Find(const std::string& table) const;
-  // The end of its unbroken range. Unset before its first file.
+  // The end of its unbroken range from the start block. Unset while it has none.
   std::optional<uint64_t> HeightOf(const std::string& table) const;
   // The block that every one of `names` has reached.
   std::optional<uint64_t> SyncedBlock() const;
 
   std::vector<std::string> names;
+  // Unset for a derived dataset.
+  std::optional<uint64_t> start_block;
   amp::Deployment deployment;
   // Of `deployment.job()`. An error when there is no job, or Amp is up and could not read it.
   absl::StatusOr<v1::JobProgress> progress = absl::NotFoundError("no job fills the tables");

@@ -201,10 +201,12 @@ Finding JudgeByStatus(const v1::Job& job, const SyncFacts& now, const SyncFacts*
 
 Finding JudgeDeployment(const SyncFacts& now, const SyncFacts* earlier) {
   if (const v1::Job* other = Usurper(now)) {
-    return {v1::SYNC_VERDICT_TAKEN_OVER,
-            absl::StrCat("Job ", other->id(), " of ", other->dataset(), " (", other->status_text(),
-                         ") has the same manifest, and so writes these tables. Diagnose that "
-                         "dataset, or deploy this one with take_over.")};
+    return {
+        v1::SYNC_VERDICT_TAKEN_OVER,
+        absl::StrCat("Job ", other->id(), " of ", other->dataset(), " (", other->status_text(),
+                     ") has the same manifest, and so writes these tables. Diagnose that "
+                     "dataset, or deploy this one with take_over, after stopping its own job if "
+                     "that is running.")};
   }
   const amp::Deployment& deployment = now.tables.deployment;
   if (!deployment.own.has_value()) {
@@ -255,7 +257,8 @@ v1::DiagnoseSyncResponse JudgeSync(const SyncFacts& now, const SyncFacts* earlie
     for (const std::string& name : now.tables.names) {
       if (const v1::TableProgress* table = now.tables.Find(name)) *progress.add_tables() = *table;
     }
-    watch::MeasureAgainst(watch::LastBlockOf(*deployment.job()), progress);
+    watch::MeasureAgainst({now.tables.start_block, watch::LastBlockOf(*deployment.job())},
+                          progress);
   }
   return response;
 }

@@ -106,7 +106,8 @@ Task<v1::GetJobProgressResponse> GetJobProgress(Gateway& gateway, Call call,
   const Upstream upstream = co_await Try(gateway.fleet.OfJob(call, request.job()));
   amp::ProgressReading reading = co_await Try(amp::GetProgress(upstream, request.job().id()));
   v1::Job job = co_await Try(amp::GetJob(upstream, request.job().id()));
-  watch::MeasureAgainst(watch::LastBlockOf(job), reading.progress);
+  const watch::Span span = co_await Try(watch::SpanOf(upstream, job, reading.progress));
+  watch::MeasureAgainst(span, reading.progress);
   if (!reading.error.has_value() && amp::IsFailure(reading.progress.job_status())) {
     // Amp made it FATAL with no event, so the cause is only in the log.
     job = co_await Try(amp::WithError(upstream, std::move(job)));

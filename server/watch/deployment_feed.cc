@@ -8,10 +8,7 @@ DeploymentFeed::DeploymentFeed(std::shared_ptr<Feed> poller, amp::DatasetRef pin
       on_write_(upstream().controller->OnWrite([this] { Changed(); })) {}
 
 Task<void> DeploymentFeed::Read() {
-  absl::StatusOr<amp::Deployment> found = co_await amp::FindDeployment(upstream(), pinned_);
-  // NOT_FOUND: the manifest itself has been deleted.
-  if (!found.ok() && !absl::IsNotFound(found.status())) co_return found.status();
-  deployment_ = std::move(found).value_or(amp::Deployment());
+  deployment_ = co_await Try(amp::FindDeployment(upstream(), pinned_));
   Answered(asked());
   Changed();
   co_return absl::OkStatus();

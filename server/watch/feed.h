@@ -45,6 +45,8 @@ class Feed : public std::enable_shared_from_this<Feed> {
   const absl::Status& ended() const { return upstream_.call.cancellation.status(); }
 
   const Outage& outage() const;
+  // Readings have been in vain for the whole grace, though the controller is up.
+  bool hopeless() const { return hopeless_; }
   // Runs when its state, outage() or ended() has changed, and after a reading that Confirm wanted.
   [[nodiscard]] async::Subscription OnChange(std::function<void()> callback) {
     return on_change_.Add(std::move(callback));
@@ -90,8 +92,6 @@ class Feed : public std::enable_shared_from_this<Feed> {
   // When the reading under way began.
   Tick asked() const { return asking_; }
   Tick last_answered() const { return answered_; }
-  // Readings have been in vain for the whole grace, though the controller is up.
-  bool hopeless() const { return hopeless_; }
 
  private:
   static Task<void> Run(std::shared_ptr<Feed> self);

@@ -42,14 +42,16 @@ Fit JobLog::FitOf(const v1::Job& job) const {
   if (const std::optional<size_t> index = IndexOf(state)) {
     // Two first deploys at once log SCHEDULED twice, and only one of them touches the job.
     const bool scheduled_twice =
-        events_.size() == 2 && IsScheduling(events_[0]) && IsScheduling(last);
+        *index + 2 == events_.size() && events_.size() <= 3 && IsScheduling(last) &&
+        (IsScheduling(events_[*index]) || state.status == v1::JOB_STATUS_RUNNING);
     return *index + 1 == events_.size() || scheduled_twice ? Fit::kExact : Fit::kLogAhead;
   }
   if (last.status() == state.status) {
     // A job from before Amp kept a log has one made-up event.
     return events_.size() == 1 && !IsScheduling(last) ? Fit::kExact : Fit::kLogBehind;
   }
-  if (state.updated_at < TimeOf(last)) return Fit::kLogAhead;
+  // No job changes before its first event, unless that event is made up.
+  if (state.updated_at < TimeOf(last)) return events_.size() == 1 ? Fit::kExact : Fit::kLogAhead;
   return RanOutOfAttempts(job) ? Fit::kExact : Fit::kLogBehind;
 }
 

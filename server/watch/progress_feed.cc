@@ -30,10 +30,11 @@ Task<void> ProgressFeed::Read() {
     co_return absl::OkStatus();
   }
 
+  const Span span = co_await Try(SpanOf(upstream(), job_.job(), answer->progress));
   auto reading = std::make_shared<Reading>(
       Reading{std::move(answer->progress), answer->reports_lag, Stamp::Of(job), asked_at});
   trend_.Annotate(reading->progress, asked_at);
-  MeasureAgainst(LastBlockOf(job_.job()), reading->progress);
+  MeasureAgainst(span, reading->progress);
   const bool same = reading_ && SameProgress(reading_->progress, reading->progress);
   reading->version = (reading_ ? reading_->version : 0) + (same ? 0 : 1);
   reading_ = std::move(reading);

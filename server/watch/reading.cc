@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "server/amp/jobs.h"
+#include "server/amp/manifests.h"
 #include "server/call/proto_time.h"
 
 namespace ampgw::watch {
@@ -10,10 +12,12 @@ namespace {
 // Values move when a file closes, which may be minutes apart, so a window of time would not do.
 constexpr size_t kSamplesPerRate = 8;
 
-void MeasureTable(uint64_t last_block, v1::TableProgress& table) {
+void MeasureTable(const Span& span, v1::TableProgress& table) {
   if (table.synced_ranges().empty()) table.set_fraction(0);
   if (!table.has_current_block()) return;
-  const auto left = static_cast<double>(last_block - std::min(last_block, table.current_block()));
+  const uint64_t first = std::min(span.first.value_or(table.start_block()), table.start_block());
+  const double left = static_cast<double>(table.start_block() - first) +
+                      static_cast<double>(*span.last - std::min(*span.last, table.current_block()));
   const double done = static_cast<double>(table.current_block() - table.start_block()) + 1;
   table.set_fraction(done / (done + left));
   if (table.blocks_per_second() > 0) {
@@ -44,15 +48,27 @@ std::optional<uint64_t> LastBlockOf(const v1::Job& job) {
   return job.has_end_block() ? std::optional(job.end_block()) : std::nullopt;
 }
 
-void MeasureAgainst(std::optional<uint64_t> last_block, v1::JobProgress& progress) {
-  bool all_have_fraction = last_block.has_value();
+Task<Span> SpanOf(amp::Upstream upstream, v1::Job job, const v1::JobProgress& progress) {
+  Span span{.first = std::nullopt, .last = LastBlockOf(job)};
+  const auto starts_late = [](const v1::TableProgress& table) { return table.start_block() > 0; };
+  const absl::StatusOr<amp::DatasetRef> pinned = amp::PinnedRefOf(job);
+  if (span.last.has_value() && pinned.ok() &&
+      std::any_of(progress.tables().begin(), progress.tables().end(), starts_late)) {
+    const auto manifest = co_await amp::ManifestOf(std::move(upstream), *pinned);
+    if (manifest.ok()) span.first = (*manifest)->start_block;
+  }
+  co_return span;
+}
+
+void MeasureAgainst(const Span& span, v1::JobProgress& progress) {
+  bool all_have_fraction = span.last.has_value();
   bool all_have_time = !progress.tables().empty();
   double fraction = progress.tables().empty() ? 0 : 1;
   absl::Duration time_left;
   for (v1::TableProgress& table : *progress.mutable_tables()) {
     table.clear_fraction();
     table.clear_time_left();
-    if (last_block.has_value()) MeasureTable(*last_block, table);
+    if (span.last.has_value()) MeasureTable(span, table);
     all_have_fraction &= table.has_fraction();
     all_have_time &= table.has_time_left() || table.fraction() == 1;
     fraction = std::min(fraction, table.fraction());

@@ -9,7 +9,7 @@
 
 #include "absl/time/time.h"
 #include "amp/gateway/v1/common.pb.h"
-#include "server/call/wire.h"
+#include "server/amp/upstream.h"
 #include "server/watch/job_log.h"
 
 namespace ampgw::watch {
@@ -28,8 +28,20 @@ struct Reading {
 // Set when the job has a numbered last block.
 std::optional<uint64_t> LastBlockOf(const v1::Job& job);
 
-// Sets the fractions and, where a table has a rate, the times left; or clears them.
-void MeasureAgainst(std::optional<uint64_t> last_block, v1::JobProgress& progress);
+// The blocks that tables are to hold.
+struct Span {
+  // Unset: each table's own first block.
+  std::optional<uint64_t> first;
+  std::optional<uint64_t> last;
+};
+
+// A job's span. With several writers a later part of the chain can be written first, so where
+// `progress` leaves that open, this asks the job's manifest. It never fails.
+Task<Span> SpanOf(amp::Upstream upstream, v1::Job job, const v1::JobProgress& progress);
+
+// Sets the fractions and, where a table has a rate, the times left; with no last block, clears
+// them.
+void MeasureAgainst(const Span& span, v1::JobProgress& progress);
 
 // Ignores what moves by itself: the time of the reading, lag, rate, time left and `rewound`.
 bool SameProgress(const v1::JobProgress& left, const v1::JobProgress& right);

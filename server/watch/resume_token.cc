@@ -14,12 +14,14 @@ namespace {
 
 constexpr absl::string_view kResumeTokenKind = "r1";
 constexpr absl::string_view kSkipHistoryField = "now";
+constexpr absl::string_view kBeforeRunField = "run";
 
 std::optional<ResumePoint> PointOf(std::vector<std::string> fields) {
   if (fields.size() < 2) return std::nullopt;
   ResumePoint point{.controller = fields[0]};
   point.skip_history = fields.back() == kSkipHistoryField;
-  if (point.skip_history) fields.pop_back();
+  point.before_run = fields.back() == kBeforeRunField;
+  if (point.skip_history || point.before_run) fields.pop_back();
   std::vector<int64_t> numbers(fields.size() - 1);
   for (size_t index = 0; index < numbers.size(); ++index) {
     if (!absl::SimpleAtoi(fields[index + 1], &numbers[index])) return std::nullopt;
@@ -30,13 +32,23 @@ std::optional<ResumePoint> PointOf(std::vector<std::string> fields) {
   return point;
 }
 
-}  // namespace
-
-std::string ResumeTokenAfter(const v1::Job& job, const v1::JobEvent* last_event) {
+ResumePoint PointAfter(const v1::Job& job, const v1::JobEvent* last_event) {
   ResumePoint point{job.controller(), job.id(), call::FromProto(job.created_at())};
   if (last_event != nullptr) {
     point.last_event = {last_event->id(), call::FromProto(last_event->created_at())};
   }
+  return point;
+}
+
+}  // namespace
+
+std::string ResumeTokenAfter(const v1::Job& job, const v1::JobEvent* last_event) {
+  return SealResumeToken(PointAfter(job, last_event));
+}
+
+std::string ResumeTokenBeforeRun(const v1::Job& job, const v1::JobEvent* last_event) {
+  ResumePoint point = PointAfter(job, last_event);
+  point.before_run = true;
   return SealResumeToken(point);
 }
 
@@ -50,6 +62,7 @@ std::string SealResumeToken(const ResumePoint& point) {
   if (point.last_event.has_value()) {
     fields.push_back(absl::StrCat(point.last_event->id));
     fields.push_back(absl::StrCat(absl::ToUnixMicros(point.last_event->created_at)));
+    if (point.before_run) fields.emplace_back(kBeforeRunField);
   }
   return call::SealToken(kResumeTokenKind, fields);
 }

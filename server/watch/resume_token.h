@@ -27,10 +27,14 @@ struct ResumePoint {
   std::optional<Event> last_event = {};
   // The stream had not yet seen the job, and was to start at the end of its log.
   bool skip_history = false;
+  // A deploy has logged an event after `last_event`, so a log that ends there is out of date.
+  bool before_run = false;
 };
 
 // The place after `last_event`; if that is null, before the job's first event.
 std::string ResumeTokenAfter(const v1::Job& job, const v1::JobEvent* last_event);
+// The same, where a run of the job is known to follow `last_event`.
+std::string ResumeTokenBeforeRun(const v1::Job& job, const v1::JobEvent* last_event);
 std::string SealResumeToken(const ResumePoint& point);
 // INVALID_ARGUMENT for anything that SealResumeToken cannot have made.
 absl::StatusOr<ResumePoint> OpenResumeToken(absl::string_view token);

@@ -105,7 +105,9 @@ v1::JobProgress SyncGoal::Narrow(const v1::JobProgress& progress, const v1::Job&
     v1::TableProgress& kept = *narrowed.add_tables() = table;
     if (!request_.network().empty()) KeepNetwork(request_.network(), kept);
   }
-  MeasureAgainst(request_.has_until_block() ? request_.until_block() : LastBlockOf(job), narrowed);
+  MeasureAgainst(
+      {start_block_, request_.has_until_block() ? request_.until_block() : LastBlockOf(job)},
+      narrowed);
   if (!HasEveryTable(narrowed)) {
     if (narrowed.has_fraction()) narrowed.set_fraction(0);
     narrowed.clear_time_left();
@@ -164,7 +166,7 @@ std::string SyncGoal::Shortfall(const v1::JobProgress& progress, const v1::Job& 
     return absl::StrCat(subject, " has blocks ", runs[0].start, " to ", runs[0].last->end(),
                         runs[0].broken ? ", then a gap" : "");
   }
-  return tables_.empty() ? "the dataset has no tables" : "the condition does not hold";
+  return tables_.empty() ? "the dataset has no tables" : "it has not COMPLETED";
 }
 
 }  // namespace ampgw::watch

@@ -46,11 +46,15 @@ SyncJudge::Verdict SyncJudge::Judge() {
   if (const absl::Status chosen = ChooseJob(); !chosen.ok()) return chosen;
   if (!followed_) return JudgeWithoutJob();
   JobFeed& job = *followed_->job;
-  followed_->ready = followed_->ready || (job.Confirm(joined_) && job.log_complete());
-  if (!followed_->ready) return std::nullopt;
+  if (!followed_->ready) {
+    if (!job.Confirm(joined_) || !job.log_complete()) return std::nullopt;
+    followed_->ready = true;
+    followed_->failures_before = job.log().FailuresInRun();
+  }
   // Nothing else would read the tables of a job that is not running, and a write may change them.
   if (job.job().status() != v1::JOB_STATUS_RUNNING) followed_->progress_feed->Confirm(joined_);
   TakeReading();
+  if (followed_->progress_feed->hopeless()) return JudgeWithoutProgress();
   if (!followed_->reading) return std::nullopt;
   KeepEyeOnWriter();
   return JudgeJob();
@@ -99,11 +103,9 @@ void SyncJudge::TakeReading() {
 // A running job that loses its tables shows it in its progress. For any other, only a lookup does.
 void SyncJudge::KeepEyeOnWriter() {
   const Options& options = poller_->options();
-  const std::optional<v1::Job>& own = deployment_->deployment().own;
   const bool running = job()->job().status() == v1::JOB_STATUS_RUNNING;
   const bool by_dataset = !request_.has_sync_job();
-  if ((running && !goal_.HasEveryTable(progress())) ||
-      (by_dataset && own && own->id() != job()->id() && MayClaimTables(*own))) {
+  if ((running && !goal_.HasEveryTable(progress())) || OwnJobMayTakeOver()) {
     deployment_->ReadWithin(options.progress_interval);
   } else if (by_dataset && !running && deployment_->Confirm(joined_)) {
     deployment_->ReadWithin(options.heartbeat_interval);
@@ -129,6 +131,20 @@ SyncJudge::Verdict SyncJudge::JudgeWithoutJob() {
       "its job was deleted, and Amp reports progress only through a job: deploy it again");
 }
 
+// Whatever breaks a job's files can break its progress too, and then the job has the cause.
+SyncJudge::Verdict SyncJudge::JudgeWithoutProgress() {
+  JobFeed& job = *followed_->job;
+  if (FailedTooOften() && job.Confirm(joined_)) return TooManyFailures();
+  if (request_.until_case() == v1::WatchSyncRequest::UNTIL_NOT_SET ||
+      job.job().status() != v1::JOB_STATUS_FATAL || !job.ConfirmAtRest(joined_)) {
+    return std::nullopt;
+  }
+  return Failure(
+      reason::kSettledShort,
+      absl::StrCat("job ", job.id(), " is FATAL, and Amp cannot report its progress",
+                   job.job().has_error() ? "; last error: " : "", job.job().error().summary()));
+}
+
 SyncJudge::Verdict SyncJudge::JudgeJob() {
   JobFeed& job = *followed_->job;
   ProgressFeed& readings = *followed_->progress_feed;
@@ -142,8 +158,13 @@ SyncJudge::Verdict SyncJudge::JudgeJob() {
                poller_->scheduler().Now() - reading()->asked_at - poller_->options().poll_interval);
   const auto confirm_job = [&] { return job.ConfirmAtRest(joined_) && readings.follows_job(); };
   if (goal_.HoldsOn(progress(), job.job(), age)) {
+    // Another name's job may have completed these tables to an end of its own.
+    const auto confirm_completion = [&] {
+      return confirm_job() &&
+             (request_.has_sync_job() || (deployment_->Confirm(joined_) && !OwnJobMayTakeOver()));
+    };
     const bool sure =
-        readings.Confirm(joined_) && (!request_.has_until_completed() || confirm_job());
+        readings.Confirm(joined_) && (!request_.has_until_completed() || confirm_completion());
     return sure ? Verdict(absl::OkStatus()) : std::nullopt;
   }
   Verdict obstacle = Obstacle();
@@ -157,10 +178,9 @@ SyncJudge::Verdict SyncJudge::JudgeJob() {
 SyncJudge::Verdict SyncJudge::Obstacle() const {
   const v1::Job& job = followed_->job->job();
   const auto& [own, writer, revisions] = deployment_->deployment();
-  if (!request_.has_sync_job()) {
-    if (own && own->id() != job.id() && MayClaimTables(*own)) return std::nullopt;
-  } else if (writer && writer->id() != job.id() && !goal_.HasEveryTable(progress()) &&
-             !MayClaimTables(job)) {
+  if (OwnJobMayTakeOver()) return std::nullopt;
+  if (request_.has_sync_job() && writer && writer->id() != job.id() &&
+      !goal_.HasEveryTable(progress()) && !MayClaimTables(job)) {
     return Failure(reason::kTakenOver, absl::StrCat("job ", writer->id(), " of ", writer->dataset(),
                                                     " has taken the tables from job ", job.id()));
   }
@@ -181,10 +201,8 @@ SyncJudge::Verdict SyncJudge::Obstacle() const {
 
 SyncJudge::Verdict SyncJudge::LostPatience() {
   ProgressFeed& readings = *followed_->progress_feed;
-  const size_t failures = request_.max_failures() == 0 ? 0 : job()->log().FailuresInRun();
-  if (failures > 0 && failures >= request_.max_failures() && readings.Confirm(joined_) &&
-      followed_->job->Confirm(joined_)) {
-    return JobFailure(reason::kTooManyFailures, absl::StrCat("has failed ", failures, " times"));
+  if (FailedTooOften() && readings.Confirm(joined_) && followed_->job->Confirm(joined_)) {
+    return TooManyFailures();
   }
   const absl::Duration timeout = call::FromProto(request_.stall_timeout());
   if (!request_.has_stall_timeout() ||
@@ -196,6 +214,25 @@ SyncJudge::Verdict SyncJudge::LostPatience() {
   if (!readings.Confirm(followed_->stalled)) return std::nullopt;
   return JobFailure(reason::kStalled,
                     absl::StrCat("has advanced no table for ", absl::FormatDuration(timeout)));
+}
+
+bool SyncJudge::FailedTooOften() const {
+  if (request_.max_failures() == 0) return false;
+  const size_t failures = job()->log().FailuresInRun();
+  // The log cannot tell a retry from a redeploy that mended the job, so old failures alone do not
+  // end a watch of one that is running again.
+  return failures >= request_.max_failures() &&
+         (failures != followed_->failures_before || amp::IsFailure(job()->job().status()));
+}
+
+absl::Status SyncJudge::TooManyFailures() const {
+  return JobFailure(reason::kTooManyFailures,
+                    absl::StrCat("has failed ", job()->log().FailuresInRun(), " times"));
+}
+
+bool SyncJudge::OwnJobMayTakeOver() const {
+  const std::optional<v1::Job>& own = deployment_->deployment().own;
+  return !request_.has_sync_job() && own && own->id() != job()->id() && MayClaimTables(*own);
 }
 
 bool SyncJudge::MayClaimTables(const v1::Job& job) const {

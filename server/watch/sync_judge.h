@@ -47,6 +47,8 @@ class SyncJudge {
     async::Subscription on_job_change;
     async::Subscription on_progress_change;
     bool ready = false;
+    // In its run, when it became ready.
+    size_t failures_before = 0;
     std::shared_ptr<const Reading> reading = nullptr;
     v1::JobProgress progress = {};
     absl::Time advanced_at = {};
@@ -61,10 +63,15 @@ class SyncJudge {
   void KeepEyeOnWriter();
 
   Verdict JudgeWithoutJob();
+  Verdict JudgeWithoutProgress();
   Verdict JudgeJob();
   // Why the condition cannot come to hold, if the feeds are right.
   Verdict Obstacle() const;
   Verdict LostPatience();
+  bool FailedTooOften() const;
+  absl::Status TooManyFailures() const;
+  // In a watch by dataset: another name's job has the tables, and the dataset's own is starting.
+  bool OwnJobMayTakeOver() const;
   // Whether `job` may yet take the tables from their writer.
   bool MayClaimTables(const v1::Job& job) const;
   absl::Status Failure(absl::string_view reason, absl::string_view what) const;

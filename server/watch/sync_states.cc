@@ -31,7 +31,8 @@ Task<std::shared_ptr<const Reading>> ReadingSince(Budget& budget, amp::Upstream 
   absl::StatusOr<amp::ProgressReading> answer = co_await amp::GetProgress(upstream, job.id());
   budget.progress.Leave(turn, answer.ok());
   co_await Try(answer.status());
-  MeasureAgainst(LastBlockOf(job), answer->progress);
+  const Span span = co_await Try(SpanOf(upstream, job, answer->progress));
+  MeasureAgainst(span, answer->progress);
   auto reading = std::make_shared<const Reading>(
       Reading{std::move(answer->progress), answer->reports_lag, Stamp::Of(job), turn.started_at});
   budget.readings.Put(credential, job.id(), reading);

@@ -69,7 +69,9 @@ class JobStream : public Stream {
     if (!feed().ended().ok() && !(behind && job_->gone())) return feed().ended();
     // The first response waits a moment, so as to have progress too.
     const bool lacks_progress = progress_ && !progress_->follows_job() && !feed().outage();
-    if (job_version_ == 0 && lacks_progress && !job_->gone() && !Reached(greet_by_)) return Step();
+    if (job_version_ == 0 && lacks_progress && !heartbeat && !job_->gone() && !Reached(greet_by_)) {
+      return Step();
+    }
     return Respond(heartbeat || behind);
   }
 
@@ -97,6 +99,9 @@ class JobStream : public Stream {
     if (same_job &&
         (!last.has_value() ||
          (found && SameMicrosecond(last->created_at, events[place - 1].created_at())))) {
+      if (start_.before_run && place == events.size()) {
+        return job_->Confirm(joined_) ? WaitForLog() : absl::OkStatus();
+      }
       place_ = place;
       return absl::OkStatus();
     }
@@ -115,8 +120,8 @@ class JobStream : public Stream {
     if (!job_->Confirm(grace_ended_)) return absl::OkStatus();
     return call::ControllerError(
         absl::StatusCode::kOutOfRange, reason::kResumeTokenAhead, start_.controller,
-        absl::StrCat("resume_token is after event ", start_.last_event->id, ", which job ",
-                     start_.job_id, "'s log still lacks after ",
+        absl::StrCat("resume_token is after event ", start_.last_event->id, ", and job ",
+                     start_.job_id, "'s log has still not come that far after ",
                      absl::FormatDuration(options().resume_grace)));
   }
 

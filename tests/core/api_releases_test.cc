@@ -137,6 +137,24 @@ TEST_P(FutureAmpTest, AnUnreadableReplyNamesItsFault) {
   }
 }
 
+TEST_P(FutureAmpTest, AnUnreadableCauseDoesNotHideItsJob) {
+  eu.Transition(id, "ERROR");
+  eu.Fault(R"({"route": "/jobs/*/events/*", "status": 500})");
+  EXPECT_FALSE(Must<v1::GetJobResponse>(job).job().has_error());
+  EXPECT_GT(Must<v1::ListJobsResponse>("").jobs_size(), 0);
+  eu.ClearFaults();
+  EXPECT_TRUE(Must<v1::GetJobResponse>(job).job().has_error());
+}
+
+TEST_P(FutureAmpTest, OfTwoRacingDeploysWithOtherEndsOneLoses) {
+  eu.Register("acme/race@1.0.0", RawManifest(1));
+  const auto first = Start<v1::DeployDatasetResponse>("dataset: 'acme/race@1.0.0' end_block: 10");
+  const auto second = Start<v1::DeployDatasetResponse>("dataset: 'acme/race@1.0.0' end_block: 20");
+  clock.Advance(absl::Seconds(1));
+  EXPECT_THAT(first.result(), IsOk());
+  EXPECT_THAT(second.result(), Fails(kFailedPrecondition, "ACTIVE_JOB_CONFLICT"));
+}
+
 INSTANTIATE_TEST_SUITE_P(Amp, FutureAmpTest, testing::ValuesIn(kAllReleases), ReleaseName);
 
 class ManifestTextTest : public ReleaseTest {
@@ -168,6 +186,18 @@ TEST_P(ManifestTextTest, ABrokenOneGetsItsLineAndColumn) {
   EXPECT_EQ(eu.Requests(), 0);
 }
 
+TEST_P(ManifestTextTest, AKeyThatAmpWouldIgnoreIsRefusedIfItMatters) {
+  const auto with = [](const std::string& member, const std::string& manifest) {
+    return "{" + member + "," + manifest.substr(1);
+  };
+  EXPECT_THAT(Register(with(R"("startBlock": 5000)", RawManifest())),
+              Says("write \"start_block\""));
+  eu.Register("acme/src@1.0.0", RawManifest());
+  const std::string derived = DerivedManifest("acme/src@1.0.0");
+  EXPECT_THAT(Register(with(R"("start_block": 5000)", derived)), Says("drop them: start_block"));
+  EXPECT_THAT(Register(with(R"("start_block": 0, "comment": "hello")", derived)), IsOk());
+}
+
 TEST_P(ManifestTextTest, BytesThatDoNotFitTheHashAreRefused) {
   Register(RawManifest()).value();
   eu.Fault(R"({"route": "/manifests/*", "count": 1, "body": {"kind": "evm-rpc"}})");
@@ -177,14 +207,38 @@ TEST_P(ManifestTextTest, BytesThatDoNotFitTheHashAreRefused) {
               HasSubstr("devnet"));
 }
 
-TEST_P(ManifestTextTest, ALargeReplyIsParsedBesideTheLoop) {
+TEST_P(ManifestTextTest, ALargeReplyIsParsedAndMeasuredBesideTheLoop) {
   Register(RawManifest()).value();
   EXPECT_EQ(clock.offloads(), 0);
   eu.tamper = [](const ampsim::Request&, ampsim::Reply& reply) {
     reply.body += std::string(1 << 20, ' ');
   };
   EXPECT_EQ(Must<v1::ListDatasetsResponse>("").datasets_size(), 1);
-  EXPECT_EQ(clock.offloads(), 1);
+  EXPECT_EQ(clock.offloads(), 2);
+}
+
+TEST_P(ManifestTextTest, ALongListInAnyOrderIsPagedAndThenFreedBesideTheLoop) {
+  eu.tamper = [](const ampsim::Request&, ampsim::Reply& reply) {
+    reply.body = R"({"datasets": [)";
+    for (int i = 19'999; i >= 10'000; --i) {
+      absl::StrAppend(&reply.body, R"({"versions": [], "namespace": "n)", i % 3, R"(", "name": "d)",
+                      i, i > 10'000 ? R"("},)" : R"("}]})");
+    }
+  };
+  const std::string request = R"(namespace: "n1" page_size: 2 )";
+  const auto first = Must<v1::ListDatasetsResponse>(request);
+  ASSERT_EQ(first.datasets_size(), 2);
+  EXPECT_EQ(first.datasets(1).name(), "d10003");
+  const auto second = Must<v1::ListDatasetsResponse>(
+      absl::StrCat(request, R"(page_token: ")", first.next_page_token(), R"(")"));
+  ASSERT_EQ(second.datasets_size(), 2);
+  EXPECT_EQ(second.datasets(0).name(), "d10006");
+  EXPECT_EQ(clock.offloads(), 2);
+
+  eu.tamper = nullptr;
+  clock.Advance(options.cache.ttl);
+  EXPECT_EQ(Must<v1::ListDatasetsResponse>(request).datasets_size(), 0);
+  EXPECT_EQ(clock.offloads(), 3);
 }
 
 INSTANTIATE_TEST_SUITE_P(Amp, ManifestTextTest, testing::ValuesIn(kAllReleases), ReleaseName);

@@ -12,6 +12,7 @@ TEST(ScrubUrls, KeepsOnlySchemeHostAndPort) {
        "'https://a.example', then \"ws://b\""},
       {"https://user:SEC/RET@host/x failed", "https:// failed"},
       {"https://[::1]:8545/(SECRET)x.", "https://[::1]:8545."},
+      {R"({"url":"https:\/\/h.io\/SECRET"})", R"({"url":"https://h.io"})"},
       {"file:///amp/SECRET", "file://"},
       {R"(url: Url { scheme: "https", path: "/SECRET", query: None }, next)",
        "url: Url { .. }, next"},
@@ -21,8 +22,9 @@ TEST(ScrubUrls, KeepsOnlySchemeHostAndPort) {
 }
 
 TEST(WithoutRepeats, KeepsEachCauseOnce) {
-  EXPECT_EQ(amp::WithoutRepeats("failed: database: timed out: database: timed out: timed out"),
-            "failed: database: timed out");
+  EXPECT_EQ(amp::WithoutRepeats("failed: database error: busy: database error: busy: busy"),
+            "failed: database error: busy");
+  EXPECT_EQ(amp::WithoutRepeats("expected: 5: got: 5"), "expected: 5: got: 5");
 }
 
 TEST(Error, IsOneShortLineOfWholeCharacters) {

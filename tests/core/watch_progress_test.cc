@@ -107,5 +107,20 @@ TEST_P(ProgressTest, ListSyncStatesGivesEachRowItsOwnErrorAndMeetsTheDeadline) {
   EXPECT_EQ(page.unreachable(0).controller(), "us");
 }
 
+TEST_P(ProgressTest, BlocksMissingAtTheStartAreStillToDo) {
+  const int64_t job = RunningJob("acme/eth@1.0.0", R"({"end_block": "199"})", 100);
+  Fill(job, "[150, 199]");
+  const JobWatch by_job = Watch(job);
+  const auto by_dataset = Start<v1::WatchSyncResponse>("dataset: 'acme/eth'");
+  Pass(1);
+  EXPECT_EQ(by_job.at(0).progress().fraction(), 0.5);
+  EXPECT_EQ(by_dataset.at(0).progress().fraction(), 0.5);
+  EXPECT_EQ(Must<v1::GetJobProgressResponse>(Ref(job)).progress().fraction(), 0.5);
+  EXPECT_EQ(Must<v1::ListSyncStatesResponse>("max_age {}").sync_states(0).progress().fraction(),
+            0.5);
+  EXPECT_FALSE(
+      Must<v1::CompareDatasetResponse>("dataset: 'acme/eth'").placements(0).has_synced_block());
+}
+
 }  // namespace
 }  // namespace ampgw::test

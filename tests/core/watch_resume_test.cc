@@ -143,5 +143,29 @@ TEST_P(ResumeTest, ATokenMayBeAheadOfTheLogOnlyForTheGrace) {
   EXPECT_EQ(EventIds(patient), Ids{LogOf(job).back()});
 }
 
+TEST_P(ResumeTest, ADeploysTokenWaitsForItsRunOnALaggingReplica) {
+  const int64_t job = RunningJob();
+  eu.Transition(job, "COMPLETED");
+  const Ids first_run = LogOf(job);
+  eu.Do("POST", "/_sim/freeze");
+  const auto deployed = Must<v1::DeployDatasetResponse>("dataset: 'acme/eth@1.0.0'");
+  const JobWatch watch = Watch(job, From(deployed.resume_token()));
+  EXPECT_TRUE(StaysOpen(watch, 5));
+  eu.Do("POST", "/_sim/unfreeze");
+  eu.Transition(job, "STOPPED");
+  ASSERT_THAT(EndOf(watch, 3), IsOk());
+  const Ids log = LogOf(job);
+  EXPECT_EQ(EventIds(watch), Ids(log.begin() + std::ssize(first_run), log.end()));
+}
+
+TEST(ResumeTokenTest, FormatR1OfADeployOpens) {
+  const auto point =
+      watch::OpenResumeToken(
+          "MjpyMTI6ZXUxOjcxNjoxNzk2MDgzMjAwMDAwMDAwMjoxMjE2OjE3OTYwODMyMDAwMDAwMDEzOnJ1bpPxd54")
+          .value();
+  EXPECT_TRUE(point.before_run);
+  EXPECT_EQ(point.last_event.value().id, 12);
+}
+
 }  // namespace
 }  // namespace ampgw::test

@@ -243,5 +243,41 @@ TEST_P(WatchSyncTest, BadRequestsAreRefused) {
   if (GetParam() == "2026-11") EXPECT_THAT(Outcome(SyncOf(job - 1, "")), Says("fills no tables"));
 }
 
+TEST_P(WatchSyncTest, AFatalJobEndsItEvenIfItsProgressIsBroken) {
+  const int64_t job = RunningJob();
+  Fail(ProgressRoute());
+  const SyncWatch watch = SyncOf(job, "until_block: 9");
+  EXPECT_TRUE(StaysOpen(watch));
+  eu.Transition(job, "FATAL", R"("error": {"message": "a file is missing"})");
+  EXPECT_THAT(EndOf(watch, 20), GivesUp("SETTLED_SHORT"));
+  EXPECT_THAT(EndOf(watch), Says("a file is missing"));
+}
+
+TEST_P(WatchSyncTest, OldFailuresAloneDoNotEndAWatchOfAMendedJob) {
+  const int64_t job = RunningJob();
+  eu.Transition(job, "ERROR");
+  eu.Deploy("acme/eth@1.0.0");
+  eu.Transition(job, "RUNNING");
+  const SyncWatch watch = SyncOf(job, "until_block: 9 max_failures: 1");
+  EXPECT_TRUE(StaysOpen(watch));
+  eu.Transition(job, "ERROR");
+  EXPECT_THAT(Outcome(watch), GivesUp("TOO_MANY_FAILURES"));
+}
+
+TEST_P(WatchSyncTest, ADerivedDatasetIsOnTheNetworksOfWhatItReads) {
+  eu.Register("acme/eth@1.0.0", RawManifest());
+  eu.Register("acme/gas@1.0.0", DerivedManifest("acme/eth@1.0.0"));
+  EXPECT_THAT(Outcome(Sync("network: 'mainet'", "acme/gas")), Says("\"devnet\", not \"mainet\""));
+  EXPECT_THAT(Outcome(Sync("network: 'devnet'", "acme/gas")), GivesUp("NOT_DEPLOYED"));
+}
+
+TEST_P(WatchSyncTest, AJobCanBeWatchedAfterItsDatasetIsDeleted) {
+  const int64_t job = RunningJob();
+  Fill(job, "[0, 9]");
+  eu.Register("keeps/manifest", RawManifest());
+  eu.Do("DELETE", "/datasets/acme/eth");
+  EXPECT_THAT(Outcome(SyncOf(job, "until_block: 9")), IsOk());
+}
+
 }  // namespace
 }  // namespace ampgw::test

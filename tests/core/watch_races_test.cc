@@ -1,0 +1,84 @@
+// Orders of events that the simulation found.
+#include "tests/core/watch_fixture.h"
+
+namespace ampgw::test {
+namespace {
+
+class RaceTest : public StreamTest {
+ protected:
+  // Runs `action` once, just after Amp has served a request whose target ends in `suffix`.
+  void After(const std::string& suffix, std::function<void()> action) {
+    eu.tamper = [suffix, action](const ampsim::Request& request, ampsim::Reply&) mutable {
+      if (action && absl::EndsWith(request.target, suffix)) std::exchange(action, nullptr)();
+    };
+  }
+  v1::DeployDatasetResponse Deploy() {
+    return Must<v1::DeployDatasetResponse>("dataset: 'acme/eth@1.0.0'");
+  }
+};
+
+TEST_P(RaceTest, ADeploysTokenKeepsItsRunWhenARetryFollowsAtOnce) {
+  const int64_t job = RunningJob();
+  eu.Transition(job, "COMPLETED");
+  After("/deploy", [&] {
+    eu.Transition(job, "ERROR");
+    eu.Transition(job, "SCHEDULED");
+  });
+  const JobWatch watch = Watch(job, From(Deploy().resume_token()));
+  Pass(1);
+  const Ids log = LogOf(job);
+  ASSERT_EQ(log.size(), 6);
+  EXPECT_EQ(EventIds(watch), Ids(log.begin() + 3, log.end()));
+}
+
+TEST_P(RaceTest, ADeployThatADeletionOvertakesIsCreated) {
+  const int64_t job = RunningJob();
+  eu.Transition(job, "COMPLETED");
+  After("/jobs", [&] { Delete(job); });
+  const v1::DeployDatasetResponse deployed = Deploy();
+  EXPECT_NE(deployed.sync_job().id(), job);
+  EXPECT_EQ(deployed.outcome(), v1::DEPLOY_OUTCOME_CREATED);
+}
+
+TEST_P(RaceTest, DeleteJobsThatAnOutageStopsHalfwayDoesNotClaimToBeUnsent) {
+  AddJobs(eu, 1, "COMPLETED");
+  AddJobs(eu, 1, "STOPPED");
+  const std::string request = "statuses: [JOB_STATUS_COMPLETED, JOB_STATUS_STOPPED]";
+  After("status=completed", [this] { eu.listening = false; });
+  EXPECT_THAT(Run<v1::DeleteJobsResponse>(request), Fails(kUnknown, "OUTCOME_UNKNOWN"));
+  EXPECT_THAT(Run<v1::DeleteJobsResponse>(request), Fails(kUnavailable, "CONTROLLER_DOWN"));
+}
+
+TEST_P(RaceTest, AWaitFindsAJobWhoseDatasetWasDeletedMeanwhile) {
+  eu.Register("acme/eth@1.0.0", RawManifest());
+  const SyncWatch watch =
+      Start<v1::WatchSyncResponse>("dataset: 'acme/eth@1.0.0' until_block: 50 wait_for_job: true");
+  Pass(0.5);
+  const int64_t job = RunningJob();
+  Fill(job, "[0, 50]");
+  eu.Do("DELETE", "/datasets/acme/eth");
+  EXPECT_THAT(EndOf(watch, 3), IsOk());
+}
+
+TEST_P(RaceTest, WaitingForTheFirstProgressDelaysNoHeartbeat) {
+  options.watch.heartbeat_interval = absl::Milliseconds(200);
+  const int64_t job = RunningJob();
+  Fail(ProgressRoute(), R"("delay_ms": 900)");
+  const JobWatch watch = Watch(job);
+  Pass(0.25);
+  EXPECT_EQ(watch.size(), 1);
+}
+
+TEST_P(RaceTest, OneHoldersOlderNotFoundIsNotTheFleets) {
+  AddController("us", GetParam()).Register("acme/eth@1.0.0", RawManifest());
+  const std::string request = "dataset: 'acme/eth@1.0.0'";
+  EXPECT_THAT(Run<v1::GetDatasetResponse>(request + " controller: 'eu'"),
+              Fails(kNotFound, "DATASET_NOT_FOUND"));
+  eu.Register("acme/eth@1.0.0", RawManifest());
+  EXPECT_THAT(Run<v1::GetDatasetResponse>(request), IsOk());
+}
+
+INSTANTIATE_TEST_SUITE_P(Amp, RaceTest, testing::ValuesIn(kAllReleases), ReleaseName);
+
+}  // namespace
+}  // namespace ampgw::test

@@ -1,0 +1,50 @@
+// Amp keys tables by manifest, so two names can share them, and either's job can hold them.
+#include "tests/core/watch_fixture.h"
+
+namespace ampgw::test {
+namespace {
+
+class SharedTablesTest : public StreamTest {
+ protected:
+  // Takes the tables, and completes them to block 99.
+  int64_t CompleteUnderAnotherName() {
+    const int64_t job = RunningJob("other/eth@1.0.0", R"({"end_block": "99"})");
+    Fill(job, "[0, 99]");
+    eu.Transition(job, "COMPLETED");
+    Pass(1);
+    return job;
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Amp, SharedTablesTest, testing::ValuesIn(kAllReleases), ReleaseName);
+
+TEST_P(SharedTablesTest, AnotherNamesCompletionIsNotOurs) {
+  CompleteUnderAnotherName();
+  eu.Register("acme/eth@1.0.0", RawManifest());
+  const int64_t job = eu.Deploy("acme/eth@1.0.0", R"({"end_block": "900"})");
+  const auto wait = Start<v1::WaitSyncResponse>("dataset: 'acme/eth' until_completed: true");
+  EXPECT_TRUE(StaysOpen(wait));
+  eu.Transition(job, "RUNNING");
+  Fill(job, "[0, 900]");
+  eu.Transition(job, "COMPLETED");
+  ASSERT_THAT(EndOf(wait, 5), IsOk());
+  EXPECT_EQ(wait.last().job().id(), job);
+}
+
+TEST_P(SharedTablesTest, ARunningJobCannotTakeItsTablesBack) {
+  RunningJob();
+  const std::string deploy = "dataset: 'acme/eth@1.0.0' take_over: true";
+  EXPECT_EQ(Must<v1::DeployDatasetResponse>(deploy).outcome(), v1::DEPLOY_OUTCOME_ALREADY_RUNNING);
+  CompleteUnderAnotherName();
+  EXPECT_THAT(Run<v1::DeployDatasetResponse>(deploy), Fails(kFailedPrecondition, "TAKEN_OVER"));
+}
+
+TEST_P(SharedTablesTest, StatsAreThoseOfTheJobThatHasTheTables) {
+  RunningJob();
+  const int64_t writer = CompleteUnderAnotherName();
+  const auto stats = Must<v1::GetDatasetStatsResponse>("dataset: 'acme/eth'");
+  EXPECT_EQ(stats.job().id(), writer);
+  EXPECT_EQ(stats.tables_size(), 3);
+}
+
+}  // namespace
+}  // namespace ampgw::test

@@ -26,4 +26,6 @@ install(FILES AmpGatewayConfig.cmake "${CMAKE_CURRENT_BINARY_DIR}/AmpGatewayConf
   DESTINATION "${package_dir}" COMPONENT client)
 install(DIRECTORY include/amp "${CMAKE_BINARY_DIR}/generated/amp" "${PROJECT_SOURCE_DIR}/proto/amp"
   TYPE INCLUDE COMPONENT client
-  FILES_MATCHING PATTERN "*.h" PATTERN "*.proto" PATTERN "*.grpc.pb.h" EXCLUDE)
+  FILES_MATCHING PATTERN "*.h" PATTERN "*.proto")
+install(FILES "${PROJECT_SOURCE_DIR}/proto/service_config.json"
+  DESTINATION "${CMAKE_INSTALL_DATADIR}/amp-gateway" COMPONENT client)

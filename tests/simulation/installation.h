@@ -52,7 +52,6 @@ class Installation {
   // Each is about the time from `from` until now.
   bool DownThroughout(absl::Time from) const;
   bool Faultless(absl::Time from) const;
-  bool down() const { return DownThroughout(clock_.Now()); }
 
  private:
   const async::Scheduler& clock_;

@@ -31,9 +31,8 @@ void Reader::Ended(const Rpc& rpc) {
 void Reader::Audit() {
   if (!open() || attentive_since_ > stage_.Now()) return;
   const absl::Duration silence = stage_.Now() - std::max(heard_at_, attentive_since_);
-  // The first response may have to wait for requests that time out.
-  const bool first = rpc_->call->bytes().empty();
-  Expect("heartbeats", silence <= (first ? kLongestSilence : kHeartbeatInterval), "is silent");
+  Expect("heartbeats", silence <= (Resolving() ? kLongestSilence : kHeartbeatInterval),
+         "is silent");
   AuditControllers();
 }
 

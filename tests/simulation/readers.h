@@ -52,6 +52,8 @@ class Reader {
   // Of a stream that ended by itself. False if it had no right to end so.
   virtual bool JudgeEnd(const absl::Status& status) = 0;
   virtual void AuditControllers() = 0;
+  // The gateway is still finding out what to watch, and speaks only between its attempts.
+  virtual bool Resolving() const { return false; }
 
   void AuditController(Check keeps_up, const Installation& amp, bool in_outage, const Lack& lack);
   // `job` must be one of the true states, and not before the one at `index`, which it becomes.

@@ -19,21 +19,22 @@ absl::Time LastOwnWrite(const Rpc& rpc, const Installation& amp, const std::stri
 
 bool LabelledStale(const Rpc& rpc) { return rpc.call->report().cache == call::CacheResult::kStale; }
 
-// Every controller that the call could mean must have lacked the thing, and have said so.
+// Every controller that the call could mean must have lacked the thing.
 void JudgeNotFound(Stage& stage, const Rpc& rpc, const Installation* only,
                    const std::string& dataset, const std::function<bool(const Tags&)>& lacks) {
   for (const Installation& amp : stage.amps) {
     if (only != nullptr && only != &amp) continue;
-    if (amp.down()) {
-      stage.checker.Expect("not-found-is-certain", !amp.DownThroughout(rpc.began_at - kTtl),
-                           rpc.name, " is NOT_FOUND while ", amp.name(), " is down");
-    }
     JudgeCachedAnswer(stage, rpc, amp, dataset, /*labelled_stale=*/false, lacks);
   }
 }
 
 void JudgeLabels(Stage& stage, const Rpc& rpc, const Installation* only) {
   stage.ExpectAnswer(rpc, only);
+  for (const Installation& amp : stage.amps) {
+    if ((only != nullptr && only != &amp) || !amp.DownThroughout(rpc.began_at - kTtl)) continue;
+    stage.checker.Expect("not-found-is-certain", !absl::IsNotFound(rpc.call->status()), rpc.name,
+                         " is NOT_FOUND while ", amp.name(), " is down");
+  }
   if (!LabelledStale(rpc)) return;
   stage.checker.Expect("stale-needs-a-fault", !stage.Calm(rpc, only), rpc.name, " is stale");
 }

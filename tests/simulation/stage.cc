@@ -104,8 +104,12 @@ Rpc& Stage::Start(Replica& replica, const google::protobuf::Message& request,
                  cache ? call::CacheResultName(*cache) : "");
     end(rpc);
   };
-  // A cached answer is there already.
-  if (rpc.call->done()) std::exchange(rpc.call->on_change, nullptr)();
+  // An answer from the cache or from a running poller is there already.
+  clock.Post([call = rpc.call] {
+    if (!call->on_change) return;
+    call->on_change();
+    if (call->done()) call->on_change = nullptr;
+  });
   return rpc;
 }
 

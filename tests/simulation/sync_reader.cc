@@ -38,6 +38,7 @@ class SyncReader : public Reader {
   }
 
  private:
+  bool Resolving() const override { return hash_.empty(); }
   absl::Time Since() const { return amp_.Horizon(rpc().began_at); }
   const TrueData& data() const { return amp_.truth().data.at(hash_); }
   bool EverResolved(const std::string& hash) const {
@@ -126,6 +127,10 @@ class SyncReader : public Reader {
     if (reason == "TAKEN_OVER") return job_ != nullptr && EverLackedWriter(job_->hash);
     if (request_.has_until_block() && followed_ != nullptr && Held(Since(), *followed_))
       return false;
+    if (reason == "NEVER_COMPLETES") {
+      return request_.has_until_completed() &&
+             SomeJobWas([](const JobState& state) { return state.exists() && !state.end_block; });
+    }
     if (reason == "SETTLED_SHORT") return SomeJobWas(std::mem_fn(&JobState::settled));
     return reason == "END_BLOCK_TOO_LOW" && SomeJobWas([this](const JobState& state) {
              return state.end_block && *state.end_block < request_.until_block();

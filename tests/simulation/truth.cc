@@ -42,7 +42,7 @@ void ObserveJobs(const ampsim::World& world, Truth& truth) {
   for (int64_t id = 1; id < world.db.jobs.NextId(); ++id) {
     if (const ampsim::Job* job = world.db.jobs.Find(id)) {
       ObserveJob(*job, world.now, truth.jobs[id]);
-    } else {
+    } else if (truth.jobs.contains(id)) {
       truth.jobs.at(id).state.Set(world.now, {});
     }
   }

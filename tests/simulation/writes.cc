@@ -35,8 +35,8 @@ Fates FatesOf(Stage& stage, const Rpc& rpc) {
   return fates;
 }
 
-// Of a call that may need any number of requests.
-Fates JudgeOutcome(Stage& stage, const Rpc& rpc, const Installation& amp) {
+// `bulk` is for a call that may need any number of requests, and so stop halfway.
+Fates JudgeOutcome(Stage& stage, const Rpc& rpc, const Installation& amp, bool bulk) {
   const Fates fates = FatesOf(stage, rpc);
   const absl::Status& status = rpc.call->status();
   const bool unknown = absl::IsUnknown(status) && call::HasReason(status, "OUTCOME_UNKNOWN");
@@ -49,21 +49,25 @@ Fates JudgeOutcome(Stage& stage, const Rpc& rpc, const Installation& amp) {
   if (absl::IsUnavailable(status))
     expect("unavailable-is-unsent", fates.accepted + fates.lost == 0);
   if (fates.lost > 0) expect("lost-is-unknown", unknown);
-  if (unknown) expect("unknown-is-lost", fates.lost + fates.failed > 0);
+  if (unknown)
+    expect("unknown-is-lost", fates.lost + fates.failed > 0 || (bulk && fates.accepted > 0));
   return fates;
 }
 
 // Of a call that is one request.
 void JudgeSingleWrite(Stage& stage, const Rpc& rpc, const Installation& amp,
                       bool needless = false) {
-  const Fates fates = JudgeOutcome(stage, rpc, amp);
+  const Fates fates = JudgeOutcome(stage, rpc, amp, /*bulk=*/false);
   const absl::Status& status = rpc.call->status();
   if (status.ok() && !needless) {
     stage.checker.Expect("ok-is-accepted", fates.accepted == 1, rpc.name, " is OK for nothing");
   }
   if (fates.accepted > 0 && fates.lost == 0) {
-    stage.checker.Expect("accepted-is-ok", status.ok() || call::HasReason(status, "JOB_WILL_RETRY"),
-                         rpc.name, " failed, though Amp accepted it: ", status.message());
+    // Amp accepts, and ignores, a stop of a failed job and a deploy that lost a race.
+    const bool ignored =
+        call::HasReason(status, "JOB_WILL_RETRY") || call::HasReason(status, "ACTIVE_JOB_CONFLICT");
+    stage.checker.Expect("accepted-is-ok", status.ok() || ignored, rpc.name,
+                         " failed, though Amp accepted it: ", status.message());
   }
 }
 
@@ -174,9 +178,10 @@ void WriteJob(Stage& stage) {
     request.set_controller(amp.name());
     request.add_statuses(stage.dice.Percent(50) ? v1::JOB_STATUS_COMPLETED : v1::JOB_STATUS_FATAL);
     if (stage.dice.Percent(50)) request.add_statuses(v1::JOB_STATUS_STOPPED);
-    stage.Unary<v1::DeleteJobsResponse>(
-        stage.AnyReplica(), request, /*no_cache=*/false,
-        [&stage, &amp](const Rpc& rpc, const auto&) { JudgeOutcome(stage, rpc, amp); });
+    stage.Unary<v1::DeleteJobsResponse>(stage.AnyReplica(), request, /*no_cache=*/false,
+                                        [&stage, &amp](const Rpc& rpc, const auto&) {
+                                          JudgeOutcome(stage, rpc, amp, /*bulk=*/true);
+                                        });
   }
 }
 

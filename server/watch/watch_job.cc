@@ -129,7 +129,8 @@ class JobStream : public Stream {
     if (!heartbeat && outage_ == feed().outage()) return {};
     v1::WatchJobResponse response;
     response.set_resume_token(SealResumeToken(start_));
-    if ((outage_ = feed().outage())) *response.mutable_outage() = *outage_;
+    outage_ = feed().outage();
+    if (outage_) *response.mutable_outage() = *outage_;
     return {call::Wire{call::Serialize(response)}};
   }
 
@@ -154,7 +155,8 @@ class JobStream : public Stream {
     if (reading && (std::exchange(reading_, reading) != reading || last)) {
       wire.push_back(pieces.Progress(reading));
     }
-    if ((outage_ = feed().outage()) && !last) {
+    outage_ = feed().outage();
+    if (outage_ && !last) {
       v1::WatchJobResponse piece;
       *piece.mutable_outage() = *outage_;
       wire.push_back(call::Serialize(piece));

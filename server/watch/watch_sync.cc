@@ -70,7 +70,8 @@ class SyncStream : public Stream {
       const bool newer = std::exchange(observed_at_, reading->asked_at) != reading->asked_at;
       if (moved || newer || response.reached()) *response.mutable_progress() = judge_.progress();
     }
-    if ((outage_ = judge_.outage()) && !response.reached()) *response.mutable_outage() = *outage_;
+    outage_ = judge_.outage();
+    if (outage_ && !response.reached()) *response.mutable_outage() = *outage_;
     return {call::Wire{heading_, call::Serialize(response)}, response.reached()};
   }
 

@@ -40,7 +40,7 @@ endfunction()
 
 # A GoogleTest program. Tests are compiled unoptimised: they build much faster, and the code
 # under test keeps the build's own flags.
-function(ampgw_test target)
+function(ampgw_test_program target)
   cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${target} ${ARG_SOURCES})
   ampgw_own_code(${target})
@@ -49,6 +49,11 @@ function(ampgw_test target)
     AMPGW_SOURCE_DIR="${PROJECT_SOURCE_DIR}" AMPGW_BIN_DIR="${CMAKE_BINARY_DIR}/bin")
   target_link_libraries(${target} PRIVATE ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/tests")
+endfunction()
+
+# The same, with each of its cases as a test for ctest.
+function(ampgw_test target)
+  ampgw_test_program(${target} ${ARGN})
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
     PROPERTIES TIMEOUT 300)
 endfunction()

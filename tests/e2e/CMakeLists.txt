@@ -1,14 +1,7 @@
 find_package(CURL REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
-add_executable(e2e_test ${sources})
-ampgw_own_code(e2e_test)
-target_compile_options(e2e_test PRIVATE -O0)
-target_compile_definitions(e2e_test PRIVATE
-  AMPGW_SOURCE_DIR="${PROJECT_SOURCE_DIR}" AMPGW_BIN_DIR="${CMAKE_BINARY_DIR}/bin")
-target_link_libraries(e2e_test PRIVATE
-  ampgw_client ampgw_json CURL::libcurl GTest::gmock GTest::gtest_main)
-set_target_properties(e2e_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/tests")
+ampgw_test_program(e2e_test SOURCES ${sources} LIBRARIES ampgw_client ampgw_json CURL::libcurl)
 add_dependencies(e2e_test amp-gateway amp-sim)
 
 # A release's tests share a simulator and a gateway, so each release is one test for ctest.

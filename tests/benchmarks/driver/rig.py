@@ -58,7 +58,7 @@ class Process:
         return time.clock_gettime(~self.child.pid << 3 | 2)
 
     def memory_bytes(self, kind: str = "VmRSS") -> int:
-        """Resident now; or with `VmHWM`, at its peak."""
+        """Resident now. `VmHWM` is the peak; `RssAnon` omits files, which the kernel may drop."""
         status = Path(f"/proc/{self.child.pid}/status").read_text()
         return int(status.split(f"{kind}:")[1].split()[0]) * 1024
 

@@ -102,7 +102,7 @@ def soak(rig: Rig) -> Iterator[Result]:
     memory, descriptors = [], []
     for cycle in itertools.takewhile(lambda n: n < 4 or time.monotonic() < end, itertools.count()):
         _cycle(rig, gateway, faulty, cycle)
-        memory.append(gateway.process.memory_bytes() / 1e6)
+        memory.append(gateway.process.memory_bytes("RssAnon") / 1e6)
         descriptors.append(float(gateway.process.descriptors()))
     probe.check_running()
 

@@ -20,6 +20,7 @@ long TimeoutOption(absl::Duration timeout) {
 }  // namespace
 
 void CurlRequest::Prepare(CURL* handle) {
+  handle_ = handle;
   PrepareRoute(handle);
   PrepareMessage(handle);
   PrepareCallbacks(handle);
@@ -108,6 +109,12 @@ bool CurlRequest::TakeHeader(size_t size) {
 }
 
 bool CurlRequest::TakeBody(const char* data, size_t size) {
+  if (body_.empty()) {
+    // Growing a large body by copying it would stall the loop.
+    curl_off_t declared = 0;
+    curl_easy_getinfo(handle_, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &declared);
+    if (declared > 0) body_.reserve(std::min<size_t>(declared, request_.max_reply_bytes));
+  }
   too_large_ = size > request_.max_reply_bytes - body_.size();
   if (!too_large_) body_.append(data, size);
   return !too_large_;

@@ -32,6 +32,7 @@ class CurlRequest {
   bool TakeHeader(size_t size);
 
   Request request_;
+  CURL* handle_ = nullptr;
   std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers_{nullptr,
                                                                        curl_slist_free_all};
   std::string body_;

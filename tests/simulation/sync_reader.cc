@@ -197,7 +197,20 @@ class SyncReader : public Reader {
     if (followed_ != &job) return "the writer";
     if (state_ < job.state.IndexAt(time)) return "the job's state";
     const bool conditional = request_.until_case() != v1::WatchSyncRequest::UNTIL_NOT_SET;
-    return conditional && Held(earlier, job) ? "the end" : "";
+    return conditional && Held(earlier, job) && !AwaitsOwnJob(earlier, job) ? "the end" : "";
+  }
+
+  // That another name's job has completed the tables says nothing while the dataset's own is to
+  // run.
+  bool AwaitsOwnJob(absl::Time from, const TrueJob& writer) const {
+    if (job_ != nullptr || !request_.has_until_completed() || writer.dataset == dataset_)
+      return false;
+    const auto unsettled = [](const JobState& state) { return state.exists() && !state.settled(); };
+    return std::any_of(amp_.truth().jobs.begin(), amp_.truth().jobs.end(), [&](const auto& entry) {
+      const TrueJob& job = entry.second;
+      return job.fills_tables && job.dataset == dataset_ && job.hash == hash_ &&
+             job.state.Ever(from, unsettled);
+    });
   }
 
   const Installation& amp_;

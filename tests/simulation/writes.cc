@@ -98,6 +98,8 @@ void WatchRun(Stage& stage, Audience& audience, const Rpc& rpc, const Installati
   const TrueJob& job = amp.truth().jobs.at(response.sync_job().id());
   const std::deque<SentWrite>& writes = stage.network.WritesOf(rpc.name);
   const size_t with_deploy = job.EventsAt(writes.back().arrived_at);
+  // The deploy's job was deleted at once, and this is another's.
+  if (with_deploy == 0) return;
   // On the newest release a rival's deploy can come first, and make this one do nothing.
   size_t latest = with_deploy - 1;
   while (latest > 0 && job.log[latest].status != "SCHEDULED") --latest;

@@ -40,6 +40,10 @@ struct Report {
   absl::Duration age;
   // The controller that a write went to.
   std::string written_controller;
+  // The write has its audit line.
+  bool audited = false;
+  // A search chose the controller, while another has the thing too, or may.
+  bool other_holders = false;
   // A reply was too large to decode on the loop, so what was made of it may be large too.
   bool had_large_reply = false;
 };

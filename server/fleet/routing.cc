@@ -46,6 +46,12 @@ absl::StatusOr<std::vector<Answer<T>>> Holders(std::vector<Answer<T>> answers,
       absl::StrCat("cannot tell which controller has ", what, ": ", doubt.message()));
 }
 
+template <typename T>
+amp::Upstream Choose(const std::vector<Answer<T>>& holders, bool others) {
+  holders.front().upstream.call.report->other_holders = others;
+  return holders.front().upstream;
+}
+
 absl::Status Ambiguous(const amp::DatasetRef& dataset, absl::string_view problem,
                        const std::vector<std::string>& holders) {
   return call::Error(absl::StatusCode::kFailedPrecondition, reason::kAmbiguousDataset,
@@ -129,10 +135,10 @@ Task<amp::Upstream> SearchFleet(std::vector<amp::Upstream> candidates, amp::Data
         co_await Try(Holders(answers, dataset.ToString(), reason::kDatasetNotFound, doubt));
     if (compare) {
       co_await Try(CheckAgreement(holders, answers, **found.front().result, dataset));
-      co_return found.front().upstream;
+      co_return Choose(found, /*others=*/true);
     }
   }
-  if (holders.size() == 1) co_return holders.front().upstream;
+  if (holders.size() == 1) co_return Choose(holders, /*others=*/!doubt.ok());
 
   std::vector<std::string> names;
   bool same_tags = true;
@@ -144,7 +150,7 @@ Task<amp::Upstream> SearchFleet(std::vector<amp::Upstream> candidates, amp::Data
   if (!same_tags) {
     co_return Ambiguous(dataset, "has different versions on several controllers", names);
   }
-  co_return holders.front().upstream;
+  co_return Choose(holders, /*others=*/true);
 }
 
 }  // namespace
@@ -168,9 +174,10 @@ Task<amp::Upstream> RouteManifestRead(const Fleet& fleet, Call call, std::string
       std::move(candidates),
       [&hash](amp::Upstream one) { return amp::GetManifest(std::move(one), hash); },
       Patience::kHalf));
+  const bool doubt = !DoubtIn(answers).ok();
   answers =
       co_await Try(Holders(std::move(answers), "manifest " + hash, reason::kManifestNotFound));
-  co_return answers.front().upstream;
+  co_return Choose(answers, /*others=*/doubt || answers.size() > 1);
 }
 
 }  // namespace ampgw::fleet

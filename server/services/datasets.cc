@@ -65,18 +65,9 @@ Task<Wire> ListDatasetVersions(Gateway& gateway, Call call,
 }
 
 Task<Wire> GetDataset(Gateway& gateway, Call call, const v1::GetDatasetRequest& request) {
-  const auto [upstream, dataset] =
-      co_await Try(ReadTarget(gateway, call, request, Subject::kDefinition));
-  const auto found = co_await amp::GetDataset(upstream, dataset);
-  if (found.ok()) co_return Wire{(*found)->bytes};
-  // A search may have chosen this controller from several on an answer of another age. Its "not
-  // found" then says nothing about the others.
-  if (absl::IsNotFound(found.status()) && !call.fresh &&
-      !gateway.fleet.Owner(call, request.controller(), dataset.ns).ok() &&
-      (co_await amp::Resolve(upstream, dataset)).ok()) {
-    co_return co_await GetDataset(gateway, call.Fresh(), request);
-  }
-  co_return found.status();
+  auto [upstream, dataset] =
+      co_await Try(ReadTarget(gateway, std::move(call), request, Subject::kDefinition));
+  co_return Wire{(co_await Try(amp::GetDataset(std::move(upstream), std::move(dataset))))->bytes};
 }
 
 Task<Wire> GetDatasetManifest(Gateway& gateway, Call call,

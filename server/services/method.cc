@@ -13,6 +13,8 @@ namespace {
 
 using google::protobuf::Message;
 
+constexpr int kMaxRepeatedSearches = 2;
+
 absl::Status Admit(const Method& method, const Call& call, const std::string& bytes,
                    Message& request) {
   if (absl::Status role = RequireRole(call, method.role, method.descriptor->name()); !role.ok()) {
@@ -68,6 +70,13 @@ Task<call::Wire> CallUnary(Gateway& gateway, const Method& method, Call call, st
     response = co_await method.unary(gateway, call, *request);
   } else {
     response = admitted;
+  }
+  // The chosen holder's "not found" is older or newer than the search, and says nothing of the
+  // rest.
+  for (int repeats = 0; repeats < kMaxRepeatedSearches && absl::IsNotFound(response.status()) &&
+                        std::exchange(call.report->other_holders, false);
+       ++repeats) {
+    response = co_await method.unary(gateway, call.Fresh(), *request);
   }
   if (method.is_write()) {
     call.report->cache.reset();

@@ -74,6 +74,8 @@ Task<Upstream> RouteSync(Gateway& gateway, Call call, const v1::WatchSyncRequest
       co_await Try(amp::ParseDataset(request.dataset(), RevisionRule::kLatestByDefault));
   const Upstream routed = co_await Try(fleet::RouteRead(
       gateway.fleet, call.Fresh(), request.controller(), dataset, fleet::Subject::kState));
+  // A wait stays with its controller: a deletion there ends it, and starts no second search.
+  call.report->other_holders = false;
   co_return routed.With(std::move(call));
 }
 

@@ -78,6 +78,14 @@ TEST_P(RaceTest, OneHoldersOlderNotFoundIsNotTheFleets) {
   EXPECT_THAT(Run<v1::GetDatasetResponse>(request), IsOk());
 }
 
+TEST_P(RaceTest, AHolderThatLosesTheDatasetAfterTheSearchDoesNotSpeakForASilentOne) {
+  AddController("us", GetParam()).listening = false;
+  eu.Register("acme/eth@1.0.0", RawManifest());
+  After("/latest", [this] { eu.Do("DELETE", "/datasets/acme/eth"); });
+  EXPECT_THAT(Run<v1::ListDatasetVersionsResponse>("dataset: 'acme/eth'", {.no_cache = true}),
+              Fails(kUnavailable, "CONTROLLER_DOWN"));
+}
+
 INSTANTIATE_TEST_SUITE_P(Amp, RaceTest, testing::ValuesIn(kAllReleases), ReleaseName);
 
 }  // namespace

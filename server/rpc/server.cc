@@ -10,6 +10,7 @@
 #include "server/rpc/encoding.h"
 #include "server/rpc/exchange.h"
 #include "server/rpc/metadata.h"
+#include "server/services/audit.h"
 #include "server/telemetry/log.h"
 
 namespace ampgw::rpc {
@@ -33,7 +34,13 @@ bool CameOverTls(const grpc::ServerContext& context) {
   return peer != nullptr && !peer->FindPropertyValues(GRPC_SSL_SESSION_REUSED_PROPERTY).empty();
 }
 
-// The pipeline audits the writes of known callers; this is for those that never reach it.
+// For a known caller's write that was turned away before its request was read: it has no target.
+void AuditUnreadWrite(const Call& call, const Route* route, const absl::Status& why) {
+  if (call.origin == nullptr || !route->method->is_write()) return;
+  services::Audit(call, *route->method->descriptor, *route->method->request_prototype, why);
+}
+
+// An unknown caller has no audit line.
 void LogRefusal(const grpc::ServerContext& context, const Route& route, const absl::Status& why) {
   const bool write = route.method->is_write();
   telemetry::Log(write ? telemetry::Level::kWarning : telemetry::Level::kDebug,
@@ -98,6 +105,7 @@ async::Detached Server::ServeOne(std::optional<int> long_lived) {
       status = result.status();
       if (result.ok()) last = *std::move(result);
     }
+    if (!status.ok()) AuditUnreadWrite(exchange.call(), route, status);
     Record(route, status.code(), began);
     (co_await exchange.Finish(std::move(status), std::move(last))).IgnoreError();
     if (admitted) Count(*route, -1);
@@ -117,7 +125,6 @@ absl::Status Server::Admit(Exchange& exchange, const Route* route) {
   if (!health && tls && tls->health_listen && !CameOverTls(context)) {
     return absl::UnimplementedError("this port serves only grpc.health.v1");
   }
-  if (stage_ != Stage::kServing && route->handler != Handler::kHealthCheck) return Draining();
   if (route->handler == Handler::kApi) {
     absl::StatusOr<Callers::Identity> identity = callers_.Identify(context);
     if (!identity.ok()) {
@@ -127,6 +134,7 @@ absl::Status Server::Admit(Exchange& exchange, const Route* route) {
     exchange.call().origin = *std::move(identity);
     if (absl::Status read = ReadMetadata(context, exchange.call()); !read.ok()) return read;
   }
+  if (stage_ != Stage::kServing && route->handler != Handler::kHealthCheck) return Draining();
   return CheckCapacity(*route);
 }
 

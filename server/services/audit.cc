@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "google/protobuf/text_format.h"
@@ -39,6 +40,7 @@ std::string TargetOf(const google::protobuf::Message& request) {
 
 void Audit(const Call& call, const google::protobuf::MethodDescriptor& method,
            const google::protobuf::Message& request, const absl::Status& outcome) {
+  if (std::exchange(call.report->audited, true)) return;
   telemetry::Log(telemetry::Level::kInfo, "audit",
                  {{"caller", call.caller().name},
                   {"method", method.name()},

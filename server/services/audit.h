@@ -8,7 +8,7 @@
 namespace ampgw::services {
 
 // Logs who asked for a write, on what, and how it ended. It leaves out documents, SQL and the
-// error's text, any of which may hold a secret.
+// error's text, any of which may hold a secret. Only the first time for a call counts.
 void Audit(const Call& call, const google::protobuf::MethodDescriptor& method,
            const google::protobuf::Message& request, const absl::Status& outcome);
 

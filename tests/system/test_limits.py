@@ -2,6 +2,7 @@
 
 import contextlib
 import http.server
+import re
 import resource
 from concurrent.futures import ThreadPoolExecutor
 
@@ -42,6 +43,8 @@ def test_a_request_of_more_than_4_mib(start_capped):
     assert error_info(refused.value).reason == "REQUEST_TOO_LARGE"
     with fails_with("INVALID_ARGUMENT"):
         gateway.call("RegisterManifest", manifest_json="x" * (4 * MIB - 16))
+    outcomes = re.findall(r"audit .*RegisterManifest.* outcome=(\w+)", gateway.log())
+    assert outcomes == ["RESOURCE_EXHAUSTED", "INVALID_ARGUMENT"]
 
 
 def test_a_request_larger_than_memory(start_capped):
@@ -116,6 +119,9 @@ def test_calls_in_flight(start_capped, sim):
     with fails_with("RESOURCE_EXHAUSTED", "limits.max_calls") as refused:
         gateway.call("ListWorkers")
     assert error_info(refused.value).reason == "TOO_MANY_CALLS"
+    with fails_with("RESOURCE_EXHAUSTED"):
+        gateway.call("StopJob", job={"id": 1})
+    assert re.findall(r"audit .*method=(\w+).*TOO_MANY_CALLS", gateway.log()) == ["StopJob"]
     assert health(gateway.channel) == SERVING
     for call in hung:
         call.cancel()

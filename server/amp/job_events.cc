@@ -27,6 +27,15 @@ Task<Shared<v1::JobEvent>> CachedFailure(Upstream upstream, int64_t job_id,
       [job_id, id = event.id()](Upstream own) { return FetchFailure(std::move(own), job_id, id); });
 }
 
+// Null for a cause that is left out.
+Task<Shared<v1::JobEvent>> Tolerating(Unreadable unreadable, Task<Shared<v1::JobEvent>> lookup) {
+  absl::StatusOr<Shared<v1::JobEvent>> failure = co_await std::move(lookup);
+  if (unreadable == Unreadable::kLeaveOut && absl::IsInternal(failure.status())) {
+    co_return Shared<v1::JobEvent>();
+  }
+  co_return failure;
+}
+
 // NOT_FOUND when the log has no failure that explains the job, so that nothing is cached.
 Task<v1::JobEvent> FetchLastFailure(Upstream upstream, int64_t job_id, int64_t updated_micros) {
   const std::vector<v1::JobEvent> events = co_await Try(ListEvents(upstream, job_id));
@@ -77,16 +86,18 @@ Task<EventDetail> GetEvent(Upstream upstream, int64_t job_id, int64_t event_id) 
 }
 
 Task<std::vector<v1::JobEvent>> WithErrors(Upstream upstream, int64_t job_id,
-                                           std::vector<v1::JobEvent> events) {
+                                           std::vector<v1::JobEvent> events,
+                                           Unreadable unreadable) {
   std::vector<Task<Shared<v1::JobEvent>>> lookups;
   for (const v1::JobEvent& event : events) {
-    if (IsFailure(event.status())) lookups.push_back(CachedFailure(upstream, job_id, event));
+    if (!IsFailure(event.status())) continue;
+    lookups.push_back(Tolerating(unreadable, CachedFailure(upstream, job_id, event)));
   }
   const auto failures = co_await Try(async::AllOf(std::move(lookups), kRequestsPerCall));
   auto failure = failures.begin();
   for (v1::JobEvent& event : events) {
     if (!IsFailure(event.status())) continue;
-    if ((*failure)->has_error()) *event.mutable_error() = (*failure)->error();
+    if (*failure && (*failure)->has_error()) *event.mutable_error() = (*failure)->error();
     ++failure;
   }
   co_return events;

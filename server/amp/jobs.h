@@ -62,9 +62,13 @@ struct EventDetail {
 };
 Task<EventDetail> GetEvent(Upstream upstream, int64_t job_id, int64_t event_id);
 
+// What to do about a cause that Amp answers with an internal error, or that cannot be decoded.
+enum class Unreadable { kLeaveOut, kFail };
+
 // Gives each ERROR and FATAL event its error, at one request for each that is not cached.
 Task<std::vector<v1::JobEvent>> WithErrors(Upstream upstream, int64_t job_id,
-                                           std::vector<v1::JobEvent> events);
+                                           std::vector<v1::JobEvent> events,
+                                           Unreadable unreadable = Unreadable::kLeaveOut);
 // Gives a failed job the error of its last failure event, which is an ERROR when Amp made the job
 // FATAL without one. Other jobs pass unchanged, with no request.
 Task<v1::Job> WithError(Upstream upstream, v1::Job job);

@@ -94,7 +94,9 @@ Task<void> JobFeed::Reconcile(Sighting sighting) {
 Task<void> JobFeed::ReadLog() {
   std::vector<v1::JobEvent> events = co_await Try(amp::ListEvents(upstream(), id_));
   if (!log_.DropKnown(events)) co_return EndAsReplaced();
-  log_.Append(co_await Try(amp::WithErrors(upstream(), id_, std::move(events))));
+  // An event is sent once, so its cause is worth waiting for; but not for ever.
+  const auto unreadable = hopeless() ? amp::Unreadable::kLeaveOut : amp::Unreadable::kFail;
+  log_.Append(co_await Try(amp::WithErrors(upstream(), id_, std::move(events), unreadable)));
   co_return absl::OkStatus();
 }
 

@@ -37,10 +37,15 @@ Task<void> ProgressFeed::Read() {
   MeasureAgainst(span, reading->progress);
   const bool same = reading_ && SameProgress(reading_->progress, reading->progress);
   reading->version = (reading_ ? reading_->version : 0) + (same ? 0 : 1);
+  const bool repeat = same && reading_->job == reading->job;
   reading_ = std::move(reading);
   source().budget->readings.Put(source().credential, job.id(), reading_);
   Answered(asked());
-  Changed();
+  if (repeat) {
+    on_repeat_.Notify();
+  } else {
+    Changed();
+  }
   co_return absl::OkStatus();
 }
 

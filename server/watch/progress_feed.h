@@ -18,6 +18,11 @@ class ProgressFeed : public Feed {
   bool follows_job() const { return reading_ && reading_->job == job_.stamp(); }
   // There is no point in waiting for a reading of that state: it is there, or Amp keeps failing it.
   bool has_last_word() const { return follows_job() || hopeless(); }
+  // Runs, in place of OnChange, for a reading with the version and job state of the one before. Its
+  // time and lag are new. `callback` must not let go of the feed.
+  [[nodiscard]] async::Subscription OnRepeat(std::function<void()> callback) {
+    return on_repeat_.Add(std::move(callback));
+  }
 
  private:
   Task<void> Read() override;
@@ -28,6 +33,7 @@ class ProgressFeed : public Feed {
   Stamp job_state_;
   Trend trend_;
   std::shared_ptr<const Reading> reading_;
+  async::Listeners on_repeat_;
   async::Subscription on_job_change_;
 };
 

@@ -79,7 +79,8 @@ void SyncJudge::Follow(int64_t id) {
   const std::shared_ptr<JobFeed> job = Poller::HoldJob(poller_, id);
   const std::shared_ptr<ProgressFeed> progress = HoldProgress(job);
   job->ExpectToExist();
-  followed_ = Followed{job, progress, job->OnChange(wake_), progress->OnChange(wake_)};
+  followed_ = Followed{job, progress, job->OnChange(wake_), progress->OnChange(wake_),
+                       progress->OnRepeat(wake_)};
   ++jobs_followed_;
 }
 

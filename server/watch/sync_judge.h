@@ -46,6 +46,7 @@ class SyncJudge {
     std::shared_ptr<ProgressFeed> progress_feed;
     async::Subscription on_job_change;
     async::Subscription on_progress_change;
+    async::Subscription on_progress_repeat;
     bool ready = false;
     // In its run, when it became ready.
     size_t failures_before = 0;

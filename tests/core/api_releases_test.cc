@@ -142,6 +142,7 @@ TEST_P(FutureAmpTest, AnUnreadableCauseDoesNotHideItsJob) {
   eu.Fault(R"({"route": "/jobs/*/events/*", "status": 500})");
   EXPECT_FALSE(Must<v1::GetJobResponse>(job).job().has_error());
   EXPECT_GT(Must<v1::ListJobsResponse>("").jobs_size(), 0);
+  EXPECT_GT(Must<v1::ListJobEventsResponse>(job).events_size(), 0);
   eu.ClearFaults();
   EXPECT_TRUE(Must<v1::GetJobResponse>(job).job().has_error());
 }

@@ -205,6 +205,18 @@ TEST_P(WatchJobTest, FatalWithNoEventEndsTheStreamWithItsCause) {
   EXPECT_EQ(Must<v1::GetJobProgressResponse>(Ref(job)).error().error_code(), "BOOM");
 }
 
+TEST_P(WatchJobTest, AnUnreadableCauseHoldsItsEventBackOnlyForTheGrace) {
+  const int64_t job = RunningJob();
+  const JobWatch watch = Watch(job);
+  eu.Fault(R"({"route": "/jobs/*/events/*", "status": 500})");
+  eu.Transition(job, "FATAL");
+  Pass(3);
+  EXPECT_TRUE(watch.last().has_outage());
+  ASSERT_THAT(EndOf(watch, absl::ToDoubleSeconds(options.watch.resume_grace) + 3), IsOk());
+  EXPECT_EQ(EventIds(watch), LogOf(job));
+  EXPECT_FALSE(watch.last().job().has_error());
+}
+
 TEST_P(WatchJobTest, AnUnexplainedStatusWithNoEventEndsTheStreamAfterTheGrace) {
   const int64_t job = RunningJob();
   eu.Transition(job, "ERROR", R"("error": {"code": "BOOM"})");

@@ -14,7 +14,7 @@ inline constexpr int kLargestPage = 1000;
 // controllers and stale answers.
 absl::StatusOr<std::unique_ptr<Message>> Fetch(Invocation& run);
 
-// `controller "eu" is unreachable...`, for each controller that a list lacks.
+// One for each controller whose rows a list lacks, or has only stale.
 std::vector<std::string> UnreachableWarnings(const Message& response);
 
 // Replaces each `{path}` with that field of the first of `sources` that has it.

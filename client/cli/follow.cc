@@ -53,7 +53,7 @@ class Follower {
     } else if (down_.emplace(key, outage.controller()).second) {
       run_.console.Warn(absl::StrCat("controller \"", outage.controller(),
                                      "\" has not answered since ", FormatTime(outage.since()), ": ",
-                                     outage.reason()));
+                                     outage.message()));
     }
   }
 

@@ -13,8 +13,11 @@ namespace {
 // Whether another connection could succeed where this one failed.
 bool IsWorthReconnecting(const absl::Status& status) {
   switch (status.code()) {
+    case absl::StatusCode::kResourceExhausted: {
+      const auto info = GetErrorInfo(status);
+      return !info || (info->reason != "REQUEST_TOO_LARGE" && info->reason != "REPLY_TOO_LARGE");
+    }
     case absl::StatusCode::kUnavailable:
-    case absl::StatusCode::kResourceExhausted:
     // The gateway cancels a reader that has taken nothing for too long.
     case absl::StatusCode::kCancelled:
       return true;

@@ -137,6 +137,6 @@ func report(response *v1.WatchJobResponse) {
 		}
 	}
 	if outage := response.Outage; outage != nil {
-		log.Printf("controller %s does not answer: %s", outage.Controller, outage.Reason)
+		log.Printf("controller %s does not answer: %s", outage.Controller, outage.Message)
 	}
 }

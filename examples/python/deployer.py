@@ -82,7 +82,7 @@ def report(response: WatchJobResponse) -> None:
             print(f"table {table.name} at block {table.current_block}", flush=True)
     if response.HasField("outage"):
         outage = response.outage
-        print(f"controller {outage.controller} does not answer: {outage.reason}", file=sys.stderr)
+        print(f"controller {outage.controller} does not answer: {outage.message}", file=sys.stderr)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -47,13 +47,9 @@ std::vector<v1::ConfigMap> DecodeConfigMaps(json::Value reply, const std::string
 template <typename T>
 Task<T> IfSupported(Upstream upstream, Task<T> exchange) {
   async::Result<T> result = co_await std::move(exchange);
-  if (absl::IsUnimplemented(async::StatusOf(result))) {
-    upstream.controller->NoteFeature(Feature::kConfigMaps, false);
-    co_return upstream.Unsupported(
-        "config maps, or has them at other routes than the configured ones");
-  }
-  if (result.ok()) upstream.controller->NoteFeature(Feature::kConfigMaps, true);
-  co_return result;
+  if (!absl::IsUnimplemented(async::StatusOf(result))) co_return result;
+  co_return upstream.Unsupported(
+      "config maps, or has them at other routes than the configured ones");
 }
 
 const InferredRoutes& RoutesOf(const Upstream& upstream) {
@@ -64,8 +60,11 @@ const InferredRoutes& RoutesOf(const Upstream& upstream) {
 
 Task<std::vector<v1::ConfigMap>> ListConfigMaps(Upstream upstream, std::string ns) {
   const Request request("GET", RoutesOf(upstream).config_map_list, {{"namespace", ns}});
-  return IfSupported(upstream,
-                     Read<std::vector<v1::ConfigMap>>(upstream, request, DecodeConfigMaps));
+  auto maps = co_await IfSupported(
+      upstream, Read<std::vector<v1::ConfigMap>>(upstream, request, DecodeConfigMaps));
+  // One route speaks for the feature: a wrong guess at another must not look like an upgrade.
+  RouteIsMissing(upstream, Feature::kConfigMaps, maps.status());
+  co_return maps;
 }
 
 Task<v1::ConfigMap> GetConfigMap(Upstream upstream, std::string ns, std::string name) {

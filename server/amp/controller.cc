@@ -51,7 +51,7 @@ std::optional<v1::ControllerOutage> Controller::outage() const {
   v1::ControllerOutage outage;
   outage.set_controller(name());
   *outage.mutable_since() = call::ToProto(breaker_.since());
-  outage.set_reason(std::string(breaker_.while_closed().status().message()));
+  outage.set_message(std::string(breaker_.while_closed().status().message()));
   return outage;
 }
 

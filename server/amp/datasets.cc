@@ -4,6 +4,7 @@
 #include <optional>
 #include <tuple>
 
+#include "absl/strings/str_join.h"
 #include "server/amp/schema.h"
 #include "server/amp/version.h"
 #include "server/call/error.h"
@@ -223,6 +224,14 @@ Task<std::string> HashOfVersion(Upstream upstream, DatasetRef dataset) {
 
 DatasetRef PinnedRef(const v1::Dataset& dataset) {
   return {dataset.namespace_(), dataset.name(), dataset.manifest_hash()};
+}
+
+absl::Status CheckHasTable(const v1::Dataset& dataset, const std::string& table) {
+  const auto& all = dataset.tables();
+  if (std::find(all.begin(), all.end(), table) != all.end()) return absl::OkStatus();
+  return call::InvalidRequest(absl::StrCat(PinnedRef(dataset).Dataset(), " has no table ",
+                                           call::Quoted(table),
+                                           "; its tables are: ", absl::StrJoin(all, ", ")));
 }
 
 Task<v1::Dataset> RegisterDataset(Upstream upstream, DatasetRef dataset,

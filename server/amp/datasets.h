@@ -34,6 +34,8 @@ Task<std::string> HashOfVersion(Upstream upstream, DatasetRef dataset);
 
 // `namespace/name@hash`.
 DatasetRef PinnedRef(const v1::Dataset& dataset);
+// INVALID_ARGUMENT lists the tables that it has.
+absl::Status CheckHasTable(const v1::Dataset& dataset, const std::string& table);
 
 // `manifest_json` is a manifest, or a hash as a JSON string. The revision is a version or empty.
 Task<v1::Dataset> RegisterDataset(Upstream upstream, DatasetRef dataset, std::string manifest_json);

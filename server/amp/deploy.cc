@@ -232,4 +232,13 @@ std::string OptionsDifference(const v1::DeployDatasetRequest& options, const v1:
   return absl::StrJoin(differences, "; ");
 }
 
+std::optional<uint64_t> MaxAttemptsOf(const v1::Job& job) {
+  const absl::StatusOr<json::Document> descriptor = json::Document::Parse(job.descriptor_json());
+  if (!descriptor.ok()) return std::nullopt;
+  const v1::RetryStrategy retry = DecodeRetry(descriptor->root()["retry_strategy"]);
+  if (retry.strategy() == v1::RETRY_MODE_NONE) return 1;
+  if (retry.strategy() == v1::RETRY_MODE_BOUNDED) return retry.max_attempts();
+  return std::nullopt;
+}
+
 }  // namespace ampgw::amp

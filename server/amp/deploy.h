@@ -25,4 +25,7 @@ Task<int64_t> Deploy(Upstream upstream, DatasetRef pinned, std::string body);
 // How `job` differs from what `options` ask, after defaults, for people. Empty when it does not.
 std::string OptionsDifference(const v1::DeployDatasetRequest& options, const v1::Job& job);
 
+// After how many attempts Amp gives the job up. Unset when it has no such limit.
+std::optional<uint64_t> MaxAttemptsOf(const v1::Job& job);
+
 }  // namespace ampgw::amp

@@ -4,13 +4,24 @@
 
 #include "server/amp/jobs.h"
 #include "server/amp/revisions.h"
+#include "server/call/proto_time.h"
 
 namespace ampgw::amp {
 namespace {
 
 constexpr int kRevisionsPerScan = 1000;
+// A worker claims a job's tables just after it has set the job RUNNING.
+constexpr absl::Duration kTimeToClaimTables = absl::Minutes(1);
 
 }  // namespace
+
+bool Deployment::MayBeClaimedBy(const v1::Job& job, absl::Time wall_time) const {
+  if (job.status() == v1::JOB_STATUS_SCHEDULED || job.status() == v1::JOB_STATUS_ERROR) return true;
+  const absl::Time started_at = call::FromProto(job.updated_at());
+  return job.status() == v1::JOB_STATUS_RUNNING &&
+         (!writer || started_at > call::FromProto(writer->updated_at())) &&
+         wall_time - started_at < kTimeToClaimTables;
+}
 
 Task<std::optional<v1::Job>> FindOwnSyncJob(Upstream upstream, DatasetRef pinned) {
   std::vector<v1::Job> jobs = co_await Try(ListDatasetJobs(std::move(upstream), std::move(pinned)));

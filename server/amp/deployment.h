@@ -16,6 +16,8 @@ struct Deployment {
   const v1::Job* job() const {
     return writer.has_value() ? &*writer : own.has_value() ? &*own : nullptr;
   }
+  // Whether `job` has yet to start, or has only just, so that the tables may still become its.
+  bool MayBeClaimedBy(const v1::Job& job, absl::Time wall_time) const;
 
   // The sync job that was deployed under the dataset's own name.
   std::optional<v1::Job> own;

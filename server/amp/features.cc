@@ -7,10 +7,10 @@ namespace {
 constexpr absl::Duration kFindingLifetime = absl::Minutes(5);
 
 const char* FeatureName(Feature feature) {
-  constexpr const char* kNames[] = {"job_status",        "lineage",         "stats",
-                                    "config_maps",       "create_job",      "manifest_by_hash",
-                                    "manifest_deletion", "revision_paging", "tags",
-                                    "concurrency",       "retry_strategy",  "verify_string"};
+  constexpr const char* kNames[] = {"job_status",        "lineage",      "stats",
+                                    "config_maps",       "create_job",   "manifest_by_hash",
+                                    "manifest_deletion", "tags",         "concurrency",
+                                    "retry_strategy",    "verify_string"};
   static_assert(std::size(kNames) == static_cast<size_t>(Feature::kVerifyString) + 1);
   return kNames[static_cast<int>(feature)];
 }

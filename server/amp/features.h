@@ -18,7 +18,6 @@ enum class Feature {
   kCreateJob,
   kManifestByHash,
   kManifestDeletion,
-  kRevisionPaging,
   kTags,
   kConcurrency,
   kRetryStrategy,

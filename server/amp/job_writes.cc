@@ -67,8 +67,9 @@ Task<void> DeleteJob(Upstream upstream, int64_t id) {
 Task<void> DeleteJobs(Upstream upstream, std::vector<v1::JobStatus> statuses) {
   bool begun = false;
   const absl::Status outcome = co_await DeleteInSteps(upstream, std::move(statuses), begun);
-  // UNAVAILABLE would say that nothing was sent.
-  co_return begun&& absl::IsUnavailable(outcome) ? OutcomeUnknown(outcome) : outcome;
+  const bool says_unsent = absl::IsUnavailable(outcome) || absl::IsResourceExhausted(outcome);
+  if (begun && says_unsent) co_return OutcomeUnknown(outcome);
+  co_return outcome;
 }
 
 }  // namespace ampgw::amp

@@ -27,11 +27,27 @@ bool IsSettled(v1::JobStatus status) {
          status == v1::JOB_STATUS_FATAL || status == v1::JOB_STATUS_CANCELLED;
 }
 
+bool IsActive(v1::JobStatus status) {
+  return status == v1::JOB_STATUS_SCHEDULED || status == v1::JOB_STATUS_RUNNING;
+}
+
 bool IsFailure(v1::JobStatus status) {
   return status == v1::JOB_STATUS_ERROR || status == v1::JOB_STATUS_FATAL;
 }
 
 bool IsSyncJob(const v1::Job& job) { return absl::StartsWith(job.kind(), "materialize"); }
+
+bool HasIdempotentDeploys(const v1::Job& job) { return job.has_idempotency_key(); }
+
+size_t StartOfRun(const std::vector<v1::JobEvent>& events) {
+  for (size_t index = events.size(); index-- > 1;) {
+    if (events[index].status() == v1::JOB_STATUS_SCHEDULED &&
+        events[index - 1].status() != v1::JOB_STATUS_ERROR) {
+      return index;
+    }
+  }
+  return 0;
+}
 
 v1::JobStatus ParseJobStatus(absl::string_view text) {
   v1::JobStatus status = v1::JOB_STATUS_UNSPECIFIED;

@@ -16,10 +16,17 @@ inline constexpr int kMaxJobsPerPage = 1000;
 
 // COMPLETED, STOPPED, FATAL or CANCELLED.
 bool IsSettled(v1::JobStatus status);
+// SCHEDULED or RUNNING.
+bool IsActive(v1::JobStatus status);
 // ERROR or FATAL.
 bool IsFailure(v1::JobStatus status);
 // A job that fills tables, as opposed to a composite or a garbage collection.
 bool IsSyncJob(const v1::Job& job);
+// Whether the job's release may have made a composite for it, and takes a deploy that lost a race.
+bool HasIdempotentDeploys(const v1::Job& job);
+// The index of the current run's first event. A run starts with a deploy's SCHEDULED; one that
+// follows ERROR is taken for Amp's own retry.
+size_t StartOfRun(const std::vector<v1::JobEvent>& events);
 // UNSPECIFIED for text that we do not know.
 v1::JobStatus ParseJobStatus(absl::string_view text);
 v1::JobRef RefOf(const v1::Job& job);

@@ -15,7 +15,7 @@ Task<Manifest> ReadManifest(Upstream upstream, Request request, std::string hash
   std::string text = co_await Try(upstream.controller->Read(upstream.call, request));
   v1::GetManifestResponse response;
   response.set_controller(upstream.name());
-  response.set_manifest_hash(hash);
+  response.set_hash(hash);
   Manifest manifest;
   bool genuine = true;
   co_await Try(DecodeBody(upstream, request.Describe(), text, [&](json::Value root) {

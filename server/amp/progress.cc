@@ -5,6 +5,7 @@
 #include "server/amp/deployment.h"
 #include "server/amp/job_decoding.h"
 #include "server/amp/jobs.h"
+#include "server/amp/ranges.h"
 #include "server/amp/scrub.h"
 #include "server/amp/sorting.h"
 #include "server/call/error.h"
@@ -32,17 +33,6 @@ Ranges DecodeRanges(json::Value list) {
   SortBy(ranges,
          [](const v1::BlockRange& range) { return std::pair(range.network(), range.start()); });
   return ranges;
-}
-
-void SetUnbrokenRange(v1::TableProgress& table) {
-  const Ranges& ranges = table.synced_ranges();
-  if (ranges.empty() || ranges.begin()->network() != ranges.rbegin()->network()) return;
-  uint64_t end = ranges.begin()->end();
-  for (const v1::BlockRange& range : ranges) {
-    if (range.start() <= end || range.start() - end == 1) end = std::max(end, range.end());
-  }
-  table.set_start_block(ranges.begin()->start());
-  table.set_current_block(end);
 }
 
 // Older releases give one range as two numbers, newer ones a list. Either route may give either.

@@ -84,11 +84,10 @@ Task<std::vector<v1::Revision>> ListRevisions(Upstream upstream, RevisionQuery q
     std::vector<v1::Revision> revisions = co_await Try(ReadRevisions(upstream, query));
     if (!query.before_id.has_value()) co_return revisions;
     const bool last = static_cast<int>(revisions.size()) < query.limit;
-    const size_t unwanted = std::erase_if(revisions, [&query](const v1::Revision& revision) {
+    std::erase_if(revisions, [&query](const v1::Revision& revision) {
       return revision.id() >= *query.before_id;
     });
     // A release that ignores `last_id` starts from the top, so ask it for ever more.
-    if (unwanted > 0) upstream.controller->NoteFeature(Feature::kRevisionPaging, false);
     if (last || revisions.size() >= wanted) co_return revisions;
   }
 }

@@ -86,7 +86,8 @@ void ReadLimits(Section& limits, Config& config) {
   limits.Size("max_buffer_bytes", config.listener.max_buffer_bytes, "16MiB", "1024GiB");
   limits.Count("max_calls", config.policy.max_calls, 1, 10'000'000);
   limits.Count("max_streams", config.policy.max_streams, 1, 10'000'000);
-  limits.Duration("stall_timeout", config.policy.stall_timeout, absl::Milliseconds(100));
+  limits.Duration("slow_client_timeout", config.policy.slow_client_timeout,
+                  absl::Milliseconds(100));
 }
 
 void ReadLog(Section& log, telemetry::LogOptions& options) {

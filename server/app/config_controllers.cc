@@ -14,14 +14,17 @@ absl::Status Complaint(const absl::Status& bad_name) {
 }
 
 void ReadRoutes(Section& section, amp::InferredRoutes& routes) {
-  const auto route = [&](const char* key, std::string& target) {
-    section.Text(key, target, [&](const std::string& text) { return ParseRoute(text, target); });
+  using Routes = amp::InferredRoutes;
+  const auto route = [&](const char* key, std::string Routes::*path,
+                         Placeholding rule = Placeholding::kAll) {
+    section.Text(key, routes.*path,
+                 [&](const std::string& text) { return ParseRoute(text, Routes().*path, rule); });
   };
-  route("job_status", routes.job_status);
-  route("dataset_stats", routes.dataset_stats);
-  route("config_map_list", routes.config_map_list);
-  route("config_map", routes.config_map);
-  route("config_map_write", routes.config_map_write);
+  route("job_status", &Routes::job_status);
+  route("dataset_stats", &Routes::dataset_stats);
+  route("config_map_list", &Routes::config_map_list);
+  route("config_map", &Routes::config_map);
+  route("config_map_write", &Routes::config_map_write, Placeholding::kAny);
   if (const auto method = section.Choice("config_map_write_method", {"PUT", "POST"})) {
     routes.config_map_write_method = *method == 0 ? "PUT" : "POST";
   }

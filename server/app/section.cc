@@ -85,16 +85,16 @@ void Section::Size(const std::string& key, size_t& target, absl::string_view lea
   Keep(key, size, target);
 }
 
-void Section::Duration(const std::string& key, absl::Duration& target, absl::Duration least,
-                       absl::Duration most) {
+void Section::Duration(const std::string& key, absl::Duration& target, absl::Duration least) {
+  constexpr absl::Duration kMost = absl::Hours(24);
   const toml::node* node = Take(key);
   if (node == nullptr) return;
   const bool zero = node->value_exact<int64_t>() == 0;
   const absl::StatusOr<absl::Duration> duration =
       ParseDuration(zero ? "0" : node->value_or(std::string()));
-  if (duration.ok() && (*duration < least || *duration > most)) {
+  if (duration.ok() && (*duration < least || *duration > kMost)) {
     return Fail(key, absl::StrCat("must be from ", absl::FormatDuration(least), " to ",
-                                  absl::FormatDuration(most)));
+                                  absl::FormatDuration(kMost)));
   }
   Keep(key, duration, target);
 }

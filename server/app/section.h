@@ -48,8 +48,7 @@ class Section {
   void Share(const std::string& key, double& target);
   void Size(const std::string& key, size_t& target, absl::string_view least,
             absl::string_view most);
-  void Duration(const std::string& key, absl::Duration& target, absl::Duration least,
-                absl::Duration most = absl::Hours(24));
+  void Duration(const std::string& key, absl::Duration& target, absl::Duration least);
   // Gives the index of the word among `words`.
   std::optional<size_t> Choice(const std::string& key,
                                std::initializer_list<absl::string_view> words);

@@ -90,16 +90,23 @@ absl::StatusOr<std::vector<std::string>> ParseTokens(absl::string_view text) {
   return tokens;
 }
 
-absl::StatusOr<std::string> ParseRoute(absl::string_view text, absl::string_view model) {
+absl::StatusOr<std::string> ParseRoute(absl::string_view text, absl::string_view model,
+                                       Placeholding rule) {
   const auto plain = [](char c) {
     return absl::ascii_isalnum(c) || absl::StrContains("/{}-_.:~", c);
   };
+  const std::set<absl::string_view> given = Placeholders(text);
+  const std::set<absl::string_view> known = Placeholders(model);
+  const bool all = rule == Placeholding::kAll;
   if (absl::StartsWith(text, "/") && std::all_of(text.begin(), text.end(), plain) &&
-      !absl::StrContains(text, "/.") && Placeholders(text) == Placeholders(model)) {
+      !absl::StrContains(text, "/.") &&
+      (all ? given == known
+           : std::includes(known.begin(), known.end(), given.begin(), given.end()))) {
     return std::string(text);
   }
-  return absl::InvalidArgumentError(
-      absl::StrCat("must be a path with the same placeholders as \"", model, "\""));
+  return absl::InvalidArgumentError(absl::StrCat(
+      "must be a path with ", all ? "the same placeholders as" : "no placeholders but those of",
+      " \"", model, "\""));
 }
 
 absl::StatusOr<std::string> ReadSmallFile(const std::string& path) {

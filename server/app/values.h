@@ -21,8 +21,10 @@ absl::StatusOr<size_t> ParseSize(absl::string_view text);
 absl::StatusOr<rpc::Address> ParseAddress(absl::string_view text);
 // One token a line. An error never holds the text.
 absl::StatusOr<std::vector<std::string>> ParseTokens(absl::string_view text);
-// A path of Amp's that has the placeholders of `model`, and no others.
-absl::StatusOr<std::string> ParseRoute(absl::string_view text, absl::string_view model);
+enum class Placeholding { kAll, kAny };
+// A path of Amp's that has all or any of the placeholders of `model`, and no others.
+absl::StatusOr<std::string> ParseRoute(absl::string_view text, absl::string_view model,
+                                       Placeholding rule);
 
 // Refuses a file of more than 4 MiB.
 absl::StatusOr<std::string> ReadSmallFile(const std::string& path);

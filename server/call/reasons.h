@@ -62,7 +62,6 @@ inline constexpr char kDraining[] = "DRAINING";
 // Amp's own codes, which the gateway also gives where it reaches Amp's conclusion by itself.
 inline constexpr char kDatasetNotFound[] = "DATASET_NOT_FOUND";
 inline constexpr char kManifestNotFound[] = "MANIFEST_NOT_FOUND";
-inline constexpr char kJobNotFound[] = "JOB_NOT_FOUND";
 inline constexpr char kActiveJobConflict[] = "ACTIVE_JOB_CONFLICT";
 
 }  // namespace ampgw::reason

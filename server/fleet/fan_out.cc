@@ -10,6 +10,7 @@ namespace {
 
 // Time kept back to build the response and for it to travel: a fifth of what is left, up to this.
 constexpr absl::Duration kLongestMargin = absl::Milliseconds(500);
+constexpr absl::Duration kLongestFollowUp = absl::Seconds(5);
 
 }  // namespace
 
@@ -23,6 +24,12 @@ absl::Time Cutoff(const amp::Upstream& upstream, Patience patience) {
 absl::Status TooSlow(const amp::Upstream& upstream) {
   return upstream.Error(absl::StatusCode::kUnavailable, reason::kControllerSlow,
                         "no answer in time for the call's deadline");
+}
+
+call::Subcall FollowUp(const amp::Upstream& upstream) {
+  const absl::Time stop_at = std::min(upstream.scheduler().Now() + kLongestFollowUp,
+                                      Cutoff(upstream, Patience::kUntilDeadline));
+  return {upstream.scheduler(), upstream.call, stop_at, TooSlow(upstream)};
 }
 
 v1::Unreachable UnreachableOf(const std::string& controller, const absl::Status& error) {

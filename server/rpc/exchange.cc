@@ -49,8 +49,8 @@ Completion& Exchange::Accept(Listener& listener, std::optional<int> long_lived) 
   return operation_;
 }
 
-void Exchange::Begin(absl::Duration stall_timeout) {
-  stall_timeout_ = stall_timeout;
+void Exchange::Begin(absl::Duration slow_client_timeout) {
+  slow_client_timeout_ = slow_client_timeout;
   const gpr_timespec deadline = context_.raw_deadline();
   if (gpr_time_cmp(deadline, gpr_inf_future(deadline.clock_type)) == 0) return;
   const gpr_timespec left = gpr_convert_clock_type(deadline, GPR_TIMESPAN);
@@ -73,23 +73,23 @@ void Exchange::NoteClientGone() {
 void Exchange::End(const absl::Status& why) {
   if (call_.cancellation.cancelled()) return;
   call_.cancellation.Cancel(why);
-  if (waiting_for_client_) CutOffAfter(std::min(kLastChance, stall_timeout_));
+  if (waiting_for_client_) CutOffAfter(std::min(kLastChance, slow_client_timeout_));
 }
 
 Exchange::Guarded Exchange::Operation() {
   if (queue_ != nullptr) queue_->Attend();
   waiting_for_client_ = true;
-  CutOffAfter(call_.cancellation.cancelled() ? kLastChance : stall_timeout_);
+  CutOffAfter(call_.cancellation.cancelled() ? kLastChance : slow_client_timeout_);
   return {{operation_}, *this};
 }
 
 // gRPC gives an operation no deadline, and a status cannot overtake a pending write.
 void Exchange::CutOffAfter(absl::Duration patience) {
   cut_off_ = loop_.After(patience, [this] {
-    call_.cancellation.Cancel(
-        call::Error(absl::StatusCode::kResourceExhausted, reason::kReaderTooSlow,
-                    absl::StrCat("the client took no response, or sent no request, for ",
-                                 absl::FormatDuration(stall_timeout_), " (limits.stall_timeout)")));
+    call_.cancellation.Cancel(call::Error(
+        absl::StatusCode::kResourceExhausted, reason::kReaderTooSlow,
+        absl::StrCat("the client took no response, or sent no request, for ",
+                     absl::FormatDuration(slow_client_timeout_), " (limits.slow_client_timeout)")));
     const absl::Status& why = call_.cancellation.status();
     grpc_call_cancel_with_status(context_.c_call(), static_cast<grpc_status_code>(why.code()),
                                  std::string(why.message()).c_str(), nullptr);

@@ -45,8 +45,9 @@ class Exchange final : private Tag {
   // Takes a call of that one of the LongLivedPaths, or else of any other path. Gives false when the
   // port has closed.
   Completion& Accept(Listener& listener, std::optional<int> long_lived);
-  // After Accept: keeps the deadline. A Read or Write that takes `stall_timeout` ends the call.
-  void Begin(absl::Duration stall_timeout);
+  // After Accept: keeps the deadline. A Read or Write that takes `slow_client_timeout` ends the
+  // call.
+  void Begin(absl::Duration slow_client_timeout);
 
   const grpc::GenericServerContext& context() const { return context_; }
   // Cancelled when the client leaves or its deadline passes.
@@ -77,7 +78,7 @@ class Exchange final : private Tag {
   Call call_;
   Completion operation_;
   Completion released_;
-  absl::Duration stall_timeout_;
+  absl::Duration slow_client_timeout_;
   async::Timer cut_off_;
   async::Timer at_deadline_;
   bool waiting_for_client_ = false;

@@ -70,7 +70,7 @@ struct Policy {
   int max_calls = 10'000;
   int max_streams = 50'000;
   // How long a client may leave a response untaken, or a request unsent.
-  absl::Duration stall_timeout = absl::Seconds(60);
+  absl::Duration slow_client_timeout = absl::Seconds(60);
 };
 
 }  // namespace ampgw::rpc

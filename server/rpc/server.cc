@@ -91,7 +91,7 @@ async::Detached Server::ServeOne(std::optional<int> long_lived) {
     ServeOne(long_lived);
     if (long_lived) stream_queues_.Join(*queue);
     const absl::Time began = loop_.Now();
-    exchange.Begin(policy_.stall_timeout);
+    exchange.Begin(policy_.slow_client_timeout);
     const Route* route =
         FindRoute(long_lived ? LongLivedPaths()[*long_lived] : exchange.context().method());
     absl::Status status = Admit(exchange, route);

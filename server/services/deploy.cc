@@ -19,29 +19,17 @@
 namespace ampgw::services {
 namespace {
 
-// For the reads that complete the response once its outcome is known.
-constexpr absl::Duration kLongestFollowUp = absl::Seconds(5);
-
-bool IsActive(const std::optional<v1::Job>& job) {
-  return job.has_value() &&
-         (job->status() == v1::JOB_STATUS_SCHEDULED || job->status() == v1::JOB_STATUS_RUNNING);
-}
+bool IsActive(const std::optional<v1::Job>& job) { return job && amp::IsActive(job->status()); }
 
 bool IsStopping(const std::optional<v1::Job>& job) {
   return job.has_value() && (job->status() == v1::JOB_STATUS_STOP_REQUESTED ||
                              job->status() == v1::JOB_STATUS_STOPPING);
 }
 
-// The event before the current run, or null if it is the first. A run starts with a deploy's
-// SCHEDULED. One that follows ERROR is taken for Amp's own retry.
+// The event before the current run, or null if it is the first.
 const v1::JobEvent* LastEventBeforeRun(const std::vector<v1::JobEvent>& events) {
-  for (size_t index = events.size(); index-- > 1;) {
-    if (events[index].status() == v1::JOB_STATUS_SCHEDULED &&
-        events[index - 1].status() != v1::JOB_STATUS_ERROR) {
-      return &events[index - 1];
-    }
-  }
-  return nullptr;
+  const size_t start = amp::StartOfRun(events);
+  return start == 0 ? nullptr : &events[start - 1];
 }
 
 // The same for the run that revived `earlier`. By now a retry or another deploy may have followed
@@ -57,8 +45,7 @@ const v1::JobEvent* LastEventBeforeRevival(const std::vector<v1::JobEvent>& even
 
 // Where a deploy makes several jobs, Amp names their composite.
 Task<void> FindComposite(Upstream upstream, v1::Job sync_job, v1::DeployDatasetResponse& response) {
-  // Only releases with composites have this key.
-  if (!sync_job.has_idempotency_key()) co_return absl::OkStatus();
+  if (!amp::HasIdempotentDeploys(sync_job)) co_return absl::OkStatus();
   const std::vector<v1::Job> jobs =
       co_await Try(amp::ListAllJobs(upstream, amp::UnsettledStatuses()));
   for (const v1::Job& job : jobs) {
@@ -87,7 +74,7 @@ Task<void> FillInRun(Upstream upstream, DatasetRef pinned, std::optional<v1::Job
   if (!sync_job.has_value()) co_return absl::OkStatus();
   // Newer releases accept a deploy that lost a race, and keep the winner's options. Of those, only
   // a numbered end is sure to come back in the descriptor as it was sent.
-  if (just_deployed && IsActive(sync_job) && sync_job->has_idempotency_key() &&
+  if (just_deployed && IsActive(sync_job) && amp::HasIdempotentDeploys(*sync_job) &&
       sync_job->has_end_block() && request.has_end_block() &&
       sync_job->end_block() != request.end_block()) {
     co_return OtherOptions(upstream, *sync_job, request);
@@ -121,10 +108,7 @@ Task<v1::DeployDatasetResponse> Respond(DatasetTarget target,
   response.mutable_job()->set_controller(upstream.name());
   response.mutable_job()->set_id(job_id);
   response.set_manifest_hash(target.dataset.revision);
-  const absl::Time stop_at = std::min(upstream.scheduler().Now() + kLongestFollowUp,
-                                      fleet::Cutoff(upstream, fleet::Patience::kUntilDeadline));
-  const call::Subcall bounded(upstream.scheduler(), upstream.call, stop_at,
-                              fleet::TooSlow(upstream));
+  const call::Subcall bounded = fleet::FollowUp(upstream);
   const absl::Status filled = co_await FillInRun(upstream.With(bounded.call()), target.dataset,
                                                  std::move(earlier), request, response);
   if (call::HasReason(filled, reason::kActiveJobConflict)) co_return filled;

@@ -5,7 +5,6 @@
 #include "server/amp/jobs.h"
 #include "server/amp/manifests.h"
 #include "server/async/wait.h"
-#include "server/call/proto_time.h"
 #include "server/call/reasons.h"
 #include "server/fleet/fan_out.h"
 
@@ -15,11 +14,6 @@ namespace {
 // A worker claims a job's tables within a second of its deploy.
 constexpr absl::Duration kLongestWaitForTables = absl::Seconds(10);
 constexpr absl::Duration kTablesPollInterval = absl::Milliseconds(200);
-
-bool IsStarting(const v1::Job* job) {
-  return job != nullptr &&
-         (job->status() == v1::JOB_STATUS_SCHEDULED || job->status() == v1::JOB_STATUS_RUNNING);
-}
 
 // Gives why the dependency cannot be read, or nothing if it can.
 Task<std::string> AwaitTables(Upstream upstream, DatasetRef name, absl::Time give_up_at) {
@@ -33,7 +27,7 @@ Task<std::string> AwaitTables(Upstream upstream, DatasetRef name, absl::Time giv
         co_await Try(amp::FindDeployment(upstream, amp::PinnedRef(dataset)));
     // A worker claims the tables one by one.
     if (std::ssize(deployment.revisions) >= dataset.tables_size()) co_return "";
-    const bool starting = IsStarting(deployment.job());
+    const bool starting = deployment.job() != nullptr && amp::IsActive(deployment.job()->status());
     if (!starting || upstream.scheduler().Now() >= give_up_at) {
       if (!deployment.revisions.empty()) co_return "";
       co_return starting ? "has a job that has not made its tables yet: try again shortly"
@@ -83,9 +77,8 @@ Task<void> RequireManifestUnused(Upstream upstream, DatasetRef pinned) {
 Task<void> RequireOwnTables(Upstream upstream, DatasetRef pinned) {
   const amp::Deployment deployment = co_await Try(amp::FindDeployment(upstream, pinned));
   const auto& [own, writer, revisions] = deployment;
-  // A job that started after the writer is about to claim them.
   if (!own || !writer || own->id() == writer->id() || own->status() != v1::JOB_STATUS_RUNNING ||
-      call::FromProto(own->updated_at()) > call::FromProto(writer->updated_at())) {
+      deployment.MayBeClaimedBy(*own, upstream.scheduler().WallTime())) {
     co_return absl::OkStatus();
   }
   co_return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kTakenOver,

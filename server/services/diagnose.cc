@@ -13,11 +13,7 @@ namespace ampgw::services {
 namespace {
 
 absl::Status KeepOnlyTable(const std::string& table, v1::Dataset& dataset) {
-  if (std::count(dataset.tables().begin(), dataset.tables().end(), table) == 0) {
-    return call::InvalidRequest(absl::StrCat(amp::PinnedRef(dataset).Dataset(), " has no table ",
-                                             call::Quoted(table), ": name one of ",
-                                             absl::StrJoin(dataset.tables(), ", ")));
-  }
+  if (absl::Status known = amp::CheckHasTable(dataset, table); !known.ok()) return known;
   dataset.clear_tables();
   dataset.add_tables(table);
   return absl::OkStatus();
@@ -41,7 +37,7 @@ Task<v1::DiagnoseSyncResponse> DiagnoseSync(Gateway& gateway, Call call,
   const auto [upstream, named] =
       co_await Try(ReadTarget(gateway, std::move(call), request, fleet::Subject::kState));
   v1::Dataset dataset = *co_await Try(amp::Resolve(upstream, named));
-  if (!request.table().empty()) co_await Try(KeepOnlyTable(request.table(), dataset));
+  if (!request.table_name().empty()) co_await Try(KeepOnlyTable(request.table_name(), dataset));
 
   const SyncFacts first = co_await Try(ReadSyncFacts(upstream, dataset));
   v1::DiagnoseSyncResponse response = JudgeSync(first, nullptr);

@@ -22,6 +22,7 @@ std::vector<Method> DiagnoseMethods();
 std::vector<Method> FleetMethods();
 std::vector<Method> JobMethods();
 std::vector<Method> ManifestMethods();
+std::vector<Method> ProgressMethods();
 std::vector<Method> ProviderMethods();
 std::vector<Method> RegisterMethods();
 std::vector<Method> TableMethods();

@@ -14,9 +14,6 @@
 namespace ampgw::services {
 namespace {
 
-// For the look at a job after its stop was accepted.
-constexpr absl::Duration kLongestStopCheck = absl::Seconds(5);
-
 absl::StatusOr<std::vector<v1::JobStatus>> StatusesOf(
     const google::protobuf::RepeatedField<int>& field) {
   std::vector<v1::JobStatus> statuses;
@@ -137,9 +134,7 @@ Task<void> StopJob(Gateway& gateway, Call call, const v1::StopJobRequest& reques
   const int64_t id = request.job().id();
   co_await Try(amp::StopJob(upstream, id));
 
-  const absl::Time stop_at = std::min(gateway.scheduler.Now() + kLongestStopCheck,
-                                      fleet::Cutoff(upstream, fleet::Patience::kHalf));
-  const call::Subcall bounded(gateway.scheduler, call, stop_at, fleet::TooSlow(upstream));
+  const call::Subcall bounded = fleet::FollowUp(upstream);
   const absl::StatusOr<v1::Job> job = co_await amp::GetJob(upstream.With(bounded.call()), id);
   if (!job.ok() || job->status() != v1::JOB_STATUS_ERROR) co_return absl::OkStatus();
   co_return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kJobWillRetry,

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "server/amp/version.h"
+#include "server/fleet/fan_out.h"
 #include "server/services/lists.h"
 #include "server/services/registration.h"
 
@@ -61,7 +62,8 @@ Task<v1::PruneManifestsResponse> PruneManifests(Gateway& gateway, Call call,
   v1::PruneManifestsResponse response;
   response.set_controller(upstream.name());
   response.set_deleted_count(co_await Try(amp::PruneManifests(upstream)));
-  const auto left = co_await amp::ListManifests(upstream);
+  const call::Subcall bounded = fleet::FollowUp(upstream);
+  const auto left = co_await amp::ListManifests(upstream.With(bounded.call()));
   if (left.ok()) {
     response.set_remaining_count(std::count_if(
         (*left)->manifests().begin(), (*left)->manifests().end(),

@@ -11,21 +11,12 @@
 namespace ampgw::services {
 namespace {
 
-// A run starts with a deploy: any scheduling that is not the retry of an ERROR.
 Task<void> AddCurrentRun(amp::Upstream upstream, int64_t job_id, SyncFacts& facts) {
-  const absl::StatusOr<std::vector<v1::JobEvent>> events =
-      co_await amp::ListEvents(upstream, job_id);
-  co_await Try(events.status());
+  const std::vector<v1::JobEvent> events = co_await Try(amp::ListEvents(upstream, job_id));
   std::vector<v1::JobEvent> last_failure;
-  v1::JobStatus previous = v1::JOB_STATUS_UNSPECIFIED;
-  for (const v1::JobEvent& event : *events) {
-    if (event.status() == v1::JOB_STATUS_SCHEDULED) {
-      const bool retry = previous == v1::JOB_STATUS_ERROR;
-      facts.attempts = retry ? facts.attempts + 1 : 1;
-      if (!retry) last_failure.clear();
-    }
+  for (const v1::JobEvent& event : absl::MakeConstSpan(events).subspan(amp::StartOfRun(events))) {
+    if (event.status() == v1::JOB_STATUS_SCHEDULED) ++facts.attempts;
     if (amp::IsFailure(event.status())) last_failure = {event};
-    previous = event.status();
   }
   for (const v1::JobEvent& event : co_await Try(amp::WithErrors(upstream, job_id, last_failure))) {
     if (event.has_error()) facts.last_error = event.error();

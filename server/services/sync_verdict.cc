@@ -14,8 +14,6 @@ namespace {
 
 // A table whose last block is at most this old was written to since then.
 constexpr absl::Duration kFreshLag = absl::Seconds(30);
-// A worker claims a job's tables just after it has set the job RUNNING.
-constexpr absl::Duration kClaimDelay = absl::Seconds(10);
 
 struct Finding {
   v1::SyncVerdict verdict;
@@ -41,12 +39,7 @@ const v1::Job* Usurper(const SyncFacts& facts) {
   const auto& [own, writer, revisions] = facts.tables.deployment;
   if (!writer.has_value()) return nullptr;
   if (!own.has_value()) return &*writer;
-  const absl::Time changed_at = call::FromProto(own->updated_at());
-  const bool just_started = own->status() == v1::JOB_STATUS_RUNNING &&
-                            changed_at > call::FromProto(writer->updated_at()) &&
-                            facts.at - changed_at < kClaimDelay;
-  const bool will_claim = just_started || own->status() == v1::JOB_STATUS_SCHEDULED ||
-                          own->status() == v1::JOB_STATUS_ERROR;
+  const bool will_claim = facts.tables.deployment.MayBeClaimedBy(*own, facts.at);
   return own->id() == writer->id() || will_claim ? nullptr : &*writer;
 }
 

@@ -3,7 +3,7 @@
 namespace ampgw::watch {
 
 DeploymentFeed::DeploymentFeed(std::shared_ptr<Feed> poller, amp::DatasetRef pinned)
-    : Feed(std::move(poller), &Budget::lookups, "jobs"),
+    : Feed(std::move(poller), &Budget::lookups, "deployments"),
       pinned_(std::move(pinned)),
       on_write_(upstream().controller->OnWrite([this] { Changed(); })) {}
 

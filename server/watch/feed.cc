@@ -198,7 +198,7 @@ void Feed::NoteInVain(const absl::Status& outcome, absl::Duration took) {
   }
 }
 
-void Feed::NoteTrouble(absl::string_view reason) {
+void Feed::NoteTrouble(absl::string_view cause) {
   if (trouble_ && !source_->down) return;
   // Keeping the breaker's outage until this feed has caught up makes the two one outage.
   if (source_->down) {
@@ -208,7 +208,7 @@ void Feed::NoteTrouble(absl::string_view reason) {
   auto outage = std::make_shared<v1::ControllerOutage>();
   outage->set_controller(upstream_.name());
   *outage->mutable_since() = call::ToProto(scheduler().WallTime());
-  outage->set_reason(std::string(reason));
+  outage->set_message(std::string(cause));
   trouble_ = std::move(outage);
   OutageChanged();
 }

@@ -52,6 +52,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
     return on_change_.Add(std::move(callback));
   }
 
+  bool is_asking() const { return asking_ != 0; }
   // Whatever is asked from now on is asked after this.
   Tick NextTick() { return ++source_->last_tick; }
   // Whether its state is Amp's answer to a request that began after `since`, and after the last
@@ -82,6 +83,8 @@ class Feed : public std::enable_shared_from_this<Feed> {
   // Tells the listeners: now, or during a reading, when that ends.
   void Changed();
   void OutageChanged();
+  // If it shows an outage, it goes on doing so until it has been read itself.
+  void KeepOutage() { trouble_ = outage(); }
   // Restarts the time after which silence is an outage.
   void ExpectAnswer();
   // Hurry, even after a reading that failed: there is reason to expect another answer now.
@@ -99,7 +102,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
   Task<void> ReadOnce();
   void Conclude(const absl::Status& outcome, absl::Duration took);
   void NoteInVain(const absl::Status& outcome, absl::Duration took);
-  void NoteTrouble(absl::string_view reason);
+  void NoteTrouble(absl::string_view cause);
   void ReadBy(absl::Time time);
   void EndWith(const async::Cancellation& owner);
 

@@ -32,11 +32,13 @@ void JobFeed::Offer(const v1::Job& job, Tick asked) {
     return;
   }
   offered_ = {job, asked};
+  KeepOutage();
   Hurry();
 }
 
 void JobFeed::Recheck() {
   offered_.reset();
+  KeepOutage();
   Hurry();
 }
 

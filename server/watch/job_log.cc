@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <iterator>
 
+#include "absl/types/span.h"
+#include "server/amp/deploy.h"
 #include "server/amp/jobs.h"
 #include "server/call/proto_time.h"
-#include "server/json/document.h"
 
 namespace ampgw::watch {
 namespace {
@@ -88,13 +89,9 @@ const v1::JobError* JobLog::ErrorAt(const Stamp& state) const {
 }
 
 size_t JobLog::FailuresInRun() const {
-  size_t failures = 0;
-  for (size_t place = events_.size(); place > 1; --place) {
-    const v1::JobEvent& event = events_[place - 1];
-    if (IsScheduling(event) && events_[place - 2].status() != v1::JOB_STATUS_ERROR) break;
-    if (amp::IsFailure(event.status())) ++failures;
-  }
-  return failures;
+  const auto run = absl::MakeConstSpan(events_).subspan(amp::StartOfRun(events_));
+  return std::count_if(run.begin(), run.end(),
+                       [](const v1::JobEvent& event) { return amp::IsFailure(event.status()); });
 }
 
 std::optional<size_t> JobLog::IndexOf(const Stamp& state) const {
@@ -110,13 +107,9 @@ bool JobLog::RanOutOfAttempts(const v1::Job& job) const {
   if (job.status() != v1::JOB_STATUS_FATAL || events_.back().status() != v1::JOB_STATUS_ERROR) {
     return false;
   }
-  const absl::StatusOr<json::Document> descriptor = json::Document::Parse(job.descriptor_json());
-  if (!descriptor.ok()) return false;
-  const json::Value retries = descriptor->root()["retry_strategy"];
-  const std::string strategy = retries["strategy"].StringOrEmpty();
-  const int64_t attempts = std::count_if(events_.begin(), events_.end(), IsScheduling);
-  return strategy == "none" ||
-         (strategy == "bounded" && attempts >= retries["max_attempts"].Int64());
+  const std::optional<uint64_t> allowed = amp::MaxAttemptsOf(job);
+  const uint64_t attempts = std::count_if(events_.begin(), events_.end(), IsScheduling);
+  return allowed.has_value() && attempts >= *allowed;
 }
 
 }  // namespace ampgw::watch

@@ -4,38 +4,14 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "server/amp/datasets.h"
 #include "server/amp/names.h"
+#include "server/amp/ranges.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 
 namespace ampgw::watch {
 namespace {
-
-// The blocks of one network that follow each other from its first.
-struct UnbrokenRun {
-  uint64_t start = 0;
-  // The range that it ends with.
-  const v1::BlockRange* last = nullptr;
-  // The network has further blocks, after a gap.
-  bool broken = false;
-};
-
-std::vector<UnbrokenRun> UnbrokenRunsOf(const v1::TableProgress& table) {
-  std::vector<UnbrokenRun> runs;
-  for (const v1::BlockRange& range : table.synced_ranges()) {
-    if (runs.empty() || runs.back().last->network() != range.network()) {
-      runs.push_back({range.start(), &range});
-      continue;
-    }
-    UnbrokenRun& run = runs.back();
-    if (range.start() > run.last->end() && range.start() - run.last->end() > 1) {
-      run.broken = true;
-    } else if (range.end() > run.last->end()) {
-      run.last = &range;
-    }
-  }
-  return runs;
-}
 
 // Older releases name no network, and their tables have only one.
 void KeepNetwork(const std::string& network, v1::TableProgress& table) {
@@ -48,12 +24,7 @@ void KeepNetwork(const std::string& network, v1::TableProgress& table) {
   // These described other networks too.
   table.clear_lag();
   table.clear_blocks_per_second();
-  table.clear_start_block();
-  table.clear_current_block();
-  for (const UnbrokenRun& run : UnbrokenRunsOf(table)) {
-    table.set_start_block(run.start);
-    table.set_current_block(run.last->end());
-  }
+  amp::SetUnbrokenRange(table);
 }
 
 }  // namespace
@@ -84,10 +55,7 @@ absl::StatusOr<SyncGoal> SyncGoal::Of(const v1::WatchSyncRequest& request,
                                       const v1::Dataset& dataset) {
   const auto& all = dataset.tables();
   for (const std::string& table : request.tables()) {
-    if (std::find(all.begin(), all.end(), table) != all.end()) continue;
-    return call::InvalidRequest(absl::StrCat(dataset.namespace_(), "/", dataset.name(),
-                                             " has no table ", call::Quoted(table),
-                                             "; its tables are: ", absl::StrJoin(all, ", ")));
+    if (absl::Status known = amp::CheckHasTable(dataset, table); !known.ok()) return known;
   }
   const auto& wanted = request.tables().empty() ? all : request.tables();
   std::vector<std::string> tables(wanted.begin(), wanted.end());
@@ -133,8 +101,8 @@ bool SyncGoal::HoldsOn(const v1::JobProgress& progress, const v1::Job& job,
 
 bool SyncGoal::HoldsOnTable(const v1::TableProgress& table, const v1::Job& job,
                             absl::Time observed_at, absl::Duration age) const {
-  const std::vector<UnbrokenRun> runs = UnbrokenRunsOf(table);
-  const auto holds = [&](const UnbrokenRun& run) {
+  const std::vector<amp::UnbrokenRun> runs = amp::UnbrokenRunsOf(table);
+  const auto holds = [&](const amp::UnbrokenRun& run) {
     if (run.start > start_block_.value_or(run.start)) return false;
     if (request_.has_until_block()) return run.last->end() >= request_.until_block();
     if (request_.has_until_completed()) {
@@ -161,7 +129,7 @@ std::string SyncGoal::Shortfall(const v1::JobProgress& progress, const v1::Job& 
     const std::string subject = absl::StrCat("table ", call::Quoted(name));
     if (table == progress.tables().end()) return absl::StrCat("Amp does not report ", subject);
     if (HoldsOnTable(*table, job, observed_at, absl::ZeroDuration())) continue;
-    const std::vector<UnbrokenRun> runs = UnbrokenRunsOf(*table);
+    const std::vector<amp::UnbrokenRun> runs = amp::UnbrokenRunsOf(*table);
     if (runs.empty()) return absl::StrCat(subject, " has no blocks");
     return absl::StrCat(subject, " has blocks ", runs[0].start, " to ", runs[0].last->end(),
                         runs[0].broken ? ", then a gap" : "");

@@ -28,7 +28,7 @@ class SyncGoal {
   bool HasEveryTable(const v1::JobProgress& progress) const;
   // False when the watch has no condition. Lag has grown by `age` since the reading.
   bool HoldsOn(const v1::JobProgress& progress, const v1::Job& job, absl::Duration age) const;
-  // Such as `table "logs" is at block 49`: the first table on which it does not hold.
+  // Such as `table "logs" has blocks 0 to 49`: the first table on which it does not hold.
   std::string Shortfall(const v1::JobProgress& progress, const v1::Job& job) const;
 
  private:

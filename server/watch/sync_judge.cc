@@ -9,9 +9,6 @@
 namespace ampgw::watch {
 namespace {
 
-// A worker claims a job's tables just after it has set the job RUNNING.
-constexpr absl::Duration kTimeToClaimTables = absl::Minutes(1);
-
 bool AnyTableGrew(const v1::JobProgress& before, const v1::JobProgress& after) {
   return std::any_of(after.tables().begin(), after.tables().end(), [&before](const auto& table) {
     const auto old =
@@ -237,12 +234,7 @@ bool SyncJudge::OwnJobMayTakeOver() const {
 }
 
 bool SyncJudge::MayClaimTables(const v1::Job& job) const {
-  if (job.status() == v1::JOB_STATUS_SCHEDULED || job.status() == v1::JOB_STATUS_ERROR) return true;
-  const std::optional<v1::Job>& writer = deployment_->deployment().writer;
-  const absl::Time started_at = call::FromProto(job.updated_at());
-  return job.status() == v1::JOB_STATUS_RUNNING &&
-         (!writer || started_at > call::FromProto(writer->updated_at())) &&
-         poller_->scheduler().WallTime() - started_at < kTimeToClaimTables;
+  return deployment_->deployment().MayBeClaimedBy(job, poller_->scheduler().WallTime());
 }
 
 absl::Status SyncJudge::Failure(absl::string_view reason, absl::string_view what) const {

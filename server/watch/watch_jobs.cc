@@ -111,7 +111,7 @@ class JobsStream : public Stream {
     if (!watched.ok()) return first ? watched.status() : absl::OkStatus();
     const size_t dropped = std::erase_if(seats_, [&watched](const auto& seat) {
       const auto same = [&seat](const amp::Upstream& other) { return other.name() == seat.first; };
-      return !watched->empty() && std::none_of(watched->begin(), watched->end(), same);
+      return std::none_of(watched->begin(), watched->end(), same);
     });
     const size_t kept = seats_.size();
     for (const amp::Upstream& upstream : *watched) {
@@ -121,7 +121,7 @@ class JobsStream : public Stream {
     }
     if (dropped > 0 || seats_.size() > kept) states_ = nullptr;
     // The first response is the first news, not an empty one.
-    if (first && !seats_.empty()) states_ = SerializeStates();
+    if (first) states_ = SerializeStates();
     return absl::OkStatus();
   }
 

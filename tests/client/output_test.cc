@@ -112,10 +112,13 @@ TEST_F(Ampgw, StatusShowsTheSlowestTable) {
 }
 
 TEST_F(Ampgw, StatusShowsTheControllersWhenAllAreDown) {
-  Reply<v1::ListControllersResponse>("controllers { name: 'eu' error: 'refused' }");
+  Reply<v1::ListControllersResponse>(
+      "controllers { name: 'eu' error: 'refused' breaker: BREAKER_STATE_OPEN }"
+      "controllers { name: 'us' error: 'HTTP 401' breaker: BREAKER_STATE_CLOSED }");
   fake_->Fail<v1::ListSyncStatesRequest>(Error(absl::StatusCode::kUnavailable, "CONTROLLER_DOWN"));
   EXPECT_EQ(Run("status"), ExitCode::kControllerUnreachable);
   EXPECT_THAT(out_, HasSubstr("eu          down   -      -             refused"));
+  EXPECT_THAT(out_, HasSubstr("us          error  -      -             HTTP 401"));
 }
 
 constexpr char kRunning[] = R"(
@@ -148,7 +151,7 @@ TEST_F(Ampgw, FollowsADeployByHashWhenItsJobWasNotFound) {
 }
 
 TEST_F(Ampgw, ReportsAnOutageOnceAndItsEnd) {
-  const char* outage = "outage { controller: 'eu' reason: 'refused' }";
+  const char* outage = "outage { controller: 'eu' message: 'refused' }";
   Stream<v1::WatchJobResponse>({outage, outage, kCompleted});
   Run("jobs watch eu/4 --json");
   EXPECT_EQ(std::count(out_.begin(), out_.end(), '\n'), 3);

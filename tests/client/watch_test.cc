@@ -61,6 +61,10 @@ TEST_F(Watches, ReconnectOnlyWhenThatCanHelp) {
     Stream<v1::WatchJobResponse>({}, Error(code, "LASTING"));
     EXPECT_EQ(WatchJob(), Error(code, "LASTING"));
   }
+  for (const char* reason : {"REQUEST_TOO_LARGE", "REPLY_TOO_LARGE"}) {
+    Stream<v1::WatchJobResponse>({}, Error(kResourceExhausted, reason));
+    EXPECT_EQ(WatchJob(), Error(kResourceExhausted, reason));
+  }
 }
 
 TEST_F(Watches, GiveUpWhenTold) {

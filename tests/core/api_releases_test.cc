@@ -81,6 +81,18 @@ TEST_F(UpgradeTest, AnInferredRouteCanBeOverridden) {
   EXPECT_EQ(Must<v1::ListConfigMapsResponse>(R"(namespace: "acme")").config_maps(0).id(), "g1");
 }
 
+TEST_F(UpgradeTest, AWronglyInferredRouteIsNoUpgrade) {
+  options.controllers[0].routes.config_map_write = "/nowhere";
+  UpgradeTo("2026-11");
+  Must<v1::ListConfigMapsResponse>(R"(namespace: "acme")");
+  Must<v1::GetDatasetResponse>(R"(dataset: "acme/eth")");
+  EXPECT_THAT(
+      Run<v1::PutConfigMapResponse>(R"(namespace: "acme" name: "a" kind: "k" data_json: "{}")"),
+      Fails(kUnimplemented, "UNSUPPORTED_FEATURE"));
+  eu.listening = false;
+  Must<v1::GetDatasetResponse>(R"(dataset: "acme/eth")");
+}
+
 class FutureAmpTest : public ReleaseTest {
  protected:
   FutureAmpTest() {
@@ -145,6 +157,13 @@ TEST_P(FutureAmpTest, AnUnreadableCauseDoesNotHideItsJob) {
   EXPECT_GT(Must<v1::ListJobEventsResponse>(job).events_size(), 0);
   eu.ClearFaults();
   EXPECT_TRUE(Must<v1::GetJobResponse>(job).job().has_error());
+}
+
+TEST_P(FutureAmpTest, AHungCountDoesNotLoseAPrune) {
+  eu.Fault(R"({"method": "GET", "route": "/manifests", "hang": true})");
+  const auto pruned = Must<v1::PruneManifestsResponse>("", {.timeout = absl::Seconds(1)});
+  EXPECT_EQ(pruned.controller(), "eu");
+  EXPECT_FALSE(pruned.has_remaining_count());
 }
 
 TEST_P(FutureAmpTest, OfTwoRacingDeploysWithOtherEndsOneLoses) {

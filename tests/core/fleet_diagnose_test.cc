@@ -217,10 +217,10 @@ TEST_P(Diagnosing, OneTableDoesNotSpeakForAnother) {
   SetTable(Sync(), "logs", R"({"missing": true})");
   EXPECT_THAT(Diagnose(), HasVerdict(v1::SYNC_VERDICT_UNKNOWN));
   EXPECT_THAT(Diagnose().advice(), HasSubstr("does not hold logs"));
-  const auto narrowed = Diagnose(kEth + R"(table: "blocks")");
+  const auto narrowed = Diagnose(kEth + R"(table_name: "blocks")");
   EXPECT_THAT(narrowed, HasVerdict(v1::SYNC_VERDICT_ADVANCING));
   EXPECT_EQ(narrowed.progress().tables_size(), 1);
-  EXPECT_THAT(Run<v1::DiagnoseSyncResponse>(kEth + R"(table: "blokcs")"),
+  EXPECT_THAT(Run<v1::DiagnoseSyncResponse>(kEth + R"(table_name: "blokcs")"),
               AllOf(Fails(kInvalidArgument, "INVALID_REQUEST"), Says("blocks, logs")));
 }
 

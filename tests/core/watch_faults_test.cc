@@ -22,7 +22,7 @@ class StreamFaultTest : public StreamTest {
     Pass(1);
     for (const auto& [watch, jobs, sync] : {old_readers, new_readers}) {
       ASSERT_TRUE(InOutage(watch) && InOutage(sync));
-      EXPECT_NE(watch.last().outage().reason(), "");
+      EXPECT_NE(watch.last().outage().message(), "");
       EXPECT_NE(watch.last().resume_token(), "");
       EXPECT_TRUE(jobs.last().controllers(0).has_outage());
     }

@@ -1,4 +1,4 @@
-// Orders of events that the simulation found.
+// Orders of events that are rare in a real run.
 #include "tests/core/watch_fixture.h"
 
 namespace ampgw::test {
@@ -67,6 +67,36 @@ TEST_P(RaceTest, WaitingForTheFirstProgressDelaysNoHeartbeat) {
   const JobWatch watch = Watch(job);
   Pass(0.25);
   EXPECT_EQ(watch.size(), 1);
+}
+
+TEST_P(RaceTest, ANotFoundFromBeforeAWatchDoesNotEndIt) {
+  const int64_t job = AddJobs(eu, 1, "RUNNING") + 1;
+  std::optional<JobWatch> late;
+  After(absl::StrCat("/jobs/", job), [&] {
+    AddJobs(eu, 1, "COMPLETED");
+    late = Watch(job, "omit_progress: true");
+  });
+  EXPECT_THAT(EndOf(Watch(job)), Fails(kNotFound, "JOB_NOT_FOUND"));
+  ASSERT_TRUE(late.has_value());
+  EXPECT_THAT(EndOf(*late), IsOk());
+}
+
+TEST_P(RaceTest, AnOutageLastsUntilWhatWasMissedHasCome) {
+  const int64_t first = AddJobs(eu, 5, "RUNNING");
+  std::vector<JobWatch> watches;
+  for (int64_t job = first; job < first + 5; ++job) {
+    watches.push_back(Watch(job, "omit_progress: true"));
+  }
+  Pass(2);
+  eu.listening = false;
+  Pass(3);
+  eu.Transition(first, "ERROR");
+  Fail("/jobs/*/events", R"("delay_ms": 500)");
+  eu.listening = true;
+  ASSERT_TRUE(InOutage(watches.front()));
+  clock.RunUntil([&] { return !InOutage(watches.front()); }, absl::Seconds(5));
+  EXPECT_FALSE(InOutage(watches.front()));
+  EXPECT_EQ(EventIds(watches.front()), LogOf(first));
 }
 
 TEST_P(RaceTest, OneHoldersOlderNotFoundIsNotTheFleets) {

@@ -11,11 +11,13 @@ TEST_P(AnyAmp, ManifestComesBackAsTheBytesOfItsHash) {
   const auto stored = Ok<v1::RegisterManifestRequest>("manifest_json: '$0'", manifest);
   EXPECT_EQ(stored.controller(), "eu");
   const auto fetched = Ok<v1::GetManifestRequest>("hash: '$0'", stored.hash());
-  EXPECT_THAT(fetched, Has("controller: 'eu' manifest_hash: '$0'", stored.hash()));
+  EXPECT_THAT(fetched, Has("controller: 'eu' hash: '$0'", stored.hash()));
   EXPECT_EQ(absl::BytesToHexString(ampgw::call::Sha256(fetched.manifest_json())), stored.hash());
 
   EXPECT_EQ(Register("eth@1.0.0", fetched.manifest_json()), stored.hash());
-  EXPECT_THAT(Ok<v1::GetDatasetManifestRequest>("dataset: '$ns/eth'"), Has(fetched.DebugString()));
+  const auto named = Ok<v1::GetDatasetManifestRequest>("dataset: '$ns/eth'");
+  EXPECT_THAT(named, Has("controller: 'eu' manifest_hash: '$0'", stored.hash()));
+  EXPECT_EQ(named.manifest_json(), fetched.manifest_json());
 }
 
 TEST_P(AnyAmp, ManifestKnowsItsDatasets) {

@@ -59,28 +59,27 @@ TEST(ConfigTest, EveryKeyOfAControllerReachesItsField) {
     routes.dataset_stats = "/stats/{namespace}/{name}/{revision}"
     routes.config_map_list = "/maps/{namespace}"
     routes.config_map = "/maps/{namespace}/{name}"
-    routes.config_map_write = "/put/{namespace}/{name}"
+    routes.config_map_write = "/maps"
     routes.config_map_write_method = "post")");
-  EXPECT_THAT(
-      config.core.controllers,
-      ElementsAre(amp::ControllerOptions{
-          .name = "eu",
-          .urls = {"http://a:1", "https://b/amp"},
-          .namespaces = {"acme"},
-          .token = "secret",
-          .proxy = "http://user:pw@proxy:3128",
-          .max_in_flight = 9,
-          .reserved_for_writes = 2,
-          .max_queued = 5,
-          .connect_timeout = absl::Milliseconds(500),
-          .read_timeout = absl::Seconds(7),
-          .write_timeout = absl::Minutes(90),
-          .health_timeout = absl::Milliseconds(1500),
-          .read_retries = 0,
-          .max_reply_bytes = 2'000'000,
-          .max_json_depth = 20,
-          .routes = {"/v2/jobs/{id}", "/stats/{namespace}/{name}/{revision}", "/maps/{namespace}",
-                     "/maps/{namespace}/{name}", "/put/{namespace}/{name}", "POST"}}));
+  EXPECT_THAT(config.core.controllers,
+              ElementsAre(amp::ControllerOptions{
+                  .name = "eu",
+                  .urls = {"http://a:1", "https://b/amp"},
+                  .namespaces = {"acme"},
+                  .token = "secret",
+                  .proxy = "http://user:pw@proxy:3128",
+                  .max_in_flight = 9,
+                  .reserved_for_writes = 2,
+                  .max_queued = 5,
+                  .connect_timeout = absl::Milliseconds(500),
+                  .read_timeout = absl::Seconds(7),
+                  .write_timeout = absl::Minutes(90),
+                  .health_timeout = absl::Milliseconds(1500),
+                  .read_retries = 0,
+                  .max_reply_bytes = 2'000'000,
+                  .max_json_depth = 20,
+                  .routes = {"/v2/jobs/{id}", "/stats/{namespace}/{name}/{revision}",
+                             "/maps/{namespace}", "/maps/{namespace}/{name}", "/maps", "POST"}}));
 }
 
 TEST(ConfigTest, CacheWatchAndLimitsReachTheirFields) {
@@ -104,15 +103,16 @@ TEST(ConfigTest, CacheWatchAndLimitsReachTheirFields) {
     max_buffer_bytes = "1gib"
     max_calls = 8
     max_streams = 9_000
-    stall_timeout = "10 s")");
+    slow_client_timeout = "10 s")");
   const auto seconds = absl::ToInt64Seconds;
   const auto& [controllers, cache, watch] = config.core;
-  EXPECT_THAT((std::vector{seconds(cache.ttl), seconds(cache.not_found_ttl),
-                           seconds(cache.max_stale), seconds(watch.poll_interval),
-                           seconds(watch.progress_interval), seconds(watch.heartbeat_interval),
-                           seconds(watch.resume_grace), seconds(watch.deletion_grace),
-                           seconds(watch.outage_after), seconds(config.policy.stall_timeout)}),
-              ElementsAre(0, 2, 3, 4, 5, 6, 7, 8, 9, 10));
+  EXPECT_THAT(
+      (std::vector{seconds(cache.ttl), seconds(cache.not_found_ttl), seconds(cache.max_stale),
+                   seconds(watch.poll_interval), seconds(watch.progress_interval),
+                   seconds(watch.heartbeat_interval), seconds(watch.resume_grace),
+                   seconds(watch.deletion_grace), seconds(watch.outage_after),
+                   seconds(config.policy.slow_client_timeout)}),
+      ElementsAre(0, 2, 3, 4, 5, 6, 7, 8, 9, 10));
   EXPECT_EQ(cache.max_bytes, 1024);
   EXPECT_EQ(watch.progress_share, 1);
   EXPECT_EQ(watch.max_backlog_bytes, 2048);
@@ -169,6 +169,7 @@ TEST(ConfigTest, EachMistakeNamesItsLineAndWhatIsAllowed) {
       {"[[callers]]", "3: callers must be named tables, each written [callers.NAME]"},
       {"max_in_flight = 4",
        "3: controllers.eu.max_in_flight must be more than reserved_for_writes"},
+      {"routes.config_map_write = '/{id}'", "3: controllers.eu.routes.config_map_write must be a"},
       {"routes.job_status = '/s'", "3: controllers.eu.routes.job_status must be a path with the"},
       {"ca_file = 'none.pem'", R"(3: controllers.eu.ca_file "none.pem" must be a file of PEM)"},
       {"token_file = 'none'", "3: controllers.eu.token_file cannot be read: No such file"},

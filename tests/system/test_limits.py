@@ -147,7 +147,7 @@ def test_a_deadline_is_kept_for_a_client_that_does_not_keep_it(start_capped, sim
 
 
 def test_a_reader_that_takes_nothing_is_dropped_and_others_are_not(start_capped, sim):
-    gateway, job = start_capped('stall_timeout = "2s"'), add_job(sim)
+    gateway, job = start_capped('slow_client_timeout = "2s"'), add_job(sim)
     narrow = [("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 1024)]
     channel = grpc.insecure_channel(gateway.address, narrow)
     stalled = gateway.call("WatchJob", channel=channel, job={"id": job})
@@ -158,12 +158,12 @@ def test_a_reader_that_takes_nothing_is_dropped_and_others_are_not(start_capped,
         gateway.wait_for('ampgw_calls_total{code="RESOURCE_EXHAUSTED",method="WatchJob"}', 1)
         sim.control("POST", f"/jobs/{job}/transition", status="COMPLETED")
         assert sum(len(response.events) for response in eager.result()) > 5000
-    with fails_with("RESOURCE_EXHAUSTED", "limits.stall_timeout"):
+    with fails_with("RESOURCE_EXHAUSTED", "limits.slow_client_timeout"):
         list(stalled)
 
 
 def test_a_request_that_never_comes_is_dropped(start_capped):
-    gateway = start_capped('stall_timeout = "200ms"')
+    gateway = start_capped('slow_client_timeout = "200ms"')
     with DeafClient(gateway.address) as client:
         client.call(GET_JOB)
         gateway.wait_for('ampgw_calls_total{code="RESOURCE_EXHAUSTED",method="GetJob"}', 1)

@@ -71,7 +71,7 @@ CommandGroup SyncCommands() {
        .summary = "Say why a dataset is or is not advancing, and what to do",
        .request = v1::DiagnoseSyncRequest::descriptor(),
        .arguments = {{"DATASET", "dataset", "namespace/name@revision; by default @latest"},
-                     {"--table", "table", "Judge only this table"}},
+                     {"--table", "table_name", "Judge only this table"}},
        .examples = {"acme/gas"},
        .action = Show(DiagnosisView)},
   };

@@ -98,8 +98,10 @@ Lines ControllersView(const v1::ListControllersResponse& response, bool with_fea
   for (const v1::Controller& controller : response.controllers()) {
     const bool up = controller.reachable();
     const bool idle = up && controller.live_workers() == 0;
+    // One that refuses the credential is not down.
+    const char* trouble = controller.breaker() == v1::BREAKER_STATE_OPEN ? "down" : "error";
     rows.push_back({controller.name(),
-                    {up ? "up" : "down", up ? Style::kGood : Style::kBad},
+                    {up ? "up" : trouble, up ? Style::kGood : Style::kBad},
                     FieldText(controller, "since"),
                     {FieldText(controller, "live_workers"), idle ? Style::kBad : Style::kPlain},
                     up && with_features ? FeatureList(controller) : controller.error()});

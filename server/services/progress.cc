@@ -1,0 +1,99 @@
+// Reading how far jobs have synced.
+#include "server/amp/progress.h"
+
+#include <map>
+
+#include "absl/strings/match.h"
+#include "server/amp/jobs.h"
+#include "server/async/when_all.h"
+#include "server/call/error.h"
+#include "server/call/proto_time.h"
+#include "server/fleet/paging.h"
+#include "server/services/handlers.h"
+#include "server/watch/reading.h"
+#include "server/watch/sync_states.h"
+
+namespace ampgw::services {
+namespace {
+
+constexpr absl::Duration kDefaultMaxAge = absl::Seconds(30);
+
+Task<v1::GetJobProgressResponse> GetJobProgress(Gateway& gateway, Call call,
+                                                const v1::GetJobProgressRequest& request) {
+  const Upstream upstream = co_await Try(gateway.fleet.OfJob(call, request.job()));
+  amp::ProgressReading reading = co_await Try(amp::GetProgress(upstream, request.job().id()));
+  v1::Job job = co_await Try(amp::GetJob(upstream, request.job().id()));
+  const watch::Span span = co_await Try(watch::SpanOf(upstream, job, reading.progress));
+  watch::MeasureAgainst(span, reading.progress);
+  if (!reading.error.has_value() && amp::IsFailure(reading.progress.job_status())) {
+    // Amp made it FATAL with no event, so the cause is only in the log.
+    job = co_await Try(amp::WithError(upstream, std::move(job)));
+    if (job.has_error()) reading.error = job.error();
+  }
+  v1::GetJobProgressResponse response;
+  *response.mutable_progress() = std::move(reading.progress);
+  if (reading.error.has_value()) *response.mutable_error() = *std::move(reading.error);
+  if (call.caller().role >= Role::kOperator) response.set_detail_json(reading.detail_json);
+  co_return response;
+}
+
+// Each row's bytes are its job.
+Task<std::vector<fleet::Row>> SyncJobRows(Upstream upstream, fleet::Window window, std::string ns) {
+  const std::string prefix = ns.empty() ? "" : ns + "/";
+  const std::vector<v1::Job> jobs = co_await Try(amp::ListAllJobs(upstream, {}));
+  co_return fleet::RowsIn(window, jobs, [&prefix](const v1::Job& job) {
+    if (!amp::IsSyncJob(job) || !absl::StartsWith(job.dataset(), prefix)) return std::string();
+    return fleet::JoinKey({job.dataset(), job.controller(), fleet::AscendingKey(job.id())});
+  });
+}
+
+Task<Wire> ListSyncStates(Gateway& gateway, Call call, const v1::ListSyncStatesRequest& request) {
+  const absl::Duration max_age =
+      request.has_max_age() ? call::FromProto(request.max_age()) : kDefaultMaxAge;
+  if (max_age < absl::ZeroDuration())
+    co_return call::InvalidRequest("max_age must not be negative");
+  if (!request.namespace_().empty()) co_await Try(amp::CheckNamespace(request.namespace_()));
+  // Half the time is for listing, so that a controller that hangs leaves the others time for
+  // progress.
+  std::vector<Upstream> upstreams = co_await Try(gateway.fleet.Some(call, request.controller()));
+  const absl::Time now = gateway.scheduler.Now();
+  for (Upstream& upstream : upstreams) upstream.call.deadline = now + (call.deadline - now) / 2;
+  fleet::Page page = co_await Try(fleet::FetchPage(
+      std::move(upstreams), request, fleet::Order::kByKey,
+      [&request](Upstream upstream, fleet::Window window) {
+        return SyncJobRows(std::move(upstream), std::move(window), request.namespace_());
+      }));
+
+  std::vector<v1::SyncState> rows(page.entries.size());
+  std::map<std::string, std::pair<const Upstream*, std::vector<v1::SyncState*>>> by_controller;
+  for (size_t index = 0; index < rows.size(); ++index) {
+    const auto& [upstream, listed] = page.entries[index];
+    v1::SyncState& row = rows[index];
+    row.mutable_job()->ParseFromString(listed.bytes);
+    row.set_controller(upstream.name());
+    row.set_dataset(row.job().dataset());
+    row.set_manifest_hash(row.job().manifest_hash());
+    by_controller[upstream.name()].first = &upstream;
+    by_controller[upstream.name()].second.push_back(&row);
+  }
+  std::vector<Task<void>> fills;
+  fills.reserve(by_controller.size());
+  for (auto& [name, part] : by_controller) {
+    fills.push_back(watch::FillSyncStates(gateway.hub, part.first->With(call),
+                                          std::move(part.second), max_age));
+  }
+  co_await Try(async::WhenAll(std::move(fills)));
+  co_await Try(call.cancellation.status());
+  for (size_t index = 0; index < rows.size(); ++index) {
+    page.entries[index].row.bytes = rows[index].SerializeAsString();
+  }
+  co_return page.ToWire();
+}
+
+}  // namespace
+
+std::vector<Method> ProgressMethods() {
+  return {Rpc(Role::kReader, GetJobProgress), Rpc(Role::kReader, ListSyncStates)};
+}
+
+}  // namespace ampgw::services

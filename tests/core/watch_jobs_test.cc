@@ -34,7 +34,7 @@ std::map<int64_t, SeenJob> SeenBy(const JobsWatch& watch, const std::string& con
 class WatchJobsTest : public StreamTest {
  protected:
   JobsWatch WatchAll(const std::string& request = "") {
-    const JobsWatch watch = Start<v1::WatchJobsResponse>(request);
+    JobsWatch watch = Start<v1::WatchJobsResponse>(request);
     Pass(0.5);
     return watch;
   }

@@ -132,13 +132,14 @@ TEST_P(LargeTableTest, WatchJobsOverAThousandIdleJobsAndTwentyThousandOldOnes) {
 
 TEST_P(StreamLoadTest, SlowProgressTakesOnlyItsShareOfTheControllersTime) {
   options.controllers[0].forward_token = true;
-  std::vector<int64_t> jobs;
+  std::vector<int64_t> jobs(5);
   for (int index = 0; index < 5; ++index) {
-    jobs.push_back(RunningJob(absl::StrCat("acme/d", index, "@1.0.0"), "{}", index));
+    jobs[index] = RunningJob(absl::StrCat("acme/d", index, "@1.0.0"), "{}", index);
   }
   Fail(ProgressRoute(), R"("delay_ms": 2000)");
   // Neither more jobs, more credentials nor a dashboard adds to it.
   std::vector<JobWatch> watches;
+  watches.reserve(jobs.size());
   for (const int64_t job : jobs) {
     watches.push_back(Watch(job, "", {.amp_tokens = {{"eu", absl::StrCat("token-", job)}}}));
   }

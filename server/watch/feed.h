@@ -52,7 +52,6 @@ class Feed : public std::enable_shared_from_this<Feed> {
     return on_change_.Add(std::move(callback));
   }
 
-  bool is_asking() const { return asking_ != 0; }
   // Whatever is asked from now on is asked after this.
   Tick NextTick() { return ++source_->last_tick; }
   // Whether its state is Amp's answer to a request that began after `since`, and after the last

@@ -128,6 +128,7 @@ void JobFeed::Publish(v1::Job job) {
 Task<void> JobFeed::JudgeAbsence(absl::Status not_found) {
   const absl::Time now = scheduler().Now();
   missing_since_ = std::min(missing_since_, now);
+  if (!has_existed_) unborn_at_ = asked();
   bool deleted = !has_existed_ || missing_since_ == absl::InfinitePast();
   if (!deleted) {
     amp::JobQuery query{.limit = kNeighboursOfAMissingJob};

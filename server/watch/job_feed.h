@@ -37,6 +37,8 @@ class JobFeed : public Feed {
   bool ConfirmAtRest(Tick since);
   // It ended since its job is no more.
   bool gone() const { return absl::IsNotFound(ended()) || absl::IsOutOfRange(ended()); }
+  // It ended without ever finding its job, on an answer to a request that began before `tick`.
+  bool WasUnbornBefore(Tick tick) const { return unborn_at_.value_or(tick) < tick; }
 
   JobPieces& pieces() { return pieces_; }
 
@@ -77,6 +79,7 @@ class JobFeed : public Feed {
 
   std::optional<Sighting> offered_;
   bool has_existed_ = false;
+  std::optional<Tick> unborn_at_;
   absl::Time missing_since_ = absl::InfiniteFuture();
 
   JobPieces pieces_;

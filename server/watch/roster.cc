@@ -69,14 +69,15 @@ void Roster::NoteListed(const v1::Job& job, const Listing& page) {
 }
 
 void Roster::NoteUnlisted(int64_t id, const Listing& page) {
+  // The grace runs while the job is followed too, since its feed may be let go at any time.
+  absl::Time& missing_since = board_.entries().at(id).missing_since;
+  if (page.statuses == Statuses::kAll) missing_since = std::min(missing_since, Now());
   if (followed_.contains(id)) return;
   if (page.statuses == Statuses::kUnsettled) {
     Follow(id, page.asked);
     return Absorb(id);
   }
   // A replica that lags from before the job was made cannot have a newer one.
-  absl::Time& missing_since = board_.entries().at(id).missing_since;
-  missing_since = std::min(missing_since, Now());
   if ((!page.jobs.empty() && page.jobs.front().id() > id) ||
       Now() - missing_since >= poller_->options().deletion_grace) {
     Remove(id, /*for_good=*/true);

@@ -38,7 +38,6 @@ class JobStream : public Stream {
         start_(std::move(start)),
         poller_(hub.HoldPoller(upstream)) {
     Join();
-    joined_first_reading_ = !job_->known() && job_->is_asking();
   }
 
  private:
@@ -61,7 +60,7 @@ class JobStream : public Stream {
       // The job that the feed had lost may not be the one that this caller means.
       if (joined_old_feed_ && absl::IsOutOfRange(job_->ended())) Join();
       // The job may have been made after Amp was asked for it, and before this call.
-      if (absl::IsNotFound(job_->ended()) && std::exchange(joined_first_reading_, false)) Join();
+      if (job_->WasUnbornBefore(joined_)) Join();
       if (!feed().ended().ok()) return feed().ended();
       if (const absl::Status placed = FindPlace(); !placed.ok()) return placed;
       if (!place_.has_value()) return StepWithoutPlace(heartbeat);
@@ -176,7 +175,6 @@ class JobStream : public Stream {
   async::Subscription on_progress_change_;
   Tick joined_ = 0;
   bool joined_old_feed_ = false;
-  bool joined_first_reading_ = false;
   absl::Time grace_ends_at_ = absl::InfiniteFuture();
   Tick grace_ended_ = 0;
   absl::Time greet_by_;

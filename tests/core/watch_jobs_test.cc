@@ -138,6 +138,17 @@ TEST_P(WatchJobsTest, ARebuiltControllersJobsAreDeletedAndItsNewOnesAreNew) {
   EXPECT_TRUE(SeenBy(watch).at(job + 1).deleted);
 }
 
+TEST_P(WatchJobsTest, ADeletionDuringTheLastReadingWaitsOutOneGraceOnly) {
+  const int64_t job = RunningJob();
+  const JobsWatch watch = WatchAll("include_progress: true");
+  Fail(ProgressRoute(), R"("delay_ms": 4000)");
+  eu.Transition(job, "COMPLETED");
+  Pass(1);
+  Delete(job);
+  clock.Advance(options.watch.deletion_grace + absl::Seconds(1.5));
+  EXPECT_TRUE(SeenBy(watch).at(job).deleted);
+}
+
 TEST_P(WatchJobsTest, ABulkDeleteThroughTheGatewayShowsAtOnce) {
   AddJobs(eu, 30, "COMPLETED");
   const JobsWatch watch = WatchAll();

@@ -81,6 +81,20 @@ TEST_P(RaceTest, ANotFoundFromBeforeAWatchDoesNotEndIt) {
   EXPECT_THAT(EndOf(*late), IsOk());
 }
 
+TEST_P(RaceTest, AWatchThatJoinsAFirstReadingWaitsOutOneGraceOnly) {
+  const int64_t job = AddJobs(eu, 1, "COMPLETED");
+  const JobWatch earlier = Watch(job, "omit_progress: true");
+  ASSERT_THAT(EndOf(earlier), IsOk());
+  const std::string resume = From(earlier.last().resume_token()) + "omit_progress: true";
+  Delete(job);
+  std::optional<JobWatch> late;
+  After(absl::StrCat("/jobs/", job), [&] { late = Watch(job, resume); });
+  const double grace = absl::ToDoubleSeconds(options.watch.deletion_grace);
+  EXPECT_THAT(EndOf(Watch(job, resume), grace + 2), Fails(kNotFound, "JOB_NOT_FOUND"));
+  ASSERT_TRUE(late.has_value());
+  EXPECT_THAT(EndOf(*late), Fails(kNotFound, "JOB_NOT_FOUND"));
+}
+
 TEST_P(RaceTest, AnOutageLastsUntilWhatWasMissedHasCome) {
   const int64_t first = AddJobs(eu, 5, "RUNNING");
   std::vector<JobWatch> watches;

@@ -34,6 +34,7 @@ class FleetReader : public Reader {
     std::map<int64_t, Copy> jobs;
     absl::Time caught_up_at = absl::InfiniteFuture();
     bool in_outage = false;
+    absl::Time outage_ended_at = absl::InfinitePast();
   };
 
   bool Wants(const TrueJob& job) const {
@@ -52,6 +53,7 @@ class FleetReader : public Reader {
     for (const v1::ControllerWatchState& state : response.controllers()) {
       View& view = views_.at(state.controller());
       if (state.caught_up()) view.caught_up_at = std::min(view.caught_up_at, stage_.Now());
+      if (view.in_outage && !state.has_outage()) view.outage_ended_at = stage_.Now();
       view.in_outage = state.has_outage();
     }
   }
@@ -77,7 +79,9 @@ class FleetReader : public Reader {
       const Installation& amp = stage_.Named(entry.first);
       const View& view = entry.second;
       AuditController("fleet-keeps-up", amp, view.in_outage, [&](absl::Time time) -> std::string {
-        if (view.caught_up_at == absl::InfiniteFuture()) return "the snapshot";
+        if (view.caught_up_at == absl::InfiniteFuture()) {
+          return view.outage_ended_at < stage_.Now() - kPromptly ? "the snapshot" : "";
+        }
         for (const auto& [id, job] : amp.truth().jobs) {
           if (Wants(job) && IsBehind(view, job, time)) return absl::StrCat("news of job ", id);
         }
@@ -91,7 +95,8 @@ class FleetReader : public Reader {
     const Copy* copy = found == view.jobs.end() ? nullptr : &found->second;
     if (job.DeletedBy(stage_.Now())) {
       return copy != nullptr && !copy->deleted && job.DeletedBy(time - kTimeToBelieveDeletion) &&
-             view.caught_up_at < time - kTimeToBelieveDeletion;
+             view.caught_up_at < time - kTimeToBelieveDeletion &&
+             view.outage_ended_at < stage_.Now() - kTimeToBelieveDeletion;
     }
     const size_t state = job.state.IndexAt(time);
     if (copy != nullptr) return copy->state < state || copy->place.latest < job.EventsAt(time);

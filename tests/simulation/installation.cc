@@ -1,6 +1,7 @@
 #include "tests/simulation/installation.h"
 
 #include "tests/sim/world.h"
+#include "tests/simulation/bounds.h"
 
 namespace ampgw::simulation {
 namespace {
@@ -49,6 +50,7 @@ void Installation::Observe(bool written) {
 
 void Installation::Upgrade() {
   if (release_ + 1 == kReleases.size()) return;
+  upgraded_at_ = clock_.Now();
   Do("PUT", "/_sim/settings", absl::StrCat(R"({"api":")", kReleases[++release_], "\"}"));
 }
 
@@ -74,6 +76,12 @@ bool Installation::DownThroughout(absl::Time from) const {
 
 bool Installation::Faultless(absl::Time from) const {
   return faults_.Always(from, [](Fault fault) { return fault == Fault::kNone; });
+}
+
+bool Installation::Calm(absl::Time from) const {
+  return Faultless(from - kAftermath) && faults_.Always(from - kAftermathOfLoss, [](Fault fault) {
+    return fault != Fault::kLossy;
+  });
 }
 
 }  // namespace ampgw::simulation

@@ -52,6 +52,9 @@ class Installation {
   // Each is about the time from `from` until now.
   bool DownThroughout(absl::Time from) const;
   bool Faultless(absl::Time from) const;
+  // Faultless, and by `from` the effects of earlier faults were over.
+  bool Calm(absl::Time from) const;
+  absl::Time upgraded_at() const { return upgraded_at_; }
 
  private:
   const async::Scheduler& clock_;
@@ -60,6 +63,7 @@ class Installation {
   const std::string name_;
   const bool has_two_urls_;
   size_t release_;
+  absl::Time upgraded_at_ = absl::InfinitePast();
   ampsim::Simulator simulator_;
   Truth truth_;
   Timeline<Fault> faults_;

@@ -47,9 +47,11 @@ void Reader::AuditController(Check keeps_up, const Installation& amp, bool in_ou
   if (attentive >= kOutageNoticed && amp.DownThroughout(now - kOutageNoticed)) {
     Expect("outage-is-reported", in_outage, "shows no outage of ", amp.name());
   }
-  if (attentive >= kPromptly && amp.Faultless(now - kAftermath)) {
+  if (attentive >= kPromptly && amp.Calm(now)) {
     const bool had_fault = !amp.Faultless(rpc_->began_at);
-    Expect("outage-ends", !in_outage, "shows an outage of ", amp.name());
+    // An upgrade between the tries of two routes fails one reading.
+    const bool just_upgraded = now - amp.upgraded_at() < kPromptly;
+    Expect("outage-ends", !in_outage || just_upgraded, "shows an outage of ", amp.name());
     expect_told(had_fault ? Check("catch-up") : keeps_up, kPromptly);
   } else if (attentive >= kLongestSilence && !in_outage) {
     expect_told("silence-is-no-change", kLongestSilence);

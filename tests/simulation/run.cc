@@ -94,7 +94,7 @@ class Run {
   // Goes on until the audits have held every stream to its standard for a calm controller.
   void LetFaultsPass() {
     const auto calm = [this](const Installation& amp) {
-      return amp.Faultless(stage_.Now() - kAftermath - 2 * kAuditPeriod);
+      return amp.Calm(stage_.Now() - 2 * kAuditPeriod);
     };
     stage_.clock.Advance(kPromptly + kAuditPeriod);
     while (!std::all_of(stage_.amps.begin(), stage_.amps.end(), calm)) {

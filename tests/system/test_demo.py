@@ -73,7 +73,7 @@ def test_it_only_reads_from_your_own_amp_and_can_keep_running(start_demo, sim, a
 def test_an_interruption_leaves_nothing(start_demo, tmp_path):
     demo = start_demo("--keep")
     assert any("Deployed" in line for line in demo.stdout)
-    os.killpg(demo.pid, signal.SIGTERM)
+    demo.terminate()
     finish(demo, status=-signal.SIGTERM)
     assert_nothing_left(demo, tmp_path)
 

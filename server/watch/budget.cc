@@ -1,6 +1,7 @@
 #include "server/watch/budget.h"
 
 #include "server/amp/upstream.h"
+#include "server/watch/listing.h"
 
 namespace ampgw::watch {
 namespace {
@@ -15,7 +16,7 @@ constexpr absl::Duration kLongestCostlyTurn = absl::Seconds(10);
 void RecentReadings::Put(const std::string& credential, int64_t job_id,
                          std::shared_ptr<const Reading> reading) {
   const absl::Time now = reading->asked_at;
-  readings_[{credential, job_id}] = std::move(reading);
+  readings_[{job_id, credential}] = std::move(reading);
   if (now < next_pruning_) return;
   next_pruning_ = now + kReadingLifetime / 10;
   std::erase_if(readings_,
@@ -24,8 +25,17 @@ void RecentReadings::Put(const std::string& credential, int64_t job_id,
 
 std::shared_ptr<const Reading> RecentReadings::Find(const std::string& credential,
                                                     const v1::Job& job) const {
-  const auto found = readings_.find({credential, job.id()});
+  const auto found = readings_.find({job.id(), credential});
   return found != readings_.end() && found->second->job == Stamp::Of(job) ? found->second : nullptr;
+}
+
+void RecentReadings::Forget(const Deletion& deletion) {
+  const int64_t highest = deletion.id.value_or(kHighestJobId);
+  for (auto at = readings_.lower_bound({deletion.id.value_or(0), ""});
+       at != readings_.end() && at->first.first <= highest;) {
+    const bool deleted = deletion.Covers(at->first.first, at->second->job.status);
+    at = deleted ? readings_.erase(at) : std::next(at);
+  }
 }
 
 Budget::Budget(async::Scheduler& scheduler, const Options& options)

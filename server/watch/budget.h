@@ -14,15 +14,19 @@
 
 namespace ampgw::watch {
 
-// Each job's newest reading of progress, for `ListSyncStates`. Kept for ten minutes.
+struct Deletion;
+
+// Each job's newest reading of progress, for `ListSyncStates`. Kept for ten minutes, or until the
+// job is deleted through this gateway.
 class RecentReadings {
  public:
   void Put(const std::string& credential, int64_t job_id, std::shared_ptr<const Reading> reading);
   // Null unless there is one of the job in this very state.
   std::shared_ptr<const Reading> Find(const std::string& credential, const v1::Job& job) const;
+  void Forget(const Deletion& deletion);
 
  private:
-  std::map<std::pair<std::string, int64_t>, std::shared_ptr<const Reading>> readings_;
+  std::map<std::pair<int64_t, std::string>, std::shared_ptr<const Reading>> readings_;
   absl::Time next_pruning_ = absl::InfinitePast();
 };
 

@@ -36,6 +36,7 @@ std::shared_ptr<Budget> Hub::BudgetOf(const amp::Upstream& upstream) {
 }
 
 void Hub::NoteDeletion(const amp::Upstream& upstream, const Deletion& deletion) {
+  BudgetOf(upstream)->readings.Forget(deletion);
   for (auto at = pollers_.lower_bound({upstream.name(), ""});
        at != pollers_.end() && at->first.first == upstream.name();) {
     if (const std::shared_ptr<Poller> poller = (at++)->second.lock())

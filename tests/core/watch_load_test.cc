@@ -1,5 +1,6 @@
 // The load that streams put on Amp, by the simulator's counts. docs/streams.md quotes these
 // figures.
+#include "server/watch/listing.h"
 #include "tests/core/watch_fixture.h"
 
 namespace ampgw::test {
@@ -128,6 +129,25 @@ TEST_P(LargeTableTest, WatchJobsOverAThousandIdleJobsAndTwentyThousandOldOnes) {
   const JobsWatch watch = Start<v1::WatchJobsResponse>("");
   EXPECT_EQ(RequestsIn(0.5, "snapshot"), 22);
   EXPECT_LE(SecondsToFindDeleted(watch, old), 22);
+}
+
+TEST(RecentReadings, ForgetsDeletedJobsUnderEveryCredential) {
+  watch::RecentReadings readings;
+  std::vector<v1::Job> jobs(4);
+  for (int id = 0; id < 4; ++id) {
+    jobs[id].set_id(id);
+    jobs[id].set_status(id == 3 ? v1::JOB_STATUS_FATAL : v1::JOB_STATUS_COMPLETED);
+    auto reading = std::make_shared<watch::Reading>();
+    reading->job = watch::Stamp::Of(jobs[id]);
+    for (const char* credential : {"", "token"}) readings.Put(credential, id, reading);
+  }
+  readings.Forget({.id = 1});
+  readings.Forget({.statuses = {v1::JOB_STATUS_FATAL}});
+  for (const v1::Job& job : jobs) {
+    for (const char* credential : {"", "token"}) {
+      EXPECT_EQ(readings.Find(credential, job) != nullptr, job.id() % 2 == 0) << job.id();
+    }
+  }
 }
 
 TEST_P(StreamLoadTest, SlowProgressTakesOnlyItsShareOfTheControllersTime) {

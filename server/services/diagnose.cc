@@ -1,7 +1,6 @@
 // DiagnoseSync. sync_facts.cc asks Amp, and sync_verdict.cc judges what it said.
 #include <algorithm>
 
-#include "absl/strings/str_join.h"
 #include "server/amp/datasets.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"

@@ -209,9 +209,7 @@ Finding JudgeDeployment(const SyncFacts& now, const SyncFacts* earlier) {
                          ". Deploy it.")};
   }
   const v1::Job& job = *deployment.own;
-  const bool needs_worker = job.status() == v1::JOB_STATUS_SCHEDULED ||
-                            job.status() == v1::JOB_STATUS_RUNNING ||
-                            job.status() == v1::JOB_STATUS_ERROR;
+  const bool needs_worker = amp::IsActive(job.status()) || job.status() == v1::JOB_STATUS_ERROR;
   if (needs_worker && WorkerIsDead(now)) {
     return {v1::SYNC_VERDICT_WORKER_DEAD,
             absl::StrCat("Worker ", call::Quoted(job.node_id()), " has sent no heartbeat for ",

@@ -30,9 +30,8 @@ std::shared_ptr<const Reading> RecentReadings::Find(const std::string& credentia
 }
 
 void RecentReadings::Forget(const Deletion& deletion) {
-  const int64_t highest = deletion.id.value_or(kHighestJobId);
-  for (auto at = readings_.lower_bound({deletion.id.value_or(0), ""});
-       at != readings_.end() && at->first.first <= highest;) {
+  for (auto at = readings_.lower_bound({deletion.lowest_id(), ""});
+       at != readings_.end() && at->first.first <= deletion.highest_id();) {
     const bool deleted = deletion.Covers(at->first.first, at->second->job.status);
     at = deleted ? readings_.erase(at) : std::next(at);
   }

@@ -48,6 +48,9 @@ struct Deletion {
   bool Covers(int64_t job_id, v1::JobStatus status) const {
     return id == job_id || std::find(statuses.begin(), statuses.end(), status) != statuses.end();
   }
+  // It covers no job outside these.
+  int64_t lowest_id() const { return id.value_or(0); }
+  int64_t highest_id() const { return id.value_or(kHighestJobId); }
 
   std::optional<int64_t> id = {};
   std::vector<v1::JobStatus> statuses = {};

@@ -55,8 +55,7 @@ std::shared_ptr<Roster> Poller::HoldRoster(const std::shared_ptr<Poller>& poller
 
 void Poller::NoteDeletion(const Deletion& deletion) {
   if (const std::shared_ptr<Roster> roster = roster_.lock()) roster->NoteDeletion(deletion);
-  for (const auto& job :
-       JobsBetween(deletion.id.value_or(0), deletion.id.value_or(kHighestJobId))) {
+  for (const auto& job : JobsBetween(deletion.lowest_id(), deletion.highest_id())) {
     if (deletion.Covers(job->id(), job->job().status())) job->ExpectToBeGone();
   }
 }

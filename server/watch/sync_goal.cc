@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "server/amp/datasets.h"
 #include "server/amp/names.h"
 #include "server/amp/ranges.h"

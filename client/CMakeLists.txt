@@ -1,5 +1,5 @@
-add_library(ampgw_client STATIC lib/cancellation.cc lib/client.cc lib/connect_options.cc
-  lib/errors.cc lib/fake_transport.cc lib/grpc_transport.cc lib/watch.cc)
+file(GLOB sources CONFIGURE_DEPENDS lib/*.cc)
+add_library(ampgw_client STATIC ${sources})
 add_library(AmpGateway::client ALIAS ampgw_client)
 ampgw_own_code(ampgw_client)
 target_include_directories(ampgw_client PUBLIC

@@ -4,11 +4,8 @@
 set(generated "${CMAKE_BINARY_DIR}/generated")
 file(MAKE_DIRECTORY "${generated}")
 
-set(services config_map_service dataset_service fleet_service job_service manifest_service
-  provider_service table_service)
-list(TRANSFORM services PREPEND amp/gateway/v1/)
-set(stems amp/gateway/v1/common amp/gateway/wire/v1/status ${services})
-list(TRANSFORM stems APPEND .proto OUTPUT_VARIABLE protos)
+file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" amp/*.proto)
+list(TRANSFORM protos REPLACE "\\.proto$" "" OUTPUT_VARIABLE stems)
 list(TRANSFORM stems REPLACE ".+" "${generated}/\\0.pb.cc" OUTPUT_VARIABLE sources)
 list(TRANSFORM stems REPLACE ".+" "${generated}/\\0.pb.h" OUTPUT_VARIABLE headers)
 

@@ -1,4 +1,3 @@
-add_subdirectory(sim)
 add_subdirectory(system)
 if(BUILD_TESTING)
   add_subdirectory(support)

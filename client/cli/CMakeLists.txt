@@ -1,11 +1,6 @@
-add_library(ampgw_cli STATIC
-  actions.cc command_line.cc completion.cc
-  commands/configuration.cc commands/dataset_reads.cc
-  commands/dataset_writes.cc commands/deploy.cc commands/fleet.cc commands/groups.cc
-  commands/jobs.cc commands/status.cc commands/storage.cc commands/sync.cc execute.cc
-  exit_code.cc follow.cc global_options.cc request_builder.cc terminal/console.cc
-  terminal/text.cc views/dataset_views.cc views/fleet_views.cc views/format.cc
-  views/message_view.cc views/progress_view.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+add_library(ampgw_cli STATIC ${sources})
 ampgw_own_code(ampgw_cli)
 target_link_libraries(ampgw_cli PUBLIC ampgw_client absl::str_format absl::strings PRIVATE CLI11::CLI11)
 target_compile_definitions(ampgw_cli PRIVATE AMPGW_VERSION="${PROJECT_VERSION}")

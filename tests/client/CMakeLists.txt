@@ -1,4 +1,3 @@
-ampgw_test(client_test
-  SOURCES client_test.cc command_line_test.cc grpc_transport_test.cc output_test.cc
-    terminal_test.cc watch_test.cc
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+ampgw_test(client_test SOURCES ${sources}
   LIBRARIES ampgw_cli)

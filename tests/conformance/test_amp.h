@@ -5,7 +5,7 @@
 
 #include "absl/time/time.h"
 #include "gtest/gtest.h"
-#include "tests/sim/simulator.h"
+#include "sim/simulator.h"
 
 namespace ampsim {
 

@@ -1,6 +1,6 @@
 #include "tests/simulation/installation.h"
 
-#include "tests/sim/world.h"
+#include "sim/world.h"
 #include "tests/simulation/bounds.h"
 
 namespace ampgw::simulation {

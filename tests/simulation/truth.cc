@@ -1,8 +1,8 @@
 #include "tests/simulation/truth.h"
 
 #include "absl/strings/str_split.h"
-#include "tests/sim/text.h"
-#include "tests/sim/world.h"
+#include "sim/text.h"
+#include "sim/world.h"
 
 namespace ampgw::simulation {
 namespace {

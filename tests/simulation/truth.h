@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "amp/gateway/v1/common.pb.h"
-#include "tests/sim/simulator.h"
+#include "sim/simulator.h"
 #include "tests/simulation/timeline.h"
 
 namespace ampgw::simulation {

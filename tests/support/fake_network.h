@@ -7,7 +7,7 @@
 #include <string>
 
 #include "server/http/transport.h"
-#include "tests/sim/simulator.h"
+#include "sim/simulator.h"
 #include "tests/support/fake_scheduler.h"
 
 namespace ampgw::test {

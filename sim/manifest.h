@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sim/features.h"
+#include "sim/json.h"
+#include "sim/names.h"
+
+namespace ampsim {
+
+// A manifest as Amp stores it: parsed into its own types and written out again.
+struct Manifest {
+  bool IsDerived() const { return kind == "manifest"; }
+  bool IsStatic() const { return kind == "static"; }
+  bool IsRaw() const { return !IsDerived() && !IsStatic(); }
+
+  std::string text;  // Canonical.
+  std::string hash;  // Of `text`.
+  std::string kind;
+  std::string network;
+  uint64_t start_block = 0;
+  bool finalized_blocks_only = false;
+  bool has_foreign_table = false;  // A raw table on another network than its dataset.
+  std::map<std::string, Reference> dependencies;  // By alias.
+  std::map<std::string, Json> fields;             // Of each declared table.
+  std::map<std::string, std::string> sql;         // Of each derived table.
+};
+
+// Checks the shape only. Throws ApiError.
+std::shared_ptr<const Manifest> ParseManifest(const Json& document, const Features& features);
+
+// The `dependencies` of a manifest or a schema request. Throws BadBody.
+std::map<std::string, Reference> ParseDependencies(const Json& document);
+
+// The tables that this release gives the dataset, which need not be the declared ones.
+std::vector<std::string> TablesOf(const Manifest& manifest, const Features& features);
+
+}  // namespace ampsim

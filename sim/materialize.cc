@@ -1,0 +1,255 @@
+#include "sim/materialize.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "sim/lifecycle.h"
+#include "sim/sql.h"
+#include "sim/text.h"
+
+namespace ampsim {
+namespace {
+
+constexpr absl::Duration kProviderPatience = absl::Seconds(150);
+constexpr const char* kImpliedProviderUrl = "http://127.0.0.1:8545";
+constexpr const char* kNoClient = "Failed to create block stream client for dataset";
+constexpr const char* kNoEndBlock = "Failed to resolve end block";
+
+// Amp's errors show a URL without its user part, but with its path and query.
+std::string WithoutUserPart(std::string url) {
+  const size_t scheme_end = url.find("://");
+  if (scheme_end == std::string::npos) return url;
+  const size_t host = scheme_end + 3;
+  const size_t at = url.find('@', host);
+  if (at < url.find('/', host)) url.erase(host, at + 1 - host);
+  return url;
+}
+
+// One step of one attempt. A check that returns false has ended the attempt, or this step.
+class Materializer {
+ public:
+  Materializer(World& world, Job& job, Worker& worker)
+      : world_(world), job_(job), worker_(worker) {}
+
+  bool Step(absl::Duration span) {
+    if (job_.attempt.worker_run != worker_.run && !Begin()) return true;
+    if (job_.spec.kind == kRawJob && !ReachProvider()) return true;
+    const std::optional<BlockRange> available = AvailableBlocks();
+    if (!available) return false;
+    if (!ResolveEndBlock(*available)) return true;
+    if (job_.spec.kind == kRawJob && job_.spec.writers == 0) {
+      Transition(world_, job_, kFatal,
+                 {"PANIC", R"(task panicked with message "attempt to divide by zero")", {}});
+      return true;
+    }
+    return Fill(*available, span);
+  }
+
+ private:
+  const Features& features() const { return world_.settings.features; }
+
+  bool Fail(const char* status, JobError error) {
+    if (!features().specific_errors) {
+      error.stack_trace.insert(error.stack_trace.begin(), error.message);
+      error.message = job_.spec.kind == kRawJob ? "Failed to materialize raw dataset"
+                                                : "Failed to materialize derived dataset";
+    }
+    Transition(world_, job_, status, error);
+    return false;
+  }
+
+  bool Begin() {
+    job_.attempt = {};
+    job_.attempt.worker_run = worker_.run;
+    if (!job_.manifest) {
+      return Fail(kFatal, {"GET_DATASET", "Failed to get dataset", {"manifest not found"}});
+    }
+    return SurvivesPlannedFailure(std::nullopt) && FindSources();
+  }
+
+  // The failure that a test ordered for the start of this attempt, or for a block.
+  PlannedFailure* NextPlannedFailure(bool at_a_block) {
+    for (PlannedFailure& failure : world_.failures) {
+      const bool is_mine =
+          failure.dataset.empty() || failure.dataset == job_.spec.dataset.Dataset();
+      if (is_mine && failure.remaining > 0 && failure.at_block.has_value() == at_a_block) {
+        return &failure;
+      }
+    }
+    return nullptr;
+  }
+
+  bool SurvivesPlannedFailure(std::optional<uint64_t> height) {
+    PlannedFailure* failure = NextPlannedFailure(height.has_value());
+    if (failure == nullptr || height < failure->at_block) return true;
+    --failure->remaining;
+    Transition(world_, job_, failure->status, failure->error);
+    return false;
+  }
+
+  bool FindSources() {
+    for (const auto& [table, sql] : job_.manifest->sql) {
+      for (const TableReference& read : OutlineQuery(sql).tables) {
+        const auto dependency = job_.manifest->dependencies.find(read.schema);
+        if (dependency == job_.manifest->dependencies.end()) continue;
+        if (!AddSource(dependency->second, read.table)) return false;
+      }
+    }
+    return true;
+  }
+
+  bool AddSource(Reference dataset, const std::string& table) {
+    const auto manifest = world_.db.catalog.Resolve(dataset);
+    if (manifest && manifest->IsStatic()) return true;
+    if (manifest) dataset.revision = manifest->hash;
+    const TableKey source = {dataset.revision, table};
+    if (world_.db.storage.Active(source) == nullptr) {
+      return Fail(kFatal, {"PARALLEL_TASKS_FAILED",
+                           "Parallel table materialization tasks failed",
+                           {"failed to create physical catalog",
+                            "Table " + dataset.Text() + "." + table + " has not been synced"}});
+    }
+    job_.attempt.sources.push_back(source);
+    return true;
+  }
+
+  std::optional<std::string> ProviderUrl() {
+    if (worker_.providers.empty()) worker_.providers = world_.providers;
+    for (const auto& [name, provider] : worker_.providers) {
+      if (provider["kind"] != job_.manifest->kind) continue;
+      if (provider.value("network", Json()) != job_.manifest->network) continue;
+      const Json* url = Optional(provider, "url");
+      return url != nullptr && url->is_string() ? url->get<std::string>() : kImpliedProviderUrl;
+    }
+    if (world_.settings.require_provider) return std::nullopt;
+    return kImpliedProviderUrl;
+  }
+
+  bool ReachProvider() {
+    const std::optional<std::string> url = ProviderUrl();
+    if (!url) return FailForLackOfProvider();
+    const Chain& chain = world_.settings.chain;
+    std::optional<absl::Time>& silent_since = job_.attempt.provider_silent_since;
+    if (chain.up && (chain.url.empty() || chain.url == *url)) {
+      silent_since.reset();
+      return true;
+    }
+    if (absl::StartsWith(*url, "ws")) {
+      return Fail(kError, {"CREATE_BLOCK_STREAM_CLIENT",
+                           kNoClient,
+                           {"failed to create EVM RPC client", "provider error",
+                            "IO error: Connection refused (os error 111)",
+                            "IO error: Connection refused (os error 111)",
+                            "Connection refused (os error 111)"}});
+    }
+    if (!silent_since) silent_since = world_.now;
+    if (world_.now - *silent_since < kProviderPatience) return false;
+    return Fail(kError, {"RESOLVE_END_BLOCK",
+                         kNoEndBlock,
+                         {"failed to fetch latest block: error sending request for url (" +
+                          WithoutUserPart(*url) + ")"}});
+  }
+
+  bool FailForLackOfProvider() {
+    const std::string cause = absl::StrCat(" provider found for kind '", job_.manifest->kind,
+                                           "' and network '", job_.manifest->network, "'");
+    if (features().provider_retry) return Fail(kError, {"PROVIDER_NOT_FOUND", "No" + cause, {}});
+    return Fail(kFatal, {"CREATE_BLOCK_STREAM_CLIENT", kNoClient, {"no" + cause}});
+  }
+
+  // What the chain, or every source table, has. `first` may lie above `last`.
+  std::optional<BlockRange> AvailableBlocks() {
+    BlockRange available;
+    available.first = job_.manifest->start_block;
+    available.last = job_.attempt.sources.empty() ? world_.settings.chain.Head(world_.now)
+                                                  : std::numeric_limits<uint64_t>::max();
+    for (const TableKey& table : job_.attempt.sources) {
+      const Revision* source = world_.db.storage.Active(table);
+      if (source == nullptr || source->ranges.empty()) return std::nullopt;
+      available.first = std::max(available.first, source->ranges.front().first);
+      available.last = std::min(available.last, source->ranges.front().last);
+    }
+    return available;
+  }
+
+  bool ResolveEndBlock(const BlockRange& available) {
+    if (!job_.spec.end_block || job_.attempt.end_block) return true;
+    uint64_t end = available.last;
+    if (const std::optional<int64_t> number = ParseInteger(*job_.spec.end_block)) {
+      const auto bits = static_cast<uint64_t>(*number);
+      end = *number >= 0 ? bits : end - std::min(end, 0 - bits);
+    }
+    if (end < available.first) {
+      return Fail(kFatal, {"RESOLVE_END_BLOCK",
+                           kNoEndBlock,
+                           {absl::StrCat("end block (", end, ") is less than start block (",
+                                         available.first, ")")}});
+    }
+    job_.attempt.end_block = end;
+    return true;
+  }
+
+  uint64_t TakeBlockBudget(absl::Duration span) {
+    double& credit = job_.attempt.block_credit;
+    credit += world_.settings.blocks_per_second * absl::ToDoubleSeconds(span);
+    const double whole = std::floor(credit + 1e-9);
+    credit -= whole;
+    return static_cast<uint64_t>(whole);
+  }
+
+  // A job goes on writing to tables that another job has taken over.
+  std::vector<Revision*> ActiveTables() {
+    std::vector<Revision*> tables;
+    for (const std::string& name : TablesOfJob(world_, job_)) {
+      if (Revision* table = world_.db.storage.Active({job_.manifest->hash, name})) {
+        tables.push_back(table);
+      }
+    }
+    return tables;
+  }
+
+  bool Fill(const BlockRange& available, absl::Duration span) {
+    const std::optional<uint64_t> end = job_.attempt.end_block;
+    const PlannedFailure* failure = NextPlannedFailure(/*at_a_block=*/true);
+    uint64_t last = std::min(available.last, end.value_or(available.last));
+    if (failure != nullptr) last = std::min(last, *failure->at_block);
+
+    const uint64_t budget = TakeBlockBudget(span);
+    const std::vector<Revision*> tables = ActiveTables();
+    bool had_work = false;
+    for (Revision* table : tables) {
+      std::optional<BlockRange> gap = table->FirstGap(available.first, last);
+      had_work |= gap.has_value();
+      if (!gap || budget == 0) continue;
+      gap->last = gap->first + std::min(gap->Blocks(), budget) - 1;
+      gap->last_block_time = world_.settings.chain.TimeOf(gap->last);
+      world_.db.storage.Write(*table, *gap, world_.now);
+    }
+
+    const auto all_reach = [&](uint64_t block) {
+      const auto lacks = [&](const Revision* table) {
+        return table->FirstGap(available.first, block).has_value();
+      };
+      return !tables.empty() && std::none_of(tables.begin(), tables.end(), lacks);
+    };
+    if (all_reach(last) && !SurvivesPlannedFailure(last)) return true;
+    if (!end || !all_reach(*end)) return had_work && world_.settings.blocks_per_second > 0;
+    Transition(world_, job_, kCompleted);
+    return true;
+  }
+
+  World& world_;
+  Job& job_;
+  Worker& worker_;
+};
+
+}  // namespace
+
+bool Materialize(World& world, Job& job, Worker& worker, absl::Duration span) {
+  return Materializer(world, job, worker).Step(span);
+}
+
+}  // namespace ampsim

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "sim/features.h"
+#include "sim/json.h"
+
+namespace ampsim {
+
+// The one chain that stands for every network.
+struct Chain {
+  uint64_t Head(absl::Time now) const;
+  absl::Time TimeOf(uint64_t block) const;
+
+  // `known_block` was mined at `known_at`; all other blocks follow from that.
+  uint64_t known_block = 1000;
+  absl::Time known_at;
+  double blocks_per_second = 0;
+  bool up = true;
+  std::string url;  // If not empty, only providers with this URL reach the chain.
+};
+
+// What /_sim/settings holds. docs/amp-sim.md describes each key.
+struct Settings {
+  std::string api;
+  Features features;
+  Chain chain;
+  double blocks_per_second = 1000;
+  double retry_sweep_seconds = 60;
+  bool manual = false;
+  bool database_down = false;
+  bool require_provider = false;
+  uint64_t hidden_events = 0;
+  std::optional<std::vector<std::string>> tokens;
+  std::vector<std::string> read_only_tokens;
+};
+
+// `settings` with `changes` made at `now`. Throws BadBody on an unknown key or a wrong value.
+Settings ChangedSettings(Settings settings, const Json& changes, absl::Time now);
+Json SettingsJson(Settings settings, absl::Time now);
+
+}  // namespace ampsim

@@ -52,7 +52,7 @@ Task<T> IfSupported(Upstream upstream, Task<T> exchange) {
       "config maps, or has them at other routes than the configured ones");
 }
 
-const InferredRoutes& RoutesOf(const Upstream& upstream) {
+const controller::InferredRoutes& RoutesOf(const Upstream& upstream) {
   return upstream.controller->options().routes;
 }
 

@@ -103,7 +103,8 @@ Task<v1::Dataset> FetchRevision(Upstream upstream, DatasetRef ref) {
 }
 
 Task<Versions> FetchVersionList(const Upstream& upstream, const DatasetRef& ref) {
-  return Read<Versions>(upstream, Request("GET", "/datasets/{namespace}/{name}/versions", ref),
+  return Read<Versions>(upstream,
+                        DatasetRequest("GET", "/datasets/{namespace}/{name}/versions", ref),
                         DecodeVersions);
 }
 
@@ -251,7 +252,8 @@ Task<void> DeleteVersion(Upstream upstream, DatasetRef dataset) {
 }
 
 Task<void> DeleteDataset(Upstream upstream, DatasetRef dataset) {
-  return Write(std::move(upstream), Request("DELETE", "/datasets/{namespace}/{name}", dataset),
+  return Write(std::move(upstream),
+               DatasetRequest("DELETE", "/datasets/{namespace}/{name}", dataset),
                DatasetTouches(dataset));
 }
 

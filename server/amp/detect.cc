@@ -19,7 +19,7 @@ Task<void> DetectRoute(Upstream upstream, Feature feature, Request probe) {
 }  // namespace
 
 Task<void> DetectRoutes(Upstream upstream) {
-  const InferredRoutes& routes = upstream.controller->options().routes;
+  const controller::InferredRoutes& routes = upstream.controller->options().routes;
   const DatasetRef invalid{"_", "x", "x"};
   std::vector<Task<void>> probes;
   probes.push_back(
@@ -27,9 +27,9 @@ Task<void> DetectRoutes(Upstream upstream) {
   probes.push_back(
       DetectRoute(upstream, Feature::kLineage, RevisionRequest("GET", invalid, "/lineage")));
   probes.push_back(
-      DetectRoute(upstream, Feature::kStats, Request("GET", routes.dataset_stats, invalid)));
-  probes.push_back(
-      DetectRoute(upstream, Feature::kConfigMaps, Request("GET", routes.config_map_list, invalid)));
+      DetectRoute(upstream, Feature::kStats, DatasetRequest("GET", routes.dataset_stats, invalid)));
+  probes.push_back(DetectRoute(upstream, Feature::kConfigMaps,
+                               DatasetRequest("GET", routes.config_map_list, invalid)));
   co_return (co_await async::WhenAll(std::move(probes))).status();
 }
 

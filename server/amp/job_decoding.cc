@@ -5,8 +5,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "server/amp/jobs.h"
-#include "server/amp/scrub.h"
 #include "server/call/proto_time.h"
+#include "server/controller/scrub.h"
 
 namespace ampgw::amp {
 namespace {
@@ -38,7 +38,7 @@ void DecodeDescriptor(json::Value descriptor, v1::Job& job) {
 }
 
 void AddCause(json::Value text, v1::JobError& error) {
-  const std::string cause = WithoutRepeats(ScrubUrls(TextIfAny(text)));
+  const std::string cause = controller::WithoutRepeats(controller::ScrubUrls(TextIfAny(text)));
   if (cause.empty() || std::count(error.causes().begin(), error.causes().end(), cause) > 0) return;
   error.add_causes(cause);
   error.set_summary(cause);

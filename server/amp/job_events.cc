@@ -3,9 +3,9 @@
 
 #include "server/amp/job_decoding.h"
 #include "server/amp/jobs.h"
-#include "server/amp/scrub.h"
 #include "server/async/when_all.h"
 #include "server/call/proto_time.h"
+#include "server/controller/scrub.h"
 
 namespace ampgw::amp {
 namespace {
@@ -77,7 +77,7 @@ Task<EventDetail> GetEvent(Upstream upstream, int64_t job_id, int64_t event_id) 
       [](json::Value reply, const std::string&) {
         EventDetail decoded{DecodeEvent(reply), ""};
         if (const json::Value detail = reply["detail"]; detail.present()) {
-          decoded.detail_json = detail.Json(ScrubUrls);
+          decoded.detail_json = detail.Json(controller::ScrubUrls);
           if (IsFailure(decoded.event.status()))
             *decoded.event.mutable_error() = DecodeJobError(detail);
         }

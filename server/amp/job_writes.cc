@@ -1,8 +1,8 @@
 // Creating, stopping and deleting jobs.
 #include <set>
 
-#include "server/amp/errors.h"
 #include "server/amp/jobs.h"
+#include "server/controller/errors.h"
 
 namespace ampgw::amp {
 namespace {
@@ -68,7 +68,7 @@ Task<void> DeleteJobs(Upstream upstream, std::vector<v1::JobStatus> statuses) {
   bool begun = false;
   const absl::Status outcome = co_await DeleteInSteps(upstream, std::move(statuses), begun);
   const bool says_unsent = absl::IsUnavailable(outcome) || absl::IsResourceExhausted(outcome);
-  if (begun && says_unsent) co_return OutcomeUnknown(outcome);
+  if (begun && says_unsent) co_return controller::OutcomeUnknown(outcome);
   co_return outcome;
 }
 

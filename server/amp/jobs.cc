@@ -7,9 +7,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "server/amp/errors.h"
 #include "server/amp/job_decoding.h"
 #include "server/call/proto_time.h"
+#include "server/controller/errors.h"
 
 namespace ampgw::amp {
 namespace {

@@ -1,9 +1,9 @@
 #include "server/amp/manifests.h"
 
 #include "absl/strings/escaping.h"
-#include "server/amp/errors.h"
 #include "server/call/error.h"
 #include "server/call/token.h"
+#include "server/controller/errors.h"
 
 namespace ampgw::amp {
 namespace {
@@ -31,7 +31,8 @@ Task<Manifest> ReadManifest(Upstream upstream, Request request, std::string hash
     manifest.response = call::Serialize(response);
   }));
   if (!genuine) {
-    co_return UnreadableReply(upstream.name(), request.Describe(), "does not have that hash");
+    co_return controller::UnreadableReply(upstream.name(), request.Describe(),
+                                          "does not have that hash");
   }
   co_return manifest;
 }

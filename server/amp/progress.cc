@@ -6,11 +6,11 @@
 #include "server/amp/job_decoding.h"
 #include "server/amp/jobs.h"
 #include "server/amp/ranges.h"
-#include "server/amp/scrub.h"
 #include "server/amp/sorting.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
+#include "server/controller/scrub.h"
 
 namespace ampgw::amp {
 namespace {
@@ -78,7 +78,7 @@ ProgressReading DecodeProgress(json::Value reply, const std::string& controller)
   }
   SortBy(*reading.progress.mutable_tables(), &v1::TableProgress::name);
   if (const json::Value detail = reply["detail"]; detail.present()) {
-    reading.detail_json = detail.Json(ScrubUrls);
+    reading.detail_json = detail.Json(controller::ScrubUrls);
     if (IsFailure(reading.progress.job_status())) reading.error = DecodeJobError(detail);
   }
   return reading;
@@ -153,7 +153,8 @@ Task<ProgressReading> GetProgress(Upstream upstream, int64_t job_id) {
 Task<v1::GetDatasetStatsResponse> GetStats(Upstream upstream, DatasetRef dataset) {
   if (!Lacks(upstream, Feature::kStats)) {
     auto stats = co_await Read<v1::GetDatasetStatsResponse>(
-        upstream, Request("GET", upstream.controller->options().routes.dataset_stats, dataset),
+        upstream,
+        DatasetRequest("GET", upstream.controller->options().routes.dataset_stats, dataset),
         DecodeStats);
     // Amp's error for "never deployed" is not known for sure, and the tables may be filled under
     // another name. The computation below settles both.

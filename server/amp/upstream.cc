@@ -1,8 +1,8 @@
 #include "server/amp/upstream.h"
 
-#include "server/amp/errors.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
+#include "server/controller/errors.h"
 
 namespace ampgw::amp {
 namespace {
@@ -11,6 +11,17 @@ namespace {
 constexpr size_t kLargestBodyOnLoop = size_t{128} << 10;
 
 }  // namespace
+
+Request DatasetRequest(absl::string_view verb, absl::string_view route, const DatasetRef& dataset) {
+  return {verb,
+          route,
+          {{"namespace", dataset.ns}, {"name", dataset.name}, {"revision", dataset.revision}}};
+}
+
+Request RevisionRequest(absl::string_view verb, const DatasetRef& dataset, absl::string_view rest) {
+  return DatasetRequest(
+      verb, absl::StrCat("/datasets/{namespace}/{name}/versions/{revision}", rest), dataset);
+}
 
 absl::Status Upstream::Error(absl::StatusCode code, absl::string_view reason,
                              absl::string_view message) const {
@@ -48,7 +59,8 @@ Task<void> DecodeBody(Upstream upstream, std::string request, const std::string&
   } else {
     work();
   }
-  co_return problem.empty() ? absl::OkStatus() : UnreadableReply(upstream.name(), request, problem);
+  co_return problem.empty() ? absl::OkStatus()
+                            : controller::UnreadableReply(upstream.name(), request, problem);
 }
 
 Task<void> Write(Upstream upstream, Request request, Touches touches) {

@@ -8,11 +8,25 @@
 #include <string>
 #include <utility>
 
-#include "server/amp/controller.h"
+#include "server/amp/names.h"
 #include "server/async/wait.h"
+#include "server/controller/controller.h"
 #include "server/json/document.h"
 
 namespace ampgw::amp {
+
+using controller::Controller;
+using controller::Feature;
+using controller::kCatalogGroup;
+using controller::kContentGroup;
+using controller::Request;
+using controller::Touches;
+
+// A request whose route has `{namespace}`, `{name}` and perhaps `{revision}`.
+Request DatasetRequest(absl::string_view verb, absl::string_view route, const DatasetRef& dataset);
+// A request about one revision of a dataset. `rest` is empty, or such as `/deploy`.
+Request RevisionRequest(absl::string_view verb, const DatasetRef& dataset,
+                        absl::string_view rest = "");
 
 // Cheap to copy.
 struct Upstream {

@@ -119,7 +119,7 @@ void ReadWatch(Section& watch, watch::Options& options) {
 
 void ReadRoot(Section& root, Config& config) {
   config.core.controllers = ReadControllers(root);
-  for (const amp::ControllerOptions& controller : config.core.controllers) {
+  for (const controller::ControllerOptions& controller : config.core.controllers) {
     config.policy.controllers.push_back(controller.name);
   }
   // This also keeps a reload from taking a file that is half written.

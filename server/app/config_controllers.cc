@@ -13,8 +13,8 @@ absl::Status Complaint(const absl::Status& bad_name) {
   return absl::InvalidArgumentError(absl::StrCat("has an ", bad_name.message()));
 }
 
-void ReadRoutes(Section& section, amp::InferredRoutes& routes) {
-  using Routes = amp::InferredRoutes;
+void ReadRoutes(Section& section, controller::InferredRoutes& routes) {
+  using Routes = controller::InferredRoutes;
   const auto route = [&](const char* key, std::string Routes::*path,
                          Placeholding rule = Placeholding::kAll) {
     section.Text(key, routes.*path,
@@ -31,7 +31,7 @@ void ReadRoutes(Section& section, amp::InferredRoutes& routes) {
 }
 
 // The keys that may also be defaults. A credential is not one: it belongs to one controller.
-void ReadTuning(Section& section, amp::ControllerOptions& options) {
+void ReadTuning(Section& section, controller::ControllerOptions& options) {
   constexpr absl::Duration kLeast = absl::Milliseconds(1);
   ReadCertificateFile(section, "ca_file", options.ca_file);
   section.Text("proxy", options.proxy, [](const std::string& text) {
@@ -50,7 +50,7 @@ void ReadTuning(Section& section, amp::ControllerOptions& options) {
   section.Table("routes", [&](Section& routes) { ReadRoutes(routes, options.routes); });
 }
 
-void ReadCredential(Section& section, amp::ControllerOptions& options) {
+void ReadCredential(Section& section, controller::ControllerOptions& options) {
   const std::vector<std::string> tokens = ReadTokens(section);
   if (tokens.size() > 1) section.Fail("", "must have one token, but is given several lines");
   if (!tokens.empty()) options.token = tokens.front();
@@ -62,13 +62,13 @@ void ReadCredential(Section& section, amp::ControllerOptions& options) {
 
 }  // namespace
 
-std::vector<amp::ControllerOptions> ReadControllers(Section& root) {
-  amp::ControllerOptions defaults;
+std::vector<controller::ControllerOptions> ReadControllers(Section& root) {
+  controller::ControllerOptions defaults;
   root.Table("controller_defaults", [&](Section& section) { ReadTuning(section, defaults); });
-  std::vector<amp::ControllerOptions> controllers;
+  std::vector<controller::ControllerOptions> controllers;
   std::map<std::string, std::string> owners;
   root.NamedTables("controllers", [&](const std::string& name, Section& section) {
-    amp::ControllerOptions& options = controllers.emplace_back(defaults);
+    controller::ControllerOptions& options = controllers.emplace_back(defaults);
     options.name = name;
     if (const absl::Status named = amp::CheckControllerName(name); !named.ok()) {
       section.Fail("", Complaint(named).message());

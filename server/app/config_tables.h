@@ -10,7 +10,7 @@
 namespace ampgw::app {
 
 // `[controller_defaults]` and `[controllers.NAME]`.
-std::vector<amp::ControllerOptions> ReadControllers(Section& root);
+std::vector<controller::ControllerOptions> ReadControllers(Section& root);
 // `[callers.NAME]`.
 std::vector<rpc::KnownCaller> ReadCallers(Section& root,
                                           const std::vector<std::string>& controllers);

@@ -9,7 +9,8 @@
 namespace ampgw::fleet {
 namespace {
 
-bool IsSameInstallation(const amp::ControllerOptions& before, const amp::ControllerOptions& after) {
+bool IsSameInstallation(const controller::ControllerOptions& before,
+                        const controller::ControllerOptions& after) {
   return before.forward_token == after.forward_token &&
          std::find_first_of(before.urls.begin(), before.urls.end(), after.urls.begin(),
                             after.urls.end()) != before.urls.end();
@@ -23,10 +24,10 @@ absl::Status Forbidden(const Call& call, absl::string_view what) {
 
 }  // namespace
 
-void Fleet::Configure(const std::vector<amp::ControllerOptions>& controllers) {
+void Fleet::Configure(const std::vector<controller::ControllerOptions>& controllers) {
   auto leaving = std::exchange(controllers_, {});
   owners_.clear();
-  for (const amp::ControllerOptions& options : controllers) {
+  for (const controller::ControllerOptions& options : controllers) {
     for (const std::string& ns : options.namespaces) owners_[ns] = options.name;
     const auto old = leaving.find(options.name);
     if (old != leaving.end() && IsSameInstallation(old->second->options(), options)) {
@@ -36,10 +37,10 @@ void Fleet::Configure(const std::vector<amp::ControllerOptions>& controllers) {
   }
   // Before the new ones start, since one may take over a name with its metrics.
   for (const auto& [name, controller] : leaving) controller->Retire();
-  for (const amp::ControllerOptions& options : controllers) {
-    std::shared_ptr<amp::Controller>& controller = controllers_[options.name];
+  for (const controller::ControllerOptions& options : controllers) {
+    std::shared_ptr<controller::Controller>& controller = controllers_[options.name];
     if (controller == nullptr)
-      controller = std::make_shared<amp::Controller>(environment_, options);
+      controller = std::make_shared<controller::Controller>(environment_, options);
   }
   on_change_.Notify();
 }

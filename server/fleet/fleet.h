@@ -15,12 +15,12 @@ namespace ampgw::fleet {
 // INVALID_ARGUMENT.
 class Fleet {
  public:
-  explicit Fleet(amp::Environment environment) : environment_(environment) {}
+  explicit Fleet(controller::Environment environment) : environment_(environment) {}
 
   // Names are distinct, and no two controllers own a namespace. A controller keeps its identity,
   // and so its streams, if it keeps its name, one of its URLs and whether it forwards tokens.
   // Otherwise it is retired.
-  void Configure(const std::vector<amp::ControllerOptions>& controllers);
+  void Configure(const std::vector<controller::ControllerOptions>& controllers);
   // Runs after each Configure.
   [[nodiscard]] async::Subscription OnChange(std::function<void()> callback);
 
@@ -43,8 +43,8 @@ class Fleet {
   // For messages: the controllers that the caller may use.
   std::string NamesFor(const Call& call) const;
 
-  amp::Environment environment_;
-  std::map<std::string, std::shared_ptr<amp::Controller>, std::less<>> controllers_;
+  controller::Environment environment_;
+  std::map<std::string, std::shared_ptr<controller::Controller>, std::less<>> controllers_;
   // Each namespace's controller.
   std::map<std::string, std::string, std::less<>> owners_;
   async::Listeners on_change_;

@@ -22,7 +22,7 @@ Task<Rows> ControllerRow(Upstream upstream, Window) {
   } else {
     row.set_error(std::string(workers.status().message()));
   }
-  const amp::Controller& controller = *upstream.controller;
+  const controller::Controller& controller = *upstream.controller;
   row.set_breaker(controller.breaker().open() ? v1::BREAKER_STATE_OPEN : v1::BREAKER_STATE_CLOSED);
   *row.mutable_since() = call::ToProto(controller.breaker().since());
   for (const auto& [name, present] : controller.features().ByName())

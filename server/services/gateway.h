@@ -10,7 +10,7 @@
 namespace ampgw::services {
 
 struct Options {
-  std::vector<amp::ControllerOptions> controllers;
+  std::vector<controller::ControllerOptions> controllers;
   cache::Options cache = {};
   watch::Options watch = {};
 };

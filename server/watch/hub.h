@@ -32,7 +32,7 @@ class Hub {
 
  private:
   struct ControllerBudget {
-    std::weak_ptr<amp::Controller> controller;
+    std::weak_ptr<controller::Controller> controller;
     std::shared_ptr<Budget> budget;
   };
 

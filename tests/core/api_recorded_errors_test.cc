@@ -1,5 +1,5 @@
 // Every failure that a real controller gave, and the code that it must become.
-#include "server/amp/errors.h"
+#include "server/controller/errors.h"
 #include "tests/core/recordings.h"
 #include "tests/support/core_test.h"
 
@@ -66,9 +66,9 @@ TEST_P(RecordedErrorsTest, EachHasItsCodeAndReason) {
     SCOPED_TRACE(exchange.place);
     using Outcome = http::Reply::Outcome;
     const absl::Status status =
-        amp::ErrorFromReply("eu", amp::Request(exchange.method, exchange.path),
-                            {exchange.status == 0 ? Outcome::kNoReply : Outcome::kAnswered,
-                             exchange.status, exchange.body, ""});
+        controller::ErrorFromReply("eu", controller::Request(exchange.method, exchange.path),
+                                   {exchange.status == 0 ? Outcome::kNoReply : Outcome::kAnswered,
+                                    exchange.status, exchange.body, ""});
     const auto body = nlohmann::json::parse(exchange.body, nullptr, /*allow_exceptions=*/false);
     const std::string key =
         body.is_object() ? body.value("error_code", "") : absl::StrCat(exchange.status);

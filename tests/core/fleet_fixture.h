@@ -67,7 +67,7 @@ class FleetCalls : public CoreTest {
   bool BreakerIsOpen(const std::string& name) {
     return gateway().core().fleet.One(gateway().NewCall(), name)->controller->breaker().open();
   }
-  amp::ControllerOptions& OptionsOf(const std::string& name) {
+  controller::ControllerOptions& OptionsOf(const std::string& name) {
     return *std::find_if(options.controllers.begin(), options.controllers.end(),
                          [&name](const auto& one) { return one.name == name; });
   }

@@ -24,7 +24,7 @@ TEST_F(Requests, StopJobGetsThroughWhileReadsAndPollsFillTheCap) {
   eu.Fault(R"({"route": "/jobs/*/status", "delay_ms": 20000})");
   for (int count = 0; count < 100; ++count) Start<v1::ListJobsResponse>("");
   clock.Advance(Seconds(2));
-  const amp::ControllerOptions& limits = OptionsOf("eu");
+  const controller::ControllerOptions& limits = OptionsOf("eu");
   ASSERT_EQ(eu.in_flight, limits.max_in_flight - limits.reserved_for_writes);
   ASSERT_EQ(GetTheJob({.timeout = Milliseconds(100)}).code(), kDeadlineExceeded);
 

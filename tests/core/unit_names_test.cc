@@ -4,8 +4,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "server/amp/names.h"
-#include "server/amp/request.h"
 #include "server/amp/version.h"
+#include "server/controller/request.h"
 #include "tests/core/property.h"
 #include "tests/support/core_test.h"
 

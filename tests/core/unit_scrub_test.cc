@@ -1,4 +1,4 @@
-#include "server/amp/scrub.h"
+#include "server/controller/scrub.h"
 #include "tests/support/core_test.h"
 
 namespace ampgw::test {
@@ -18,13 +18,13 @@ TEST(ScrubUrls, KeepsOnlySchemeHostAndPort) {
        "url: Url { .. }, next"},
       {"no url: a/b?c, ://", "no url: a/b?c, ://"},
   };
-  for (const auto& [text, scrubbed] : cases) EXPECT_EQ(amp::ScrubUrls(text), scrubbed);
+  for (const auto& [text, scrubbed] : cases) EXPECT_EQ(controller::ScrubUrls(text), scrubbed);
 }
 
 TEST(WithoutRepeats, KeepsEachCauseOnce) {
-  EXPECT_EQ(amp::WithoutRepeats("failed: database error: busy: database error: busy: busy"),
+  EXPECT_EQ(controller::WithoutRepeats("failed: database error: busy: database error: busy: busy"),
             "failed: database error: busy");
-  EXPECT_EQ(amp::WithoutRepeats("expected: 5: got: 5"), "expected: 5: got: 5");
+  EXPECT_EQ(controller::WithoutRepeats("expected: 5: got: 5"), "expected: 5: got: 5");
 }
 
 TEST(Error, IsOneShortLineOfWholeCharacters) {

@@ -32,7 +32,7 @@ TEST(ConfigTest, WithNothingItFrontsTheLocalAmpOnLoopback) {
   EXPECT_EQ(config.listener.address.ToString(), "127.0.0.1:1620");
   EXPECT_EQ(config.policy.anonymous_role, call::Role::kAdmin);
   EXPECT_THAT(config.core.controllers,
-              ElementsAre(amp::ControllerOptions{"default", {"http://127.0.0.1:1610"}}));
+              ElementsAre(controller::ControllerOptions{"default", {"http://127.0.0.1:1610"}}));
 }
 
 TEST(ConfigTest, EveryKeyOfAControllerReachesItsField) {
@@ -62,7 +62,7 @@ TEST(ConfigTest, EveryKeyOfAControllerReachesItsField) {
     routes.config_map_write = "/maps"
     routes.config_map_write_method = "post")");
   EXPECT_THAT(config.core.controllers,
-              ElementsAre(amp::ControllerOptions{
+              ElementsAre(controller::ControllerOptions{
                   .name = "eu",
                   .urls = {"http://a:1", "https://b/amp"},
                   .namespaces = {"acme"},
@@ -227,11 +227,11 @@ TEST(ConfigTest, FlagsOverrideTheFile) {
                                {{"--cache-ttl", "cache", "ttl", std::string("2s")}},
                                {"eu=http://a", "us=http://c", "eu=http://b"}});
   EXPECT_EQ(config.core.cache.ttl, absl::Seconds(2));
-  EXPECT_THAT(
-      config.core.controllers,
-      ElementsAre(
-          amp::ControllerOptions{.name = "eu", .urls = {"http://a", "http://b"}, .max_queued = 7},
-          amp::ControllerOptions{"us", {"http://c"}}));
+  EXPECT_THAT(config.core.controllers,
+              ElementsAre(
+                  controller::ControllerOptions{
+                      .name = "eu", .urls = {"http://a", "http://b"}, .max_queued = 7},
+                  controller::ControllerOptions{"us", {"http://c"}}));
 }
 
 TEST(ConfigTest, AMistakeInAFlagNamesTheFlag) {

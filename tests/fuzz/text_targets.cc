@@ -3,11 +3,11 @@
 #include "absl/strings/str_split.h"
 #include "amp/gateway/v1/job_service.pb.h"
 #include "google/protobuf/stubs/common.h"
-#include "server/amp/request.h"
-#include "server/amp/scrub.h"
 #include "server/amp/version.h"
 #include "server/app/config.h"
 #include "server/call/token.h"
+#include "server/controller/request.h"
+#include "server/controller/scrub.h"
 #include "server/fleet/page_token.h"
 #include "server/fleet/paging.h"
 #include "server/json/document.h"
@@ -72,7 +72,8 @@ void FuzzNames(const std::string& input) {
     const absl::Status status = check(input);
     RequireClearRefusal(status);
     if (status.ok())
-      Require(HasPlainSegments(amp::Request("GET", "/a/{name}", {{"name", input}}).target, 2));
+      Require(
+          HasPlainSegments(controller::Request("GET", "/a/{name}", {{"name", input}}).target, 2));
   }
   const std::pair<absl::string_view, absl::string_view> pair = absl::StrSplit(input, ' ');
   Require((amp::VersionSortKey(pair.first) == amp::VersionSortKey(pair.second)) ==
@@ -97,7 +98,7 @@ void FuzzJson(const std::string& input) {
   if (!document.ok()) return;
   const std::string compact = document->root().Json();
   Require(json::Document::Parse(compact).value().root().Json() == compact);
-  Require(IsUtf8(document->root().Json(amp::ScrubUrls)));
+  Require(IsUtf8(document->root().Json(controller::ScrubUrls)));
   document->root().Time();
 }
 
@@ -111,7 +112,7 @@ void FuzzConfig(const std::string& input) {
   Require(config.ok() || !config.status().message().empty());
   if (!config.ok()) return;
   Require(!config->core.controllers.empty());
-  for (const amp::ControllerOptions& controller : config->core.controllers) {
+  for (const controller::ControllerOptions& controller : config->core.controllers) {
     Require(amp::CheckControllerName(controller.name).ok() && !controller.urls.empty());
     Require(controller.reserved_for_writes < controller.max_in_flight);
     for (const std::string& url : controller.urls) {

@@ -19,7 +19,7 @@ services::Options GatewayOptions(const std::deque<Installation>& amps, Dice& dic
   options.watch.deletion_grace = kDeletionGrace;
   options.watch.outage_after = kOutageAfter;
   for (const Installation& amp : amps) {
-    amp::ControllerOptions& controller = options.controllers.emplace_back();
+    controller::ControllerOptions& controller = options.controllers.emplace_back();
     controller.name = amp.name();
     controller.urls = {"http://" + amp.name() + "/1"};
     if (amp.has_two_urls()) controller.urls.push_back("http://" + amp.name() + "/2");

@@ -33,7 +33,7 @@ void RawCall::End(const absl::Status& status) {
   if (on_change) std::exchange(on_change, nullptr)();
 }
 
-amp::ControllerOptions ControllerAt(const std::string& name) {
+controller::ControllerOptions ControllerAt(const std::string& name) {
   return {.name = name, .urls = {"http://" + name}};
 }
 

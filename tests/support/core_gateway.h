@@ -88,7 +88,7 @@ class Pending {
 };
 
 // Options for a controller `name` at `http://<name>`.
-amp::ControllerOptions ControllerAt(const std::string& name);
+controller::ControllerOptions ControllerAt(const std::string& name);
 
 // One gateway process. Several may share a scheduler and a network, as replicas do. Destroying it
 // ends its calls UNAVAILABLE, and runs the clock until its writes have ended.

@@ -6,9 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
-#include "server/amp/names.h"
 
-namespace ampgw::amp {
+namespace ampgw::controller {
 
 // Fills `{name}` in a route.
 struct Segment {
@@ -20,11 +19,9 @@ struct Segment {
 };
 
 struct Request {
-  // Escapes each segment. None may be empty, `.` or `..`: names.h sees to that.
+  // Escapes each segment. None may be empty, `.` or `..`: check names first.
   Request(absl::string_view verb, absl::string_view route_template,
           std::initializer_list<Segment> segments = {});
-  // Fills `{namespace}`, `{name}` and `{revision}`.
-  Request(absl::string_view verb, absl::string_view route_template, const DatasetRef& dataset);
 
   Request& Query(absl::string_view key, const absl::AlphaNum& value);
   Request& Body(std::string json);
@@ -41,8 +38,4 @@ struct Request {
   std::string if_match;
 };
 
-// A request about one revision of a dataset. `rest` is empty, or such as `/deploy`.
-Request RevisionRequest(absl::string_view verb, const DatasetRef& dataset,
-                        absl::string_view rest = "");
-
-}  // namespace ampgw::amp
+}  // namespace ampgw::controller

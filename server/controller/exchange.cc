@@ -3,12 +3,12 @@
 #include <utility>
 
 #include "absl/strings/str_replace.h"
-#include "server/amp/controller.h"
-#include "server/amp/errors.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
+#include "server/controller/controller.h"
+#include "server/controller/errors.h"
 
-namespace ampgw::amp {
+namespace ampgw::controller {
 namespace {
 
 using Outcome = http::Reply::Outcome;
@@ -205,4 +205,4 @@ absl::Status Controller::Interpret(const Call& call, const Request& request,
                      absl::StrCat(failure.message(), " (", advice, ")"));
 }
 
-}  // namespace ampgw::amp
+}  // namespace ampgw::controller

@@ -8,18 +8,18 @@
 #include <string>
 
 #include "amp/gateway/v1/common.pb.h"
-#include "server/amp/breaker.h"
-#include "server/amp/features.h"
-#include "server/amp/gate.h"
-#include "server/amp/options.h"
-#include "server/amp/request.h"
 #include "server/cache/cache.h"
 #include "server/call/call.h"
 #include "server/call/wire.h"
+#include "server/controller/breaker.h"
+#include "server/controller/features.h"
+#include "server/controller/gate.h"
+#include "server/controller/options.h"
+#include "server/controller/request.h"
 #include "server/http/transport.h"
 #include "server/telemetry/metrics.h"
 
-namespace ampgw::amp {
+namespace ampgw::controller {
 
 // What every controller shares. It all outlives them.
 struct Environment {
@@ -112,4 +112,4 @@ class Controller : public std::enable_shared_from_this<Controller> {
   async::Listeners on_outage_change_;
 };
 
-}  // namespace ampgw::amp
+}  // namespace ampgw::controller

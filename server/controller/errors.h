@@ -3,10 +3,10 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
-#include "server/amp/request.h"
+#include "server/controller/request.h"
 #include "server/http/transport.h"
 
-namespace ampgw::amp {
+namespace ampgw::controller {
 
 // What a reply that is not a success means if the controller is up. It goes by Amp's `error_code`
 // first and the HTTP status second. INTERNAL and UNIMPLEMENTED may also be signs that the
@@ -21,4 +21,4 @@ absl::Status UnreadableReply(absl::string_view controller, absl::string_view req
 // For a write that may have happened, wholly or in part, before `cause` stopped it.
 absl::Status OutcomeUnknown(const absl::Status& cause);
 
-}  // namespace ampgw::amp
+}  // namespace ampgw::controller

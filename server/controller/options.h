@@ -8,7 +8,7 @@
 #include "absl/time/time.h"
 #include "server/json/document.h"
 
-namespace ampgw::amp {
+namespace ampgw::controller {
 
 // Routes that are inferred from Amp's SDKs rather than seen, so an operator may correct them. Each
 // starts with `/` and may use the placeholders that its default has.
@@ -65,4 +65,4 @@ struct ControllerOptions {
   InferredRoutes routes = {};
 };
 
-}  // namespace ampgw::amp
+}  // namespace ampgw::controller

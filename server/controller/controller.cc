@@ -1,20 +1,20 @@
 // A controller's state: its options, credential and health. exchange.cc has its requests.
-#include "server/amp/controller.h"
+#include "server/controller/controller.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/strip.h"
-#include "server/amp/errors.h"
-#include "server/amp/scrub.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
 #include "server/call/token.h"
+#include "server/controller/errors.h"
+#include "server/controller/scrub.h"
 #include "server/telemetry/log.h"
 
-namespace ampgw::amp {
+namespace ampgw::controller {
 namespace {
 
 // Why a reply to `GET /workers` shows the controller to be down, or empty. That route needs the
@@ -144,4 +144,4 @@ void Controller::BreakerChanged() {
   on_outage_change_.Notify();
 }
 
-}  // namespace ampgw::amp
+}  // namespace ampgw::controller

@@ -4,11 +4,11 @@
 #include <list>
 #include <memory>
 
-#include "server/amp/options.h"
 #include "server/async/task.h"
 #include "server/async/wait.h"
+#include "server/controller/options.h"
 
-namespace ampgw::amp {
+namespace ampgw::controller {
 
 class Gate {
  public:
@@ -43,4 +43,4 @@ class Gate {
   std::list<Waiter*> writes_;
 };
 
-}  // namespace ampgw::amp
+}  // namespace ampgw::controller

@@ -8,7 +8,7 @@
 
 #include "absl/time/time.h"
 
-namespace ampgw::amp {
+namespace ampgw::controller {
 
 enum class Feature {
   kJobStatus,
@@ -45,4 +45,4 @@ class Features {
   std::map<Feature, Finding> findings_;
 };
 
-}  // namespace ampgw::amp
+}  // namespace ampgw::controller

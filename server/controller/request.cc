@@ -1,4 +1,4 @@
-#include "server/amp/request.h"
+#include "server/controller/request.h"
 
 #include <utility>
 #include <vector>
@@ -8,7 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 
-namespace ampgw::amp {
+namespace ampgw::controller {
 namespace {
 
 std::string PercentEscaped(absl::string_view text) {
@@ -35,12 +35,6 @@ Request::Request(absl::string_view verb, absl::string_view route_template,
   target = absl::StrReplaceAll(route_template, fills);
 }
 
-Request::Request(absl::string_view verb, absl::string_view route_template,
-                 const DatasetRef& dataset)
-    : Request(verb, route_template,
-              {{"namespace", dataset.ns}, {"name", dataset.name}, {"revision", dataset.revision}}) {
-}
-
 Request& Request::Query(absl::string_view key, const absl::AlphaNum& value) {
   const char* const joint = absl::StrContains(target, '?') ? "&" : "?";
   absl::StrAppend(&target, joint, key, "=", PercentEscaped(value.Piece()));
@@ -56,8 +50,4 @@ std::string Request::Describe() const {
   return absl::StrCat(method, " ", absl::string_view(target).substr(0, target.find('?')));
 }
 
-Request RevisionRequest(absl::string_view verb, const DatasetRef& dataset, absl::string_view rest) {
-  return {verb, absl::StrCat("/datasets/{namespace}/{name}/versions/{revision}", rest), dataset};
-}
-
-}  // namespace ampgw::amp
+}  // namespace ampgw::controller

@@ -13,7 +13,7 @@
 #include "server/async/wait.h"
 #include "server/call/call.h"
 
-namespace ampgw::amp {
+namespace ampgw::controller {
 
 class Breaker {
  public:
@@ -62,4 +62,4 @@ class Breaker {
   async::Signal check_finished_;
 };
 
-}  // namespace ampgw::amp
+}  // namespace ampgw::controller

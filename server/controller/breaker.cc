@@ -1,9 +1,9 @@
-#include "server/amp/breaker.h"
+#include "server/controller/breaker.h"
 
 #include <algorithm>
 #include <utility>
 
-namespace ampgw::amp {
+namespace ampgw::controller {
 namespace {
 
 // However many requests fail, checks are at least this far apart.
@@ -83,4 +83,4 @@ void Breaker::Record(const absl::Status& verdict) {
   if (changed) on_change_();
 }
 
-}  // namespace ampgw::amp
+}  // namespace ampgw::controller

@@ -1,4 +1,4 @@
-#include "server/amp/scrub.h"
+#include "server/controller/scrub.h"
 
 #include <algorithm>
 #include <vector>
@@ -11,7 +11,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 
-namespace ampgw::amp {
+namespace ampgw::controller {
 namespace {
 
 constexpr absl::string_view kAfterScheme = "://";
@@ -68,4 +68,4 @@ std::string WithoutRepeats(absl::string_view message) {
   return absl::StrJoin(causes, ": ");
 }
 
-}  // namespace ampgw::amp
+}  // namespace ampgw::controller

@@ -1,6 +1,6 @@
-#include "server/amp/features.h"
+#include "server/controller/features.h"
 
-namespace ampgw::amp {
+namespace ampgw::controller {
 namespace {
 
 // An upgrade that restarts no connection and surprises no request is noticed after this long.
@@ -41,4 +41,4 @@ std::map<std::string, bool> Features::ByName() const {
   return named;
 }
 
-}  // namespace ampgw::amp
+}  // namespace ampgw::controller

@@ -1,10 +1,10 @@
-#include "server/amp/gate.h"
+#include "server/controller/gate.h"
 
 #include "absl/strings/str_cat.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 
-namespace ampgw::amp {
+namespace ampgw::controller {
 
 void Gate::Leave::operator()(Gate* gate) const {
   --gate->in_flight_;
@@ -53,4 +53,4 @@ void Gate::AdmitWaiters() {
   }
 }
 
-}  // namespace ampgw::amp
+}  // namespace ampgw::controller

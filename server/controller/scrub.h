@@ -5,7 +5,7 @@
 
 #include "absl/strings/string_view.h"
 
-namespace ampgw::amp {
+namespace ampgw::controller {
 
 // Cuts each URL to its scheme, host and port: provider keys live in the rest.
 std::string ScrubUrls(absl::string_view text);
@@ -13,4 +13,4 @@ std::string ScrubUrls(absl::string_view text);
 // Amp joins a chain of causes with ": ", and most causes also quote the next. Keeps each once.
 std::string WithoutRepeats(absl::string_view message);
 
-}  // namespace ampgw::amp
+}  // namespace ampgw::controller

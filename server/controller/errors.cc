@@ -1,16 +1,16 @@
-#include "server/amp/errors.h"
+#include "server/controller/errors.h"
 
 #include <algorithm>
 #include <string>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "server/amp/scrub.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
+#include "server/controller/scrub.h"
 #include "server/json/document.h"
 
-namespace ampgw::amp {
+namespace ampgw::controller {
 namespace {
 
 using absl::StatusCode;
@@ -144,4 +144,4 @@ absl::Status OutcomeUnknown(const absl::Status& cause) {
                    cause.message()));
 }
 
-}  // namespace ampgw::amp
+}  // namespace ampgw::controller

@@ -8,29 +8,26 @@
 namespace ampgw::watch {
 namespace {
 
-// Hurried readings come at most this often in one poll interval, after a burst of a few.
-constexpr int kHurriedReadingsPerInterval = 10;
-constexpr int kSpareHurriedReadings = 2;
 // Under a steady flow of writes no answer is ever newer than the last one, so this many will do.
 constexpr int kEnoughOvertakenAnswers = 3;
 
 }  // namespace
 
-Feed::Feed(const amp::Upstream& upstream, std::shared_ptr<Source> source, absl::string_view kind)
-    : source_(std::move(source)),
+Feed::Feed(const amp::Upstream& upstream, std::shared_ptr<PollContext> context,
+           absl::string_view kind)
+    : context_(std::move(context)),
       upstream_(upstream.With(upstream.call.Detached())),
       kind_(kind),
-      wake_(scheduler()) {
+      schedule_(scheduler(), options(), nullptr) {
   EndWith(upstream_.controller->retired());
 }
 
 Feed::Feed(std::shared_ptr<Feed> parent, Pacer Budget::*pacer, absl::string_view kind)
     : parent_(std::move(parent)),
-      source_(parent_->source_),
+      context_(parent_->context_),
       upstream_(parent_->upstream_.With(parent_->upstream_.call.Detached())),
-      pacer_(&(*source_->budget.*pacer)),
       kind_(kind),
-      wake_(scheduler()),
+      schedule_(scheduler(), options(), &(*context_->budget.*pacer)),
       follows_outage_(parent_->on_outage_change_.Add([this] { OutageChanged(); })) {
   EndWith(parent_->upstream_.call.cancellation);
 }
@@ -41,48 +38,37 @@ void Feed::EndWith(const async::Cancellation& owner) {
 }
 
 void Feed::Start() {
-  // Posted, so that streams which arrive together share the first reading.
+  // Posted, so that streams which arrive together share the first poll.
   scheduler().Post([self = shared_from_this()] { async::Spawn(Run(self)); });
 }
 
 const Outage& Feed::outage() const {
-  const Outage& inherited = parent_ ? parent_->outage() : source_->down;
-  return inherited ? inherited : trouble_;
+  const Outage& inherited = parent_ ? parent_->outage() : context_->down;
+  return inherited ? inherited : own_outage_;
 }
 
-bool Feed::Confirm(Tick since) {
-  const Tick needed = std::max(since, source_->last_write);
-  if (answered_ > (overtaken_ < kEnoughOvertakenAnswers ? needed : since)) return true;
-  awaited_ = true;
-  if (asking_ <= needed) Hurry();
-  return false;
+bool Feed::IsFresh(Tick since) const {
+  return answered_ > since &&
+         (answered_ > context_->last_write || overtaken_ >= kEnoughOvertakenAnswers);
 }
 
-void Feed::Hurry() {
-  urgent_ = true;
-  if (routine_wait_.has_value()) routine_wait_->Cancel(absl::AbortedError("now urgent"));
-  ReadBy(scheduler().Now());
+void Feed::Refresh(Tick since) {
+  if (IsFresh(since)) return;
+  refreshing_ = true;
+  if (asking_ <= std::max(since, context_->last_write)) PollSoon();
 }
 
-void Feed::StartOver() {
-  not_before_ = std::min(not_before_, spacing_);
-  in_vain_since_ = absl::InfiniteFuture();
-  hopeless_ = false;
-  Hurry();
-  wake_.Notify();
-}
-
-void Feed::ReadBy(absl::Time time) {
-  if (time >= due_) return;
-  due_ = time;
-  wake_.Notify();
+void Feed::RetryNow() {
+  failing_since_ = absl::InfiniteFuture();
+  failing_past_grace_ = false;
+  schedule_.RetryNow();
 }
 
 void Feed::Answered(Tick asked) {
   answered_ = std::max(answered_, asked);
-  overtaken_ = asked < source_->last_write ? std::min(overtaken_ + 1, kEnoughOvertakenAnswers) : 0;
-  reading_answered_ = true;
-  if (std::exchange(awaited_, false)) Changed();
+  overtaken_ = asked < context_->last_write ? std::min(overtaken_ + 1, kEnoughOvertakenAnswers) : 0;
+  poll_answered_ = true;
+  if (std::exchange(refreshing_, false)) Changed();
 }
 
 void Feed::Changed() {
@@ -102,44 +88,23 @@ void Feed::OutageChanged() {
 void Feed::ExpectAnswer() {
   const absl::Duration patience = options().outage_after + 2 * usual_time_;
   overdue_ = scheduler().After(patience, [this, patience] {
-    NoteTrouble(absl::StrCat("a poll has had no answer for ",
-                             absl::FormatDuration(absl::Trunc(patience, absl::Milliseconds(100)))));
+    ReportOutage(
+        absl::StrCat("a poll has had no answer for ",
+                     absl::FormatDuration(absl::Trunc(patience, absl::Milliseconds(100)))));
   });
 }
 
 Task<void> Feed::Run(std::shared_ptr<Feed> self) {
-  for (;;) {
-    co_await Try(self->ended());
-    const absl::Time planned = std::max(self->due_, self->not_before_);
-    const absl::Duration wait = planned - self->scheduler().Now();
-    if (wait > absl::ZeroDuration()) {
-      co_await Try(self->wake_.Wait(self->upstream_.call.cancellation, wait));
-    } else {
-      co_await Try(self->ReadOnce());
-    }
-  }
+  for (;;) co_await Try(self->Poll());
 }
 
-Task<Pacer::Turn> Feed::TakeTurn() {
-  const async::Cancellation& cancellation = upstream_.call.cancellation;
-  if (pacer_ == nullptr) co_return Pacer::Turn{.started_at = scheduler().Now()};
-  if (!urgent_) {
-    const async::Subscription follows = routine_wait_.emplace().Follow(cancellation);
-    absl::StatusOr<Pacer::Turn> turn = co_await pacer_->Enter(*routine_wait_, /*urgent=*/false);
-    routine_wait_.reset();
-    if (turn.ok()) co_return turn;
-  }
-  co_return co_await pacer_->Enter(cancellation, /*urgent=*/true);
-}
-
-Task<void> Feed::ReadOnce() {
-  const absl::Time planned = scheduler().Now();
-  // Costly readings queue by design. A job's wait only when Amp leaves others unanswered.
-  if (pacer_ == &source_->budget->jobs) ExpectAnswer();
-  const absl::StatusOr<Pacer::Turn> turn = co_await TakeTurn();
-  if (!turn.ok()) co_return turn.status();
-  due_ = absl::InfiniteFuture();
-  urgent_ = reading_answered_ = false;
+Task<void> Feed::Poll() {
+  co_await Try(schedule_.WaitUntilDue(upstream_.call.cancellation));
+  const absl::Time due = scheduler().Now();
+  // Costly polls queue by design. A job's wait only when Amp leaves others unanswered.
+  if (kind_ == "jobs") ExpectAnswer();
+  co_await Try(schedule_.TakeTurn(upstream_.call.cancellation));
+  poll_answered_ = false;
   asking_ = NextTick();
   ExpectAnswer();
 
@@ -147,33 +112,24 @@ Task<void> Feed::ReadOnce() {
 
   overdue_ = {};
   asking_ = 0;
-  if (pacer_ != nullptr) pacer_->Leave(*turn, outcome.ok());
+  const absl::Duration took = schedule_.Finish(outcome.ok());
   co_await Try(ended());
-  finished_at_ = scheduler().Now();
   upstream_.controller->environment().metrics.PollLag(upstream_.name(), kind_,
-                                                      finished_at_ - planned);
-  Conclude(outcome, finished_at_ - turn->started_at);
+                                                      scheduler().Now() - due);
+  if (outcome.ok() && poll_answered_) {
+    schedule_.PlanAfterSuccess(took, Period());
+    usual_time_ = took;
+    failing_since_ = absl::InfiniteFuture();
+    failing_past_grace_ = false;
+    if (std::exchange(own_outage_, nullptr)) OutageChanged();
+  } else {
+    RecordFailedPoll(outcome, took);
+  }
   if (changed_) Changed();
   co_return absl::OkStatus();
 }
 
-void Feed::Conclude(const absl::Status& outcome, absl::Duration took) {
-  if (!outcome.ok() || !reading_answered_) return NoteInVain(outcome, took);
-  const absl::Duration interval = options().poll_interval;
-  const absl::Duration gap = std::clamp(2 * took, interval / kHurriedReadingsPerInterval, interval);
-  spacing_ = std::max(spacing_, finished_at_ - kSpareHurriedReadings * gap - gap) + gap;
-  not_before_ = spacing_;
-  usual_time_ = took;
-  in_vain_since_ = absl::InfiniteFuture();
-  hopeless_ = false;
-  // Jitter only lengthens the period, so that it is a bound on the load.
-  if (const absl::Duration period = Period(); period != absl::InfiniteDuration()) {
-    ReadWithin(period + scheduler().Jitter(period / 40, 1));
-  }
-  if (std::exchange(trouble_, nullptr)) OutageChanged();
-}
-
-void Feed::NoteInVain(const absl::Status& outcome, absl::Duration took) {
+void Feed::RecordFailedPoll(const absl::Status& outcome, absl::Duration took) {
   // The gateway's own token is the operator's to mend, so its refusal is only an outage.
   if (upstream_.controller->options().forward_token) {
     if (absl::IsPermissionDenied(outcome)) return End(outcome);
@@ -181,35 +137,32 @@ void Feed::NoteInVain(const absl::Status& outcome, absl::Duration took) {
     while (root->parent_) root = root->parent_.get();
     if (absl::IsUnauthenticated(outcome)) return root->End(outcome);
   }
-  const bool down = source_->down != nullptr;
-  // The pacer forgives a long failure, so the feed itself sits out what it owes.
-  const bool owes = pacer_ != nullptr && !down;
-  const absl::Duration owed = owes ? took / pacer_->share() - took : absl::ZeroDuration();
-  not_before_ = finished_at_ + std::max(options().poll_interval, owed);
-  ReadBy(finished_at_);
+  const bool down = context_->down != nullptr;
+  schedule_.PlanAfterFailure(down ? absl::ZeroDuration() : took);
 
-  in_vain_since_ = down ? absl::InfiniteFuture() : std::min(in_vain_since_, finished_at_ - took);
-  const bool hopeless = finished_at_ - in_vain_since_ >= options().resume_grace;
-  changed_ |= std::exchange(hopeless_, hopeless) != hopeless;
+  const absl::Time now = scheduler().Now();
+  failing_since_ = down ? absl::InfiniteFuture() : std::min(failing_since_, now - took);
+  const bool past_grace = now - failing_since_ >= options().resume_grace;
+  changed_ |= std::exchange(failing_past_grace_, past_grace) != past_grace;
   if (!outcome.ok()) {
-    NoteTrouble(outcome.message());
-  } else if (hopeless_) {
-    NoteTrouble("Amp's answers are older than ones that it gave before: a replica may be lagging");
+    ReportOutage(outcome.message());
+  } else if (past_grace) {
+    ReportOutage("Amp's answers are older than ones that it gave before: a replica may be lagging");
   }
 }
 
-void Feed::NoteTrouble(absl::string_view cause) {
-  if (trouble_ && !source_->down) return;
+void Feed::ReportOutage(absl::string_view cause) {
+  if (own_outage_ && !context_->down) return;
   // Keeping the breaker's outage until this feed has caught up makes the two one outage.
-  if (source_->down) {
-    trouble_ = source_->down;
+  if (context_->down) {
+    own_outage_ = context_->down;
     return;
   }
   auto outage = std::make_shared<v1::ControllerOutage>();
   outage->set_controller(upstream_.name());
   *outage->mutable_since() = call::ToProto(scheduler().WallTime());
   outage->set_message(std::string(cause));
-  trouble_ = std::move(outage);
+  own_outage_ = std::move(outage);
   OutageChanged();
 }
 

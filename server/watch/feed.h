@@ -1,8 +1,8 @@
-// Something of Amp's that is polled for as long as a stream holds it.
+// What is known of something of Amp's: how fresh that is, and whether polling it works. A subclass
+// has the state and the request, and a PollSchedule says when to make it.
 //
-// Feeds form a tree: a Poller, its jobs and deployments, and a job's progress. Each runs its own
-// loop, so one that fails or hangs holds up no other. A feed ends with its parent, and shows its
-// parent's outage.
+// Feeds form a tree: a Poller, its jobs and deployments, and a job's progress. Each polls for as
+// long as it is held, and holds up no other. It ends with its parent, and shows its outage.
 #pragma once
 
 #include <cstdint>
@@ -11,8 +11,8 @@
 #include <utility>
 
 #include "server/amp/upstream.h"
-#include "server/async/wait.h"
 #include "server/watch/budget.h"
+#include "server/watch/poll_schedule.h"
 
 namespace ampgw::watch {
 
@@ -23,7 +23,7 @@ using Tick = uint64_t;
 using Outage = std::shared_ptr<const v1::ControllerOutage>;
 
 // What the feeds of one tree share.
-struct Source {
+struct PollContext {
   const Options& options;
   std::shared_ptr<Budget> budget;
   std::string credential;
@@ -45,95 +45,82 @@ class Feed : public std::enable_shared_from_this<Feed> {
   const absl::Status& ended() const { return upstream_.call.cancellation.status(); }
 
   const Outage& outage() const;
-  // Readings have been in vain for the whole grace, though the controller is up.
-  bool hopeless() const { return hopeless_; }
-  // Runs when its state, outage() or ended() has changed, and after a reading that Confirm wanted.
+  // Polls have failed for the whole of `resume_grace`, though the controller is up.
+  bool failing_past_grace() const { return failing_past_grace_; }
+  // Whether its state is Amp's answer to a request that began after `since`, and after the last
+  // write through this gateway. Streams end only on such state.
+  bool IsFresh(Tick since) const;
+  // Runs when its state, outage() or ended() has changed, and after a poll that Refresh asked for.
   [[nodiscard]] async::Subscription OnChange(std::function<void()> callback) {
     return on_change_.Add(std::move(callback));
   }
 
   // Whatever is asked from now on is asked after this.
-  Tick NextTick() { return ++source_->last_tick; }
-  // Whether its state is Amp's answer to a request that began after `since`, and after the last
-  // write through this gateway. If not, it reads soon. Streams end only on confirmed state.
-  bool Confirm(Tick since);
-  // Reads as soon as its spacing allows, ahead of routine work.
-  void Hurry();
-  // Reads again when its last reading is this old, at the latest.
-  void ReadWithin(absl::Duration age) { ReadBy(finished_at_ + age); }
+  Tick NextTick() { return ++context_->last_tick; }
+  // Polls soon, unless IsFresh(since) holds or the poll under way will make it hold.
+  void Refresh(Tick since);
+  void PollSoon() { schedule_.PollSoon(); }
+  void PollWithin(absl::Duration age) { schedule_.PollWithin(age); }
 
-  const Options& options() const { return source_->options; }
+  const Options& options() const { return context_->options; }
   async::Scheduler& scheduler() const { return upstream_.scheduler(); }
 
  protected:
   // A root. It ends when the controller is retired. `kind` labels its metrics.
-  Feed(const amp::Upstream& upstream, std::shared_ptr<Source> source, absl::string_view kind);
+  Feed(const amp::Upstream& upstream, std::shared_ptr<PollContext> context, absl::string_view kind);
   // Holds `parent`, and reads in turns of `pacer`.
   Feed(std::shared_ptr<Feed> parent, Pacer Budget::*pacer, absl::string_view kind);
 
-  // One reading. An error becomes the feed's outage. One that does not call Answered, since what
+  // One poll. An error becomes the feed's outage. One that does not call Answered, since what
   // Amp said is older than what is known, is repeated, and becomes an outage after the grace.
   virtual Task<void> Read() = 0;
-  // From the end of one reading to the next routine one.
+  // From the end of one poll to the next routine one.
   virtual absl::Duration Period() const { return absl::InfiniteDuration(); }
 
   // Its state is what Amp said to a request that began at `asked`.
   void Answered(Tick asked);
-  // Tells the listeners: now, or during a reading, when that ends.
+  // Tells the listeners: now, or during a poll, when that ends.
   void Changed();
   void OutageChanged();
   // If it shows an outage, it goes on doing so until it has been read itself.
-  void KeepOutage() { trouble_ = outage(); }
+  void KeepOutage() { own_outage_ = outage(); }
   // Restarts the time after which silence is an outage.
   void ExpectAnswer();
-  // Hurry, even after a reading that failed: there is reason to expect another answer now.
-  void StartOver();
+  // PollSoon, even after a poll that failed: there is reason to expect another answer now.
+  void RetryNow();
 
   const amp::Upstream& upstream() const { return upstream_; }
-  Source& source() const { return *source_; }
-  // When the reading under way began.
+  PollContext& context() const { return *context_; }
+  // When the poll under way began.
   Tick asked() const { return asking_; }
   Tick last_answered() const { return answered_; }
 
  private:
   static Task<void> Run(std::shared_ptr<Feed> self);
-  Task<Pacer::Turn> TakeTurn();
-  Task<void> ReadOnce();
-  void Conclude(const absl::Status& outcome, absl::Duration took);
-  void NoteInVain(const absl::Status& outcome, absl::Duration took);
-  void NoteTrouble(absl::string_view cause);
-  void ReadBy(absl::Time time);
+  Task<void> Poll();
+  void RecordFailedPoll(const absl::Status& outcome, absl::Duration took);
+  void ReportOutage(absl::string_view cause);
   void EndWith(const async::Cancellation& owner);
 
   std::shared_ptr<Feed> parent_;
-  std::shared_ptr<Source> source_;
+  std::shared_ptr<PollContext> context_;
   amp::Upstream upstream_;
-  Pacer* pacer_ = nullptr;
   absl::string_view kind_;
+  PollSchedule schedule_;
 
-  absl::Time due_ = absl::InfiniteFuture();
-  absl::Time not_before_ = absl::InfinitePast();
-  // Runs ahead of the clock while readings follow each other closely.
-  absl::Time spacing_ = absl::InfinitePast();
-  absl::Time finished_at_ = absl::InfinitePast();
-  absl::Duration usual_time_;
-  async::Signal wake_;
-  bool urgent_ = false;
-  // Set while it queues as routine work.
-  std::optional<async::Cancellation> routine_wait_;
-
-  // 0 between readings.
+  // 0 between polls.
   Tick asking_ = 0;
   Tick answered_ = 0;
-  bool reading_answered_ = false;
+  bool poll_answered_ = false;
   // Answers in a row that a write had overtaken when they came.
   int overtaken_ = 0;
-  bool awaited_ = false;
+  bool refreshing_ = false;
   bool changed_ = false;
 
-  Outage trouble_;
-  absl::Time in_vain_since_ = absl::InfiniteFuture();
-  bool hopeless_ = false;
+  Outage own_outage_;
+  absl::Time failing_since_ = absl::InfiniteFuture();
+  bool failing_past_grace_ = false;
+  absl::Duration usual_time_;
   async::Timer overdue_;
 
   async::Listeners on_change_;

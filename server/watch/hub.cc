@@ -12,7 +12,7 @@ std::shared_ptr<Poller> Hub::HoldPoller(const amp::Upstream& upstream) {
                           upstream.call.origin->caller, upstream.call.origin->amp_tokens, "", ""})};
     return std::make_shared<Poller>(
         upstream.With(shared),
-        std::make_shared<Source>(Source{options_, BudgetOf(upstream), credential}));
+        std::make_shared<PollContext>(PollContext{options_, BudgetOf(upstream), credential}));
   };
   if (upstream.controller->retired().cancelled()) {
     // It has ended already, and must not stand in for a successor of the same name.

@@ -11,60 +11,56 @@
 namespace ampgw::watch {
 namespace {
 
-constexpr int kNeighboursOfAMissingJob = 50;
+constexpr int kJobsListedAroundMissingId = 50;
 
 }  // namespace
 
 JobFeed::JobFeed(std::shared_ptr<Feed> poller, int64_t id)
     : Feed(std::move(poller), &Budget::jobs, "jobs"), id_(id) {
-  Hurry();
+  PollSoon();
 }
 
-bool JobFeed::ConfirmAtRest(Tick since) {
-  return Confirm(since) && log_complete() && fit_ != Fit::kLogAhead;
-}
-
-void JobFeed::Offer(const v1::Job& job, Tick asked) {
+void JobFeed::NoteListed(const v1::Job& job, Tick asked) {
   has_existed_ = true;
   if (asked < last_answered()) return;
   if (known() && Stamp::Of(job) == stamp_) {
     if (fit_ != Fit::kLogAhead && this->asked() == 0) Answered(asked);
     return;
   }
-  offered_ = {job, asked};
+  listed_ = {job, asked};
   KeepOutage();
-  Hurry();
+  PollSoon();
 }
 
 void JobFeed::Recheck() {
-  offered_.reset();
+  listed_.reset();
   KeepOutage();
-  Hurry();
+  PollSoon();
 }
 
 void JobFeed::ExpectToBeGone() {
   missing_since_ = absl::InfinitePast();
-  offered_.reset();
-  StartOver();
+  listed_.reset();
+  RetryNow();
 }
 
 Task<void> JobFeed::Read() {
   absl::Status outcome;
   // An event can land between the two requests. Reading the job once more then closes the gap.
   for (int pass = 0; pass < 2 && outcome.ok(); ++pass) {
-    Sighting sighting{.job = {}, .asked = asked()};
-    if (offered_.has_value() && offered_->asked > last_answered()) {
-      sighting = *std::exchange(offered_, std::nullopt);
+    Observation observed{.job = {}, .asked = asked()};
+    if (listed_.has_value() && listed_->asked > last_answered()) {
+      observed = *std::exchange(listed_, std::nullopt);
     } else {
       absl::StatusOr<v1::Job> job = co_await amp::GetJob(upstream(), id_);
       outcome = job.status();
       if (!job.ok()) break;
-      sighting.job = *std::move(job);
+      observed.job = *std::move(job);
     }
-    outcome = co_await Reconcile(std::move(sighting));
+    outcome = co_await Reconcile(std::move(observed));
     if (fit_ != Fit::kLogAhead) break;
   }
-  if (absl::IsNotFound(outcome)) co_return co_await JudgeAbsence(outcome);
+  if (absl::IsNotFound(outcome)) co_return co_await CheckDeleted(outcome);
   co_return outcome;
 }
 
@@ -75,9 +71,9 @@ absl::Duration JobFeed::Period() const {
   return std::max(options().poll_interval, overdue / 4);
 }
 
-Task<void> JobFeed::Reconcile(Sighting sighting) {
+Task<void> JobFeed::Reconcile(Observation observed) {
   has_existed_ = true;
-  const Stamp state = Stamp::Of(sighting.job);
+  const Stamp state = Stamp::Of(observed.job);
   if (known() && state.created_at != stamp_.created_at) co_return EndAsReplaced();
 
   const size_t events_before = log_.events().size();
@@ -88,8 +84,8 @@ Task<void> JobFeed::Reconcile(Sighting sighting) {
   missing_since_ = absl::InfiniteFuture();
 
   const bool went_back = known() && log_.IsOlder(state, stamp_);
-  if (!unchanged) Publish(went_back ? job_ : std::move(sighting.job));
-  if (!went_back && (fit_ != Fit::kLogAhead || log_grew)) Answered(sighting.asked);
+  if (!unchanged) Publish(went_back ? job_ : std::move(observed.job));
+  if (!went_back && (fit_ != Fit::kLogAhead || log_grew)) Answered(observed.asked);
   co_return absl::OkStatus();
 }
 
@@ -97,7 +93,8 @@ Task<void> JobFeed::ReadLog() {
   std::vector<v1::JobEvent> events = co_await Try(amp::ListEvents(upstream(), id_));
   if (!log_.DropKnown(events)) co_return EndAsReplaced();
   // An event is sent once, so its cause is worth waiting for; but not for ever.
-  const auto unreadable = hopeless() ? amp::Unreadable::kLeaveOut : amp::Unreadable::kFail;
+  const auto unreadable =
+      failing_past_grace() ? amp::Unreadable::kLeaveOut : amp::Unreadable::kFail;
   log_.Append(co_await Try(amp::WithErrors(upstream(), id_, std::move(events), unreadable)));
   co_return absl::OkStatus();
 }
@@ -125,13 +122,13 @@ void JobFeed::Publish(v1::Job job) {
 }
 
 // A replica that lags from before the job was made answers 404 too. It cannot have a newer job.
-Task<void> JobFeed::JudgeAbsence(absl::Status not_found) {
+Task<void> JobFeed::CheckDeleted(absl::Status not_found) {
   const absl::Time now = scheduler().Now();
   missing_since_ = std::min(missing_since_, now);
-  if (!has_existed_) unborn_at_ = asked();
+  if (!has_existed_) not_found_at_ = asked();
   bool deleted = !has_existed_ || missing_since_ == absl::InfinitePast();
   if (!deleted) {
-    amp::JobQuery query{.limit = kNeighboursOfAMissingJob};
+    amp::JobQuery query{.limit = kJobsListedAroundMissingId};
     if (id_ < std::numeric_limits<int64_t>::max() - query.limit)
       query.before_id = id_ + query.limit;
     const std::vector<v1::Job> near = co_await Try(amp::ListJobsPage(upstream(), query));

@@ -7,10 +7,10 @@
 
 #include "server/watch/feed.h"
 #include "server/watch/job_log.h"
-#include "server/watch/job_pieces.h"
 
 namespace ampgw::watch {
 
+class JobPieces;
 class ProgressFeed;
 
 // Ends NOT_FOUND when the job is deleted, and OUT_OF_RANGE when its id has become another job's.
@@ -33,17 +33,15 @@ class JobFeed : public Feed {
   // The log has every event up to job(), or has lacked one for so long that Amp must have logged
   // none.
   bool log_complete() const { return fit_ != Fit::kLogBehind || gave_up_on_log_; }
-  // The job and its log agree, and Confirm(since).
-  bool ConfirmAtRest(Tick since);
+  // The log ends where the job stands.
+  bool log_agrees() const { return log_complete() && fit_ != Fit::kLogAhead; }
   // It ended since its job is no more.
   bool gone() const { return absl::IsNotFound(ended()) || absl::IsOutOfRange(ended()); }
   // It ended without ever finding its job, on an answer to a request that began before `tick`.
-  bool WasUnbornBefore(Tick tick) const { return unborn_at_.value_or(tick) < tick; }
-
-  JobPieces& pieces() { return pieces_; }
+  bool WasNotFoundBefore(Tick tick) const { return not_found_at_.value_or(tick) < tick; }
 
   // A list that was asked for at `asked` has shown the job.
-  void Offer(const v1::Job& job, Tick asked);
+  void NoteListed(const v1::Job& job, Tick asked);
   // Asks for the job itself.
   void Recheck();
   // The job has existed, so a 404 may be a lagging replica's.
@@ -53,18 +51,19 @@ class JobFeed : public Feed {
 
  private:
   friend std::shared_ptr<ProgressFeed> HoldProgress(const std::shared_ptr<JobFeed>& job);
+  friend JobPieces& PiecesOf(JobFeed& job);
 
-  struct Sighting {
+  struct Observation {
     v1::Job job;
     Tick asked = 0;
   };
 
   Task<void> Read() override;
   absl::Duration Period() const override;
-  Task<void> Reconcile(Sighting sighting);
+  Task<void> Reconcile(Observation observed);
   Task<void> ReadLog();
   void Publish(v1::Job job);
-  Task<void> JudgeAbsence(absl::Status not_found);
+  Task<void> CheckDeleted(absl::Status not_found);
   absl::Status EndAsReplaced();
 
   int64_t id_;
@@ -77,12 +76,12 @@ class JobFeed : public Feed {
   absl::Time log_behind_since_ = absl::InfiniteFuture();
   bool gave_up_on_log_ = false;
 
-  std::optional<Sighting> offered_;
+  std::optional<Observation> listed_;
   bool has_existed_ = false;
-  std::optional<Tick> unborn_at_;
+  std::optional<Tick> not_found_at_;
   absl::Time missing_since_ = absl::InfiniteFuture();
 
-  JobPieces pieces_;
+  std::shared_ptr<JobPieces> pieces_;
   std::weak_ptr<ProgressFeed> progress_;
 };
 

@@ -16,9 +16,14 @@ size_t BatchEnd(const JobLog& log, size_t from) {
   return to;
 }
 
+JobPieces& PiecesOf(JobFeed& job) {
+  if (!job.pieces_) job.pieces_ = std::make_shared<JobPieces>();
+  return *job.pieces_;
+}
+
 const call::Bytes& JobPieces::Events(const v1::Job& job, const JobLog& log, size_t from,
                                      size_t to) {
-  Batch& batch = from == to ? empty_batch_ : batch_;
+  Range& batch = from == to ? empty_batch_ : batch_;
   if (batch.bytes && batch.from == from && batch.to == to) return batch.bytes;
   v1::WatchJobResponse piece;
   for (size_t index = from; index < to; ++index) *piece.add_events() = log.events()[index];

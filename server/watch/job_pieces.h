@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "server/call/wire.h"
-#include "server/watch/job_log.h"
+#include "server/watch/job_feed.h"
 #include "server/watch/reading.h"
 
 namespace ampgw::watch {
@@ -23,19 +23,22 @@ class JobPieces {
   const call::Bytes& Progress(const std::shared_ptr<const Reading>& reading);
 
  private:
-  struct Batch {
+  struct Range {
     size_t from = 0;
     size_t to = 0;
     call::Bytes bytes;
   };
 
-  Batch batch_;
+  Range batch_;
   // A token alone, so that heartbeats do not push the batch out.
-  Batch empty_batch_;
+  Range empty_batch_;
   uint64_t job_version_ = 0;
   call::Bytes job_;
   std::shared_ptr<const Reading> reading_;
   call::Bytes progress_;
 };
+
+// The pieces that the readers of `job` share.
+JobPieces& PiecesOf(JobFeed& job);
 
 }  // namespace ampgw::watch

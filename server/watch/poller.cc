@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/watch/roster.h"
+#include "server/watch/job_tracker.h"
 
 namespace ampgw::watch {
 namespace {
@@ -18,23 +18,23 @@ int LimitFor(int64_t lowest, int64_t highest) {
 
 }  // namespace
 
-Poller::Poller(const amp::Upstream& upstream, std::shared_ptr<Source> source)
-    : Feed(upstream, std::move(source), "jobs") {
+Poller::Poller(const amp::Upstream& upstream, std::shared_ptr<PollContext> context)
+    : Feed(upstream, std::move(context), "jobs") {
   on_write_ = upstream.controller->OnWrite([this] {
-    this->source().last_write = NextTick();
-    Hurry();
+    this->context().last_write = NextTick();
+    PollSoon();
   });
   on_breaker_change_ = upstream.controller->OnOutageChange([this] {
     NoteBreaker();
     OutageChanged();
   });
   NoteBreaker();
-  Hurry();
+  PollSoon();
 }
 
 void Poller::NoteBreaker() {
   const std::optional<v1::ControllerOutage> outage = upstream().controller->outage();
-  source().down = outage ? std::make_shared<const v1::ControllerOutage>(*outage) : nullptr;
+  context().down = outage ? std::make_shared<const v1::ControllerOutage>(*outage) : nullptr;
 }
 
 std::shared_ptr<JobFeed> Poller::HoldJob(const std::shared_ptr<Poller>& poller, int64_t id) {
@@ -47,24 +47,24 @@ std::shared_ptr<DeploymentFeed> Poller::HoldDeployment(const std::shared_ptr<Pol
                 [&] { return std::make_shared<DeploymentFeed>(poller, pinned); });
 }
 
-std::shared_ptr<Roster> Poller::HoldRoster(const std::shared_ptr<Poller>& poller) {
-  std::shared_ptr<Roster> roster = poller->roster_.lock();
-  if (!roster) poller->roster_ = roster = std::make_shared<Roster>(poller);
-  return roster;
+std::shared_ptr<JobTracker> Poller::HoldTracker(const std::shared_ptr<Poller>& poller) {
+  std::shared_ptr<JobTracker> tracker = poller->tracker_.lock();
+  if (!tracker) poller->tracker_ = tracker = std::make_shared<JobTracker>(poller);
+  return tracker;
 }
 
 void Poller::NoteDeletion(const Deletion& deletion) {
-  if (const std::shared_ptr<Roster> roster = roster_.lock()) roster->NoteDeletion(deletion);
+  if (const std::shared_ptr<JobTracker> tracker = tracker_.lock()) tracker->NoteDeletion(deletion);
   for (const auto& job : JobsBetween(deletion.lowest_id(), deletion.highest_id())) {
     if (deletion.Covers(job->id(), job->job().status())) job->ExpectToBeGone();
   }
 }
 
 Task<void> Poller::Read() {
-  if (!roster_.expired()) {
-    co_await Try(SurveyEveryJob());
+  if (!tracker_.expired()) {
+    co_await Try(PollEveryJob());
   } else if (jobs_.size() > kFewJobs) {
-    co_await Try(SurveyWatchedJobs());
+    co_await Try(PollWatchedJobs());
   } else {
     for (const auto& job : JobsBetween(0, kHighestJobId)) {
       if (job->known()) job->Recheck();
@@ -74,11 +74,11 @@ Task<void> Poller::Read() {
   co_return absl::OkStatus();
 }
 
-Task<void> Poller::SurveyEveryJob() {
-  // The roster is not held across a request, or it would outlast its readers.
+Task<void> Poller::PollEveryJob() {
+  // The tracker is not held across a request, or it would outlast its readers.
   const auto unlisted = [this] {
-    const std::shared_ptr<Roster> roster = roster_.lock();
-    return roster ? roster->highest_unlisted() : std::nullopt;
+    const std::shared_ptr<JobTracker> tracker = tracker_.lock();
+    return tracker ? tracker->highest_unlisted() : std::nullopt;
   };
   const bool first_round = unlisted() == kHighestJobId;
   while (const std::optional<int64_t> highest = unlisted()) {
@@ -86,10 +86,10 @@ Task<void> Poller::SurveyEveryJob() {
   }
   if (first_round) co_return absl::OkStatus();
 
-  const bool only_sweep = crowded_ && !swept_last_ && scheduler().Now() >= next_sweep_at_;
+  const bool only_sweep = many_unsettled_ && !swept_last_ && scheduler().Now() >= next_sweep_at_;
   if (!only_sweep && co_await Try(ListNewJobs())) co_return absl::OkStatus();
-  crowded_ = co_await Try(ListUnsettled(0, kHighestJobId)) > 1;
-  swept_last_ = (only_sweep || !crowded_) && TakeSweepTurn();
+  many_unsettled_ = co_await Try(ListUnsettled(0, kHighestJobId)) > 1;
+  swept_last_ = (only_sweep || !many_unsettled_) && TakeSweepTurn();
   if (swept_last_) {
     const Listing page = co_await Try(List(Statuses::kAll, sweep_from_, amp::kMaxJobsPerPage));
     // Pages overlap by a job, which shows that the answer is not from before the others were made.
@@ -110,7 +110,7 @@ Task<bool> Poller::ListNewJobs() {
   co_return whole_table;
 }
 
-Task<void> Poller::SurveyWatchedJobs() {
+Task<void> Poller::PollWatchedJobs() {
   // A feed that has not been read yet is about to read for itself.
   std::vector<int64_t> watched;
   std::vector<int64_t> settled;
@@ -172,12 +172,12 @@ Task<Listing> Poller::List(Statuses statuses, int64_t highest, int limit) {
   for (const auto& job : JobsBetween(page.lowest, page.highest)) {
     if (!job->known()) continue;
     if (const v1::Job* listed = page.Find(job->id())) {
-      job->Offer(*listed, page.asked);
+      job->NoteListed(*listed, page.asked);
     } else if (page.WouldShow(job->job().status())) {
       job->Recheck();
     }
   }
-  if (const std::shared_ptr<Roster> roster = roster_.lock()) roster->Take(page);
+  if (const std::shared_ptr<JobTracker> tracker = tracker_.lock()) tracker->Take(page);
   co_return page;
 }
 

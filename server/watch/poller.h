@@ -13,17 +13,17 @@
 
 namespace ampgw::watch {
 
-class Roster;
+class JobTracker;
 
 class Poller : public Feed {
  public:
-  Poller(const amp::Upstream& upstream, std::shared_ptr<Source> source);
+  Poller(const amp::Upstream& upstream, std::shared_ptr<PollContext> context);
 
   // What is held keeps `poller` polling.
   static std::shared_ptr<JobFeed> HoldJob(const std::shared_ptr<Poller>& poller, int64_t id);
   static std::shared_ptr<DeploymentFeed> HoldDeployment(const std::shared_ptr<Poller>& poller,
                                                         const amp::DatasetRef& pinned);
-  static std::shared_ptr<Roster> HoldRoster(const std::shared_ptr<Poller>& poller);
+  static std::shared_ptr<JobTracker> HoldTracker(const std::shared_ptr<Poller>& poller);
 
   void NoteDeletion(const Deletion& deletion);
 
@@ -31,16 +31,16 @@ class Poller : public Feed {
   Task<void> Read() override;
   absl::Duration Period() const override { return options().poll_interval; }
 
-  // The two kinds of round: for a roster, and for watched jobs alone.
-  Task<void> SurveyEveryJob();
-  Task<void> SurveyWatchedJobs();
+  // The two kinds of round: for a tracker, and for watched jobs alone.
+  Task<void> PollEveryJob();
+  Task<void> PollWatchedJobs();
   // Gives whether that page held the whole table.
   Task<bool> ListNewJobs();
   // Gives the number of requests.
   Task<int> ListUnsettled(int64_t lowest, int64_t highest);
-  // Whether the next page of the sweep may be read now. Hurried rounds do not speed it up.
+  // Whether the next page of the sweep may be read now. Early rounds do not speed it up.
   bool TakeSweepTurn();
-  // One request. Its page goes to the feeds and the roster.
+  // One request. Its page goes to the feeds and the tracker.
   Task<Listing> List(Statuses statuses, int64_t highest, int limit);
 
   // The feeds of the ids in this range, held so that telling one cannot disturb the walk.
@@ -49,7 +49,7 @@ class Poller : public Feed {
 
   std::map<int64_t, std::weak_ptr<JobFeed>> jobs_;
   std::map<std::string, std::weak_ptr<DeploymentFeed>> deployments_;
-  std::weak_ptr<Roster> roster_;
+  std::weak_ptr<JobTracker> tracker_;
 
   // A settled job that is deleted, or revived and settled again within a round, shows in no list of
   // unsettled jobs. So a sweep goes round the settled ones, a page an interval, down from this id.
@@ -58,7 +58,7 @@ class Poller : public Feed {
   // The highest id when new jobs were last listed.
   int64_t newest_id_ = 0;
   // The unsettled jobs took several pages last time, so new jobs and the sweep take turns.
-  bool crowded_ = false;
+  bool many_unsettled_ = false;
   bool swept_last_ = false;
 
   async::Subscription on_write_;

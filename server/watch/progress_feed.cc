@@ -12,7 +12,7 @@ ProgressFeed::ProgressFeed(const std::shared_ptr<JobFeed>& job)
 }
 
 void ProgressFeed::NoteJob() {
-  if (job_.known() && std::exchange(job_state_, job_.stamp()) != job_.stamp()) StartOver();
+  if (job_.known() && std::exchange(job_state_, job_.stamp()) != job_.stamp()) RetryNow();
 }
 
 Task<void> ProgressFeed::Read() {
@@ -39,7 +39,7 @@ Task<void> ProgressFeed::Read() {
   reading->version = (reading_ ? reading_->version : 0) + (same ? 0 : 1);
   const bool repeat = same && reading_->job == reading->job;
   reading_ = std::move(reading);
-  source().budget->readings.Put(source().credential, job.id(), reading_);
+  context().budget->readings.Put(context().credential, job.id(), reading_);
   Answered(asked());
   if (repeat) {
     on_repeat_.Notify();

@@ -17,7 +17,7 @@ class ProgressFeed : public Feed {
   // The reading was taken after the job entered the state that it is in.
   bool follows_job() const { return reading_ && reading_->job == job_.stamp(); }
   // There is no point in waiting for a reading of that state: it is there, or Amp keeps failing it.
-  bool has_last_word() const { return follows_job() || hopeless(); }
+  bool has_last_word() const { return follows_job() || failing_past_grace(); }
   // Runs, in place of OnChange, for a reading with the version and job state of the one before. Its
   // time and lag are new. `callback` must not let go of the feed.
   [[nodiscard]] async::Subscription OnRepeat(std::function<void()> callback) {

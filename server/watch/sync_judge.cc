@@ -9,6 +9,11 @@
 namespace ampgw::watch {
 namespace {
 
+bool Confirm(Feed& feed, Tick since) {
+  feed.Refresh(since);
+  return feed.IsFresh(since);
+}
+
 bool AnyTableGrew(const v1::JobProgress& before, const v1::JobProgress& after) {
   return std::any_of(after.tables().begin(), after.tables().end(), [&before](const auto& table) {
     const auto old =
@@ -44,14 +49,14 @@ SyncJudge::Verdict SyncJudge::Judge() {
   if (!followed_) return JudgeWithoutJob();
   JobFeed& job = *followed_->job;
   if (!followed_->ready) {
-    if (!job.Confirm(joined_) || !job.log_complete()) return std::nullopt;
+    if (!Confirm(job, joined_) || !job.log_complete()) return std::nullopt;
     followed_->ready = true;
     followed_->failures_before = job.log().FailuresInRun();
   }
   // Nothing else would read the tables of a job that is not running, and a write may change them.
-  if (job.job().status() != v1::JOB_STATUS_RUNNING) followed_->progress_feed->Confirm(joined_);
+  if (job.job().status() != v1::JOB_STATUS_RUNNING) Confirm(*followed_->progress_feed, joined_);
   TakeReading();
-  if (followed_->progress_feed->hopeless()) return JudgeWithoutProgress();
+  if (followed_->progress_feed->failing_past_grace()) return JudgeWithoutProgress();
   if (!followed_->reading) return std::nullopt;
   KeepEyeOnWriter();
   return JudgeJob();
@@ -65,7 +70,7 @@ absl::Status SyncJudge::ChooseJob() {
   if (followed_ && !followed_->progress_feed->ended().ok())
     return followed_->progress_feed->ended();
   if (!deployment_->ended().ok() || request_.has_sync_job()) return deployment_->ended();
-  if (!followed_ && !deployment_->Confirm(std::max(joined_, lost_job_))) return absl::OkStatus();
+  if (!followed_ && !Confirm(*deployment_, std::max(joined_, lost_job_))) return absl::OkStatus();
   const v1::Job* writer = deployment_->deployment().job();
   if (writer != nullptr && (!followed_ || followed_->job->id() != writer->id()))
     Follow(writer->id());
@@ -104,9 +109,9 @@ void SyncJudge::KeepEyeOnWriter() {
   const bool running = job()->job().status() == v1::JOB_STATUS_RUNNING;
   const bool by_dataset = !request_.has_sync_job();
   if ((running && !goal_.HasEveryTable(progress())) || OwnJobMayTakeOver()) {
-    deployment_->ReadWithin(options.progress_interval);
-  } else if (by_dataset && !running && deployment_->Confirm(joined_)) {
-    deployment_->ReadWithin(options.heartbeat_interval);
+    deployment_->PollWithin(options.progress_interval);
+  } else if (by_dataset && !running && Confirm(*deployment_, joined_)) {
+    deployment_->PollWithin(options.heartbeat_interval);
   }
 }
 
@@ -115,10 +120,10 @@ SyncJudge::Verdict SyncJudge::JudgeWithoutJob() {
     return Failure(reason::kJobDeleted,
                    absl::StrCat("job ", request_.sync_job().id(), " was deleted"));
   }
-  if (!deployment_->Confirm(std::max(joined_, lost_job_))) return std::nullopt;
+  if (!Confirm(*deployment_, std::max(joined_, lost_job_))) return std::nullopt;
   if (request_.wait_for_job()) {
     waited_ = true;
-    deployment_->ReadWithin(poller_->options().poll_interval);
+    deployment_->PollWithin(poller_->options().poll_interval);
     return std::nullopt;
   }
   if (lost_job_ == 0 && deployment_->deployment().revisions.empty()) {
@@ -132,9 +137,9 @@ SyncJudge::Verdict SyncJudge::JudgeWithoutJob() {
 // Whatever breaks a job's files can break its progress too, and then the job has the cause.
 SyncJudge::Verdict SyncJudge::JudgeWithoutProgress() {
   JobFeed& job = *followed_->job;
-  if (FailedTooOften() && job.Confirm(joined_)) return TooManyFailures();
+  if (FailedTooOften() && Confirm(job, joined_)) return TooManyFailures();
   if (request_.until_case() == v1::WatchSyncRequest::UNTIL_NOT_SET ||
-      job.job().status() != v1::JOB_STATUS_FATAL || !job.ConfirmAtRest(joined_)) {
+      job.job().status() != v1::JOB_STATUS_FATAL || !(Confirm(job, joined_) && job.log_agrees())) {
     return std::nullopt;
   }
   return Failure(
@@ -154,22 +159,24 @@ SyncJudge::Verdict SyncJudge::JudgeJob() {
   const absl::Duration age =
       std::max(absl::ZeroDuration(),
                poller_->scheduler().Now() - reading()->asked_at - poller_->options().poll_interval);
-  const auto confirm_job = [&] { return job.ConfirmAtRest(joined_) && readings.follows_job(); };
+  const auto confirm_job = [&] {
+    return (Confirm(job, joined_) && job.log_agrees()) && readings.follows_job();
+  };
   if (goal_.HoldsOn(progress(), job.job(), age)) {
     // Another name's job may have completed these tables to an end of its own.
     const auto confirm_completion = [&] {
       return confirm_job() &&
-             (request_.has_sync_job() || (deployment_->Confirm(joined_) && !OwnJobMayTakeOver()));
+             (request_.has_sync_job() || (Confirm(*deployment_, joined_) && !OwnJobMayTakeOver()));
     };
     const bool sure =
-        readings.Confirm(joined_) && (!request_.has_until_completed() || confirm_completion());
+        Confirm(readings, joined_) && (!request_.has_until_completed() || confirm_completion());
     return sure ? Verdict(absl::OkStatus()) : std::nullopt;
   }
   Verdict obstacle = Obstacle();
   if (!obstacle.has_value()) return LostPatience();
   const bool knows_writer = request_.has_sync_job() && goal_.HasEveryTable(progress());
-  const bool sure = confirm_job() && readings.Confirm(joined_) &&
-                    (knows_writer || deployment_->Confirm(std::max(joined_, job.changed_at())));
+  const bool sure = confirm_job() && Confirm(readings, joined_) &&
+                    (knows_writer || Confirm(*deployment_, std::max(joined_, job.changed_at())));
   return sure ? obstacle : std::nullopt;
 }
 
@@ -199,7 +206,7 @@ SyncJudge::Verdict SyncJudge::Obstacle() const {
 
 SyncJudge::Verdict SyncJudge::LostPatience() {
   ProgressFeed& readings = *followed_->progress_feed;
-  if (FailedTooOften() && readings.Confirm(joined_) && followed_->job->Confirm(joined_)) {
+  if (FailedTooOften() && Confirm(readings, joined_) && Confirm(*followed_->job, joined_)) {
     return TooManyFailures();
   }
   const absl::Duration timeout = call::FromProto(request_.stall_timeout());
@@ -209,7 +216,7 @@ SyncJudge::Verdict SyncJudge::LostPatience() {
   }
   // Only a reading from after the timeout shows a stall. An outage shows none.
   if (followed_->stalled == 0) followed_->stalled = poller_->NextTick();
-  if (!readings.Confirm(followed_->stalled)) return std::nullopt;
+  if (!Confirm(readings, followed_->stalled)) return std::nullopt;
   return JobFailure(reason::kStalled,
                     absl::StrCat("has advanced no table for ", absl::FormatDuration(timeout)));
 }

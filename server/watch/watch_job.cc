@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
+#include "server/watch/job_pieces.h"
 #include "server/watch/poller.h"
 #include "server/watch/progress_feed.h"
 #include "server/watch/resume_token.h"
@@ -60,18 +61,19 @@ class JobStream : public Stream {
       // The job that the feed had lost may not be the one that this caller means.
       if (joined_old_feed_ && absl::IsOutOfRange(job_->ended())) Join();
       // The job may have been made after Amp was asked for it, and before this call.
-      if (job_->WasUnbornBefore(joined_)) Join();
+      if (job_->WasNotFoundBefore(joined_)) Join();
       if (!feed().ended().ok()) return feed().ended();
       if (const absl::Status placed = FindPlace(); !placed.ok()) return placed;
       if (!place_.has_value()) return StepWithoutPlace(heartbeat);
-      greet_by_ = Now() + options().poll_interval / 2;
+      first_response_by_ = Now() + options().poll_interval / 2;
     }
     const bool behind = *place_ < job_->log().events().size() || job_version_ != job_->version();
     // What was read before a deletion is still delivered.
     if (!feed().ended().ok() && !(behind && job_->gone())) return feed().ended();
     // The first response waits a moment, so as to have progress too.
     const bool lacks_progress = progress_ && !progress_->follows_job() && !feed().outage();
-    if (job_version_ == 0 && lacks_progress && !heartbeat && !job_->gone() && !Reached(greet_by_)) {
+    if (job_version_ == 0 && lacks_progress && !heartbeat && !job_->gone() &&
+        !Reached(first_response_by_)) {
       return Step();
     }
     return Respond(heartbeat || behind);
@@ -81,8 +83,10 @@ class JobStream : public Stream {
   absl::Status FindPlace() {
     if (!job_->known()) return absl::OkStatus();
     // The shared state will do if the stream cannot end on it, and need not know where "now" is.
-    const bool needs_news = start_.skip_history || amp::IsSettled(job_->job().status());
-    if (!job_->Confirm(needs_news ? joined_ : 0)) return absl::OkStatus();
+    const bool needs_fresh_state = start_.skip_history || amp::IsSettled(job_->job().status());
+    const Tick since = needs_fresh_state ? joined_ : 0;
+    job_->Refresh(since);
+    if (!job_->IsFresh(since)) return absl::OkStatus();
     if (start_.job_created_at.has_value()) return FindPlaceOfToken();
     if (!start_.skip_history) {
       place_ = 0;
@@ -98,17 +102,16 @@ class JobStream : public Stream {
     const size_t place = last.has_value() ? job_->log().PlaceAfterId(last->id) : 0;
     const bool same_job = SameMicrosecond(*start_.job_created_at, job_->job().created_at());
     const bool found = place > 0 && events[place - 1].id() == last->id;
-    if (same_job &&
-        (!last.has_value() ||
-         (found && SameMicrosecond(last->created_at, events[place - 1].created_at())))) {
-      if (start_.before_run && place == events.size()) {
-        return job_->Confirm(joined_) ? WaitForLog() : absl::OkStatus();
-      }
+    const bool fits =
+        same_job && (!last.has_value() ||
+                     (found && SameMicrosecond(last->created_at, events[place - 1].created_at())));
+    if (fits && !(start_.before_run && place == events.size())) {
       place_ = place;
       return absl::OkStatus();
     }
-    if (!job_->Confirm(joined_)) return absl::OkStatus();
-    if (same_job && !found && place == events.size()) return WaitForLog();
+    job_->Refresh(joined_);
+    if (!job_->IsFresh(joined_)) return absl::OkStatus();
+    if (fits || (same_job && !found && place == events.size())) return WaitForLog();
     return TokenMismatch(start_.controller,
                          absl::StrCat("is from another job with the id ", start_.job_id,
                                       ": the controller's database was rebuilt or restored"));
@@ -119,7 +122,8 @@ class JobStream : public Stream {
     grace_ends_at_ = std::min(grace_ends_at_, Now() + options().resume_grace);
     if (!Reached(grace_ends_at_)) return absl::OkStatus();
     if (grace_ended_ == 0) grace_ended_ = job_->NextTick();
-    if (!job_->Confirm(grace_ended_)) return absl::OkStatus();
+    job_->Refresh(grace_ended_);
+    if (!job_->IsFresh(grace_ended_)) return absl::OkStatus();
     return call::ControllerError(
         absl::StatusCode::kOutOfRange, reason::kResumeTokenAhead, start_.controller,
         absl::StrCat("resume_token is after event ", start_.last_event->id, ", and job ",
@@ -136,19 +140,22 @@ class JobStream : public Stream {
     return {call::Wire{call::Serialize(response)}};
   }
 
-  bool HasSettled() {
+  // Whether the stream would end, if the job's state were fresh.
+  bool LooksSettled() const {
     return !request_.follow() && amp::IsSettled(job_->job().status()) && feed().ended().ok() &&
-           (!progress_ || progress_->has_last_word()) && job_->ConfirmAtRest(joined_);
+           (!progress_ || progress_->has_last_word());
   }
 
   Step Respond(bool wanted) {
     const size_t batch_end = BatchEnd(job_->log(), *place_);
-    const bool last = batch_end == job_->log().events().size() && HasSettled();
+    const bool may_end = batch_end == job_->log().events().size() && LooksSettled();
+    if (may_end) job_->Refresh(joined_);
+    const bool last = may_end && job_->IsFresh(joined_) && job_->log_agrees();
     const std::shared_ptr<const Reading> reading = progress_ ? progress_->reading() : nullptr;
     const bool moved = reading && (!reading_ || reading_->version != reading->version);
     if (!wanted && !last && !moved && outage_ == feed().outage()) return {};
 
-    JobPieces& pieces = job_->pieces();
+    JobPieces& pieces = PiecesOf(*job_);
     call::Wire wire = {pieces.Events(job_->job(), job_->log(), *place_, batch_end)};
     place_ = batch_end;
     if (std::exchange(job_version_, job_->version()) != job_->version() || last) {
@@ -177,7 +184,7 @@ class JobStream : public Stream {
   bool joined_old_feed_ = false;
   absl::Time grace_ends_at_ = absl::InfiniteFuture();
   Tick grace_ended_ = 0;
-  absl::Time greet_by_;
+  absl::Time first_response_by_;
 
   // What the reader has had. The place is an index into the log, unset until it has been found.
   std::optional<size_t> place_;

@@ -4,7 +4,7 @@
 
 #include "server/call/error.h"
 #include "server/call/reasons.h"
-#include "server/watch/roster.h"
+#include "server/watch/job_tracker.h"
 #include "server/watch/stream.h"
 
 namespace ampgw::watch {
@@ -27,27 +27,28 @@ absl::StatusOr<JobFilter> FilterOf(const v1::WatchJobsRequest& request) {
 }
 
 // One reader's share of one controller.
-struct Seat {
-  Seat(std::shared_ptr<Roster> held, const JobFilter& wanted, const std::function<void()>& wake)
-      : roster(std::move(held)),
+struct ControllerCursor {
+  ControllerCursor(std::shared_ptr<JobTracker> held, const JobFilter& wanted,
+                   const std::function<void()>& wake)
+      : tracker(std::move(held)),
         filter(wanted),
-        joined(roster->poller().NextTick()),
-        on_change(roster->OnChange([this, wake] {
-          stirred = true;
+        joined(tracker->poller().NextTick()),
+        on_change(tracker->OnChange([this, wake] {
+          has_changes = true;
           wake();
         })) {
-    roster->AddFilter(filter);
+    tracker->AddFilter(filter);
   }
-  ~Seat() { roster->RemoveFilter(filter); }
+  ~ControllerCursor() { tracker->RemoveFilter(filter); }
 
-  const std::shared_ptr<Roster> roster;
+  const std::shared_ptr<JobTracker> tracker;
   const JobFilter& filter;
   const Tick joined;
   const async::Subscription on_change;
-  // The roster has changed since the reader last looked.
-  bool stirred = true;
+  // The tracker has changed since the reader last looked.
+  bool has_changes = true;
   absl::Time snapshot_by = absl::InfiniteFuture();
-  std::optional<Board::Cursor> cursor;
+  std::optional<JobIndex::Cursor> cursor;
   // What the reader was last told.
   bool caught_up = false;
   Outage outage;
@@ -71,24 +72,22 @@ class JobsStream : public Stream {
  private:
   absl::StatusOr<Step> Next(bool heartbeat) override {
     if (std::exchange(fleet_changed_, false)) {
-      if (const absl::Status seated = TakeSeats(); !seated.ok()) return seated;
+      if (const absl::Status updated = UpdateCursors(); !updated.ok()) return updated;
     }
-    call::Wire wire;
-    size_t room = call::kMaxBatchBytes;
+    Batch batch;
     // Starting after the controller that filled the last batch, so that a busy one starves no
     // other.
-    auto at = seats_.upper_bound(filled_by_);
-    for (size_t left = seats_.size(); left > 0; --left, ++at) {
-      if (at == seats_.end()) at = seats_.begin();
-      const bool had_room = room > 0;
-      if (const absl::Status read = Read(at->first, at->second, wire, room); !read.ok())
-        return read;
-      if (had_room && room == 0) filled_by_ = at->first;
+    auto at = cursors_.upper_bound(filled_by_);
+    for (size_t left = cursors_.size(); left > 0; --left, ++at) {
+      if (at == cursors_.end()) at = cursors_.begin();
+      const bool had_room = !batch.full();
+      if (const absl::Status read = Read(at->first, at->second, batch); !read.ok()) return read;
+      if (had_room && batch.full()) filled_by_ = at->first;
     }
-    if (wire.empty() && states_ && !heartbeat) return Step();
+    if (batch.wire.empty() && states_ && !heartbeat) return Step();
     if (!states_) states_ = SerializeStates();
-    wire.push_back(states_);
-    return Step{std::move(wire)};
+    batch.Add(states_);
+    return Step{std::move(batch.wire)};
   }
 
   absl::StatusOr<std::vector<amp::Upstream>> WatchedControllers() const {
@@ -104,61 +103,65 @@ class JobsStream : public Stream {
   }
 
   // A watch of the whole fleet gains and loses controllers with it. Any other retired controller
-  // keeps its seat, and so ends the stream: its reader needs a new snapshot.
-  absl::Status TakeSeats() {
-    const bool first = seats_.empty() && !states_;
+  // keeps its place, and so ends the stream: its reader needs a new snapshot.
+  absl::Status UpdateCursors() {
+    const bool first = cursors_.empty() && !states_;
     const auto watched = WatchedControllers();
     if (!watched.ok()) return first ? watched.status() : absl::OkStatus();
-    const size_t dropped = std::erase_if(seats_, [&watched](const auto& seat) {
-      const auto same = [&seat](const amp::Upstream& other) { return other.name() == seat.first; };
+    const size_t dropped = std::erase_if(cursors_, [&watched](const auto& place) {
+      const auto same = [&place](const amp::Upstream& other) {
+        return other.name() == place.first;
+      };
       return std::none_of(watched->begin(), watched->end(), same);
     });
-    const size_t kept = seats_.size();
+    const size_t kept = cursors_.size();
     for (const amp::Upstream& upstream : *watched) {
-      if (seats_.contains(upstream.name())) continue;
-      seats_.try_emplace(upstream.name(), Poller::HoldRoster(hub_.HoldPoller(upstream)), filter_,
-                         Waker());
+      if (cursors_.contains(upstream.name())) continue;
+      cursors_.try_emplace(upstream.name(), Poller::HoldTracker(hub_.HoldPoller(upstream)), filter_,
+                           Waker());
     }
-    if (dropped > 0 || seats_.size() > kept) states_ = nullptr;
+    if (dropped > 0 || cursors_.size() > kept) states_ = nullptr;
     // The first response is the first news, not an empty one.
     if (first) states_ = SerializeStates();
     return absl::OkStatus();
   }
 
-  absl::Status Read(const std::string& name, Seat& seat, call::Wire& wire, size_t& room) {
-    if (!seat.roster->poller().ended().ok()) return seat.roster->poller().ended();
-    if (seat.cursor && !seat.stirred) return absl::OkStatus();
-    if (!seat.cursor && SnapshotIsReady(seat)) seat.cursor.emplace(seat.roster->board(), filter_);
-    if (seat.cursor && !seat.cursor->Read(wire, room)) {
+  absl::Status Read(const std::string& name, ControllerCursor& place, Batch& batch) {
+    if (!place.tracker->poller().ended().ok()) return place.tracker->poller().ended();
+    if (place.cursor && !place.has_changes) return absl::OkStatus();
+    if (!place.cursor && PrepareSnapshot(place)) place.cursor.emplace(place.tracker->index());
+    if (place.cursor && !place.tracker->index().Read(*place.cursor, filter_, batch)) {
       return call::ControllerError(
           absl::StatusCode::kResourceExhausted, reason::kReaderTooSlow, name,
           "this reader fell too far behind: call again for a new snapshot");
     }
-    seat.stirred = room == 0;
-    const bool caught_up = seat.cursor && seat.cursor->caught_up();
-    const Outage outage = seat.roster->OutageFor(filter_);
-    if (seat.caught_up != caught_up || seat.outage != outage) states_ = nullptr;
-    seat.caught_up = caught_up;
-    seat.outage = outage;
+    place.has_changes = batch.full();
+    const bool caught_up = place.cursor && place.cursor->caught_up();
+    const Outage outage = place.tracker->OutageFor(filter_);
+    if (place.caught_up != caught_up || place.outage != outage) states_ = nullptr;
+    place.caught_up = caught_up;
+    place.outage = outage;
     return absl::OkStatus();
   }
 
-  // It needs a round that began after the call, and waits a little for what that round turned up.
-  bool SnapshotIsReady(Seat& seat) {
-    if (seat.snapshot_by == absl::InfiniteFuture()) {
-      if (!seat.roster->poller().Confirm(seat.joined)) return false;
-      seat.snapshot_by = Now() + options().poll_interval;
+  // Gives whether it can begin. It needs a round that began after the call, and waits a little for
+  // what that round turned up.
+  bool PrepareSnapshot(ControllerCursor& place) {
+    if (place.snapshot_by == absl::InfiniteFuture()) {
+      place.tracker->poller().Refresh(place.joined);
+      if (!place.tracker->poller().IsFresh(place.joined)) return false;
+      place.snapshot_by = Now() + options().poll_interval;
     }
-    return seat.roster->quiet() || Reached(seat.snapshot_by);
+    return place.tracker->idle() || Reached(place.snapshot_by);
   }
 
   call::Bytes SerializeStates() const {
     v1::WatchJobsResponse piece;
-    for (const auto& [name, seat] : seats_) {
+    for (const auto& [name, place] : cursors_) {
       v1::ControllerWatchState& state = *piece.add_controllers();
       state.set_controller(name);
-      state.set_caught_up(seat.caught_up);
-      if (seat.outage) *state.mutable_outage() = *seat.outage;
+      state.set_caught_up(place.caught_up);
+      if (place.outage) *state.mutable_outage() = *place.outage;
     }
     return call::Serialize(piece);
   }
@@ -170,7 +173,7 @@ class JobsStream : public Stream {
   const JobFilter filter_;
   const async::Subscription on_fleet_change_;
   bool fleet_changed_ = true;
-  std::map<std::string, Seat> seats_;
+  std::map<std::string, ControllerCursor> cursors_;
   std::string filled_by_;
   // The controllers' states as the reader knows them. Null when they have changed.
   call::Bytes states_;

@@ -2,6 +2,7 @@
 
 #include "server/amp/datasets.h"
 #include "server/call/proto_time.h"
+#include "server/watch/job_pieces.h"
 #include "server/watch/stream.h"
 #include "server/watch/sync_judge.h"
 #include "server/watch/sync_target.h"

@@ -1,7 +1,7 @@
-// Keeps a Board true to every job of a controller, while a WatchJobs reader holds it.
+// Keeps a JobIndex true to every job of a controller, while a WatchJobs reader holds it.
 //
-// The poller's listings show which jobs differ from the board. The roster then holds each one's
-// feed just until the board has its events, or for as long as someone wants its progress.
+// The poller's listings show which jobs differ from the index. The tracker then holds each one's
+// feed just until the index has its events, or for as long as someone wants its progress.
 #pragma once
 
 #include <cstdint>
@@ -10,16 +10,16 @@
 #include <optional>
 #include <set>
 
-#include "server/watch/board.h"
+#include "server/watch/job_index.h"
 #include "server/watch/listing.h"
 #include "server/watch/poller.h"
 #include "server/watch/progress_feed.h"
 
 namespace ampgw::watch {
 
-class Roster {
+class JobTracker {
  public:
-  explicit Roster(std::shared_ptr<Poller> poller);
+  explicit JobTracker(std::shared_ptr<Poller> poller);
 
   // For the poller. Jobs up to this id have never been listed; unset once all have.
   std::optional<int64_t> highest_unlisted() const { return highest_unlisted_; }
@@ -29,10 +29,10 @@ class Roster {
   // For readers. Errors and progress cost requests, so they are read only for filters that are in.
   void AddFilter(const JobFilter& filter);
   void RemoveFilter(const JobFilter& filter);
-  Board& board() { return board_; }
+  JobIndex& index() { return index_; }
   Poller& poller() const { return *poller_; }
   // No change that has been noticed, and no error that is wanted, is still being read.
-  bool quiet() const { return unread_.empty(); }
+  bool idle() const { return unread_.empty(); }
   // The controller's, or else that of a job which the filter matches.
   Outage OutageFor(const JobFilter& filter);
   // Runs when anything above, or the poller, has changed.
@@ -44,11 +44,11 @@ class Roster {
   struct Followed {
     std::shared_ptr<JobFeed> job;
     async::Subscription on_job_change;
-    // The board needs a reading from after this.
+    // The index needs a reading from after this.
     Tick since = 0;
     std::shared_ptr<ProgressFeed> progress;
     async::Subscription on_progress_change;
-    // The reading that the board has.
+    // The reading that the index has.
     uint64_t progress_version = 0;
   };
   struct Tombstone {
@@ -58,34 +58,34 @@ class Roster {
   struct Summary {
     bool operator==(const Summary&) const = default;
 
-    uint64_t board_end = 0;
-    bool quiet = true;
-    bool troubled = false;
+    uint64_t index_end = 0;
+    bool idle = true;
+    bool failing = false;
   };
 
   void NoteListed(const v1::Job& job, const Listing& page);
   void NoteUnlisted(int64_t id, const Listing& page);
-  void Remove(int64_t id, bool for_good);
+  void Remove(int64_t id, bool leave_tombstone);
 
   JobFeed& Follow(int64_t id, Tick since);
   void Release(int64_t id);
-  // Brings the board up to date with a followed job's feeds.
-  void Absorb(int64_t id);
-  void AbsorbJob(const JobFeed& feed, Board::Entry& entry);
-  void AbsorbProgress(Followed& followed, const Board::Entry& entry);
+  // Brings the index up to date with a followed job's feeds.
+  void Apply(int64_t id);
+  void ApplyJob(const JobFeed& feed, IndexedJob& entry);
+  void ApplyProgress(Followed& followed, const IndexedJob& entry);
 
-  bool WantsProgress(const Board::Entry& entry) const;
-  bool WantsError(const Board::Entry& entry) const;
-  void ReadWhatIsWanted(int64_t id, const Board::Entry& entry);
+  bool WantsProgress(const IndexedJob& entry) const;
+  bool WantsError(const IndexedJob& entry) const;
+  void ReadWhatIsWanted(int64_t id, const IndexedJob& entry);
   void ReadMoreErrors();
   // Wakes the readers if there is news: once, however many changes one turn of the loop makes.
-  void Announce();
+  void NotifySoon();
   absl::Time Now() const { return poller_->scheduler().Now(); }
 
   const std::shared_ptr<Poller> poller_;
   const Tick created_;
   std::optional<int64_t> highest_unlisted_ = kHighestJobId;
-  Board board_;
+  JobIndex index_;
   // Deleted jobs, which a lagging replica must not bring back.
   std::map<int64_t, Tombstone> tombstones_;
   // How many readers have each filter.
@@ -94,14 +94,14 @@ class Roster {
   std::map<int64_t, Followed> followed_;
   // Followed jobs that have had no reading yet, and those that have an outage.
   std::set<int64_t> unread_;
-  std::set<int64_t> troubled_;
+  std::set<int64_t> failing_;
   // Failed jobs from the first listing whose errors are wanted. They are read a few at a time.
   std::set<int64_t> lacking_errors_;
 
   async::Listeners on_change_;
-  Summary announced_;
-  bool announcing_ = false;
-  async::Timer announcement_;
+  Summary notified_;
+  bool notifying_ = false;
+  async::Timer notify_timer_;
   async::Subscription on_poller_change_;
 };
 

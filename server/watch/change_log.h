@@ -1,0 +1,114 @@
+// A snapshot, then a bounded log of changes, with readers as positions in the two.
+//
+// A Row has `uint64_t changed`: what Append gave for its last change, or 0. A Change has
+// `call::Bytes piece`, which holds the whole row: a snapshot leaves out a row that changes after
+// the snapshot began, and the change stands in for it.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <deque>
+#include <list>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "server/call/wire.h"
+#include "server/watch/options.h"
+
+namespace ampgw::watch {
+
+// One response, while it is being filled.
+struct Batch {
+  void Add(call::Bytes piece) {
+    bytes += piece->size();
+    wire.push_back(std::move(piece));
+  }
+  bool full() const { return bytes >= call::kMaxBatchBytes; }
+
+  call::Wire wire;
+  size_t bytes = 0;
+};
+
+template <typename Key, typename Row, typename Change>
+class ChangeLog {
+ public:
+  // One reader's place: first in the rows, by key, and then in the changes since it was made.
+  class Cursor {
+   public:
+    // `log` must outlive it.
+    explicit Cursor(ChangeLog& log)
+        : log_(log),
+          start_(log.end()),
+          position_(log.cursors_.insert(log.cursors_.end(), start_)) {}
+    Cursor(const Cursor&) = delete;
+    ~Cursor() { log_.cursors_.erase(position_); }
+
+    // Calls `on_row(key, row)` and then `on_change(change, position)`, which add to `batch`, until
+    // that is full or nothing is left. False if changes that it had not read have been dropped.
+    template <typename OnRow, typename OnChange>
+    bool Read(const Batch& batch, OnRow on_row, OnChange on_change) {
+      uint64_t& position = *position_;
+      if (position < log_.first_) return false;
+      if (next_key_.has_value()) {
+        for (auto at = log_.rows_.lower_bound(*next_key_); at != log_.rows_.end(); ++at) {
+          next_key_ = at->first;
+          if (batch.full()) return true;
+          if (at->second.changed < start_) on_row(at->first, at->second);
+        }
+        next_key_.reset();
+        complete_at_ = log_.end();
+      }
+      for (; position < log_.end() && !batch.full(); ++position) {
+        on_change(log_.changes_[position - log_.first_].first, position);
+      }
+      return true;
+    }
+    // It has given every row, in the snapshot or as a change.
+    bool caught_up() const { return !next_key_.has_value() && *position_ >= complete_at_; }
+    uint64_t start() const { return start_; }
+
+   private:
+    ChangeLog& log_;
+    const uint64_t start_;
+    const std::list<uint64_t>::iterator position_;
+    std::optional<Key> next_key_ = Key();
+    uint64_t complete_at_ = 0;
+  };
+
+  std::map<Key, Row>& rows() { return rows_; }
+  const std::map<Key, Row>& rows() const { return rows_; }
+  // The position of the next change.
+  uint64_t end() const { return first_ + changes_.size(); }
+
+  // Gives the change's position.
+  uint64_t Append(Change change, absl::Time now) {
+    bytes_ += change.piece->size();
+    changes_.emplace_back(std::move(change), now);
+    return end() - 1;
+  }
+  // Drops the changes that every reader has passed, and old ones beyond the limit on the backlog.
+  void Trim(const Options& options, absl::Time now) {
+    if (changes_.empty()) return;
+    uint64_t needed = end();
+    for (const uint64_t position : cursors_) {
+      if (position >= first_) needed = std::min(needed, position);
+    }
+    for (; !changes_.empty(); changes_.pop_front(), ++first_) {
+      // One burst may exceed the limit, and readers that keep up must still get it.
+      const bool overdue = bytes_ > options.max_backlog_bytes &&
+                           now - changes_.front().second >= options.heartbeat_interval;
+      if (first_ >= needed && !overdue) return;
+      bytes_ -= changes_.front().first.piece->size();
+    }
+  }
+
+ private:
+  std::map<Key, Row> rows_;
+  std::deque<std::pair<Change, absl::Time>> changes_;
+  uint64_t first_ = 1;
+  size_t bytes_ = 0;
+  std::list<uint64_t> cursors_;
+};
+
+}  // namespace ampgw::watch

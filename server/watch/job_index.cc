@@ -1,0 +1,96 @@
+#include "server/watch/job_index.h"
+
+#include "absl/strings/match.h"
+#include "amp/gateway/v1/job_service.pb.h"
+#include "server/amp/jobs.h"
+
+namespace ampgw::watch {
+namespace {
+
+v1::WatchJobsResponse ChangeOf(const v1::Job& job) {
+  v1::WatchJobsResponse piece;
+  *piece.add_changes()->mutable_job() = job;
+  return piece;
+}
+
+using Audience = IndexChange::Audience;
+
+}  // namespace
+
+bool JobFilter::Matches(const JobLabels& labels) const {
+  const bool in_namespace =
+      absl::StartsWith(labels.dataset, ns) && labels.dataset.c_str()[ns.size()] == '/';
+  return (ns.empty() || in_namespace) && (dataset.empty() || dataset == labels.dataset) &&
+         (kind.empty() || kind == labels.kind);
+}
+
+bool JobIndex::Read(Cursor& cursor, const JobFilter& filter, Batch& batch) const {
+  const auto on_row = [&](int64_t, const IndexedJob& entry) {
+    if (!entry.visible || !filter.Matches(*entry.labels)) return;
+    if (amp::IsSettled(entry.stamp.status) && !filter.include_settled) return;
+    const bool with_progress =
+        filter.include_progress && entry.with_progress && entry.progressed < cursor.start();
+    batch.Add(with_progress ? entry.with_progress : entry.job);
+  };
+  return cursor.Read(batch, on_row, [&](const IndexChange& change, uint64_t position) {
+    if (IsFor(filter, change, position)) batch.Add(change.piece);
+  });
+}
+
+IndexedJob& JobIndex::Enter(const v1::Job& job) {
+  return rows()[job.id()] = {.stamp = Stamp::Of(job),
+                             .labels = std::make_shared<const JobLabels>(
+                                 JobLabels{job.dataset(), job.kind(), amp::IsSyncJob(job)}),
+                             .job = call::Serialize(ChangeOf(job))};
+}
+
+void JobIndex::Update(const v1::Job& job, absl::Span<const v1::JobEvent> events, absl::Time now) {
+  const IndexedJob before = rows().at(job.id());
+  IndexedJob& entry = Enter(job);
+  entry.has_error = job.has_error();
+  entry.last_event_id = events.empty() ? before.last_event_id : events.back().id();
+  // All that is new may be the error of a job that failed long ago.
+  const bool only_error_is_new = before.visible && events.empty() && before.stamp == entry.stamp &&
+                                 amp::IsSettled(job.status());
+  do {
+    v1::WatchJobsResponse piece = ChangeOf(job);
+    // Half a batch, so that one more change never takes a response far past the limit.
+    for (size_t bytes = 0; !events.empty() && bytes < call::kMaxBatchBytes / 2;) {
+      *piece.mutable_changes(0)->add_events() = events.front();
+      bytes += events.front().ByteSizeLong();
+      events.remove_prefix(1);
+    }
+    entry.changed = Append(
+        {job.id(), entry.labels, only_error_is_new ? Audience::kIncludeSettled : Audience::kAll,
+         call::Serialize(piece)},
+        now);
+  } while (!events.empty());
+}
+
+void JobIndex::UpdateProgress(const v1::Job& job, const v1::JobProgress& progress, absl::Time now) {
+  IndexedJob& entry = rows().at(job.id());
+  v1::WatchJobsResponse piece = ChangeOf(job);
+  *piece.mutable_changes(0)->mutable_progress() = progress;
+  entry.with_progress = call::Serialize(piece);
+  entry.progressed =
+      Append({job.id(), entry.labels, Audience::kIncludeProgress, entry.with_progress}, now);
+}
+
+void JobIndex::Remove(int64_t id, absl::Time now) {
+  const IndexedJob entry = std::move(rows().extract(id).mapped());
+  v1::WatchJobsResponse piece;
+  piece.ParseFromString(*entry.job);
+  piece.mutable_changes(0)->set_deleted(true);
+  Append({id, entry.labels, Audience::kAll, call::Serialize(piece)}, now);
+}
+
+bool JobIndex::IsFor(const JobFilter& filter, const IndexChange& change, uint64_t position) const {
+  if (!filter.Matches(*change.labels)) return false;
+  if (change.audience == Audience::kAll) return true;
+  if (change.audience == Audience::kIncludeSettled) return filter.include_settled;
+  // A slow reader skips progress that has been overtaken.
+  const auto entry = rows().find(change.job_id);
+  return filter.include_progress && entry != rows().end() && entry->second.progressed <= position;
+}
+
+}  // namespace ampgw::watch

@@ -36,7 +36,8 @@ ampgw_room(controller PUBLIC ampgw_cache ampgw_http ampgw_json ampgw_proto absl:
 ampgw_room(amp PUBLIC ampgw_controller)
 ampgw_room(fleet PUBLIC ampgw_amp)
 ampgw_room(watch PUBLIC ampgw_fleet)
-ampgw_room(services PUBLIC ampgw_watch)
+ampgw_room(operations PUBLIC ampgw_watch)
+ampgw_room(services PUBLIC ampgw_operations)
 ampgw_room(rpc PUBLIC ampgw_services PRIVATE absl::synchronization gRPC::grpc++ OpenSSL::SSL)
 ampgw_room(app PUBLIC ampgw_rpc ampgw_http PRIVATE PkgConfig::libevent PkgConfig::toml)
 

@@ -20,18 +20,12 @@ constexpr uint32_t kMaxConcurrency = std::numeric_limits<uint16_t>::max();
 constexpr uint64_t kDefaultBaseDelaySeconds = 1;
 constexpr double kDefaultMultiplier = 2;
 
-// Amp's `end_block` for a request or a job; empty for none.
-template <typename Message>
-std::string EndText(const Message& message) {
+// Amp's `end_block`; empty for none.
+std::string EndText(const SyncOptions& options) {
   // "-0" would be block 0 to Amp.
-  if (message.has_latest() || (message.has_behind_head() && message.behind_head() == 0))
-    return "latest";
-  if (message.has_behind_head()) return absl::StrCat("-", message.behind_head());
-  return message.has_end_block() ? absl::StrCat(message.end_block()) : "";
-}
-
-uint32_t ConcurrencyOf(const v1::DeployDatasetRequest& options) {
-  return options.has_concurrency() ? options.concurrency() : 1;
+  if (options.behind_head == 0) return "latest";
+  if (options.behind_head.has_value()) return absl::StrCat("-", *options.behind_head);
+  return options.end_block.has_value() ? absl::StrCat(*options.end_block) : "";
 }
 
 // Amp's spelling of one of our enum values.
@@ -130,65 +124,59 @@ Task<bool> KnowsField(Upstream upstream, DatasetRef dataset, std::string key, Fe
 
 }  // namespace
 
-absl::Status CheckDeployOptions(const v1::DeployDatasetRequest& options,
-                                const v1::Dataset& dataset) {
-  if (options.has_latest() && !options.latest()) {
-    return call::InvalidRequest("latest must be true; leave it unset for a job that never ends");
-  }
-  if (options.end_block() > kMaxBlock || options.behind_head() > kMaxBlock) {
+absl::Status CheckDeployOptions(const SyncOptions& options, const v1::Dataset& dataset) {
+  if (options.end_block > kMaxBlock || options.behind_head > kMaxBlock) {
     return call::InvalidRequest(
         absl::StrCat("end_block and behind_head can be at most ", kMaxBlock));
   }
-  if (options.has_end_block() && options.end_block() < dataset.start_block()) {
-    return call::InvalidRequest(absl::StrCat("end_block ", options.end_block(),
+  if (options.end_block.has_value() && *options.end_block < dataset.start_block()) {
+    return call::InvalidRequest(absl::StrCat("end_block ", *options.end_block,
                                              " is below the dataset's start block ",
                                              dataset.start_block()));
   }
-  if (ConcurrencyOf(options) == 0 || ConcurrencyOf(options) > kMaxConcurrency) {
+  if (options.concurrency == 0 || options.concurrency > kMaxConcurrency) {
     return call::InvalidRequest(absl::StrCat("concurrency must be from 1 to ", kMaxConcurrency));
   }
-  if (dataset.kind() == kDerivedKind && (ConcurrencyOf(options) > 1 || !options.verify().empty())) {
+  if (dataset.kind() == kDerivedKind && (options.concurrency > 1 || !options.verify.empty())) {
     return call::InvalidRequest(
         "concurrency and verify are for raw datasets: Amp would ignore them on this derived one");
   }
-  if (!options.verify().empty() && (options.verify() == "solana") != (dataset.kind() == "solana")) {
-    return call::InvalidRequest(absl::StrCat("verify ", call::Quoted(options.verify()),
+  if (!options.verify.empty() && (options.verify == "solana") != (dataset.kind() == "solana")) {
+    return call::InvalidRequest(absl::StrCat("verify ", call::Quoted(options.verify),
                                              " does not fit a dataset of kind ", dataset.kind()));
   }
-  if (const absl::string_view problem = RetryProblem(options.retry_strategy());
-      options.has_retry_strategy() && !problem.empty()) {
+  if (const absl::string_view problem = options.retry ? RetryProblem(*options.retry) : "";
+      !problem.empty()) {
     return call::InvalidRequest(absl::StrCat("retry_strategy: ", problem));
   }
-  return options.worker_id().empty() ? absl::OkStatus() : CheckWorkerSelector(options.worker_id());
+  return options.worker_id.empty() ? absl::OkStatus() : CheckWorkerSelector(options.worker_id);
 }
 
-Task<std::string> DeployBody(Upstream upstream, v1::Dataset dataset,
-                             v1::DeployDatasetRequest options) {
+Task<std::string> DeployBody(Upstream upstream, v1::Dataset dataset, SyncOptions options) {
   const DatasetRef ref = PinnedRef(dataset);
   json::Object body;
   if (const std::string end = EndText(options); !end.empty()) body.String("end_block", end);
-  if (!options.worker_id().empty()) body.String("worker_id", options.worker_id());
+  if (!options.worker_id.empty()) body.String("worker_id", options.worker_id);
 
-  if (ConcurrencyOf(options) > 1) {
+  if (options.concurrency > 1) {
     // One name only: where the old one is an alias, Amp would refuse both together.
     const bool renamed =
         co_await Try(KnowsField(upstream, ref, "concurrency", Feature::kConcurrency));
-    body.Raw(renamed ? "concurrency" : "parallelism", options.concurrency());
+    body.Raw(renamed ? "concurrency" : "parallelism", options.concurrency);
   }
-  if (!options.verify().empty()) {
+  if (!options.verify.empty()) {
     const bool boolean =
         co_await Try(RefusesField(upstream, ref, "verify", json::Quote("ethereum")));
     upstream.controller->NoteFeature(Feature::kVerifyString, !boolean);
-    if (boolean && options.verify() == "solana")
-      co_return upstream.Unsupported("verify \"solana\"");
-    if (boolean && options.verify() != "ethereum") {
+    if (boolean && options.verify == "solana") co_return upstream.Unsupported("verify \"solana\"");
+    if (boolean && options.verify != "ethereum") {
       co_return call::InvalidRequest(absl::StrCat("verify must be \"ethereum\" or \"solana\", not ",
-                                                  call::Quoted(options.verify())));
+                                                  call::Quoted(options.verify)));
     }
-    body.Raw("verify", boolean ? "true" : json::Quote(options.verify()));
+    body.Raw("verify", boolean ? "true" : json::Quote(options.verify));
   }
-  if (options.has_retry_strategy()) {
-    const std::string retry = RetryJson(options.retry_strategy());
+  if (options.retry.has_value()) {
+    const std::string retry = RetryJson(*options.retry);
     if (co_await Try(KnowsField(upstream, ref, "retry_strategy", Feature::kRetryStrategy))) {
       body.Raw("retry_strategy", retry);
     } else if (retry != RetryJson({})) {
@@ -204,7 +192,7 @@ Task<int64_t> Deploy(Upstream upstream, DatasetRef pinned, std::string body) {
       [](json::Value reply, const std::string&) { return reply["job_id"].Int64(); });
 }
 
-std::string OptionsDifference(const v1::DeployDatasetRequest& options, const v1::Job& job) {
+std::string OptionsDifference(const SyncOptions& options, const v1::Job& job) {
   const absl::StatusOr<json::Document> document = json::Document::Parse(job.descriptor_json());
   if (!document.ok()) return "its options are not known";
   const json::Value descriptor = document->root();
@@ -217,17 +205,17 @@ std::string OptionsDifference(const v1::DeployDatasetRequest& options, const v1:
                                        asked.size() == 0 ? "unset" : asked.Piece()));
   };
 
-  compare("the end", EndText(job), EndText(options));
+  compare("the end", EndText(EndOf(job)), EndText(options));
   const json::Value writers =
       descriptor["max_writers"].present() ? descriptor["max_writers"] : descriptor["concurrency"];
-  compare("concurrency", writers.present() ? writers.Json() : "1", ConcurrencyOf(options));
+  compare("concurrency", writers.present() ? writers.Json() : "1", options.concurrency);
   const json::Value verify = descriptor["verify"];
   compare("verify", verify.is_bool() ? (verify.Bool() ? "ethereum" : "") : verify.StringOrEmpty(),
-          options.verify());
+          options.verify);
   compare("retry_strategy", RetryJson(DecodeRetry(descriptor["retry_strategy"])),
-          RetryJson(options.retry_strategy()));
-  if (!SelectorFits(options.worker_id(), job.node_id())) {
-    compare("the worker", job.node_id(), options.worker_id());
+          RetryJson(options.retry.value_or(v1::RetryStrategy())));
+  if (!SelectorFits(options.worker_id, job.node_id())) {
+    compare("the worker", job.node_id(), options.worker_id);
   }
   return absl::StrJoin(differences, "; ");
 }

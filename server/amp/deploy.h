@@ -10,20 +10,40 @@
 
 namespace ampgw::amp {
 
+// What a deploy asks of the job that fills the tables.
+struct SyncOptions {
+  // At most one of these two. With neither, the job follows the chain for ever.
+  std::optional<uint64_t> end_block = {};
+  // This many blocks before the chain's head when an attempt starts.
+  std::optional<uint64_t> behind_head = {};
+  uint32_t concurrency = 1;
+  // An id, or a prefix and `*`. Empty: any live worker.
+  std::string worker_id = {};
+  std::string verify = {};
+  // Unset: Amp's default.
+  std::optional<v1::RetryStrategy> retry = {};
+};
+
+// The options that end where a job or a request says, and are otherwise the defaults.
+template <typename Message>
+SyncOptions EndOf(const Message& message) {
+  if (message.has_end_block()) return {.end_block = message.end_block()};
+  if (!message.has_latest() && !message.has_behind_head()) return {};
+  return {.behind_head = message.behind_head()};
+}
+
 // Refuses options that no Amp would take, or that Amp would ignore for this dataset.
-absl::Status CheckDeployOptions(const v1::DeployDatasetRequest& options,
-                                const v1::Dataset& dataset);
+absl::Status CheckDeployOptions(const SyncOptions& options, const v1::Dataset& dataset);
 
 // The body of a deploy for this controller. UNIMPLEMENTED for an option that it would ignore. Each
 // option that differs between releases is probed now, so an upgrade cannot make one vanish.
-Task<std::string> DeployBody(Upstream upstream, v1::Dataset dataset,
-                             v1::DeployDatasetRequest options);
+Task<std::string> DeployBody(Upstream upstream, v1::Dataset dataset, SyncOptions options);
 
 // Gives the id of the job that Amp names.
 Task<int64_t> Deploy(Upstream upstream, DatasetRef pinned, std::string body);
 
 // How `job` differs from what `options` ask, after defaults, for people. Empty when it does not.
-std::string OptionsDifference(const v1::DeployDatasetRequest& options, const v1::Job& job);
+std::string OptionsDifference(const SyncOptions& options, const v1::Job& job);
 
 // After how many attempts Amp gives the job up. Unset when it has no such limit.
 std::optional<uint64_t> MaxAttemptsOf(const v1::Job& job);

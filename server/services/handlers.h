@@ -14,11 +14,9 @@ using amp::Upstream;
 using call::Role;
 using call::Wire;
 
-std::vector<Method> CompareMethods();
 std::vector<Method> ConfigMapMethods();
 std::vector<Method> DatasetMethods();
 std::vector<Method> DeployMethods();
-std::vector<Method> DiagnoseMethods();
 std::vector<Method> FleetMethods();
 std::vector<Method> JobMethods();
 std::vector<Method> ManifestMethods();

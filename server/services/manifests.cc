@@ -5,8 +5,8 @@
 
 #include "server/amp/version.h"
 #include "server/fleet/fan_out.h"
+#include "server/operations/registration.h"
 #include "server/services/lists.h"
-#include "server/services/registration.h"
 
 namespace ampgw::services {
 namespace {
@@ -47,7 +47,7 @@ Task<v1::RegisterManifestResponse> RegisterManifest(Gateway& gateway, Call call,
   const Upstream upstream = co_await Try(gateway.fleet.One(call, request.controller()));
   v1::RegisterManifestResponse response;
   response.set_controller(upstream.name());
-  response.set_hash(co_await Try(StoreChecked(upstream, request.manifest_json())));
+  response.set_hash(co_await Try(operations::StoreChecked(upstream, request.manifest_json())));
   co_return response;
 }
 

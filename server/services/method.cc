@@ -39,10 +39,9 @@ bool Method::is_write() const {
 const std::vector<Method>& AllMethods() {
   static const std::vector<Method> all = [] {
     std::vector<Method> methods;
-    for (const auto group :
-         {CompareMethods, ConfigMapMethods, DatasetMethods, DeployMethods, DiagnoseMethods,
-          FleetMethods, JobMethods, ManifestMethods, ProgressMethods, ProviderMethods,
-          RegisterMethods, TableMethods, WatchMethods}) {
+    for (const auto group : {ConfigMapMethods, DatasetMethods, DeployMethods, FleetMethods,
+                             JobMethods, ManifestMethods, ProgressMethods, ProviderMethods,
+                             RegisterMethods, TableMethods, WatchMethods}) {
       for (Method& method : group()) methods.push_back(std::move(method));
     }
     return methods;

@@ -1,4 +1,4 @@
-#include "server/services/deploy_guards.h"
+#include "server/operations/deploy_guards.h"
 
 #include "server/amp/datasets.h"
 #include "server/amp/deployment.h"
@@ -8,7 +8,7 @@
 #include "server/call/reasons.h"
 #include "server/fleet/fan_out.h"
 
-namespace ampgw::services {
+namespace ampgw::operations {
 namespace {
 
 // A worker claims a job's tables within a second of its deploy.
@@ -16,7 +16,7 @@ constexpr absl::Duration kLongestWaitForTables = absl::Seconds(10);
 constexpr absl::Duration kTablesPollInterval = absl::Milliseconds(200);
 
 // Gives why the dependency cannot be read, or nothing if it can.
-Task<std::string> AwaitTables(Upstream upstream, DatasetRef name, absl::Time give_up_at) {
+Task<std::string> AwaitTables(amp::Upstream upstream, amp::DatasetRef name, absl::Time give_up_at) {
   const auto dependency = co_await amp::Resolve(upstream, name);
   if (absl::IsNotFound(dependency.status())) co_return "is no longer registered";
   const v1::Dataset dataset = *co_await Try(dependency);
@@ -40,13 +40,33 @@ Task<std::string> AwaitTables(Upstream upstream, DatasetRef name, absl::Time giv
 
 }  // namespace
 
-Task<void> RequireDependencies(Upstream upstream, v1::Dataset dataset) {
+absl::Status RequireSameOptions(const amp::Upstream& upstream, const v1::Job& job,
+                                const amp::SyncOptions& options) {
+  const std::string difference = amp::OptionsDifference(options, job);
+  if (difference.empty()) return absl::OkStatus();
+  return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kActiveJobConflict,
+                        absl::StrCat("job ", job.id(), " already syncs ", job.dataset(),
+                                     " with other options (", difference, "): stop it first"));
+}
+
+absl::Status RequireNotStopping(const amp::Upstream& upstream, const v1::Job& job) {
+  if (job.status() != v1::JOB_STATUS_STOP_REQUESTED && job.status() != v1::JOB_STATUS_STOPPING) {
+    return absl::OkStatus();
+  }
+  return upstream.Error(
+      absl::StatusCode::kFailedPrecondition, reason::kJobStopping,
+      absl::StrCat("job ", job.id(), " is still ", job.status_text(),
+                   ", and a deploy now can end its worker: wait for STOPPED, or set force"));
+}
+
+Task<void> RequireDependencies(amp::Upstream upstream, v1::Dataset dataset) {
   if (dataset.kind() != amp::kDerivedKind) co_return absl::OkStatus();
   const absl::Time give_up_at = std::min(upstream.scheduler().Now() + kLongestWaitForTables,
                                          fleet::Cutoff(upstream, fleet::Patience::kHalf));
   const auto manifest = co_await Try(amp::ManifestOf(upstream, amp::PinnedRef(dataset)));
   for (const auto& [alias, reference] : manifest->dependencies) {
-    const DatasetRef name = co_await Try(amp::ParseDataset(reference, RevisionRule::kRequired));
+    const amp::DatasetRef name =
+        co_await Try(amp::ParseDataset(reference, amp::RevisionRule::kRequired));
     const std::string problem = co_await Try(AwaitTables(upstream, name, give_up_at));
     if (problem.empty()) continue;
     co_return upstream.Error(
@@ -57,7 +77,7 @@ Task<void> RequireDependencies(Upstream upstream, v1::Dataset dataset) {
   co_return absl::OkStatus();
 }
 
-Task<void> RequireManifestUnused(Upstream upstream, DatasetRef pinned) {
+Task<void> RequireManifestUnused(amp::Upstream upstream, amp::DatasetRef pinned) {
   const std::vector<v1::Job> jobs =
       co_await Try(amp::ListAllJobs(upstream, amp::UnsettledStatuses()));
   for (const v1::Job& job : jobs) {
@@ -74,7 +94,7 @@ Task<void> RequireManifestUnused(Upstream upstream, DatasetRef pinned) {
   co_return absl::OkStatus();
 }
 
-Task<void> RequireOwnTables(Upstream upstream, DatasetRef pinned) {
+Task<void> RequireOwnTables(amp::Upstream upstream, amp::DatasetRef pinned) {
   const amp::Deployment deployment = co_await Try(amp::FindDeployment(upstream, pinned));
   const auto& [own, writer, revisions] = deployment;
   if (!own || !writer || own->id() == writer->id() || own->status() != v1::JOB_STATUS_RUNNING ||
@@ -87,4 +107,4 @@ Task<void> RequireOwnTables(Upstream upstream, DatasetRef pinned) {
                                         own->id(), ", then deploy again"));
 }
 
-}  // namespace ampgw::services
+}  // namespace ampgw::operations

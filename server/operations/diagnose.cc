@@ -1,14 +1,14 @@
-// DiagnoseSync. sync_facts.cc asks Amp, and sync_verdict.cc judges what it said.
+#include "server/operations/diagnose.h"
+
 #include <algorithm>
 
 #include "server/amp/datasets.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/fleet/fan_out.h"
-#include "server/services/sync_verdict.h"
-#include "server/services/target.h"
+#include "server/operations/sync_verdict.h"
 
-namespace ampgw::services {
+namespace ampgw::operations {
 namespace {
 
 absl::Status KeepOnlyTable(const std::string& table, v1::Dataset& dataset) {
@@ -19,7 +19,7 @@ absl::Status KeepOnlyTable(const std::string& table, v1::Dataset& dataset) {
 }
 
 // Ends shortly before the caller's deadline, so that the first look can still be the answer.
-Task<SyncFacts> LookAgain(Upstream upstream, v1::Dataset dataset) {
+Task<SyncFacts> LookAgain(amp::Upstream upstream, v1::Dataset dataset) {
   async::Scheduler& scheduler = upstream.scheduler();
   const call::Subcall part(scheduler, upstream.call,
                            fleet::Cutoff(upstream, fleet::Patience::kUntilDeadline),
@@ -31,12 +31,12 @@ Task<SyncFacts> LookAgain(Upstream upstream, v1::Dataset dataset) {
   co_return co_await ReadSyncFacts(upstream.With(part.call()), std::move(dataset));
 }
 
-Task<v1::DiagnoseSyncResponse> DiagnoseSync(Gateway& gateway, Call call,
-                                            const v1::DiagnoseSyncRequest& request) {
-  const auto [upstream, named] =
-      co_await Try(ReadTarget(gateway, std::move(call), request, fleet::Subject::kState));
+}  // namespace
+
+Task<v1::DiagnoseSyncResponse> Diagnose(amp::Upstream upstream, amp::DatasetRef named,
+                                        std::string table) {
   v1::Dataset dataset = *co_await Try(amp::Resolve(upstream, named));
-  if (!request.table_name().empty()) co_await Try(KeepOnlyTable(request.table_name(), dataset));
+  if (!table.empty()) co_await Try(KeepOnlyTable(table, dataset));
 
   const SyncFacts first = co_await Try(ReadSyncFacts(upstream, dataset));
   v1::DiagnoseSyncResponse response = JudgeSync(first, nullptr);
@@ -51,8 +51,4 @@ Task<v1::DiagnoseSyncResponse> DiagnoseSync(Gateway& gateway, Call call,
   co_return response;
 }
 
-}  // namespace
-
-std::vector<Method> DiagnoseMethods() { return {Rpc(Role::kReader, DiagnoseSync)}; }
-
-}  // namespace ampgw::services
+}  // namespace ampgw::operations

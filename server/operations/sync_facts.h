@@ -10,7 +10,7 @@
 #include "amp/gateway/v1/fleet_service.pb.h"
 #include "server/amp/deployment.h"
 
-namespace ampgw::services {
+namespace ampgw::operations {
 
 // A dataset's tables, and the job that writes them.
 struct TableFacts {
@@ -54,4 +54,4 @@ struct SyncFacts {
 Task<TableFacts> ReadTableFacts(amp::Upstream upstream, v1::Dataset dataset);
 Task<SyncFacts> ReadSyncFacts(amp::Upstream upstream, v1::Dataset dataset);
 
-}  // namespace ampgw::services
+}  // namespace ampgw::operations

@@ -1,4 +1,5 @@
-// CompareDataset: what one revision is on each controller.
+#include "server/operations/compare.h"
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -11,38 +12,37 @@
 #include "server/call/reasons.h"
 #include "server/fleet/fan_out.h"
 #include "server/json/writer.h"
-#include "server/services/handlers.h"
-#include "server/services/sync_facts.h"
+#include "server/operations/sync_facts.h"
 
-namespace ampgw::services {
+namespace ampgw::operations {
 namespace {
 
 using Placements = std::vector<const v1::DatasetPlacement*>;
 
 // What one controller has shown so far.
-struct Sighting {
+struct ControllerView {
   v1::DatasetPlacement placement;
   // Null when it lacks the revision.
   amp::Shared<v1::Dataset> dataset;
   // A derived dataset's manifest without its schemas. Read only when the hashes differ.
-  std::string recipe;
+  std::string source;
 };
 
-Task<Sighting> ReadDefinition(Upstream upstream, DatasetRef named) {
-  Sighting sighting;
-  sighting.placement.set_controller(upstream.name());
+Task<ControllerView> ReadDefinition(amp::Upstream upstream, amp::DatasetRef named) {
+  ControllerView view;
+  view.placement.set_controller(upstream.name());
   const auto versions = co_await amp::ListVersions(upstream, named);
-  if (absl::IsNotFound(versions.status())) co_return sighting;
+  if (absl::IsNotFound(versions.status())) co_return view;
   co_await Try(versions.status());
-  sighting.placement.set_latest((*versions)->latest());
-  sighting.placement.set_latest_hash((*versions)->latest_hash());
+  view.placement.set_latest((*versions)->latest());
+  view.placement.set_latest_hash((*versions)->latest_hash());
 
   const auto dataset = co_await amp::Resolve(upstream, named);
-  if (absl::IsNotFound(dataset.status())) co_return sighting;
-  sighting.dataset = co_await Try(dataset);
-  sighting.placement.set_manifest_hash(sighting.dataset->manifest_hash());
-  *sighting.placement.mutable_tables() = sighting.dataset->tables();
-  co_return sighting;
+  if (absl::IsNotFound(dataset.status())) co_return view;
+  view.dataset = co_await Try(dataset);
+  view.placement.set_manifest_hash(view.dataset->manifest_hash());
+  *view.placement.mutable_tables() = view.dataset->tables();
+  co_return view;
 }
 
 // Text that is equal for manifests which differ only in their tables' schemas. Releases also differ
@@ -60,20 +60,18 @@ std::string WithoutSchemas(json::Value value, int depth = 0) {
   return absl::StrCat("{", absl::StrJoin(members, ",", absl::PairFormatter(":")), "}");
 }
 
-Task<void> ReadState(Upstream upstream, Sighting& sighting, bool with_recipe) {
-  const v1::Dataset& dataset = *sighting.dataset;
-  if (with_recipe && dataset.kind() == amp::kDerivedKind) {
+Task<void> ReadState(amp::Upstream upstream, ControllerView& view, bool with_source) {
+  const v1::Dataset& dataset = *view.dataset;
+  if (with_source && dataset.kind() == amp::kDerivedKind) {
     const auto manifest = co_await Try(amp::ManifestOf(upstream, amp::PinnedRef(dataset)));
     const std::string text(manifest->json());
-    co_await Try(amp::DecodeBody(upstream, "reading the manifest", text, [&](json::Value root) {
-      sighting.recipe = WithoutSchemas(root);
-    }));
+    co_await Try(amp::DecodeBody(upstream, "reading the manifest", text,
+                                 [&](json::Value root) { view.source = WithoutSchemas(root); }));
   }
   const TableFacts facts = co_await Try(ReadTableFacts(upstream, dataset));
   if (facts.deployment.job() == nullptr) co_return absl::OkStatus();
-  if (const auto block = facts.SyncedBlock()) sighting.placement.set_synced_block(*block);
-  *sighting.placement.mutable_job() =
-      co_await Try(amp::WithError(upstream, *facts.deployment.job()));
+  if (const auto block = facts.SyncedBlock()) view.placement.set_synced_block(*block);
+  *view.placement.mutable_job() = co_await Try(amp::WithError(upstream, *facts.deployment.job()));
   co_return facts.progress.status();
 }
 
@@ -133,68 +131,65 @@ void Conclude(v1::CompareDatasetResponse& response) {
 }
 
 // What the fleet has shown so far, by controller.
-struct Survey {
-  std::map<std::string, Sighting> sightings;
+struct FleetView {
+  std::map<std::string, ControllerView> views;
   std::map<std::string, v1::Unreachable> unreachable;
   // Those that hold the revision.
-  std::vector<Upstream> holders;
+  std::vector<amp::Upstream> holders;
 };
 
-Task<Survey> SurveyDefinitions(std::vector<Upstream> everyone, DatasetRef named) {
-  auto answers = co_await Try(fleet::FanOut<Sighting>(
-      std::move(everyone), [&named](Upstream one) { return ReadDefinition(std::move(one), named); },
+Task<FleetView> ReadDefinitions(std::vector<amp::Upstream> everyone, amp::DatasetRef named) {
+  auto answers = co_await Try(fleet::FanOut<ControllerView>(
+      std::move(everyone),
+      [&named](amp::Upstream one) { return ReadDefinition(std::move(one), named); },
       fleet::Patience::kHalf));
-  Survey survey;
-  for (auto& [upstream, sighting, stale] : answers) {
+  FleetView fleet_view;
+  for (auto& [upstream, view, stale] : answers) {
     const std::string& name = upstream.name();
-    if (!sighting.ok()) {
-      survey.unreachable[name] = fleet::UnreachableOf(name, sighting.status());
+    if (!view.ok()) {
+      fleet_view.unreachable[name] = fleet::UnreachableOf(name, view.status());
       continue;
     }
-    if (stale) survey.unreachable[name] = fleet::ServedStale(upstream);
-    if (sighting->dataset != nullptr) survey.holders.push_back(upstream);
-    survey.sightings[name] = *std::move(sighting);
+    if (stale) fleet_view.unreachable[name] = fleet::ServedStale(upstream);
+    if (view->dataset != nullptr) fleet_view.holders.push_back(upstream);
+    fleet_view.views[name] = *std::move(view);
   }
-  if (survey.sightings.empty()) co_return answers.front().result.status();
-  if (survey.holders.empty() && survey.unreachable.empty()) {
+  if (fleet_view.views.empty()) co_return answers.front().result.status();
+  if (fleet_view.holders.empty() && fleet_view.unreachable.empty()) {
     co_return call::Error(absl::StatusCode::kNotFound, reason::kDatasetNotFound,
                           absl::StrCat("no controller has ", named.ToString()));
   }
-  co_return survey;
-}
-
-// Heights are costly, so they come second: a controller that is slow with them is still compared.
-Task<v1::CompareDatasetResponse> CompareDataset(Gateway& gateway, Call call,
-                                                const v1::CompareDatasetRequest& request) {
-  const DatasetRef named =
-      co_await Try(amp::ParseDataset(request.dataset(), RevisionRule::kLatestByDefault));
-  Survey survey =
-      co_await Try(SurveyDefinitions(co_await Try(gateway.fleet.Some(call, "")), named));
-  std::set<std::string> hashes;
-  for (const Upstream& holder : survey.holders) {
-    hashes.insert(survey.sightings[holder.name()].placement.manifest_hash());
-  }
-
-  const auto states = co_await Try(fleet::FanOut<void>(survey.holders, [&](const Upstream& one) {
-    return ReadState(one, survey.sightings[one.name()], hashes.size() > 1);
-  }));
-  std::set<std::string> recipes;
-  for (const auto& [upstream, status, stale] : states) {
-    const std::string& name = upstream.name();
-    if (!status.ok()) survey.unreachable.try_emplace(name, fleet::UnreachableOf(name, status));
-    recipes.insert(survey.sightings[name].recipe);
-  }
-
-  v1::CompareDatasetResponse response;
-  response.set_only_schema_differs(recipes.size() == 1 && !recipes.begin()->empty());
-  for (const auto& [name, one] : survey.sightings) *response.add_placements() = one.placement;
-  for (const auto& [name, why] : survey.unreachable) *response.add_unreachable() = why;
-  Conclude(response);
-  co_return response;
+  co_return fleet_view;
 }
 
 }  // namespace
 
-std::vector<Method> CompareMethods() { return {Rpc(Role::kReader, CompareDataset)}; }
+// Heights are costly, so they come second: a controller that is slow with them is still compared.
+Task<v1::CompareDatasetResponse> Compare(std::vector<amp::Upstream> controllers,
+                                         amp::DatasetRef named) {
+  FleetView fleet_view = co_await Try(ReadDefinitions(std::move(controllers), std::move(named)));
+  std::set<std::string> hashes;
+  for (const amp::Upstream& holder : fleet_view.holders) {
+    hashes.insert(fleet_view.views[holder.name()].placement.manifest_hash());
+  }
 
-}  // namespace ampgw::services
+  const auto states =
+      co_await Try(fleet::FanOut<void>(fleet_view.holders, [&](const amp::Upstream& one) {
+        return ReadState(one, fleet_view.views[one.name()], hashes.size() > 1);
+      }));
+  std::set<std::string> sources;
+  for (const auto& [upstream, status, stale] : states) {
+    const std::string& name = upstream.name();
+    if (!status.ok()) fleet_view.unreachable.try_emplace(name, fleet::UnreachableOf(name, status));
+    sources.insert(fleet_view.views[name].source);
+  }
+
+  v1::CompareDatasetResponse response;
+  response.set_only_schema_differs(sources.size() == 1 && !sources.begin()->empty());
+  for (const auto& [name, one] : fleet_view.views) *response.add_placements() = one.placement;
+  for (const auto& [name, why] : fleet_view.unreachable) *response.add_unreachable() = why;
+  Conclude(response);
+  co_return response;
+}
+
+}  // namespace ampgw::operations

@@ -1,4 +1,4 @@
-#include "server/services/sync_facts.h"
+#include "server/operations/sync_facts.h"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 #include "server/amp/progress.h"
 #include "server/amp/workers.h"
 
-namespace ampgw::services {
+namespace ampgw::operations {
 namespace {
 
 Task<void> AddCurrentRun(amp::Upstream upstream, int64_t job_id, SyncFacts& facts) {
@@ -111,4 +111,4 @@ Task<SyncFacts> ReadSyncFacts(amp::Upstream upstream, v1::Dataset dataset) {
   co_return facts;
 }
 
-}  // namespace ampgw::services
+}  // namespace ampgw::operations

@@ -1,4 +1,4 @@
-#include "server/services/sync_verdict.h"
+#include "server/operations/sync_verdict.h"
 
 #include <algorithm>
 
@@ -9,7 +9,7 @@
 #include "server/call/proto_time.h"
 #include "server/watch/reading.h"
 
-namespace ampgw::services {
+namespace ampgw::operations {
 namespace {
 
 // A table whose last block is at most this old was written to since then.
@@ -35,7 +35,7 @@ bool WorkerIsDead(const SyncFacts& facts) {
 }
 
 // The job under another name that has the tables, unless the dataset's own is about to claim them.
-const v1::Job* Usurper(const SyncFacts& facts) {
+const v1::Job* OtherWriter(const SyncFacts& facts) {
   const auto& [own, writer, revisions] = facts.tables.deployment;
   if (!writer.has_value()) return nullptr;
   if (!own.has_value()) return &*writer;
@@ -54,8 +54,8 @@ bool IsMoving(const std::string& name, const TableFacts& now, const TableFacts* 
 
 // Whether one of our tables stands exactly where a table of `source` stands still. Only a second
 // look shows that of a source which is RUNNING.
-bool HoldsBack(const TableFacts& source, const TableFacts* source_earlier, const TableFacts& ours,
-               const std::vector<std::string>& waiting) {
+bool Blocks(const TableFacts& source, const TableFacts* source_earlier, const TableFacts& ours,
+            const std::vector<std::string>& waiting) {
   const v1::Job* job = source.deployment.job();
   // Amp shows a height only through a job, but without a revision there is none to show.
   if (!source.progress.ok() && !source.deployment.revisions.empty()) return false;
@@ -70,14 +70,14 @@ bool HoldsBack(const TableFacts& source, const TableFacts* source_earlier, const
   });
 }
 
-const DependencyFacts* Blocker(const SyncFacts& now, const SyncFacts* earlier,
-                               const std::vector<std::string>& waiting) {
+const DependencyFacts* BlockingDependency(const SyncFacts& now, const SyncFacts* earlier,
+                                          const std::vector<std::string>& waiting) {
   for (size_t index = 0; index < now.dependencies.size(); ++index) {
     const DependencyFacts& source = now.dependencies[index];
     const bool seen = earlier != nullptr && index < earlier->dependencies.size() &&
                       earlier->dependencies[index].reference == source.reference;
-    if (HoldsBack(source.tables, seen ? &earlier->dependencies[index].tables : nullptr, now.tables,
-                  waiting)) {
+    if (Blocks(source.tables, seen ? &earlier->dependencies[index].tables : nullptr, now.tables,
+               waiting)) {
       return &source;
     }
   }
@@ -127,7 +127,8 @@ Finding JudgeRunning(const v1::Job& job, const SyncFacts& now, const SyncFacts* 
     return unknown("has nothing to add to these tables: they have reached its end block.");
   }
   // This comes first, since the lag stays fresh for a while after a source has stopped.
-  if (const DependencyFacts* source = Blocker(now, earlier, unfinished)) return Blocked(*source);
+  if (const DependencyFacts* source = BlockingDependency(now, earlier, unfinished))
+    return Blocked(*source);
   if (still.empty()) {
     return {v1::SYNC_VERDICT_ADVANCING,
             absl::StrCat("Job ", job.id(), " is adding blocks. There is nothing to do.")};
@@ -193,7 +194,7 @@ Finding JudgeByStatus(const v1::Job& job, const SyncFacts& now, const SyncFacts*
 }
 
 Finding JudgeDeployment(const SyncFacts& now, const SyncFacts* earlier) {
-  if (const v1::Job* other = Usurper(now)) {
+  if (const v1::Job* other = OtherWriter(now)) {
     return {
         v1::SYNC_VERDICT_TAKEN_OVER,
         absl::StrCat("Job ", other->id(), " of ", other->dataset(), " (", other->status_text(),
@@ -241,7 +242,7 @@ v1::DiagnoseSyncResponse JudgeSync(const SyncFacts& now, const SyncFacts* earlie
   if (now.last_error.has_value()) *response.mutable_last_error() = *now.last_error;
   if (finding.dependency != nullptr)
     *response.mutable_dependency() = Described(*finding.dependency);
-  if (const v1::Job* other = Usurper(now)) *response.mutable_taken_over_by() = *other;
+  if (const v1::Job* other = OtherWriter(now)) *response.mutable_taken_over_by() = *other;
   if (now.tables.progress.ok()) {
     v1::JobProgress& progress = *response.mutable_progress() = *now.tables.progress;
     progress.clear_tables();
@@ -254,4 +255,4 @@ v1::DiagnoseSyncResponse JudgeSync(const SyncFacts& now, const SyncFacts* earlie
   return response;
 }
 
-}  // namespace ampgw::services
+}  // namespace ampgw::operations

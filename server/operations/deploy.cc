@@ -1,0 +1,45 @@
+#include "server/operations/deploy.h"
+
+#include <optional>
+
+#include "server/amp/datasets.h"
+#include "server/amp/deployment.h"
+#include "server/amp/jobs.h"
+#include "server/amp/workers.h"
+#include "server/call/error.h"
+#include "server/call/reasons.h"
+#include "server/operations/deploy_guards.h"
+#include "server/operations/deploy_response.h"
+
+namespace ampgw::operations {
+
+Task<v1::DeployDatasetResponse> Deploy(amp::Upstream upstream, amp::DatasetRef named,
+                                       DeployOptions options) {
+  const v1::Dataset dataset = *co_await Try(amp::Resolve(upstream, named));
+  const amp::DatasetRef pinned = amp::PinnedRef(dataset);
+  co_await Try(amp::CheckDeployOptions(options.sync, dataset));
+  const std::string body = co_await Try(amp::DeployBody(upstream, dataset, options.sync));
+
+  std::optional<v1::Job> job = co_await Try(amp::FindOwnSyncJob(upstream, pinned));
+  if (!job.has_value() || !amp::IsActive(job->status())) {
+    if (!options.force && job.has_value()) co_await Try(RequireNotStopping(upstream, *job));
+    if (!options.force) co_await Try(RequireDependencies(upstream, dataset));
+    if (!options.take_over) co_await Try(RequireManifestUnused(upstream, pinned));
+
+    const absl::StatusOr<int64_t> id = co_await amp::Deploy(upstream, pinned, body);
+    if (id.ok()) co_return co_await DescribeStartedJob(upstream, pinned, options.sync, *id, job);
+    if (!call::HasReason(id.status(), reason::kActiveJobConflict)) {
+      co_return co_await amp::ExplainSchedulingFailure(upstream, options.sync.worker_id,
+                                                       id.status());
+    }
+    // Someone else was quicker. Older releases say so even when the options are equal.
+    job = co_await Try(amp::FindOwnSyncJob(upstream, pinned));
+    if (!job.has_value()) co_return id.status();
+  }
+
+  co_await Try(RequireSameOptions(upstream, *job, options.sync));
+  if (options.take_over) co_await Try(RequireOwnTables(upstream, pinned));
+  co_return co_await DescribeRunningJob(upstream, pinned, *job);
+}
+
+}  // namespace ampgw::operations

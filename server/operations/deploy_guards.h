@@ -1,0 +1,28 @@
+// Deploys that Amp would accept, and that would do harm.
+#pragma once
+
+#include "amp/gateway/v1/dataset_service.pb.h"
+#include "server/amp/deploy.h"
+
+namespace ampgw::operations {
+
+// ACTIVE_JOB_CONFLICT unless the running `job` has these options.
+absl::Status RequireSameOptions(const amp::Upstream& upstream, const v1::Job& job,
+                                const amp::SyncOptions& options);
+
+// Deploying a job that is still stopping can end its worker. JOB_STOPPING if it is.
+absl::Status RequireNotStopping(const amp::Upstream& upstream, const v1::Job& job);
+
+// Amp fails a derived job for good if a dependency has no tables yet. Waits briefly for one that is
+// just starting, and otherwise gives DEPENDENCY_NOT_DEPLOYED.
+Task<void> RequireDependencies(amp::Upstream upstream, v1::Dataset dataset);
+
+// Amp keys tables by manifest, and gives them to the job deployed last. MANIFEST_IN_USE if an
+// unsettled job syncs this manifest under another name.
+Task<void> RequireManifestUnused(amp::Upstream upstream, amp::DatasetRef pinned);
+
+// A running job claims its tables once, so a repeated deploy cannot take them back. TAKEN_OVER if
+// the dataset's own job has lost them.
+Task<void> RequireOwnTables(amp::Upstream upstream, amp::DatasetRef pinned);
+
+}  // namespace ampgw::operations

@@ -1,0 +1,77 @@
+#include "server/operations/registration.h"
+
+#include "absl/strings/str_join.h"
+#include "server/amp/datasets.h"
+#include "server/amp/manifest_checks.h"
+#include "server/amp/manifests.h"
+#include "server/call/reasons.h"
+#include "server/json/writer.h"
+
+namespace ampgw::operations {
+namespace {
+
+absl::StatusOr<json::Document> ParseManifest(const amp::Upstream& upstream,
+                                             absl::string_view text) {
+  absl::StatusOr<json::Document> manifest = upstream.ParseDocument("the manifest", text);
+  const absl::Status usable =
+      manifest.ok() ? amp::CheckManifest(manifest->root()) : manifest.status();
+  if (!usable.ok()) return usable;
+  return manifest;
+}
+
+Task<json::Document> StoredManifest(amp::Upstream upstream, amp::DatasetRef pinned) {
+  const auto stored = co_await Try(amp::ManifestOf(upstream, std::move(pinned)));
+  co_return ParseManifest(upstream, stored->json());
+}
+
+// The hash that the guard protects: empty if the version is new, or may be replaced.
+Task<std::string> ProtectedHash(amp::Upstream upstream, amp::DatasetRef dataset, bool replace) {
+  if (replace || dataset.revision.empty()) co_return "";
+  co_return co_await amp::HashOfVersion(upstream, dataset);
+}
+
+Task<v1::Dataset> RegisterUnlessMoved(amp::Upstream upstream, amp::DatasetRef dataset,
+                                      std::string hash, std::string held) {
+  if (!held.empty() && held != hash) {
+    co_return upstream.Error(
+        absl::StatusCode::kFailedPrecondition, reason::kVersionExists,
+        absl::StrCat(dataset.ToString(), " already holds manifest ", held, ", not ", hash,
+                     ": register another version, or set replace"));
+  }
+  co_return co_await amp::RegisterDataset(upstream, dataset, json::Quote(hash));
+}
+
+}  // namespace
+
+Task<std::string> StoreChecked(amp::Upstream upstream, std::string manifest_json) {
+  const json::Document manifest = co_await Try(ParseManifest(upstream, manifest_json));
+  const std::string hash = co_await Try(amp::StoreManifest(upstream, manifest.root().Json()));
+  std::set<std::string> dropped = amp::DroppableKeysIn(manifest.root());
+  if (dropped.empty()) co_return hash;
+  // No route says which keys a release keeps, but what it stored does.
+  const json::Document stored = co_await Try(StoredManifest(upstream, {"_", "_", hash}));
+  for (const std::string& kept : amp::DroppableKeysIn(stored.root())) dropped.erase(kept);
+  if (dropped.empty()) co_return hash;
+  co_return upstream.Unsupported(
+      absl::StrCat("these manifest keys, and would drop them: ", absl::StrJoin(dropped, ", ")));
+}
+
+Task<v1::Dataset> RegisterText(amp::Upstream upstream, amp::DatasetRef dataset,
+                               std::string manifest_json, bool replace) {
+  const json::Document manifest = co_await Try(ParseManifest(upstream, manifest_json));
+  const std::string held = co_await Try(ProtectedHash(upstream, dataset, replace));
+  if (held.empty() && amp::DroppableKeysIn(manifest.root()).empty()) {
+    co_return co_await amp::RegisterDataset(upstream, dataset, manifest.root().Json());
+  }
+  const std::string hash = co_await Try(StoreChecked(upstream, std::move(manifest_json)));
+  co_return co_await RegisterUnlessMoved(upstream, dataset, hash, held);
+}
+
+Task<v1::Dataset> RegisterHash(amp::Upstream upstream, amp::DatasetRef dataset, std::string hash,
+                               bool replace) {
+  co_await Try(StoredManifest(upstream, dataset.At(hash)));
+  const std::string held = co_await Try(ProtectedHash(upstream, dataset, replace));
+  co_return co_await RegisterUnlessMoved(upstream, dataset, std::move(hash), held);
+}
+
+}  // namespace ampgw::operations

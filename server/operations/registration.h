@@ -1,0 +1,22 @@
+// The guarded ways to store a manifest and to name it.
+#pragma once
+
+#include <string>
+
+#include "amp/gateway/v1/dataset_service.pb.h"
+#include "server/amp/upstream.h"
+
+namespace ampgw::operations {
+
+// Checks a manifest from a caller, stores it, and gives its hash. UNIMPLEMENTED if this Amp dropped
+// a key that changes the meaning; what it stored then stays, unlinked.
+Task<std::string> StoreChecked(amp::Upstream upstream, std::string manifest_json);
+
+// Both refuse to move an existing version to another manifest, unless `replace` is set. Without
+// a version in `dataset`, only `dev` moves.
+Task<v1::Dataset> RegisterText(amp::Upstream upstream, amp::DatasetRef dataset,
+                               std::string manifest_json, bool replace);
+Task<v1::Dataset> RegisterHash(amp::Upstream upstream, amp::DatasetRef dataset, std::string hash,
+                               bool replace);
+
+}  // namespace ampgw::operations

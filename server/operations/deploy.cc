@@ -13,8 +13,8 @@
 
 namespace ampgw::operations {
 
-Task<v1::DeployDatasetResponse> Deploy(amp::Upstream upstream, amp::DatasetRef named,
-                                       DeployOptions options) {
+Task<v1::DeployDatasetResponse> Deploy(DeployLocks& locks, amp::Upstream upstream,
+                                       amp::DatasetRef named, DeployOptions options) {
   const v1::Dataset dataset = *co_await Try(amp::Resolve(upstream, named));
   const amp::DatasetRef pinned = amp::PinnedRef(dataset);
   co_await Try(amp::CheckDeployOptions(options.sync, dataset));
@@ -24,9 +24,12 @@ Task<v1::DeployDatasetResponse> Deploy(amp::Upstream upstream, amp::DatasetRef n
   if (!job.has_value() || !amp::IsActive(job->status())) {
     if (!options.force && job.has_value()) co_await Try(RequireNotStopping(upstream, *job));
     if (!options.force) co_await Try(RequireDependencies(upstream, dataset));
-    if (!options.take_over) co_await Try(RequireManifestUnused(upstream, pinned));
 
+    DeployLocks::Lock lock = co_await Try(locks.Acquire(upstream, pinned.revision));
+    if (!options.take_over) co_await Try(RequireManifestUnused(upstream, pinned));
     const absl::StatusOr<int64_t> id = co_await amp::Deploy(upstream, pinned, body);
+    lock.reset();
+
     if (id.ok()) co_return co_await DescribeStartedJob(upstream, pinned, options.sync, *id, job);
     if (!call::HasReason(id.status(), reason::kActiveJobConflict)) {
       co_return co_await amp::ExplainSchedulingFailure(upstream, options.sync.worker_id,

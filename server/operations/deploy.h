@@ -3,6 +3,7 @@
 
 #include "amp/gateway/v1/dataset_service.pb.h"
 #include "server/amp/deploy.h"
+#include "server/operations/deploy_locks.h"
 
 namespace ampgw::operations {
 
@@ -16,7 +17,7 @@ struct DeployOptions {
 
 // Starts the job that fills the tables of `named`, unless it already runs with these options.
 // `upstream` is fresh, as a write's is.
-Task<v1::DeployDatasetResponse> Deploy(amp::Upstream upstream, amp::DatasetRef named,
-                                       DeployOptions options);
+Task<v1::DeployDatasetResponse> Deploy(DeployLocks& locks, amp::Upstream upstream,
+                                       amp::DatasetRef named, DeployOptions options);
 
 }  // namespace ampgw::operations

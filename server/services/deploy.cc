@@ -21,7 +21,7 @@ Task<v1::DeployDatasetResponse> DeployDataset(Gateway& gateway, Call call,
   sync.worker_id = request.worker_id();
   sync.verify = request.verify();
   if (request.has_retry_strategy()) sync.retry = request.retry_strategy();
-  co_return co_await operations::Deploy(upstream, named,
+  co_return co_await operations::Deploy(gateway.deploy_locks, upstream, named,
                                         {std::move(sync), request.force(), request.take_over()});
 }
 

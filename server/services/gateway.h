@@ -5,6 +5,7 @@
 
 #include "server/cache/cache.h"
 #include "server/fleet/fleet.h"
+#include "server/operations/deploy_locks.h"
 #include "server/watch/hub.h"
 
 namespace ampgw::services {
@@ -39,6 +40,7 @@ struct Gateway {
   cache::Cache cache;
   fleet::Fleet fleet;
   watch::Hub hub;
+  operations::DeployLocks deploy_locks;
 };
 
 }  // namespace ampgw::services

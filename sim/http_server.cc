@@ -53,6 +53,9 @@ void Deliver(evhttp_request* wire, const Reply& reply) {
     evhttp_add_header(evhttp_request_get_output_headers(wire), "Content-Type",
                       reply.content_type.c_str());
   }
+  for (const auto& [name, value] : reply.headers) {
+    evhttp_add_header(evhttp_request_get_output_headers(wire), name.c_str(), value.c_str());
+  }
   evbuffer_add(evhttp_request_get_output_buffer(wire), reply.body.data(), reply.body.size());
   evhttp_send_reply(wire, reply.status, nullptr, nullptr);
 }

@@ -153,7 +153,10 @@ Simulator& Simulator::operator=(Simulator&&) noexcept = default;
 Simulator::~Simulator() = default;
 
 Reply Simulator::Handle(const Request& request, absl::Time now) {
-  return impl_->Handle(request, now);
+  Reply reply = impl_->Handle(request, now);
+  reply.headers.emplace("Date", absl::FormatTime("%a, %d %b %Y %H:%M:%S GMT", now + reply.delay,
+                                                 absl::UTCTimeZone()));
+  return reply;
 }
 
 World& Simulator::WorldAt(absl::Time now) { return impl_->WorldAt(now); }

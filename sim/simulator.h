@@ -28,7 +28,8 @@ struct Reply {
   int status = 200;
   std::string content_type;  // Empty when there is no body.
   std::string body;
-  absl::Duration delay;  // The transport waits this long before it delivers.
+  std::map<std::string, std::string> headers;  // `Date`, and what a fault adds.
+  absl::Duration delay;                        // The transport waits this long before it delivers.
 };
 
 // A stateful stand-in for an Amp controller, its workers and their chain. It does no I/O and reads

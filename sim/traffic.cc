@@ -23,6 +23,8 @@ std::optional<Reply> FalseReply(const Json& fault) {
     if (reply.status < 200) throw BadBody("status: expected 200 to 599");
     if (body != nullptr) reply.body = body->is_string() ? body->get<std::string>() : Dump(*body);
     reply.content_type = StringOr(fault, "content_type", body ? "application/json" : "");
+    if (fault.contains("retry_after"))
+      reply.headers["Retry-After"] = StringAt(fault, "retry_after");
   } else {
     return std::nullopt;
   }
@@ -50,7 +52,7 @@ Fault::Fault(const Json& body)
       apply(BoolOr(body, "apply", false)),
       delay(absl::Milliseconds(NumberOr(body, "delay_ms", 0))) {
   RejectOtherKeys(body, {"method", "route", "token", "skip", "count", "hang", "drop", "status",
-                         "body", "content_type", "apply", "delay_ms"});
+                         "body", "content_type", "retry_after", "apply", "delay_ms"});
   if (!absl::StartsWith(StringOr(body, "route", "/"), "/")) {
     throw BadBody("route: expected a path that starts with /");
   }

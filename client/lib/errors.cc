@@ -8,6 +8,7 @@ namespace amp::gateway {
 namespace {
 
 constexpr char kErrorInfoUrl[] = "type.googleapis.com/google.rpc.ErrorInfo";
+constexpr char kRetryInfoUrl[] = "type.googleapis.com/google.rpc.RetryInfo";
 
 }  // namespace
 
@@ -20,6 +21,14 @@ std::optional<ErrorInfo> GetErrorInfo(const absl::Status& status) {
 
 std::string Reason(const absl::Status& status) {
   return GetErrorInfo(status).value_or(ErrorInfo{}).reason;
+}
+
+std::optional<absl::Duration> GetRetryDelay(const absl::Status& status) {
+  const auto payload = status.GetPayload(kRetryInfoUrl);
+  wire::v1::RetryInfo info;
+  if (!payload || !info.ParseFromString(static_cast<std::string>(*payload))) return std::nullopt;
+  return absl::Seconds(info.retry_delay().seconds()) +
+         absl::Nanoseconds(info.retry_delay().nanos());
 }
 
 absl::Status WithErrorInfo(absl::Status status, const ErrorInfo& info) {
@@ -35,8 +44,8 @@ absl::Status internal::WithErrorDetails(absl::Status status, const std::string& 
   wire::v1::Status details;
   if (!details.ParseFromString(trailer)) return status;
   for (const wire::v1::Detail& detail : details.details()) {
-    if (detail.type_url() == kErrorInfoUrl) {
-      status.SetPayload(kErrorInfoUrl, absl::Cord(detail.value()));
+    if (detail.type_url() == kErrorInfoUrl || detail.type_url() == kRetryInfoUrl) {
+      status.SetPayload(detail.type_url(), absl::Cord(detail.value()));
     }
   }
   return status;

@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
+#include "absl/time/time.h"
 
 namespace ampgw::call {
 
@@ -20,6 +21,8 @@ struct ErrorInfo {
   std::string controller = {};
   // 0 when Amp gave no reply.
   int http_status = 0;
+  // When positive, how long to wait before trying again. It is sent as a google.rpc.RetryInfo.
+  absl::Duration retry_delay = absl::ZeroDuration();
 };
 
 // `message` is cut to about 1 KiB, since it travels as metadata, and loses its control characters.

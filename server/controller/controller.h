@@ -12,6 +12,7 @@
 #include "server/call/call.h"
 #include "server/call/wire.h"
 #include "server/controller/breaker.h"
+#include "server/controller/clock_offset.h"
 #include "server/controller/features.h"
 #include "server/controller/gate.h"
 #include "server/controller/options.h"
@@ -68,6 +69,11 @@ class Controller : public std::enable_shared_from_this<Controller> {
   // Cancelled by Retire, with UNAVAILABLE. From then on every request fails with that.
   const async::Cancellation& retired() const { return retired_; }
 
+  // Now, on Amp's clock. Take the age of a timestamp of Amp's from this, and read it after the
+  // reply that held the timestamp: the offset is learnt from replies.
+  absl::Time AmpTime() const { return environment_.scheduler.WallTime() + clock_offset(); }
+  absl::Duration clock_offset() const { return clock_offset_.value(); }
+
   const Features& features() const { return features_; }
   void NoteFeature(Feature feature, bool present);
 
@@ -104,6 +110,7 @@ class Controller : public std::enable_shared_from_this<Controller> {
   Gate gate_;
   Breaker breaker_;
   Features features_;
+  ClockOffset clock_offset_;
   // Retries that reads have not yet earned back.
   double retry_debt_ = 0;
   // The start of the first request since the last one that ended by itself.

@@ -7,6 +7,7 @@
 #include "server/call/reasons.h"
 #include "server/controller/controller.h"
 #include "server/controller/errors.h"
+#include "server/http/date.h"
 
 namespace ampgw::controller {
 namespace {
@@ -163,6 +164,12 @@ Task<http::Reply> Controller::Transfer(Call call, const Request& request, http::
   }
   if (!reply.has_value()) co_return call.cancellation.status();
   silent_since_ = absl::InfiniteFuture();
+  // A failure may be a proxy's, with the proxy's clock.
+  if (const std::optional<absl::Time> date = http::ParseDate(reply->date);
+      date && Succeeded(*reply)) {
+    const absl::Time now = scheduler.WallTime();
+    clock_offset_.Observe(*date, now - (scheduler.Now() - started_at), now);
+  }
   co_return *std::move(reply);
 }
 

@@ -17,6 +17,12 @@ long TimeoutOption(absl::Duration timeout) {
   return absl::ToInt64Milliseconds(std::clamp(timeout, absl::Milliseconds(1), absl::Hours(480)));
 }
 
+std::string ReplyHeader(CURL* handle, const char* name) {
+  curl_header* header = nullptr;
+  const CURLHcode code = curl_easy_header(handle, name, 0, CURLH_HEADER, -1, &header);
+  return code == CURLHE_OK ? header->value : "";
+}
+
 }  // namespace
 
 void CurlRequest::Prepare(CURL* handle) {
@@ -130,7 +136,11 @@ Reply CurlRequest::Finish(CURL* handle, CURLcode result) {
   if (result == CURLE_OK) {
     long status = 0;
     curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
-    return {Reply::Outcome::kAnswered, static_cast<int>(status), std::move(body_), ""};
+    return {.outcome = Reply::Outcome::kAnswered,
+            .status = static_cast<int>(status),
+            .body = std::move(body_),
+            .date = ReplyHeader(handle, "Date"),
+            .retry_after = ReplyHeader(handle, "Retry-After")};
   }
   if (may_have_left_ && (too_large_ || result == CURLE_FILESIZE_EXCEEDED)) {
     return {

@@ -48,6 +48,9 @@ struct Reply {
   std::string body;
   // Otherwise, the cause for people, in ASCII.
   std::string failure;
+  // With kAnswered, the headers `Date` and `Retry-After` as they came, or empty.
+  std::string date = {};
+  std::string retry_after = {};
 };
 
 // A request under way. Destroying it abandons the request, and its callback never runs.

@@ -6,6 +6,7 @@
 #include "absl/container/inlined_vector.h"
 #include "amp/gateway/wire/v1/status.pb.h"
 #include "server/call/error.h"
+#include "server/call/proto_time.h"
 
 namespace ampgw::rpc {
 
@@ -46,6 +47,13 @@ grpc::Status ToGrpcStatus(const absl::Status& status) {
   wire::Detail& detail = *details.add_details();
   detail.set_type_url("type.googleapis.com/google.rpc.ErrorInfo");
   detail.set_value(info.SerializeAsString());
+  if (known.retry_delay > absl::ZeroDuration()) {
+    wire::RetryInfo retry;
+    *retry.mutable_retry_delay() = call::ToProto(known.retry_delay);
+    wire::Detail& second = *details.add_details();
+    second.set_type_url("type.googleapis.com/google.rpc.RetryInfo");
+    second.set_value(retry.SerializeAsString());
+  }
   return {static_cast<grpc::StatusCode>(status.code()), details.message(),
           details.SerializeAsString()};
 }

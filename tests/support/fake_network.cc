@@ -39,11 +39,12 @@ class FakeTransfer : public http::Transfer {
     if (amp_.tamper) amp_.tamper(request, reply);
     if (reply.kind == ampsim::Reply::Kind::kHang) return;
     const absl::Duration delay = reply.delay + amp_.latency;
-    next_step_ = scheduler_.After(delay, [this, reply = std::move(reply)] {
+    next_step_ = scheduler_.After(delay, [this, reply = std::move(reply)]() mutable {
       if (reply.kind == ampsim::Reply::Kind::kDrop) return Fail(Outcome::kNoReply, "empty reply");
       if (reply.body.size() > request_.max_reply_bytes)
         return Fail(Outcome::kTooLarge, "too large");
-      Finish({Outcome::kAnswered, reply.status, reply.body, ""});
+      Finish({Outcome::kAnswered, reply.status, reply.body, "", reply.headers["Date"],
+              reply.headers["Retry-After"]});
     });
   }
 

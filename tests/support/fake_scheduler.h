@@ -6,13 +6,13 @@
 
 namespace ampgw::test {
 
-// A loop whose clock moves only when the test says so. Both of its clocks show the same time.
+// A loop whose clock moves only when the test says so.
 class FakeScheduler : public async::Scheduler {
  public:
   explicit FakeScheduler(uint64_t seed = 1) : Scheduler(seed) {}
 
   absl::Time Now() const override { return now_; }
-  absl::Time WallTime() const override { return now_; }
+  absl::Time WallTime() const override { return now_ + wall_offset; }
   void Offload(std::function<void()> work, std::function<void()> done) override;
 
   // Runs everything that is due within `duration`, in order, and leaves the clock at its end.
@@ -21,6 +21,9 @@ class FakeScheduler : public async::Scheduler {
   bool RunUntil(const std::function<bool()>& condition, absl::Duration limit = absl::Minutes(10));
 
   int offloads() const { return offloads_; }
+
+  // How far the gateway's wall clock is ahead of Now(), which is the simulators' clock.
+  absl::Duration wall_offset;
 
  private:
   // 2026-12-01T00:00:00Z.

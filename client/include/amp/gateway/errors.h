@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "absl/time/time.h"
 
 namespace amp::gateway {
 
@@ -33,6 +34,9 @@ std::optional<ErrorInfo> GetErrorInfo(const absl::Status& status);
 
 // The reason to branch on, or "".
 std::string Reason(const absl::Status& status);
+
+// How long the gateway asks you to wait before you try again: its `google.rpc.RetryInfo`.
+std::optional<absl::Duration> GetRetryDelay(const absl::Status& status);
 
 // Attaches `info` to an error, as the gateway would. For tests and transports.
 absl::Status WithErrorInfo(absl::Status status, const ErrorInfo& info);

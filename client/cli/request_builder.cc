@@ -12,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "client/cli/documents.h"
 #include "client/cli/views/format.h"
 #include "client/cli/views/message_view.h"
 
@@ -29,6 +30,18 @@ std::string EnumChoice(absl::string_view name) {
 }
 
 bool TakesFile(const FieldDescriptor& field) { return absl::EndsWith(field.name(), "_json"); }
+
+// A provider's or a config map's settings. Manifests and job descriptors exist only as JSON.
+bool TakesToml(const FieldDescriptor& field) {
+  return field.name() == "config_json" || field.name() == "data_json";
+}
+
+// SQL is part of a manifest's hash, which must not depend on where a file was checked out.
+absl::StatusOr<std::string> ReadSqlFile(const std::string& path, std::istream& in) {
+  auto text = ReadTextFile(path, in);
+  if (text.ok()) absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &*text);
+  return text;
+}
 
 template <typename Number>
 absl::Status SetNumber(Message& message, const FieldDescriptor& field, const std::string& text,
@@ -86,19 +99,18 @@ absl::Status AddMapEntry(Message& message, const FieldDescriptor& field, const s
       return absl::InvalidArgumentError(absl::StrCat("\"", key, "\" is given twice"));
     }
   }
-  const auto value = given[0] == '@' ? ReadTextFile(given.substr(1), in) : given;
+  const auto value = given[0] == '@' ? ReadSqlFile(given.substr(1), in) : given;
   if (!value.ok()) return value.status();
   Message* entry = reflection.AddMessage(&message, &field);
   entry->GetReflection()->SetString(entry, field.message_type()->map_key(), key);
-  // SQL is part of a manifest's hash, which must not depend on where a file was checked out.
-  entry->GetReflection()->SetString(entry, field.message_type()->map_value(),
-                                    absl::StrReplaceAll(*value, {{"\r\n", "\n"}, {"\r", "\n"}}));
+  entry->GetReflection()->SetString(entry, field.message_type()->map_value(), *value);
   return absl::OkStatus();
 }
 
 absl::Status SetText(Message& message, const FieldDescriptor& field, const std::string& text,
                      std::istream& in) {
-  const auto value = TakesFile(field) ? ReadTextFile(text, in) : text;
+  auto value = TakesFile(field) ? ReadTextFile(text, in) : text;
+  if (value.ok() && TakesToml(field)) value = SettingsAsJson(text, *value);
   if (!value.ok()) return value.status();
   if (field.is_repeated()) {
     message.GetReflection()->AddString(&message, &field, *value);
@@ -220,7 +232,11 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path, std::istream& 
   if (absl::StartsWith(text, "\xFF\xFE") || absl::StartsWith(text, "\xFE\xFF")) {
     return refuse("it is UTF-16; save it as UTF-8");
   }
-  if (!IsUtf8(text)) return refuse("it is not UTF-8 text");
+  int number = 0;
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+    ++number;
+    if (!IsUtf8(line)) return refuse(absl::StrCat("it is not UTF-8 text, at line ", number));
+  }
   text = std::string(absl::StripPrefix(text, "\xEF\xBB\xBF"));
   if (absl::StripAsciiWhitespace(text).empty()) return refuse("it is empty");
   return text;

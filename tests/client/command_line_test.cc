@@ -17,7 +17,7 @@ std::vector<std::string> ExampleWords(const CommandGroup& group, const Command& 
                                   " ", example, command.question.empty() ? "" : " --yes"),
                      ' ', absl::SkipEmpty());
   for (std::string& word : words) {
-    if (word.ends_with(".json")) word = "-";
+    if (word.ends_with(".json") || word.ends_with(".toml")) word = "-";
     if (word.ends_with(".sql")) word = word.substr(0, word.find('@')) + "@-";
   }
   return words;
@@ -44,7 +44,7 @@ TEST_F(Ampgw, ExamplesInTheHelpReachEveryRpc) {
     for (const Command& command : group.commands) {
       EXPECT_THAT(command.examples, Not(IsEmpty())) << command.summary;
       for (const std::string& example : command.examples) {
-        RunWords(ExampleWords(group, command, example), "{}");
+        RunWords(ExampleWords(group, command, example), R"({"kind": "evm-rpc"})");
         EXPECT_THAT(err_, HasSubstr("no script is left")) << command.summary;
       }
     }
@@ -110,10 +110,29 @@ TEST_F(Ampgw, ReadsEachTypeOfArgument) {
   EXPECT_THAT(Sent<v1::GetProviderRequest>(), ElementsAre(R"(name: "status")"));
 }
 
-TEST_F(Ampgw, SqlIsTheSameWhateverItsLineEnds) {
+TEST_F(Ampgw, SqlFromAFileIsTheSameWhateverItsLineEnds) {
   Run("datasets analyze --table t=@-", "SELECT a\r\nFROM x\rWHERE b");
   EXPECT_EQ(fake_->Requests<v1::AnalyzeSchemaRequest>().at(0).tables().at("t"),
             "SELECT a\nFROM x\nWHERE b");
+}
+
+TEST_F(Ampgw, InlineSqlIsSentAsItWasTyped) {
+  RunWords({"datasets", "analyze", "--table", "t=SELECT 'a\r\nb\rc'"});
+  EXPECT_EQ(fake_->Requests<v1::AnalyzeSchemaRequest>().at(0).tables().at("t"),
+            "SELECT 'a\r\nb\rc'");
+}
+
+TEST_F(Ampgw, AWaitWithNoConditionNamesThemAllAndWaitsForCompletion) {
+  Stream<v1::WatchSyncResponse>({"dataset: 'a/b@1' reached: true"});
+  EXPECT_EQ(Run("sync wait a/b"), ExitCode::kSuccess);
+  EXPECT_THAT(Sent<v1::WatchSyncRequest>(), ElementsAre(R"(dataset: "a/b" until_completed: true)"));
+  EXPECT_EQ(out_, "a/b@1 is ready.\n");
+  for (const char* condition : {"--until-completed", "--until-block", "--until-lag"}) {
+    EXPECT_THAT(err_, HasSubstr(condition));
+  }
+  Stream<v1::WatchSyncResponse>({"dataset: 'a/b@1' reached: true"});
+  EXPECT_EQ(Run("sync wait a/b --until-completed"), ExitCode::kSuccess);
+  EXPECT_EQ(err_, "");
 }
 
 TEST_F(Ampgw, RegistersAFileOrAHashAsAmpctlDoes) {

@@ -62,14 +62,21 @@ constexpr char kDiamond[] = R"(
 TEST_F(Ampgw, DrawsLineageAsATree) {
   Reply<v1::GetDatasetLineageResponse>(kDiamond);
   Run("datasets lineage a/top@1 --direction both");
-  EXPECT_EQ(out_, R"(a/top@1  manifest
+  EXPECT_EQ(out_, R"(a/top@1  derived
 reads
-├── a/mid@1  manifest  (as m)
+├── a/mid@1  derived  (as m)
 │   └── a/raw@1  missing  (as r)
 └── a/raw@1  missing  (as r"; see above)
 is read by
-└── a/user@1  manifest  (as t)
+└── a/user@1  derived  (as t)
 )");
+}
+
+TEST_F(Ampgw, LineageAsJsonKeepsAmpsNameForDerived) {
+  Reply<v1::GetDatasetLineageResponse>(kDiamond);
+  Run("datasets lineage a/top@1 --json");
+  EXPECT_THAT(out_, HasSubstr(R"("kind":"manifest")"));
+  EXPECT_THAT(out_, Not(HasSubstr("derived")));
 }
 
 TEST_F(Ampgw, DrawsLineageForGraphviz) {

@@ -87,6 +87,36 @@ def test_providers_and_config_maps(ampgw, sim, tmp_path):
     ampgw.run("configmaps get acme limits", status=7)
 
 
+def test_amps_provider_file_reaches_amp_with_its_types(ampgw, sim, tmp_path):
+    file = tmp_path / "base.toml"
+    file.write_text(
+        'kind = "solana"\nnetwork = "mainnet"\nmax_rpc_calls_per_second = 50\n\n'
+        '[rpc_provider_info]\nurl = "${SOLANA_URL}"\n'
+    )
+    ampgw.run("providers put sol", file)
+    assert sim.request("GET", "/providers/sol") == {
+        "name": "sol",
+        "kind": "solana",
+        "network": "mainnet",
+        "max_rpc_calls_per_second": 50,
+        "rpc_provider_info": {"url": "${SOLANA_URL}"},
+    }
+    assert "another kind" in ampgw.run("providers put sol --kind evm-rpc", file, status=2).err.text
+
+
+@pytest.mark.parametrize(("start", "line_end"), [("", "\n"), ("\ufeff", "\r\n")])
+def test_a_syntax_error_in_a_manifest_has_its_place_in_the_file(ampgw, tmp_path, start, line_end):
+    file = tmp_path / "eth.json"
+    cases = {
+        '{"kind" 1}': "line 1, column 9",
+        '\n{\n  "kind": "evm-rpc",\n  "network": "é" "tables": {}\n}': "line 4, column 18",
+    }
+    for text, place in cases.items():
+        file.write_bytes((start + text.replace("\n", line_end)).encode())
+        for command in ("datasets register acme/eth@1.0.0", "manifests register"):
+            assert place in ampgw.run(command, file, status=2).err.text
+
+
 def test_exit_codes(ampgw, sim):
     sim.register()
     ampgw.run("datasets get ../x", status=2)

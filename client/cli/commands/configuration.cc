@@ -1,7 +1,27 @@
 #include "client/cli/actions.h"
 #include "client/cli/commands/groups.h"
+#include "client/cli/documents.h"
+#include "client/cli/global_options.h"
 
 namespace ampgw::cli {
+namespace {
+
+absl::Status PutProvider(Invocation& run) {
+  auto& request = run.As<v1::PutProviderRequest>();
+  // With both, the gateway checks that they agree.
+  if (request.kind().empty()) {
+    const auto kind = KindIn(request.config_json());
+    if (!kind.ok()) return About("CONFIG", kind.status());
+    if (kind->empty()) {
+      return absl::InvalidArgumentError(
+          "CONFIG has no kind: add one, or give --kind, such as --kind evm-rpc");
+    }
+    request.set_kind(*kind);
+  }
+  return Say("Stored provider {name}. A worker that has loaded it needs a restart.")(run);
+}
+
+}  // namespace
 
 CommandGroup ProviderCommands() {
   const Argument name = {"NAME", "name", "The provider's name"};
@@ -27,10 +47,10 @@ CommandGroup ProviderCommands() {
        .summary = "Create or replace a provider",
        .request = v1::PutProviderRequest::descriptor(),
        .arguments = {name,
-                     {"CONFIG", "config_json", "A JSON file with its network and url, or -"},
-                     Required("--kind", "kind", "Such as evm-rpc")},
-       .examples = {"mainnet_rpc rpc.json --kind evm-rpc"},
-       .action = Say("Stored provider {name}. A worker that has loaded it needs a restart.")},
+                     {"CONFIG", "config_json", "Amp's provider file (TOML), JSON, or -"},
+                     {"--kind", "kind", "Such as evm-rpc, if the file has no kind"}},
+       .examples = {"base base.toml", "mainnet_rpc rpc.json --kind evm-rpc"},
+       .action = PutProvider},
       {.names = {"delete", "rm"},
        .summary = "Delete a provider",
        .request = v1::DeleteProviderRequest::descriptor(),
@@ -45,7 +65,7 @@ CommandGroup ProviderCommands() {
 CommandGroup ConfigMapCommands() {
   const Argument space = {"NAMESPACE", "namespace", "The namespace"};
   const Argument name = {"NAME", "name", "The config map's name"};
-  const Argument data = {"DATA", "data_json", "A JSON file, or - for standard input"};
+  const Argument data = {"DATA", "data_json", "A JSON or TOML file, or - for standard input"};
   const Argument if_match = {"--if-match", "if_match", "Only if this is its current generation"};
   const Action stored = Say("Stored config map {namespace}/{name} as generation {config_map.id}.");
   std::vector<Command> commands = {

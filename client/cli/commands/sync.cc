@@ -24,6 +24,11 @@ absl::Status WaitSync(Invocation& run) {
   auto& request = run.As<v1::WatchSyncRequest>();
   if (request.until_case() == v1::WatchSyncRequest::UNTIL_NOT_SET) {
     request.set_until_completed(true);
+    if (request.target_case() != v1::WatchSyncRequest::TARGET_NOT_SET) {
+      run.console.Note(
+          {"No condition given, so this waits --until-completed. A job with no end "
+           "block needs --until-block NUMBER or --until-lag DURATION."});
+    }
   }
   return WatchSync(run);
 }

@@ -43,7 +43,9 @@ class LineageGraph {
     if (node->second->status() == v1::LINEAGE_NODE_STATUS_MISSING) {
       return {"  missing", Style::kBad};
     }
-    return {"  " + node->second->kind(), Style::kDim};
+    // Amp's name for the kind of a derived dataset is "manifest".
+    const std::string& kind = node->second->kind();
+    return {"  " + (kind == "manifest" ? "derived" : kind), Style::kDim};
   }
 
   Links sources;

@@ -11,11 +11,12 @@ RUN cmake -S . -B build -G Ninja -DBUILD_TESTING=OFF \
     && cpack --config build/CPackConfig.cmake -B build
 
 FROM debian:12-slim
+# Copied, since a mount needs BuildKit, which Debian 12's Docker does not use by default.
+COPY --from=build /src/build/amp-gateway_*.deb /tmp/
 # The package knows which libraries it needs.
-RUN --mount=from=build,source=/src/build,target=/build \
-    apt-get update \
-    && apt-get install -y --no-install-recommends /build/amp-gateway_*.deb \
-    && rm -rf /var/lib/apt/lists/*
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends /tmp/amp-gateway_*.deb \
+    && rm -rf /var/lib/apt/lists/* /tmp/amp-gateway_*.deb
 # A number, so that Kubernetes can tell that it is not root.
 USER 65532:65532
 EXPOSE 1620 1621

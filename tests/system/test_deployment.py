@@ -54,6 +54,13 @@ def test_compose_profiles_are_valid_and_publish_only_on_loopback():
     assert f"--metrics-listen=0.0.0.0:{port}" in services[name]["command"]
 
 
+def test_the_dockerfile_needs_no_buildkit():
+    text = (SOURCE_DIR / "Dockerfile").read_text()
+    flags = re.findall(r"^[A-Z]+((?: --\S+)+)", text, re.MULTILINE)
+    assert set(re.findall(r"--(\w+)", "".join(flags))) <= {"from", "chown"}
+    assert not re.search(r"<<|^# *syntax *=", text, re.MULTILINE)
+
+
 def test_prometheus_takes_its_files_and_every_alert_can_fire():
     run(tool("promtool"), "check", "config", DEPLOY / "prometheus/prometheus.yml")
     run(tool("promtool"), "test", "rules", SOURCE_DIR / "tests/system/alerts_test.yml")

@@ -1,19 +1,16 @@
 """Two replicas behind nginx, with the configuration in deploy/nginx.conf."""
 
 import signal
-import socket
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
-from harness import SOURCE_DIR, stubs, wait_until
+from harness import stubs, wait_until
+from harness.nginx import nginx_before
 from harness.operated import OperatedGateway, add_job, controller
-from harness.tools import tool
 
 WATCHES, JOBS = 200, 5
-TEMPORARY = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
 
 
 @pytest.fixture
@@ -24,22 +21,8 @@ def replicas(start_server, sim):
 @pytest.fixture
 def balancer(replicas, tmp_path):
     """nginx's address."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-    site = (SOURCE_DIR / "deploy/nginx.conf").read_text().replace("127.0.0.1:1620", address)
-    for number, replica in enumerate(replicas, 1):
-        site = site.replace(f"gateway-{number}.internal:1620", replica.address)
-    folders = "".join(f"{each}_temp_path {tmp_path};" for each in TEMPORARY)
-    (tmp_path / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid {tmp_path}/nginx.pid; error_log stderr crit;"
-        f"events {{ worker_connections 900; }} http {{ access_log off; {folders}\n{site} }}"
-    )
-    with subprocess.Popen([tool("nginx"), "-e", "stderr", "-c", tmp_path / "nginx.conf"]) as nginx:
-        try:
-            wait_until((tmp_path / "nginx.pid").exists)
-            yield address
-        finally:
-            nginx.terminate()
+    with nginx_before([replica.address for replica in replicas], tmp_path) as address:
+        yield address
 
 
 def follow(channel, job, events, abandoned):

@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/controller/scrub.h"
@@ -42,6 +43,19 @@ AmpError ParseAmpError(absl::string_view body) {
   const bool readable = text.size() <= kMaxPlainTextBytes && !absl::StartsWith(text, "<") &&
                         std::all_of(text.begin(), text.end(), absl::ascii_isprint);
   return {"", readable ? std::string(text) : ""};
+}
+
+// Amp's "at line 1 column 268" counts in a body that the gateway wrote, or in Amp's own rewriting
+// of it. A caller would look for that place in their file.
+std::string WithoutPositions(absl::string_view message) {
+  constexpr absl::string_view kPosition = " at line 1 column ";
+  std::string kept;
+  for (size_t at = 0; (at = message.find(kPosition)) != absl::string_view::npos;) {
+    absl::StrAppend(&kept, message.substr(0, at));
+    const size_t end = message.find_first_not_of("0123456789", at + kPosition.size());
+    message.remove_prefix(std::min(end, message.size()));
+  }
+  return absl::StrCat(kept, message);
 }
 
 StatusCode CodeOf(absl::string_view amp_code, int http_status) {
@@ -86,6 +100,7 @@ absl::Status ErrorFromAnswer(absl::string_view controller, const Request& reques
   call::ErrorInfo info{error.code, std::string(call::kAmpDomain), std::string(controller),
                        reply.status};
   std::string text = WithoutRepeats(ScrubUrls(error.message));
+  if (code == StatusCode::kInvalidArgument) text = WithoutPositions(text);
   if (code == StatusCode::kUnimplemented) {
     text = "this Amp has no such route";
   } else if (reply.status / 100 == 3) {

@@ -20,13 +20,13 @@ inline constexpr double kProgressShare = 0.5;
 
 // A fault's effects are over after this: a request that hung, the rest that it earns, and two
 // polls.
-inline constexpr absl::Duration kAftermath = absl::Seconds(8);
+inline constexpr absl::Duration kRecovery = absl::Seconds(8);
 // Where messages are lost, one reading can wait for two requests, and then rests for both.
-inline constexpr absl::Duration kAftermathOfLoss = absl::Seconds(11);
+inline constexpr absl::Duration kRecoveryFromLoss = absl::Seconds(11);
 // From then on, a change reaches a stream within this.
 inline constexpr absl::Duration kPromptly = absl::Seconds(3);
 // A deletion from elsewhere may take this much longer: its grace, and another poll.
-inline constexpr absl::Duration kTimeToBelieveDeletion = absl::Seconds(4);
+inline constexpr absl::Duration kDeletionDelay = absl::Seconds(4);
 // Whatever the faults, a stream has a change or reports an outage within this.
 inline constexpr absl::Duration kLongestSilence = absl::Seconds(10);
 // A controller that has been down for this long is in outage on its streams.

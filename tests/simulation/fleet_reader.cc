@@ -1,4 +1,4 @@
-// A reader of WatchJobs. It keeps a copy of the fleet's jobs, which must converge on the truth.
+// A reader of WatchJobs. It keeps a copy of the fleet's jobs, which must converge on Amp's.
 #include "amp/gateway/v1/job_service.pb.h"
 #include "tests/simulation/readers.h"
 
@@ -7,16 +7,17 @@ namespace {
 
 class FleetReader : public Reader {
  public:
-  explicit FleetReader(Stage& stage) : Reader(stage) {
-    if (stage.dice.Percent(50)) request_.add_controllers(stage.dice.Pick(stage.amps).name());
-    if (stage.dice.Percent(20)) request_.set_dataset(stage.dice.Pick(kDatasets));
-    request_.set_include_settled(stage.dice.Percent(40));
-    request_.set_include_progress(stage.dice.Percent(25));
+  explicit FleetReader(Cluster& cluster) : Reader(cluster) {
+    if (cluster.random.Percent(50))
+      request_.add_controllers(cluster.random.Pick(cluster.amps).name());
+    if (cluster.random.Percent(20)) request_.set_dataset(cluster.random.Pick(kDatasets));
+    request_.set_include_settled(cluster.random.Percent(40));
+    request_.set_include_progress(cluster.random.Percent(25));
   }
 
   void Connect() override {
     views_.clear();
-    for (const Installation& amp : stage_.amps) {
+    for (const Installation& amp : cluster_.amps) {
       if (request_.controllers().empty() || request_.controllers(0) == amp.name())
         views_[amp.name()];
     }
@@ -25,7 +26,7 @@ class FleetReader : public Reader {
 
  private:
   struct Copy {
-    LogPlace place;
+    LogPosition place;
     size_t state = 0;
     bool deleted = false;
   };
@@ -37,30 +38,30 @@ class FleetReader : public Reader {
     absl::Time outage_ended_at = absl::InfinitePast();
   };
 
-  bool Wants(const TrueJob& job) const {
+  bool Wants(const JobHistory& job) const {
     return request_.dataset().empty() || request_.dataset() == job.dataset;
   }
 
   void Take(const v1::WatchJobsResponse& response) {
     for (const v1::JobChange& change : response.changes()) {
-      const Installation& amp = stage_.Named(change.job().controller());
-      const TrueJob& job = amp.truth().jobs.at(change.job().id());
+      const Installation& amp = cluster_.Named(change.job().controller());
+      const JobHistory& job = amp.history().jobs.at(change.job().id());
       const bool wanted = views_.contains(amp.name()) && Wants(job);
       Expect("fleet-filter", wanted, "got job ", job.id, " of ", amp.name());
       if (wanted) TakeChange(change, job, views_.at(amp.name()));
-      if (change.has_progress()) JudgeProgress(amp, change.progress());
+      if (change.has_progress()) CheckProgress(amp, change.progress());
     }
     for (const v1::ControllerWatchState& state : response.controllers()) {
       View& view = views_.at(state.controller());
-      if (state.caught_up()) view.caught_up_at = std::min(view.caught_up_at, stage_.Now());
-      if (view.in_outage && !state.has_outage()) view.outage_ended_at = stage_.Now();
+      if (state.caught_up()) view.caught_up_at = std::min(view.caught_up_at, cluster_.Now());
+      if (view.in_outage && !state.has_outage()) view.outage_ended_at = cluster_.Now();
       view.in_outage = state.has_outage();
     }
   }
 
-  void TakeChange(const v1::JobChange& change, const TrueJob& job, View& view) {
+  void TakeChange(const v1::JobChange& change, const JobHistory& job, View& view) {
     // Events from before the snapshot may come or not; none from after it may be left out.
-    const LogPlace first = {0, job.EventsAt(std::min(view.caught_up_at, stage_.Now()))};
+    const LogPosition first = {0, job.EventsAt(std::min(view.caught_up_at, cluster_.Now()))};
     Copy& copy = view.jobs.try_emplace(job.id, Copy{first}).first->second;
     Expect("job-moves-forward", !copy.deleted, "got job ", job.id, " after its deletion");
     TakeState(job, change.job(), copy.state);
@@ -69,20 +70,21 @@ class FleetReader : public Reader {
     }
     if (!change.deleted()) return;
     copy.deleted = true;
-    Expect("deletion-is-true", job.DeletedBy(stage_.Now()), "lost job ", job.id, ", which exists");
+    Expect("deletion-is-true", job.DeletedBy(cluster_.Now()), "lost job ", job.id,
+           ", which exists");
   }
 
-  bool JudgeEnd(const absl::Status&) override { return false; }
+  bool CheckEnd(const absl::Status&) override { return false; }
 
   void AuditControllers() override {
     for (const auto& entry : views_) {
-      const Installation& amp = stage_.Named(entry.first);
+      const Installation& amp = cluster_.Named(entry.first);
       const View& view = entry.second;
       AuditController("fleet-keeps-up", amp, view.in_outage, [&](absl::Time time) -> std::string {
         if (view.caught_up_at == absl::InfiniteFuture()) {
-          return view.outage_ended_at < stage_.Now() - kPromptly ? "the snapshot" : "";
+          return view.outage_ended_at < cluster_.Now() - kPromptly ? "the snapshot" : "";
         }
-        for (const auto& [id, job] : amp.truth().jobs) {
+        for (const auto& [id, job] : amp.history().jobs) {
           if (Wants(job) && IsBehind(view, job, time)) return absl::StrCat("news of job ", id);
         }
         return "";
@@ -90,13 +92,13 @@ class FleetReader : public Reader {
     }
   }
 
-  bool IsBehind(const View& view, const TrueJob& job, absl::Time time) const {
+  bool IsBehind(const View& view, const JobHistory& job, absl::Time time) const {
     const auto found = view.jobs.find(job.id);
     const Copy* copy = found == view.jobs.end() ? nullptr : &found->second;
-    if (job.DeletedBy(stage_.Now())) {
-      return copy != nullptr && !copy->deleted && job.DeletedBy(time - kTimeToBelieveDeletion) &&
-             view.caught_up_at < time - kTimeToBelieveDeletion &&
-             view.outage_ended_at < stage_.Now() - kTimeToBelieveDeletion;
+    if (job.DeletedBy(cluster_.Now())) {
+      return copy != nullptr && !copy->deleted && job.DeletedBy(time - kDeletionDelay) &&
+             view.caught_up_at < time - kDeletionDelay &&
+             view.outage_ended_at < cluster_.Now() - kDeletionDelay;
     }
     const size_t state = job.state.IndexAt(time);
     if (copy != nullptr) return copy->state < state || copy->place.latest < job.EventsAt(time);
@@ -117,8 +119,8 @@ class FleetReader : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> NewFleetReader(Stage& stage) {
-  return std::make_unique<FleetReader>(stage);
+std::unique_ptr<Reader> NewFleetReader(Cluster& cluster) {
+  return std::make_unique<FleetReader>(cluster);
 }
 
 }  // namespace ampgw::simulation

@@ -14,24 +14,24 @@ bool Lags(Fault fault) { return fault == Fault::kLagging || fault == Fault::kSom
 
 }  // namespace
 
-Installation::Installation(const async::Scheduler& clock, Dice& dice, Checker& checker,
+Installation::Installation(const async::Scheduler& clock, Random& random, Checker& checker,
                            std::string name)
     : clock_(clock),
-      dice_(dice),
+      random_(random),
       checker_(checker),
       name_(std::move(name)),
-      has_two_urls_(dice.Percent(30)),
-      release_(dice.Below(kReleases.size())),
+      has_two_urls_(random.Percent(30)),
+      release_(random.Below(kReleases.size())),
       simulator_(kReleases[release_], clock.Now()) {
   Do("PUT", "/_sim/settings",
      absl::StrCat(R"({"api":")", kReleases[release_], R"(","head":100,"retry_sweep_seconds":1,)",
-                  R"("blocks_per_second":)", dice.Between(15, 150), "}"));
+                  R"("blocks_per_second":)", random.Between(15, 150), "}"));
 }
 
 ampsim::Reply Installation::Serve(const ampsim::Request& request) {
   Observe();
   simulator_.WorldAt(clock_.Now()).frozen =
-      fault() == Fault::kLagging || (Lags(fault()) && dice_.Percent(50));
+      fault() == Fault::kLagging || (Lags(fault()) && random_.Percent(50));
   ampsim::Reply reply = simulator_.Handle(request, clock_.Now());
   if (request.method != "GET") Observe(/*written=*/true);
   return reply;
@@ -45,7 +45,7 @@ void Installation::Do(const std::string& method, const std::string& target,
 }
 
 void Installation::Observe(bool written) {
-  truth_.Observe(simulator_.WorldAt(clock_.Now()), written);
+  history_.Observe(simulator_.WorldAt(clock_.Now()), written);
 }
 
 void Installation::Upgrade() {
@@ -54,7 +54,7 @@ void Installation::Upgrade() {
   Do("PUT", "/_sim/settings", absl::StrCat(R"({"api":")", kReleases[++release_], "\"}"));
 }
 
-void Installation::Suffer(Fault next) {
+void Installation::SetFault(Fault next) {
   if (fault() == Fault::kDatabaseDown) Do("PUT", "/_sim/settings", R"({"database_down":false})");
   if (next == Fault::kDatabaseDown) Do("PUT", "/_sim/settings", R"({"database_down":true})");
   if (Lags(next)) Do("POST", "/_sim/snapshot");
@@ -62,7 +62,7 @@ void Installation::Suffer(Fault next) {
   checker_.Note(name_, " is ", kFaultNames.at(static_cast<size_t>(next)));
 }
 
-absl::Time Installation::Horizon(absl::Time time) const {
+absl::Time Installation::EarliestVisible(absl::Time time) const {
   const auto& [since, fault] = faults_.entries()[faults_.IndexAt(time)];
   return Lags(fault) ? since : time;
 }
@@ -79,7 +79,7 @@ bool Installation::Faultless(absl::Time from) const {
 }
 
 bool Installation::Calm(absl::Time from) const {
-  return Faultless(from - kAftermath) && faults_.Always(from - kAftermathOfLoss, [](Fault fault) {
+  return Faultless(from - kRecovery) && faults_.Always(from - kRecoveryFromLoss, [](Fault fault) {
     return fault != Fault::kLossy;
   });
 }

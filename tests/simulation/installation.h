@@ -1,11 +1,11 @@
-// One controller in a run: amp-sim, the truth about it, and the fault that it suffers.
+// One controller in a run: amp-sim, its history, and its current fault.
 #pragma once
 
 #include <string>
 
 #include "tests/simulation/checker.h"
-#include "tests/simulation/dice.h"
-#include "tests/simulation/truth.h"
+#include "tests/simulation/history.h"
+#include "tests/simulation/random.h"
 
 namespace ampgw::simulation {
 
@@ -30,7 +30,7 @@ enum class Fault {
 
 class Installation {
  public:
-  Installation(const async::Scheduler& clock, Dice& dice, Checker& checker, std::string name);
+  Installation(const async::Scheduler& clock, Random& random, Checker& checker, std::string name);
 
   // A request of the gateway's.
   ampsim::Reply Serve(const ampsim::Request& request);
@@ -40,15 +40,15 @@ class Installation {
   void Observe(bool written = false);
   // Goes to the next release, if there is one.
   void Upgrade();
-  void Suffer(Fault fault);
+  void SetFault(Fault fault);
 
   const std::string& name() const { return name_; }
   bool has_two_urls() const { return has_two_urls_; }
-  const Truth& truth() const { return truth_; }
+  const History& history() const { return history_; }
   Fault fault() const { return faults_.current(); }
 
   // The earliest state that a read could see at `time` or later.
-  absl::Time Horizon(absl::Time time) const;
+  absl::Time EarliestVisible(absl::Time time) const;
   // Each is about the time from `from` until now.
   bool DownThroughout(absl::Time from) const;
   bool Faultless(absl::Time from) const;
@@ -58,14 +58,14 @@ class Installation {
 
  private:
   const async::Scheduler& clock_;
-  Dice& dice_;
+  Random& random_;
   Checker& checker_;
   const std::string name_;
   const bool has_two_urls_;
   size_t release_;
   absl::Time upgraded_at_ = absl::InfinitePast();
   ampsim::Simulator simulator_;
-  Truth truth_;
+  History history_;
   Timeline<Fault> faults_;
 };
 

@@ -33,15 +33,15 @@ struct DatasetList {
     return {row.namespace_() + "/" + row.name(), row.controller()};
   }
 
-  static void Judge(Stage& stage, const Rpc& rpc, const Request&, const Page<Key, Row>& page,
-                    const Installation& amp, bool stale) {
+  static void CheckRows(Cluster& cluster, const Rpc& rpc, const Request&,
+                        const Page<Key, Row>& page, const Installation& amp, bool stale) {
     for (const char* dataset : kDatasets) {
       if (!page.Covers({dataset, amp.name()})) continue;
       std::set<std::string> listed;
       if (const Row* row = page.Find({dataset, amp.name()})) {
         listed.insert(row->versions().begin(), row->versions().end());
       }
-      JudgeCachedAnswer(stage, rpc, amp, dataset, stale, [&listed](const Tags& tags) {
+      CheckCachedAnswer(cluster, rpc, amp, dataset, stale, [&listed](const Tags& tags) {
         return std::equal(
             listed.begin(), listed.end(), tags.versions.begin(), tags.versions.end(),
             [](const auto& version, const auto& tag) { return version == tag.first; });
@@ -59,12 +59,12 @@ struct JobList {
   static const auto& RowsOf(const Response& response) { return response.jobs(); }
   static Key KeyOf(const Row& row) { return {row.controller(), -row.id()}; }
 
-  static void Judge(Stage& stage, const Rpc& rpc, const Request& request,
-                    const Page<Key, Row>& page, const Installation& amp, bool) {
-    for (const auto& [id, job] : amp.truth().jobs) {
+  static void CheckRows(Cluster& cluster, const Rpc& rpc, const Request& request,
+                        const Page<Key, Row>& page, const Installation& amp, bool) {
+    for (const auto& [id, job] : amp.history().jobs) {
       if (!page.Covers({amp.name(), -id})) continue;
       const Row* row = page.Find({amp.name(), -id});
-      JudgeJobAnswer(stage, rpc, amp, job, [&](const JobState& state) {
+      CheckJobAnswer(cluster, rpc, amp, job, [&](const JobState& state) {
         const bool wanted = state.exists() && (request.include_settled() || !state.settled());
         return row == nullptr ? !wanted : wanted && state.Is(*row);
       });
@@ -76,28 +76,29 @@ struct JobList {
 template <typename List>
 struct Lister {
   void Ask() const {
-    stage->Unary<typename List::Response>(stage->AnyReplica(), request, /*no_cache=*/false, *this);
+    cluster->Unary<typename List::Response>(cluster->AnyReplica(), request, /*no_cache=*/false,
+                                            *this);
   }
 
   void operator()(const Rpc& rpc, const typename List::Response& response) {
-    stage->ExpectAnswer(rpc, nullptr);
+    cluster->ExpectAnswer(rpc, nullptr);
     if (!rpc.call->status().ok()) return;
     Page<typename List::Key, typename List::Row> page{after, response.next_page_token().empty()};
     for (const typename List::Row& row : List::RowsOf(response)) {
       const typename List::Key key = List::KeyOf(row);
       page.rows[key] = &row;
-      stage->checker.Expect(
+      cluster->checker.Expect(
           "page-order", (!after || key > *after) && std::ssize(page.rows) <= request.page_size(),
           rpc.name, " has a row out of order, again, or beyond its size");
       after = key;
     }
-    for (const Installation& amp : stage->amps) JudgePart(rpc, response, page, amp);
+    for (const Installation& amp : cluster->amps) CheckPart(rpc, response, page, amp);
     if (page.last) return;
     request.set_page_token(response.next_page_token());
-    stage->Later(stage->dice.Millis(0, 700), [next = *this] { next.Ask(); });
+    cluster->Later(cluster->random.Millis(0, 700), [next = *this] { next.Ask(); });
   }
 
-  void JudgePart(const Rpc& rpc, const typename List::Response& response,
+  void CheckPart(const Rpc& rpc, const typename List::Response& response,
                  const Page<typename List::Key, typename List::Row>& page,
                  const Installation& amp) {
     const auto note =
@@ -106,39 +107,39 @@ struct Lister {
     const bool noted = note != response.unreachable().end();
     const bool missing = noted && !note->served_stale();
     if (missed.contains(amp.name())) {
-      stage->checker.Expect("missed-stays-missed", missing, rpc.name, " forgot ", amp.name());
+      cluster->checker.Expect("missed-stays-missed", missing, rpc.name, " forgot ", amp.name());
     }
     if (amp.DownThroughout(began_at - kTtl)) {
-      stage->checker.Expect("partial-lists-say-so", noted, rpc.name, " hides that ", amp.name(),
-                            " is down");
+      cluster->checker.Expect("partial-lists-say-so", noted, rpc.name, " hides that ", amp.name(),
+                              " is down");
     }
     if (missing) {
       missed.insert(amp.name());
     } else {
-      List::Judge(*stage, rpc, request, page, amp, /*stale=*/noted);
+      List::CheckRows(*cluster, rpc, request, page, amp, /*stale=*/noted);
     }
   }
 
-  Stage* stage;
+  Cluster* cluster;
   typename List::Request request;
-  absl::Time began_at = stage->Now();
+  absl::Time began_at = cluster->Now();
   std::optional<typename List::Key> after = {};
   std::set<std::string> missed = {};
 };
 
 }  // namespace
 
-void ListDatasets(Stage& stage) {
+void ListDatasets(Cluster& cluster) {
   v1::ListDatasetsRequest request;
-  request.set_page_size(static_cast<int>(stage.dice.Between(1, 6)));
-  Lister<DatasetList>{&stage, request}.Ask();
+  request.set_page_size(static_cast<int>(cluster.random.Between(1, 6)));
+  Lister<DatasetList>{&cluster, request}.Ask();
 }
 
-void ListJobs(Stage& stage) {
+void ListJobs(Cluster& cluster) {
   v1::ListJobsRequest request;
-  request.set_page_size(static_cast<int>(stage.dice.Between(2, 8)));
-  request.set_include_settled(stage.dice.Percent(50));
-  Lister<JobList>{&stage, request}.Ask();
+  request.set_page_size(static_cast<int>(cluster.random.Between(2, 8)));
+  request.set_include_settled(cluster.random.Percent(50));
+  Lister<JobList>{&cluster, request}.Ask();
 }
 
 }  // namespace ampgw::simulation

@@ -51,10 +51,11 @@ std::optional<Flags> ParseFlags(int argc, char** argv) {
 }
 
 // Written beforehand, since a signal handler may not format text.
-char last_words[80];
+char crash_message[80];
 
 void NameSeedAndDie(int signal) {
-  [[maybe_unused]] const ssize_t written = write(STDOUT_FILENO, last_words, strlen(last_words));
+  [[maybe_unused]] const ssize_t written =
+      write(STDOUT_FILENO, crash_message, strlen(crash_message));
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
@@ -74,7 +75,7 @@ bool RunSeeds(const Flags& flags) {
   uint64_t failed = 0;
   for (; run < flags.seeds && (failed == 0 || flags.keep_going); ++run) {
     const uint64_t seed = flags.first_seed + run;
-    std::snprintf(last_words, sizeof(last_words), "seed %" PRIu64 " crashed or hung\n", seed);
+    std::snprintf(crash_message, sizeof(crash_message), "seed %" PRIu64 " crashed or hung\n", seed);
     alarm(kSecondsForOneSeed);
     const std::string violation = RunSeed(seed, tally, flags.history ? stdout : nullptr);
     if (violation.empty()) continue;

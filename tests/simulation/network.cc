@@ -5,9 +5,9 @@
 
 namespace ampgw::simulation {
 
-class Network::Trip : public http::Transfer {
+class Network::Exchange : public http::Transfer {
  public:
-  Trip(Network& network, http::Request request, std::function<void(http::Reply)> done)
+  Exchange(Network& network, http::Request request, std::function<void(http::Reply)> done)
       : network_(network), done_(std::move(done)) {
     // http:, nothing, the controller, the URL's number, the rest.
     const std::vector<absl::string_view> url = absl::StrSplit(request.url, absl::MaxSplits('/', 4));
@@ -28,8 +28,8 @@ class Network::Trip : public http::Transfer {
   using Outcome = http::Reply::Outcome;
 
   void Travel(std::function<void()> arrive) {
-    const bool slow = amp_->fault() == Fault::kSlow && network_.dice_.Percent(50);
-    const absl::Duration time = network_.dice_.Millis(0, slow ? 900 : 25);
+    const bool slow = amp_->fault() == Fault::kSlow && network_.random_.Percent(50);
+    const absl::Duration time = network_.random_.Millis(0, slow ? 900 : 25);
     // A request that is still under way at its timeout never arrives, but it did leave.
     next_step_ = network_.clock_.After(time, std::move(arrive));
   }
@@ -44,12 +44,12 @@ class Network::Trip : public http::Transfer {
           SentWrite{absl::StrCat(request_.method, " ", request_.target), network_.clock_.Now()});
     }
     if (fault == Fault::kHanging) return;
-    if (fault == Fault::kLossy && network_.dice_.Percent(12)) return Lose();
+    if (fault == Fault::kLossy && network_.random_.Percent(12)) return Lose();
 
     ampsim::Reply reply = amp_->Serve(request_);
     if (write_ != nullptr) write_->amp_status = reply.status;
     Note("-> ", reply.status, " ", reply.body);
-    if (fault == Fault::kLossy && network_.dice_.Percent(20)) return Lose();
+    if (fault == Fault::kLossy && network_.random_.Percent(20)) return Lose();
     Travel([this, reply = std::move(reply)]() mutable {
       if (write_ != nullptr) write_->answered = true;
       Finish({Outcome::kAnswered, reply.status, std::move(reply.body), ""});
@@ -64,9 +64,9 @@ class Network::Trip : public http::Transfer {
 
   // The connection goes silent or breaks, or a proxy gives up.
   void Lose() {
-    if (network_.dice_.Percent(20)) return;
+    if (network_.random_.Percent(20)) return;
     Travel([this] {
-      if (network_.dice_.Percent(70)) return Fail(Outcome::kNoReply, "connection reset");
+      if (network_.random_.Percent(70)) return Fail(Outcome::kNoReply, "connection reset");
       Finish({Outcome::kAnswered, 502, "Bad Gateway", ""});
     });
   }
@@ -100,7 +100,7 @@ class Network::Trip : public http::Transfer {
 std::unique_ptr<http::Transfer> Network::Start(http::Request request,
                                                std::function<void(http::Reply)> done) {
   ++requests_;
-  return std::make_unique<Trip>(*this, std::move(request), std::move(done));
+  return std::make_unique<Exchange>(*this, std::move(request), std::move(done));
 }
 
 }  // namespace ampgw::simulation

@@ -28,8 +28,8 @@ struct SentWrite {
 class Network : public http::Transport {
  public:
   // A controller `eu` is at `http://eu/1` and `http://eu/2`.
-  Network(async::Scheduler& clock, Dice& dice, Checker& checker, std::deque<Installation>& amps)
-      : clock_(clock), dice_(dice), checker_(checker), amps_(amps) {}
+  Network(async::Scheduler& clock, Random& random, Checker& checker, std::deque<Installation>& amps)
+      : clock_(clock), random_(random), checker_(checker), amps_(amps) {}
 
   std::unique_ptr<http::Transfer> Start(http::Request request,
                                         std::function<void(http::Reply)> done) override;
@@ -40,10 +40,10 @@ class Network : public http::Transport {
   uint64_t requests() const { return requests_; }
 
  private:
-  class Trip;
+  class Exchange;
 
   async::Scheduler& clock_;
-  Dice& dice_;
+  Random& random_;
   Checker& checker_;
   std::deque<Installation>& amps_;
   std::map<std::string, std::deque<SentWrite>> writes_;

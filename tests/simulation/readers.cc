@@ -2,7 +2,7 @@
 
 namespace ampgw::simulation {
 
-bool LogPlace::Take(const TrueJob& job, const v1::JobEvent& event) {
+bool LogPosition::Take(const JobHistory& job, const v1::JobEvent& event) {
   for (size_t index = earliest; index <= latest && index < job.log.size(); ++index) {
     if (!job.log[index].Is(event)) continue;
     earliest = latest = index + 1;
@@ -12,25 +12,25 @@ bool LogPlace::Take(const TrueJob& job, const v1::JobEvent& event) {
 }
 
 void Reader::Pause(absl::Duration time) {
-  if (attentive_since_ > stage_.Now()) return;
-  stage_.checker.Note(rpc_->name, " reads nothing for ", absl::ToDoubleSeconds(time));
-  attentive_since_ = stage_.Now() + time;
+  if (reading_since_ > cluster_.Now()) return;
+  cluster_.checker.Note(rpc_->name, " reads nothing for ", absl::ToDoubleSeconds(time));
+  reading_since_ = cluster_.Now() + time;
   rpc_->call->Pause();
-  stage_.Later(time, [call = rpc_->call] { call->Resume(); });
+  cluster_.Later(time, [call = rpc_->call] { call->Resume(); });
 }
 
 void Reader::Ended(const Rpc& rpc) {
   const absl::Status& status = rpc.call->status();
   if (!rpc.interruption.ok() && status.code() == rpc.interruption.code()) {
-    return stage_.Later(stage_.dice.Millis(0, 1500), [this] { Connect(); });
+    return cluster_.Later(cluster_.random.Millis(0, 1500), [this] { Connect(); });
   }
-  stage_.checker.Expect("streams-stay-open", JudgeEnd(status), rpc.name, " ended with code ",
-                        status.raw_code(), " ", status.message());
+  cluster_.checker.Expect("streams-stay-open", CheckEnd(status), rpc.name, " ended with code ",
+                          status.raw_code(), " ", status.message());
 }
 
 void Reader::Audit() {
-  if (!open() || attentive_since_ > stage_.Now()) return;
-  const absl::Duration silence = stage_.Now() - std::max(heard_at_, attentive_since_);
+  if (!open() || reading_since_ > cluster_.Now()) return;
+  const absl::Duration silence = cluster_.Now() - std::max(heard_at_, reading_since_);
   Expect("heartbeats", silence <= (Resolving() ? kLongestSilence : kHeartbeatInterval),
          "is silent");
   AuditControllers();
@@ -38,36 +38,36 @@ void Reader::Audit() {
 
 void Reader::AuditController(Check keeps_up, const Installation& amp, bool in_outage,
                              const Lack& lack) {
-  const absl::Time now = stage_.Now();
-  const absl::Duration attentive = now - attentive_since_;
+  const absl::Time now = cluster_.Now();
+  const absl::Duration reading_for = now - reading_since_;
   const auto expect_told = [&](Check check, absl::Duration delay) {
     const std::string lacking = lack(now - delay);
     Expect(check, lacking.empty(), "lacks ", lacking, " of ", amp.name());
   };
-  if (attentive >= kOutageNoticed && amp.DownThroughout(now - kOutageNoticed)) {
+  if (reading_for >= kOutageNoticed && amp.DownThroughout(now - kOutageNoticed)) {
     Expect("outage-is-reported", in_outage, "shows no outage of ", amp.name());
   }
-  if (attentive >= kPromptly && amp.Calm(now)) {
+  if (reading_for >= kPromptly && amp.Calm(now)) {
     const bool had_fault = !amp.Faultless(rpc_->began_at);
     // An upgrade between the tries of two routes fails one reading.
     const bool just_upgraded = now - amp.upgraded_at() < kPromptly;
     Expect("outage-ends", !in_outage || just_upgraded, "shows an outage of ", amp.name());
     expect_told(had_fault ? Check("catch-up") : keeps_up, kPromptly);
-  } else if (attentive >= kLongestSilence && !in_outage) {
+  } else if (reading_for >= kLongestSilence && !in_outage) {
     expect_told("silence-is-no-change", kLongestSilence);
   }
 }
 
-void Reader::TakeState(const TrueJob& truth, const v1::Job& job, size_t& index) {
-  const std::optional<size_t> found = truth.IndexOf(job);
-  Expect("job-moves-forward", found >= index, "got an older or untrue state of job ", truth.id);
+void Reader::TakeState(const JobHistory& actual, const v1::Job& job, size_t& index) {
+  const std::optional<size_t> found = actual.IndexOf(job);
+  Expect("job-moves-forward", found >= index, "got an older or untrue state of job ", actual.id);
   index = found.value_or(index);
 }
 
 bool Reader::ProgressHeld(const Installation& amp, const v1::JobProgress& progress,
                           absl::Time from) {
-  const TrueJob& job = amp.truth().jobs.at(progress.job().id());
-  TrueData::Tables told;
+  const JobHistory& job = amp.history().jobs.at(progress.job().id());
+  DataHistory::Tables told;
   for (const v1::TableProgress& table : progress.tables()) {
     TableState& state =
         told.at(std::find(kTables.begin(), kTables.end(), table.name()) - kTables.begin());
@@ -75,31 +75,31 @@ bool Reader::ProgressHeld(const Installation& amp, const v1::JobProgress& progre
     if (table.has_start_block()) state.first = table.start_block();
     if (table.has_current_block()) state.last = table.current_block();
   }
-  return amp.truth().data.at(job.hash).tables.Ever(from, [&](TrueData::Tables tables) {
+  return amp.history().data.at(job.hash).tables.Ever(from, [&](DataHistory::Tables tables) {
     // Amp shows a job only the tables that it writes.
     for (TableState& table : tables) table = table.writer == job.id ? table : TableState();
     return tables == told;
   });
 }
 
-void Reader::JudgeProgress(const Installation& amp, const v1::JobProgress& progress) {
+void Reader::CheckProgress(const Installation& amp, const v1::JobProgress& progress) {
   Expect("progress-is-true",
-         ProgressHeld(amp, progress, amp.Horizon(TimeOf(progress.observed_at()))),
+         ProgressHeld(amp, progress, amp.EarliestVisible(TimeOf(progress.observed_at()))),
          "got progress that is older than it says, or untrue");
 }
 
-void Audience::Add(std::unique_ptr<Reader> reader) {
+void ReaderSet::Add(std::unique_ptr<Reader> reader) {
   if (reader == nullptr) return;
-  stage.Later(stage.dice.Millis(0, 50), [added = reader.get()] { added->Connect(); });
-  readers.push_back(std::move(reader));
+  cluster.Later(cluster.random.Millis(0, 50), [added = reader.get()] { added->Connect(); });
+  all.push_back(std::move(reader));
 }
 
-Reader* Audience::Any() {
+Reader* ReaderSet::Any() {
   std::vector<Reader*> open;
-  for (const std::unique_ptr<Reader>& reader : readers) {
+  for (const std::unique_ptr<Reader>& reader : all) {
     if (reader->open()) open.push_back(reader.get());
   }
-  return open.empty() ? nullptr : stage.dice.Pick(open);
+  return open.empty() ? nullptr : cluster.random.Pick(open);
 }
 
 }  // namespace ampgw::simulation

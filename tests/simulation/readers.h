@@ -1,5 +1,5 @@
 // Callers that read streams, call again when a stream is cut, and hold all that they are told to
-// the truth.
+// the controllers' history.
 #pragma once
 
 #include <functional>
@@ -7,14 +7,14 @@
 #include <string>
 #include <vector>
 
-#include "tests/simulation/stage.h"
+#include "tests/simulation/cluster.h"
 
 namespace ampgw::simulation {
 
 // Where in a job's log a reader's next event must be. It is a range until the first one has come.
-struct LogPlace {
+struct LogPosition {
   // False if `event` is not the next one.
-  bool Take(const TrueJob& job, const v1::JobEvent& event);
+  bool Take(const JobHistory& job, const v1::JobEvent& event);
 
   size_t earliest = 0;
   size_t latest = 0;
@@ -22,7 +22,7 @@ struct LogPlace {
 
 class Reader {
  public:
-  explicit Reader(Stage& stage) : stage_(stage) {}
+  explicit Reader(Cluster& cluster) : cluster_(cluster) {}
   virtual ~Reader() = default;
 
   // Starts a call on any replica.
@@ -33,7 +33,7 @@ class Reader {
   bool open() const { return rpc_ != nullptr && !rpc_->call->done(); }
   // Both need it to be open. After a disconnection it calls again.
   void Pause(absl::Duration time);
-  void Disconnect() { stage_.Cancel(*rpc_); }
+  void Disconnect() { cluster_.Cancel(*rpc_); }
 
  protected:
   // What the reader should have been told, of all that happened until the given time, but has not.
@@ -41,62 +41,63 @@ class Reader {
 
   template <typename Response>
   void Call(const google::protobuf::Message& request, std::function<void(const Response&)> take) {
-    attentive_since_ = heard_at_ = stage_.Now();
+    reading_since_ = heard_at_ = cluster_.Now();
     const auto hear = [this, take = std::move(take)](const Response& response) {
-      heard_at_ = stage_.Now();
+      heard_at_ = cluster_.Now();
       take(response);
     };
-    rpc_ = &stage_.Stream<Response>(stage_.AnyReplica(), request, {}, hear,
-                                    [this](const Rpc& rpc) { Ended(rpc); });
+    rpc_ = &cluster_.Stream<Response>(cluster_.AnyReplica(), request, {}, hear,
+                                      [this](const Rpc& rpc) { Ended(rpc); });
   }
   // Of a stream that ended by itself. False if it had no right to end so.
-  virtual bool JudgeEnd(const absl::Status& status) = 0;
+  virtual bool CheckEnd(const absl::Status& status) = 0;
   virtual void AuditControllers() = 0;
   // The gateway is still finding out what to watch, and speaks only between its attempts.
   virtual bool Resolving() const { return false; }
 
   void AuditController(Check keeps_up, const Installation& amp, bool in_outage, const Lack& lack);
   // `job` must be one of the true states, and not before the one at `index`, which it becomes.
-  void TakeState(const TrueJob& truth, const v1::Job& job, size_t& index);
-  void JudgeProgress(const Installation& amp, const v1::JobProgress& progress);
+  void TakeState(const JobHistory& actual, const v1::Job& job, size_t& index);
+  void CheckProgress(const Installation& amp, const v1::JobProgress& progress);
   // Whether `progress` was true at some moment from `from` on.
   static bool ProgressHeld(const Installation& amp, const v1::JobProgress& progress,
                            absl::Time from);
 
   template <typename... Text>
   void Expect(Check check, bool holds, const Text&... otherwise) {
-    stage_.checker.Expect(check, holds, rpc_->name, " ", otherwise...);
+    cluster_.checker.Expect(check, holds, rpc_->name, " ", otherwise...);
   }
   const Rpc& rpc() const { return *rpc_; }
 
-  Stage& stage_;
+  Cluster& cluster_;
 
  private:
   void Ended(const Rpc& rpc);
 
   Rpc* rpc_ = nullptr;
   // In the future while it pauses.
-  absl::Time attentive_since_;
+  absl::Time reading_since_;
   absl::Time heard_at_;
 };
 
 // The readers of a run.
-struct Audience {
+struct ReaderSet {
   // It connects in a moment. Null is ignored.
   void Add(std::unique_ptr<Reader> reader);
   // An open one, or null.
   Reader* Any();
 
-  Stage& stage;
-  std::vector<std::unique_ptr<Reader>> readers = {};
+  Cluster& cluster;
+  std::vector<std::unique_ptr<Reader>> all = {};
 };
 
 // Each makes up a request. Null when there is nothing to watch.
-std::unique_ptr<Reader> NewJobReader(Stage& stage);
-std::unique_ptr<Reader> NewSyncReader(Stage& stage);
-std::unique_ptr<Reader> NewFleetReader(Stage& stage);
+std::unique_ptr<Reader> NewJobReader(Cluster& cluster);
+std::unique_ptr<Reader> NewSyncReader(Cluster& cluster);
+std::unique_ptr<Reader> NewFleetReader(Cluster& cluster);
 // WatchJob from a deploy's token, which must stand for `place`.
-std::unique_ptr<Reader> NewRunReader(Stage& stage, const Installation& amp, const TrueJob& job,
-                                     const std::string& token, LogPlace place);
+std::unique_ptr<Reader> NewRunReader(Cluster& cluster, const Installation& amp,
+                                     const JobHistory& job, const std::string& token,
+                                     LogPosition place);
 
 }  // namespace ampgw::simulation

@@ -20,73 +20,76 @@ absl::Time LastOwnWrite(const Rpc& rpc, const Installation& amp, const std::stri
 bool LabelledStale(const Rpc& rpc) { return rpc.call->report().cache == call::CacheResult::kStale; }
 
 // Every controller that the call could mean must have lacked the thing.
-void JudgeNotFound(Stage& stage, const Rpc& rpc, const Installation* only,
+void CheckNotFound(Cluster& cluster, const Rpc& rpc, const Installation* only,
                    const std::string& dataset, const std::function<bool(const Tags&)>& lacks) {
-  for (const Installation& amp : stage.amps) {
+  for (const Installation& amp : cluster.amps) {
     if (only != nullptr && only != &amp) continue;
-    JudgeCachedAnswer(stage, rpc, amp, dataset, /*labelled_stale=*/false, lacks);
+    CheckCachedAnswer(cluster, rpc, amp, dataset, /*labelled_stale=*/false, lacks);
   }
 }
 
-void JudgeLabels(Stage& stage, const Rpc& rpc, const Installation* only) {
-  stage.ExpectAnswer(rpc, only);
-  for (const Installation& amp : stage.amps) {
+void CheckLabels(Cluster& cluster, const Rpc& rpc, const Installation* only) {
+  cluster.ExpectAnswer(rpc, only);
+  for (const Installation& amp : cluster.amps) {
     if ((only != nullptr && only != &amp) || !amp.DownThroughout(rpc.began_at - kTtl)) continue;
-    stage.checker.Expect("not-found-is-certain", !absl::IsNotFound(rpc.call->status()), rpc.name,
-                         " is NOT_FOUND while ", amp.name(), " is down");
+    cluster.checker.Expect("not-found-is-certain", !absl::IsNotFound(rpc.call->status()), rpc.name,
+                           " is NOT_FOUND while ", amp.name(), " is down");
   }
   if (!LabelledStale(rpc)) return;
-  stage.checker.Expect("stale-needs-a-fault", !stage.Calm(rpc, only), rpc.name, " is stale");
+  cluster.checker.Expect("stale-needs-a-fault", !cluster.Calm(rpc, only), rpc.name, " is stale");
 }
 
-void GetDataset(Stage& stage, Replica& replica, const Installation* named, const Installation* only,
-                const std::string& dataset) {
+void GetDataset(Cluster& cluster, Replica& replica, const Installation* named,
+                const Installation* only, const std::string& dataset) {
   const std::string revision =
-      AnyRevision(stage, only ? *only : stage.dice.Pick(stage.amps), dataset);
+      AnyRevision(cluster, only ? *only : cluster.random.Pick(cluster.amps), dataset);
   v1::GetDatasetRequest request;
   request.set_dataset(dataset + "@" + revision);
   if (named != nullptr) request.set_controller(named->name());
-  const auto judge = [=, &stage](const Rpc& rpc, const v1::GetDatasetResponse& response) {
-    JudgeLabels(stage, rpc, only);
+  const auto check = [=, &cluster](const Rpc& rpc, const v1::GetDatasetResponse& response) {
+    CheckLabels(cluster, rpc, only);
     const auto agrees = [&](const Tags& tags) {
       return tags.Resolve(revision) == response.dataset().manifest_hash();
     };
-    if (absl::IsNotFound(rpc.call->status())) JudgeNotFound(stage, rpc, only, dataset, agrees);
+    if (absl::IsNotFound(rpc.call->status())) CheckNotFound(cluster, rpc, only, dataset, agrees);
     if (!rpc.call->status().ok()) return;
-    JudgeCachedAnswer(stage, rpc, stage.Named(response.dataset().controller()), dataset,
+    CheckCachedAnswer(cluster, rpc, cluster.Named(response.dataset().controller()), dataset,
                       LabelledStale(rpc), agrees);
   };
-  stage.Unary<v1::GetDatasetResponse>(replica, request, stage.dice.Percent(10), judge);
+  cluster.Unary<v1::GetDatasetResponse>(replica, request, cluster.random.Percent(10), check);
 }
 
-void ListVersions(Stage& stage, Replica& replica, const Installation* named,
+void ListVersions(Cluster& cluster, Replica& replica, const Installation* named,
                   const Installation* only, const std::string& dataset) {
   v1::ListDatasetVersionsRequest request;
   request.set_dataset(dataset);
   if (named != nullptr) request.set_controller(named->name());
-  const auto judge = [=, &stage](const Rpc& rpc, const v1::ListDatasetVersionsResponse& response) {
-    JudgeLabels(stage, rpc, only);
+  const auto check = [=, &cluster](const Rpc& rpc,
+                                   const v1::ListDatasetVersionsResponse& response) {
+    CheckLabels(cluster, rpc, only);
     std::map<std::string, std::string> versions;
     for (const auto& tag : response.versions()) versions[tag.version()] = tag.manifest_hash();
     const auto agrees = [&](const Tags& tags) {
       return tags.versions == versions && tags.dev == response.dev_hash();
     };
-    if (absl::IsNotFound(rpc.call->status())) JudgeNotFound(stage, rpc, only, dataset, agrees);
+    if (absl::IsNotFound(rpc.call->status())) CheckNotFound(cluster, rpc, only, dataset, agrees);
     if (!rpc.call->status().ok()) return;
-    JudgeCachedAnswer(stage, rpc, stage.Named(response.controller()), dataset, LabelledStale(rpc),
-                      agrees);
+    CheckCachedAnswer(cluster, rpc, cluster.Named(response.controller()), dataset,
+                      LabelledStale(rpc), agrees);
   };
-  stage.Unary<v1::ListDatasetVersionsResponse>(replica, request, stage.dice.Percent(10), judge);
+  cluster.Unary<v1::ListDatasetVersionsResponse>(replica, request, cluster.random.Percent(10),
+                                                 check);
 }
 
 }  // namespace
 
-void JudgeCachedAnswer(Stage& stage, const Rpc& rpc, const Installation& amp,
+void CheckCachedAnswer(Cluster& cluster, const Rpc& rpc, const Installation& amp,
                        const std::string& dataset, bool labelled_stale,
                        const std::function<bool(const Tags&)>& agrees) {
   const auto expect_true_since = [&](Check check, absl::Time time) {
-    stage.checker.Expect(check, amp.truth().datasets.at(dataset).Ever(amp.Horizon(time), agrees),
-                         rpc.name, " gave an older state of ", dataset, " on ", amp.name());
+    cluster.checker.Expect(
+        check, amp.history().datasets.at(dataset).Ever(amp.EarliestVisible(time), agrees), rpc.name,
+        " gave an older state of ", dataset, " on ", amp.name());
   };
   const absl::Time fresh = rpc.began_at - kTtl;
   const absl::Time oldest = labelled_stale ? fresh - kMaxStale : fresh;
@@ -95,8 +98,8 @@ void JudgeCachedAnswer(Stage& stage, const Rpc& rpc, const Installation& amp,
   }
   if (rpc.options.no_cache) expect_true_since("no-cache", rpc.began_at);
   if (amp.DownThroughout(fresh)) {
-    stage.checker.Expect("stale-is-labelled", labelled_stale, rpc.name, " looks fresh, though ",
-                         amp.name(), " has long been down");
+    cluster.checker.Expect("stale-is-labelled", labelled_stale, rpc.name, " looks fresh, though ",
+                           amp.name(), " has long been down");
   }
   expect_true_since(labelled_stale ? Check("stale-is-bounded") : Check("bounded-staleness"),
                     oldest);
@@ -105,54 +108,56 @@ void JudgeCachedAnswer(Stage& stage, const Rpc& rpc, const Installation& amp,
   if (report.cache == call::CacheResult::kHit) expect_true_since("age", rpc.began_at - report.age);
 }
 
-void JudgeJobAnswer(Stage& stage, const Rpc& rpc, const Installation& amp, const TrueJob& job,
-                    const std::function<bool(const JobState&)>& agrees) {
-  stage.checker.Expect("jobs-are-uncached", job.state.Ever(amp.Horizon(rpc.began_at), agrees),
-                       rpc.name, " is wrong about job ", job.id, " of ", amp.name());
+void CheckJobAnswer(Cluster& cluster, const Rpc& rpc, const Installation& amp,
+                    const JobHistory& job, const std::function<bool(const JobState&)>& agrees) {
+  cluster.checker.Expect("jobs-are-uncached",
+                         job.state.Ever(amp.EarliestVisible(rpc.began_at), agrees), rpc.name,
+                         " is wrong about job ", job.id, " of ", amp.name());
 }
 
-void ReadDataset(Stage& stage, Replica& replica, Installation* amp, const std::string& dataset) {
-  const Installation* only = amp == nullptr && dataset.starts_with("own/") ? &stage.amps[0] : amp;
-  (stage.dice.Percent(65) ? GetDataset : ListVersions)(stage, replica, amp, only, dataset);
+void ReadDataset(Cluster& cluster, Replica& replica, Installation* amp,
+                 const std::string& dataset) {
+  const Installation* only = amp == nullptr && dataset.starts_with("own/") ? &cluster.amps[0] : amp;
+  (cluster.random.Percent(65) ? GetDataset : ListVersions)(cluster, replica, amp, only, dataset);
 }
 
-void ReadJob(Stage& stage) {
-  const Installation& amp = stage.dice.Pick(stage.amps);
-  const TrueJob* job = AnyJob(stage, amp);
+void ReadJob(Cluster& cluster) {
+  const Installation& amp = cluster.random.Pick(cluster.amps);
+  const JobHistory* job = AnyJob(cluster, amp);
   if (job == nullptr) return;
   v1::GetJobRequest request;
   *request.mutable_job() = RefOf(amp, *job);
-  const auto judge = [&stage, &amp, job](const Rpc& rpc, const v1::GetJobResponse& response) {
-    stage.ExpectAnswer(rpc, &amp);
+  const auto check = [&cluster, &amp, job](const Rpc& rpc, const v1::GetJobResponse& response) {
+    cluster.ExpectAnswer(rpc, &amp);
     if (!rpc.call->status().ok() && !absl::IsNotFound(rpc.call->status())) return;
-    JudgeJobAnswer(stage, rpc, amp, *job, [&response](const JobState& state) {
+    CheckJobAnswer(cluster, rpc, amp, *job, [&response](const JobState& state) {
       return response.has_job() ? state.Is(response.job()) : !state.exists();
     });
   };
-  stage.Unary<v1::GetJobResponse>(stage.AnyReplica(), request, /*no_cache=*/false, judge);
+  cluster.Unary<v1::GetJobResponse>(cluster.AnyReplica(), request, /*no_cache=*/false, check);
 }
 
-const TrueJob* AnyJob(Stage& stage, const Installation& amp) {
-  const TrueJob* job = nullptr;
-  for (int tries = 0; tries < 4 && !amp.truth().jobs.empty(); ++tries) {
-    job = &stage.dice.Pick(amp.truth().jobs).second;
+const JobHistory* AnyJob(Cluster& cluster, const Installation& amp) {
+  const JobHistory* job = nullptr;
+  for (int tries = 0; tries < 4 && !amp.history().jobs.empty(); ++tries) {
+    job = &cluster.random.Pick(amp.history().jobs).second;
     if (job->fills_tables && job->state.current().exists()) break;
   }
   return job;
 }
 
-v1::JobRef RefOf(const Installation& amp, const TrueJob& job) {
+v1::JobRef RefOf(const Installation& amp, const JobHistory& job) {
   v1::JobRef ref;
   ref.set_controller(amp.name());
   ref.set_id(job.id);
   return ref;
 }
 
-std::string AnyRevision(Stage& stage, const Installation& amp, const std::string& dataset) {
+std::string AnyRevision(Cluster& cluster, const Installation& amp, const std::string& dataset) {
   static constexpr std::array kRevisions = {kVersions[0], kVersions[1], "latest", "dev"};
-  const std::string revision = stage.dice.Pick(kRevisions);
-  const bool resolves = !amp.truth().datasets.at(dataset).current().Resolve(revision).empty();
-  return resolves ? revision : stage.dice.Pick(kRevisions);
+  const std::string revision = cluster.random.Pick(kRevisions);
+  const bool resolves = !amp.history().datasets.at(dataset).current().Resolve(revision).empty();
+  return resolves ? revision : cluster.random.Pick(kRevisions);
 }
 
 }  // namespace ampgw::simulation

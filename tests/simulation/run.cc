@@ -1,6 +1,6 @@
 #include "tests/simulation/run.h"
 
-#include "tests/simulation/mischief.h"
+#include "tests/simulation/external_changes.h"
 #include "tests/simulation/reads.h"
 #include "tests/simulation/writes.h"
 
@@ -12,18 +12,18 @@ constexpr absl::Duration kAuditPeriod = absl::Milliseconds(500);
 
 class Run {
  public:
-  Run(uint64_t seed, Tally& tally, std::FILE* history) : stage_(seed, tally, history) {}
+  Run(uint64_t seed, Tally& tally, std::FILE* history) : cluster_(seed, tally, history) {}
 
-  std::string Play() {
-    for (Installation& amp : stage_.amps) {
-      for (int count = 0; count < 3; ++count) RegisterElsewhere(stage_, amp);
-      DeployElsewhere(stage_, amp);
+  std::string Execute() {
+    for (Installation& amp : cluster_.amps) {
+      for (int count = 0; count < 3; ++count) RegisterElsewhere(cluster_, amp);
+      DeployElsewhere(cluster_, amp);
     }
     AuditNowAndThen();
     KeepBusy();
     LetFaultsPass();
-    SendEveryoneHome();
-    return stage_.checker.violation();
+    CancelEverything();
+    return cluster_.checker.violation();
   }
 
  private:
@@ -32,23 +32,23 @@ class Run {
   // Each action as often as it is to be drawn. A seed leaves some out and doubles others, so that
   // runs differ in kind.
   std::vector<Action> ChooseActions() {
-    const auto somewhere = [this](void (*act)(Stage&, Installation&)) {
-      return [this, act] { act(stage_, stage_.dice.Pick(stage_.amps)); };
+    const auto somewhere = [this](void (*act)(Cluster&, Installation&)) {
+      return [this, act] { act(cluster_, cluster_.random.Pick(cluster_.amps)); };
     };
     const std::vector<std::pair<uint64_t, Action>> weighted = {
         {8, [this] { ReadAnyDataset(); }},
-        {1, [this] { ReadJob(stage_); }},
-        {2, [this] { ListDatasets(stage_); }},
-        {1, [this] { ListJobs(stage_); }},
-        {4, [this] { WriteDataset(stage_); }},
-        {3, [this] { Deploy(stage_, audience_); }},
-        {3, [this] { WriteJob(stage_); }},
-        {3, [this] { audience_.Add(NewJobReader(stage_)); }},
-        {2, [this] { audience_.Add(NewSyncReader(stage_)); }},
-        {1, [this] { audience_.Add(NewFleetReader(stage_)); }},
+        {1, [this] { ReadJob(cluster_); }},
+        {2, [this] { ListDatasets(cluster_); }},
+        {1, [this] { ListJobs(cluster_); }},
+        {4, [this] { WriteDataset(cluster_); }},
+        {3, [this] { Deploy(cluster_, readers_); }},
+        {3, [this] { WriteJob(cluster_); }},
+        {3, [this] { readers_.Add(NewJobReader(cluster_)); }},
+        {2, [this] { readers_.Add(NewSyncReader(cluster_)); }},
+        {1, [this] { readers_.Add(NewFleetReader(cluster_)); }},
         {3, [this] { DisturbReader(); }},
-        {1, [this] { stage_.RestartGateway(); }},
-        {1, [this] { stage_.dice.Pick(stage_.amps).Upgrade(); }},
+        {1, [this] { cluster_.RestartGateway(); }},
+        {1, [this] { cluster_.random.Pick(cluster_.amps).Upgrade(); }},
         {3, somewhere(RegisterElsewhere)},
         {1, somewhere(DeleteDatasetElsewhere)},
         {2, somewhere(DeployElsewhere)},
@@ -59,69 +59,71 @@ class Run {
     };
     std::vector<Action> actions = {weighted.front().second};
     for (const auto& [weight, action] : weighted) {
-      actions.insert(actions.end(), weight * stage_.dice.Below(3), action);
+      actions.insert(actions.end(), weight * cluster_.random.Below(3), action);
     }
     return actions;
   }
 
   void ReadAnyDataset() {
-    Installation* amp = stage_.dice.Percent(60) ? &stage_.dice.Pick(stage_.amps) : nullptr;
-    Replica& replica = stage_.AnyReplica();
-    ReadDataset(stage_, replica, amp, stage_.dice.Pick(kDatasets));
+    Installation* amp =
+        cluster_.random.Percent(60) ? &cluster_.random.Pick(cluster_.amps) : nullptr;
+    Replica& replica = cluster_.AnyReplica();
+    ReadDataset(cluster_, replica, amp, cluster_.random.Pick(kDatasets));
   }
 
   void DisturbReader() {
-    Reader* reader = audience_.Any();
+    Reader* reader = readers_.Any();
     if (reader == nullptr) return;
-    if (stage_.dice.Percent(50)) return reader->Disconnect();
-    reader->Pause(stage_.dice.Millis(0, 6000));
+    if (cluster_.random.Percent(50)) return reader->Disconnect();
+    reader->Pause(cluster_.random.Millis(0, 6000));
   }
 
   void AuditNowAndThen() {
-    for (const std::unique_ptr<Reader>& reader : audience_.readers) reader->Audit();
-    stage_.Later(kAuditPeriod, [this] { AuditNowAndThen(); });
+    for (const std::unique_ptr<Reader>& reader : readers_.all) reader->Audit();
+    cluster_.Later(kAuditPeriod, [this] { AuditNowAndThen(); });
   }
 
   // Half of the actions come so soon after the last that their requests overlap.
   void KeepBusy() {
     const std::vector<Action> actions = ChooseActions();
-    for (const absl::Time end = stage_.Now() + kBusyTime; stage_.Now() < end;) {
-      stage_.clock.Advance(stage_.dice.Millis(0, stage_.dice.Percent(50) ? 40 : 900));
-      stage_.dice.Pick(actions)();
+    for (const absl::Time end = cluster_.Now() + kBusyTime; cluster_.Now() < end;) {
+      cluster_.clock.Advance(cluster_.random.Millis(0, cluster_.random.Percent(50) ? 40 : 900));
+      cluster_.random.Pick(actions)();
     }
   }
 
   // Goes on until the audits have held every stream to its standard for a calm controller.
   void LetFaultsPass() {
     const auto calm = [this](const Installation& amp) {
-      return amp.Calm(stage_.Now() - 2 * kAuditPeriod);
+      return amp.Calm(cluster_.Now() - 2 * kAuditPeriod);
     };
-    stage_.clock.Advance(kPromptly + kAuditPeriod);
-    while (!std::all_of(stage_.amps.begin(), stage_.amps.end(), calm)) {
-      stage_.clock.Advance(kAuditPeriod);
+    cluster_.clock.Advance(kPromptly + kAuditPeriod);
+    while (!std::all_of(cluster_.amps.begin(), cluster_.amps.end(), calm)) {
+      cluster_.clock.Advance(kAuditPeriod);
     }
   }
 
-  void SendEveryoneHome() {
-    stage_.Close();
-    stage_.clock.Advance(kHealthTimeout);
-    for (const Rpc& rpc : stage_.rpcs) {
-      stage_.checker.Expect("calls-end", rpc.call->done(), rpc.name, " outlasts its cancellation");
+  void CancelEverything() {
+    cluster_.Close();
+    cluster_.clock.Advance(kHealthTimeout);
+    for (const Rpc& rpc : cluster_.rpcs) {
+      cluster_.checker.Expect("calls-end", rpc.call->done(), rpc.name,
+                              " outlasts its cancellation");
     }
-    const uint64_t before = stage_.network.requests();
-    stage_.clock.Advance(2 * kHeartbeatInterval);
-    stage_.checker.Expect("no-watchers-no-polls", stage_.network.requests() == before,
-                          "a gateway still sends requests");
+    const uint64_t before = cluster_.network.requests();
+    cluster_.clock.Advance(2 * kHeartbeatInterval);
+    cluster_.checker.Expect("no-watchers-no-polls", cluster_.network.requests() == before,
+                            "a gateway still sends requests");
   }
 
-  Stage stage_;
-  Audience audience_{stage_};
+  Cluster cluster_;
+  ReaderSet readers_{cluster_};
 };
 
 }  // namespace
 
 std::string RunSeed(uint64_t seed, Tally& tally, std::FILE* history) {
-  return Run(seed, tally, history).Play();
+  return Run(seed, tally, history).Execute();
 }
 
 }  // namespace ampgw::simulation

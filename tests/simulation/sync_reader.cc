@@ -9,23 +9,23 @@ namespace {
 
 class SyncReader : public Reader {
  public:
-  SyncReader(Stage& stage, const Installation& amp)
-      : Reader(stage), amp_(amp), dataset_(stage.dice.Pick(kDatasets)) {
-    Dice& dice = stage.dice;
-    job_ = dice.Percent(40) ? AnyJob(stage, amp) : nullptr;
+  SyncReader(Cluster& cluster, const Installation& amp)
+      : Reader(cluster), amp_(amp), dataset_(cluster.random.Pick(kDatasets)) {
+    Random& random = cluster.random;
+    job_ = random.Percent(40) ? AnyJob(cluster, amp) : nullptr;
     if (job_ != nullptr && !job_->fills_tables) job_ = nullptr;
     if (job_ != nullptr) {
       *request_.mutable_sync_job() = RefOf(amp, *job_);
       dataset_ = job_->dataset;
     } else {
-      revision_ = AnyRevision(stage, amp, dataset_);
+      revision_ = AnyRevision(cluster, amp, dataset_);
       request_.set_dataset(dataset_ + "@" + revision_);
       request_.set_controller(amp.name());
-      request_.set_wait_for_job(dice.Percent(60));
+      request_.set_wait_for_job(random.Percent(60));
     }
-    if (dice.Percent(65)) {
-      request_.set_until_block(dice.Between(10, 105));
-    } else if (dice.Percent(70)) {
+    if (random.Percent(65)) {
+      request_.set_until_block(random.Between(10, 105));
+    } else if (random.Percent(70)) {
       request_.set_until_completed(true);
     }
   }
@@ -39,10 +39,10 @@ class SyncReader : public Reader {
 
  private:
   bool Resolving() const override { return hash_.empty(); }
-  absl::Time Since() const { return amp_.Horizon(rpc().began_at); }
-  const TrueData& data() const { return amp_.truth().data.at(hash_); }
+  absl::Time Since() const { return amp_.EarliestVisible(rpc().began_at); }
+  const DataHistory& data() const { return amp_.history().data.at(hash_); }
   bool EverResolved(const std::string& hash) const {
-    return amp_.truth().datasets.at(dataset_).Ever(
+    return amp_.history().datasets.at(dataset_).Ever(
         Since(), [&](const Tags& tags) { return tags.Resolve(revision_) == hash; });
   }
 
@@ -60,23 +60,23 @@ class SyncReader : public Reader {
       Expect("events", followed_ != nullptr && place_.Take(*followed_, event), "got event ",
              event.id(), " out of turn");
     }
-    if (response.has_progress()) JudgeProgress(amp_, response.progress());
+    if (response.has_progress()) CheckProgress(amp_, response.progress());
   }
 
   void TakeJob(const v1::Job& job) {
-    const TrueJob* truth = &amp_.truth().jobs.at(job.id());
-    Expect("sync-is-pinned", truth->hash == hash_ && (job_ == nullptr || job_ == truth),
+    const JobHistory* actual = &amp_.history().jobs.at(job.id());
+    Expect("sync-is-pinned", actual->hash == hash_ && (job_ == nullptr || job_ == actual),
            "follows the wrong job");
-    if (std::exchange(followed_, truth) != truth) {
+    if (std::exchange(followed_, actual) != actual) {
       state_ = 0;
-      place_ = {0, truth->log.size()};
+      place_ = {0, actual->log.size()};
     }
-    TakeState(*truth, job, state_);
+    TakeState(*actual, job, state_);
   }
 
   // Whether every table has the blocks up to `last`, and `writer` writes them. 0 is any job or
   // none.
-  bool Reaches(const TrueData::Tables& tables, uint64_t last, int64_t writer = 0) const {
+  bool Reaches(const DataHistory::Tables& tables, uint64_t last, int64_t writer = 0) const {
     return std::all_of(tables.begin(), tables.end(), [&](const TableState& table) {
       return table.first && *table.first <= data().start_block && *table.last >= last &&
              (writer == 0 || table.writer == writer);
@@ -97,17 +97,18 @@ class SyncReader : public Reader {
 
   // Whether, at some moment of the call, a job that it could mean was as `holds` says.
   bool SomeJobWas(const std::function<bool(const JobState&)>& holds) const {
-    return std::any_of(amp_.truth().jobs.begin(), amp_.truth().jobs.end(), [&](const auto& entry) {
-      const TrueJob& job = entry.second;
-      const bool meant =
-          job_ ? &job == job_ : job.fills_tables && (hash_.empty() || job.hash == hash_);
-      return meant && job.state.Ever(Since(), holds);
-    });
+    return std::any_of(
+        amp_.history().jobs.begin(), amp_.history().jobs.end(), [&](const auto& entry) {
+          const JobHistory& job = entry.second;
+          const bool meant =
+              job_ ? &job == job_ : job.fills_tables && (hash_.empty() || job.hash == hash_);
+          return meant && job.state.Ever(Since(), holds);
+        });
   }
 
   // Whether a writer of the tables was missing, or was another job, at some moment of the call.
   bool EverLackedWriter(const std::string& hash) const {
-    return amp_.truth().data.at(hash).tables.Ever(Since(), [this](const auto& tables) {
+    return amp_.history().data.at(hash).tables.Ever(Since(), [this](const auto& tables) {
       return std::any_of(tables.begin(), tables.end(), [this](const TableState& table) {
         return job_ != nullptr ? table.writer != job_->id : table.writer == 0;
       });
@@ -115,10 +116,10 @@ class SyncReader : public Reader {
   }
 
   // Whether the reason was true at some moment of the call.
-  bool Obstructed(const std::string& reason) const {
+  bool ReasonWasTrue(const std::string& reason) const {
     if (reason == "NOT_DEPLOYED" || reason == "JOB_DELETED") {
-      if (job_ != nullptr) return reason == "JOB_DELETED" && job_->DeletedBy(stage_.Now());
-      const auto& all = amp_.truth().data;
+      if (job_ != nullptr) return reason == "JOB_DELETED" && job_->DeletedBy(cluster_.Now());
+      const auto& all = amp_.history().data;
       return !request_.wait_for_job() &&
              std::any_of(all.begin(), all.end(), [this](const auto& one) {
                return EverResolved(one.first) && EverLackedWriter(one.first);
@@ -137,7 +138,7 @@ class SyncReader : public Reader {
            });
   }
 
-  bool JudgeEnd(const absl::Status& status) override {
+  bool CheckEnd(const absl::Status& status) override {
     if (status.ok()) {
       Expect("sync-ok-has-data",
              request_.until_case() != v1::WatchSyncRequest::UNTIL_NOT_SET && last_.reached() &&
@@ -145,12 +146,12 @@ class SyncReader : public Reader {
              "is OK, and the data is not there");
     } else if (absl::IsFailedPrecondition(status)) {
       const std::string reason = call::InfoOf(status).reason;
-      Expect("sync-failure-is-true", Obstructed(reason), "failed with ", reason);
+      Expect("sync-failure-is-true", ReasonWasTrue(reason), "failed with ", reason);
     } else if (absl::IsNotFound(status)) {
       Expect("sync-failure-is-true", hash_.empty() && LackedTarget(), "is NOT_FOUND");
     } else {
       // A request may fail before the stream has begun, as it may in a unary call.
-      return hash_.empty() && !stage_.Calm(rpc(), &amp_) && absl::IsInternal(status);
+      return hash_.empty() && !cluster_.Calm(rpc(), &amp_) && absl::IsInternal(status);
     }
     return true;
   }
@@ -159,13 +160,13 @@ class SyncReader : public Reader {
     if (job_ == nullptr) return EverResolved("");
     // A job's hash may have left its dataset, which only a deletion of the dataset does.
     return !job_->state.Always(Since(), std::mem_fn(&JobState::exists)) ||
-           amp_.truth().datasets.at(dataset_).Ever(
-               job_->state.entries()[1].since - kAftermath,
+           amp_.history().datasets.at(dataset_).Ever(
+               job_->state.entries()[1].since - kRecovery,
                [](const Tags& tags) { return tags.dev.empty(); });
   }
 
   // Whether the condition has held ever since `from`, in the progress that Amp reports for `job`.
-  bool Held(absl::Time from, const TrueJob& job) const {
+  bool Held(absl::Time from, const JobHistory& job) const {
     uint64_t last = request_.until_block();
     if (request_.has_until_completed()) {
       const auto& [since, state] = job.state.entries().back();
@@ -188,8 +189,8 @@ class SyncReader : public Reader {
     const int64_t writer = data().tables.current().front().writer;
     if (earlier < rpc().began_at || writer == 0 || (job_ != nullptr && job_->id != writer))
       return "";
-    const TrueJob& job = amp_.truth().jobs.at(writer);
-    const auto writes_all = [writer](const TrueData::Tables& tables) {
+    const JobHistory& job = amp_.history().jobs.at(writer);
+    const auto writes_all = [writer](const DataHistory::Tables& tables) {
       return std::all_of(tables.begin(), tables.end(),
                          [writer](const TableState& table) { return table.writer == writer; });
     };
@@ -202,20 +203,21 @@ class SyncReader : public Reader {
 
   // That another name's job has completed the tables says nothing while the dataset's own is to
   // run.
-  bool AwaitsOwnJob(absl::Time from, const TrueJob& writer) const {
+  bool AwaitsOwnJob(absl::Time from, const JobHistory& writer) const {
     if (job_ != nullptr || !request_.has_until_completed() || writer.dataset == dataset_)
       return false;
     const auto unsettled = [](const JobState& state) { return state.exists() && !state.settled(); };
-    return std::any_of(amp_.truth().jobs.begin(), amp_.truth().jobs.end(), [&](const auto& entry) {
-      const TrueJob& job = entry.second;
-      return job.fills_tables && job.dataset == dataset_ && job.hash == hash_ &&
-             job.state.Ever(from, unsettled);
-    });
+    return std::any_of(amp_.history().jobs.begin(), amp_.history().jobs.end(),
+                       [&](const auto& entry) {
+                         const JobHistory& job = entry.second;
+                         return job.fills_tables && job.dataset == dataset_ && job.hash == hash_ &&
+                                job.state.Ever(from, unsettled);
+                       });
   }
 
   const Installation& amp_;
   // Null in a watch by dataset.
-  const TrueJob* job_;
+  const JobHistory* job_;
   std::string dataset_;
   std::string revision_;
   v1::WatchSyncRequest request_;
@@ -223,15 +225,15 @@ class SyncReader : public Reader {
   // Of the current call.
   std::string hash_;
   v1::WatchSyncResponse last_;
-  const TrueJob* followed_ = nullptr;
+  const JobHistory* followed_ = nullptr;
   size_t state_ = 0;
-  LogPlace place_;
+  LogPosition place_;
 };
 
 }  // namespace
 
-std::unique_ptr<Reader> NewSyncReader(Stage& stage) {
-  return std::make_unique<SyncReader>(stage, stage.dice.Pick(stage.amps));
+std::unique_ptr<Reader> NewSyncReader(Cluster& cluster) {
+  return std::make_unique<SyncReader>(cluster, cluster.random.Pick(cluster.amps));
 }
 
 }  // namespace ampgw::simulation

@@ -7,13 +7,13 @@
 namespace ampgw::simulation {
 
 // Registers or deletes, with reads of the same dataset racing it and following it.
-void WriteDataset(Stage& stage);
+void WriteDataset(Cluster& cluster);
 // May go on to watch the job from the deploy's token.
-void Deploy(Stage& stage, Audience& audience);
+void Deploy(Cluster& cluster, ReaderSet& readers);
 // Stops or deletes.
-void WriteJob(Stage& stage);
+void WriteJob(Cluster& cluster);
 
 // Few enough that datasets come to share one, and so take each other's tables.
-std::string AnyManifest(Dice& dice);
+std::string AnyManifest(Random& random);
 
 }  // namespace ampgw::simulation

@@ -46,7 +46,7 @@ struct JobState {
   std::optional<uint64_t> end_block;
 };
 
-struct TrueEvent {
+struct LoggedEvent {
   bool Is(const v1::JobEvent& event) const;
 
   int64_t id = 0;
@@ -54,7 +54,7 @@ struct TrueEvent {
   absl::Time created_at;
 };
 
-struct TrueJob {
+struct JobHistory {
   // The index of `job` among the states, if it ever was one.
   std::optional<size_t> IndexOf(const v1::Job& job) const;
   // Also after a deletion.
@@ -68,7 +68,7 @@ struct TrueJob {
   std::string hash;
   bool fills_tables = false;
   Timeline<JobState> state;
-  std::vector<TrueEvent> log;
+  std::vector<LoggedEvent> log;
 };
 
 struct TableState {
@@ -82,21 +82,21 @@ struct TableState {
 };
 
 // One manifest's tables, in the order of kTables.
-struct TrueData {
+struct DataHistory {
   using Tables = std::array<TableState, kTables.size()>;
 
   uint64_t start_block = 0;
   Timeline<Tables> tables;
 };
 
-struct Truth {
+struct History {
   // Call it after each step of the world, and with `written` after each write.
   void Observe(const ampsim::World& world, bool written);
 
   std::map<std::string, Timeline<Tags>> datasets;
-  std::map<int64_t, TrueJob> jobs;
+  std::map<int64_t, JobHistory> jobs;
   // By hash.
-  std::map<std::string, TrueData> data;
+  std::map<std::string, DataHistory> data;
 
  private:
   absl::Time last_stamp_;

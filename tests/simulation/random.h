@@ -9,11 +9,11 @@
 namespace ampgw::simulation {
 
 // Every choice of a run. It avoids the standard distributions, which differ between libraries.
-class Dice {
+class Random {
  public:
-  explicit Dice(uint64_t seed) : random_(seed) {}
+  explicit Random(uint64_t seed) : engine_(seed) {}
 
-  uint64_t Below(uint64_t count) { return random_() % count; }
+  uint64_t Below(uint64_t count) { return engine_() % count; }
   uint64_t Between(uint64_t low, uint64_t high) { return low + Below(high - low + 1); }
   bool Percent(uint64_t chance) { return Below(100) < chance; }
   // To the microsecond, so that two things seldom share an instant.
@@ -27,7 +27,7 @@ class Dice {
   }
 
  private:
-  std::mt19937_64 random_;
+  std::mt19937_64 engine_;
 };
 
 }  // namespace ampgw::simulation

@@ -1,16 +1,16 @@
-#include "tests/simulation/stage.h"
+#include "tests/simulation/cluster.h"
 
 namespace ampgw::simulation {
 namespace {
 
 constexpr absl::Duration kStepOfAmpSim = absl::Milliseconds(100);
 
-services::Options GatewayOptions(const std::deque<Installation>& amps, Dice& dice) {
+services::Options GatewayOptions(const std::deque<Installation>& amps, Random& random) {
   services::Options options;
   options.cache.ttl = kTtl;
   options.cache.max_stale = kMaxStale;
   // A few entries, so that some are evicted.
-  if (dice.Percent(10)) options.cache.max_bytes = 6000;
+  if (random.Percent(10)) options.cache.max_bytes = 6000;
   options.watch.poll_interval = kPollInterval;
   options.watch.progress_interval = kProgressInterval;
   options.watch.progress_share = kProgressShare;
@@ -32,48 +32,48 @@ services::Options GatewayOptions(const std::deque<Installation>& amps, Dice& dic
 
 }  // namespace
 
-Stage::Stage(uint64_t seed, Tally& tally, std::FILE* history)
+Cluster::Cluster(uint64_t seed, Tally& tally, std::FILE* history)
     : clock(~seed),
-      dice(seed),
+      random(seed),
       checker(clock, tally, history),
-      network(clock, dice, checker, amps) {
-  amps.emplace_back(clock, dice, checker, "ap");
-  amps.emplace_back(clock, dice, checker, "eu");
-  if (dice.Percent(30)) amps.emplace_back(clock, dice, checker, "us");
+      network(clock, random, checker, amps) {
+  amps.emplace_back(clock, random, checker, "ap");
+  amps.emplace_back(clock, random, checker, "eu");
+  if (random.Percent(30)) amps.emplace_back(clock, random, checker, "us");
   serving_ = {&StartGateway(), &StartGateway()};
   ObserveEachStep();
 }
 
-Stage::~Stage() {
+Cluster::~Cluster() {
   for (Rpc& rpc : rpcs) rpc.call->on_change = nullptr;
   replicas_.clear();
   // Coroutines that were told to end have yet to run.
   clock.Advance(absl::ZeroDuration());
 }
 
-void Stage::ObserveEachStep() {
+void Cluster::ObserveEachStep() {
   for (Installation& amp : amps) amp.Observe();
   next_step_ = clock.After(kStepOfAmpSim, [this] { ObserveEachStep(); });
 }
 
-void Stage::Later(absl::Duration delay, std::function<void()> action) {
+void Cluster::Later(absl::Duration delay, std::function<void()> action) {
   if (!closed_) plans_.push_back(clock.After(delay, std::move(action)));
 }
 
-void Stage::Close() {
+void Cluster::Close() {
   closed_ = true;
   plans_.clear();
   for (Rpc& rpc : rpcs) Cancel(rpc);
 }
 
-Replica& Stage::StartGateway() {
+Replica& Cluster::StartGateway() {
   return replicas_.emplace_back(
       Replica{absl::StrCat("gw", replicas_.size() + 1),
-              std::make_unique<test::CoreGateway>(clock, network, GatewayOptions(amps, dice))});
+              std::make_unique<test::CoreGateway>(clock, network, GatewayOptions(amps, random))});
 }
 
-void Stage::RestartGateway() {
-  Replica*& place = dice.Pick(serving_);
+void Cluster::RestartGateway() {
+  Replica*& place = random.Pick(serving_);
   Replica* const old = std::exchange(place, &StartGateway());
   checker.Note(old->name, " gives way to ", place->name);
   for (Rpc& rpc : rpcs) {
@@ -82,10 +82,10 @@ void Stage::RestartGateway() {
   old->gateway->core().Reconfigure({});
 }
 
-Rpc& Stage::Start(Replica& replica, const google::protobuf::Message& request,
-                  test::CallOptions options,
-                  std::function<void(const Rpc&, const std::string&)> take,
-                  std::function<void(const Rpc&)> end) {
+Rpc& Cluster::Start(Replica& replica, const google::protobuf::Message& request,
+                    test::CallOptions options,
+                    std::function<void(const Rpc&, const std::string&)> take,
+                    std::function<void(const Rpc&)> end) {
   options.request_id = absl::StrCat("#", rpcs.size(), "@", replica.name);
   Rpc& rpc = rpcs.emplace_back(Rpc{options.request_id, rpcs.size(), &replica, Now(), options});
   if (checker.keeps_history()) {
@@ -113,27 +113,27 @@ Rpc& Stage::Start(Replica& replica, const google::protobuf::Message& request,
   return rpc;
 }
 
-void Stage::Cancel(Rpc& rpc, const absl::Status& why) {
+void Cluster::Cancel(Rpc& rpc, const absl::Status& why) {
   if (rpc.call->done() || !rpc.interruption.ok()) return;
   checker.Note(rpc.name, " is cut short: ", why.message());
   rpc.interruption = why;
   rpc.call->Cancel(why);
 }
 
-Installation& Stage::Named(const std::string& controller) {
+Installation& Cluster::Named(const std::string& controller) {
   for (Installation& amp : amps) {
     if (amp.name() == controller) return amp;
   }
   throw std::runtime_error("no controller is named '" + controller + "'");
 }
 
-bool Stage::Calm(const Rpc& rpc, const Installation* amp) const {
+bool Cluster::Calm(const Rpc& rpc, const Installation* amp) const {
   return std::all_of(amps.begin(), amps.end(), [&](const Installation& one) {
-    return (amp != nullptr && amp != &one) || one.Faultless(rpc.began_at - kAftermath);
+    return (amp != nullptr && amp != &one) || one.Faultless(rpc.began_at - kRecovery);
   });
 }
 
-void Stage::ExpectAnswer(const Rpc& rpc, const Installation* amp) {
+void Cluster::ExpectAnswer(const Rpc& rpc, const Installation* amp) {
   if (!rpc.interruption.ok() || rpc.options.timeout < absl::Seconds(1) || !Calm(rpc, amp)) return;
   const absl::Status& status = rpc.call->status();
   checker.Expect("calm-calls-succeed",

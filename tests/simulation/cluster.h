@@ -43,17 +43,17 @@ struct Rpc {
   absl::Status interruption = {};
 };
 
-class Stage {
+class Cluster {
  public:
-  Stage(uint64_t seed, Tally& tally, std::FILE* history);
-  ~Stage();
+  Cluster(uint64_t seed, Tally& tally, std::FILE* history);
+  ~Cluster();
 
   absl::Time Now() const { return clock.Now(); }
   void Later(absl::Duration delay, std::function<void()> action);
   // Cancels every call. From then on, nothing that Later is given happens.
   void Close();
 
-  Replica& AnyReplica() { return *dice.Pick(serving_); }
+  Replica& AnyReplica() { return *random.Pick(serving_); }
   bool Serves(const Replica& replica) const {
     return std::count(serving_.begin(), serving_.end(), &replica) > 0;
   }
@@ -78,12 +78,12 @@ class Stage {
              std::function<void(const Rpc&, const Response&)> end) {
     const auto kept = std::make_shared<Response>();
     const absl::Duration timeout =
-        dice.Percent(15) ? dice.Millis(0, 2000) : absl::InfiniteDuration();
+        random.Percent(15) ? random.Millis(0, 2000) : absl::InfiniteDuration();
     Rpc& rpc = Stream<Response>(
         replica, request, {.timeout = timeout, .no_cache = no_cache},
         [kept](const Response& response) { *kept = response; },
         [kept, end = std::move(end)](const Rpc& done) { end(done, *kept); });
-    if (dice.Percent(8)) Later(dice.Millis(0, 80), [this, &rpc] { Cancel(rpc); });
+    if (random.Percent(8)) Later(random.Millis(0, 80), [this, &rpc] { Cancel(rpc); });
   }
   void Cancel(Rpc& rpc, const absl::Status& why = absl::CancelledError("the caller left"));
 
@@ -95,7 +95,7 @@ class Stage {
   void ExpectAnswer(const Rpc& rpc, const Installation* amp);
 
   test::FakeScheduler clock;
-  Dice dice;
+  Random random;
   Checker checker;
   std::deque<Installation> amps;
   Network network;

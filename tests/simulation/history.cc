@@ -1,4 +1,4 @@
-#include "tests/simulation/truth.h"
+#include "tests/simulation/history.h"
 
 #include "absl/strings/str_split.h"
 #include "sim/text.h"
@@ -7,7 +7,7 @@
 namespace ampgw::simulation {
 namespace {
 
-void ObserveCatalog(const ampsim::World& world, Truth& truth) {
+void ObserveCatalog(const ampsim::World& world, History& history) {
   for (const char* name : kDatasets) {
     const auto found = world.db.catalog.datasets.find(absl::StrSplit(name, '/'));
     Tags tags;
@@ -16,14 +16,14 @@ void ObserveCatalog(const ampsim::World& world, Truth& truth) {
       tags.latest = found->second.latest;
       tags.dev = found->second.dev;
     }
-    truth.datasets[name].Set(world.now, tags);
+    history.datasets[name].Set(world.now, tags);
   }
   for (const auto& [hash, manifest] : world.db.catalog.manifests) {
-    truth.data[hash].start_block = manifest->start_block;
+    history.data[hash].start_block = manifest->start_block;
   }
 }
 
-void ObserveJob(const ampsim::Job& job, absl::Time now, TrueJob& known) {
+void ObserveJob(const ampsim::Job& job, absl::Time now, JobHistory& known) {
   if (job.updated == known.state.current().updated_at) return;
   known.id = job.id;
   known.dataset = job.spec.dataset.Dataset();
@@ -38,21 +38,21 @@ void ObserveJob(const ampsim::Job& job, absl::Time now, TrueJob& known) {
   known.state.Set(now, {job.status, job.updated, job.events.size(), end});
 }
 
-void ObserveJobs(const ampsim::World& world, Truth& truth) {
+void ObserveJobs(const ampsim::World& world, History& history) {
   for (int64_t id = 1; id < world.db.jobs.NextId(); ++id) {
     if (const ampsim::Job* job = world.db.jobs.Find(id)) {
-      ObserveJob(*job, world.now, truth.jobs[id]);
-    } else if (truth.jobs.contains(id)) {
-      truth.jobs.at(id).state.Set(world.now, {});
+      ObserveJob(*job, world.now, history.jobs[id]);
+    } else if (history.jobs.contains(id)) {
+      history.jobs.at(id).state.Set(world.now, {});
     }
   }
 }
 
-void ObserveTables(const ampsim::World& world, Truth& truth) {
+void ObserveTables(const ampsim::World& world, History& history) {
   const ampsim::Storage& storage = world.db.storage;
   for (auto at = storage.active.begin(); at != storage.active.end();) {
     const std::string& hash = at->first.first;
-    TrueData::Tables tables;
+    DataHistory::Tables tables;
     for (; at != storage.active.end() && at->first.first == hash; ++at) {
       if (at->second == 0) continue;
       const ampsim::Revision& revision = storage.revisions.at(at->second);
@@ -63,7 +63,7 @@ void ObserveTables(const ampsim::World& world, Truth& truth) {
       table.first = revision.ranges.front().first;
       table.last = revision.ranges.front().last;
     }
-    truth.data.at(hash).tables.Set(world.now, tables);
+    history.data.at(hash).tables.Set(world.now, tables);
   }
 }
 
@@ -83,23 +83,23 @@ bool JobState::Is(const v1::Job& job) const {
   return updated_at == TimeOf(job.updated_at()) && status == job.status_text();
 }
 
-bool TrueEvent::Is(const v1::JobEvent& event) const {
+bool LoggedEvent::Is(const v1::JobEvent& event) const {
   return id == event.id() && status == event.status_text() &&
          created_at == TimeOf(event.created_at());
 }
 
-std::optional<size_t> TrueJob::IndexOf(const v1::Job& job) const {
+std::optional<size_t> JobHistory::IndexOf(const v1::Job& job) const {
   for (size_t index = 0; index < state.entries().size(); ++index) {
     if (state.entries()[index].value.Is(job)) return index;
   }
   return std::nullopt;
 }
 
-size_t TrueJob::EventsAt(absl::Time time) const {
+size_t JobHistory::EventsAt(absl::Time time) const {
   return DeletedBy(time) ? log.size() : state.At(time).events;
 }
 
-void Truth::Observe(const ampsim::World& world, bool written) {
+void History::Observe(const ampsim::World& world, bool written) {
   const bool stamped = std::exchange(last_stamp_, world.last_stamp) != world.last_stamp;
   const int64_t last_file = world.db.storage.last_file_id;
   const bool filled = std::exchange(last_file_, last_file) != last_file;

@@ -89,17 +89,22 @@ Task<ProgressReading> ReadProgress(const Upstream& upstream, absl::string_view r
   return Read<ProgressReading>(upstream, Request("GET", route, {{"id", job_id}}), DecodeProgress);
 }
 
-// Tries the route that is expected to work, and then the other.
+// Tries the route that is expected to work, and then the other. If both are missing, Amp may have
+// been upgraded between the two requests, so the newer route is tried last.
 Task<ProgressReading> ReadEitherRoute(Upstream upstream, int64_t job_id) {
   constexpr absl::string_view kOlderRoute = "/jobs/{id}/progress";
   if (Lacks(upstream, Feature::kJobStatus)) {
     absl::StatusOr<ProgressReading> older = co_await ReadProgress(upstream, kOlderRoute, job_id);
     if (!absl::IsUnimplemented(older.status())) co_return older;
   }
-  absl::StatusOr<ProgressReading> newer =
-      co_await ReadProgress(upstream, upstream.controller->options().routes.job_status, job_id);
-  if (!RouteIsMissing(upstream, Feature::kJobStatus, newer.status())) co_return newer;
-  co_return co_await ReadProgress(upstream, kOlderRoute, job_id);
+  for (bool tried_both = false;; tried_both = true) {
+    absl::StatusOr<ProgressReading> newer =
+        co_await ReadProgress(upstream, upstream.controller->options().routes.job_status, job_id);
+    if (!RouteIsMissing(upstream, Feature::kJobStatus, newer.status()) || tried_both)
+      co_return newer;
+    absl::StatusOr<ProgressReading> older = co_await ReadProgress(upstream, kOlderRoute, job_id);
+    if (!absl::IsUnimplemented(older.status())) co_return older;
+  }
 }
 
 v1::GetDatasetStatsResponse DecodeStats(json::Value reply, const std::string& controller) {

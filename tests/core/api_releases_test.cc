@@ -31,6 +31,16 @@ TEST_F(UpgradeTest, ProgressFollowsItsRouteBothWays) {
   }
 }
 
+TEST_F(UpgradeTest, ProgressOutlastsAnUpgradeBetweenItsTwoRoutes) {
+  const std::string job =
+      absl::StrCat("job { id: ", eu.Deploy("acme/eth@1.0.0", R"({"end_block":"50"})"), " }");
+  clock.Advance(absl::Seconds(2));
+  eu.tamper = [this](const ampsim::Request& request, ampsim::Reply&) {
+    if (request.target.ends_with("/status")) UpgradeTo("2026-11");
+  };
+  EXPECT_EQ(Must<v1::GetJobProgressResponse>(job).progress().tables(0).current_block(), 50);
+}
+
 TEST_F(UpgradeTest, ADeployOptionIsNeverLostToAnUpgrade) {
   for (const char* api : {"2026-03", "2026-11", "2026-04"}) {
     UpgradeTo(api);

@@ -71,6 +71,14 @@ void AppendEvents(ControlCall& call) {
   call.answer["last_event_id"] = job.events.back().id;
 }
 
+void PredateLog(ControlCall& call) {
+  RejectOtherKeys(call.body, {"kept_events"});
+  Job& job = ControlledJob(call);
+  const uint64_t kept = UnsignedOr(call.body, "kept_events", 0);
+  if (kept >= job.events.size()) throw BadBody("kept_events: fewer than the job has");
+  call.world.db.jobs.PredateLog(job, kept);
+}
+
 std::vector<BlockRange> OrderedRanges(const World& world, const Json& body) {
   std::vector<BlockRange> ranges;
   for (const Json& pair : AsArray(Required(body, "ranges"), "ranges")) {
@@ -171,6 +179,7 @@ std::vector<Control> JobControls() {
       {"POST", PathPattern("/_sim/jobs"), AddJobs},
       {"POST", PathPattern("/_sim/jobs/{id}/transition"), ForceTransition},
       {"POST", PathPattern("/_sim/jobs/{id}/events"), AppendEvents},
+      {"POST", PathPattern("/_sim/jobs/{id}/predate-log"), PredateLog},
       {"PUT", PathPattern("/_sim/jobs/{id}/tables/{table}"), SetTable},
       {"POST", PathPattern("/_sim/failures"), PlanFailure},
       {"DELETE", PathPattern("/_sim/failures"), ClearFailures},

@@ -39,6 +39,18 @@ void JobTable::LogEvent(Job& job, std::string detail) {
   if (job.status == kScheduled) ++job.attempts;
 }
 
+void JobTable::PredateLog(Job& job, size_t kept) {
+  job.events.erase(job.events.begin(), job.events.end() - static_cast<std::ptrdiff_t>(kept) - 1);
+  JobEvent& first = job.events.front();
+  first.created_at = job.created_at;
+  if (first.status != kScheduled) first.detail.clear();
+  job.attempts = std::count_if(job.events.begin(), job.events.end(),
+                               [](const JobEvent& event) { return event.status == kScheduled; });
+  if (job.attempts > 0) return;
+  job.events.push_back({++last_event_id_, job.created_at, job.node, kScheduled, job.descriptor});
+  job.attempts = 1;
+}
+
 void JobTable::Erase(int64_t id) {
   const Job& job = jobs_.at(id);
   by_key_.erase(job.key);

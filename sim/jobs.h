@@ -74,6 +74,8 @@ class JobTable {
   void SetStatus(Job& job, const std::string& status, absl::Time time);
   // Logs the job's current status.
   void LogEvent(Job& job, std::string detail);
+  // Leaves the log as Amp's migrations would, had it begun before the job's last `kept` events.
+  void PredateLog(Job& job, size_t kept);
   void Erase(int64_t id);
   int64_t NextId() const { return last_job_id_ + 1; }
 

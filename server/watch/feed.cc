@@ -13,6 +13,14 @@ constexpr int kEnoughOvertakenAnswers = 3;
 
 }  // namespace
 
+Outage NewOutage(const amp::Upstream& upstream, absl::string_view cause) {
+  auto outage = std::make_shared<v1::ControllerOutage>();
+  outage->set_controller(upstream.name());
+  *outage->mutable_since() = call::ToProto(upstream.scheduler().WallTime());
+  outage->set_message(std::string(cause));
+  return outage;
+}
+
 Feed::Feed(const amp::Upstream& upstream, std::shared_ptr<PollContext> context,
            absl::string_view kind)
     : context_(std::move(context)),
@@ -130,15 +138,17 @@ Task<void> Feed::Poll() {
 }
 
 void Feed::RecordFailedPoll(const absl::Status& outcome, absl::Duration took) {
+  if (absl::IsPermissionDenied(outcome) && context_->ends_when_denied) return End(outcome);
   // The gateway's own token is the operator's to mend, so its refusal is only an outage.
-  if (upstream_.controller->options().forward_token) {
-    if (absl::IsPermissionDenied(outcome)) return End(outcome);
+  if (absl::IsUnauthenticated(outcome) && upstream_.controller->options().forward_token) {
     Feed* root = this;
     while (root->parent_) root = root->parent_.get();
-    if (absl::IsUnauthenticated(outcome)) return root->End(outcome);
+    return root->End(outcome);
   }
   const bool down = context_->down != nullptr;
-  schedule_.PlanAfterFailure(down ? absl::ZeroDuration() : took);
+  // One request that hung is retried at once, so that its outage lasts for one timeout.
+  const bool repeated = !down && failing_since_ != absl::InfiniteFuture();
+  schedule_.PlanAfterFailure(repeated ? took : absl::ZeroDuration());
 
   const absl::Time now = scheduler().Now();
   failing_since_ = down ? absl::InfiniteFuture() : std::min(failing_since_, now - took);
@@ -158,11 +168,7 @@ void Feed::ReportOutage(absl::string_view cause) {
     own_outage_ = context_->down;
     return;
   }
-  auto outage = std::make_shared<v1::ControllerOutage>();
-  outage->set_controller(upstream_.name());
-  *outage->mutable_since() = call::ToProto(scheduler().WallTime());
-  outage->set_message(std::string(cause));
-  own_outage_ = std::move(outage);
+  own_outage_ = NewOutage(upstream_, cause);
   OutageChanged();
 }
 

@@ -22,11 +22,15 @@ using Tick = uint64_t;
 // The same pointer for as long as it is the same outage. Null when there is none.
 using Outage = std::shared_ptr<const v1::ControllerOutage>;
 
+Outage NewOutage(const amp::Upstream& upstream, absl::string_view cause);
+
 // What the feeds of one tree share.
 struct PollContext {
   const Options& options;
   std::shared_ptr<Budget> budget;
   std::string credential;
+  // Whether a 403 ends the feed that got it. Otherwise it is an outage, and is retried.
+  bool ends_when_denied = false;
   Tick last_tick = 0;
   // When the last write through this gateway ended.
   Tick last_write = 0;

@@ -4,22 +4,24 @@
 
 namespace ampgw::watch {
 
-std::shared_ptr<Poller> Hub::HoldPoller(const amp::Upstream& upstream) {
+std::shared_ptr<Poller> Hub::HoldPoller(const amp::Upstream& upstream, Scope scope) {
+  const bool ends_when_denied =
+      scope == Scope::kOneJob && upstream.controller->options().forward_token;
   const std::string credential = upstream.controller->CredentialKey(upstream.call);
   const auto make = [&] {
     // Polls serve every subscriber, so they carry neither the first one's trace nor its request id.
     const Call shared{.origin = std::make_shared<const call::Origin>(call::Origin{
                           upstream.call.origin->caller, upstream.call.origin->amp_tokens, "", ""})};
     return std::make_shared<Poller>(
-        upstream.With(shared),
-        std::make_shared<PollContext>(PollContext{options_, BudgetOf(upstream), credential}));
+        upstream.With(shared), std::make_shared<PollContext>(PollContext{
+                                   options_, BudgetOf(upstream), credential, ends_when_denied}));
   };
   if (upstream.controller->retired().cancelled()) {
     // It has ended already, and must not stand in for a successor of the same name.
     std::weak_ptr<Poller> unshared;
     return Hold(unshared, make, nullptr);
   }
-  return HoldIn(pollers_, {upstream.name(), credential}, make);
+  return HoldIn(pollers_, {upstream.name(), credential, ends_when_denied}, make);
 }
 
 std::shared_ptr<Budget> Hub::BudgetOf(const amp::Upstream& upstream) {
@@ -37,8 +39,8 @@ std::shared_ptr<Budget> Hub::BudgetOf(const amp::Upstream& upstream) {
 
 void Hub::NoteDeletion(const amp::Upstream& upstream, const Deletion& deletion) {
   BudgetOf(upstream)->readings.Forget(deletion);
-  for (auto at = pollers_.lower_bound({upstream.name(), ""});
-       at != pollers_.end() && at->first.first == upstream.name();) {
+  for (auto at = pollers_.lower_bound({upstream.name(), "", false});
+       at != pollers_.end() && std::get<0>(at->first) == upstream.name();) {
     if (const std::shared_ptr<Poller> poller = (at++)->second.lock())
       poller->NoteDeletion(deletion);
   }

@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
-#include <utility>
+#include <tuple>
 
 #include "server/amp/upstream.h"
 #include "server/watch/listing.h"
@@ -24,7 +24,10 @@ class Hub {
   const Options& options() const { return options_; }
 
   // The poller of this controller under this caller's credential. It polls while it is held.
-  std::shared_ptr<Poller> HoldPoller(const amp::Upstream& upstream);
+  // A stream of one job ends when its forwarded token is denied that job, and a stream of every job
+  // must go on. So a forwarded token has a poller for each.
+  enum class Scope { kOneJob, kEveryJob };
+  std::shared_ptr<Poller> HoldPoller(const amp::Upstream& upstream, Scope scope = Scope::kOneJob);
   std::shared_ptr<Budget> BudgetOf(const amp::Upstream& upstream);
 
   // Call it after a deletion has succeeded. Streams then need not rule out a lagging replica.
@@ -37,8 +40,9 @@ class Hub {
   };
 
   Options options_;
-  // By the controller's name and the credential. A retired controller's have ended.
-  std::map<std::pair<std::string, std::string>, std::weak_ptr<Poller>> pollers_;
+  // By the controller's name, the credential and `ends_when_denied`. A retired controller's have
+  // ended.
+  std::map<std::tuple<std::string, std::string, bool>, std::weak_ptr<Poller>> pollers_;
   std::map<std::string, ControllerBudget> budgets_;
 };
 

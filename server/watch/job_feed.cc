@@ -131,7 +131,10 @@ Task<void> JobFeed::CheckDeleted(absl::Status not_found) {
     amp::JobQuery query{.limit = kJobsListedAroundMissingId};
     if (id_ < std::numeric_limits<int64_t>::max() - query.limit)
       query.before_id = id_ + query.limit;
-    const std::vector<v1::Job> near = co_await Try(amp::ListJobsPage(upstream(), query));
+    absl::StatusOr<std::vector<v1::Job>> listed = co_await amp::ListJobsPage(upstream(), query);
+    // A token for some namespaces may not list jobs, which leaves only the grace.
+    if (absl::IsPermissionDenied(listed.status())) listed.emplace();
+    const std::vector<v1::Job> near = co_await Try(std::move(listed));
     if (std::any_of(near.begin(), near.end(),
                     [this](const v1::Job& job) { return job.id() == id_; })) {
       missing_since_ = absl::InfiniteFuture();

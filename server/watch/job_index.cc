@@ -38,6 +38,8 @@ bool JobIndex::Read(Cursor& cursor, const JobFilter& filter, Batch& batch) const
 }
 
 IndexedJob& JobIndex::Enter(const v1::Job& job) {
+  unknown_.erase(job.id());
+  if (job.status() == v1::JOB_STATUS_UNSPECIFIED) unknown_.insert(job.id());
   return rows()[job.id()] = {.stamp = Stamp::Of(job),
                              .labels = std::make_shared<const JobLabels>(
                                  JobLabels{job.dataset(), job.kind(), amp::IsSyncJob(job)}),
@@ -77,6 +79,7 @@ void JobIndex::UpdateProgress(const v1::Job& job, const v1::JobProgress& progres
 }
 
 void JobIndex::Remove(int64_t id, absl::Time now) {
+  unknown_.erase(id);
   const IndexedJob entry = std::move(rows().extract(id).mapped());
   v1::WatchJobsResponse piece;
   piece.ParseFromString(*entry.job);

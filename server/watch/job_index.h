@@ -6,7 +6,9 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "absl/types/span.h"
 #include "server/watch/change_log.h"
@@ -68,11 +70,16 @@ class JobIndex : public ChangeLog<int64_t, IndexedJob, IndexChange> {
   void UpdateProgress(const v1::Job& job, const v1::JobProgress& progress, absl::Time now);
   void Remove(int64_t id, absl::Time now);
 
+  // Ascending.
+  std::vector<int64_t> IdsWithUnknownStatus() const { return {unknown_.begin(), unknown_.end()}; }
+
   // Cursor::Read, of what `filter` matches.
   bool Read(Cursor& cursor, const JobFilter& filter, Batch& batch) const;
 
  private:
   bool IsFor(const JobFilter& filter, const IndexChange& change, uint64_t position) const;
+
+  std::set<int64_t> unknown_;
 };
 
 }  // namespace ampgw::watch

@@ -39,21 +39,22 @@ void JobLog::Append(std::vector<v1::JobEvent> events) {
 Fit JobLog::FitOf(const v1::Job& job) const {
   if (events_.empty()) return Fit::kLogBehind;
   const Stamp state = Stamp::Of(job);
-  const v1::JobEvent& last = events_.back();
+  const size_t count = events_.size() - (IsBackfilled(events_.size() - 1) ? 1 : 0);
+  const v1::JobEvent& last = events_[count - 1];
   if (const std::optional<size_t> index = IndexOf(state)) {
     // Two first deploys at once log SCHEDULED twice, and only one of them touches the job.
     const bool scheduled_twice =
-        *index + 2 == events_.size() && events_.size() <= 3 && IsScheduling(last) &&
+        *index + 2 == count && count <= 3 && IsScheduling(last) &&
         (IsScheduling(events_[*index]) || state.status == v1::JOB_STATUS_RUNNING);
-    return *index + 1 == events_.size() || scheduled_twice ? Fit::kExact : Fit::kLogAhead;
+    return *index + 1 >= count || scheduled_twice ? Fit::kExact : Fit::kLogAhead;
   }
   if (last.status() == state.status) {
     // A job from before Amp kept a log has one made-up event.
-    return events_.size() == 1 && !IsScheduling(last) ? Fit::kExact : Fit::kLogBehind;
+    return count == 1 && !IsScheduling(last) ? Fit::kExact : Fit::kLogBehind;
   }
   // No job changes before its first event, unless that event is made up.
-  if (state.updated_at < TimeOf(last)) return events_.size() == 1 ? Fit::kExact : Fit::kLogAhead;
-  return RanOutOfAttempts(job) ? Fit::kExact : Fit::kLogBehind;
+  if (state.updated_at < TimeOf(last)) return count == 1 ? Fit::kExact : Fit::kLogAhead;
+  return RanOutOfAttempts(job, last) ? Fit::kExact : Fit::kLogBehind;
 }
 
 bool JobLog::IsOlder(const Stamp& state, const Stamp& other) const {
@@ -66,7 +67,8 @@ bool JobLog::IsOlder(const Stamp& state, const Stamp& other) const {
 
 size_t JobLog::PlaceAfter(const Stamp& state) const {
   const std::optional<size_t> index = IndexOf(state);
-  return index.has_value() ? *index + 1 : PlaceAfter(state.updated_at);
+  if (!index.has_value()) return PlaceAfter(state.updated_at);
+  return *index + (IsBackfilled(*index + 1) ? 2 : 1);
 }
 
 size_t JobLog::PlaceAfter(absl::Time time) const {
@@ -102,9 +104,16 @@ std::optional<size_t> JobLog::IndexOf(const Stamp& state) const {
   return std::nullopt;
 }
 
+// A job from before Amp kept a log starts with a made-up event of its status then. Unless that or a
+// later event was SCHEDULED, a later migration added one. Both have the time of the job's creation.
+bool JobLog::IsBackfilled(size_t index) const {
+  return index < events_.size() && !IsScheduling(events_.front()) && IsScheduling(events_[index]) &&
+         TimeOf(events_[index]) == TimeOf(events_.front());
+}
+
 // Amp then turns ERROR into FATAL with no event.
-bool JobLog::RanOutOfAttempts(const v1::Job& job) const {
-  if (job.status() != v1::JOB_STATUS_FATAL || events_.back().status() != v1::JOB_STATUS_ERROR) {
+bool JobLog::RanOutOfAttempts(const v1::Job& job, const v1::JobEvent& last) const {
+  if (job.status() != v1::JOB_STATUS_FATAL || last.status() != v1::JOB_STATUS_ERROR) {
     return false;
   }
   const std::optional<uint64_t> allowed = amp::MaxAttemptsOf(job);

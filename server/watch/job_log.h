@@ -59,7 +59,8 @@ class JobLog {
 
  private:
   std::optional<size_t> IndexOf(const Stamp& state) const;
-  bool RanOutOfAttempts(const v1::Job& job) const;
+  bool IsBackfilled(size_t index) const;
+  bool RanOutOfAttempts(const v1::Job& job, const v1::JobEvent& last) const;
 
   std::vector<v1::JobEvent> events_;
 };

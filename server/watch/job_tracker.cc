@@ -54,7 +54,7 @@ void JobTracker::NoteListed(const v1::Job& job, const Listing& page) {
   }
   if (entry != index_.rows().end()) {
     entry->second.missing_since = absl::InfiniteFuture();
-    if (entry->second.stamp == state) return;
+    if (entry->second.stamp == state && entry->second.visible) return;
   } else if (id <= highest_unlisted_.value_or(0)) {
     return ReadWhatIsWanted(id, index_.Enter(job));
   } else {
@@ -138,7 +138,7 @@ void JobTracker::Apply(int64_t id) {
   // After a rebuild one of the two is of the old job, and listings sort that out.
   const bool same_job = !feed.known() || feed.stamp().created_at == entry.stamp.created_at;
   if (feed.known() && same_job) ApplyJob(feed, entry);
-  if (!feed.ended().ok()) {
+  if (feed.gone()) {
     return same_job ? Remove(id, /*leave_tombstone=*/!absl::IsOutOfRange(feed.ended()))
                     : Release(id);
   }
@@ -244,7 +244,7 @@ void JobTracker::ReadMoreErrors() {
 }
 
 Outage JobTracker::OutageFor(const JobFilter& filter) {
-  if (poller_->outage()) return poller_->outage();
+  if (poller_->outage_for_lists()) return poller_->outage_for_lists();
   for (const int64_t id : failing_) {
     if (!filter.Matches(*index_.rows().at(id).labels)) continue;
     const Followed& followed = followed_.at(id);

@@ -60,12 +60,20 @@ void Poller::NoteDeletion(const Deletion& deletion) {
   }
 }
 
+const absl::Status& Poller::ended_for_lists() const {
+  return ended().ok() && upstream().controller->options().forward_token ? denial_ : ended();
+}
+
 Task<void> Poller::Read() {
-  if (!tracker_.expired()) {
-    co_await Try(PollEveryJob());
-  } else if (jobs_.size() > kFewJobs) {
-    co_await Try(PollWatchedJobs());
-  } else {
+  const bool lists = !tracker_.expired() || jobs_.size() > kFewJobs;
+  absl::Status listed;
+  if (lists) listed = co_await (tracker_.expired() ? PollWatchedJobs() : PollEveryJob());
+  if (!absl::IsPermissionDenied(listed)) co_await Try(listed);
+  if (std::exchange(denial_, listed).ok() != listed.ok()) {
+    denial_outage_ = listed.ok() ? nullptr : NewOutage(upstream(), listed.message());
+    Changed();
+  }
+  if (!lists || lists_denied()) {
     for (const auto& job : JobsBetween(0, kHighestJobId)) {
       if (job->known()) job->Recheck();
     }
@@ -89,6 +97,10 @@ Task<void> Poller::PollEveryJob() {
   const bool only_sweep = many_unsettled_ && !swept_last_ && scheduler().Now() >= next_sweep_at_;
   if (!only_sweep && co_await Try(ListNewJobs())) co_return absl::OkStatus();
   many_unsettled_ = co_await Try(ListUnsettled(0, kHighestJobId)) > 1;
+  if (!tracker_.expired()) {
+    std::vector<int64_t> unknown = tracker_.lock()->index().IdsWithUnknownStatus();
+    co_await Try(ListUnknownStatuses(std::move(unknown)));
+  }
   swept_last_ = (only_sweep || !many_unsettled_) && TakeSweepTurn();
   if (swept_last_) {
     const Listing page = co_await Try(List(Statuses::kAll, sweep_from_, amp::kMaxJobsPerPage));
@@ -114,25 +126,40 @@ Task<void> Poller::PollWatchedJobs() {
   // A feed that has not been read yet is about to read for itself.
   std::vector<int64_t> watched;
   std::vector<int64_t> settled;
+  std::vector<int64_t> unknown;
   for (const auto& job : JobsBetween(0, kHighestJobId)) {
     if (!job->known()) continue;
     watched.push_back(job->id());
-    if (!IsListedAsUnsettled(job->job().status())) settled.push_back(job->id());
+    if (amp::IsSettled(job->job().status())) settled.push_back(job->id());
+    if (job->job().status() == v1::JOB_STATUS_UNSPECIFIED) unknown.push_back(job->id());
   }
   if (watched.empty()) co_return absl::OkStatus();
-  if (watched.back() - watched.front() < amp::kMaxJobsPerPage && !settled.empty()) {
-    const int limit = LimitFor(watched.front(), watched.back());
-    co_return (co_await List(Statuses::kAll, watched.back(), limit)).status();
+  if (watched.back() - watched.front() < amp::kMaxJobsPerPage &&
+      !(settled.empty() && unknown.empty())) {
+    co_return (co_await ListLastOf(watched)).status();
   }
   co_await Try(ListUnsettled(watched.front(), watched.back()));
+  co_await Try(ListUnknownStatuses(std::move(unknown)));
   if (settled.empty() || !TakeSweepTurn()) co_return absl::OkStatus();
 
-  auto end = std::upper_bound(settled.begin(), settled.end(), sweep_from_);
-  if (end == settled.begin()) end = settled.end();
-  const int64_t highest = end[-1];
-  const int64_t lowest = *std::upper_bound(settled.begin(), end, highest - amp::kMaxJobsPerPage);
-  const Listing page = co_await Try(List(Statuses::kAll, highest, LimitFor(lowest, highest)));
+  const auto swept = std::upper_bound(settled.begin(), settled.end(), sweep_from_);
+  if (swept != settled.begin()) settled.erase(swept, settled.end());
+  const Listing page = co_await Try(ListLastOf(settled));
   sweep_from_ = page.is_last() ? kHighestJobId : page.lowest - 1;
+  co_return absl::OkStatus();
+}
+
+Task<Listing> Poller::ListLastOf(absl::Span<const int64_t> ids) {
+  const int64_t lowest =
+      *std::upper_bound(ids.begin(), ids.end(), ids.back() - amp::kMaxJobsPerPage);
+  return List(Statuses::kAll, ids.back(), LimitFor(lowest, ids.back()));
+}
+
+Task<void> Poller::ListUnknownStatuses(std::vector<int64_t> ids) {
+  while (!ids.empty()) {
+    const int64_t lowest = std::min(ids.back(), (co_await Try(ListLastOf(ids))).lowest);
+    ids.erase(std::lower_bound(ids.begin(), ids.end(), lowest), ids.end());
+  }
   co_return absl::OkStatus();
 }
 

@@ -6,7 +6,9 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
+#include "absl/types/span.h"
 #include "server/watch/deployment_feed.h"
 #include "server/watch/job_feed.h"
 #include "server/watch/listing.h"
@@ -27,6 +29,14 @@ class Poller : public Feed {
 
   void NoteDeletion(const Deletion& deletion);
 
+  // Amp denies lists of jobs to a token for some namespaces, and each round then asks for the
+  // watched jobs one by one. Only a stream of every job ends, or shows an outage.
+  const absl::Status& ended_for_lists() const;
+  const Outage& outage_for_lists() const {
+    return outage() || !denial_outage_ ? outage() : denial_outage_;
+  }
+  bool lists_denied() const { return !denial_.ok(); }
+
  private:
   Task<void> Read() override;
   absl::Duration Period() const override { return options().poll_interval; }
@@ -38,6 +48,11 @@ class Poller : public Feed {
   Task<bool> ListNewJobs();
   // Gives the number of requests.
   Task<int> ListUnsettled(int64_t lowest, int64_t highest);
+  // Lists the jobs of every status from the last of `ids`, which ascend, down over as many of the
+  // others as one page can hold.
+  Task<Listing> ListLastOf(absl::Span<const int64_t> ids);
+  // Amp cannot be asked for a status that we have no name for, so these are listed by id.
+  Task<void> ListUnknownStatuses(std::vector<int64_t> ids);
   // Whether the next page of the sweep may be read now. Early rounds do not speed it up.
   bool TakeSweepTurn();
   // One request. Its page goes to the feeds and the tracker.
@@ -60,6 +75,9 @@ class Poller : public Feed {
   // The unsettled jobs took several pages last time, so new jobs and the sweep take turns.
   bool many_unsettled_ = false;
   bool swept_last_ = false;
+
+  absl::Status denial_;
+  Outage denial_outage_;
 
   async::Subscription on_write_;
   async::Subscription on_breaker_change_;

@@ -83,7 +83,9 @@ class JobStream : public Stream {
   absl::Status FindPlace() {
     if (!job_->known()) return absl::OkStatus();
     // The shared state will do if the stream cannot end on it, and need not know where "now" is.
-    const bool needs_fresh_state = start_.skip_history || amp::IsSettled(job_->job().status());
+    // After an outage it may be of another job, of a database that has been rebuilt.
+    const bool needs_fresh_state =
+        start_.skip_history || amp::IsSettled(job_->job().status()) || job_->outage();
     const Tick since = needs_fresh_state ? joined_ : 0;
     job_->Refresh(since);
     if (!job_->IsFresh(since)) return absl::OkStatus();

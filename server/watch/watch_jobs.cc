@@ -117,8 +117,9 @@ class JobsStream : public Stream {
     const size_t kept = cursors_.size();
     for (const amp::Upstream& upstream : *watched) {
       if (cursors_.contains(upstream.name())) continue;
-      cursors_.try_emplace(upstream.name(), Poller::HoldTracker(hub_.HoldPoller(upstream)), filter_,
-                           Waker());
+      cursors_.try_emplace(upstream.name(),
+                           Poller::HoldTracker(hub_.HoldPoller(upstream, Hub::Scope::kEveryJob)),
+                           filter_, Waker());
     }
     if (dropped > 0 || cursors_.size() > kept) states_ = nullptr;
     // The first response is the first news, not an empty one.
@@ -127,7 +128,8 @@ class JobsStream : public Stream {
   }
 
   absl::Status Read(const std::string& name, ControllerCursor& place, Batch& batch) {
-    if (!place.tracker->poller().ended().ok()) return place.tracker->poller().ended();
+    const Poller& poller = place.tracker->poller();
+    if (!poller.ended_for_lists().ok()) return poller.ended_for_lists();
     if (place.cursor && !place.has_changes) return absl::OkStatus();
     if (!place.cursor && PrepareSnapshot(place)) place.cursor.emplace(place.tracker->index());
     if (place.cursor && !place.tracker->index().Read(*place.cursor, filter_, batch)) {
@@ -149,7 +151,8 @@ class JobsStream : public Stream {
   bool PrepareSnapshot(ControllerCursor& place) {
     if (place.snapshot_by == absl::InfiniteFuture()) {
       place.tracker->poller().Refresh(place.joined);
-      if (!place.tracker->poller().IsFresh(place.joined)) return false;
+      if (!place.tracker->poller().IsFresh(place.joined) || place.tracker->poller().lists_denied())
+        return false;
       place.snapshot_by = Now() + options().poll_interval;
     }
     return place.tracker->idle() || Reached(place.snapshot_by);

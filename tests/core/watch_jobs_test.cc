@@ -138,6 +138,22 @@ TEST_P(WatchJobsTest, ARebuiltControllersJobsAreDeletedAndItsNewOnesAreNew) {
   EXPECT_TRUE(SeenBy(watch).at(job + 1).deleted);
 }
 
+TEST_P(WatchJobsTest, AStreamOfAnOldJobHidesNoNewJobOfTheSameId) {
+  const int64_t job = AddJobs(eu, 1, "RUNNING");
+  const JobWatch old = Watch(job, "omit_progress: true");
+  const JobsWatch watch = WatchAll();
+  eu.listening = false;
+  Pass(2);
+  eu.Do("POST", "/_sim/reset", "{}");
+  AddJobs(eu, 1, "SCHEDULED");
+  const JobWatch fresh = Watch(job, "omit_progress: true");
+  eu.listening = true;
+  Pass(4);
+  EXPECT_EQ(EndOf(old, 0).code(), kOutOfRange);
+  EXPECT_EQ(EventIds(fresh), LogOf(job));
+  EXPECT_THAT(SeenBy(watch).at(job).events, ElementsAre("SCHEDULED"));
+}
+
 TEST_P(WatchJobsTest, ADeletionDuringTheLastReadingWaitsOutOneGraceOnly) {
   const int64_t job = RunningJob();
   const JobsWatch watch = WatchAll("include_progress: true");
@@ -147,6 +163,102 @@ TEST_P(WatchJobsTest, ADeletionDuringTheLastReadingWaitsOutOneGraceOnly) {
   Delete(job);
   clock.Advance(options.watch.deletion_grace + absl::Seconds(1.5));
   EXPECT_TRUE(SeenBy(watch).at(job).deleted);
+}
+
+TEST_P(WatchJobsTest, ADeniedRequestIsAnOutageAndNoDeletion) {
+  options.controllers[0].forward_token = true;
+  const int64_t job = RunningJob();
+  const JobsWatch watch =
+      Start<v1::WatchJobsResponse>("include_progress: true", {.amp_tokens = {{"eu", "ann"}}});
+  Pass(0.5);
+  std::vector<std::string> events;
+  for (const std::string& route : {std::string("/jobs/{id}/events"), ProgressRoute(),
+                                   std::string("/jobs/{id}/events/{event}")}) {
+    Fail(route, R"("status": 403)");
+    for (const char* status : {"ERROR", "SCHEDULED", "RUNNING"}) {
+      eu.Transition(job, status);
+      events.emplace_back(status);
+    }
+    Pass(3);
+    EXPECT_TRUE(watch.last().controllers(0).has_outage()) << route;
+    EXPECT_FALSE(SeenBy(watch).at(job).deleted) << route;
+    eu.ClearFaults();
+    Pass(2.2);
+    EXPECT_FALSE(watch.last().controllers(0).has_outage()) << route;
+    EXPECT_EQ(SeenBy(watch).at(job).events, events) << route;
+  }
+}
+
+TEST_P(WatchJobsTest, ADeniedListStopsOnlyTheStreamOfEveryJob) {
+  for (const bool forward_token : {false, true}) {
+    options.controllers[0].forward_token = forward_token;
+    gateway().core().Reconfigure(options);
+    const CallOptions ann = {.amp_tokens = {{"eu", "ann"}}};
+    const int64_t first = AddJobs(eu, 5, "RUNNING");
+    eu.Fault(R"({"method": "GET", "route": "/jobs", "status": 403})");
+    const JobsWatch all = Start<v1::WatchJobsResponse>("", ann);
+    std::vector<JobWatch> watches;
+    watches.reserve(5);
+    for (int64_t job = first; job < first + 5; ++job) {
+      watches.push_back(Watch(job, "omit_progress: true", ann));
+    }
+    Pass(3);
+    if (forward_token) {
+      EXPECT_EQ(EndOf(all, 0).code(), kPermissionDenied);
+    } else {
+      EXPECT_TRUE(all.last().controllers(0).has_outage());
+      EXPECT_FALSE(all.last().controllers(0).caught_up());
+    }
+    EXPECT_FALSE(InOutage(watches[0]));
+    eu.Transition(first, "COMPLETED");
+    EXPECT_THAT(EndOf(watches[0]), IsOk());
+    eu.Transition(first + 1, "COMPLETED");
+    Delete(first + 1);
+    EXPECT_THAT(EndOf(watches[1], 6), Fails(kNotFound, "JOB_NOT_FOUND"));
+    eu.ClearFaults();
+    Pass(1.2);
+    EXPECT_TRUE(forward_token || all.last().controllers(0).caught_up());
+  }
+}
+
+TEST_P(WatchJobsTest, AJobWithAnUnknownStatusIsPolledLikeAnyUnsettledOne) {
+  const int64_t paused = AddJobs(eu, 4, "PAUSED");
+  const int64_t last = AddJobs(eu, 5000, "COMPLETED") + 4999;
+  std::vector<JobWatch> watches;
+  for (const int64_t job : {paused, paused + 1, paused + 2, last - 2000, last}) {
+    watches.push_back(Watch(job, "omit_progress: true follow: true"));
+  }
+  Pass(0.5);
+  for (const char* status : {"FROZEN", "PAUSED", "FROZEN"}) {
+    eu.Transition(paused, status);
+    Pass(1.1);
+    EXPECT_EQ(EventIds(watches[0]), LogOf(paused));
+  }
+  const JobsWatch watch = WatchAll();
+  EXPECT_EQ(SeenBy(watch).size(), 4);
+  for (const char* status : {"FROZEN", "PAUSED", "COMPLETED"}) {
+    eu.Transition(paused + 3, status);
+    Pass(1.1);
+    EXPECT_EQ(SeenBy(watch).at(paused + 3).job.status_text(), status);
+  }
+}
+
+TEST_P(WatchJobsTest, MadeUpEventsDelayNoWaitAndAreNoNews) {
+  for (const char* status : {"COMPLETED", "FATAL"}) {
+    for (const char* kept : {"{}", R"({"kept_events": 1})"}) {
+      const int64_t job = AddJobs(eu, 1, status);
+      eu.Do("POST", absl::StrCat("/_sim/jobs/", job, "/predate-log"), kept);
+      EXPECT_THAT(EndOf(Wait(job), 0.1), IsOk()) << status << kept;
+      const JobWatch one = Watch(job, "omit_progress: true");
+      EXPECT_THAT(EndOf(one, 0.3), IsOk());
+      EXPECT_EQ(one.last().events().rbegin()->status_text(), "SCHEDULED");
+
+      const JobsWatch all = WatchAll("include_settled: true");
+      eu.Transition(job, "RUNNING");
+      Pass(1.2);
+      EXPECT_THAT(SeenBy(all).at(job).events, ElementsAre("RUNNING")) << status << kept;
+    }
+  }
 }
 
 TEST_P(WatchJobsTest, ABulkDeleteThroughTheGatewayShowsAtOnce) {

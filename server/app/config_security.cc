@@ -65,13 +65,13 @@ std::optional<call::Role> ReadRole(Section& section, const std::string& key) {
   return index.has_value() ? std::optional(static_cast<Role>(*index)) : std::nullopt;
 }
 
-std::vector<rpc::KnownCaller> ReadCallers(Section& root,
-                                          const std::vector<std::string>& controllers) {
-  std::vector<rpc::KnownCaller> callers;
+std::vector<auth::KnownCaller> ReadCallers(Section& root,
+                                           const std::vector<std::string>& controllers) {
+  std::vector<auth::KnownCaller> callers;
   // By kind and value.
   std::map<std::pair<std::string, std::string>, std::string> holders;
   root.NamedTables("callers", [&](const std::string& name, Section& section) {
-    rpc::KnownCaller& known = callers.emplace_back();
+    auth::KnownCaller& known = callers.emplace_back();
     known.caller.name = name;
     if (name.empty() || name == "anonymous") section.Fail("", "must have another name");
     ReadAccess(section, controllers, known.caller);

@@ -12,8 +12,8 @@ namespace ampgw::app {
 // `[controller_defaults]` and `[controllers.NAME]`.
 std::vector<controller::ControllerOptions> ReadControllers(Section& root);
 // `[callers.NAME]`.
-std::vector<rpc::KnownCaller> ReadCallers(Section& root,
-                                          const std::vector<std::string>& controllers);
+std::vector<auth::KnownCaller> ReadCallers(Section& root,
+                                           const std::vector<std::string>& controllers);
 // `[tls]`.
 rpc::TlsOptions ReadTls(Section& tls);
 

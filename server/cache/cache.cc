@@ -50,12 +50,14 @@ struct Cache::Flight {
   int waiters = 0;
 };
 
+std::string Cache::Joined(const Key& key) {
+  return absl::StrCat(key.source, kSeparator, key.credential, kSeparator, key.group, kSeparator,
+                      key.item);
+}
+
 Task<std::shared_ptr<const void>> Cache::Get(Call call, const Key& key, Lifetime lifetime,
                                              Fetch fetch) {
-  return Lookup(std::move(call),
-                absl::StrCat(key.source, kSeparator, key.credential, kSeparator, key.group,
-                             kSeparator, key.item),
-                lifetime, std::move(fetch));
+  return Lookup(std::move(call), Joined(key), lifetime, std::move(fetch));
 }
 
 Task<std::shared_ptr<const void>> Cache::Lookup(Call call, std::string key, Lifetime lifetime,

@@ -61,6 +61,19 @@ class Cache {
   // `key` need not outlive this function.
   Task<std::shared_ptr<const void>> Get(Call call, const Key& key, Lifetime lifetime, Fetch fetch);
 
+  // A user's own note, made on first use. It stays until it is evicted or invalidated, and is no
+  // lookup to the metrics.
+  template <typename T>
+  std::shared_ptr<T> Memo(const Key& key) {
+    const std::string joined = Joined(key);
+    if (const Entry* entry = Find(joined, Lifetime::kImmutable, absl::ZeroDuration())) {
+      return std::const_pointer_cast<T>(std::static_pointer_cast<const T>(*entry->value));
+    }
+    auto memo = std::make_shared<T>();
+    Store(joined, memo, sizeof(T), scheduler_.Now());
+    return memo;
+  }
+
   // Drops a group's entries under every credential. Its fetches under way are from now on neither
   // stored nor joined. An empty `group` is all of the source's.
   void Invalidate(absl::string_view source, absl::string_view group);
@@ -82,6 +95,8 @@ class Cache {
   using Entries = std::map<std::string, Entry>;
 
   struct Flight;
+
+  static std::string Joined(const Key& key);
 
   Task<std::shared_ptr<const void>> Lookup(Call call, std::string key, Lifetime lifetime,
                                            Fetch fetch);

@@ -30,7 +30,7 @@ enum class CacheResult { kHit, kMiss, kBypass, kStale };
 // `hit`, `miss`, `bypass` or `stale`.
 absl::string_view CacheResultName(CacheResult result);
 
-// What the rooms learnt while serving the call, for its response metadata and audit line.
+// What the rooms learnt while serving the call, for its response metadata.
 struct Report {
   void NoteCache(CacheResult result, absl::Duration entry_age);
 
@@ -38,12 +38,7 @@ struct Report {
   std::optional<CacheResult> cache;
   // Of the oldest entry that it used.
   absl::Duration age;
-  // The controller that a write went to.
-  std::string written_controller;
-  // The write has its audit line.
-  bool audited = false;
-  // A search chose the controller, while another has the thing too, or may.
-  bool other_holders = false;
+
   // A reply was too large to decode on the loop, so what was made of it may be large too.
   bool had_large_reply = false;
 };

@@ -77,7 +77,6 @@ bool Controller::SpendRetry() {
 }
 
 Task<std::string> Controller::Write(Call call, Request request, Touches touches) {
-  call.report->written_controller = name();
   const auto invalidate = [this, &touches] {
     if (touches.catalog) environment_.cache.Invalidate(name(), kCatalogGroup);
     if (!touches.dataset.empty()) environment_.cache.Invalidate(name(), touches.dataset);

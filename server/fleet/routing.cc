@@ -9,12 +9,12 @@
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/fleet/fan_out.h"
+#include "server/fleet/version_search.h"
 
 namespace ampgw::fleet {
 namespace {
 
 using Resolved = amp::Shared<v1::Dataset>;
-using VersionList = amp::Shared<v1::ListDatasetVersionsResponse>;
 
 // The first failure that leaves open whether a controller has the thing, or OK.
 template <typename T>
@@ -47,9 +47,8 @@ absl::StatusOr<std::vector<Answer<T>>> Holders(std::vector<Answer<T>> answers,
 }
 
 template <typename T>
-amp::Upstream Choose(const std::vector<Answer<T>>& holders, bool others) {
-  holders.front().upstream.call.report->other_holders = others;
-  return holders.front().upstream;
+Route Choose(const std::vector<Answer<T>>& holders, bool others) {
+  return {{holders.front().upstream}, others};
 }
 
 absl::Status Ambiguous(const amp::DatasetRef& dataset, absl::string_view problem,
@@ -117,13 +116,11 @@ absl::Status CheckAgreement(const std::vector<Answer<VersionList>>& holders,
   return agree ? absl::OkStatus() : Ambiguous(dataset, "differs between controllers", findings);
 }
 
-Task<amp::Upstream> SearchFleet(std::vector<amp::Upstream> candidates, amp::DatasetRef dataset,
-                                Subject subject) {
+Task<Route> SearchFleet(std::vector<amp::Upstream> candidates, amp::DatasetRef dataset,
+                        Subject subject) {
   // Amp's list of datasets leaves out those with only `dev`, so each is asked for the versions.
-  std::vector<Answer<VersionList>> holders = co_await Try(FanOut<VersionList>(
-      std::move(candidates),
-      [&dataset](amp::Upstream one) { return amp::ListVersions(std::move(one), dataset); },
-      Patience::kHalf));
+  std::vector<Answer<VersionList>> holders = co_await Try(AskForVersions(candidates, dataset));
+  const bool all_answered = holders.size() == candidates.size();
   const absl::Status doubt = DoubtIn(holders);
   holders = co_await Try(Holders(std::move(holders), dataset.Dataset(), reason::kDatasetNotFound));
 
@@ -138,7 +135,7 @@ Task<amp::Upstream> SearchFleet(std::vector<amp::Upstream> candidates, amp::Data
       co_return Choose(found, /*others=*/true);
     }
   }
-  if (holders.size() == 1) co_return Choose(holders, /*others=*/!doubt.ok());
+  if (holders.size() == 1) co_return Choose(holders, /*others=*/!doubt.ok() || !all_answered);
 
   std::vector<std::string> names;
   bool same_tags = true;
@@ -155,21 +152,21 @@ Task<amp::Upstream> SearchFleet(std::vector<amp::Upstream> candidates, amp::Data
 
 }  // namespace
 
-Task<amp::Upstream> RouteRead(const Fleet& fleet, Call call, std::string controller,
-                              amp::DatasetRef dataset, Subject subject) {
+Task<Route> RouteRead(const Fleet& fleet, Call call, std::string controller,
+                      amp::DatasetRef dataset, Subject subject) {
   if (!controller.empty() || fleet.HasOwner(dataset.ns)) {
-    co_return fleet.Owner(call, controller, dataset.ns);
+    co_return Route{{co_await Try(fleet.Owner(call, controller, dataset.ns))}};
   }
   std::vector<amp::Upstream> candidates = co_await Try(fleet.Some(call, ""));
-  if (candidates.size() == 1) co_return std::move(candidates.front());
+  if (candidates.size() == 1) co_return Route{std::move(candidates)};
   co_return co_await SearchFleet(std::move(candidates), std::move(dataset), subject);
 }
 
-Task<amp::Upstream> RouteManifestRead(const Fleet& fleet, Call call, std::string controller,
-                                      std::string hash) {
+Task<Route> RouteManifestRead(const Fleet& fleet, Call call, std::string controller,
+                              std::string hash) {
   using Stored = amp::Shared<amp::Manifest>;
   std::vector<amp::Upstream> candidates = co_await Try(fleet.Some(call, controller));
-  if (candidates.size() == 1) co_return std::move(candidates.front());
+  if (candidates.size() == 1) co_return Route{std::move(candidates)};
   std::vector<Answer<Stored>> answers = co_await Try(FanOut<Stored>(
       std::move(candidates),
       [&hash](amp::Upstream one) { return amp::GetManifest(std::move(one), hash); },

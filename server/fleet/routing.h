@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "server/fleet/fleet.h"
 
@@ -17,13 +18,19 @@ enum class Subject {
   kState,
 };
 
+struct Route {
+  std::vector<amp::Upstream> upstreams;
+  // A search chose this controller, while another has the thing too, or may.
+  bool other_holders = false;
+};
+
 // Fleet::Owner if there is one, or else the controller that holds the dataset. FAILED_PRECONDITION
 // lists the holders when there is no one answer. It is NOT_FOUND only if every controller said so.
-Task<amp::Upstream> RouteRead(const Fleet& fleet, Call call, std::string controller,
-                              amp::DatasetRef dataset, Subject subject);
+Task<Route> RouteRead(const Fleet& fleet, Call call, std::string controller,
+                      amp::DatasetRef dataset, Subject subject);
 
 // The named controller, or the first that stores the manifest: a hash is the same text everywhere.
-Task<amp::Upstream> RouteManifestRead(const Fleet& fleet, Call call, std::string controller,
-                                      std::string hash);
+Task<Route> RouteManifestRead(const Fleet& fleet, Call call, std::string controller,
+                              std::string hash);
 
 }  // namespace ampgw::fleet

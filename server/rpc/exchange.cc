@@ -9,6 +9,7 @@
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/rpc/encoding.h"
+#include "server/rpc/metadata.h"
 #include "server/rpc/stream_service.h"
 
 namespace ampgw::rpc {
@@ -49,7 +50,12 @@ Completion& Exchange::Accept(Listener& listener, std::optional<int> long_lived) 
   return operation_;
 }
 
-void Exchange::Begin(absl::Duration slow_client_timeout) {
+auth::Credentials Exchange::credentials() const { return CredentialsOf(context_); }
+
+absl::Status Exchange::ReadMetadata() { return rpc::ReadMetadata(context_, call_); }
+
+void Exchange::Begin(absl::Duration slow_client_timeout, size_t max_request_bytes) {
+  max_request_bytes_ = max_request_bytes;
   slow_client_timeout_ = slow_client_timeout;
   const gpr_timespec deadline = context_.raw_deadline();
   if (gpr_time_cmp(deadline, gpr_inf_future(deadline.clock_type)) == 0) return;
@@ -103,16 +109,16 @@ void Exchange::AddHeadersOnce() {
   context_.AddInitialMetadata("age", absl::StrCat(absl::ToInt64Seconds(report.age)));
 }
 
-Task<std::optional<std::string>> Exchange::Read(size_t max_bytes) {
+Task<std::optional<std::string>> Exchange::Read() {
   grpc::ByteBuffer message;
   stream_.Read(&message, operation_.tag());
   const bool received = co_await Operation();
   if (call_.cancellation.cancelled()) co_return call_.cancellation.status();
-  if (message.Length() > max_bytes) {
+  if (message.Length() > max_request_bytes_) {
     co_return call::Error(
         absl::StatusCode::kResourceExhausted, reason::kRequestTooLarge,
-        absl::StrCat("the request has ", message.Length(), " bytes, and the limit is ", max_bytes,
-                     " (limits.max_request_bytes)"));
+        absl::StrCat("the request has ", message.Length(), " bytes, and the limit is ",
+                     max_request_bytes_, " (limits.max_request_bytes)"));
   }
   co_return received ? std::optional(Flatten(message)) : std::nullopt;
 }

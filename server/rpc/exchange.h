@@ -13,6 +13,7 @@
 #include "server/rpc/listener.h"
 #include "server/rpc/loop.h"
 #include "server/rpc/stream_queues.h"
+#include "server/services/exchange.h"
 
 namespace ampgw::rpc {
 
@@ -35,9 +36,8 @@ class Completion final : public Tag {
   std::coroutine_handle<> waiting_;
 };
 
-// Await Accept; if that is true, await any Reads and Writes, one at a time, and then exactly one
-// Finish. Only then may it be destroyed.
-class Exchange final : private Tag {
+// Await Accept, and go on only if that is true. Then it may be destroyed only after its Finish.
+class Exchange final : public services::Exchange, private Tag {
  public:
   // A long-lived call has a `queue`; for the others it is null.
   Exchange(Loop& loop, StreamQueue* queue) : loop_(loop), queue_(queue) {}
@@ -47,19 +47,18 @@ class Exchange final : private Tag {
   Completion& Accept(Listener& listener, std::optional<int> long_lived);
   // After Accept: keeps the deadline. A Read or Write that takes `slow_client_timeout` ends the
   // call.
-  void Begin(absl::Duration slow_client_timeout);
+  void Begin(absl::Duration slow_client_timeout, size_t max_request_bytes);
 
   const grpc::GenericServerContext& context() const { return context_; }
-  // Cancelled when the client leaves or its deadline passes.
-  Call& call() { return call_; }
-  // Cancels the call. If the client is holding up a Read or Write, it is cut off shortly.
-  void End(const absl::Status& why);
 
-  // Unset when the client has sent its last message.
-  Task<std::optional<std::string>> Read(size_t max_bytes);
-  Task<void> Write(call::Wire response);
-  // Sends `last`, if any, then `status`. It ends when gRPC has let go of the call.
-  Task<void> Finish(absl::Status status, std::optional<call::Wire> last);
+  Call& call() override { return call_; }
+  auth::Credentials credentials() const override;
+  std::string peer() const override { return context_.peer(); }
+  absl::Status ReadMetadata() override;
+  Task<std::optional<std::string>> Read() override;
+  Task<void> Write(call::Wire response) override;
+  Task<void> Finish(absl::Status status, std::optional<call::Wire> last) override;
+  void End(const absl::Status& why) override;
 
  private:
   // gRPC says that the call is over, for whatever reason.
@@ -79,6 +78,7 @@ class Exchange final : private Tag {
   Completion operation_;
   Completion released_;
   absl::Duration slow_client_timeout_;
+  size_t max_request_bytes_ = 0;
   async::Timer cut_off_;
   async::Timer at_deadline_;
   bool waiting_for_client_ = false;

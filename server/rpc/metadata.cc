@@ -54,6 +54,20 @@ absl::Status AddAmpToken(call::Origin& origin, absl::string_view controller,
 
 }  // namespace
 
+auth::Credentials CredentialsOf(const grpc::ServerContext& context) {
+  auth::Credentials credentials;
+  auto [at, end] = context.client_metadata().equal_range("authorization");
+  for (; at != end; ++at) credentials.authorizations.push_back(View(at->second));
+  credentials.certificate_names = [&context] {
+    std::vector<std::string> names;
+    if (const auto peer = context.auth_context()) {
+      for (const grpc::string_ref& name : peer->GetPeerIdentity()) names.emplace_back(View(name));
+    }
+    return names;
+  };
+  return credentials;
+}
+
 absl::Status ReadMetadata(const grpc::ServerContext& context, Call& call) {
   // Most calls add nothing, and share their caller's origin.
   std::shared_ptr<call::Origin> copy;

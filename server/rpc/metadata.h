@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "absl/status/status.h"
+#include "server/auth/callers.h"
 #include "server/call/call.h"
 
 namespace grpc {
@@ -10,6 +11,8 @@ class ServerContext;
 }
 
 namespace ampgw::rpc {
+
+auth::Credentials CredentialsOf(const grpc::ServerContext& context);
 
 // Gives `call`, whose origin holds its caller, what the request's metadata asks for. A malformed
 // `traceparent` or `x-request-id` is dropped, since proxies add them and a call should not fail for

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
-#include "server/call/caller.h"
+#include "server/services/pipeline.h"
 
 namespace ampgw::rpc {
 
@@ -51,24 +51,9 @@ struct ListenerOptions {
   size_t max_buffer_bytes = size_t{2} << 30;
 };
 
-// A caller, and the credentials that prove it. No two callers share one.
-struct KnownCaller {
-  call::Caller caller;
-  std::vector<std::string> tokens = {};
-  // Subject alternative names, or the common name of a certificate that has none.
-  std::vector<std::string> certificate_names = {};
-};
-
 // What a reload may change.
-struct Policy {
-  std::vector<KnownCaller> callers;
-  // The role of a call with no credential. Unset: it is refused.
-  std::optional<call::Role> anonymous_role;
-  // The names of all configured controllers.
-  std::vector<std::string> controllers;
+struct Policy : services::Policy {
   bool reflection = true;
-  int max_calls = 10'000;
-  int max_streams = 50'000;
   // How long a client may leave a response untaken, or a request unsent.
   absl::Duration slow_client_timeout = absl::Seconds(60);
 };

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
 namespace ampgw::rpc {
@@ -20,9 +19,9 @@ absl::flat_hash_map<std::string, Route> AllRoutes() {
   };
   for (const services::Method& method : services::AllMethods()) {
     const std::string& name = method.descriptor->name();
-    const bool long_lived = method.descriptor->server_streaming() || absl::StartsWith(name, "Wait");
+
     routes.emplace(absl::StrCat("/", method.descriptor->service()->full_name(), "/", name),
-                   Route{Handler::kApi, name, long_lived, &method});
+                   Route{Handler::kApi, name, method.kind.long_lived, &method});
   }
   return routes;
 }

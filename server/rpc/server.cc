@@ -9,9 +9,6 @@
 #include "server/call/reasons.h"
 #include "server/rpc/encoding.h"
 #include "server/rpc/exchange.h"
-#include "server/rpc/metadata.h"
-#include "server/services/audit.h"
-#include "server/telemetry/log.h"
 
 namespace ampgw::rpc {
 namespace {
@@ -24,28 +21,9 @@ constexpr int kWaitingExchanges = 32;
 constexpr int kWaitingStreams = 2;
 constexpr size_t kMaxOpenCalls = 20'000;
 
-absl::Status Draining() {
-  return call::Error(absl::StatusCode::kUnavailable, reason::kDraining,
-                     "this gateway is shutting down; call again to reach another");
-}
-
 bool CameOverTls(const grpc::ServerContext& context) {
   const auto peer = context.auth_context();
   return peer != nullptr && !peer->FindPropertyValues(GRPC_SSL_SESSION_REUSED_PROPERTY).empty();
-}
-
-// For a known caller's write that was turned away before its request was read: it has no target.
-void AuditUnreadWrite(const Call& call, const Route* route, const absl::Status& why) {
-  if (call.origin == nullptr || !route->method->is_write()) return;
-  services::Audit(call, *route->method->descriptor, *route->method->request_prototype, why);
-}
-
-// An unknown caller has no audit line.
-void LogRefusal(const grpc::ServerContext& context, const Route& route, const absl::Status& why) {
-  const bool write = route.method->is_write();
-  telemetry::Log(write ? telemetry::Level::kWarning : telemetry::Level::kDebug,
-                 "refused a credential",
-                 {{"method", route.name}, {"peer", context.peer()}, {"cause", why.message()}});
 }
 
 }  // namespace
@@ -54,10 +32,10 @@ Server::Server(Listener& listener, Loop& loop, services::Gateway& gateway,
                telemetry::Metrics& metrics, Policy policy)
     : listener_(listener),
       loop_(loop),
-      gateway_(gateway),
+
       metrics_(metrics),
       policy_(std::move(policy)),
-      callers_(policy_),
+      pipeline_(gateway, metrics, policy_),
       health_(loop, ApiServices()),
       reflection_(ApiServices()),
       stream_queues_(loop, listener) {
@@ -69,18 +47,12 @@ Server::Server(Listener& listener, Loop& loop, services::Gateway& gateway,
 
 void Server::Reconfigure(Policy policy) {
   policy_ = std::move(policy);
-  callers_ = Callers(policy_);
-  reviews_.Notify();
+  pipeline_.Reconfigure(policy_);
 }
 
 void Server::EndStreams() {
-  stage_ = std::max(stage_, Stage::kEndingStreams);
-  reviews_.Notify();
-}
-
-void Server::EndCalls() {
-  stage_ = Stage::kEndingCalls;
-  reviews_.Notify();
+  pipeline_.EndStreams();
+  serving_.Cancel(services::Draining());
 }
 
 async::Detached Server::ServeOne(std::optional<int> long_lived) {
@@ -90,114 +62,80 @@ async::Detached Server::ServeOne(std::optional<int> long_lived) {
   if (co_await exchange.Accept(listener_, long_lived)) {
     ServeOne(long_lived);
     if (long_lived) stream_queues_.Join(*queue);
-    const absl::Time began = loop_.Now();
-    exchange.Begin(policy_.slow_client_timeout);
-    const Route* route =
-        FindRoute(long_lived ? LongLivedPaths()[*long_lived] : exchange.context().method());
-    absl::Status status = Admit(exchange, route);
-    const bool admitted = status.ok();
-    LastResponse last;
-    async::Subscription review;
-    if (admitted) {
-      Count(*route, 1);
-      review = reviews_.Add([&] { Review(exchange, *route); });
-      absl::StatusOr<LastResponse> result = co_await Dispatch(exchange, *route);
-      status = result.status();
-      if (result.ok()) last = *std::move(result);
-    }
-    if (!status.ok()) AuditUnreadWrite(exchange.call(), route, status);
-    Record(route, status.code(), began);
-    (co_await exchange.Finish(std::move(status), std::move(last))).IgnoreError();
-    if (admitted) Count(*route, -1);
+    exchange.Begin(policy_.slow_client_timeout, listener_.bound().max_request_bytes);
+    const absl::StatusOr<const Route*> route = RouteOf(exchange, long_lived);
+    const bool api = route.ok() && (*route)->handler == Handler::kApi;
+    (co_await (api ? pipeline_.Serve(*(*route)->method, exchange) : ServeStandard(exchange, route)))
+        .IgnoreError();
     if (long_lived) stream_queues_.Leave(*queue);
   }
   --exchanges_;
 }
 
-absl::Status Server::Admit(Exchange& exchange, const Route* route) {
-  const grpc::GenericServerContext& context = exchange.context();
+absl::StatusOr<const Route*> Server::RouteOf(const Exchange& exchange,
+                                             std::optional<int> long_lived) const {
+  const std::string& path =
+      long_lived ? LongLivedPaths()[*long_lived] : exchange.context().method();
+  const Route* route = FindRoute(path);
   if (route == nullptr || (route->handler == Handler::kReflection && !policy_.reflection)) {
-    return absl::UnimplementedError("the gateway has no method " + call::Quoted(context.method()));
+    return absl::UnimplementedError("the gateway has no method " + call::Quoted(path));
   }
   const std::optional<TlsOptions>& tls = listener_.bound().tls;
   const bool health =
       route->handler == Handler::kHealthCheck || route->handler == Handler::kHealthWatch;
-  if (!health && tls && tls->health_listen && !CameOverTls(context)) {
+  if (!health && tls && tls->health_listen && !CameOverTls(exchange.context())) {
     return absl::UnimplementedError("this port serves only grpc.health.v1");
   }
-  if (route->handler == Handler::kApi) {
-    absl::StatusOr<Callers::Identity> identity = callers_.Identify(context);
-    if (!identity.ok()) {
-      LogRefusal(context, *route, identity.status());
-      return identity.status();
-    }
-    exchange.call().origin = *std::move(identity);
-    if (absl::Status read = ReadMetadata(context, exchange.call()); !read.ok()) return read;
+  return route;
+}
+
+Task<void> Server::ServeStandard(Exchange& exchange, absl::StatusOr<const Route*> found) {
+  const Route* route = found.value_or(nullptr);
+  const absl::Time began = loop_.Now();
+  absl::StatusOr<LastResponse> last;
+  if (++open_calls_ > kMaxOpenCalls) {
+    last = call::Error(
+        absl::StatusCode::kResourceExhausted,
+        route != nullptr && route->long_lived ? reason::kTooManyStreams : reason::kTooManyCalls,
+        absl::StrCat("the gateway is at its limit of ", kMaxOpenCalls,
+                     " calls to health and reflection"));
+  } else if (route == nullptr) {
+    last = found.status();
+  } else {
+    last = co_await Answer(exchange, *route);
   }
-  if (stage_ != Stage::kServing && route->handler != Handler::kHealthCheck) return Draining();
-  return CheckCapacity(*route);
+  if (route != nullptr && route->long_lived) {
+    metrics_.StreamEnded(route->name, last.status().code());
+  } else {
+    metrics_.CallEnded(route == nullptr ? "unknown" : route->name, last.status().code(),
+                       loop_.Now() - began);
+  }
+  const absl::Status finished =
+      co_await exchange.Finish(last.status(), last.value_or(std::nullopt));
+  --open_calls_;
+  co_return finished;
 }
 
-absl::Status Server::CheckCapacity(const Route& route) {
-  const bool api = route.handler == Handler::kApi;
-  const size_t limit = !api               ? kMaxOpenCalls
-                       : route.long_lived ? policy_.max_streams
-                                          : policy_.max_calls;
-  if (CountOf(route) < limit) return absl::OkStatus();
-  return call::Error(absl::StatusCode::kResourceExhausted,
-                     route.long_lived ? reason::kTooManyStreams : reason::kTooManyCalls,
-                     absl::StrCat("the gateway is at its limit of ", limit,
-                                  !api               ? " calls to health and reflection"
-                                  : route.long_lived ? " streams (limits.max_streams)"
-                                                     : " calls in flight (limits.max_calls)"));
-}
-
-Task<Server::LastResponse> Server::Dispatch(Exchange& exchange, const Route& route) {
-  const size_t max_bytes = listener_.bound().max_request_bytes;
-  std::optional<std::string> request = co_await Try(exchange.Read(max_bytes));
+Task<Server::LastResponse> Server::Answer(Exchange& exchange, const Route& route) {
+  // During a drain a health check is still answered, to say so.
+  if (route.long_lived) co_await Try(serving_.status());
+  const async::Subscription drain = serving_.OnCancel([&] {
+    if (route.long_lived) exchange.End(serving_.status());
+  });
+  std::optional<std::string> request = co_await Try(exchange.Read());
   if (route.handler == Handler::kReflection) {
     while (request.has_value()) {
       co_await Try(exchange.Write(reflection_.Answer(*request)));
-      request = co_await Try(exchange.Read(max_bytes));
+      request = co_await Try(exchange.Read());
     }
     co_return std::nullopt;
   }
   if (!request.has_value()) co_return call::InvalidRequest("the call has no request message");
   if (route.handler == Handler::kHealthCheck) co_return co_await Try(health_.Check(*request));
-  if (route.handler == Handler::kApi && route.method->unary) {
-    co_return co_await Try(
-        services::CallUnary(gateway_, *route.method, exchange.call(), *std::move(request)));
-  }
-  call::Send send = [&exchange](call::Wire wire) { return exchange.Write(std::move(wire)); };
-  co_await Try(route.handler == Handler::kHealthWatch
-                   ? health_.Watch(exchange.call(), *std::move(request), std::move(send))
-                   : services::CallStream(gateway_, *route.method, exchange.call(),
-                                          *std::move(request), std::move(send)));
+  co_await Try(health_.Watch(exchange.call(), *std::move(request), [&exchange](call::Wire wire) {
+    return exchange.Write(std::move(wire));
+  }));
   co_return std::nullopt;
-}
-
-void Server::Review(Exchange& exchange, const Route& route) const {
-  if (stage_ >= (route.long_lived ? Stage::kEndingStreams : Stage::kEndingCalls)) {
-    exchange.End(Draining());
-  } else if (route.handler == Handler::kApi && route.long_lived) {
-    const absl::Status access = callers_.Recheck(exchange.context(), exchange.call().caller());
-    if (!access.ok()) exchange.End(access);
-  }
-}
-
-size_t& Server::CountOf(const Route& route) {
-  return route.handler != Handler::kApi ? open_calls_ : route.long_lived ? streams_ : calls_;
-}
-
-void Server::Count(const Route& route, int change) {
-  CountOf(route) += change;
-  metrics_.OpenCalls(calls_, streams_);
-}
-
-void Server::Record(const Route* route, absl::StatusCode code, absl::Time began) {
-  if (route != nullptr && route->long_lived) return metrics_.StreamEnded(route->name, code);
-  metrics_.CallEnded(route == nullptr ? absl::string_view("unknown") : route->name, code,
-                     loop_.Now() - began);
 }
 
 }  // namespace ampgw::rpc

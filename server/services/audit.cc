@@ -39,12 +39,12 @@ std::string TargetOf(const google::protobuf::Message& request) {
 }  // namespace
 
 void Audit(const Call& call, const google::protobuf::MethodDescriptor& method,
-           const google::protobuf::Message& request, const absl::Status& outcome) {
-  if (std::exchange(call.report->audited, true)) return;
+           const google::protobuf::Message& request, absl::string_view controller,
+           const absl::Status& outcome) {
   telemetry::Log(telemetry::Level::kInfo, "audit",
                  {{"caller", call.caller().name},
                   {"method", method.name()},
-                  {"controller", call.report->written_controller},
+                  {"controller", controller},
                   {"target", TargetOf(request)},
                   {"outcome", absl::StatusCodeToString(outcome.code())},
                   {"reason", outcome.ok() ? "" : call::InfoOf(outcome).reason},

@@ -8,8 +8,9 @@
 namespace ampgw::services {
 
 // Logs who asked for a write, on what, and how it ended. It leaves out documents, SQL and the
-// error's text, any of which may hold a secret. Only the first time for a call counts.
+// error's text, any of which may hold a secret.
 void Audit(const Call& call, const google::protobuf::MethodDescriptor& method,
-           const google::protobuf::Message& request, const absl::Status& outcome);
+           const google::protobuf::Message& request, absl::string_view controller,
+           const absl::Status& outcome);
 
 }  // namespace ampgw::services

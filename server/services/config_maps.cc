@@ -7,13 +7,14 @@
 namespace ampgw::services {
 namespace {
 
-// The controller of a request that has `controller`, `namespace` and `name`.
-template <typename Request>
-Task<Upstream> ControllerOfConfigMap(Gateway& gateway, Call call, const Request& request) {
-  co_await Try(amp::CheckNamespace(request.namespace_()));
-  co_await Try(amp::CheckConfigMapName(request.name()));
-  co_return gateway.fleet.One(call, request.controller());
+absl::StatusOr<Target> OnConfigMaps(const v1::ListConfigMapsRequest& request) {
+  return WithNamespace(OnControllers(request), request.namespace_());
 }
+
+constexpr auto OnConfigMap = [](const auto& request) -> absl::StatusOr<Target> {
+  if (absl::Status name = amp::CheckConfigMapName(request.name()); !name.ok()) return name;
+  return WithNamespace(OnController(request), request.namespace_());
+};
 
 template <typename Request>
 v1::ConfigMap ConfigMapToWrite(const Request& request) {
@@ -28,28 +29,28 @@ v1::ConfigMap ConfigMapToWrite(const Request& request) {
 
 Task<Rows> ConfigMapRows(const v1::ListConfigMapsRequest& request, Upstream upstream,
                          Window window) {
-  co_await Try(amp::CheckNamespace(request.namespace_()));
   co_return fleet::RowsIn(window, co_await Try(amp::ListConfigMaps(upstream, request.namespace_())),
                           std::mem_fn(&v1::ConfigMap::name));
 }
 
-Task<Wire> ListConfigMaps(Gateway& gateway, Call call, const v1::ListConfigMapsRequest& request) {
-  return ListFleet(gateway, std::move(call), request, Order::kByKey, ConfigMapRows);
+Task<Wire> ListConfigMaps(const Context& context, const v1::ListConfigMapsRequest& request) {
+  return ListRows(context, request, Order::kByKey, ConfigMapRows);
 }
 
-Task<v1::GetConfigMapResponse> GetConfigMap(Gateway& gateway, Call call,
+Task<v1::GetConfigMapResponse> GetConfigMap(const Context& context,
                                             const v1::GetConfigMapRequest& request) {
-  const Upstream upstream = co_await Try(ControllerOfConfigMap(gateway, call, request));
+  const Upstream& upstream = context.upstream();
   v1::GetConfigMapResponse response;
   *response.mutable_config_map() =
       co_await Try(amp::GetConfigMap(upstream, request.namespace_(), request.name()));
-  if (call.caller().role < Role::kOperator) response.mutable_config_map()->clear_data_json();
+  if (context.call.caller().role < Role::kOperator)
+    response.mutable_config_map()->clear_data_json();
   co_return response;
 }
 
-Task<v1::PutConfigMapResponse> PutConfigMap(Gateway& gateway, Call call,
+Task<v1::PutConfigMapResponse> PutConfigMap(const Context& context,
                                             const v1::PutConfigMapRequest& request) {
-  const Upstream upstream = co_await Try(ControllerOfConfigMap(gateway, std::move(call), request));
+  const Upstream& upstream = context.upstream();
   if (request.kind().empty())
     co_return call::InvalidRequest("kind is required, such as \"evm-rpc\"");
   v1::PutConfigMapResponse response;
@@ -58,9 +59,9 @@ Task<v1::PutConfigMapResponse> PutConfigMap(Gateway& gateway, Call call,
   co_return response;
 }
 
-Task<v1::UpdateConfigMapResponse> UpdateConfigMap(Gateway& gateway, Call call,
+Task<v1::UpdateConfigMapResponse> UpdateConfigMap(const Context& context,
                                                   const v1::UpdateConfigMapRequest& request) {
-  const Upstream upstream = co_await Try(ControllerOfConfigMap(gateway, std::move(call), request));
+  const Upstream& upstream = context.upstream();
   const v1::ConfigMap current =
       co_await Try(amp::GetConfigMap(upstream, request.namespace_(), request.name()));
   v1::ConfigMap next = ConfigMapToWrite(request);
@@ -71,8 +72,8 @@ Task<v1::UpdateConfigMapResponse> UpdateConfigMap(Gateway& gateway, Call call,
   co_return response;
 }
 
-Task<void> DeleteConfigMap(Gateway& gateway, Call call, const v1::DeleteConfigMapRequest& request) {
-  const Upstream upstream = co_await Try(ControllerOfConfigMap(gateway, std::move(call), request));
+Task<void> DeleteConfigMap(const Context& context, const v1::DeleteConfigMapRequest& request) {
+  const Upstream& upstream = context.upstream();
   co_return co_await amp::DeleteConfigMap(upstream, request.namespace_(), request.name());
 }
 
@@ -80,9 +81,11 @@ Task<void> DeleteConfigMap(Gateway& gateway, Call call, const v1::DeleteConfigMa
 
 std::vector<Method> ConfigMapMethods() {
   return {
-      Rpc(Role::kReader, ListConfigMaps),    Rpc(Role::kReader, GetConfigMap),
-      Rpc(Role::kOperator, PutConfigMap),    Rpc(Role::kOperator, UpdateConfigMap),
-      Rpc(Role::kOperator, DeleteConfigMap),
+      Rpc(kRead, Role::kReader, OnConfigMaps, ListConfigMaps),
+      Rpc(kRead, Role::kReader, OnConfigMap, GetConfigMap),
+      Rpc(kWrite, Role::kOperator, OnConfigMap, PutConfigMap),
+      Rpc(kWrite, Role::kOperator, OnConfigMap, UpdateConfigMap),
+      Rpc(kWrite, Role::kOperator, OnConfigMap, DeleteConfigMap),
   };
 }
 

@@ -37,9 +37,8 @@ Task<Rows> DatasetRows(const v1::ListDatasetsRequest& request, Upstream upstream
   co_return rows;
 }
 
-Task<Wire> ListDatasets(Gateway& gateway, Call call, const v1::ListDatasetsRequest& request) {
-  if (!request.namespace_().empty()) co_await Try(amp::CheckNamespace(request.namespace_()));
-  co_return co_await ListFleet(gateway, std::move(call), request, Order::kByKey, DatasetRows);
+Task<Wire> ListDatasets(const Context& context, const v1::ListDatasetsRequest& request) {
+  return ListRows(context, request, Order::kByKey, DatasetRows);
 }
 
 Task<Rows> VersionRows(amp::Shared<v1::ListDatasetVersionsResponse> list, const Upstream&,
@@ -49,61 +48,60 @@ Task<Rows> VersionRows(amp::Shared<v1::ListDatasetVersionsResponse> list, const 
   });
 }
 
-Task<Wire> ListDatasetVersions(Gateway& gateway, Call call,
+Task<Wire> ListDatasetVersions(const Context& context,
                                const v1::ListDatasetVersionsRequest& request) {
-  const DatasetTarget target = co_await Try(ReadTarget(gateway, call, request, Subject::kVersions));
-  const auto list = co_await Try(amp::ListVersions(target.upstream, target.dataset));
+  const Upstream& upstream = context.upstream();
+  const auto list = co_await Try(amp::ListVersions(upstream, context.target.dataset));
   v1::ListDatasetVersionsResponse heading = *list;
   heading.clear_versions();
-  if (call.report->cache == call::CacheResult::kStale && target.upstream.controller->outage()) {
-    *heading.add_unreachable() = fleet::ServedStale(target.upstream);
+  if (context.call.report->cache == call::CacheResult::kStale && upstream.controller->outage()) {
+    *heading.add_unreachable() = fleet::ServedStale(upstream);
   }
-  Wire page = co_await Try(fleet::ListPage({target.upstream}, request, Order::kKeyOnly,
-                                           std::bind_front(VersionRows, list)));
+  Wire page = co_await Try(
+      fleet::ListPage({upstream}, request, Order::kKeyOnly, std::bind_front(VersionRows, list)));
   page.push_back(call::Serialize(heading));
   co_return page;
 }
 
-Task<Wire> GetDataset(Gateway& gateway, Call call, const v1::GetDatasetRequest& request) {
-  auto [upstream, dataset] =
-      co_await Try(ReadTarget(gateway, std::move(call), request, Subject::kDefinition));
-  co_return Wire{(co_await Try(amp::GetDataset(std::move(upstream), std::move(dataset))))->bytes};
+Task<Wire> GetDataset(const Context& context, const v1::GetDatasetRequest&) {
+  co_return Wire{
+      (co_await Try(amp::GetDataset(context.upstream(), context.target.dataset)))->bytes};
 }
 
-Task<Wire> GetDatasetManifest(Gateway& gateway, Call call,
-                              const v1::GetDatasetManifestRequest& request) {
-  auto [upstream, pinned] =
-      co_await Try(Pinned(ReadTarget(gateway, std::move(call), request, Subject::kDefinition)));
-  co_return Wire{(co_await Try(amp::ManifestOf(std::move(upstream), std::move(pinned))))->response};
+Task<Wire> GetDatasetManifest(const Context& context, const v1::GetDatasetManifestRequest&) {
+  DatasetRef pinned = co_await Try(Pinned(context));
+  co_return Wire{(co_await Try(amp::ManifestOf(context.upstream(), std::move(pinned))))->response};
 }
 
-Task<Wire> DescribeDataset(Gateway& gateway, Call call, const v1::DescribeDatasetRequest& request) {
-  const auto [upstream, pinned] =
-      co_await Try(Pinned(ReadTarget(gateway, std::move(call), request, Subject::kDefinition)));
-  co_return Wire{(co_await Try(amp::DescribeDataset(upstream, pinned)))->bytes};
+Task<Wire> DescribeDataset(const Context& context, const v1::DescribeDatasetRequest&) {
+  DatasetRef pinned = co_await Try(Pinned(context));
+  co_return Wire{
+      (co_await Try(amp::DescribeDataset(context.upstream(), std::move(pinned))))->bytes};
 }
 
-Task<v1::GetDatasetLineageResponse> GetDatasetLineage(Gateway& gateway, Call call,
-                                                      const v1::GetDatasetLineageRequest& request) {
+absl::StatusOr<Target> OnLineage(const v1::GetDatasetLineageRequest& request) {
   if (!v1::LineageDirection_IsValid(request.direction())) {
-    co_return call::InvalidRequest("direction must be UPSTREAM, DOWNSTREAM or BOTH");
+    return call::InvalidRequest("direction must be UPSTREAM, DOWNSTREAM or BOTH");
   }
+  const bool readers = request.direction() == v1::LINEAGE_DIRECTION_DOWNSTREAM ||
+                       request.direction() == v1::LINEAGE_DIRECTION_BOTH;
+  return OnHeldDataset(readers ? Subject::kState : Subject::kDefinition)(request);
+}
+
+Task<v1::GetDatasetLineageResponse> GetDatasetLineage(const Context& context,
+                                                      const v1::GetDatasetLineageRequest& request) {
   amp::LineageQuery query;
   query.upstream = request.direction() != v1::LINEAGE_DIRECTION_DOWNSTREAM;
   query.downstream = !query.upstream || request.direction() == v1::LINEAGE_DIRECTION_BOTH;
   if (request.has_max_depth()) query.max_depth = request.max_depth();
   if (request.has_max_nodes()) query.max_nodes = request.max_nodes();
-  const auto [upstream, dataset] =
-      co_await Try(ReadTarget(gateway, std::move(call), request,
-                              query.downstream ? Subject::kState : Subject::kDefinition));
-  co_return co_await amp::GetLineage(upstream, dataset, query);
+  return amp::GetLineage(context.upstream(), context.target.dataset, query);
 }
 
-Task<v1::GetDatasetStatsResponse> GetDatasetStats(Gateway& gateway, Call call,
-                                                  const v1::GetDatasetStatsRequest& request) {
-  const auto [upstream, pinned] =
-      co_await Try(Pinned(ReadTarget(gateway, std::move(call), request, Subject::kState)));
-  co_return co_await amp::GetStats(upstream, pinned);
+Task<v1::GetDatasetStatsResponse> GetDatasetStats(const Context& context,
+                                                  const v1::GetDatasetStatsRequest&) {
+  DatasetRef pinned = co_await Try(Pinned(context));
+  co_return co_await amp::GetStats(context.upstream(), std::move(pinned));
 }
 
 Task<Rows> DatasetJobRows(DatasetRef pinned, Upstream upstream, Window window) {
@@ -113,34 +111,34 @@ Task<Rows> DatasetJobRows(DatasetRef pinned, Upstream upstream, Window window) {
                           [](const v1::Job& job) { return fleet::AscendingKey(job.id()); });
 }
 
-Task<Wire> ListDatasetJobs(Gateway& gateway, Call call, const v1::ListDatasetJobsRequest& request) {
-  const auto [upstream, pinned] =
-      co_await Try(Pinned(ReadTarget(gateway, std::move(call), request, Subject::kState)));
-  co_return co_await ListOne(upstream, request, std::bind_front(DatasetJobRows, pinned));
+Task<Wire> ListDatasetJobs(const Context& context, const v1::ListDatasetJobsRequest& request) {
+  DatasetRef pinned = co_await Try(Pinned(context));
+  co_return co_await fleet::ListPage(context.upstreams, request, Order::kByController,
+                                     std::bind_front(DatasetJobRows, pinned));
 }
 
-Task<void> DeleteDatasetVersion(Gateway& gateway, Call call,
-                                const v1::DeleteDatasetVersionRequest& request) {
-  const auto [upstream, dataset] =
-      co_await Try(WriteTarget(gateway, std::move(call), request, RevisionRule::kVersion));
-  co_return co_await amp::DeleteVersion(upstream, dataset);
+Task<void> DeleteDatasetVersion(const Context& context, const v1::DeleteDatasetVersionRequest&) {
+  return amp::DeleteVersion(context.upstream(), context.target.dataset);
 }
 
-Task<void> DeleteDataset(Gateway& gateway, Call call, const v1::DeleteDatasetRequest& request) {
-  const auto [upstream, dataset] =
-      co_await Try(WriteTarget(gateway, std::move(call), request, RevisionRule::kNone));
-  co_return co_await amp::DeleteDataset(upstream, dataset);
+Task<void> DeleteDataset(const Context& context, const v1::DeleteDatasetRequest&) {
+  return amp::DeleteDataset(context.upstream(), context.target.dataset);
 }
 
 }  // namespace
 
 std::vector<Method> DatasetMethods() {
   return {
-      Rpc(Role::kReader, ListDatasets),        Rpc(Role::kReader, ListDatasetVersions),
-      Rpc(Role::kReader, GetDataset),          Rpc(Role::kReader, GetDatasetManifest),
-      Rpc(Role::kReader, DescribeDataset),     Rpc(Role::kReader, GetDatasetLineage),
-      Rpc(Role::kReader, GetDatasetStats),     Rpc(Role::kReader, ListDatasetJobs),
-      Rpc(Role::kAdmin, DeleteDatasetVersion), Rpc(Role::kAdmin, DeleteDataset),
+      Rpc(kRead, Role::kReader, OnNamespaces, ListDatasets),
+      Rpc(kRead, Role::kReader, OnHeldDataset(Subject::kVersions), ListDatasetVersions),
+      Rpc(kRead, Role::kReader, OnHeldDataset(Subject::kDefinition), GetDataset),
+      Rpc(kRead, Role::kReader, OnHeldDataset(Subject::kDefinition), GetDatasetManifest),
+      Rpc(kRead, Role::kReader, OnHeldDataset(Subject::kDefinition), DescribeDataset),
+      Rpc(kRead, Role::kReader, OnLineage, GetDatasetLineage),
+      Rpc(kRead, Role::kReader, OnHeldDataset(Subject::kState), GetDatasetStats),
+      Rpc(kRead, Role::kReader, OnHeldDataset(Subject::kState), ListDatasetJobs),
+      Rpc(kWrite, Role::kAdmin, OnOwnedDataset(RevisionRule::kVersion), DeleteDatasetVersion),
+      Rpc(kWrite, Role::kAdmin, OnOwnedDataset(RevisionRule::kNone), DeleteDataset),
   };
 }
 

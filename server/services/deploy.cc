@@ -4,15 +4,15 @@
 #include "server/call/error.h"
 #include "server/operations/compare.h"
 #include "server/operations/diagnose.h"
-#include "server/services/target.h"
+#include "server/services/handlers.h"
 
 namespace ampgw::services {
 namespace {
 
-Task<v1::DeployDatasetResponse> DeployDataset(Gateway& gateway, Call call,
+Task<v1::DeployDatasetResponse> DeployDataset(const Context& context,
                                               const v1::DeployDatasetRequest& request) {
-  const auto [upstream, named] =
-      co_await Try(WriteTarget(gateway, std::move(call), request, RevisionRule::kRequired));
+  const Upstream& upstream = context.upstream();
+  const DatasetRef& named = context.target.dataset;
   if (request.has_latest() && !request.latest()) {
     co_return call::InvalidRequest("latest must be true; leave it unset for a job that never ends");
   }
@@ -21,29 +21,34 @@ Task<v1::DeployDatasetResponse> DeployDataset(Gateway& gateway, Call call,
   sync.worker_id = request.worker_id();
   sync.verify = request.verify();
   if (request.has_retry_strategy()) sync.retry = request.retry_strategy();
-  co_return co_await operations::Deploy(gateway.deploy_locks, upstream, named,
+  co_return co_await operations::Deploy(context.gateway.deploy_locks, upstream, named,
                                         {std::move(sync), request.force(), request.take_over()});
 }
 
-Task<v1::DiagnoseSyncResponse> DiagnoseSync(Gateway& gateway, Call call,
+Task<v1::DiagnoseSyncResponse> DiagnoseSync(const Context& context,
                                             const v1::DiagnoseSyncRequest& request) {
-  const auto [upstream, named] =
-      co_await Try(ReadTarget(gateway, std::move(call), request, fleet::Subject::kState));
+  const Upstream& upstream = context.upstream();
+  const DatasetRef& named = context.target.dataset;
   co_return co_await operations::Diagnose(upstream, named, request.table_name());
 }
 
-Task<v1::CompareDatasetResponse> CompareDataset(Gateway& gateway, Call call,
-                                                const v1::CompareDatasetRequest& request) {
-  const DatasetRef named =
-      co_await Try(amp::ParseDataset(request.dataset(), RevisionRule::kLatestByDefault));
-  co_return co_await operations::Compare(co_await Try(gateway.fleet.Some(call, "")), named);
+absl::StatusOr<Target> OnDatasetEverywhere(const v1::CompareDatasetRequest& request) {
+  return WithDataset(OnFleet(request), request.dataset(), RevisionRule::kLatestByDefault);
+}
+
+Task<v1::CompareDatasetResponse> CompareDataset(const Context& context,
+                                                const v1::CompareDatasetRequest&) {
+  return operations::Compare(context.upstreams, context.target.dataset);
 }
 
 }  // namespace
 
 std::vector<Method> DeployMethods() {
-  return {Rpc(Role::kOperator, DeployDataset), Rpc(Role::kReader, DiagnoseSync),
-          Rpc(Role::kReader, CompareDataset)};
+  return {
+      Rpc(kWrite, Role::kOperator, OnOwnedDataset(RevisionRule::kRequired), DeployDataset),
+      Rpc(kRead, Role::kReader, OnHeldDataset(fleet::Subject::kState), DiagnoseSync),
+      Rpc(kRead, Role::kReader, OnDatasetEverywhere, CompareDataset),
+  };
 }
 
 }  // namespace ampgw::services

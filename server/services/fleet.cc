@@ -31,9 +31,8 @@ Task<Rows> ControllerRow(Upstream upstream, Window) {
   co_return Rows{{upstream.name(), row.SerializeAsString()}};
 }
 
-Task<Wire> ListControllers(Gateway& gateway, Call call, const v1::ListControllersRequest& request) {
-  co_return co_await fleet::ListPage(co_await Try(gateway.fleet.Some(call, "")), request,
-                                     Order::kByController, ControllerRow);
+Task<Wire> ListControllers(const Context& context, const v1::ListControllersRequest& request) {
+  return fleet::ListPage(context.upstreams, request, Order::kByController, ControllerRow);
 }
 
 Task<Rows> WorkerRows(const v1::ListWorkersRequest&, Upstream upstream, Window window) {
@@ -41,14 +40,17 @@ Task<Rows> WorkerRows(const v1::ListWorkersRequest&, Upstream upstream, Window w
                           std::mem_fn(&v1::Worker::node_id));
 }
 
-Task<Wire> ListWorkers(Gateway& gateway, Call call, const v1::ListWorkersRequest& request) {
-  return ListFleet(gateway, std::move(call), request, Order::kByController, WorkerRows);
+Task<Wire> ListWorkers(const Context& context, const v1::ListWorkersRequest& request) {
+  return ListRows(context, request, Order::kByController, WorkerRows);
 }
 
-Task<v1::GetWorkerResponse> GetWorker(Gateway& gateway, Call call,
-                                      const v1::GetWorkerRequest& request) {
-  co_await Try(amp::CheckWorkerId(request.node_id()));
-  const Upstream upstream = co_await Try(gateway.fleet.One(call, request.controller()));
+absl::StatusOr<Target> OnWorker(const v1::GetWorkerRequest& request) {
+  if (absl::Status id = amp::CheckWorkerId(request.node_id()); !id.ok()) return id;
+  return OnController(request);
+}
+
+Task<v1::GetWorkerResponse> GetWorker(const Context& context, const v1::GetWorkerRequest& request) {
+  const Upstream& upstream = context.upstream();
   v1::GetWorkerResponse response;
   *response.mutable_worker() = co_await Try(amp::GetWorker(upstream, request.node_id()));
   co_return response;
@@ -58,9 +60,9 @@ Task<v1::GetWorkerResponse> GetWorker(Gateway& gateway, Call call,
 
 std::vector<Method> FleetMethods() {
   return {
-      Rpc(Role::kReader, ListControllers),
-      Rpc(Role::kReader, ListWorkers),
-      Rpc(Role::kReader, GetWorker),
+      Rpc(kRead, Role::kReader, OnFleet, ListControllers),
+      Rpc(kRead, Role::kReader, OnControllers, ListWorkers),
+      Rpc(kRead, Role::kReader, OnWorker, GetWorker),
   };
 }
 

@@ -14,6 +14,9 @@ using amp::Upstream;
 using call::Role;
 using call::Wire;
 
+// The dataset of the call's target, with its revision resolved to a hash that belongs to it.
+Task<DatasetRef> Pinned(const Context& context);
+
 std::vector<Method> ConfigMapMethods();
 std::vector<Method> DatasetMethods();
 std::vector<Method> DeployMethods();

@@ -46,16 +46,16 @@ Task<Rows> JobRows(const v1::ListJobsRequest& request, Upstream upstream, Window
                           [](const v1::Job& job) { return fleet::DescendingKey(job.id()); });
 }
 
-Task<Wire> ListJobs(Gateway& gateway, Call call, const v1::ListJobsRequest& request) {
+Task<Wire> ListJobs(const Context& context, const v1::ListJobsRequest& request) {
   co_await Try(StatusesOf(request.statuses()));
   if (request.include_settled() && !request.statuses().empty()) {
     co_return call::InvalidRequest("give statuses or include_settled, not both");
   }
-  co_return co_await ListFleet(gateway, std::move(call), request, Order::kByController, JobRows);
+  co_return co_await ListRows(context, request, Order::kByController, JobRows);
 }
 
-Task<v1::GetJobResponse> GetJob(Gateway& gateway, Call call, const v1::GetJobRequest& request) {
-  const Upstream upstream = co_await Try(gateway.fleet.OfJob(call, request.job()));
+Task<v1::GetJobResponse> GetJob(const Context& context, const v1::GetJobRequest& request) {
+  const Upstream& upstream = context.upstream();
   v1::Job job = co_await Try(amp::GetJob(upstream, request.job().id()));
   v1::GetJobResponse response;
   *response.mutable_job() = co_await Try(amp::WithError(upstream, std::move(job)));
@@ -81,31 +81,31 @@ Task<Rows> EventRows(const v1::ListJobEventsRequest& request, Upstream upstream,
   co_return fleet::RowsIn(window, events, key_of);
 }
 
-Task<Wire> ListJobEvents(Gateway& gateway, Call call, const v1::ListJobEventsRequest& request) {
-  const Upstream upstream = co_await Try(gateway.fleet.OfJob(call, request.job()));
-  Wire page =
-      co_await Try(ListOne(upstream, request, std::bind_front(EventRows, std::cref(request))));
+Task<Wire> ListJobEvents(const Context& context, const v1::ListJobEventsRequest& request) {
+  const Upstream& upstream = context.upstream();
+  Wire page = co_await Try(fleet::ListPage(context.upstreams, request, Order::kByController,
+                                           std::bind_front(EventRows, std::cref(request))));
   v1::ListJobEventsResponse heading;
   *heading.mutable_job() = JobRefAt(upstream, request.job().id());
   page.push_back(call::Serialize(heading));
   co_return page;
 }
 
-Task<v1::GetJobEventResponse> GetJobEvent(Gateway& gateway, Call call,
+Task<v1::GetJobEventResponse> GetJobEvent(const Context& context,
                                           const v1::GetJobEventRequest& request) {
-  const Upstream upstream = co_await Try(gateway.fleet.OfJob(call, request.job()));
+  const Upstream& upstream = context.upstream();
   amp::EventDetail found =
       co_await Try(amp::GetEvent(upstream, request.job().id(), request.event_id()));
   v1::GetJobEventResponse response;
   *response.mutable_job() = JobRefAt(upstream, request.job().id());
   *response.mutable_event() = std::move(found.event);
-  if (call.caller().role >= Role::kOperator) response.set_detail_json(std::move(found.detail_json));
+  if (context.call.caller().role >= Role::kOperator)
+    response.set_detail_json(std::move(found.detail_json));
   co_return response;
 }
 
-Task<v1::CreateJobResponse> CreateJob(Gateway& gateway, Call call,
-                                      const v1::CreateJobRequest& request) {
-  const Upstream upstream = co_await Try(gateway.fleet.One(call, request.controller()));
+Task<v1::CreateJobResponse> CreateJob(const Context& context, const v1::CreateJobRequest& request) {
+  const Upstream& upstream = context.upstream();
   const json::Document descriptor =
       co_await Try(upstream.ParseDocument("descriptor_json", request.descriptor_json()));
   json::Object body;
@@ -129,8 +129,8 @@ Task<v1::CreateJobResponse> CreateJob(Gateway& gateway, Call call,
 
 // The stop goes first, so that no read can hold it up, and so that a job which fails at that very
 // moment is noticed too.
-Task<void> StopJob(Gateway& gateway, Call call, const v1::StopJobRequest& request) {
-  const Upstream upstream = co_await Try(gateway.fleet.OfJob(call, request.job()));
+Task<void> StopJob(const Context& context, const v1::StopJobRequest& request) {
+  const Upstream& upstream = context.upstream();
   const int64_t id = request.job().id();
   co_await Try(amp::StopJob(upstream, id));
 
@@ -143,15 +143,15 @@ Task<void> StopJob(Gateway& gateway, Call call, const v1::StopJobRequest& reques
                                         "it. Deleting the job ends it"));
 }
 
-Task<void> DeleteJob(Gateway& gateway, Call call, const v1::DeleteJobRequest& request) {
-  const Upstream upstream = co_await Try(gateway.fleet.OfJob(call, request.job()));
+Task<void> DeleteJob(const Context& context, const v1::DeleteJobRequest& request) {
+  const Upstream& upstream = context.upstream();
   co_await Try(amp::DeleteJob(upstream, request.job().id()));
-  gateway.hub.NoteDeletion(upstream, {.id = request.job().id()});
+  context.gateway.hub.NoteDeletion(upstream, {.id = request.job().id()});
   co_return absl::OkStatus();
 }
 
-Task<void> DeleteJobs(Gateway& gateway, Call call, const v1::DeleteJobsRequest& request) {
-  const Upstream upstream = co_await Try(gateway.fleet.One(call, request.controller()));
+Task<void> DeleteJobs(const Context& context, const v1::DeleteJobsRequest& request) {
+  const Upstream& upstream = context.upstream();
   const std::vector<v1::JobStatus> statuses = co_await Try(StatusesOf(request.statuses()));
   const auto deletable = [](v1::JobStatus status) {
     return amp::IsSettled(status) || amp::IsFailure(status);
@@ -161,7 +161,7 @@ Task<void> DeleteJobs(Gateway& gateway, Call call, const v1::DeleteJobsRequest& 
         "statuses must be one or more of COMPLETED, STOPPED, ERROR, FATAL and CANCELLED");
   }
   co_await Try(amp::DeleteJobs(upstream, statuses));
-  gateway.hub.NoteDeletion(upstream, {.statuses = statuses});
+  context.gateway.hub.NoteDeletion(upstream, {.statuses = statuses});
   co_return absl::OkStatus();
 }
 
@@ -169,10 +169,14 @@ Task<void> DeleteJobs(Gateway& gateway, Call call, const v1::DeleteJobsRequest& 
 
 std::vector<Method> JobMethods() {
   return {
-      Rpc(Role::kReader, ListJobs),      Rpc(Role::kReader, GetJob),
-      Rpc(Role::kReader, ListJobEvents), Rpc(Role::kReader, GetJobEvent),
-      Rpc(Role::kOperator, CreateJob),   Rpc(Role::kOperator, StopJob),
-      Rpc(Role::kOperator, DeleteJob),   Rpc(Role::kOperator, DeleteJobs),
+      Rpc(kRead, Role::kReader, OnControllers, ListJobs),
+      Rpc(kRead, Role::kReader, OnJob, GetJob),
+      Rpc(kRead, Role::kReader, OnJob, ListJobEvents),
+      Rpc(kRead, Role::kReader, OnJob, GetJobEvent),
+      Rpc(kWrite, Role::kOperator, OnController, CreateJob),
+      Rpc(kWrite, Role::kOperator, OnJob, StopJob),
+      Rpc(kWrite, Role::kOperator, OnJob, DeleteJob),
+      Rpc(kWrite, Role::kOperator, OnController, DeleteJobs),
   };
 }
 

@@ -17,18 +17,12 @@ using Rows = std::vector<fleet::Row>;
 template <typename Request>
 using RowSource = Task<Rows> (*)(const Request&, Upstream, Window);
 
-// A page from the controller that the request names, or from all of them.
+// A page from the controllers of the call's target.
 template <typename Request>
-Task<Wire> ListFleet(Gateway& gateway, Call call, const Request& request, Order order,
-                     RowSource<Request> rows) {
-  co_return co_await fleet::ListPage(co_await Try(gateway.fleet.Some(call, request.controller())),
-                                     request, order, std::bind_front(rows, std::cref(request)));
-}
-
-// A page from one controller.
-inline Task<Wire> ListOne(Upstream upstream, const google::protobuf::Message& request,
-                          fleet::FetchRows rows) {
-  return fleet::ListPage({std::move(upstream)}, request, Order::kByController, std::move(rows));
+Task<Wire> ListRows(const Context& context, const Request& request, Order order,
+                    RowSource<Request> rows) {
+  return fleet::ListPage(context.upstreams, request, order,
+                         std::bind_front(rows, std::cref(request)));
 }
 
 }  // namespace ampgw::services

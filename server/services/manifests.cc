@@ -11,20 +11,27 @@
 namespace ampgw::services {
 namespace {
 
+using Routing = Target::Routing;
+
+constexpr auto OnManifest(Routing routing) {
+  return [routing](const auto& request) {
+    return WithHash({routing, request.controller()}, request.hash());
+  };
+}
+
 Task<Rows> ManifestRows(const v1::ListManifestsRequest&, Upstream upstream, Window window) {
   const auto list = co_await Try(amp::ListManifests(std::move(upstream)));
   co_return fleet::RowsIn(window, list->manifests(), std::mem_fn(&v1::ManifestSummary::hash));
 }
 
-Task<Wire> ListManifests(Gateway& gateway, Call call, const v1::ListManifestsRequest& request) {
-  return ListFleet(gateway, std::move(call), request, Order::kByKey, ManifestRows);
+Task<Wire> ListManifests(const Context& context, const v1::ListManifestsRequest& request) {
+  return ListRows(context, request, Order::kByKey, ManifestRows);
 }
 
-Task<Wire> GetManifest(Gateway& gateway, Call call, const v1::GetManifestRequest& request) {
-  const std::string hash = co_await Try(amp::ParseHash(request.hash()));
-  const Upstream upstream = co_await Try(
-      fleet::RouteManifestRead(gateway.fleet, std::move(call), request.controller(), hash));
-  co_return Wire{(co_await Try(amp::GetManifest(upstream, hash)))->response};
+Task<Wire> GetManifest(const Context& context, const v1::GetManifestRequest&) {
+  co_return Wire{
+      (co_await Try(amp::GetManifest(context.upstream(), context.target.dataset.revision)))
+          ->response};
 }
 
 Task<Rows> HolderRows(const v1::ListManifestDatasetsRequest& request, Upstream upstream,
@@ -37,28 +44,27 @@ Task<Rows> HolderRows(const v1::ListManifestDatasetsRequest& request, Upstream u
   });
 }
 
-Task<Wire> ListManifestDatasets(Gateway& gateway, Call call,
+Task<Wire> ListManifestDatasets(const Context& context,
                                 const v1::ListManifestDatasetsRequest& request) {
-  return ListFleet(gateway, std::move(call), request, Order::kByKey, HolderRows);
+  return ListRows(context, request, Order::kByKey, HolderRows);
 }
 
-Task<v1::RegisterManifestResponse> RegisterManifest(Gateway& gateway, Call call,
+Task<v1::RegisterManifestResponse> RegisterManifest(const Context& context,
                                                     const v1::RegisterManifestRequest& request) {
-  const Upstream upstream = co_await Try(gateway.fleet.One(call, request.controller()));
+  const Upstream& upstream = context.upstream();
   v1::RegisterManifestResponse response;
   response.set_controller(upstream.name());
   response.set_hash(co_await Try(operations::StoreChecked(upstream, request.manifest_json())));
   co_return response;
 }
 
-Task<void> DeleteManifest(Gateway& gateway, Call call, const v1::DeleteManifestRequest& request) {
-  const Upstream upstream = co_await Try(gateway.fleet.One(call, request.controller()));
-  co_return co_await amp::DeleteManifest(upstream, co_await Try(amp::ParseHash(request.hash())));
+Task<void> DeleteManifest(const Context& context, const v1::DeleteManifestRequest&) {
+  return amp::DeleteManifest(context.upstream(), context.target.dataset.revision);
 }
 
-Task<v1::PruneManifestsResponse> PruneManifests(Gateway& gateway, Call call,
-                                                const v1::PruneManifestsRequest& request) {
-  const Upstream upstream = co_await Try(gateway.fleet.One(call, request.controller()));
+Task<v1::PruneManifestsResponse> PruneManifests(const Context& context,
+                                                const v1::PruneManifestsRequest&) {
+  const Upstream& upstream = context.upstream();
   v1::PruneManifestsResponse response;
   response.set_controller(upstream.name());
   response.set_deleted_count(co_await Try(amp::PruneManifests(upstream)));
@@ -76,9 +82,12 @@ Task<v1::PruneManifestsResponse> PruneManifests(Gateway& gateway, Call call,
 
 std::vector<Method> ManifestMethods() {
   return {
-      Rpc(Role::kReader, ListManifests),        Rpc(Role::kReader, GetManifest),
-      Rpc(Role::kReader, ListManifestDatasets), Rpc(Role::kOperator, RegisterManifest),
-      Rpc(Role::kAdmin, DeleteManifest),        Rpc(Role::kAdmin, PruneManifests),
+      Rpc(kRead, Role::kReader, OnControllers, ListManifests),
+      Rpc(kRead, Role::kReader, OnManifest(Routing::kManifestHolder), GetManifest),
+      Rpc(kRead, Role::kReader, OnManifest(Routing::kEvery), ListManifestDatasets),
+      Rpc(kWrite, Role::kOperator, OnController, RegisterManifest),
+      Rpc(kWrite, Role::kAdmin, OnManifest(Routing::kOnly), DeleteManifest),
+      Rpc(kWrite, Role::kAdmin, OnController, PruneManifests),
   };
 }
 

@@ -1,46 +1,59 @@
-// The table of RPCs, and the pipeline that each call goes through.
+// Declaring an RPC: all that the pipeline needs to know of it, and its handler.
 #pragma once
 
 #include <functional>
-#include <memory>
-#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "google/protobuf/descriptor.h"
 #include "google/protobuf/message.h"
-#include "server/call/call.h"
 #include "server/call/wire.h"
+#include "server/services/target.h"
 
 namespace ampgw::services {
 
 struct Gateway;
 
-struct Method {
-  // Anything that is not marked NO_SIDE_EFFECTS.
-  bool is_write() const;
+// What a handler is given: a call that has been admitted, authorised and routed.
+struct Context {
+  // For a target that is on one controller.
+  const amp::Upstream& upstream() const { return upstreams.front(); }
 
-  const google::protobuf::MethodDescriptor* descriptor = nullptr;
+  Gateway& gateway;
+  Call call;
+  const Target& target;
+  std::vector<amp::Upstream> upstreams;
+  // Only for a method that streams.
+  call::Send send;
+};
+
+struct Kind {
+  // A write is audited, is never decided from the cache, and may go on after its call is cancelled.
+  bool writes;
+  // It counts against the limit on streams, and a drain does not let it finish.
+  bool long_lived;
+};
+inline constexpr Kind kRead = {.writes = false, .long_lived = false};
+inline constexpr Kind kWrite = {.writes = true, .long_lived = false};
+inline constexpr Kind kWatch = {.writes = false, .long_lived = true};
+
+struct Method {
+  const google::protobuf::MethodDescriptor* descriptor;
+  const google::protobuf::Message* request_prototype;
+  Kind kind;
   // The least role that may call it.
-  call::Role role = call::Role::kAdmin;
-  const google::protobuf::Message* request_prototype = nullptr;
-  // One of the two is set. The request outlives the task.
-  std::function<Task<call::Wire>(Gateway&, Call, const google::protobuf::Message&)> unary;
-  std::function<Task<void>(Gateway&, Call, const google::protobuf::Message&, call::Send)> stream;
+  call::Role role;
+  std::function<absl::StatusOr<Target>(const google::protobuf::Message&)> target_of;
+  // Gives the response, which is empty for a stream. Both arguments outlive the task.
+  std::function<Task<call::Wire>(const Context&, const google::protobuf::Message&)> handler;
 };
 
 // Every RPC of amp.gateway.v1.
 const std::vector<Method>& AllMethods();
 
-// Both check the caller's role and parse the request. A write leaves an audit line, and may go on
-// after its call is cancelled.
-Task<call::Wire> CallUnary(Gateway& gateway, const Method& method, Call call, std::string bytes);
-Task<void> CallStream(Gateway& gateway, const Method& method, Call call, std::string bytes,
-                      call::Send send);
-
-// The method that takes `request`'s type, with no handler yet.
-Method MethodFor(const google::protobuf::Message& request, call::Role role);
+// The RPC that takes `request`'s type.
+const google::protobuf::MethodDescriptor* DescriptorOf(const google::protobuf::Message& request);
 
 template <typename Response>
 Task<call::Wire> Serialized(Task<Response> handler) {
@@ -51,30 +64,25 @@ Task<call::Wire> Serialized(Task<Response> handler) {
     co_return call::Wire{call::Serialize(co_await Try(std::move(handler)))};
   }
 }
+
 inline Task<call::Wire> Serialized(Task<call::Wire> handler) { return handler; }
 
-// Declares an RPC. Its handler gives the response message, a Wire, or nothing for an empty
-// response.
-template <typename Request, typename Response>
-Method Rpc(call::Role role, Task<Response> (*handler)(Gateway&, Call, const Request&)) {
-  Method method = MethodFor(Request::default_instance(), role);
-  method.unary = [handler](Gateway& gateway, Call call, const google::protobuf::Message& request) {
-    return Serialized(handler(gateway, std::move(call), static_cast<const Request&>(request)));
-  };
-  return method;
+// `target_of` is one of those in target.h, or takes this request alone. `handler` gives the
+// response message or a Wire; it gives nothing for an empty response, and for a stream.
+template <typename TargetOf, typename Request, typename Response>
+Method Rpc(Kind kind, call::Role role, TargetOf target_of,
+           Task<Response> (*handler)(const Context&, const Request&)) {
+  using google::protobuf::Message;
+  return {DescriptorOf(Request::default_instance()),
+          &Request::default_instance(),
+          kind,
+          role,
+          [target_of](const Message& request) -> absl::StatusOr<Target> {
+            return target_of(static_cast<const Request&>(request));
+          },
+          [handler](const Context& context, const Message& request) {
+            return Serialized(handler(context, static_cast<const Request&>(request)));
+          }};
 }
-
-template <typename Request>
-Method Rpc(call::Role role, Task<void> (*handler)(Gateway&, Call, const Request&, call::Send)) {
-  Method method = MethodFor(Request::default_instance(), role);
-  method.stream = [handler](Gateway& gateway, Call call, const google::protobuf::Message& request,
-                            call::Send send) {
-    return handler(gateway, std::move(call), static_cast<const Request&>(request), std::move(send));
-  };
-  return method;
-}
-
-// PERMISSION_DENIED unless the caller has `role`. `what` is the thing that needs it.
-absl::Status RequireRole(const Call& call, call::Role role, absl::string_view what);
 
 }  // namespace ampgw::services

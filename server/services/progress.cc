@@ -18,9 +18,9 @@ namespace {
 
 constexpr absl::Duration kDefaultMaxAge = absl::Seconds(30);
 
-Task<v1::GetJobProgressResponse> GetJobProgress(Gateway& gateway, Call call,
+Task<v1::GetJobProgressResponse> GetJobProgress(const Context& context,
                                                 const v1::GetJobProgressRequest& request) {
-  const Upstream upstream = co_await Try(gateway.fleet.OfJob(call, request.job()));
+  const Upstream& upstream = context.upstream();
   amp::ProgressReading reading = co_await Try(amp::GetProgress(upstream, request.job().id()));
   v1::Job job = co_await Try(amp::GetJob(upstream, request.job().id()));
   const watch::Span span = co_await Try(watch::SpanOf(upstream, job, reading.progress));
@@ -33,7 +33,7 @@ Task<v1::GetJobProgressResponse> GetJobProgress(Gateway& gateway, Call call,
   v1::GetJobProgressResponse response;
   *response.mutable_progress() = std::move(reading.progress);
   if (reading.error.has_value()) *response.mutable_error() = *std::move(reading.error);
-  if (call.caller().role >= Role::kOperator) response.set_detail_json(reading.detail_json);
+  if (context.call.caller().role >= Role::kOperator) response.set_detail_json(reading.detail_json);
   co_return response;
 }
 
@@ -47,17 +47,18 @@ Task<std::vector<fleet::Row>> SyncJobRows(Upstream upstream, fleet::Window windo
   });
 }
 
-Task<Wire> ListSyncStates(Gateway& gateway, Call call, const v1::ListSyncStatesRequest& request) {
+Task<Wire> ListSyncStates(const Context& context, const v1::ListSyncStatesRequest& request) {
   const absl::Duration max_age =
       request.has_max_age() ? call::FromProto(request.max_age()) : kDefaultMaxAge;
   if (max_age < absl::ZeroDuration())
     co_return call::InvalidRequest("max_age must not be negative");
-  if (!request.namespace_().empty()) co_await Try(amp::CheckNamespace(request.namespace_()));
+
   // Half the time is for listing, so that a controller that hangs leaves the others time for
   // progress.
-  std::vector<Upstream> upstreams = co_await Try(gateway.fleet.Some(call, request.controller()));
-  const absl::Time now = gateway.scheduler.Now();
-  for (Upstream& upstream : upstreams) upstream.call.deadline = now + (call.deadline - now) / 2;
+  std::vector<Upstream> upstreams = context.upstreams;
+  const absl::Time now = context.gateway.scheduler.Now();
+  for (Upstream& upstream : upstreams)
+    upstream.call.deadline = now + (context.call.deadline - now) / 2;
   fleet::Page page = co_await Try(fleet::FetchPage(
       std::move(upstreams), request, fleet::Order::kByKey,
       [&request](Upstream upstream, fleet::Window window) {
@@ -79,11 +80,11 @@ Task<Wire> ListSyncStates(Gateway& gateway, Call call, const v1::ListSyncStatesR
   std::vector<Task<void>> fills;
   fills.reserve(by_controller.size());
   for (auto& [name, part] : by_controller) {
-    fills.push_back(watch::FillSyncStates(gateway.hub, part.first->With(call),
+    fills.push_back(watch::FillSyncStates(context.gateway.hub, part.first->With(context.call),
                                           std::move(part.second), max_age));
   }
   co_await Try(async::WhenAll(std::move(fills)));
-  co_await Try(call.cancellation.status());
+  co_await Try(context.call.cancellation.status());
   for (size_t index = 0; index < rows.size(); ++index) {
     page.entries[index].row.bytes = rows[index].SerializeAsString();
   }
@@ -93,7 +94,10 @@ Task<Wire> ListSyncStates(Gateway& gateway, Call call, const v1::ListSyncStatesR
 }  // namespace
 
 std::vector<Method> ProgressMethods() {
-  return {Rpc(Role::kReader, GetJobProgress), Rpc(Role::kReader, ListSyncStates)};
+  return {
+      Rpc(kRead, Role::kReader, OnJob, GetJobProgress),
+      Rpc(kRead, Role::kReader, OnNamespaces, ListSyncStates),
+  };
 }
 
 }  // namespace ampgw::services

@@ -4,7 +4,7 @@
 #include "server/call/error.h"
 #include "server/operations/derived.h"
 #include "server/operations/registration.h"
-#include "server/services/target.h"
+#include "server/services/handlers.h"
 
 namespace ampgw::services {
 namespace {
@@ -23,11 +23,11 @@ Task<Response> AsResponse(Task<v1::Dataset> registration) {
   co_return response;
 }
 
-Task<v1::RegisterDatasetResponse> RegisterDataset(Gateway& gateway, Call call,
+Task<v1::RegisterDatasetResponse> RegisterDataset(const Context& context,
                                                   const v1::RegisterDatasetRequest& request) {
   using Response = v1::RegisterDatasetResponse;
-  const auto [upstream, dataset] =
-      co_await Try(WriteTarget(gateway, std::move(call), request, RevisionRule::kVersionOrNone));
+  const Upstream& upstream = context.upstream();
+  const DatasetRef& dataset = context.target.dataset;
   if (request.has_manifest_json()) {
     co_return co_await AsResponse<Response>(
         operations::RegisterText(upstream, dataset, request.manifest_json(), request.replace()));
@@ -40,19 +40,18 @@ Task<v1::RegisterDatasetResponse> RegisterDataset(Gateway& gateway, Call call,
 }
 
 Task<v1::RegisterDerivedDatasetResponse> RegisterDerivedDataset(
-    Gateway& gateway, Call call, const v1::RegisterDerivedDatasetRequest& request) {
-  const auto [upstream, dataset] =
-      co_await Try(WriteTarget(gateway, std::move(call), request, RevisionRule::kVersionOrNone));
+    const Context& context, const v1::RegisterDerivedDatasetRequest& request) {
+  const Upstream& upstream = context.upstream();
+  const DatasetRef& dataset = context.target.dataset;
   const std::string manifest = co_await Try(
       operations::BuildManifest(upstream, QueriesOf(request, request.functions_json())));
   co_return co_await AsResponse<v1::RegisterDerivedDatasetResponse>(
       operations::RegisterText(upstream, dataset, manifest, request.replace()));
 }
 
-Task<v1::AddTablesResponse> AddTables(Gateway& gateway, Call call,
-                                      const v1::AddTablesRequest& request) {
-  const auto [upstream, from] =
-      co_await Try(WriteTarget(gateway, std::move(call), request, RevisionRule::kRequired));
+Task<v1::AddTablesResponse> AddTables(const Context& context, const v1::AddTablesRequest& request) {
+  const Upstream& upstream = context.upstream();
+  const DatasetRef& from = context.target.dataset;
   if (request.new_version().empty()) {
     co_return call::InvalidRequest("new_version is required, such as 1.1.0");
   }
@@ -65,31 +64,28 @@ Task<v1::AddTablesResponse> AddTables(Gateway& gateway, Call call,
 }
 
 // Releases infer different schemas from the same SQL, so the controller must be the only choice.
-Task<Upstream> ControllerForQueries(Gateway& gateway, Call call, std::string controller,
-                                    const amp::Queries& queries) {
-  if (queries.dependencies.empty()) co_return gateway.fleet.One(call, controller);
-  const DatasetRef first = co_await Try(
-      amp::ParseDataset(queries.dependencies.begin()->second, RevisionRule::kVersionOrHash));
-  co_return co_await fleet::RouteRead(gateway.fleet, std::move(call), std::move(controller), first,
-                                      fleet::Subject::kState);
+absl::StatusOr<Target> OnQueries(const v1::AnalyzeSchemaRequest& request) {
+  const amp::Queries queries = QueriesOf(request);
+  if (queries.dependencies.empty()) return OnController(request);
+  return WithDataset({Target::Routing::kDatasetHolder, request.controller()},
+                     queries.dependencies.begin()->second, RevisionRule::kVersionOrHash);
 }
 
-Task<v1::AnalyzeSchemaResponse> AnalyzeSchema(Gateway& gateway, Call call,
+Task<v1::AnalyzeSchemaResponse> AnalyzeSchema(const Context& context,
                                               const v1::AnalyzeSchemaRequest& request) {
-  amp::Queries queries = QueriesOf(request, request.functions_json());
-  const Upstream upstream =
-      co_await Try(ControllerForQueries(gateway, std::move(call), request.controller(), queries));
-  co_return co_await operations::AnalyzeQueries(upstream, std::move(queries));
+  return operations::AnalyzeQueries(context.upstream(),
+                                    QueriesOf(request, request.functions_json()));
 }
 
 }  // namespace
 
 std::vector<Method> RegisterMethods() {
   return {
-      Rpc(Role::kReader, AnalyzeSchema),
-      Rpc(Role::kOperator, RegisterDataset),
-      Rpc(Role::kOperator, RegisterDerivedDataset),
-      Rpc(Role::kOperator, AddTables),
+      Rpc(kRead, Role::kReader, OnQueries, AnalyzeSchema),
+      Rpc(kWrite, Role::kOperator, OnOwnedDataset(RevisionRule::kVersionOrNone), RegisterDataset),
+      Rpc(kWrite, Role::kOperator, OnOwnedDataset(RevisionRule::kVersionOrNone),
+          RegisterDerivedDataset),
+      Rpc(kWrite, Role::kOperator, OnOwnedDataset(RevisionRule::kRequired), AddTables),
   };
 }
 

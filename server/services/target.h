@@ -1,38 +1,87 @@
-// The dataset that a request names, and the controller that it goes to.
+// What a request is aimed at. Each method declares one of the functions below, which reads the
+// target out of its request and checks the names in it.
 #pragma once
 
+#include <cstdint>
+#include <string>
+
+#include "server/amp/names.h"
 #include "server/fleet/routing.h"
-#include "server/services/handlers.h"
 
 namespace ampgw::services {
 
-struct DatasetTarget {
-  Upstream upstream;
-  DatasetRef dataset;
+struct Target {
+  // How the controller is found when the request names none.
+  enum class Routing {
+    // All that the caller may use.
+    kEvery,
+    // There must be only one.
+    kOnly,
+    // The owner of the namespace.
+    kOwner,
+    // The owner, or else a search for the dataset.
+    kDatasetHolder,
+    // Any that stores the manifest.
+    kManifestHolder,
+  };
+
+  Routing routing;
+  // As the request names it; may be empty.
+  std::string controller;
+  // As much of a dataset as the request names: all of it, a namespace, a manifest's hash as the
+  // revision, or nothing.
+  amp::DatasetRef dataset = {};
+  // Of a job, a table revision or a file.
+  int64_t id = 0;
+  // With kDatasetHolder.
+  fleet::Subject subject = fleet::Subject::kState;
 };
 
-// Both take a request with `dataset` and `controller`.
+// Each adds one checked name to `target`.
+absl::StatusOr<Target> WithDataset(Target target, absl::string_view text, amp::RevisionRule rule);
+absl::StatusOr<Target> WithNamespace(Target target, const std::string& ns);
+absl::StatusOr<Target> WithHash(Target target, absl::string_view hash);
+absl::StatusOr<Target> WithId(Target target, absl::string_view field, int64_t id);
 
-template <typename Request>
-Task<DatasetTarget> ReadTarget(Gateway& gateway, Call call, const Request& request,
-                               fleet::Subject subject) {
-  DatasetRef dataset = co_await Try(amp::ParseDataset(
-      request.dataset(),
-      subject == fleet::Subject::kVersions ? RevisionRule::kNone : RevisionRule::kLatestByDefault));
-  Upstream upstream = co_await Try(
-      fleet::RouteRead(gateway.fleet, std::move(call), request.controller(), dataset, subject));
-  co_return DatasetTarget{std::move(upstream), std::move(dataset)};
+// Every controller, whatever the request says.
+inline constexpr auto OnFleet = [](const auto&) { return Target{Target::Routing::kEvery, ""}; };
+// The rest take a request with `controller`. This one is for lists.
+inline constexpr auto OnControllers = [](const auto& request) {
+  return Target{Target::Routing::kEvery, request.controller()};
+};
+inline constexpr auto OnController = [](const auto& request) {
+  return Target{Target::Routing::kOnly, request.controller()};
+};
+
+// A list whose `namespace` is a filter, and may be empty.
+inline constexpr auto OnNamespaces = [](const auto& request) -> absl::StatusOr<Target> {
+  if (request.namespace_().empty()) return OnControllers(request);
+  return WithNamespace(OnControllers(request), request.namespace_());
+};
+
+inline constexpr auto OnJob = [](const auto& request) {
+  return WithId(OnController(request.job()), "job id", request.job().id());
+};
+inline constexpr auto OnRevision = [](const auto& request) {
+  return WithId(OnController(request), "id", request.id());
+};
+inline constexpr auto OnFile = OnRevision;
+
+// A `dataset` to read, on whichever controller holds it.
+constexpr auto OnHeldDataset(fleet::Subject subject) {
+  return [subject](const auto& request) {
+    return WithDataset({Target::Routing::kDatasetHolder, request.controller(), {}, 0, subject},
+                       request.dataset(),
+                       subject == fleet::Subject::kVersions ? amp::RevisionRule::kNone
+                                                            : amp::RevisionRule::kLatestByDefault);
+  };
 }
 
-template <typename Request>
-Task<DatasetTarget> WriteTarget(Gateway& gateway, Call call, const Request& request,
-                                RevisionRule rule) {
-  DatasetRef dataset = co_await Try(amp::ParseDataset(request.dataset(), rule));
-  Upstream upstream = co_await Try(gateway.fleet.Owner(call, request.controller(), dataset.ns));
-  co_return DatasetTarget{std::move(upstream), std::move(dataset)};
+// A `dataset` to write. Its controller is never guessed.
+constexpr auto OnOwnedDataset(amp::RevisionRule rule) {
+  return [rule](const auto& request) {
+    return WithDataset({Target::Routing::kOwner, request.controller()}, request.dataset(), rule);
+  };
 }
-
-// The same target with its revision resolved to a hash that belongs to it.
-Task<DatasetTarget> Pinned(Task<DatasetTarget> named);
 
 }  // namespace ampgw::services

@@ -18,37 +18,35 @@ Task<void> KeepResponse(Wire& kept, Wire response) {
 
 // Runs a stream for its last response alone.
 template <typename Response, typename Request>
-Task<Response> LastResponse(Task<void> (*stream)(Gateway&, Call, const Request&, call::Send),
-                            Gateway& gateway, Call call, Request request) {
+Task<Response> LastResponse(Task<void> (*stream)(const Context&, const Request&), Context context,
+                            Request request) {
   Wire last;
-  co_await Try(stream(gateway, std::move(call), request,
-                      [&last](Wire response) { return KeepResponse(last, std::move(response)); }));
+  context.send = [&last](Wire response) { return KeepResponse(last, std::move(response)); };
+  co_await Try(stream(context, request));
   Response response;
   for (const call::Bytes& piece : last) response.MergeFromString(*piece);
   co_return response;
 }
 
-Task<void> WatchJob(Gateway& gateway, Call call, const v1::WatchJobRequest& request,
-                    call::Send send) {
-  Upstream upstream = co_await Try(gateway.fleet.OfJob(call, request.job()));
-  co_return co_await watch::WatchJob(gateway.hub, std::move(upstream), request, std::move(send));
+Task<void> WatchJob(const Context& context, const v1::WatchJobRequest& request) {
+  return watch::WatchJob(context.gateway.hub, context.upstream(), request, context.send);
 }
 
-Task<v1::WaitJobResponse> WaitJob(Gateway& gateway, Call call, const v1::WaitJobRequest& request) {
+Task<v1::WaitJobResponse> WaitJob(const Context& context, const v1::WaitJobRequest& request) {
   v1::WatchJobRequest watch;
   *watch.mutable_job() = request.job();
   watch.set_skip_history(true);
   watch.set_omit_progress(true);
   const auto last =
-      co_await Try(LastResponse<v1::WatchJobResponse>(WatchJob, gateway, call, std::move(watch)));
+      co_await Try(LastResponse<v1::WatchJobResponse>(WatchJob, context, std::move(watch)));
   v1::WaitJobResponse response;
   *response.mutable_job() = last.job();
   co_return response;
 }
 
-Task<void> WatchJobs(Gateway& gateway, Call call, const v1::WatchJobsRequest& request,
-                     call::Send send) {
-  return watch::WatchJobs(gateway.hub, gateway.fleet, std::move(call), request, std::move(send));
+Task<void> WatchJobs(const Context& context, const v1::WatchJobsRequest& request) {
+  return watch::WatchJobs(context.gateway.hub, context.gateway.fleet, context.call, request,
+                          context.send);
 }
 
 Task<Upstream> RouteSync(Gateway& gateway, Call call, const v1::WatchSyncRequest& request) {
@@ -60,21 +58,18 @@ Task<Upstream> RouteSync(Gateway& gateway, Call call, const v1::WatchSyncRequest
   }
   const DatasetRef dataset =
       co_await Try(amp::ParseDataset(request.dataset(), RevisionRule::kLatestByDefault));
-  const Upstream routed = co_await Try(fleet::RouteRead(
+  const fleet::Route route = co_await Try(fleet::RouteRead(
       gateway.fleet, call.Fresh(), request.controller(), dataset, fleet::Subject::kState));
-  // A wait stays with its controller: a deletion there ends it, and starts no second search.
-  call.report->other_holders = false;
-  co_return routed.With(std::move(call));
+  co_return route.upstreams.front().With(std::move(call));
 }
 
-Task<void> WatchSync(Gateway& gateway, Call call, const v1::WatchSyncRequest& request,
-                     call::Send send) {
-  Upstream upstream = co_await Try(RouteSync(gateway, std::move(call), request));
-  co_return co_await watch::WatchSync(gateway.hub, std::move(upstream), request, std::move(send));
+Task<void> WatchSync(const Context& context, const v1::WatchSyncRequest& request) {
+  Upstream upstream = co_await Try(RouteSync(context.gateway, context.call, request));
+  co_return co_await watch::WatchSync(context.gateway.hub, std::move(upstream), request,
+                                      context.send);
 }
 
-Task<v1::WaitSyncResponse> WaitSync(Gateway& gateway, Call call,
-                                    const v1::WaitSyncRequest& request) {
+Task<v1::WaitSyncResponse> WaitSync(const Context& context, const v1::WaitSyncRequest& request) {
   if (request.until_case() == v1::WaitSyncRequest::UNTIL_NOT_SET) {
     co_return call::InvalidRequest("a wait needs until_block, until_lag or until_completed");
   }
@@ -82,7 +77,7 @@ Task<v1::WaitSyncResponse> WaitSync(Gateway& gateway, Call call,
   v1::WatchSyncRequest watch;
   watch.ParseFromString(request.SerializeAsString());
   const auto last =
-      co_await Try(LastResponse<v1::WatchSyncResponse>(WatchSync, gateway, call, std::move(watch)));
+      co_await Try(LastResponse<v1::WatchSyncResponse>(WatchSync, context, std::move(watch)));
   v1::WaitSyncResponse response;
   response.set_controller(last.controller());
   response.set_dataset(last.dataset());
@@ -95,8 +90,11 @@ Task<v1::WaitSyncResponse> WaitSync(Gateway& gateway, Call call,
 
 std::vector<Method> WatchMethods() {
   return {
-      Rpc(Role::kReader, WatchJob),  Rpc(Role::kReader, WaitJob),  Rpc(Role::kReader, WatchJobs),
-      Rpc(Role::kReader, WatchSync), Rpc(Role::kReader, WaitSync),
+      Rpc(kWatch, Role::kReader, OnJob, WatchJob),
+      Rpc(kWatch, Role::kReader, OnJob, WaitJob),
+      Rpc(kWatch, Role::kReader, OnFleet, WatchJobs),
+      Rpc(kWatch, Role::kReader, OnFleet, WatchSync),
+      Rpc(kWatch, Role::kReader, OnFleet, WaitSync),
   };
 }
 

@@ -110,6 +110,45 @@ TEST_F(Routing, AHungControllerLeavesTimeForTheHolder) {
   EXPECT_EQ(Server(kEth, {.timeout = Seconds(1)}), "eu");
 }
 
+TEST_F(Routing, OnlyTheFirstReadWaitsForASlowControllerThatLacksTheDataset) {
+  eu.Register("acme/eth@1.0.0", RawManifest());
+  ap.Fault(R"({"delay_ms": 2000})");
+  EXPECT_EQ(Server(kEth), "eu");
+  for (int read = 0; read < 50; ++read) {
+    const absl::Time began = clock.Now();
+    EXPECT_EQ(Server(kEth), "eu");
+    EXPECT_LT(clock.Now() - began, Milliseconds(100)) << read;
+    clock.Advance(Milliseconds(read < 45 ? 700 : 60'000));
+  }
+}
+
+TEST_F(Routing, ASlowControllerThatGainsTheDatasetIsNoticed) {
+  eu.Register("acme/eth@1.0.0", RawManifest(1));
+  us.Fault(R"({"delay_ms": 2000})");
+  EXPECT_EQ(Server(kEth), "eu");
+  us.Register("acme/eth@1.0.0", RawManifest(2));
+  EXPECT_EQ(Server(kEth), "eu");
+  clock.Advance(Seconds(5));
+  EXPECT_THAT(GetEth().result(), Fails(kFailedPrecondition, "AMBIGUOUS_DATASET"));
+}
+
+TEST_F(Routing, AWriteToASlowControllerShowsInTheNextRead) {
+  eu.Register("acme/eth@1.0.0", RawManifest(1));
+  us.Fault(R"({"delay_ms": 2000})");
+  EXPECT_EQ(Server(kEth), "eu");
+  Must<v1::RegisterDatasetResponse>(RegisterRequest("acme/eth@1.0.0", RawManifest(2)) +
+                                    R"(controller: "us")");
+  EXPECT_THAT(GetEth().result(), Fails(kFailedPrecondition, "AMBIGUOUS_DATASET"));
+}
+
+TEST_F(Routing, OnlyASlowControllerCanSayThatItLacksARevision) {
+  eu.Register("acme/eth@1.0.0", RawManifest());
+  us.Fault(R"({"delay_ms": 2000})");
+  EXPECT_EQ(Server(kEth), "eu");
+  EXPECT_THAT(Run<v1::GetDatasetResponse>(R"(dataset: "acme/eth@2.0.0")"),
+              Fails(kNotFound, "DATASET_NOT_FOUND"));
+}
+
 TEST_F(Routing, AManifestComesFromWhoeverStoresIt) {
   const std::string hash = us.Register("acme/eth@1.0.0", RawManifest());
   EXPECT_EQ(Must<v1::GetManifestResponse>("hash: " + Literal(hash)).controller(), "us");

@@ -12,7 +12,11 @@ void RawCall::Resume() {
   resumed_.Notify();
 }
 
-Task<void> RawCall::Receive(call::Wire wire) {
+auth::Credentials RawCall::credentials() const {
+  return {{}, [] { return std::vector<std::string>(); }};
+}
+
+Task<void> RawCall::Write(call::Wire wire) {
   co_await Try(call_.cancellation.status());
   Record(wire);
   if (on_change) on_change();
@@ -27,10 +31,12 @@ void RawCall::Record(const call::Wire& wire) {
   for (const call::Bytes& piece : wire) joined += *piece;
 }
 
-void RawCall::End(const absl::Status& status) {
+Task<void> RawCall::Finish(absl::Status status, std::optional<call::Wire> last) {
+  if (last.has_value()) Record(*last);
   deadline_ = {};
-  status_ = status;
+  status_ = std::move(status);
   if (on_change) std::exchange(on_change, nullptr)();
+  co_return absl::OkStatus();
 }
 
 controller::ControllerOptions ControllerAt(const std::string& name) {
@@ -72,21 +78,9 @@ std::shared_ptr<RawCall> CoreGateway::StartRaw(const google::protobuf::Message& 
   });
   const uint64_t order = ++calls_started_;
   running_[order] = raw;
-  const auto end = [this, raw, order](const absl::Status& status) {
-    running_.erase(order);
-    raw->End(status);
-  };
-  if (method->stream) {
-    async::Spawn(services::CallStream(core_, *method, raw->call_, request.SerializeAsString(),
-                                      std::bind_front(&RawCall::Receive, raw.get())),
-                 end);
-    return raw;
-  }
-  async::Spawn(services::CallUnary(core_, *method, raw->call_, request.SerializeAsString()),
-               [raw, end](const absl::StatusOr<call::Wire>& response) {
-                 if (response.ok()) raw->Record(*response);
-                 end(response.status());
-               });
+  raw->request_ = request.SerializeAsString();
+  async::Spawn(pipeline_.Serve(*method, *raw),
+               [this, raw, order](const absl::Status&) { running_.erase(order); });
   return raw;
 }
 

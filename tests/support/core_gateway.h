@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "server/services/gateway.h"
-#include "server/services/method.h"
+#include "server/services/pipeline.h"
 #include "tests/support/fake_network.h"
 #include "tests/support/fake_scheduler.h"
 
@@ -23,7 +23,7 @@ struct CallOptions {
 };
 
 // A call that has started, unary or streaming. It moves as the scheduler runs.
-class RawCall {
+class RawCall final : private services::Exchange {
  public:
   RawCall(async::Scheduler& scheduler, Call call) : call_(std::move(call)), resumed_(scheduler) {}
 
@@ -45,11 +45,18 @@ class RawCall {
  private:
   friend class CoreGateway;
 
-  Task<void> Receive(call::Wire wire);
+  Call& call() override { return call_; }
+  auth::Credentials credentials() const override;
+  std::string peer() const override { return "test"; }
+  absl::Status ReadMetadata() override { return absl::OkStatus(); }
+  Task<std::optional<std::string>> Read() override { co_return std::move(request_); }
+  Task<void> Write(call::Wire wire) override;
+  Task<void> Finish(absl::Status status, std::optional<call::Wire> last) override;
+  void End(const absl::Status& why) override { Cancel(why); }
   void Record(const call::Wire& wire);
-  void End(const absl::Status& status);
 
   Call call_;
+  std::string request_;
   async::Timer deadline_;
   std::vector<std::string> bytes_;
   std::optional<absl::Status> status_;
@@ -124,6 +131,7 @@ class CoreGateway {
   FakeScheduler& scheduler_;
   telemetry::Metrics metrics_;
   services::Gateway core_;
+  services::Pipeline pipeline_{core_, metrics_, {}};
   // By the order in which they started.
   std::map<uint64_t, std::shared_ptr<RawCall>> running_;
   uint64_t calls_started_ = 0;

@@ -1,6 +1,4 @@
-#include "server/rpc/callers.h"
-
-#include <grpcpp/server_context.h>
+#include "server/auth/callers.h"
 
 #include <algorithm>
 
@@ -9,9 +7,8 @@
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/call/token.h"
-#include "server/rpc/encoding.h"
 
-namespace ampgw::rpc {
+namespace ampgw::auth {
 namespace {
 
 Callers::Identity IdentityOf(const call::Caller& caller) {
@@ -26,34 +23,32 @@ absl::Status BadCredential(absl::string_view message) {
 
 }  // namespace
 
-Callers::Callers(const Policy& policy) : controllers_(policy.controllers) {
-  for (const KnownCaller& known : policy.callers) {
+Callers::Callers(const Options& options) : controllers_(options.controllers) {
+  for (const KnownCaller& known : options.callers) {
     const Identity identity = IdentityOf(known.caller);
     for (const std::string& token : known.tokens) by_token_digest_[call::Sha256(token)] = identity;
     for (const std::string& name : known.certificate_names) by_certificate_name_[name] = identity;
   }
-  if (policy.anonymous_role.has_value()) {
-    anonymous_ = IdentityOf({"anonymous", *policy.anonymous_role, std::nullopt});
+  if (options.anonymous_role.has_value()) {
+    anonymous_ = IdentityOf({"anonymous", *options.anonymous_role, std::nullopt});
   }
 }
 
-absl::StatusOr<Callers::Identity> Callers::Identify(const grpc::ServerContext& context) const {
+absl::StatusOr<Callers::Identity> Callers::Identify(const Credentials& credentials) const {
   const bool open_to_all = by_token_digest_.empty() && by_certificate_name_.empty();
   if (open_to_all && anonymous_ != nullptr) return anonymous_;
-  const auto [first, end] = context.client_metadata().equal_range("authorization");
-  if (first != end) {
-    if (std::next(first) != end) return BadCredential("`authorization` was sent more than once");
-    return ByToken(View(first->second));
-  }
-  const auto peer = by_certificate_name_.empty() ? nullptr : context.auth_context();
-  const auto names = peer == nullptr ? std::vector<grpc::string_ref>() : peer->GetPeerIdentity();
-  for (const grpc::string_ref& name : names) {
-    const auto known = by_certificate_name_.find(View(name));
+  if (credentials.authorizations.size() > 1)
+    return BadCredential("`authorization` was sent more than once");
+  if (!credentials.authorizations.empty()) return ByToken(credentials.authorizations.front());
+  const std::vector<std::string> names =
+      by_certificate_name_.empty() ? std::vector<std::string>() : credentials.certificate_names();
+  for (const std::string& name : names) {
+    const auto known = by_certificate_name_.find(name);
     if (known != by_certificate_name_.end()) return known->second;
   }
   if (anonymous_ != nullptr) return anonymous_;
   if (!names.empty()) {
-    return BadCredential("no caller has the certificate name " + call::Quoted(View(names[0])));
+    return BadCredential("no caller has the certificate name " + call::Quoted(names[0]));
   }
   return BadCredential(
       "this gateway needs a credential: the metadata `authorization: Bearer TOKEN`, or a client "
@@ -71,9 +66,8 @@ absl::StatusOr<Callers::Identity> Callers::ByToken(absl::string_view authorizati
   return known->second;
 }
 
-absl::Status Callers::Recheck(const grpc::ServerContext& context,
-                              const call::Caller& before) const {
-  const absl::StatusOr<Identity> identity = Identify(context);
+absl::Status Callers::Recheck(const Credentials& credentials, const call::Caller& before) const {
+  const absl::StatusOr<Identity> identity = Identify(credentials);
   if (!identity.ok()) {
     return call::Error(absl::StatusCode::kUnauthenticated, reason::kAccessWithdrawn,
                        "the gateway no longer accepts this caller's credential");
@@ -91,4 +85,4 @@ absl::Status Callers::Recheck(const grpc::ServerContext& context,
                      "is left");
 }
 
-}  // namespace ampgw::rpc
+}  // namespace ampgw::auth

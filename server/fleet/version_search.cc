@@ -1,0 +1,70 @@
+#include "server/fleet/version_search.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "server/amp/datasets.h"
+
+namespace ampgw::fleet {
+namespace {
+
+constexpr absl::Duration kSlowAnswer = absl::Milliseconds(250);
+
+// What the last search for one dataset showed of one controller. It is kept in the dataset's group
+// of the cache, so a write to the dataset forgets it.
+struct LastSearch {
+  bool slow_and_absent = false;
+  bool repeating = false;
+};
+
+std::shared_ptr<LastSearch> LastSearchOf(const amp::Upstream& upstream,
+                                         const amp::DatasetRef& dataset) {
+  const controller::Controller& controller = *upstream.controller;
+  return controller.environment().cache.Memo<LastSearch>(
+      {controller.name(), controller.CredentialKey(upstream.call), dataset.Dataset(), "search"});
+}
+
+Task<VersionList> TimedLookup(amp::Upstream upstream, amp::DatasetRef dataset, bool in_background) {
+  const std::shared_ptr<LastSearch> last = LastSearchOf(upstream, dataset);
+  const absl::Time began = upstream.scheduler().Now();
+  if (in_background) last->repeating = true;
+  absl::StatusOr<VersionList> list = co_await amp::ListVersions(upstream, dataset);
+  if (in_background) last->repeating = false;
+  const bool slow = upstream.scheduler().Now() - began >= kSlowAnswer;
+  // A lookup that hit the cache, or joined another's fetch, may be quick where Amp is not.
+  const bool timed_amp = in_background && upstream.call.report->cache != call::CacheResult::kHit;
+  if (list.ok() || slow || timed_amp) last->slow_and_absent = slow && !list.ok();
+  co_return list;
+}
+
+Task<std::vector<Answer<VersionList>>> AskEach(std::vector<amp::Upstream> upstreams,
+                                               const amp::DatasetRef& dataset) {
+  return FanOut<VersionList>(
+      std::move(upstreams),
+      [dataset](amp::Upstream one) { return TimedLookup(std::move(one), dataset, false); },
+      Patience::kHalf);
+}
+
+}  // namespace
+
+Task<std::vector<Answer<VersionList>>> AskForVersions(std::vector<amp::Upstream> upstreams,
+                                                      amp::DatasetRef dataset) {
+  std::vector<amp::Upstream> awaited;
+
+  for (const amp::Upstream& one : upstreams) {
+    const std::shared_ptr<LastSearch> last = LastSearchOf(one, dataset);
+    if (!last->slow_and_absent || one.call.fresh) {
+      awaited.push_back(one);
+    } else if (!last->repeating) {
+      async::Spawn(TimedLookup(one.With(one.call.Detached()), dataset, true), [](const auto&) {});
+    }
+  }
+  std::vector<Answer<VersionList>> answers = co_await Try(AskEach(std::move(awaited), dataset));
+  const auto holds = [](const Answer<VersionList>& answer) { return answer.result.ok(); };
+  if (answers.size() == upstreams.size() || std::any_of(answers.begin(), answers.end(), holds))
+    co_return answers;
+  co_return co_await AskEach(std::move(upstreams), dataset);
+}
+
+}  // namespace ampgw::fleet

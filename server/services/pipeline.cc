@@ -1,0 +1,180 @@
+#include "server/services/pipeline.h"
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "server/auth/rights.h"
+#include "server/call/error.h"
+#include "server/call/reasons.h"
+#include "server/services/audit.h"
+#include "server/services/gateway.h"
+#include "server/telemetry/log.h"
+
+namespace ampgw::services {
+namespace {
+
+constexpr int kMaxRepeatedSearches = 2;
+
+Task<fleet::Route> RouteTo(const fleet::Fleet& fleet, Call call, const Target& target) {
+  switch (target.routing) {
+    case Target::Routing::kEvery:
+      co_return fleet::Route{co_await Try(fleet.Some(call, target.controller))};
+    case Target::Routing::kOnly:
+      co_return fleet::Route{{co_await Try(fleet.One(call, target.controller))}};
+    case Target::Routing::kOwner:
+      co_return fleet::Route{
+          {co_await Try(fleet.Owner(call, target.controller, target.dataset.ns))}};
+    case Target::Routing::kDatasetHolder:
+      co_return co_await fleet::RouteRead(fleet, std::move(call), target.controller, target.dataset,
+                                          target.subject);
+    case Target::Routing::kManifestHolder:
+      break;
+  }
+  co_return co_await fleet::RouteManifestRead(fleet, std::move(call), target.controller,
+                                              target.dataset.revision);
+}
+
+}  // namespace
+
+absl::Status Draining() {
+  return call::Error(absl::StatusCode::kUnavailable, reason::kDraining,
+                     "this gateway is shutting down; call again to reach another");
+}
+
+struct Pipeline::Progress {
+  // Empty until it has been read.
+  std::unique_ptr<google::protobuf::Message> request;
+  // Empty until the call has been routed to one.
+  std::string controller = {};
+};
+
+Pipeline::Pipeline(Gateway& gateway, telemetry::Metrics& metrics, const Policy& policy)
+    : gateway_(gateway), metrics_(metrics), policy_(policy), callers_(policy) {}
+
+Task<void> Pipeline::Serve(const Method& method, Exchange& exchange) {
+  const absl::Time began = gateway_.scheduler.Now();
+  const Call& call = exchange.call();
+  Progress progress{std::unique_ptr<google::protobuf::Message>(method.request_prototype->New())};
+
+  absl::Status status = Identify(method, exchange);
+  if (status.ok()) status = Admit(method);
+  const bool admitted = status.ok();
+  std::optional<call::Wire> last;
+  async::Subscription review;
+  if (admitted) {
+    Count(method, 1);
+    review = reviews_.Add([this, &method, &exchange] { Review(method, exchange); });
+    absl::StatusOr<call::Wire> response = co_await Handle(method, exchange, progress);
+    status = response.status();
+    if (response.ok() && !method.descriptor->server_streaming()) last = *std::move(response);
+  }
+
+  if (method.kind.writes && call.origin != nullptr) {
+    call.report->cache.reset();
+    Audit(call, *method.descriptor, *progress.request, progress.controller, status);
+  }
+  if (method.kind.long_lived) {
+    metrics_.StreamEnded(method.descriptor->name(), status.code());
+  } else {
+    metrics_.CallEnded(method.descriptor->name(), status.code(), gateway_.scheduler.Now() - began);
+  }
+  (co_await exchange.Finish(std::move(status), std::move(last))).IgnoreError();
+  if (admitted) Count(method, -1);
+  co_return absl::OkStatus();
+}
+
+absl::Status Pipeline::Identify(const Method& method, Exchange& exchange) const {
+  if (exchange.call().origin != nullptr) return absl::OkStatus();
+  absl::StatusOr<auth::Callers::Identity> identity = callers_.Identify(exchange.credentials());
+  if (!identity.ok()) {
+    // An unknown caller has no audit line.
+    telemetry::Log(method.kind.writes ? telemetry::Level::kWarning : telemetry::Level::kDebug,
+                   "refused a credential",
+                   {{"method", method.descriptor->name()},
+                    {"peer", exchange.peer()},
+                    {"cause", identity.status().message()}});
+    return identity.status();
+  }
+  exchange.call().origin = *std::move(identity);
+  return exchange.ReadMetadata();
+}
+
+absl::Status Pipeline::Admit(const Method& method) const {
+  if (stage_ != Stage::kServing) return Draining();
+  const bool stream = method.kind.long_lived;
+  const int limit = stream ? policy_.max_streams : policy_.max_calls;
+  if ((stream ? streams_ : calls_) < limit) return absl::OkStatus();
+  return call::Error(absl::StatusCode::kResourceExhausted,
+                     stream ? reason::kTooManyStreams : reason::kTooManyCalls,
+                     absl::StrCat("the gateway is at its limit of ", limit,
+                                  stream ? " streams (limits.max_streams)"
+                                         : " calls in flight (limits.max_calls)"));
+}
+
+Task<call::Wire> Pipeline::Handle(const Method& method, Exchange& exchange, Progress& progress) {
+  google::protobuf::Message& request = *progress.request;
+  std::optional<std::string> bytes = co_await Try(exchange.Read());
+  if (!bytes.has_value()) co_return call::InvalidRequest("the call has no request message");
+  const bool parsed = request.ParseFromString(*std::exchange(bytes, std::nullopt));
+  if (!parsed) request.Clear();
+
+  Call call = exchange.call();
+  co_await Try(auth::RequireRole(call.caller(), method.role, method.descriptor->name()));
+  if (!parsed) {
+    co_return call::InvalidRequest(
+        absl::StrCat("the request is not a valid ", request.GetTypeName()));
+  }
+  const Target target = co_await Try(method.target_of(request));
+  if (method.kind.writes) call.fresh = call.for_write = true;
+
+  for (int searches = 0;; ++searches) {
+    fleet::Route route = co_await Try(RouteTo(gateway_.fleet, call, target));
+    Context context{gateway_, call, target, std::move(route.upstreams), nullptr};
+    if (context.upstreams.size() == 1) progress.controller = context.upstream().name();
+    if (method.descriptor->server_streaming()) {
+      context.send = [&exchange](call::Wire wire) { return exchange.Write(std::move(wire)); };
+    }
+    absl::StatusOr<call::Wire> response = co_await method.handler(context, request);
+    // One holder's "not found" is older or newer than the search, and says nothing of the others.
+    if (!absl::IsNotFound(response.status()) || !route.other_holders ||
+        searches == kMaxRepeatedSearches) {
+      co_return response;
+    }
+    call.fresh = true;
+  }
+}
+
+void Pipeline::Reconfigure(const Policy& policy) {
+  policy_ = policy;
+  callers_ = auth::Callers(policy);
+  reviews_.Notify();
+}
+
+void Pipeline::EndStreams() {
+  stage_ = std::max(stage_, Stage::kEndingStreams);
+  reviews_.Notify();
+}
+
+void Pipeline::EndCalls() {
+  stage_ = Stage::kEndingCalls;
+  reviews_.Notify();
+}
+
+void Pipeline::Review(const Method& method, Exchange& exchange) const {
+  if (stage_ >= (method.kind.long_lived ? Stage::kEndingStreams : Stage::kEndingCalls)) {
+    exchange.End(Draining());
+  } else if (method.kind.long_lived) {
+    const absl::Status access = callers_.Recheck(exchange.credentials(), exchange.call().caller());
+    if (!access.ok()) exchange.End(access);
+  }
+}
+
+void Pipeline::Count(const Method& method, int change) {
+  (method.kind.long_lived ? streams_ : calls_) += change;
+  metrics_.OpenCalls(calls_, streams_);
+}
+
+}  // namespace ampgw::services

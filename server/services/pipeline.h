@@ -1,0 +1,61 @@
+// What every call of the API goes through, unary or streaming: it is identified, admitted, read,
+// authorised, routed, handled, audited and counted. All of that follows from its Method.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "server/async/listeners.h"
+#include "server/auth/callers.h"
+#include "server/services/exchange.h"
+#include "server/services/method.h"
+#include "server/telemetry/metrics.h"
+
+namespace ampgw::services {
+
+struct Policy : auth::Options {
+  int max_calls = 10'000;
+  int max_streams = 50'000;
+};
+
+// UNAVAILABLE, for a call that meets a shutdown.
+absl::Status Draining();
+
+class Pipeline {
+ public:
+  Pipeline(Gateway& gateway, telemetry::Metrics& metrics, const Policy& policy);
+
+  // The whole life of one call, up to the end of its Finish. `exchange` must outlive the task.
+  Task<void> Serve(const Method& method, Exchange& exchange);
+
+  // Ends the streams of callers that have lost access. Lower limits apply to new calls only.
+  void Reconfigure(const Policy& policy);
+  // Streams end, and new calls are refused, with UNAVAILABLE.
+  void EndStreams();
+  // So do the other calls, except that a write which was sent runs to its end.
+  void EndCalls();
+
+ private:
+  enum class Stage { kServing, kEndingStreams, kEndingCalls };
+  // What is known of a call so far, for its audit line.
+  struct Progress;
+
+  absl::Status Identify(const Method& method, Exchange& exchange) const;
+  absl::Status Admit(const Method& method) const;
+  Task<call::Wire> Handle(const Method& method, Exchange& exchange, Progress& progress);
+  // Ends a call under way if it may not go on.
+  void Review(const Method& method, Exchange& exchange) const;
+  void Count(const Method& method, int change);
+
+  Gateway& gateway_;
+  telemetry::Metrics& metrics_;
+  Policy policy_;
+  auth::Callers callers_;
+  Stage stage_ = Stage::kServing;
+  // One for each admitted call.
+  async::Listeners reviews_;
+  int calls_ = 0;
+  int streams_ = 0;
+};
+
+}  // namespace ampgw::services

@@ -76,7 +76,10 @@ absl::Status Callers::Recheck(const Credentials& credentials, const call::Caller
   const auto lost = [&](const std::string& name) {
     return before.MayUse(name) && !now.MayUse(name);
   };
-  if (now.role >= before.role && std::none_of(controllers_.begin(), controllers_.end(), lost)) {
+  const auto lowered = [&now](const auto& entry) { return now.RoleIn(entry.first) < entry.second; };
+  if (now.role >= before.role &&
+      std::none_of(before.namespaces.begin(), before.namespaces.end(), lowered) &&
+      std::none_of(controllers_.begin(), controllers_.end(), lost)) {
     return absl::OkStatus();
   }
   // What is left may be enough for this stream. A client finds out by resuming it.

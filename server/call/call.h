@@ -22,6 +22,9 @@ struct Origin {
   // Passed on to Amp when not empty.
   std::string traceparent;
   std::string request_id;
+  // Of the signed token that identified the caller, if one did. The time is on the wall clock.
+  std::string subject = {};
+  absl::Time expires_at = absl::InfiniteFuture();
 };
 
 // When a call makes several lookups, the last of these that occurred describes it.

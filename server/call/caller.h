@@ -1,31 +1,54 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/string_view.h"
 
 namespace ampgw::call {
 
 // Each role may do all that the ones before it may.
-enum class Role { kReader, kOperator, kAdmin };
+enum class Role { kNone = -1, kReader, kOperator, kAdmin };
 
 constexpr absl::string_view RoleName(Role role) {
-  return role == Role::kAdmin ? "admin" : role == Role::kOperator ? "operator" : "reader";
+  constexpr const char* kNames[] = {"none", "reader", "operator", "admin"};
+  return kNames[static_cast<int>(role) + 1];
 }
 
-// Who is calling, as the `rpc` room established it.
+// One caller's share of a replica. 0 is no limit.
+struct CallerLimits {
+  bool operator==(const CallerLimits&) const = default;
+
+  int max_calls = 0;
+  int max_streams = 0;
+  int calls_per_second = 0;
+};
+
+// Who is calling, as the `auth` room established it.
 struct Caller {
   bool MayUse(absl::string_view controller) const {
     return !controllers.has_value() || controllers->contains(controller);
   }
+  // `ns` is a namespace, or a dataset's name that starts with one. What has none, and so is empty
+  // here, follows `role`.
+  Role RoleIn(absl::string_view ns) const {
+    const auto found = namespaces.find(ns.substr(0, ns.find('/')));
+    return found == namespaces.end() ? role : std::max(role, found->second);
+  }
+  bool MayRead(absl::string_view ns) const { return ReadsAll() || RoleIn(ns) >= Role::kReader; }
+  bool ReadsAll() const { return role >= Role::kReader; }
   bool operator==(const Caller&) const = default;
 
   std::string name;
   Role role = Role::kReader;
   // Unset: all of them.
   std::optional<absl::flat_hash_set<std::string>> controllers;
+  // Raises `role` within these namespaces.
+  absl::flat_hash_map<std::string, Role> namespaces = {};
+  CallerLimits limits = {};
 };
 
 }  // namespace ampgw::call

@@ -1,33 +1,40 @@
-// A controller's state: its options, credential and health. exchange.cc has its requests.
 #include "server/controller/controller.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "absl/strings/escaping.h"
-#include "absl/strings/strip.h"
+#include "absl/strings/str_replace.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
 #include "server/call/token.h"
+#include "server/controller/credential.h"
 #include "server/controller/errors.h"
+#include "server/controller/health_check.h"
 #include "server/controller/scrub.h"
 #include "server/telemetry/log.h"
 
 namespace ampgw::controller {
 namespace {
 
-// Why a reply to `GET /workers` shows the controller to be down, or empty. That route needs the
-// database, unlike `/healthz`. A refused credential shows that Amp is up.
-std::string SignOfOutage(const http::Reply& reply) {
-  if (reply.outcome == http::Reply::Outcome::kTooLarge) return "";
-  if (reply.outcome != http::Reply::Outcome::kAnswered) return ScrubUrls(reply.failure);
-  const std::string answer = absl::StrCat("GET /workers gave HTTP ", reply.status);
-  if (reply.status >= 500) return absl::StrCat(answer, "; its database may be down");
-  if (reply.status / 100 == 3 || reply.status == 404 || reply.status == 405) {
-    return absl::StrCat(answer, "; its URL may not be that of Amp's Admin API");
-  }
-  return "";
+using Outcome = http::Reply::Outcome;
+
+constexpr absl::Duration kFirstBackoff = absl::Milliseconds(25);
+constexpr absl::Duration kLongestBackoff = absl::Seconds(1);
+
+constexpr size_t kShortestSecret = 8;
+
+// Whether a controller that is down could have caused `failure`. A missing route counts, since a
+// wrong URL looks the same.
+bool RaisesQuestion(const absl::Status& failure) {
+  return absl::IsInternal(failure) || absl::IsUnavailable(failure) ||
+         absl::IsUnimplemented(failure);
+}
+
+bool WorthRetrying(const http::Reply& reply, const absl::Status& failure) {
+  return reply.outcome == Outcome::kNotSent || reply.outcome == Outcome::kNoReply ||
+         (reply.status >= 500 && absl::IsInternal(failure));
 }
 
 }  // namespace
@@ -35,7 +42,11 @@ std::string SignOfOutage(const http::Reply& reply) {
 Controller::Controller(Environment environment, ControllerOptions options)
     : environment_(environment),
       options_(std::move(options)),
-      gate_(environment.scheduler, options_),
+      queue_(environment.scheduler, options_),
+      sender_(environment_, options_, retired_,
+              [this](const Call& call) {
+                if (!breaker_.open()) breaker_.Suspect(call);
+              }),
       breaker_(
           environment.scheduler, retired_,
           [this](Call call) { return CheckHealth(std::move(call)); },
@@ -44,6 +55,105 @@ Controller::Controller(Environment environment, ControllerOptions options)
           },
           [this] { BreakerChanged(); }) {
   environment_.metrics.BreakerState(name(), false);
+}
+
+Task<std::string> Controller::Read(Call call, Request request) {
+  retry_budget_.RecordRead();
+  absl::Duration backoff = kFirstBackoff;
+  int retries = 0;
+  size_t failovers = 0;
+  for (;;) {
+    const async::Cancellation url = while_url_in_use_;
+    absl::StatusOr<http::Reply> reply = co_await Attempt(call, request, /*write=*/false);
+    if (reply.ok() && reply->succeeded()) co_return std::move(reply->body);
+
+    const absl::Status failure = reply.ok() ? Interpret(call, request, *reply) : reply.status();
+    if (!RaisesQuestion(failure)) co_return failure;
+    if (reply.ok()) co_await Try(breaker_.Settle(call));
+    if (url.cancelled() && ++failovers <= options_.urls.size()) continue;
+    if (!reply.ok() || !WorthRetrying(*reply, failure) || retries++ >= options_.read_retries ||
+        !retry_budget_.TrySpend()) {
+      co_return failure;
+    }
+    async::Scheduler& scheduler = environment_.scheduler;
+    co_await Try(async::Sleep(scheduler, call.cancellation, scheduler.Jitter(backoff, 0.5)));
+    backoff = std::min(backoff * 2, kLongestBackoff);
+  }
+}
+
+Task<std::string> Controller::Write(Call call, Request request, Touches touches) {
+  const auto invalidate = [this, &touches] {
+    if (touches.catalog) environment_.cache.Invalidate(name(), kCatalogGroup);
+    if (!touches.dataset.empty()) environment_.cache.Invalidate(name(), touches.dataset);
+  };
+  // A caller that gives up will look whether the write happened, perhaps before Amp has replied.
+  const async::Subscription when_abandoned = call.cancellation.OnCancel([this, &invalidate] {
+    if (!breaker_.open()) invalidate();
+  });
+  const async::Cancellation url = while_url_in_use_;
+  http::Reply reply = co_await Try(Attempt(call, request, /*write=*/true));
+  if (reply.outcome == Outcome::kNotSent) {
+    co_await Try(breaker_.Settle(call));
+    if (url.cancelled()) reply = co_await Try(Attempt(call, request, /*write=*/true));
+    if (reply.outcome == Outcome::kNotSent) co_return ErrorFromReply(name(), request, reply);
+  }
+
+  // Also after a failure: a registration is three commits, and any of them may have happened.
+  invalidate();
+  on_write_.Notify();
+
+  if (!reply.succeeded()) co_return co_await ExplainFailedWrite(call, request, reply);
+  co_return std::move(reply.body);
+}
+
+Task<void> Controller::ExplainFailedWrite(Call call, const Request& request,
+                                          const http::Reply& reply) {
+  const absl::Status failure = Interpret(call, request, reply);
+  // A proxy's 502 or 504 says that it got no reply either.
+  const bool from_proxy =
+      (reply.status == 502 || reply.status == 504) && call::HasReason(failure, reason::kHttpError);
+  if (reply.outcome != Outcome::kAnswered || from_proxy) {
+    if (RaisesQuestion(failure)) breaker_.Suspect(call);
+    co_return OutcomeUnknown(failure);
+  }
+  if (!RaisesQuestion(failure)) co_return failure;
+  const absl::Status health = co_await breaker_.Settle(call.Detached());
+  if (health.ok()) co_return failure;
+  co_return reply.status >= 500 ? OutcomeUnknown(failure) : health;
+}
+
+Task<http::Reply> Controller::Attempt(Call call, const Request& request, bool write) {
+  co_await Try(retired_.status());
+  if (breaker_.open()) co_await Try(breaker_.Admit(call));
+
+  const async::Cancellation attempt;
+  const async::Subscription ends[] = {attempt.Follow(call.cancellation), attempt.Follow(retired_),
+                                      attempt.Follow(breaker_.while_closed())};
+  const RequestQueue::Slot slot = co_await Try(queue_.Acquire(attempt, write || call.for_write));
+  const async::Subscription ends_with_url = attempt.Follow(while_url_in_use_);
+
+  // Nothing cancels a write from here on.
+  call.cancellation = write ? async::Cancellation() : attempt;
+  co_return co_await sender_.Send(std::move(call), request, options_.urls[url_index_],
+                                  write ? Purpose::kWrite : Purpose::kRead);
+}
+
+absl::Status Controller::Interpret(const Call& call, const Request& request,
+                                   const http::Reply& reply) {
+  const absl::string_view token = TokenFor(options_, call);
+  http::Reply told = reply;
+  // An error that quotes the token must not hand it on. A very short one would match plain words.
+  if (token.size() >= kShortestSecret) absl::StrReplaceAll({{token, "[token]"}}, &told.body);
+  absl::Status failure = ErrorFromReply(name(), request, told);
+  if (!absl::IsUnauthenticated(failure)) return failure;
+
+  environment_.cache.Forget(name(), CredentialKey(call));
+  const std::string advice =
+      options_.forward_token
+          ? absl::StrCat("send a valid Amp token as the metadata amp-token-", name())
+          : "the gateway's own token for this controller is missing or wrong";
+  return call::Error(failure.code(), call::InfoOf(failure),
+                     absl::StrCat(failure.message(), " (", advice, ")"));
 }
 
 std::optional<v1::ControllerOutage> Controller::outage() const {
@@ -89,36 +199,15 @@ void Controller::NoteFeature(Feature feature, bool present) {
   environment_.cache.Invalidate(name(), "");
 }
 
-absl::string_view Controller::Token(const Call& call) const {
-  if (!options_.forward_token) return options_.token;
-  const auto found = call.origin->amp_tokens.find(name());
-  return found == call.origin->amp_tokens.end() ? absl::string_view() : found->second;
-}
-
 std::string Controller::CredentialKey(const Call& call) const {
-  return options_.forward_token ? absl::Base64Escape(call::Sha256(Token(call))) : "";
+  return options_.forward_token ? absl::Base64Escape(call::Sha256(TokenFor(options_, call))) : "";
 }
 
 Task<void> Controller::CheckHealth(Call call) {
-  const Request request("GET", "/workers");
   const std::vector<std::string> urls = options_.urls;
-  const size_t first = url_index_;
-  std::string first_sign;
-  for (size_t step = 0; step < urls.size() && urls == options_.urls; ++step) {
-    const size_t index = (first + step) % urls.size();
-    http::Request prepared = Prepare(call, request, index);
-    prepared.timeout = options_.health_timeout;
-    const std::string sign = SignOfOutage(
-        co_await Try(Transfer(call, request, std::move(prepared), /*raises_question=*/false)));
-    if (sign.empty()) {
-      if (step > 0 && urls == options_.urls) UseUrl(index);
-      co_return absl::OkStatus();
-    }
-    if (step == 0) first_sign = sign;
-  }
-  co_return call::Error(absl::StatusCode::kUnavailable,
-                        {.reason = reason::kControllerDown, .controller = name()},
-                        absl::StrCat("controller \"", name(), "\" is down: ", first_sign));
+  const size_t index = co_await Try(FindLiveUrl(sender_, call, options_, url_index_));
+  if (index != url_index_ && urls == options_.urls) UseUrl(index);
+  co_return absl::OkStatus();
 }
 
 void Controller::UseUrl(size_t index) {

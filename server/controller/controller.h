@@ -1,5 +1,5 @@
-// One controller: the path that every request to it takes. The files beside this one have a
-// function for each route, and those are what other rooms call, through an Upstream.
+// One controller: the path that every request to it takes, through the pause, the breaker, the
+// queue and the sender. Other rooms call the functions of `amp`, one for each route.
 #pragma once
 
 #include <functional>
@@ -12,23 +12,14 @@
 #include "server/call/call.h"
 #include "server/call/wire.h"
 #include "server/controller/breaker.h"
-#include "server/controller/clock_offset.h"
 #include "server/controller/features.h"
-#include "server/controller/gate.h"
 #include "server/controller/options.h"
 #include "server/controller/request.h"
-#include "server/http/transport.h"
-#include "server/telemetry/metrics.h"
+#include "server/controller/request_queue.h"
+#include "server/controller/retry_budget.h"
+#include "server/controller/sender.h"
 
 namespace ampgw::controller {
-
-// What every controller shares. It all outlives them.
-struct Environment {
-  async::Scheduler& scheduler;
-  http::Transport& transport;
-  telemetry::Metrics& metrics;
-  cache::Cache& cache;
-};
 
 // The cache's groups. A dataset's own lookups are in the group `namespace/name`.
 inline constexpr absl::string_view kCatalogGroup = "catalog";
@@ -72,7 +63,7 @@ class Controller : public std::enable_shared_from_this<Controller> {
   // Now, on Amp's clock. Take the age of a timestamp of Amp's from this, and read it after the
   // reply that held the timestamp: the offset is learnt from replies.
   absl::Time AmpTime() const { return environment_.scheduler.WallTime() + clock_offset(); }
-  absl::Duration clock_offset() const { return clock_offset_.value(); }
+  absl::Duration clock_offset() const { return sender_.clock_offset(); }
 
   const Features& features() const { return features_; }
   void NoteFeature(Feature feature, bool present);
@@ -87,11 +78,6 @@ class Controller : public std::enable_shared_from_this<Controller> {
  private:
   // Waits for the breaker and for a place, then makes one attempt. An error means it was not sent.
   Task<http::Reply> Attempt(Call call, const Request& request, bool write);
-  // Sends `prepared`, and waits for the reply or for the call's cancellation.
-  Task<http::Reply> Transfer(Call call, const Request& request, http::Request prepared,
-                             bool raises_question);
-  http::Request Prepare(const Call& call, const Request& request, size_t url_index) const;
-  absl::string_view Token(const Call& call) const;
   // ErrorFromReply, and what a refused credential implies.
   absl::Status Interpret(const Call& call, const Request& request, const http::Reply& reply);
   Task<void> ExplainFailedWrite(Call call, const Request& request, const http::Reply& reply);
@@ -99,7 +85,6 @@ class Controller : public std::enable_shared_from_this<Controller> {
   Task<void> CheckHealth(Call call);
   void UseUrl(size_t index);
   void BreakerChanged();
-  bool SpendRetry();
 
   Environment environment_;
   ControllerOptions options_;
@@ -107,14 +92,11 @@ class Controller : public std::enable_shared_from_this<Controller> {
   // Cancelled when another URL takes over.
   async::Cancellation while_url_in_use_;
   async::Cancellation retired_;
-  Gate gate_;
+  RequestQueue queue_;
+  Sender sender_;
   Breaker breaker_;
   Features features_;
-  ClockOffset clock_offset_;
-  // Retries that reads have not yet earned back.
-  double retry_debt_ = 0;
-  // The start of the first request since the last one that ended by itself.
-  absl::Time silent_since_ = absl::InfiniteFuture();
+  RetryBudget retry_budget_;
   async::Listeners on_write_;
   async::Listeners on_outage_change_;
 };

@@ -42,6 +42,8 @@ struct Reply {
     kTooLarge,
   };
 
+  bool succeeded() const { return outcome == Outcome::kAnswered && status / 100 == 2; }
+
   Outcome outcome = Outcome::kNotSent;
   // With kAnswered. Redirects are not followed.
   int status = 0;

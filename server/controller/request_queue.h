@@ -10,30 +10,30 @@
 
 namespace ampgw::controller {
 
-class Gate {
+class RequestQueue {
  public:
-  struct Leave {
-    void operator()(Gate* gate) const;
+  struct Release {
+    void operator()(RequestQueue* queue) const;
   };
   // A place among the requests in flight.
-  using Pass = std::unique_ptr<Gate, Leave>;
+  using Slot = std::unique_ptr<RequestQueue, Release>;
 
-  // `options` must outlive the gate, and may change.
-  Gate(async::Scheduler& scheduler, const ControllerOptions& options)
+  // `options` must outlive the queue, and may change.
+  RequestQueue(async::Scheduler& scheduler, const ControllerOptions& options)
       : scheduler_(scheduler), options_(options) {}
 
   // First come, first served, except that writes go first and have places of their own.
   // RESOURCE_EXHAUSTED when the queue is full, or no place comes within the read timeout.
-  Task<Pass> Enter(async::Cancellation cancellation, bool for_write);
+  Task<Slot> Acquire(async::Cancellation cancellation, bool for_write);
 
  private:
   struct Waiter {
     async::Signal turn;
-    Pass pass;
+    Slot slot;
   };
 
   bool HasRoom(bool for_write) const;
-  Pass Admit();
+  Slot Admit();
   void AdmitWaiters();
 
   async::Scheduler& scheduler_;

@@ -1,4 +1,4 @@
-#include "server/controller/gate.h"
+#include "server/controller/request_queue.h"
 
 #include "absl/strings/str_cat.h"
 #include "server/call/error.h"
@@ -6,12 +6,12 @@
 
 namespace ampgw::controller {
 
-void Gate::Leave::operator()(Gate* gate) const {
-  --gate->in_flight_;
-  gate->AdmitWaiters();
+void RequestQueue::Release::operator()(RequestQueue* queue) const {
+  --queue->in_flight_;
+  queue->AdmitWaiters();
 }
 
-Task<Gate::Pass> Gate::Enter(async::Cancellation cancellation, bool for_write) {
+Task<RequestQueue::Slot> RequestQueue::Acquire(async::Cancellation cancellation, bool for_write) {
   co_await Try(cancellation.status());
   // The cap may have been raised since they began to wait.
   AdmitWaiters();
@@ -28,26 +28,26 @@ Task<Gate::Pass> Gate::Enter(async::Cancellation cancellation, bool for_write) {
   Waiter waiter{async::Signal(scheduler_), nullptr};
   const auto place = queue.insert(queue.end(), &waiter);
   const absl::Status waited = co_await waiter.turn.Wait(cancellation, options_.read_timeout);
-  if (waiter.pass == nullptr) queue.erase(place);
+  if (waiter.slot == nullptr) queue.erase(place);
   if (!waited.ok()) co_return waited;
-  if (waiter.pass == nullptr) co_return busy("no place came free in time");
-  co_return std::move(waiter.pass);
+  if (waiter.slot == nullptr) co_return busy("no place came free in time");
+  co_return std::move(waiter.slot);
 }
 
-bool Gate::HasRoom(bool for_write) const {
+bool RequestQueue::HasRoom(bool for_write) const {
   return in_flight_ < options_.max_in_flight - (for_write ? 0 : options_.reserved_for_writes);
 }
 
-Gate::Pass Gate::Admit() {
+RequestQueue::Slot RequestQueue::Admit() {
   ++in_flight_;
-  return Pass(this);
+  return Slot(this);
 }
 
-void Gate::AdmitWaiters() {
+void RequestQueue::AdmitWaiters() {
   for (const bool for_write : {true, false}) {
     std::list<Waiter*>& queue = for_write ? writes_ : reads_;
     for (; !queue.empty() && HasRoom(for_write); queue.pop_front()) {
-      queue.front()->pass = Admit();
+      queue.front()->slot = Admit();
       queue.front()->turn.Notify();
     }
   }

@@ -47,6 +47,10 @@ void ChangeTokens(Settings& settings, const Json& changes) {
   if (const Json* tokens = Optional(changes, "tokens")) {
     settings.tokens = AsStrings(*tokens, "tokens");
   }
+  if (changes.contains("scoped_tokens")) settings.scoped_tokens.clear();
+  for (const auto& [token, namespaces] : MembersAt(changes, "scoped_tokens")) {
+    settings.scoped_tokens[token] = AsStrings(*namespaces, "scoped_tokens");
+  }
   if (changes.contains("read_only_tokens")) {
     settings.read_only_tokens = AsStrings(changes["read_only_tokens"], "read_only_tokens");
   }
@@ -66,10 +70,10 @@ absl::Time Chain::TimeOf(uint64_t block) const {
 }
 
 Settings ChangedSettings(Settings settings, const Json& changes, absl::Time now) {
-  RejectOtherKeys(changes,
-                  {"api", "features", "blocks_per_second", "head", "head_blocks_per_second",
-                   "retry_sweep_seconds", "manual", "database_down", "hidden_events", "tokens",
-                   "read_only_tokens", "require_provider", "chain_up", "chain_url"});
+  RejectOtherKeys(
+      changes, {"api", "features", "blocks_per_second", "head", "head_blocks_per_second",
+                "retry_sweep_seconds", "manual", "database_down", "hidden_events", "tokens",
+                "read_only_tokens", "scoped_tokens", "require_provider", "chain_up", "chain_url"});
   ChangeFeatures(settings, changes);
   ChangeChain(settings.chain, changes, now);
   ChangeTokens(settings, changes);
@@ -97,6 +101,7 @@ Json SettingsJson(Settings settings, absl::Time now) {
           {"hidden_events", settings.hidden_events},
           {"tokens", settings.tokens ? Json(*settings.tokens) : Json()},
           {"read_only_tokens", settings.read_only_tokens},
+          {"scoped_tokens", settings.scoped_tokens},
           {"require_provider", settings.require_provider},
           {"chain_up", settings.chain.up},
           {"chain_url", settings.chain.url}};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -37,6 +38,7 @@ struct Settings {
   uint64_t hidden_events = 0;
   std::optional<std::vector<std::string>> tokens;
   std::vector<std::string> read_only_tokens;
+  std::map<std::string, std::vector<std::string>> scoped_tokens;  // Each with its namespaces.
 };
 
 // `settings` with `changes` made at `now`. Throws BadBody on an unknown key or a wrong value.

@@ -1,11 +1,11 @@
 #include "sim/simulator.h"
 
-#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "sim/access.h"
 #include "sim/clockwork.h"
 #include "sim/controls.h"
 #include "sim/path.h"
@@ -56,20 +56,6 @@ RouteMatch FindRoute(const std::string& method, const Target& target, const Feat
   return match;
 }
 
-void Authorize(const Settings& settings, const Request& request) {
-  if (!settings.tokens || request.target == "/healthz") return;
-  const auto holds = [token = BearerToken(request)](const std::vector<std::string>& tokens) {
-    return std::find(tokens.begin(), tokens.end(), token) != tokens.end();
-  };
-  if (holds(*settings.tokens)) return;
-  if (!holds(settings.read_only_tokens)) {
-    throw ApiError(401, "UNAUTHORIZED", "missing or invalid bearer token");
-  }
-  if (request.method != "GET" && request.target != "/schema") {
-    throw ApiError(403, "FORBIDDEN", "this token has no write access");
-  }
-}
-
 Reply BadBodyReply(const Route& route, const BadBody& error) {
   if (route.body_error != nullptr) {
     return ErrorReply(
@@ -84,7 +70,7 @@ Reply BadBodyReply(const Route& route, const BadBody& error) {
 Reply Serve(World& world, const Request& request, const Target& target, const RouteMatch& match) {
   if (request.method == "OPTIONS") return EmptyReply(200);
   try {
-    Authorize(world.settings, request);
+    Authorize(world, request, match.path);
     if (match.mounted == nullptr) return EmptyReply(match.path_is_known ? 405 : 404);
     Call call = {world, request, match.mounted->route, match.path, target.query};
     return call.route.handler(call);

@@ -12,14 +12,17 @@ namespace {
 // Amp's own rule.
 constexpr absl::Duration kLiveHeartbeatAge = absl::Seconds(5);
 
-// Liveness is judged at `asked_at`, so that a slow reply does not kill the workers in it.
-v1::Worker DecodeWorker(json::Value source, const std::string& controller, absl::Time asked_at) {
+// Judged at the time of asking, so that a slow reply does not kill the workers in it.
+void SetLive(v1::Worker& worker, const Upstream& upstream, absl::Time asked_at) {
+  const absl::Time then = upstream.controller->AmpTime() - (upstream.scheduler().Now() - asked_at);
+  worker.set_live(then - call::FromProto(worker.heartbeat_at()) <= kLiveHeartbeatAge);
+}
+
+v1::Worker DecodeWorker(json::Value source, const std::string& controller) {
   v1::Worker worker;
   worker.set_controller(controller);
   worker.set_node_id(source["node_id"].String());
-  const absl::Time heartbeat = source["heartbeat_at"].Time();
-  *worker.mutable_heartbeat_at() = call::ToProto(heartbeat);
-  worker.set_live(asked_at - heartbeat <= kLiveHeartbeatAge);
+  *worker.mutable_heartbeat_at() = call::ToProto(source["heartbeat_at"].Time());
   if (source["created_at"].present()) {
     *worker.mutable_created_at() = call::ToProto(source["created_at"].Time());
   }
@@ -35,26 +38,30 @@ v1::Worker DecodeWorker(json::Value source, const std::string& controller, absl:
   return worker;
 }
 
+std::vector<v1::Worker> DecodeWorkers(json::Value reply, const std::string& controller) {
+  std::vector<v1::Worker> workers;
+  for (const json::Value item : reply["workers"].Items()) {
+    workers.push_back(DecodeWorker(item, controller));
+  }
+  return workers;
+}
+
 }  // namespace
 
 Task<std::vector<v1::Worker>> ListWorkers(Upstream upstream) {
-  return Read<std::vector<v1::Worker>>(
-      upstream, Request("GET", "/workers"),
-      [now = upstream.scheduler().WallTime()](json::Value reply, const std::string& name) {
-        std::vector<v1::Worker> workers;
-        for (const json::Value item : reply["workers"].Items()) {
-          workers.push_back(DecodeWorker(item, name, now));
-        }
-        return workers;
-      });
+  const absl::Time asked_at = upstream.scheduler().Now();
+  std::vector<v1::Worker> workers = co_await Try(
+      Read<std::vector<v1::Worker>>(upstream, Request("GET", "/workers"), DecodeWorkers));
+  for (v1::Worker& worker : workers) SetLive(worker, upstream, asked_at);
+  co_return workers;
 }
 
 Task<v1::Worker> GetWorker(Upstream upstream, std::string node_id) {
-  return Read<v1::Worker>(
-      upstream, Request("GET", "/workers/{id}", {{"id", node_id}}),
-      [now = upstream.scheduler().WallTime()](json::Value reply, const std::string& name) {
-        return DecodeWorker(reply, name, now);
-      });
+  const absl::Time asked_at = upstream.scheduler().Now();
+  v1::Worker worker = co_await Try(
+      Read<v1::Worker>(upstream, Request("GET", "/workers/{id}", {{"id", node_id}}), DecodeWorker));
+  SetLive(worker, upstream, asked_at);
+  co_return worker;
 }
 
 Task<void> ExplainSchedulingFailure(Upstream upstream, std::string selector, absl::Status failure) {

@@ -6,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "server/call/error.h"
 
 namespace ampgw::cache {
 namespace {
@@ -20,6 +21,12 @@ constexpr size_t kLargestValueFreedOnLoop = size_t{1} << 20;
 bool IsRefusal(const absl::Status& status) {
   return !absl::IsUnavailable(status) && !absl::IsCancelled(status) &&
          !absl::IsResourceExhausted(status);
+}
+
+// Whether the source is down or asks for less load, so that an expired entry may stand in.
+bool AllowsStale(const absl::Status& status) {
+  return absl::IsUnavailable(status) ||
+         (absl::IsResourceExhausted(status) && call::InfoOf(status).http_status == 429);
 }
 
 // Adds each distinct `source\0credential\0` among the keys of `table`.
@@ -82,7 +89,7 @@ Task<std::shared_ptr<const void>> Cache::Lookup(Call call, std::string key, Life
     co_return call.cancellation.status();
   }
 
-  if (!bypass && absl::IsUnavailable(flight->value->status())) {
+  if (!bypass && AllowsStale(flight->value->status())) {
     const Entry* entry = Find(key, lifetime, options_.max_stale);
     if (entry != nullptr && entry->value.ok()) {
       Note(call, lifetime, call::CacheResult::kStale, entry->fetched_at);

@@ -22,7 +22,7 @@ struct Options {
   // Counted from the start of the fetch, so that it bounds staleness.
   absl::Duration ttl = absl::Seconds(5);
   absl::Duration not_found_ttl = absl::Seconds(1);
-  // How long after its expiry an entry may stand in for a source that is UNAVAILABLE.
+  // How long after its expiry an entry may stand in for a source that is down or says 429.
   absl::Duration max_stale = absl::Minutes(5);
 };
 

@@ -34,7 +34,7 @@ Task<void> Breaker::Admit(Call call) {
   if (checking_ && patience > absl::ZeroDuration()) {
     co_await Try(check_finished_.Wait(call.cancellation, patience));
   }
-  co_return while_closed_.status();
+  co_return while_admitting_.status();
 }
 
 Task<void> Breaker::Settle(Call call) {
@@ -64,22 +64,32 @@ Task<void> Breaker::RunChecks(Call call) {
     if (pause > absl::ZeroDuration())
       (co_await async::Sleep(scheduler_, stop_, pause)).IgnoreError();
     ++started_;
-    const absl::Status verdict = co_await check_(call);
+    const absl::StatusOr<Health> health = co_await check_(call);
     last_finished_at_ = scheduler_.Now();
-    if (!stop_.cancelled()) Record(verdict);
+    if (!stop_.cancelled()) {
+      finished_ = started_;
+      if (while_admitting_.cancelled()) while_admitting_ = {};
+      if (!health.ok() || *health == Health::kUp) Record(health.status());
+    }
     check_finished_.Notify();
   } while (wanted_ > started_ && !open() && !stop_.cancelled());
   checking_ = false;
   co_return absl::OkStatus();
 }
 
+void Breaker::RecordServed() {
+  if (open() && !while_admitting_.cancelled()) Record(absl::OkStatus());
+}
+
 void Breaker::Record(const absl::Status& verdict) {
-  finished_ = started_;
   const bool changed = open() == verdict.ok();
   if (changed) since_ = scheduler_.WallTime();
   // While it stays open, the new state carries the latest cause.
   if (open()) while_closed_ = {};
-  if (!verdict.ok()) while_closed_.Cancel(verdict);
+  if (!verdict.ok()) {
+    while_closed_.Cancel(verdict);
+    while_admitting_.Cancel(verdict);
+  }
   if (changed) on_change_();
 }
 

@@ -45,7 +45,7 @@ Controller::Controller(Environment environment, ControllerOptions options)
       queue_(environment.scheduler, options_),
       sender_(environment_, options_, retired_,
               [this](const Call& call) {
-                if (!breaker_.open()) breaker_.Suspect(call);
+                if (!breaker_.while_admitting().cancelled()) breaker_.Suspect(call);
               }),
       breaker_(
           environment.scheduler, retired_,
@@ -68,6 +68,7 @@ Task<std::string> Controller::Read(Call call, Request request) {
     if (reply.ok() && reply->succeeded()) co_return std::move(reply->body);
 
     const absl::Status failure = reply.ok() ? Interpret(call, request, *reply) : reply.status();
+    if (reply.ok() && reply->status == 503) co_await Try(CheckPause(call));
     if (!RaisesQuestion(failure)) co_return failure;
     if (reply.ok()) co_await Try(breaker_.Settle(call));
     if (url.cancelled() && ++failovers <= options_.urls.size()) continue;
@@ -90,11 +91,11 @@ Task<std::string> Controller::Write(Call call, Request request, Touches touches)
   const async::Subscription when_abandoned = call.cancellation.OnCancel([this, &invalidate] {
     if (!breaker_.open()) invalidate();
   });
-  const async::Cancellation url = while_url_in_use_;
   http::Reply reply = co_await Try(Attempt(call, request, /*write=*/true));
   if (reply.outcome == Outcome::kNotSent) {
     co_await Try(breaker_.Settle(call));
-    if (url.cancelled()) reply = co_await Try(Attempt(call, request, /*write=*/true));
+    // The check may have found another URL, or another address.
+    reply = co_await Try(Attempt(call, request, /*write=*/true));
     if (reply.outcome == Outcome::kNotSent) co_return ErrorFromReply(name(), request, reply);
   }
 
@@ -109,9 +110,8 @@ Task<std::string> Controller::Write(Call call, Request request, Touches touches)
 Task<void> Controller::ExplainFailedWrite(Call call, const Request& request,
                                           const http::Reply& reply) {
   const absl::Status failure = Interpret(call, request, reply);
-  // A proxy's 502 or 504 says that it got no reply either.
-  const bool from_proxy =
-      (reply.status == 502 || reply.status == 504) && call::HasReason(failure, reason::kHttpError);
+  // A 5xx without Amp's error is a proxy's, which cannot know what Amp did.
+  const bool from_proxy = reply.status >= 500 && call::HasReason(failure, reason::kHttpError);
   if (reply.outcome != Outcome::kAnswered || from_proxy) {
     if (RaisesQuestion(failure)) breaker_.Suspect(call);
     co_return OutcomeUnknown(failure);
@@ -124,18 +124,36 @@ Task<void> Controller::ExplainFailedWrite(Call call, const Request& request,
 
 Task<http::Reply> Controller::Attempt(Call call, const Request& request, bool write) {
   co_await Try(retired_.status());
+  if (!write) co_await Try(CheckPause(call));
   if (breaker_.open()) co_await Try(breaker_.Admit(call));
 
   const async::Cancellation attempt;
   const async::Subscription ends[] = {attempt.Follow(call.cancellation), attempt.Follow(retired_),
-                                      attempt.Follow(breaker_.while_closed())};
+                                      attempt.Follow(breaker_.while_admitting())};
   const RequestQueue::Slot slot = co_await Try(queue_.Acquire(attempt, write || call.for_write));
+  if (!write) co_await Try(CheckPause(call));
   const async::Subscription ends_with_url = attempt.Follow(while_url_in_use_);
 
   // Nothing cancels a write from here on.
   call.cancellation = write ? async::Cancellation() : attempt;
-  co_return co_await sender_.Send(std::move(call), request, options_.urls[url_index_],
-                                  write ? Purpose::kWrite : Purpose::kRead);
+  http::Reply reply = co_await Try(sender_.Send(call, request, options_.urls[url_index_],
+                                                write ? Purpose::kWrite : Purpose::kRead));
+  // Before the slot goes to the next read in the queue.
+  StartPause(call, reply);
+  if (reply.succeeded()) breaker_.RecordServed();
+  co_return reply;
+}
+
+void Controller::StartPause(const Call& call, const http::Reply& reply) {
+  if (reply.retry_after.empty()) return;
+  pauses_.Start(CredentialKey(call), reply.status, environment_.scheduler.Now(),
+                RequestedPause(reply, AmpTime()));
+}
+
+absl::Status Controller::CheckPause(const Call& call) {
+  // Most reads are spared the hash of their token.
+  if (pauses_.empty()) return absl::OkStatus();
+  return pauses_.Check(name(), CredentialKey(call), environment_.scheduler.Now());
 }
 
 absl::Status Controller::Interpret(const Call& call, const Request& request,
@@ -145,6 +163,13 @@ absl::Status Controller::Interpret(const Call& call, const Request& request,
   // An error that quotes the token must not hand it on. A very short one would match plain words.
   if (token.size() >= kShortestSecret) absl::StrReplaceAll({{token, "[token]"}}, &told.body);
   absl::Status failure = ErrorFromReply(name(), request, told);
+  // Only Amp's own 404 has a code, and it comes from the database.
+  if (absl::IsNotFound(failure)) breaker_.RecordServed();
+  if (reply.status == 429) {
+    call::ErrorInfo info = call::InfoOf(failure);
+    info.retry_delay = RequestedPause(reply, AmpTime());
+    return call::Error(failure.code(), info, failure.message());
+  }
   if (!absl::IsUnauthenticated(failure)) return failure;
 
   environment_.cache.Forget(name(), CredentialKey(call));
@@ -178,6 +203,7 @@ void Controller::Reconfigure(ControllerOptions options) {
     environment_.cache.Invalidate(name(), "");
     features_.Forget();
   }
+  if (options.token != options_.token) pauses_ = {};
   const auto kept = std::find(options.urls.begin(), options.urls.end(), options_.urls[url_index_]);
   const bool url_left = kept == options.urls.end();
   url_index_ = url_left ? 0 : kept - options.urls.begin();
@@ -203,11 +229,17 @@ std::string Controller::CredentialKey(const Call& call) const {
   return options_.forward_token ? absl::Base64Escape(call::Sha256(TokenFor(options_, call))) : "";
 }
 
-Task<void> Controller::CheckHealth(Call call) {
+Task<Breaker::Health> Controller::CheckHealth(Call call) {
+  if (!CheckPause(call).ok()) co_return Breaker::Health::kUnknown;
   const std::vector<std::string> urls = options_.urls;
-  const size_t index = co_await Try(FindLiveUrl(sender_, call, options_, url_index_));
-  if (index != url_index_ && urls == options_.urls) UseUrl(index);
-  co_return absl::OkStatus();
+  const absl::StatusOr<LiveUrl> live = co_await FindLiveUrl(sender_, call, options_, url_index_);
+  if (!live.ok()) {
+    environment_.transport.EmptyPool(name());
+    co_return live.status();
+  }
+  if (live->index != url_index_ && urls == options_.urls) UseUrl(live->index);
+  StartPause(call, live->reply);
+  co_return live->reply.status >= 400 ? Breaker::Health::kUnknown : Breaker::Health::kUp;
 }
 
 void Controller::UseUrl(size_t index) {

@@ -14,6 +14,7 @@
 #include "server/controller/breaker.h"
 #include "server/controller/features.h"
 #include "server/controller/options.h"
+#include "server/controller/pauses.h"
 #include "server/controller/request.h"
 #include "server/controller/request_queue.h"
 #include "server/controller/retry_budget.h"
@@ -39,7 +40,8 @@ class Controller : public std::enable_shared_from_this<Controller> {
   Controller(Environment environment, ControllerOptions options);
 
   // Gives the body of a success. For a request with no effect: it is retried within a budget, and
-  // cancelling the call abandons it.
+  // cancelling the call abandons it. During a pause that Amp asked for, it fails with a retry
+  // delay.
   Task<std::string> Read(Call call, Request request);
   // The one path for writes. A write is sent at most once, and once sent it runs to its end even if
   // the call is cancelled. Then the cache is invalidated and the OnWrite listeners run.
@@ -82,7 +84,12 @@ class Controller : public std::enable_shared_from_this<Controller> {
   absl::Status Interpret(const Call& call, const Request& request, const http::Reply& reply);
   Task<void> ExplainFailedWrite(Call call, const Request& request, const http::Reply& reply);
 
-  Task<void> CheckHealth(Call call);
+  // Starts the pause that `reply` asks for, if any.
+  void StartPause(const Call& call, const http::Reply& reply);
+  // OK unless the call's credential is paused.
+  absl::Status CheckPause(const Call& call);
+
+  Task<Breaker::Health> CheckHealth(Call call);
   void UseUrl(size_t index);
   void BreakerChanged();
 
@@ -96,6 +103,7 @@ class Controller : public std::enable_shared_from_this<Controller> {
   Sender sender_;
   Breaker breaker_;
   Features features_;
+  Pauses pauses_;
   RetryBudget retry_budget_;
   async::Listeners on_write_;
   async::Listeners on_outage_change_;

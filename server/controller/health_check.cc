@@ -8,7 +8,7 @@ namespace ampgw::controller {
 namespace {
 
 // Why a reply to `GET /workers` shows the controller to be down, or empty. That route needs the
-// database, unlike `/healthz`. A refused credential shows that Amp is up.
+// database, unlike `/healthz`.
 std::string SignOfOutage(const http::Reply& reply) {
   if (reply.outcome == http::Reply::Outcome::kTooLarge) return "";
   if (reply.outcome != http::Reply::Outcome::kAnswered) return ScrubUrls(reply.failure);
@@ -22,15 +22,15 @@ std::string SignOfOutage(const http::Reply& reply) {
 
 }  // namespace
 
-Task<size_t> FindLiveUrl(Sender& sender, Call call, ControllerOptions options, size_t first) {
+Task<LiveUrl> FindLiveUrl(Sender& sender, Call call, ControllerOptions options, size_t first) {
   const Request request("GET", "/workers");
   std::string first_sign;
   for (size_t step = 0; step < options.urls.size(); ++step) {
     const size_t index = (first + step) % options.urls.size();
-    const http::Reply reply =
+    http::Reply reply =
         co_await Try(sender.Send(call, request, options.urls[index], Purpose::kHealthCheck));
     const std::string sign = SignOfOutage(reply);
-    if (sign.empty()) co_return index;
+    if (sign.empty()) co_return LiveUrl{index, std::move(reply)};
     if (step == 0) first_sign = sign;
   }
   co_return call::Error(absl::StatusCode::kUnavailable,

@@ -4,8 +4,13 @@
 
 namespace ampgw::controller {
 
-// Asks each of the controller's URLs in turn, from `first`, and gives the index of one that is up.
-// If none is, gives the UNAVAILABLE that calls get.
-Task<size_t> FindLiveUrl(Sender& sender, Call call, ControllerOptions options, size_t first);
+struct LiveUrl {
+  size_t index = 0;
+  http::Reply reply;
+};
+
+// Asks each of the controller's URLs in turn, from `first`, and gives one that shows no sign of an
+// outage. If all do, gives the UNAVAILABLE that calls get.
+Task<LiveUrl> FindLiveUrl(Sender& sender, Call call, ControllerOptions options, size_t first);
 
 }  // namespace ampgw::controller

@@ -16,6 +16,12 @@ namespace {
 // impatient callers add up for as long as nothing at all is answered.
 constexpr absl::Duration kSuspiciousSilence = absl::Milliseconds(2500);
 constexpr absl::Duration kFairWait = absl::Milliseconds(400);
+// For this long after a slow answer, silence on that route is put down to Amp.
+constexpr absl::Duration kSlowRouteMemory = absl::Minutes(10);
+
+absl::Duration SilenceLimit(const ControllerOptions& options) {
+  return std::clamp(options.health_timeout, kFairWait, kSuspiciousSilence);
+}
 
 }  // namespace
 
@@ -24,20 +30,37 @@ Task<http::Reply> Sender::Send(Call call, const Request& request, std::string ur
   co_await Try(call.cancellation.status());
   async::Scheduler& scheduler = environment_.scheduler;
   const absl::Time started_at = scheduler.Now();
+  absl::Time sent_at = started_at;
   silent_since_ = std::min(silent_since_, started_at);
   std::optional<http::Reply> reply;
   async::Signal arrived(scheduler);
-  const std::unique_ptr<http::Transfer> transfer = environment_.transport.Start(
-      Prepare(call, request, url, purpose), [&reply, &arrived](http::Reply result) {
-        reply = std::move(result);
-        arrived.Notify();
-      });
+  const auto start = [&](bool pooled) {
+    http::Request prepared = Prepare(call, request, url, purpose);
+    if (!pooled) prepared.pool.reset();
+    sent_at = scheduler.Now();
+    prepared.timeout -= sent_at - started_at;
+    return environment_.transport.Start(std::move(prepared),
+                                        [&reply, &arrived](http::Reply result) {
+                                          reply = std::move(result);
+                                          arrived.Notify();
+                                        });
+  };
+  // A check must not be misled by a connection that is dead, or an address that is out of date.
+  std::unique_ptr<http::Transfer> transfer = start(/*pooled=*/purpose != Purpose::kHealthCheck);
 
   while (!reply.has_value() && !call.cancellation.cancelled()) {
-    (co_await arrived.Wait(call.cancellation, kSuspiciousSilence)).IgnoreError();
-    if (purpose != Purpose::kHealthCheck && !reply.has_value() &&
-        scheduler.Now() - std::min(started_at, silent_since_) >= kFairWait) {
-      on_silence_(call);
+    (co_await arrived.Wait(call.cancellation, SilenceLimit(options_))).IgnoreError();
+    if (purpose == Purpose::kHealthCheck || reply.has_value() ||
+        scheduler.Now() - std::min(started_at, silent_since_) < kFairWait) {
+      continue;
+    }
+    on_silence_(call);
+    // A NAT may have forgotten this connection, and then the idle ones too. Only a read reuses one.
+    if (transfer->IsSilentOnReusedConnection()) {
+      environment_.transport.EmptyPool(options_.name);
+      if (!call.cancellation.cancelled() && !IsOftenSlow(request.route)) {
+        transfer = start(/*pooled=*/false);
+      }
     }
   }
   if (!retired_.cancelled()) {
@@ -46,14 +69,30 @@ Task<http::Reply> Sender::Send(Call call, const Request& request, std::string ur
                                     scheduler.Now() - started_at);
   }
   if (!reply.has_value()) co_return call.cancellation.status();
-  silent_since_ = absl::InfiniteFuture();
-  // A failure may be a proxy's, with the proxy's clock.
-  if (const std::optional<absl::Time> date = http::ParseDate(reply->date);
-      date && reply->succeeded()) {
-    const absl::Time now = scheduler.WallTime();
-    clock_offset_.Observe(*date, now - (scheduler.Now() - started_at), now);
-  }
+  LearnFrom(*reply, request.route, scheduler.Now() - sent_at);
   co_return *std::move(reply);
+}
+
+bool Sender::IsOftenSlow(const std::string& route) const {
+  const auto found = slow_routes_.find(route);
+  return found != slow_routes_.end() &&
+         environment_.scheduler.Now() - found->second < kSlowRouteMemory;
+}
+
+void Sender::LearnFrom(const http::Reply& reply, const std::string& route, absl::Duration took) {
+  silent_since_ = absl::InfiniteFuture();
+  // Amp's own failures are 500s. These others may be an old address's.
+  if (reply.outcome == http::Reply::Outcome::kNotSent ||
+      reply.outcome == http::Reply::Outcome::kTimedOut || reply.status > 500) {
+    environment_.transport.EmptyPool(options_.name);
+  }
+  // A failure may be a proxy's, with the proxy's clock.
+  if (!reply.succeeded()) return;
+  if (took >= SilenceLimit(options_)) slow_routes_[route] = environment_.scheduler.Now();
+  if (const std::optional<absl::Time> date = http::ParseDate(reply.date)) {
+    const absl::Time now = environment_.scheduler.WallTime();
+    clock_offset_.Observe(*date, now - took, now);
+  }
 }
 
 http::Request Sender::Prepare(const Call& call, const Request& request, const std::string& url,
@@ -62,6 +101,7 @@ http::Request Sender::Prepare(const Call& call, const Request& request, const st
   prepared.method = request.method;
   prepared.url = url + request.target;
   prepared.body = request.body;
+  prepared.pool = options_.name;
   prepared.resendable = purpose != Purpose::kWrite;
   prepared.timeout = purpose == Purpose::kRead    ? options_.read_timeout
                      : purpose == Purpose::kWrite ? options_.write_timeout

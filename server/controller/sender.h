@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "server/async/task.h"
 #include "server/cache/cache.h"
 #include "server/call/call.h"
@@ -44,12 +45,16 @@ class Sender {
  private:
   http::Request Prepare(const Call& call, const Request& request, const std::string& url,
                         Purpose purpose) const;
+  bool IsOftenSlow(const std::string& route) const;
+  void LearnFrom(const http::Reply& reply, const std::string& route, absl::Duration took);
 
   const Environment& environment_;
   const ControllerOptions& options_;
   const async::Cancellation& retired_;
   std::function<void(const Call&)> on_silence_;
   ClockOffset clock_offset_;
+  // When each route last gave a slow answer.
+  absl::flat_hash_map<std::string, absl::Time> slow_routes_;
   // The start of the first request since the last one that ended by itself.
   absl::Time silent_since_ = absl::InfiniteFuture();
 };

@@ -126,6 +126,12 @@ bool CurlRequest::TakeBody(const char* data, size_t size) {
   return !too_large_;
 }
 
+bool CurlRequest::IsSilentOnReusedConnection() const {
+  long new_connections = 0;
+  curl_easy_getinfo(handle_, CURLINFO_NUM_CONNECTS, &new_connections);
+  return may_have_left_ && header_bytes_ == 0 && new_connections == 0;
+}
+
 Reply CurlRequest::Failure(std::string cause) const {
   std::replace_if(cause.begin(), cause.end(), std::not_fn(absl::ascii_isprint), '?');
   return {.outcome = may_have_left_ ? Reply::Outcome::kNoReply : Reply::Outcome::kNotSent,

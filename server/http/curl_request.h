@@ -22,6 +22,7 @@ class CurlRequest {
   Reply Finish(CURL* handle, CURLcode result);
   // The reply of a request that was given up.
   Reply Failure(std::string cause) const;
+  bool IsSilentOnReusedConnection() const;
 
  private:
   void PrepareRoute(CURL* handle) const;

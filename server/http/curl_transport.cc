@@ -15,15 +15,29 @@ namespace {
 constexpr long kMaxIdleConnections = 4096;
 constexpr size_t kMaxSpareHandles = 256;
 
+std::shared_ptr<void> NewShare() {
+  std::shared_ptr<void> share(curl_share_init(), curl_share_cleanup);
+  curl_share_setopt(share.get(), CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
+  curl_share_setopt(share.get(), CURLSHOPT_SHARE, CURL_LOCK_DATA_DNS);
+  return share;
+}
+
 }  // namespace
 
 class CurlTransport::Running : public Transfer {
  public:
   Running(CurlTransport& owner, Request request, std::function<void(Reply)> done)
-      : owner_(owner), request_(std::move(request)), done_(std::move(done)) {
+      : owner_(owner),
+        share_(owner.ShareFor(request.pool)),
+        request_(std::move(request)),
+        done_(std::move(done)) {
     if (owner_.closed_ || !Begin()) GiveUp();
   }
   ~Running() override { Release(); }
+
+  bool IsSilentOnReusedConnection() const override {
+    return handle_ != nullptr && request_.IsSilentOnReusedConnection();
+  }
 
   // May destroy this.
   void Complete(CURLcode result) {
@@ -51,6 +65,7 @@ class CurlTransport::Running : public Transfer {
     }
     request_.Prepare(handle_);
     curl_easy_setopt(handle_, CURLOPT_PRIVATE, this);
+    curl_easy_setopt(handle_, CURLOPT_SHARE, share_.get());
     owner_.running_.insert(this);
     return curl_multi_add_handle(owner_.multi_, handle_) == CURLM_OK;
   }
@@ -60,20 +75,24 @@ class CurlTransport::Running : public Transfer {
     if (handle == nullptr) return;
     owner_.running_.erase(this);
     curl_multi_remove_handle(owner_.multi_, handle);
+    // A reset leaves this option set.
+    curl_easy_setopt(handle, CURLOPT_SHARE, nullptr);
+    share_.reset();
     if (owner_.spare_handles_.size() == kMaxSpareHandles) return curl_easy_cleanup(handle);
     curl_easy_reset(handle);
     owner_.spare_handles_.push_back(handle);
   }
 
   CurlTransport& owner_;
+  Share share_;
   CurlRequest request_;
   std::function<void(Reply)> done_;
   CURL* handle_ = nullptr;
   async::Timer failure_;
 };
 
-CurlTransport::CurlTransport(async::Scheduler& scheduler)
-    : scheduler_(scheduler), sockets_(epoll_create1(EPOLL_CLOEXEC)) {
+CurlTransport::CurlTransport(async::Scheduler& scheduler, absl::Duration max_pool_age)
+    : scheduler_(scheduler), max_pool_age_(max_pool_age), sockets_(epoll_create1(EPOLL_CLOEXEC)) {
   curl_global_init(CURL_GLOBAL_DEFAULT);
   multi_ = curl_multi_init();
   const curl_socket_callback on_socket = [](CURL*, int socket, int wanted, void* self, void* mark) {
@@ -99,6 +118,16 @@ CurlTransport::~CurlTransport() {
 
 std::unique_ptr<Transfer> CurlTransport::Start(Request request, std::function<void(Reply)> done) {
   return std::make_unique<Running>(*this, std::move(request), std::move(done));
+}
+
+CurlTransport::Share CurlTransport::ShareFor(const std::optional<std::string>& pool) {
+  if (!pool.has_value()) return NewShare();
+  Pool& found = pools_[*pool];
+  if (found.share == nullptr) {
+    found.share = NewShare();
+    found.expiry = scheduler_.After(max_pool_age_, [this, name = *pool] { EmptyPool(name); });
+  }
+  return found.share;
 }
 
 void CurlTransport::Close() {

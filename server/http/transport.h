@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -21,6 +22,9 @@ struct Request {
   std::string body;
   // False for a write: the transport must never send it twice.
   bool resendable = true;
+  // Requests that name the same pool share its idle connections and its resolved addresses. With
+  // none, the request resolves the name itself and has a connection of its own.
+  std::optional<std::string> pool = "";
   absl::Duration connect_timeout;
   absl::Duration timeout;
   size_t max_reply_bytes = 0;
@@ -59,6 +63,9 @@ struct Reply {
 class Transfer {
  public:
   virtual ~Transfer() = default;
+
+  // It went out on a connection from the pool, and not one byte has come back.
+  virtual bool IsSilentOnReusedConnection() const { return false; }
 };
 
 // Used on the loop thread only.
@@ -69,6 +76,8 @@ class Transport {
   // Never queues and never blocks. `done` runs once, on the loop, and never inside Start.
   [[nodiscard]] virtual std::unique_ptr<Transfer> Start(Request request,
                                                         std::function<void(Reply)> done) = 0;
+  // Later requests use none of the connections and addresses that the pool has now.
+  virtual void EmptyPool(const std::string& /*pool*/) {}
 };
 
 }  // namespace ampgw::http

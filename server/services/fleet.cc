@@ -14,7 +14,10 @@ Task<Rows> ControllerRow(Upstream upstream, Window) {
   v1::Controller row;
   row.set_name(upstream.name());
   const absl::StatusOr<std::vector<v1::Worker>> workers = co_await amp::ListWorkers(upstream);
-  row.set_reachable(workers.ok());
+  const controller::Controller& controller = *upstream.controller;
+  // A token that is limited to namespaces may not list workers.
+  row.set_reachable(workers.ok() ||
+                    (absl::IsPermissionDenied(workers.status()) && !controller.breaker().open()));
   if (workers.ok()) {
     row.set_live_workers(
         std::count_if(workers->begin(), workers->end(), std::mem_fn(&v1::Worker::live)));
@@ -22,7 +25,7 @@ Task<Rows> ControllerRow(Upstream upstream, Window) {
   } else {
     row.set_error(std::string(workers.status().message()));
   }
-  const controller::Controller& controller = *upstream.controller;
+  *row.mutable_clock_offset() = call::ToProto(controller.clock_offset());
   row.set_breaker(controller.breaker().open() ? v1::BREAKER_STATE_OPEN : v1::BREAKER_STATE_CLOSED);
   *row.mutable_since() = call::ToProto(controller.breaker().since());
   for (const auto& [name, present] : controller.features().ByName())

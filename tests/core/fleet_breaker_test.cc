@@ -142,6 +142,47 @@ TEST_F(Breaking, StaleAnswersComeWithinAShortDeadlineDuringAHang) {
   }
 }
 
+TEST_F(Breaking, ARefusalDoesNotCloseIt) {
+  OptionsOf("eu").forward_token = true;
+  const CallOptions good{.amp_tokens = {{"eu", "good"}}};
+  for (const int status : {401, 403, 407, 429}) {
+    eu.Fault(StrCat(R"({"token": "bad", "status": )", status, "}"));
+    eu.Fault(R"({"status": 502})");
+    ASSERT_THAT(AskForJobs(good), Fails(kUnavailable, "CONTROLLER_DOWN"));
+    EXPECT_FALSE(AskForJobs({.amp_tokens = {{"eu", "bad"}}}).ok());
+    EXPECT_TRUE(BreakerIsOpen("eu")) << status;
+    EXPECT_THAT(AskForJobs(good), Fails(kUnavailable, "CONTROLLER_DOWN"));
+    eu.ClearFaults();
+    clock.Advance(Seconds(1));
+    EXPECT_THAT(AskForJobs(good), IsOk());
+  }
+}
+
+TEST_F(Breaking, ATokenThatMayNotListWorkersStillSeesTheControllerUp) {
+  OptionsOf("eu").token = "scoped";
+  eu.Set(R"({"scoped_tokens": {"scoped": ["acme"]}})");
+  EXPECT_EQ(AskForJobs().code(), kPermissionDenied);
+  const v1::Controller row = Must<v1::ListControllersResponse>("").controllers(0);
+  EXPECT_TRUE(row.reachable());
+  EXPECT_FALSE(row.has_live_workers());
+
+  eu.listening = false;
+  ASSERT_THAT(GetEth().result(), Fails(kUnavailable, "CONTROLLER_DOWN"));
+  eu.listening = true;
+  EXPECT_THAT(GetEth().result(), IsOk());
+  EXPECT_FALSE(BreakerIsOpen("eu"));
+}
+
+TEST_F(Breaking, DeadPooledConnectionsCostOneHealthTimeoutAtMost) {
+  eu.pool_is_dead = true;
+  std::vector<Pending<v1::ListJobsResponse>> calls;
+  while (calls.size() < 50) calls.push_back(Start<v1::ListJobsResponse>(""));
+  clock.Advance(OptionsOf("eu").health_timeout);
+  for (const auto& call : calls) EXPECT_THAT(call.result(), IsOk());
+  EXPECT_FALSE(eu.pool_is_dead);
+  EXPECT_FALSE(BreakerIsOpen("eu"));
+}
+
 class SeveralUrls : public Breaking {
  protected:
   SeveralUrls() { OptionsOf("eu").urls.push_back("http://spare"); }

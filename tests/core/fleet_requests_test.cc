@@ -127,8 +127,9 @@ TEST_F(Requests, ADeployWithNoReplyIsSentOnce) {
 }
 
 TEST_F(Requests, AFailedWriteSaysWhetherItMayHaveHappened) {
-  eu.Fault(R"({"method": "DELETE", "status": 500, "count": 1})");
-  EXPECT_EQ(DeleteEth().code(), kInternal);
+  eu.Fault(R"({"method": "DELETE", "status": 500, "count": 1,
+               "body": {"error_code": "UNLINK_ERROR", "error_message": "no"}})");
+  EXPECT_THAT(DeleteEth(), Fails(kInternal, "UNLINK_ERROR"));
   eu.Fault(R"({"method": "DELETE", "status": 504, "count": 1})");
   EXPECT_THAT(DeleteEth(), Fails(kUnknown, "OUTCOME_UNKNOWN"));
   eu.Fault(R"({"method": "DELETE", "hang": true, "count": 1})");
@@ -140,9 +141,93 @@ TEST_F(Requests, AFailedWriteSaysWhetherItMayHaveHappened) {
   EXPECT_EQ(eu.Requests(delete_route), 4);
 }
 
+TEST_F(Requests, AProxys5xxLeavesAWriteUnknown) {
+  int writes = 0;
+  for (const int status : {500, 501, 502, 503, 504, 520, 524, 599}) {
+    for (const char* body : {R"("<html>Oops</html>")", R"("")", R"({"message": "timed out"})"}) {
+      eu.Fault(StrCat(R"({"method": "DELETE", "count": 1, "status": )", status, R"(, "body": )",
+                      body, "}"));
+      EXPECT_THAT(DeleteEth(), Fails(kUnknown, "OUTCOME_UNKNOWN")) << status << body;
+      EXPECT_EQ(eu.Requests(delete_route), ++writes);
+    }
+  }
+}
+
 TEST_F(Requests, AWriteThatCouldNotConnectIsUnavailable) {
   eu.listening = false;
   EXPECT_THAT(DeleteEth(), Fails(kUnavailable, "CONTROLLER_DOWN"));
+}
+
+class Pausing : public Requests {
+ protected:
+  // Gives the retry delay of a read that meets this answer.
+  absl::Duration Meet(const std::string& retry_after, int status = 429,
+                      const CallOptions& call = {}) {
+    eu.Fault(
+        StrCat(R"({"count": 1, "status": )", status, R"(, "retry_after": ")", retry_after, "\"}"));
+    return call::InfoOf(GetTheJob(call)).retry_delay;
+  }
+};
+
+TEST_F(Pausing, NothingIsReadUntilThePauseEnds) {
+  for (const int status : {429, 503}) {
+    GetEth();
+    clock.Advance(Seconds(6));
+    const auto stream = Start<v1::WatchJobResponse>(the_job);
+    clock.Advance(Milliseconds(300));
+    ASSERT_EQ(Meet("8", status), Seconds(8));
+    eu.ResetRequests();
+    clock.Advance(Seconds(5));
+    const absl::Status held = GetTheJob();
+    EXPECT_THAT(held, Fails(status == 429 ? kResourceExhausted : kUnavailable, "CONTROLLER_BUSY"));
+    EXPECT_EQ(call::InfoOf(held).retry_delay, Seconds(3));
+    EXPECT_EQ(GetEth()->report().cache, call::CacheResult::kStale);
+    EXPECT_TRUE(stream.at(stream.size() - 1).has_outage());
+    clock.Advance(Milliseconds(2999));
+    EXPECT_EQ(eu.Requests(), 0);
+
+    clock.Advance(Seconds(5));
+    EXPECT_THAT(GetTheJob(), IsOk());
+    EXPECT_FALSE(stream.at(stream.size() - 1).has_outage());
+    EXPECT_FALSE(BreakerIsOpen("eu"));
+    stream->Cancel();
+  }
+}
+
+TEST_F(Pausing, ItIsSecondsOrADateOnTheSendersClockUpToAMinute) {
+  clock.wall_offset = absl::Hours(1);
+  EXPECT_EQ(Meet("Tue, 01 Dec 2026 00:00:20 GMT"), Seconds(20));
+  for (const char* text : {"61", "99999999999999999999", "Fri, 31 Dec 2100 00:00:00 GMT"}) {
+    clock.Advance(Minutes(1));
+    EXPECT_EQ(Meet(text), Minutes(1)) << text;
+  }
+  clock.Advance(Minutes(1));
+  for (const char* text : {"0", "-5", "soon", "", "Sun, 06 Nov 1994 08:49:37 GMT"}) {
+    EXPECT_EQ(Meet(text), absl::ZeroDuration()) << text;
+    EXPECT_THAT(GetTheJob(), IsOk());
+  }
+}
+
+TEST_F(Pausing, ItHoldsQueuedReadsButNoOtherCredential) {
+  OptionsOf("eu").forward_token = true;
+  OptionsOf("eu").max_in_flight = 5;
+  const CallOptions ann{.amp_tokens = {{"eu", "ann"}}};
+  eu.Fault(R"({"count": 1, "status": 429, "retry_after": "8"})");
+  Start<v1::GetJobResponse>(the_job, ann);
+  EXPECT_THAT(GetTheJob(ann), Fails(kResourceExhausted, "CONTROLLER_BUSY"));
+  EXPECT_THAT(GetTheJob({.amp_tokens = {{"eu", "bob"}}}), IsOk());
+}
+
+TEST_F(Requests, WorkersAreJudgedOnAmpsClock) {
+  for (const int ahead : {30, -30, 0}) {
+    clock.wall_offset = Seconds(ahead);
+    eu.Do("POST", "/_sim/workers/other/start");
+    eu.Do("POST", "/_sim/workers/other/kill", R"({"heartbeat_age_seconds": 8})");
+    const v1::Controller row = Must<v1::ListControllersResponse>("").controllers(0);
+    EXPECT_EQ(row.live_workers(), 1);
+    EXPECT_EQ(row.clock_offset().seconds(), -ahead);
+    EXPECT_TRUE(Must<v1::GetWorkerResponse>(R"(node_id: "worker-1")").worker().live());
+  }
 }
 
 }  // namespace

@@ -110,6 +110,15 @@ TEST_P(AnyAmp, ErrorInfoSaysWhoseErrorItIs) {
   EXPECT_EQ(amp::gateway::GetErrorInfo(Try<v1::GetJobRequest>()).value().domain, "amp-gateway");
 }
 
+TEST_P(SimulatedAmp, RetryInfoSaysHowLongAmpAskedToWait) {
+  amp().Send("POST", "/_sim/faults", R"({"route": "/jobs/*", "status": 429, "retry_after": "40"})");
+  const auto get = [this] { return Try<v1::GetJobRequest>("job { id: $0 }", kUnknownId); };
+  EXPECT_EQ(amp::gateway::GetRetryDelay(get()), absl::Seconds(40));
+  const absl::Status held = get();
+  EXPECT_THAT(held, Fails(kResourceExhausted, "CONTROLLER_BUSY", "asked for a pause"));
+  EXPECT_LT(amp::gateway::GetRetryDelay(held).value(), absl::Seconds(40));
+}
+
 TEST_P(SimulatedAmp, FailuresOfAmpHaveTheirOwnCodes) {
   const auto with_fault = [this](const std::string& json) {
     amp().Send("DELETE", "/_sim/faults");

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_replace.h"
 #include "tests/edge/loop_fixture.h"
 #include "tests/edge/scripted_server.h"
 #include "tests/edge/slow_dns.h"
@@ -68,6 +69,69 @@ TEST_F(CurlTransportTest, ReadsShareOneConnection) {
     EXPECT_EQ(reply.body, "hello");
   }
   EXPECT_EQ(amp.connections(), 1);
+}
+
+TEST_F(CurlTransportTest, AnEmptiedPoolOrNoneMeansANewLookupAndConnection) {
+  const ScriptedServer amp(Always(ScriptedServer::Ok("")));
+  const int before = CountedLookups();
+  http::Request request = Ask("GET", absl::StrReplaceAll(amp.url(), {{"127.0.0.1", kCountedHost}}));
+  request.pool = "eu";
+  http::Request check = request;
+  check.pool.reset();
+  for (const http::Request& one : {request, check, request}) EXPECT_EQ(Send(one).status, 200);
+  transport_.EmptyPool("us");
+  Send(request);
+  EXPECT_EQ(amp.connections(), 2);
+  EXPECT_EQ(CountedLookups() - before, 2);
+
+  transport_.EmptyPool("eu");
+  PollUntil([&] { return amp.closed_connections() == 2; });
+  EXPECT_EQ(Send(request).status, 200);
+  EXPECT_EQ(amp.connections(), 3);
+  EXPECT_EQ(CountedLookups() - before, 3);
+}
+
+TEST_F(CurlTransportTest, APoolInUseStillExpires) {
+  const ScriptedServer amp(Always(ScriptedServer::Ok("")));
+  http::CurlTransport brief(loop_, absl::Milliseconds(50));
+  const int before = CountedLookups();
+  const std::string url = absl::StrReplaceAll(amp.url(), {{"127.0.0.1", kCountedHost}});
+  while (CountedLookups() - before < 3) {
+    std::optional<Reply> reply;
+    const auto transfer =
+        brief.Start(Ask("GET", url), [&](Reply given) { reply = std::move(given); });
+    PollUntil([&] {
+      brief.OnReadable();
+      return reply.has_value();
+    });
+    ASSERT_EQ(reply->status, 200);
+    ASSERT_LT(amp.requests().size(), 10000);
+  }
+  EXPECT_EQ(amp.connections(), 3);
+}
+
+TEST_F(CurlTransportTest, TellsSilenceOnAReusedConnectionFromSilenceOnANewOne) {
+  const ScriptedServer amp([](const std::string& request) {
+    return request.starts_with("GET /hang") ? Answer{} : ScriptedServer::Ok("");
+  });
+  Send(Ask("GET", amp.url()));
+  const auto reused = Start(Ask("GET", amp.url() + "/hang"));
+  PollUntil([&] { return amp.requests().size() == 2; });
+  const auto fresh = Start(Ask("GET", amp.url() + "/hang"));
+  PollUntil([&] { return amp.requests().size() == 3; });
+  // A pool may be emptied under its transfers.
+  transport_.EmptyPool("");
+  EXPECT_TRUE(reused->IsSilentOnReusedConnection());
+  EXPECT_FALSE(fresh->IsSilentOnReusedConnection());
+}
+
+TEST_F(CurlTransportTest, GivesTheDateAndRetryAfter) {
+  const ScriptedServer amp(
+      Always({"HTTP/1.1 429 No\r\nretry-after:  8 \r\nDATE: Sun, 06 Nov 1994 08:49:37 "
+              "GMT\r\nContent-Length: 0\r\n\r\n"}));
+  const Reply reply = Send(Ask("GET", amp.url()));
+  EXPECT_EQ(reply.retry_after, "8");
+  EXPECT_EQ(reply.date, "Sun, 06 Nov 1994 08:49:37 GMT");
 }
 
 TEST_F(CurlTransportTest, AWriteIsSentOnceThoughAWarmConnectionCloses) {

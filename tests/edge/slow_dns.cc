@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <netdb.h>
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstring>
@@ -15,6 +16,7 @@ std::mutex dns_mutex;
 std::condition_variable dns_changed;
 bool dns_held = false;
 int dns_hanging = 0;
+std::atomic<int> counted_lookups = 0;
 
 int HangingLookup() {
   std::unique_lock lock(dns_mutex);
@@ -26,6 +28,8 @@ int HangingLookup() {
 }
 
 }  // namespace
+
+int CountedLookups() { return counted_lookups; }
 
 SlowDns::SlowDns() {
   const std::lock_guard lock(dns_mutex);
@@ -50,6 +54,10 @@ extern "C" int getaddrinfo(const char* host, const char* service, const addrinfo
                            addrinfo** result) {
   if (host != nullptr && std::strcmp(host, ampgw::test::SlowDns::kHost) == 0) {
     return ampgw::test::HangingLookup();
+  }
+  if (host != nullptr && std::strcmp(host, ampgw::test::kCountedHost) == 0) {
+    ++ampgw::test::counted_lookups;
+    host = "127.0.0.1";
   }
   const auto real = reinterpret_cast<decltype(&getaddrinfo)>(dlsym(RTLD_NEXT, "getaddrinfo"));
   return real(host, service, hints, result);

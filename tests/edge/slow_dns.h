@@ -15,4 +15,8 @@ class SlowDns {
   int hanging() const;
 };
 
+// A name for 127.0.0.1, and how often it has been looked up.
+inline constexpr char kCountedHost[] = "counted.invalid";
+int CountedLookups();
+
 }  // namespace ampgw::test

@@ -22,9 +22,12 @@ class FakeTransfer : public http::Transfer {
       : scheduler_(scheduler), amp_(amp), request_(std::move(request)), done_(std::move(done)) {
     ++amp_.in_flight;
     timeout_ = scheduler.After(request_.timeout, [this] { Fail(Outcome::kTimedOut, "timed out"); });
-    next_step_ = scheduler.After(amp.latency, [this] { Arrive(); });
+    dead_ = amp.pool_is_dead && request_.pool.has_value() && request_.resendable;
+    if (!dead_) next_step_ = scheduler.After(amp.latency, [this] { Arrive(); });
   }
   ~FakeTransfer() override { --amp_.in_flight; }
+
+  bool IsSilentOnReusedConnection() const override { return dead_; }
 
  private:
   void Arrive() {
@@ -60,6 +63,7 @@ class FakeTransfer : public http::Transfer {
   FakeAmp& amp_;
   http::Request request_;
   std::function<void(http::Reply)> done_;
+  bool dead_ = false;
   async::Timer timeout_;
   async::Timer next_step_;
 };

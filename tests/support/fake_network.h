@@ -50,6 +50,9 @@ class FakeAmp {
   absl::Duration latency = absl::Milliseconds(1);
   // Sees each request from the gateway, and may change the simulator's reply.
   std::function<void(const ampsim::Request&, ampsim::Reply&)> tamper;
+  // While true, pooled requests get no reply, as if a NAT had forgotten their connections. Emptying
+  // the pool ends it.
+  bool pool_is_dead = false;
   // Transfers that the gateway has started and not yet finished or abandoned.
   int in_flight = 0;
 
@@ -69,6 +72,10 @@ class FakeNetwork : public http::Transport {
 
   std::unique_ptr<http::Transfer> Start(http::Request request,
                                         std::function<void(http::Reply)> done) override;
+  // A pool has the name of its controller, which is its first host.
+  void EmptyPool(const std::string& pool) override {
+    if (amps_.contains(pool)) at(pool).pool_is_dead = false;
+  }
 
  private:
   FakeScheduler& scheduler_;

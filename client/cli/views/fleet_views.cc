@@ -19,6 +19,15 @@ std::string FeatureList(const v1::Controller& controller) {
   return absl::StrJoin(features, ",");
 }
 
+std::string ControllerDetail(const v1::Controller& controller, bool with_features) {
+  std::string detail =
+      controller.error().empty() && with_features ? FeatureList(controller) : controller.error();
+  const int64_t offset = controller.clock_offset().seconds();
+  if (offset == 0) return detail;
+  return absl::StrCat("clock ", FormatSeconds(offset < 0 ? -offset : offset),
+                      offset < 0 ? " behind" : " ahead", detail.empty() ? "" : "; ", detail);
+}
+
 // The block that every table has reached.
 std::string SlowestBlock(const v1::JobProgress& progress) {
   if (progress.tables().empty()) return "";
@@ -97,14 +106,14 @@ Lines ControllersView(const v1::ListControllersResponse& response, bool with_fea
   Lines rows;
   for (const v1::Controller& controller : response.controllers()) {
     const bool up = controller.reachable();
-    const bool idle = up && controller.live_workers() == 0;
+    const bool idle = controller.has_live_workers() && controller.live_workers() == 0;
     // One that refuses the credential is not down.
     const char* trouble = controller.breaker() == v1::BREAKER_STATE_OPEN ? "down" : "error";
     rows.push_back({controller.name(),
                     {up ? "up" : trouble, up ? Style::kGood : Style::kBad},
                     FieldText(controller, "since"),
                     {FieldText(controller, "live_workers"), idle ? Style::kBad : Style::kPlain},
-                    up && with_features ? FeatureList(controller) : controller.error()});
+                    ControllerDetail(controller, with_features)});
   }
   return TitledTable({"CONTROLLER", "STATE", "SINCE", "LIVE WORKERS", "DETAIL"}, rows);
 }

@@ -1,9 +1,12 @@
 #include "server/amp/deployment.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "server/amp/jobs.h"
 #include "server/amp/revisions.h"
+#include "server/async/when_all.h"
 #include "server/call/proto_time.h"
 
 namespace ampgw::amp {
@@ -12,6 +15,36 @@ namespace {
 constexpr int kRevisionsPerScan = 1000;
 // A worker claims a job's tables just after it has set the job RUNNING.
 constexpr absl::Duration kTimeToClaimTables = absl::Minutes(1);
+
+using RevisionsByHash = std::map<std::string, std::vector<v1::Revision>>;
+
+Task<RevisionsByHash> FindActiveRevisions(Upstream upstream, std::set<std::string> hashes) {
+  RevisionQuery query{.active = true, .before_id = std::nullopt, .limit = kRevisionsPerScan};
+  RevisionsByHash found;
+  for (;;) {
+    const std::vector<v1::Revision> page = co_await Try(ListRevisions(upstream, query));
+    for (const v1::Revision& revision : page) {
+      const std::string& hash = revision.metadata().manifest_hash();
+      if (hashes.contains(hash)) found[hash].push_back(revision);
+    }
+    if (static_cast<int>(page.size()) < query.limit) co_return found;
+    query.before_id = page.back().id();
+  }
+}
+
+Task<void> AddWriter(Upstream upstream, Deployment& deployment) {
+  const auto written =
+      std::find_if(deployment.revisions.begin(), deployment.revisions.end(),
+                   [](const v1::Revision& revision) { return revision.has_writer(); });
+  if (written == deployment.revisions.end()) co_return absl::OkStatus();
+  if (deployment.own.has_value() && deployment.own->id() == written->writer()) {
+    deployment.writer = deployment.own;
+    co_return absl::OkStatus();
+  }
+  absl::StatusOr<v1::Job> writer = co_await GetJob(upstream, written->writer());
+  if (!absl::IsNotFound(writer.status())) deployment.writer = co_await Try(std::move(writer));
+  co_return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -29,37 +62,31 @@ Task<std::optional<v1::Job>> FindOwnSyncJob(Upstream upstream, DatasetRef pinned
   co_return newest == jobs.rend() ? std::nullopt : std::optional(std::move(*newest));
 }
 
-Task<std::vector<v1::Revision>> FindActiveRevisions(Upstream upstream, DatasetRef pinned) {
-  RevisionQuery query{.active = true, .before_id = std::nullopt, .limit = kRevisionsPerScan};
-  std::vector<v1::Revision> found;
-  for (;;) {
-    const std::vector<v1::Revision> page = co_await Try(ListRevisions(upstream, query));
-    for (const v1::Revision& revision : page) {
-      if (revision.metadata().manifest_hash() == pinned.revision) found.push_back(revision);
-    }
-    if (static_cast<int>(page.size()) < query.limit) co_return found;
-    query.before_id = page.back().id();
+Task<std::vector<Deployment>> FindDeployments(Upstream upstream, std::vector<DatasetRef> pinned) {
+  std::vector<Task<std::optional<v1::Job>>> lookups;
+  std::set<std::string> hashes;
+  for (const DatasetRef& one : pinned) {
+    lookups.push_back(FindOwnSyncJob(upstream, one));
+    hashes.insert(one.revision);
   }
+  std::vector<Deployment> deployments;
+  // Jobs first: one that is seen to have ended has made its tables by the time they are listed.
+  for (auto& own : co_await Try(async::WhenAll(std::move(lookups), kRequestsPerCall))) {
+    deployments.emplace_back();
+    // Jobs and tables outlive a deleted manifest, and then only the revisions lead to them.
+    if (!absl::IsNotFound(own.status())) deployments.back().own = co_await Try(std::move(own));
+  }
+  if (deployments.empty()) co_return deployments;
+  RevisionsByHash revisions = co_await Try(FindActiveRevisions(upstream, std::move(hashes)));
+  for (size_t index = 0; index < pinned.size(); ++index) {
+    deployments[index].revisions = revisions[pinned[index].revision];
+    co_await Try(AddWriter(upstream, deployments[index]));
+  }
+  co_return deployments;
 }
 
 Task<Deployment> FindDeployment(Upstream upstream, DatasetRef pinned) {
-  Deployment deployment;
-  absl::StatusOr<std::optional<v1::Job>> own = co_await FindOwnSyncJob(upstream, pinned);
-  // Jobs and tables outlive a deleted manifest, and then only the revisions lead to them.
-  if (!absl::IsNotFound(own.status())) deployment.own = co_await Try(std::move(own));
-  deployment.revisions = co_await Try(FindActiveRevisions(upstream, pinned));
-  const auto written =
-      std::find_if(deployment.revisions.begin(), deployment.revisions.end(),
-                   [](const v1::Revision& revision) { return revision.has_writer(); });
-  if (written == deployment.revisions.end()) co_return deployment;
-  if (deployment.own.has_value() && deployment.own->id() == written->writer()) {
-    deployment.writer = deployment.own;
-    co_return deployment;
-  }
-  absl::StatusOr<v1::Job> writer = co_await GetJob(upstream, written->writer());
-  if (!writer.ok() && !absl::IsNotFound(writer.status())) co_return writer.status();
-  if (writer.ok()) deployment.writer = *std::move(writer);
-  co_return deployment;
+  co_return (co_await Try(FindDeployments(std::move(upstream), {std::move(pinned)}))).front();
 }
 
 }  // namespace ampgw::amp

@@ -31,9 +31,9 @@ struct Deployment {
 
 // One request.
 Task<std::optional<v1::Job>> FindOwnSyncJob(Upstream upstream, DatasetRef pinned);
-// Reads every active revision of the controller: one request for each thousand.
-Task<std::vector<v1::Revision>> FindActiveRevisions(Upstream upstream, DatasetRef pinned);
-// Both, and the writer.
+// Reads every active revision of the controller, at one request for each thousand, however many
+// datasets are asked for.
+Task<std::vector<Deployment>> FindDeployments(Upstream upstream, std::vector<DatasetRef> pinned);
 Task<Deployment> FindDeployment(Upstream upstream, DatasetRef pinned);
 
 }  // namespace ampgw::amp

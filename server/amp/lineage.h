@@ -1,21 +1,10 @@
 // The graph of datasets that read each other.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-
 #include "amp/gateway/v1/dataset_service.pb.h"
-#include "server/amp/upstream.h"
+#include "server/amp/dependencies.h"
 
 namespace ampgw::amp {
-
-struct LineageQuery {
-  bool upstream = true;
-  bool downstream = false;
-  std::optional<uint32_t> max_depth;
-  // In each direction, beside the anchor.
-  std::optional<uint32_t> max_nodes;
-};
 
 // Amp's own graph, or the same computed from manifests.
 Task<v1::GetDatasetLineageResponse> GetLineage(Upstream upstream, DatasetRef dataset,

@@ -1,9 +1,9 @@
 #include "server/operations/deploy_guards.h"
 
 #include "server/amp/datasets.h"
+#include "server/amp/dependencies.h"
 #include "server/amp/deployment.h"
 #include "server/amp/jobs.h"
-#include "server/amp/manifests.h"
 #include "server/async/wait.h"
 #include "server/call/reasons.h"
 #include "server/fleet/fan_out.h"
@@ -15,27 +15,9 @@ namespace {
 constexpr absl::Duration kLongestWaitForTables = absl::Seconds(10);
 constexpr absl::Duration kTablesPollInterval = absl::Milliseconds(200);
 
-// Gives why the dependency cannot be read, or nothing if it can.
-Task<std::string> AwaitTables(amp::Upstream upstream, amp::DatasetRef name, absl::Time give_up_at) {
-  const auto dependency = co_await amp::Resolve(upstream, name);
-  if (absl::IsNotFound(dependency.status())) co_return "is no longer registered";
-  const v1::Dataset dataset = *co_await Try(dependency);
-  // These have nothing to sync: a static dataset's files are its tables.
-  if (dataset.kind() == amp::kStaticKind || dataset.tables().empty()) co_return "";
-  for (;;) {
-    const amp::Deployment deployment =
-        co_await Try(amp::FindDeployment(upstream, amp::PinnedRef(dataset)));
-    // A worker claims the tables one by one.
-    if (std::ssize(deployment.revisions) >= dataset.tables_size()) co_return "";
-    const bool starting = deployment.job() != nullptr && amp::IsActive(deployment.job()->status());
-    if (!starting || upstream.scheduler().Now() >= give_up_at) {
-      if (!deployment.revisions.empty()) co_return "";
-      co_return starting ? "has a job that has not made its tables yet: try again shortly"
-                         : "has no tables yet: deploy it first";
-    }
-    co_await Try(
-        async::Sleep(upstream.scheduler(), upstream.call.cancellation, kTablesPollInterval));
-  }
+// A static dataset's files are its tables. Null is one that the token may not read.
+bool HasTablesToSync(const v1::Dataset* dataset) {
+  return dataset != nullptr && dataset->kind() != amp::kStaticKind && !dataset->tables().empty();
 }
 
 }  // namespace
@@ -63,18 +45,44 @@ Task<void> RequireDependencies(amp::Upstream upstream, v1::Dataset dataset) {
   if (dataset.kind() != amp::kDerivedKind) co_return absl::OkStatus();
   const absl::Time give_up_at = std::min(upstream.scheduler().Now() + kLongestWaitForTables,
                                          fleet::Cutoff(upstream, fleet::Patience::kHalf));
-  const auto manifest = co_await Try(amp::ManifestOf(upstream, amp::PinnedRef(dataset)));
-  for (const auto& [alias, reference] : manifest->dependencies) {
-    const amp::DatasetRef name =
-        co_await Try(amp::ParseDataset(reference, amp::RevisionRule::kRequired));
-    const std::string problem = co_await Try(AwaitTables(upstream, name, give_up_at));
-    if (problem.empty()) continue;
-    co_return upstream.Error(
+  const auto graph = co_await Try(amp::WalkDependencies(upstream, dataset, {.max_depth = 1}));
+  const auto refuse = [&](const amp::DependencyGraph::Edge& edge, absl::string_view problem) {
+    return upstream.Error(
         absl::StatusCode::kFailedPrecondition, reason::kDependencyNotDeployed,
-        absl::StrCat("dependency ", reference, " (alias ", alias, ") ", problem,
+        absl::StrCat("dependency ", edge.reference, " (alias ", edge.alias, ") ", problem,
                      ". Amp would fail the job for good; force skips this check"));
+  };
+  std::vector<amp::DependencyGraph::Edge> pending;
+  for (const auto& edge : graph.edges) {
+    const auto& source = graph.nodes[edge.source];
+    if (absl::IsNotFound(source.status)) co_return refuse(edge, "is no longer registered");
+    if (HasTablesToSync(source.dataset.get())) pending.push_back(edge);
   }
-  co_return absl::OkStatus();
+  for (;;) {
+    std::vector<amp::DatasetRef> sources;
+    sources.reserve(pending.size());
+    for (const auto& edge : pending) sources.push_back(graph.nodes[edge.source].pinned());
+    const auto deployments = co_await Try(amp::FindDeployments(upstream, std::move(sources)));
+    size_t index = 0;
+    for (const auto& edge : std::exchange(pending, {})) {
+      const amp::Deployment& deployment = deployments[index++];
+      // A worker claims the tables one by one.
+      if (std::ssize(deployment.revisions) >= graph.nodes[edge.source].dataset->tables_size())
+        continue;
+      const bool starting =
+          deployment.job() != nullptr && amp::IsActive(deployment.job()->status());
+      if (starting && upstream.scheduler().Now() < give_up_at) {
+        pending.push_back(edge);
+      } else if (deployment.revisions.empty()) {
+        co_return refuse(edge, starting
+                                   ? "has a job that has not made its tables yet: try again shortly"
+                                   : "has no tables yet: deploy it first");
+      }
+    }
+    if (pending.empty()) co_return absl::OkStatus();
+    co_await Try(
+        async::Sleep(upstream.scheduler(), upstream.call.cancellation, kTablesPollInterval));
+  }
 }
 
 Task<void> RequireManifestUnused(amp::Upstream upstream, amp::DatasetRef pinned) {

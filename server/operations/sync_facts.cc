@@ -1,10 +1,11 @@
 #include "server/operations/sync_facts.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "server/amp/datasets.h"
+#include "server/amp/dependencies.h"
 #include "server/amp/jobs.h"
-#include "server/amp/manifests.h"
 #include "server/amp/progress.h"
 #include "server/amp/workers.h"
 
@@ -31,19 +32,38 @@ Task<void> AddWorker(amp::Upstream upstream, std::string node_id, SyncFacts& fac
   co_return absl::OkStatus();
 }
 
-Task<void> AddDependencies(amp::Upstream upstream, amp::DatasetRef pinned, SyncFacts& facts) {
-  const auto manifest = co_await Try(amp::ManifestOf(upstream, std::move(pinned)));
-  for (const auto& [alias, reference] : manifest->dependencies) {
-    const auto named = amp::ParseDataset(reference, amp::RevisionRule::kRequired);
-    if (!named.ok()) continue;
-    const auto source = co_await amp::Resolve(upstream, *named);
-    if (absl::IsNotFound(source.status())) continue;
-    co_await Try(source.status());
-    if ((*source)->kind() == amp::kStaticKind) continue;
-    TableFacts tables = co_await Try(ReadTableFacts(upstream, **source));
-    facts.dependencies.push_back({reference, std::move(tables)});
+Task<TableFacts> TableFactsOf(amp::Upstream upstream, const v1::Dataset& dataset,
+                              amp::Deployment deployment) {
+  TableFacts facts;
+  facts.names.assign(dataset.tables().begin(), dataset.tables().end());
+  if (dataset.has_start_block()) facts.start_block = dataset.start_block();
+  facts.deployment = std::move(deployment);
+  if (facts.deployment.job() == nullptr) co_return facts;
+  absl::StatusOr<amp::ProgressReading> reading =
+      co_await amp::GetProgress(upstream, facts.deployment.job()->id());
+  if (reading.ok()) {
+    facts.progress = std::move(reading->progress);
+  } else if (absl::IsInternal(reading.status()) || absl::IsNotFound(reading.status())) {
+    // Broken tables must not hide the job, which may well say what broke them.
+    facts.progress = reading.status();
+  } else {
+    co_return reading.status();
   }
-  co_return absl::OkStatus();
+  co_return facts;
+}
+
+// The dependencies that could hold the dataset's job back: none, unless it is RUNNING.
+Task<std::vector<v1::Dataset>> SourcesOfRunningJob(amp::Upstream upstream, v1::Dataset dataset) {
+  std::vector<v1::Dataset> sources;
+  if (dataset.kind() != amp::kDerivedKind) co_return sources;
+  const auto job = co_await Try(amp::FindOwnSyncJob(upstream, amp::PinnedRef(dataset)));
+  if (!job.has_value() || job->status() != v1::JOB_STATUS_RUNNING) co_return sources;
+  const auto graph = co_await Try(amp::WalkDependencies(upstream, dataset, {.max_depth = 1}));
+  for (const auto& edge : graph.edges) {
+    const auto& source = graph.nodes[edge.source].dataset;
+    if (source != nullptr && source->kind() != amp::kStaticKind) sources.push_back(*source);
+  }
+  co_return sources;
 }
 
 }  // namespace
@@ -73,28 +93,19 @@ std::optional<uint64_t> TableFacts::SyncedBlock() const {
 }
 
 Task<TableFacts> ReadTableFacts(amp::Upstream upstream, v1::Dataset dataset) {
-  TableFacts facts;
-  facts.names.assign(dataset.tables().begin(), dataset.tables().end());
-  if (dataset.has_start_block()) facts.start_block = dataset.start_block();
-  facts.deployment = co_await Try(amp::FindDeployment(upstream, amp::PinnedRef(dataset)));
-  if (facts.deployment.job() == nullptr) co_return facts;
-  absl::StatusOr<amp::ProgressReading> reading =
-      co_await amp::GetProgress(upstream, facts.deployment.job()->id());
-  if (reading.ok()) {
-    facts.progress = std::move(reading->progress);
-  } else if (absl::IsInternal(reading.status()) || absl::IsNotFound(reading.status())) {
-    // Broken tables must not hide the job, which may well say what broke them.
-    facts.progress = reading.status();
-  } else {
-    co_return reading.status();
-  }
-  co_return facts;
+  amp::Deployment deployment = co_await Try(amp::FindDeployment(upstream, amp::PinnedRef(dataset)));
+  co_return co_await TableFactsOf(upstream, dataset, std::move(deployment));
 }
 
 Task<SyncFacts> ReadSyncFacts(amp::Upstream upstream, v1::Dataset dataset) {
   const absl::Time now = upstream.scheduler().WallTime();
-  SyncFacts facts{amp::PinnedRef(dataset).Dataset(),
-                  co_await Try(ReadTableFacts(upstream, dataset))};
+  const std::vector<v1::Dataset> sources = co_await Try(SourcesOfRunningJob(upstream, dataset));
+  std::vector<amp::DatasetRef> pinned;
+  std::transform(sources.begin(), sources.end(), std::back_inserter(pinned), amp::PinnedRef);
+  pinned.push_back(amp::PinnedRef(dataset));
+  const auto deployments = co_await Try(amp::FindDeployments(upstream, pinned));
+  SyncFacts facts{pinned.back().Dataset(),
+                  co_await Try(TableFactsOf(upstream, dataset, deployments.back()))};
   facts.at = now;
   std::optional<v1::Job>& job = facts.tables.deployment.own;
   if (!job.has_value()) co_return facts;
@@ -105,8 +116,10 @@ Task<SyncFacts> ReadSyncFacts(amp::Upstream upstream, v1::Dataset dataset) {
     *job->mutable_error() = *facts.last_error;
   }
   co_await Try(AddWorker(upstream, job->node_id(), facts));
-  if (job->status() == v1::JOB_STATUS_RUNNING && dataset.kind() == amp::kDerivedKind) {
-    co_await Try(AddDependencies(upstream, amp::PinnedRef(dataset), facts));
+  for (size_t index = 0; index < sources.size(); ++index) {
+    TableFacts tables = co_await Try(TableFactsOf(upstream, sources[index], deployments[index]));
+    facts.dependencies.push_back(
+        {pinned[index].At(sources[index].revision()).ToString(), std::move(tables)});
   }
   co_return facts;
 }

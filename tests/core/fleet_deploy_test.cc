@@ -51,5 +51,43 @@ TEST_P(Deploying, OtherManifestsDoNotWaitForEachOther) {
   EXPECT_THAT(second.result(), IsOk());
 }
 
+TEST_P(Deploying, FiftyDependenciesCostOneListingOfRevisions) {
+  std::string dependencies;
+  for (int index = 1; index <= 50; ++index) {
+    const std::string source = StrCat("acme/chain", index, "@1.0.0");
+    eu.Register(source, RawManifest(index));
+    eu.Deploy(source);
+    absl::StrAppend(&dependencies, "\"chain", index, "\":\"", source, "\",");
+  }
+  eu.Register("acme/all@1.0.0", absl::StrReplaceAll(DerivedManifest("acme/chain1@1.0.0"),
+                                                    {{"\"src\":", dependencies + "\"src\":"}}));
+  clock.Advance(Seconds(2));
+  const std::string all = R"(dataset: "acme/all@1.0.0")";
+  eu.ResetRequests();
+  ASSERT_THAT(Run<v1::DeployDatasetResponse>(all), IsOk());
+  EXPECT_EQ(eu.Requests("GET /revisions"), 1);
+
+  clock.Advance(Seconds(2));
+  eu.ResetRequests();
+  const auto diagnosis = Must<v1::DiagnoseSyncResponse>(all);
+  EXPECT_EQ(diagnosis.job().status(), v1::JOB_STATUS_RUNNING);
+  // One for each look.
+  EXPECT_LE(eu.Requests("GET /revisions"), 2);
+}
+
+TEST_P(Deploying, WaitsForTheDependenciesThatAreStartingAndNamesOneThatIsNot) {
+  eu.Register("acme/base@1.0.0", RawManifest(1));
+  eu.Register("acme/all@1.0.0",
+              absl::StrReplaceAll(DerivedManifest("acme/eth@1.0.0"),
+                                  {{R"("src":)", R"("base":"acme/base@1.0.0","src":)"}}));
+  const std::string all = R"(dataset: "acme/all@1.0.0")";
+  eu.Deploy("acme/base@1.0.0");
+  EXPECT_THAT(Run<v1::DeployDatasetResponse>(all),
+              AllOf(Fails(kFailedPrecondition, "DEPENDENCY_NOT_DEPLOYED"),
+                    Says("acme/eth@1.0.0 (alias src) has no tables")));
+  eu.Deploy("acme/eth@1.0.0");
+  EXPECT_THAT(Run<v1::DeployDatasetResponse>(all), IsOk());
+}
+
 }  // namespace
 }  // namespace ampgw::test

@@ -1,13 +1,9 @@
 #include "server/amp/deploy.h"
 
-#include <cmath>
 #include <limits>
 #include <vector>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/strip.h"
 #include "server/amp/datasets.h"
 #include "server/call/error.h"
 #include "server/json/writer.h"
@@ -17,8 +13,11 @@ namespace {
 
 constexpr uint64_t kMaxBlock = std::numeric_limits<int64_t>::max();
 constexpr uint32_t kMaxConcurrency = std::numeric_limits<uint16_t>::max();
-constexpr uint64_t kDefaultBaseDelaySeconds = 1;
-constexpr double kDefaultMultiplier = 2;
+
+std::string VerifyOf(json::Value descriptor) {
+  const json::Value verify = descriptor["verify"];
+  return verify.is_bool() ? (verify.Bool() ? "ethereum" : "") : verify.StringOrEmpty();
+}
 
 // Amp's `end_block`; empty for none.
 std::string EndText(const SyncOptions& options) {
@@ -28,79 +27,25 @@ std::string EndText(const SyncOptions& options) {
   return options.end_block.has_value() ? absl::StrCat(*options.end_block) : "";
 }
 
-// Amp's spelling of one of our enum values.
-std::string SnakeName(absl::string_view enum_name, absl::string_view prefix) {
-  return absl::AsciiStrToLower(absl::StripPrefix(enum_name, prefix));
-}
-
-// With every default written out, so that equal strategies give equal text. Unset is Amp's default.
-std::string RetryJson(const v1::RetryStrategy& retry) {
-  const v1::RetryMode mode = retry.strategy() == v1::RETRY_MODE_UNSPECIFIED
-                                 ? v1::RETRY_MODE_UNLESS_STOPPED
-                                 : retry.strategy();
-  json::Object strategy;
-  strategy.String("strategy", SnakeName(v1::RetryMode_Name(mode), "RETRY_MODE_"));
-  if (mode == v1::RETRY_MODE_NONE) return strategy.Json();
-  if (mode == v1::RETRY_MODE_BOUNDED) strategy.Raw("max_attempts", retry.max_attempts());
-
-  const v1::Backoff& given = retry.backoff();
-  const v1::BackoffKind kind =
-      given.kind() == v1::BACKOFF_KIND_UNSPECIFIED ? v1::BACKOFF_KIND_EXPONENTIAL : given.kind();
-  json::Object backoff;
-  backoff.String("kind", SnakeName(v1::BackoffKind_Name(kind), "BACKOFF_KIND_"));
-  backoff.Raw("base_delay_secs",
-              given.has_base_delay_secs() ? given.base_delay_secs() : kDefaultBaseDelaySeconds);
-  if (kind != v1::BACKOFF_KIND_FIXED) {
-    backoff.Raw(
-        "multiplier",
-        absl::StrFormat("%.15g", given.has_multiplier() ? given.multiplier() : kDefaultMultiplier));
+// Amp's check reads these tables with the columns of `evm-rpc`. The other kinds that have them are
+// known to lack some of those columns.
+absl::Status CheckVerify(const std::string& verify, const v1::Dataset& dataset) {
+  const auto unfit = [&](absl::string_view why) {
+    return call::InvalidRequest(absl::StrCat(
+        "verify ", call::Quoted(verify), " does not fit a dataset of kind ", dataset.kind(), why));
+  };
+  if (!verify.empty() && (verify == "solana") != (dataset.kind() == "solana")) return unfit("");
+  if (verify != "ethereum") return absl::OkStatus();
+  if (dataset.kind() == "firehose" || dataset.kind() == "tempo") {
+    return unfit(": Amp's check needs the columns of evm-rpc");
   }
-  if (given.has_max_delay_secs()) backoff.Raw("max_delay_secs", given.max_delay_secs());
-  return strategy.Raw("backoff", backoff.Json()).Json();
-}
-
-v1::RetryStrategy DecodeRetry(json::Value source) {
-  v1::RetryStrategy retry;
-  v1::RetryMode mode = v1::RETRY_MODE_UNSPECIFIED;
-  v1::RetryMode_Parse("RETRY_MODE_" + absl::AsciiStrToUpper(source["strategy"].StringOrEmpty()),
-                      &mode);
-  retry.set_strategy(mode);
-  if (source["max_attempts"].present()) retry.set_max_attempts(source["max_attempts"].Uint64());
-
-  const json::Value given = source["backoff"];
-  v1::Backoff& backoff = *retry.mutable_backoff();
-  v1::BackoffKind kind = v1::BACKOFF_KIND_UNSPECIFIED;
-  v1::BackoffKind_Parse("BACKOFF_KIND_" + absl::AsciiStrToUpper(given["kind"].StringOrEmpty()),
-                        &kind);
-  backoff.set_kind(kind);
-  if (given["base_delay_secs"].present())
-    backoff.set_base_delay_secs(given["base_delay_secs"].Uint64());
-  if (given["multiplier"].present()) backoff.set_multiplier(given["multiplier"].Double());
-  if (given["max_delay_secs"].present())
-    backoff.set_max_delay_secs(given["max_delay_secs"].Uint64());
-  return retry;
-}
-
-absl::string_view RetryProblem(const v1::RetryStrategy& retry) {
-  const v1::Backoff& backoff = retry.backoff();
-  if (retry.strategy() == v1::RETRY_MODE_UNSPECIFIED || !v1::RetryMode_IsValid(retry.strategy())) {
-    return "strategy must be NONE, BOUNDED or UNLESS_STOPPED";
+  for (const char* table : {"blocks", "transactions", "logs"}) {
+    if (!CheckHasTable(dataset, table).ok()) {
+      return unfit(absl::StrCat(" with no table ", table,
+                                ": Amp's check needs EVM's blocks, transactions and logs"));
+    }
   }
-  if ((retry.strategy() == v1::RETRY_MODE_BOUNDED) != (retry.max_attempts() > 0)) {
-    return "max_attempts must be at least 1 with BOUNDED, and unset otherwise";
-  }
-  if (retry.strategy() == v1::RETRY_MODE_NONE && retry.has_backoff())
-    return "NONE takes no backoff";
-  if (!v1::BackoffKind_IsValid(backoff.kind())) return "backoff.kind is not known";
-  if (backoff.kind() == v1::BACKOFF_KIND_FIXED &&
-      (backoff.has_multiplier() || backoff.has_max_delay_secs())) {
-    return "a FIXED backoff takes no multiplier or max_delay_secs";
-  }
-  if (backoff.has_multiplier() &&
-      !(std::isfinite(backoff.multiplier()) && backoff.multiplier() > 0)) {
-    return "backoff.multiplier must be a positive number";
-  }
-  return "";
+  return absl::OkStatus();
 }
 
 // Whether Amp refuses a deploy with this field. Amp parses the body before it resolves the
@@ -141,13 +86,9 @@ absl::Status CheckDeployOptions(const SyncOptions& options, const v1::Dataset& d
     return call::InvalidRequest(
         "concurrency and verify are for raw datasets: Amp would ignore them on this derived one");
   }
-  if (!options.verify.empty() && (options.verify == "solana") != (dataset.kind() == "solana")) {
-    return call::InvalidRequest(absl::StrCat("verify ", call::Quoted(options.verify),
-                                             " does not fit a dataset of kind ", dataset.kind()));
-  }
-  if (const absl::string_view problem = options.retry ? RetryProblem(*options.retry) : "";
-      !problem.empty()) {
-    return call::InvalidRequest(absl::StrCat("retry_strategy: ", problem));
+  if (absl::Status fits = CheckVerify(options.verify, dataset); !fits.ok()) return fits;
+  if (options.retry.has_value()) {
+    if (absl::Status valid = CheckRetry(*options.retry); !valid.ok()) return valid;
   }
   return options.worker_id.empty() ? absl::OkStatus() : CheckWorkerSelector(options.worker_id);
 }
@@ -209,9 +150,7 @@ std::string OptionsDifference(const SyncOptions& options, const v1::Job& job) {
   const json::Value writers =
       descriptor["max_writers"].present() ? descriptor["max_writers"] : descriptor["concurrency"];
   compare("concurrency", writers.present() ? writers.Json() : "1", options.concurrency);
-  const json::Value verify = descriptor["verify"];
-  compare("verify", verify.is_bool() ? (verify.Bool() ? "ethereum" : "") : verify.StringOrEmpty(),
-          options.verify);
+  compare("verify", VerifyOf(descriptor), options.verify);
   compare("retry_strategy", RetryJson(DecodeRetry(descriptor["retry_strategy"])),
           RetryJson(options.retry.value_or(v1::RetryStrategy())));
   if (!SelectorFits(options.worker_id, job.node_id())) {
@@ -220,13 +159,20 @@ std::string OptionsDifference(const SyncOptions& options, const v1::Job& job) {
   return absl::StrJoin(differences, "; ");
 }
 
-std::optional<uint64_t> MaxAttemptsOf(const v1::Job& job) {
-  const absl::StatusOr<json::Document> descriptor = json::Document::Parse(job.descriptor_json());
-  if (!descriptor.ok()) return std::nullopt;
-  const v1::RetryStrategy retry = DecodeRetry(descriptor->root()["retry_strategy"]);
-  if (retry.strategy() == v1::RETRY_MODE_NONE) return 1;
-  if (retry.strategy() == v1::RETRY_MODE_BOUNDED) return retry.max_attempts();
-  return std::nullopt;
+Task<void> CheckDescriptor(Upstream upstream, std::string descriptor_json) {
+  const json::Document document =
+      co_await Try(upstream.ParseDocument("descriptor_json", descriptor_json));
+  const json::Value descriptor = document.root();
+  const v1::RetryStrategy retry = DecodeRetry(descriptor["retry_strategy"]);
+  // Amp would also take an array for an object, so what cannot be read here must not pass.
+  if (!document.status().ok()) co_return call::InvalidRequest(document.status().message());
+  co_await Try(CheckBackoff(retry));
+
+  const json::Value hash = descriptor["manifest_hash"];
+  if (VerifyOf(descriptor).empty() || !IsHash(hash.StringOrEmpty())) co_return absl::OkStatus();
+  const auto dataset = co_await ResolveForJob(upstream, {"_", "_", hash.String()});
+  // What Amp makes of a manifest that cannot be read is Amp's to say.
+  co_return dataset.ok() ? CheckVerify(VerifyOf(descriptor), **dataset) : absl::OkStatus();
 }
 
 }  // namespace ampgw::amp

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "amp/gateway/v1/dataset_service.pb.h"
+#include "server/amp/retry.h"
 #include "server/amp/upstream.h"
 
 namespace ampgw::amp {
@@ -45,7 +46,7 @@ Task<int64_t> Deploy(Upstream upstream, DatasetRef pinned, std::string body);
 // How `job` differs from what `options` ask, after defaults, for people. Empty when it does not.
 std::string OptionsDifference(const SyncOptions& options, const v1::Job& job);
 
-// After how many attempts Amp gives the job up. Unset when it has no such limit.
-std::optional<uint64_t> MaxAttemptsOf(const v1::Job& job);
+// The checks of the backoff and of `verify`, for a job that is made from a descriptor.
+Task<void> CheckDescriptor(Upstream upstream, std::string descriptor_json);
 
 }  // namespace ampgw::amp

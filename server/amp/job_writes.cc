@@ -1,6 +1,7 @@
 // Creating, stopping and deleting jobs.
 #include <set>
 
+#include "server/amp/deploy.h"
 #include "server/amp/jobs.h"
 #include "server/controller/errors.h"
 
@@ -47,6 +48,7 @@ Task<void> DeleteInSteps(Upstream upstream, std::vector<v1::JobStatus> statuses,
 }  // namespace
 
 Task<int64_t> CreateJob(Upstream upstream, std::string descriptor_json) {
+  co_await Try(CheckDescriptor(upstream, descriptor_json));
   const absl::StatusOr<int64_t> id = co_await Write<int64_t>(
       upstream, Request("POST", "/jobs").Body(std::move(descriptor_json)), {},
       [](json::Value reply, const std::string&) { return reply["job_id"].Int64(); });

@@ -23,6 +23,7 @@ Task<v1::DeployDatasetResponse> Deploy(DeployLocks& locks, amp::Upstream upstrea
   std::optional<v1::Job> job = co_await Try(amp::FindOwnSyncJob(upstream, pinned));
   if (!job.has_value() || !amp::IsActive(job->status())) {
     if (!options.force && job.has_value()) co_await Try(RequireNotStopping(upstream, *job));
+    if (job.has_value()) co_await Try(RequireSafeBackoff(upstream, *job, options.sync));
     if (!options.force) co_await Try(RequireDependencies(upstream, dataset));
 
     DeployLocks::Lock lock = co_await Try(locks.Acquire(upstream, pinned.revision));

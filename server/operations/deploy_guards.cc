@@ -41,6 +41,16 @@ absl::Status RequireNotStopping(const amp::Upstream& upstream, const v1::Job& jo
                    ", and a deploy now can end its worker: wait for STOPPED, or set force"));
 }
 
+Task<void> RequireSafeBackoff(amp::Upstream upstream, v1::Job earlier, amp::SyncOptions options) {
+  // A release without strategies lets its database work out the wait.
+  if (!amp::RetryOf(earlier).has_value()) co_return absl::OkStatus();
+  const auto events = co_await amp::ListEvents(upstream, earlier.id());
+  if (absl::IsNotFound(events.status())) co_return absl::OkStatus();
+  co_await Try(events.status());
+  co_return amp::CheckBackoff(options.retry.value_or(v1::RetryStrategy()),
+                              amp::CountAttempts(*events));
+}
+
 Task<void> RequireDependencies(amp::Upstream upstream, v1::Dataset dataset) {
   if (dataset.kind() != amp::kDerivedKind) co_return absl::OkStatus();
   const absl::Time give_up_at = std::min(upstream.scheduler().Now() + kLongestWaitForTables,

@@ -13,6 +13,10 @@ absl::Status RequireSameOptions(const amp::Upstream& upstream, const v1::Job& jo
 // Deploying a job that is still stopping can end its worker. JOB_STOPPING if it is.
 absl::Status RequireNotStopping(const amp::Upstream& upstream, const v1::Job& job);
 
+// A job keeps its count of attempts when it is deployed again, so a backoff that is safe for a new
+// job may overflow for this one. INVALID_REQUEST if it would.
+Task<void> RequireSafeBackoff(amp::Upstream upstream, v1::Job earlier, amp::SyncOptions options);
+
 // Amp fails a derived job for good if a dependency has no tables yet. Waits briefly for one that is
 // just starting, and otherwise gives DEPENDENCY_NOT_DEPLOYED.
 Task<void> RequireDependencies(amp::Upstream upstream, v1::Dataset dataset);

@@ -7,6 +7,7 @@
 #include "server/amp/dependencies.h"
 #include "server/amp/jobs.h"
 #include "server/amp/progress.h"
+#include "server/amp/retry.h"
 #include "server/amp/workers.h"
 
 namespace ampgw::operations {
@@ -14,6 +15,7 @@ namespace {
 
 Task<void> AddCurrentRun(amp::Upstream upstream, int64_t job_id, SyncFacts& facts) {
   const std::vector<v1::JobEvent> events = co_await Try(amp::ListEvents(upstream, job_id));
+  facts.lifetime_attempts = amp::CountAttempts(events);
   std::vector<v1::JobEvent> last_failure;
   for (const v1::JobEvent& event : absl::MakeConstSpan(events).subspan(amp::StartOfRun(events))) {
     if (event.status() == v1::JOB_STATUS_SCHEDULED) ++facts.attempts;

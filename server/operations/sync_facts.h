@@ -42,7 +42,9 @@ struct SyncFacts {
   // The rest is about `tables.deployment.own`, and is empty without it.
   std::optional<v1::Worker> worker = {};
   std::optional<v1::JobError> last_error = {};
+  // In the current run, and as Amp counts them.
   uint32_t attempts = 0;
+  uint32_t lifetime_attempts = 0;
   // Only of a derived dataset whose job is RUNNING. Static and deleted ones are left out.
   std::vector<DependencyFacts> dependencies = {};
   // On the wall clock.

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "server/amp/jobs.h"
+#include "server/amp/retry.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/watch/reading.h"
@@ -157,6 +158,23 @@ Finding JudgeStopping(const v1::Job& job, const SyncFacts& facts) {
           "with force. Otherwise wait, since that can crash a worker that is still stopping it."};
 }
 
+std::string RetryAdvice(const v1::Job& job, const SyncFacts& facts) {
+  const std::string counting = facts.attempts == facts.lifetime_attempts
+                                   ? ""
+                                   : "Amp counts the attempts of earlier runs too. ";
+  const std::optional<absl::Time> due = amp::NextRetryOf(job, facts.lifetime_attempts);
+  if (!due.has_value()) {
+    return counting +
+           "It has no attempts left, and is about to turn FATAL: remove the cause, and deploy it "
+           "again.";
+  }
+  const absl::Duration wait = absl::Ceil(*due - facts.at, absl::Seconds(1));
+  return absl::StrCat(counting, "The next retry is due ",
+                      wait > absl::ZeroDuration() ? "in " + absl::FormatDuration(wait) : "now",
+                      ", and Amp looks once a minute. Remove the cause; then a deploy retries at "
+                      "once. Deleting the job ends the retries.");
+}
+
 Finding JudgeByStatus(const v1::Job& job, const SyncFacts& now, const SyncFacts* earlier) {
   const std::string subject = absl::StrCat("Job ", job.id());
   switch (job.status()) {
@@ -169,9 +187,8 @@ Finding JudgeByStatus(const v1::Job& job, const SyncFacts& now, const SyncFacts*
       return JudgeRunning(job, now, earlier);
     case v1::JOB_STATUS_ERROR:
       return {v1::SYNC_VERDICT_RETRYING,
-              absl::StrCat(subject, " failed on attempt ", now.attempts, " (", CauseOfFailure(now),
-                           "). Amp retries it while its retry strategy allows: remove the cause, "
-                           "or delete the job to end the retries.")};
+              absl::StrCat(subject, " failed on attempt ", now.lifetime_attempts, " (",
+                           CauseOfFailure(now), "). ", RetryAdvice(job, now))};
     case v1::JOB_STATUS_FATAL:
       return {v1::SYNC_VERDICT_FAILED,
               absl::StrCat(subject, " failed for good (", CauseOfFailure(now),
@@ -237,7 +254,13 @@ v1::DiagnoseSyncResponse JudgeSync(const SyncFacts& now, const SyncFacts* earlie
   response.set_verdict(finding.verdict);
   response.set_advice(finding.advice);
   response.set_attempts(now.attempts);
-  if (deployment.own.has_value()) *response.mutable_job() = *deployment.own;
+  response.set_lifetime_attempts(now.lifetime_attempts);
+  if (deployment.own.has_value()) {
+    *response.mutable_job() = *deployment.own;
+    if (const auto due = amp::NextRetryOf(*deployment.own, now.lifetime_attempts)) {
+      *response.mutable_next_retry_at() = call::ToProto(*due);
+    }
+  }
   if (now.worker.has_value()) *response.mutable_worker() = *now.worker;
   if (now.last_error.has_value()) *response.mutable_last_error() = *now.last_error;
   if (finding.dependency != nullptr)

@@ -4,6 +4,8 @@
 namespace ampgw::test {
 namespace {
 
+const std::string kDeployRoute = "POST /datasets/{namespace}/{name}/versions/{revision}/deploy";
+
 class Deploying : public ReleaseTest {
  protected:
   Pending<v1::DeployDatasetResponse> StartDeploy(const std::string& dataset,
@@ -12,7 +14,6 @@ class Deploying : public ReleaseTest {
   }
 
   const std::string hash = eu.Register("acme/eth@1.0.0", RawManifest());
-  const std::string deploy_route = "POST /datasets/{namespace}/{name}/versions/{revision}/deploy";
 };
 INSTANTIATE_TEST_SUITE_P(Amp, Deploying, testing::ValuesIn(kAllReleases), ReleaseName);
 
@@ -28,7 +29,7 @@ TEST_P(Deploying, OfManyNamesForOneManifestAtOnceOnlyOneIsDeployed) {
   for (int index = 1; index < 5; ++index) {
     EXPECT_THAT(calls[index].result(), Fails(kFailedPrecondition, "MANIFEST_IN_USE"));
   }
-  EXPECT_EQ(eu.Requests(deploy_route), 1);
+  EXPECT_EQ(eu.Requests(kDeployRoute), 1);
 }
 
 TEST_P(Deploying, AFailedDeployLetsTheOtherNameThrough) {
@@ -44,8 +45,8 @@ TEST_P(Deploying, OtherManifestsDoNotWaitForEachOther) {
   eu.Register("acme/base@1.0.0", RawManifest(1));
   auto first = StartDeploy("acme/eth@1.0.0");
   auto second = StartDeploy("acme/base@1.0.0");
-  while (eu.Requests(deploy_route) == 0) clock.Advance(Milliseconds(1));
-  EXPECT_EQ(eu.Requests(deploy_route), 2);
+  while (eu.Requests(kDeployRoute) == 0) clock.Advance(Milliseconds(1));
+  EXPECT_EQ(eu.Requests(kDeployRoute), 2);
   clock.Advance(Seconds(1));
   EXPECT_THAT(first.result(), IsOk());
   EXPECT_THAT(second.result(), IsOk());
@@ -87,6 +88,91 @@ TEST_P(Deploying, WaitsForTheDependenciesThatAreStartingAndNamesOneThatIsNot) {
                     Says("acme/eth@1.0.0 (alias src) has no tables")));
   eu.Deploy("acme/eth@1.0.0");
   EXPECT_THAT(Run<v1::DeployDatasetResponse>(all), IsOk());
+}
+
+TEST_P(Deploying, VerifyEthereumNeedsTheTablesOfEvmRpc) {
+  const auto verify = [&](const std::string& from, const std::string& to) {
+    eu.Register("acme/other@1.0.0", absl::StrReplaceAll(RawManifest(7), {{from, to}}));
+    return Run<v1::DeployDatasetResponse>(R"(dataset: "acme/other@1.0.0" verify: "ethereum")");
+  };
+  const auto refused = Fails(kInvalidArgument, "INVALID_REQUEST");
+  EXPECT_THAT(verify("logs", "receipts"), AllOf(refused, Says("no table logs")));
+  EXPECT_THAT(verify("evm-rpc", GetParam() == "2026-11" ? "tempo" : "firehose"),
+              AllOf(refused, Says("columns of evm-rpc")));
+  EXPECT_THAT(verify("evm-rpc", "evm-rpc"), IsOk());
+}
+
+class Backoffs : public CoreTest {
+ protected:
+  absl::Status Deploy(const std::string& backoff, const std::string& mode = "UNLESS_STOPPED") {
+    return Run<v1::DeployDatasetResponse>(StrCat(kEth, "retry_strategy { strategy: RETRY_MODE_",
+                                                 mode, " backoff { ", backoff, " } }"))
+        .status();
+  }
+  absl::Status Create(const std::string& members) {
+    return Run<v1::CreateJobResponse>(
+               "descriptor_json: " +
+               Literal(StrCat(
+                   R"({"kind": "materialize-raw", "dataset_namespace": "acme", "dataset_name": "eth", "max_writers": 1, "manifest_hash": ")",
+                   hash, "\", ", members, "}")))
+        .status();
+  }
+  static auto Refused(const char* field) {
+    return AllOf(Fails(kInvalidArgument, "INVALID_REQUEST"), Says(field));
+  }
+
+  FakeAmp& eu = AddController("eu", "2026-04");
+  std::string hash = eu.Register("acme/eth@1.0.0", RawManifest());
+};
+
+TEST_F(Backoffs, OneThatCanOverflowIsRefusedByField) {
+  EXPECT_THAT(Deploy("kind: BACKOFF_KIND_FIXED base_delay_secs: 10000000000000"),
+              Refused("backoff.base_delay_secs"));
+  EXPECT_THAT(Deploy("base_delay_secs: 18446744073709551615 multiplier: 0.5"),
+              Refused("backoff.base_delay_secs"));
+  EXPECT_THAT(Deploy("multiplier: 1e9 max_delay_secs: 10000000000000"),
+              Refused("backoff.max_delay_secs"));
+  for (const char* growth : {"multiplier: 10", "multiplier: 1e308", "base_delay_secs: 999999999999",
+                             "kind: BACKOFF_KIND_EXPONENTIAL_WITH_JITTER multiplier: 3000000"}) {
+    EXPECT_THAT(Deploy(growth), Refused("backoff.multiplier")) << growth;
+  }
+  EXPECT_THAT(Deploy("multiplier: 1e13", "BOUNDED max_attempts: 2"), Refused("backoff.multiplier"));
+  EXPECT_EQ(eu.Requests(kDeployRoute), 0);
+}
+
+TEST_F(Backoffs, OneThatIsCappedBoundedOrGentleIsAccepted) {
+  for (const auto& [backoff, mode] : std::vector<std::pair<std::string, std::string>>{
+           {"multiplier: 1e308 max_delay_secs: 3600", "UNLESS_STOPPED"},
+           {"base_delay_secs: 3600 multiplier: 3", "UNLESS_STOPPED"},
+           {"multiplier: 100", "BOUNDED max_attempts: 5"},
+           {"", "BOUNDED max_attempts: 4000000000"}}) {
+    EXPECT_THAT(Deploy(backoff, mode), IsOk()) << backoff;
+    eu.Transition(Must<v1::DiagnoseSyncResponse>(kEth).job().id(), "FATAL");
+  }
+}
+
+TEST_F(Backoffs, EarlierAttemptsCountEvenForTheDefault) {
+  eu.Set(R"({"manual": true})");
+  for (int run = 0; run < 42; ++run) eu.Transition(eu.Deploy("acme/eth@1.0.0"), "FATAL");
+  EXPECT_THAT(Run<v1::DeployDatasetResponse>(kEth + "force: true"), Refused("42 earlier attempts"));
+  EXPECT_THAT(Deploy("max_delay_secs: 600"), IsOk());
+}
+
+TEST_F(Backoffs, ADescriptorIsCheckedToo) {
+  const auto with = [&](const std::string& backoff) {
+    return Create(
+        StrCat(R"("retry_strategy": {"strategy": "unless_stopped", "backoff": )", backoff, "}"));
+  };
+  EXPECT_THAT(with(R"({"kind": "fixed", "base_delay_secs": 10000000000000, "max_delay_secs": 1})"),
+              Refused("backoff.base_delay_secs"));
+  EXPECT_THAT(with(R"({"kind": "exponential", "multiplier": 1e7, "max_delay_secs": null})"),
+              Refused("backoff.multiplier"));
+  EXPECT_THAT(with(R"(["fixed", 10000000000000])"), Refused("retry_strategy.backoff"));
+  EXPECT_EQ(eu.Requests("POST /jobs"), 0);
+  EXPECT_THAT(with(R"({"kind": "fixed", "base_delay_secs": 5})"), IsOk());
+
+  hash = eu.Register("acme/eth@2.0.0", absl::StrReplaceAll(RawManifest(), {{"logs", "receipts"}}));
+  EXPECT_THAT(Create(R"("verify": true)"), Refused("no table logs"));
 }
 
 }  // namespace

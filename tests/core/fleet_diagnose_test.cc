@@ -70,7 +70,7 @@ TEST_P(Diagnosing, WorkerDeadThoughTheLagIsFresh) {
   EXPECT_THAT(found.advice(), HasSubstr("no heartbeat for 6s"));
 }
 
-TEST_P(Diagnosing, RetryingCountsTheAttemptsOfThisRun) {
+TEST_P(Diagnosing, RetryingCountsTheAttemptsOfThisRunAndOfAll) {
   eu.Set(R"({"manual": true})");
   const int64_t job = Sync();
   const auto fail = [&](const std::string& status, const std::string& why) {
@@ -88,7 +88,32 @@ TEST_P(Diagnosing, RetryingCountsTheAttemptsOfThisRun) {
   EXPECT_THAT(found, HasVerdict(v1::SYNC_VERDICT_RETRYING));
   EXPECT_EQ(found.attempts(), 2);
   EXPECT_EQ(found.job().error().error_code(), "BOOM");
-  EXPECT_THAT(found.advice(), HasSubstr("attempt 2 (second)"));
+  EXPECT_EQ(found.lifetime_attempts(), 3);
+  EXPECT_EQ(found.next_retry_at().seconds() - found.job().updated_at().seconds(), 8);
+  EXPECT_THAT(found.advice(), AllOf(HasSubstr("attempt 3 (second)"), HasSubstr("due in 8s")));
+}
+
+TEST_P(Diagnosing, TheNextRetryFollowsTheJobsStrategy) {
+  if (GetParam() == "2026-03") GTEST_SKIP() << "no retry strategies";
+  eu.Set(R"({"manual": true})");
+  const auto fail_once_more = [&] {
+    const int64_t job =
+        Sync("acme/eth@1.0.0",
+             R"({"retry_strategy": {"strategy": "bounded", "max_attempts": 3, "backoff":
+        {"kind": "exponential", "base_delay_secs": 10, "multiplier": 3, "max_delay_secs": 50}}})");
+    EXPECT_FALSE(Diagnose().has_next_retry_at());
+    eu.Transition(job, "ERROR");
+    auto found = Diagnose();
+    eu.Transition(job, "FATAL");
+    return found;
+  };
+  for (const int wait : {30, 50}) {
+    const auto found = fail_once_more();
+    EXPECT_EQ(found.next_retry_at().seconds() - found.job().updated_at().seconds(), wait);
+  }
+  const auto last = fail_once_more();
+  EXPECT_FALSE(last.has_next_retry_at());
+  EXPECT_THAT(last.advice(), HasSubstr("no attempts left"));
 }
 
 TEST_P(Diagnosing, FailedAlsoWithNoEventAndNoProgress) {

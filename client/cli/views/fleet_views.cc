@@ -82,7 +82,13 @@ Lines DiagnosisFacts(const v1::DiagnoseSyncResponse& diagnosis) {
     facts.push_back({{name, Style::kDim}, text});
   };
   if (diagnosis.has_job()) add("job", JobSentence(diagnosis.job()));
-  if (diagnosis.attempts() > 0) add("attempts", absl::StrCat(diagnosis.attempts()));
+  if (diagnosis.lifetime_attempts() > diagnosis.attempts()) {
+    add("attempts",
+        absl::StrCat(diagnosis.lifetime_attempts(), " (", diagnosis.attempts(), " in this run)"));
+  } else if (diagnosis.attempts() > 0) {
+    add("attempts", absl::StrCat(diagnosis.attempts()));
+  }
+  if (diagnosis.has_next_retry_at()) add("next retry", FormatTime(diagnosis.next_retry_at()));
   if (const v1::Worker& worker = diagnosis.worker(); diagnosis.has_worker()) {
     add("worker", absl::StrCat(worker.node_id(), worker.live() ? ", live" : ", not live",
                                ", last heartbeat ", FormatTime(worker.heartbeat_at())));

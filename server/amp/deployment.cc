@@ -5,6 +5,7 @@
 #include <set>
 
 #include "server/amp/jobs.h"
+#include "server/amp/progress.h"
 #include "server/amp/revisions.h"
 #include "server/async/when_all.h"
 #include "server/call/proto_time.h"
@@ -30,6 +31,16 @@ Task<RevisionsByHash> FindActiveRevisions(Upstream upstream, std::set<std::strin
     if (static_cast<int>(page.size()) < query.limit) co_return found;
     query.before_id = page.back().id();
   }
+}
+
+// For a token that may not list revisions: a job's progress has the tables that it writes.
+Task<std::vector<v1::Revision>> RevisionsHeldBy(Upstream upstream, int64_t job_id) {
+  const auto reading = co_await GetProgress(std::move(upstream), job_id);
+  if (absl::IsNotFound(reading.status())) co_return std::vector<v1::Revision>();
+  co_await Try(reading.status());
+  v1::Revision revision;
+  revision.set_writer(job_id);
+  co_return std::vector<v1::Revision>(reading->progress.tables().size(), revision);
 }
 
 Task<void> AddWriter(Upstream upstream, Deployment& deployment) {
@@ -77,10 +88,16 @@ Task<std::vector<Deployment>> FindDeployments(Upstream upstream, std::vector<Dat
     if (!absl::IsNotFound(own.status())) deployments.back().own = co_await Try(std::move(own));
   }
   if (deployments.empty()) co_return deployments;
-  RevisionsByHash revisions = co_await Try(FindActiveRevisions(upstream, std::move(hashes)));
+  auto revisions = co_await FindActiveRevisions(upstream, std::move(hashes));
+  if (!absl::IsPermissionDenied(revisions.status())) co_await Try(revisions.status());
   for (size_t index = 0; index < pinned.size(); ++index) {
-    deployments[index].revisions = revisions[pinned[index].revision];
-    co_await Try(AddWriter(upstream, deployments[index]));
+    Deployment& deployment = deployments[index];
+    if (revisions.ok()) {
+      deployment.revisions = (*revisions)[pinned[index].revision];
+    } else if (deployment.own.has_value()) {
+      deployment.revisions = co_await Try(RevisionsHeldBy(upstream, deployment.own->id()));
+    }
+    co_await Try(AddWriter(upstream, deployment));
   }
   co_return deployments;
 }

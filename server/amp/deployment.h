@@ -23,7 +23,8 @@ struct Deployment {
   std::optional<v1::Job> own;
   // The job that writes the active revisions. Often `own`.
   std::optional<v1::Job> writer;
-  // The active revisions that have the dataset's hash.
+  // The active revisions that have the dataset's hash. A token that is limited to namespaces sees
+  // only those that `own` writes, and of them only the `writer`.
   std::vector<v1::Revision> revisions;
 };
 

@@ -96,9 +96,9 @@ Task<void> RequireDependencies(amp::Upstream upstream, v1::Dataset dataset) {
 }
 
 Task<void> RequireManifestUnused(amp::Upstream upstream, amp::DatasetRef pinned) {
-  const std::vector<v1::Job> jobs =
-      co_await Try(amp::ListAllJobs(upstream, amp::UnsettledStatuses()));
-  for (const v1::Job& job : jobs) {
+  auto jobs = co_await amp::ListAllJobs(upstream, amp::UnsettledStatuses());
+  if (absl::IsPermissionDenied(jobs.status())) co_return absl::OkStatus();
+  for (const v1::Job& job : co_await Try(std::move(jobs))) {
     if (!amp::IsSyncJob(job) || job.manifest_hash() != pinned.revision ||
         job.dataset() == pinned.Dataset()) {
       continue;

@@ -22,7 +22,7 @@ Task<void> RequireSafeBackoff(amp::Upstream upstream, v1::Job earlier, amp::Sync
 Task<void> RequireDependencies(amp::Upstream upstream, v1::Dataset dataset);
 
 // Amp keys tables by manifest, and gives them to the job deployed last. MANIFEST_IN_USE if an
-// unsettled job syncs this manifest under another name.
+// unsettled job syncs this manifest under another name. A token that may not list jobs cannot tell.
 Task<void> RequireManifestUnused(amp::Upstream upstream, amp::DatasetRef pinned);
 
 // A running job claims its tables once, so a repeated deploy cannot take them back. TAKEN_OVER if

@@ -28,7 +28,10 @@ Task<void> AddCurrentRun(amp::Upstream upstream, int64_t job_id, SyncFacts& fact
 }
 
 Task<void> AddWorker(amp::Upstream upstream, std::string node_id, SyncFacts& facts) {
-  for (v1::Worker& worker : co_await Try(amp::ListWorkers(std::move(upstream)))) {
+  auto workers = co_await amp::ListWorkers(std::move(upstream));
+  // A token that is limited to namespaces sees no workers.
+  if (absl::IsPermissionDenied(workers.status())) co_return absl::OkStatus();
+  for (v1::Worker& worker : co_await Try(std::move(workers))) {
     if (worker.node_id() == node_id) facts.worker = std::move(worker);
   }
   co_return absl::OkStatus();

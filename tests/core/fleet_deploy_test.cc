@@ -175,5 +175,32 @@ TEST_F(Backoffs, ADescriptorIsCheckedToo) {
   EXPECT_THAT(Create(R"("verify": true)"), Refused("no table logs"));
 }
 
+TEST_F(OneController, ATokenThatIsLimitedToANamespaceDeploysAndDiagnosesInIt) {
+  eu.Register("other/base@1.0.0", RawManifest(1));
+  eu.Deploy("other/base@1.0.0");
+  eu.Register("acme/gas@1.0.0",
+              absl::StrReplaceAll(DerivedManifest("acme/eth@1.0.0"),
+                                  {{R"("src":)", R"("base":"other/base@1.0.0","src":)"}}));
+  eu.Set(R"({"scoped_tokens": {"acme-token": ["acme"]}})");
+  OptionsOf("eu").forward_token = true;
+  const CallOptions acme{.amp_tokens = {{"eu", "acme-token"}}};
+  const std::string gas = R"(dataset: "acme/gas@1.0.0")";
+  const auto deploy = [&](const std::string& request) {
+    return Run<v1::DeployDatasetResponse>(request, acme);
+  };
+
+  EXPECT_THAT(deploy(gas), Fails(kFailedPrecondition, "DEPENDENCY_NOT_DEPLOYED"));
+  EXPECT_EQ(deploy(kEth).value().outcome(), v1::DEPLOY_OUTCOME_CREATED);
+  EXPECT_EQ(deploy(kEth + "take_over: true").value().outcome(), v1::DEPLOY_OUTCOME_ALREADY_RUNNING);
+  EXPECT_EQ(deploy(gas).value().outcome(), v1::DEPLOY_OUTCOME_CREATED);
+  clock.Advance(Seconds(5));
+  for (const std::string& request : {kEth, gas}) {
+    const auto diagnosis = Must<v1::DiagnoseSyncResponse>(request, acme);
+    EXPECT_EQ(diagnosis.verdict(), v1::SYNC_VERDICT_ADVANCING) << diagnosis.advice();
+    EXPECT_FALSE(diagnosis.has_worker());
+  }
+  EXPECT_EQ(deploy(R"(dataset: "other/base@1.0.0")").status().code(), kPermissionDenied);
+}
+
 }  // namespace
 }  // namespace ampgw::test

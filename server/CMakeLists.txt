@@ -2,7 +2,6 @@
 # by that room alone. docs/architecture.md says what each is for.
 
 find_package(CURL REQUIRED)
-find_package(nlohmann_json REQUIRED)
 find_package(RapidJSON REQUIRED)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET GLOBAL tomlplusplus)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET GLOBAL prometheus-cpp-core)
@@ -20,9 +19,6 @@ function(ampgw_room name)
   target_link_libraries(ampgw_${name} ${ARGN})
 endfunction()
 
-ampgw_room(telemetry
-  PUBLIC absl::status absl::time
-  PRIVATE absl::flat_hash_map absl::str_format nlohmann_json::nlohmann_json PkgConfig::prometheus)
 ampgw_room(async PUBLIC absl::status absl::statusor absl::time)
 ampgw_room(call
   PUBLIC ampgw_async absl::flat_hash_map absl::flat_hash_set protobuf::libprotobuf
@@ -30,6 +26,7 @@ ampgw_room(call
 ampgw_room(json PUBLIC ampgw_call)
 # The stack of RapidJSON 1.1.0 adds to a null pointer to find that it is empty.
 target_compile_options(ampgw_json PRIVATE -fno-sanitize=pointer-overflow)
+ampgw_room(telemetry PUBLIC absl::status absl::time PRIVATE ampgw_json PkgConfig::prometheus)
 ampgw_room(http PUBLIC ampgw_async absl::flat_hash_set PRIVATE CURL::libcurl)
 ampgw_room(auth PUBLIC ampgw_call)
 ampgw_room(cache PUBLIC ampgw_call ampgw_telemetry)

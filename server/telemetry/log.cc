@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
-#include "nlohmann/json.hpp"
+#include "server/json/ascii.h"
 
 namespace ampgw::telemetry {
 namespace {
@@ -16,14 +16,8 @@ namespace {
 std::atomic<Level> least_level = Level::kInfo;
 std::atomic<Format> log_format = Format::kText;
 
-// A JSON string of printable ASCII: no terminal or log shipper acts on it.
-std::string InQuotes(absl::string_view text) {
-  return nlohmann::json(std::string(text))
-      .dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace);
-}
-
 std::string Escaped(absl::string_view text) {
-  const std::string quoted = InQuotes(text);
+  const std::string quoted = json::QuoteAsAscii(text);
   return absl::StrReplaceAll(quoted.substr(1, quoted.size() - 2), {{"\\\"", "\""}});
 }
 
@@ -31,7 +25,7 @@ std::string QuotedIfNeeded(absl::string_view text) {
   const bool bare = !text.empty() && std::all_of(text.begin(), text.end(), [](char c) {
     return absl::ascii_isgraph(c) && c != '"' && c != '=' && c != '\\';
   });
-  return bare ? std::string(text) : InQuotes(text);
+  return bare ? std::string(text) : json::QuoteAsAscii(text);
 }
 
 }  // namespace
@@ -49,9 +43,10 @@ std::string LogLine(Format format, absl::Time time, Level level, absl::string_vi
     return line + "\n";
   }
   std::string line = absl::StrCat(R"({"time":")", stamp, R"(","level":")", level_name,
-                                  R"(","message":)", InQuotes(message));
+                                  R"(","message":)", json::QuoteAsAscii(message));
   for (const Field& field : fields) {
-    absl::StrAppend(&line, ",", InQuotes(field.key), ":", InQuotes(field.value));
+    absl::StrAppend(&line, ",", json::QuoteAsAscii(field.key), ":",
+                    json::QuoteAsAscii(field.value));
   }
   return line + "}\n";
 }

@@ -29,6 +29,7 @@ TEST(LogTest, OtherCharactersAreEscapedAndBadBytesReplaced) {
                                                        {"\xE2\x80\xAE", R"(\u202e)"},
                                                        {"\xF0\x9F\x98\x80", R"(\ud83d\ude00)"},
                                                        {std::string(1, '\0'), R"(\u0000)"},
+                                                       {"\x7F\t", R"(\u007f\t)"},
                                                        {"\xC3", R"(\ufffd)"},
                                                        {"\xC3(", R"(\ufffd()"},
                                                        {"\xC0\x8A", R"(\ufffd\ufffd)"},

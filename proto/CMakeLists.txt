@@ -4,17 +4,26 @@
 set(generated "${CMAKE_BINARY_DIR}/generated")
 file(MAKE_DIRECTORY "${generated}")
 
+# Makes a library from the .proto files that follow, which are relative to `root`.
+function(ampgw_messages target root)
+  list(TRANSFORM ARGN PREPEND "${root}/" OUTPUT_VARIABLE inputs)
+  list(TRANSFORM ARGN REPLACE "(.+)\\.proto$" "${generated}/\\1.pb.cc" OUTPUT_VARIABLE sources)
+  list(TRANSFORM ARGN REPLACE "(.+)\\.proto$" "${generated}/\\1.pb.h" OUTPUT_VARIABLE headers)
+  add_custom_command(OUTPUT ${sources} ${headers}
+    COMMAND protobuf::protoc -I . --cpp_out "${generated}" ${ARGN}
+    WORKING_DIRECTORY "${root}" DEPENDS ${inputs} VERBATIM)
+  add_library(${target} STATIC ${sources})
+  target_include_directories(${target} SYSTEM PUBLIC
+    "$<BUILD_INTERFACE:${generated}>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+  target_link_libraries(${target} PUBLIC protobuf::libprotobuf)
+  set_target_properties(${target} PROPERTIES CXX_STANDARD 17 POSITION_INDEPENDENT_CODE ON)
+endfunction()
+
 file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" amp/*.proto)
-list(TRANSFORM protos REPLACE "\\.proto$" "" OUTPUT_VARIABLE stems)
-list(TRANSFORM stems REPLACE ".+" "${generated}/\\0.pb.cc" OUTPUT_VARIABLE sources)
-list(TRANSFORM stems REPLACE ".+" "${generated}/\\0.pb.h" OUTPUT_VARIABLE headers)
+ampgw_messages(ampgw_proto "${CMAKE_CURRENT_SOURCE_DIR}" ${protos})
 
-add_custom_command(OUTPUT ${sources} ${headers}
-  COMMAND protobuf::protoc -I . --cpp_out "${generated}" ${protos}
-  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" DEPENDS ${protos} VERBATIM)
-
-add_library(ampgw_proto STATIC ${sources})
-target_include_directories(ampgw_proto SYSTEM PUBLIC
-  "$<BUILD_INTERFACE:${generated}>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
-target_link_libraries(ampgw_proto PUBLIC protobuf::libprotobuf)
-set_target_properties(ampgw_proto PROPERTIES CXX_STANDARD 17 POSITION_INDEPENDENT_CODE ON)
+# Health and reflection, for the server alone: a program that uses the client library may have its
+# own. Reflection's v1alpha has the same messages as v1, and would clash with libgrpc++_reflection.
+find_path(AMPGW_GRPC_PROTO_DIR grpc/health/v1/health.proto PATH_SUFFIXES share/grpc-proto REQUIRED)
+ampgw_messages(ampgw_grpc_proto "${AMPGW_GRPC_PROTO_DIR}"
+  grpc/health/v1/health.proto grpc/reflection/v1/reflection.proto)

@@ -36,7 +36,8 @@ ampgw_room(fleet PUBLIC ampgw_amp)
 ampgw_room(watch PUBLIC ampgw_fleet)
 ampgw_room(operations PUBLIC ampgw_watch)
 ampgw_room(services PUBLIC ampgw_auth ampgw_operations)
-ampgw_room(rpc PUBLIC ampgw_services PRIVATE absl::synchronization gRPC::grpc++ OpenSSL::SSL)
+ampgw_room(rpc PUBLIC ampgw_services
+  PRIVATE ampgw_grpc_proto absl::synchronization gRPC::grpc++ OpenSSL::SSL)
 ampgw_room(app PUBLIC ampgw_rpc ampgw_http PRIVATE PkgConfig::libevent PkgConfig::toml)
 
 add_executable(amp-gateway app/main.cc)

@@ -3,41 +3,44 @@
 #include <algorithm>
 #include <optional>
 
-#include "server/rpc/fields.h"
+#include "grpc/health/v1/health.pb.h"
 
 namespace ampgw::rpc {
 namespace {
 
-call::Wire HealthResponse(int status) {
-  Fields response;
-  response.AddVarint(1, status);
-  return ToWire(response);
+using grpc::health::v1::HealthCheckResponse;
+
+call::Wire HealthResponse(HealthCheckResponse::ServingStatus status) {
+  HealthCheckResponse response;
+  response.set_status(status);
+  return {std::make_shared<const std::string>(response.SerializeAsString())};
 }
 
 }  // namespace
 
 void Health::StopServing() {
-  serving_ = kNotServing;
+  serving_ = false;
   changed_.Notify();
 }
 
-Health::Serving Health::StatusFor(const std::string& request) const {
-  const std::string service = StringField(request, 1).value_or("");
-  return service.empty() || std::count(services_.begin(), services_.end(), service) > 0
-             ? serving_
-             : kServiceUnknown;
+bool Health::Knows(const std::string& request) const {
+  grpc::health::v1::HealthCheckRequest asked;
+  return asked.ParseFromString(request) &&
+         (asked.service().empty() ||
+          std::count(services_.begin(), services_.end(), asked.service()) > 0);
 }
 
 absl::StatusOr<call::Wire> Health::Check(const std::string& request) const {
-  const Serving status = StatusFor(request);
-  if (status == kServiceUnknown) return absl::NotFoundError("the gateway has no such service");
-  return HealthResponse(status);
+  if (!Knows(request)) return absl::NotFoundError("the gateway has no such service");
+  return HealthResponse(serving_ ? HealthCheckResponse::SERVING : HealthCheckResponse::NOT_SERVING);
 }
 
 Task<void> Health::Watch(Call call, std::string request, call::Send send) {
-  const bool known = StatusFor(std::exchange(request, {})) != kServiceUnknown;
-  for (std::optional<Serving> sent;;) {
-    const Serving status = known ? serving_ : kServiceUnknown;
+  const bool known = Knows(std::exchange(request, {}));
+  for (std::optional<HealthCheckResponse::ServingStatus> sent;;) {
+    const auto status = !known     ? HealthCheckResponse::SERVICE_UNKNOWN
+                        : serving_ ? HealthCheckResponse::SERVING
+                                   : HealthCheckResponse::NOT_SERVING;
     if (std::exchange(sent, status) == status) {
       co_await Try(changed_.Wait(call.cancellation));
     } else {

@@ -25,12 +25,10 @@ class Health {
   Task<void> Watch(Call call, std::string request, call::Send send);
 
  private:
-  enum Serving { kServing = 1, kNotServing = 2, kServiceUnknown = 3 };
-
-  Serving StatusFor(const std::string& request) const;
+  bool Knows(const std::string& request) const;
 
   std::vector<std::string> services_;
-  Serving serving_ = kServing;
+  bool serving_ = true;
   async::Signal changed_;
 };
 

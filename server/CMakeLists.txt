@@ -20,6 +20,7 @@ function(ampgw_room name)
 endfunction()
 
 ampgw_room(async PUBLIC absl::status absl::statusor absl::time)
+ampgw_room(loop PUBLIC ampgw_async)
 ampgw_room(call
   PUBLIC ampgw_async absl::flat_hash_map absl::flat_hash_set protobuf::libprotobuf
   PRIVATE OpenSSL::Crypto)
@@ -36,7 +37,7 @@ ampgw_room(fleet PUBLIC ampgw_amp)
 ampgw_room(watch PUBLIC ampgw_fleet)
 ampgw_room(operations PUBLIC ampgw_watch)
 ampgw_room(services PUBLIC ampgw_auth ampgw_operations)
-ampgw_room(rpc PUBLIC ampgw_services
+ampgw_room(rpc PUBLIC ampgw_loop ampgw_services
   PRIVATE ampgw_grpc_proto absl::synchronization gRPC::grpc++ OpenSSL::SSL)
 ampgw_room(app PUBLIC ampgw_rpc ampgw_http PRIVATE PkgConfig::libevent PkgConfig::toml)
 

@@ -49,7 +49,7 @@ Process::Process(Sources sources, Config config, rpc::Listener& listener,
       listener_(listener),
       metrics_(metrics),
       signals_(signals),
-      loop_(listener.queue()),
+      loop_(listener),
       transport_(loop_),
       gateway_(loop_, transport_, metrics, config_.core),
       server_(listener, loop_, gateway_, metrics, config_.policy) {

@@ -8,6 +8,7 @@
 #include "server/async/descriptor.h"
 #include "server/async/wait.h"
 #include "server/http/curl_transport.h"
+#include "server/loop/loop.h"
 #include "server/rpc/server.h"
 
 namespace ampgw::app {
@@ -38,7 +39,7 @@ class Process {
   rpc::Listener& listener_;
   telemetry::Metrics& metrics_;
   const async::Descriptor& signals_;
-  rpc::Loop loop_;
+  loop::Loop loop_;
   http::CurlTransport transport_;
   services::Gateway gateway_;
   rpc::Server server_;

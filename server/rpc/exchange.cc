@@ -39,7 +39,7 @@ struct Exchange::Guarded : Completion::Awaiter {
 };
 
 Completion& Exchange::Accept(Listener& listener, std::optional<int> long_lived) {
-  context_.AsyncNotifyWhenDone(static_cast<Tag*>(this));
+  context_.AsyncNotifyWhenDone(static_cast<loop::Tag*>(this));
   if (long_lived.has_value()) {
     listener.stream_service().RequestAsyncBidiStreaming(
         *long_lived, &context_, &stream_, &queue_->queue(), &listener.queue(), operation_.tag());

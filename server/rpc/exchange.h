@@ -11,16 +11,15 @@
 #include "server/call/call.h"
 #include "server/call/wire.h"
 #include "server/rpc/listener.h"
-#include "server/rpc/loop.h"
 #include "server/rpc/stream_queues.h"
 #include "server/services/exchange.h"
 
 namespace ampgw::rpc {
 
 // A tag that one coroutine awaits, for gRPC's `ok`. It may be used again afterwards.
-class Completion final : public Tag {
+class Completion final : public loop::Tag {
  public:
-  Tag* tag() { return this; }
+  loop::Tag* tag() { return this; }
   void Complete(bool ok) override;
 
   struct Awaiter {
@@ -37,10 +36,10 @@ class Completion final : public Tag {
 };
 
 // Await Accept, and go on only if that is true. Then it may be destroyed only after its Finish.
-class Exchange final : public services::Exchange, private Tag {
+class Exchange final : public services::Exchange, private loop::Tag {
  public:
   // A long-lived call has a `queue`; for the others it is null.
-  Exchange(Loop& loop, StreamQueue* queue) : loop_(loop), queue_(queue) {}
+  Exchange(async::Scheduler& loop, StreamQueue* queue) : loop_(loop), queue_(queue) {}
 
   // Takes a call of that one of the LongLivedPaths, or else of any other path. Gives false when the
   // port has closed.
@@ -70,7 +69,7 @@ class Exchange final : public services::Exchange, private Tag {
   Guarded Operation();
   void CutOffAfter(absl::Duration patience);
 
-  Loop& loop_;
+  async::Scheduler& loop_;
   StreamQueue* const queue_;
   grpc::GenericServerContext context_;
   grpc::GenericServerAsyncReaderWriter stream_{&context_};

@@ -2,6 +2,7 @@
 
 #include <grpc/grpc.h>
 #include <grpc/support/log.h>
+#include <grpcpp/alarm.h>
 #include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
@@ -9,6 +10,7 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -95,11 +97,32 @@ void ShutDown(grpc::CompletionQueue& queue) {
   }
 }
 
+gpr_timespec QueueDeadline(absl::Duration patience) {
+  if (patience <= absl::ZeroDuration()) return gpr_inf_past(GPR_CLOCK_MONOTONIC);
+  return gpr_time_from_micros(absl::ToInt64Microseconds(std::min(patience, absl::Hours(1))),
+                              GPR_TIMESPAN);
+}
+
 }  // namespace
+
+bool TakeEventFrom(grpc::CompletionQueue& queue, absl::Duration patience) {
+  void* tag = nullptr;
+  bool ok = false;
+  if (queue.AsyncNext(&tag, &ok, QueueDeadline(patience)) != queue.GOT_EVENT) return false;
+  static_cast<loop::Tag*>(tag)->Complete(ok);
+  return true;
+}
+
+bool Listener::TakeEvent(absl::Duration patience) { return TakeEventFrom(*queue_, patience); }
+
+void Listener::Wake(loop::Tag& tag) {
+  alarm_->Set(queue_.get(), gpr_inf_past(GPR_CLOCK_MONOTONIC), &tag);
+}
 
 Listener::Listener(ListenerOptions options)
     : bound_(std::move(options)),
       service_(std::make_unique<grpc::AsyncGenericService>()),
+      alarm_(std::make_unique<grpc::Alarm>()),
       stream_service_(std::make_unique<StreamService>()) {}
 
 absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const ListenerOptions& options) {

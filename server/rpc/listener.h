@@ -7,9 +7,11 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "server/loop/event_queue.h"
 #include "server/rpc/options.h"
 
 namespace grpc {
+class Alarm;
 class AsyncGenericService;
 class CompletionQueue;
 class Server;
@@ -20,11 +22,17 @@ namespace ampgw::rpc {
 
 class StreamService;
 
-// It must outlive the Loop on its queue.
-class Listener {
+// Delivers one event of `queue`, whose tags are all loop::Tags, if one comes within `patience`.
+bool TakeEventFrom(grpc::CompletionQueue& queue, absl::Duration patience);
+
+// As an EventQueue it is the main completion queue. It must outlive the loop.
+class Listener final : public loop::EventQueue {
  public:
   static absl::StatusOr<std::unique_ptr<Listener>> Open(const ListenerOptions& options);
-  ~Listener();
+  ~Listener() override;
+
+  bool TakeEvent(absl::Duration patience) override;
+  void Wake(loop::Tag& tag) override;
 
   // The options, with the ports that were bound.
   const ListenerOptions& bound() const { return bound_; }
@@ -46,6 +54,7 @@ class Listener {
   ListenerOptions bound_;
   std::unique_ptr<grpc::AsyncGenericService> service_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
+  std::unique_ptr<grpc::Alarm> alarm_;
   std::unique_ptr<StreamService> stream_service_;
   std::vector<std::unique_ptr<grpc::CompletionQueue>> stream_queues_;
   std::unique_ptr<grpc::Server> server_;

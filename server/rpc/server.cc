@@ -28,7 +28,7 @@ bool CameOverTls(const grpc::ServerContext& context) {
 
 }  // namespace
 
-Server::Server(Listener& listener, Loop& loop, services::Gateway& gateway,
+Server::Server(Listener& listener, async::Scheduler& loop, services::Gateway& gateway,
                telemetry::Metrics& metrics, Policy policy)
     : listener_(listener),
       loop_(loop),

@@ -7,7 +7,6 @@
 #include "server/async/listeners.h"
 #include "server/rpc/health.h"
 #include "server/rpc/listener.h"
-#include "server/rpc/loop.h"
 #include "server/rpc/reflection.h"
 #include "server/rpc/routes.h"
 #include "server/rpc/stream_queues.h"
@@ -21,8 +20,8 @@ class Exchange;
 // Lives on the loop thread. It may be destroyed once the listener has closed and `Finished` holds.
 class Server {
  public:
-  Server(Listener& listener, Loop& loop, services::Gateway& gateway, telemetry::Metrics& metrics,
-         Policy policy);
+  Server(Listener& listener, async::Scheduler& loop, services::Gateway& gateway,
+         telemetry::Metrics& metrics, Policy policy);
 
   // Ends the streams of callers that have lost access. Lower limits apply to new calls only.
   void Reconfigure(Policy policy);
@@ -50,8 +49,7 @@ class Server {
   Task<LastResponse> Answer(Exchange& exchange, const Route& route);
 
   Listener& listener_;
-  Loop& loop_;
-
+  async::Scheduler& loop_;
   telemetry::Metrics& metrics_;
   Policy policy_;
   services::Pipeline pipeline_;

@@ -4,8 +4,6 @@
 
 #include <utility>
 
-#include "server/rpc/loop.h"
-
 namespace ampgw::rpc {
 namespace {
 
@@ -20,7 +18,7 @@ void StreamQueue::Attend() {
   if (std::exchange(posted_, true)) return;
   scheduler_.Post([this] {
     int taken = 0;
-    while (taken < kEventsPerCallback && TakeEvent(queue_, absl::ZeroDuration())) ++taken;
+    while (taken < kEventsPerCallback && TakeEventFrom(queue_, absl::ZeroDuration())) ++taken;
     posted_ = false;
     if (taken == kEventsPerCallback) Attend();
   });

@@ -5,8 +5,8 @@
 #include <functional>
 #include <memory>
 
+#include "server/loop/loop.h"
 #include "server/rpc/listener.h"
-#include "server/rpc/loop.h"
 
 namespace ampgw::test {
 
@@ -29,7 +29,7 @@ class LoopFixture : public testing::Test {
   }
 
   std::unique_ptr<rpc::Listener> listener_ = *rpc::Listener::Open(FreePort());
-  rpc::Loop loop_{listener_->queue()};
+  loop::Loop loop_{*listener_};
 };
 
 }  // namespace ampgw::test

@@ -1,7 +1,5 @@
-#include "server/rpc/loop.h"
+#include "server/loop/loop.h"
 
-#include <grpcpp/alarm.h>
-#include <grpcpp/completion_queue.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
@@ -11,19 +9,13 @@
 
 #include "absl/time/clock.h"
 
-namespace ampgw::rpc {
+namespace ampgw::loop {
 namespace {
 
-// A turn runs few callbacks and takes many more events, since gRPC reads from the network only when
-// its queue is empty: the completions of one turn's writes must not carry over to the next.
+// A turn runs few callbacks and takes many more events, since the queue reads from the network only
+// when it is empty: the completions of one turn's writes must not carry over to the next.
 constexpr size_t kCallbacksPerTurn = 64;
 constexpr size_t kEventsPerTurn = 512;
-
-gpr_timespec QueueDeadline(absl::Duration patience) {
-  if (patience <= absl::ZeroDuration()) return gpr_inf_past(GPR_CLOCK_MONOTONIC);
-  return gpr_time_from_micros(absl::ToInt64Microseconds(std::min(patience, absl::Hours(1))),
-                              GPR_TIMESPAN);
-}
 
 void Control(const async::Descriptor& set, int operation, int descriptor, uint32_t events) {
   epoll_event event{.events = events, .data = {.fd = descriptor}};
@@ -32,20 +24,19 @@ void Control(const async::Descriptor& set, int operation, int descriptor, uint32
 
 }  // namespace
 
-Loop::Loop(grpc::ServerCompletionQueue& queue)
+Loop::Loop(EventQueue& queue)
     : Scheduler(std::random_device()()),
       queue_(queue),
-      alarm_(std::make_unique<grpc::Alarm>()),
-      sentry_set_(epoll_create1(EPOLL_CLOEXEC)),
-      sentry_stop_(eventfd(0, EFD_CLOEXEC)) {
-  Control(sentry_set_, EPOLL_CTL_ADD, sentry_stop_.get(), EPOLLIN);
-  sentry_ = std::thread([this] { StandGuard(); });
+      watched_set_(epoll_create1(EPOLL_CLOEXEC)),
+      stop_watching_(eventfd(0, EFD_CLOEXEC)) {
+  Control(watched_set_, EPOLL_CTL_ADD, stop_watching_.get(), EPOLLIN);
+  watcher_ = std::thread([this] { WatchDescriptors(); });
 }
 
 Loop::~Loop() {
-  eventfd_write(sentry_stop_.get(), 1);
-  sentry_.join();
-  // Waits for a thread that has just set the alarm.
+  eventfd_write(stop_watching_.get(), 1);
+  watcher_.join();
+  // Waits for a thread that has just woken the queue.
   const std::lock_guard lock(mutex_);
 }
 
@@ -71,16 +62,14 @@ void Loop::Offload(std::function<void()> work, std::function<void()> done) {
 void Loop::Watch(int descriptor, std::function<void()> callback) {
   descriptors_.push_back({.fd = descriptor, .events = POLLIN, .revents = 0});
   on_readable_.push_back(std::move(callback));
-  Control(sentry_set_, EPOLL_CTL_ADD, descriptor, EPOLLONESHOT);
-  sentry_armed_ = false;
+  Control(watched_set_, EPOLL_CTL_ADD, descriptor, EPOLLONESHOT);
+  watcher_armed_ = false;
 }
 
 void Loop::PostFromAnyThread(std::function<void()> callback) {
   const std::lock_guard lock(mutex_);
   inbox_.push_back(std::move(callback));
-  if (inbox_.size() == 1) {
-    alarm_->Set(&queue_, gpr_inf_past(GPR_CLOCK_MONOTONIC), static_cast<Tag*>(this));
-  }
+  if (inbox_.size() == 1) queue_.Wake(*this);
 }
 
 void Loop::Complete(bool) {
@@ -103,20 +92,10 @@ void Loop::RunUntil(const std::function<bool()>& finished) {
   }
 }
 
-bool TakeEvent(grpc::CompletionQueue& queue, absl::Duration patience) {
-  void* tag = nullptr;
-  bool ok = false;
-  if (queue.AsyncNext(&tag, &ok, QueueDeadline(patience)) != grpc::CompletionQueue::GOT_EVENT) {
-    return false;
-  }
-  static_cast<Tag*>(tag)->Complete(ok);
-  return true;
-}
-
 bool Loop::TakeReadyEvents(size_t empty_polls) {
   size_t taken = 0;
   while (empty_polls > 0 && taken < kEventsPerTurn) {
-    if (TakeEvent(queue_, absl::ZeroDuration())) {
+    if (queue_.TakeEvent(absl::ZeroDuration())) {
       ++taken;
     } else {
       --empty_polls;
@@ -134,21 +113,21 @@ bool Loop::ServeDescriptors() {
 }
 
 void Loop::Sleep() {
-  if (!std::exchange(sentry_armed_, true)) {
+  if (!std::exchange(watcher_armed_, true)) {
     for (const pollfd& watched : descriptors_) {
-      Control(sentry_set_, EPOLL_CTL_MOD, watched.fd, EPOLLIN | EPOLLONESHOT);
+      Control(watched_set_, EPOLL_CTL_MOD, watched.fd, EPOLLIN | EPOLLONESHOT);
     }
   }
-  TakeEvent(queue_, NextDue() - Now());
+  queue_.TakeEvent(NextDue() - Now());
 }
 
-void Loop::StandGuard() {
+void Loop::WatchDescriptors() {
   while (true) {
     epoll_event event{};
-    if (epoll_wait(sentry_set_.get(), &event, 1, -1) != 1) continue;
-    if (event.data.fd == sentry_stop_.get()) return;
-    PostFromAnyThread([this] { sentry_armed_ = false; });
+    if (epoll_wait(watched_set_.get(), &event, 1, -1) != 1) continue;
+    if (event.data.fd == stop_watching_.get()) return;
+    PostFromAnyThread([this] { watcher_armed_ = false; });
   }
 }
 
-}  // namespace ampgw::rpc
+}  // namespace ampgw::loop

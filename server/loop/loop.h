@@ -1,4 +1,4 @@
-// The real Scheduler: one thread that takes turns between gRPC's completion queue, posted work,
+// The real Scheduler: one thread that takes turns between a queue of events, posted work,
 // timers and file descriptors.
 #pragma once
 
@@ -6,38 +6,20 @@
 
 #include <deque>
 #include <functional>
-#include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
 
 #include "server/async/descriptor.h"
 #include "server/async/scheduler.h"
-#include "server/rpc/worker.h"
+#include "server/loop/event_queue.h"
+#include "server/loop/worker.h"
 
-namespace grpc {
-class Alarm;
-class CompletionQueue;
-class ServerCompletionQueue;
-}  // namespace grpc
-
-namespace ampgw::rpc {
-
-// What every tag on the queue is.
-class Tag {
- public:
-  virtual void Complete(bool ok) = 0;
-
- protected:
-  ~Tag() = default;
-};
-
-// Handles one event of `queue`, if one comes within `patience`.
-bool TakeEvent(grpc::CompletionQueue& queue, absl::Duration patience);
+namespace ampgw::loop {
 
 class Loop final : public async::Scheduler, private Tag {
  public:
-  explicit Loop(grpc::ServerCompletionQueue& queue);
+  explicit Loop(EventQueue& queue);
   ~Loop() override;
 
   absl::Time Now() const override;
@@ -64,29 +46,28 @@ class Loop final : public async::Scheduler, private Tag {
   bool TakeReadyEvents(size_t empty_polls);
   bool ServeDescriptors();
   void Sleep();
-  void StandGuard();
-  // The alarm has rung: runs what other threads posted.
+  void WatchDescriptors();
+  // Runs what other threads posted.
   void Complete(bool ok) override;
 
-  grpc::ServerCompletionQueue& queue_;
+  EventQueue& queue_;
   std::vector<pollfd> descriptors_;
   std::vector<std::function<void()>> on_readable_;
 
   std::mutex mutex_;
-  // Guarded by `mutex_`. The alarm is set exactly while the inbox is not empty.
+  // Guarded by `mutex_`. A wake-up is pending exactly while the inbox is not empty.
   std::vector<std::function<void()>> inbox_;
-  std::unique_ptr<grpc::Alarm> alarm_;
 
-  // gRPC cannot wait for our descriptors, so while the loop sleeps a sentry thread does, in an
-  // epoll set that fires once. A busy loop polls them itself, and the sentry stays asleep.
-  async::Descriptor sentry_set_;
-  async::Descriptor sentry_stop_;
-  bool sentry_armed_ = false;
-  std::thread sentry_;
+  // The queue cannot wait for our descriptors, so while the loop sleeps a thread does, in an
+  // epoll set that fires once. A busy loop polls them itself, and that thread stays asleep.
+  async::Descriptor watched_set_;
+  async::Descriptor stop_watching_;
+  bool watcher_armed_ = false;
+  std::thread watcher_;
 
   // Kept here so that their captures are destroyed on the loop.
   std::deque<Offloaded> offloaded_;
   Worker worker_;
 };
 
-}  // namespace ampgw::rpc
+}  // namespace ampgw::loop

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-namespace ampgw::rpc {
+namespace ampgw::loop {
 
 // A thread that runs jobs in order. Destroying it waits for those that it was given.
 class Worker {
@@ -26,4 +26,4 @@ class Worker {
   std::thread thread_;
 };
 
-}  // namespace ampgw::rpc
+}  // namespace ampgw::loop

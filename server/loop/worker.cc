@@ -1,8 +1,8 @@
-#include "server/rpc/worker.h"
+#include "server/loop/worker.h"
 
 #include <utility>
 
-namespace ampgw::rpc {
+namespace ampgw::loop {
 
 Worker::~Worker() {
   Add(nullptr);
@@ -27,4 +27,4 @@ void Worker::Run() {
   }
 }
 
-}  // namespace ampgw::rpc
+}  // namespace ampgw::loop

@@ -3,6 +3,7 @@
 
 find_package(CURL REQUIRED)
 find_package(RapidJSON REQUIRED)
+find_package(ZLIB REQUIRED)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET GLOBAL tomlplusplus)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET GLOBAL prometheus-cpp-core)
 
@@ -38,7 +39,7 @@ ampgw_room(watch PUBLIC ampgw_fleet)
 ampgw_room(operations PUBLIC ampgw_watch)
 ampgw_room(services PUBLIC ampgw_auth ampgw_operations)
 ampgw_room(rpc PUBLIC ampgw_loop ampgw_services
-  PRIVATE ampgw_grpc_proto absl::synchronization gRPC::grpc++ OpenSSL::SSL)
+  PRIVATE ampgw_grpc_proto absl::synchronization gRPC::grpc++ OpenSSL::SSL ZLIB::ZLIB)
 ampgw_room(app PUBLIC ampgw_rpc ampgw_http PRIVATE PkgConfig::libevent PkgConfig::toml)
 
 add_executable(amp-gateway app/main.cc)

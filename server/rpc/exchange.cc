@@ -9,6 +9,7 @@
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/rpc/encoding.h"
+#include "server/rpc/inflate.h"
 #include "server/rpc/metadata.h"
 #include "server/rpc/stream_service.h"
 
@@ -39,6 +40,7 @@ struct Exchange::Guarded : Completion::Awaiter {
 };
 
 Completion& Exchange::Accept(Listener& listener, std::optional<int> long_lived) {
+  listener_ = &listener;
   context_.AsyncNotifyWhenDone(static_cast<loop::Tag*>(this));
   if (long_lived.has_value()) {
     listener.stream_service().RequestAsyncBidiStreaming(
@@ -115,12 +117,42 @@ Task<std::optional<std::string>> Exchange::Read() {
   const bool received = co_await Operation();
   if (call_.cancellation.cancelled()) co_return call_.cancellation.status();
   if (message.Length() > max_request_bytes_) {
-    co_return call::Error(
-        absl::StatusCode::kResourceExhausted, reason::kRequestTooLarge,
-        absl::StrCat("the request has ", message.Length(), " bytes, and the limit is ",
-                     max_request_bytes_, " (limits.max_request_bytes)"));
+    co_return TooLarge(absl::StrCat("has ", message.Length(), " bytes, and the limit is "));
   }
-  co_return received ? std::optional(Flatten(message)) : std::nullopt;
+  if (!received) co_return std::nullopt;
+  if (!IsCompressed(message)) co_return Flatten(message);
+  absl::StatusOr<std::string> request = InflateWithinLimits(message);
+  if (!request.ok()) co_return request.status();
+  co_return *std::move(request);
+}
+
+absl::Status Exchange::TooLarge(absl::string_view what) const {
+  const bool configured = max_request_bytes_ == listener_->bound().max_request_bytes;
+  return call::Error(absl::StatusCode::kResourceExhausted, reason::kRequestTooLarge,
+                     absl::StrCat("the request ", what, max_request_bytes_,
+                                  configured ? " (limits.max_request_bytes)" : ""));
+}
+
+absl::StatusOr<std::string> Exchange::InflateWithinLimits(const grpc::ByteBuffer& message) {
+  ReleaseInflated();
+  const size_t budget = listener_->bound().max_buffer_bytes;
+  const size_t room = budget - listener_->inflated_bytes();
+  absl::StatusOr<std::string> request = Inflate(message, std::min(max_request_bytes_, room));
+  if (!request.ok()) return request;
+  if (request->size() > max_request_bytes_) return TooLarge("inflates past the limit of ");
+  if (request->size() > room) {
+    return call::Error(absl::StatusCode::kResourceExhausted,
+                       room == budget ? reason::kRequestTooLarge : reason::kTooManyCalls,
+                       absl::StrCat("the compressed requests under way inflate past the limit of ",
+                                    budget, " bytes (limits.max_buffer_bytes)"));
+  }
+  inflated_bytes_ = request->size();
+  listener_->inflated_bytes() += inflated_bytes_;
+  return request;
+}
+
+void Exchange::ReleaseInflated() {
+  listener_->inflated_bytes() -= std::exchange(inflated_bytes_, 0);
 }
 
 Task<void> Exchange::Write(call::Wire response) {
@@ -133,6 +165,7 @@ Task<void> Exchange::Write(call::Wire response) {
 }
 
 Task<void> Exchange::Finish(absl::Status status, std::optional<call::Wire> last) {
+  ReleaseInflated();
   AddHeadersOnce();
   if (last.has_value()) {
     stream_.WriteAndFinish(ToByteBuffer(*std::move(last)), {}, ToGrpcStatus(status),

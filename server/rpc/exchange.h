@@ -64,6 +64,10 @@ class Exchange final : public services::Exchange, private loop::Tag {
   void Complete(bool ok) override;
   void NoteClientGone();
   void AddHeadersOnce();
+  absl::Status TooLarge(absl::string_view what) const;
+  // The result counts against `max_buffer_bytes` until the next one, or the call's end.
+  absl::StatusOr<std::string> InflateWithinLimits(const grpc::ByteBuffer& message);
+  void ReleaseInflated();
   // Awaits the operation that was just started, for no longer than the client is allowed.
   struct Guarded;
   Guarded Operation();
@@ -71,6 +75,8 @@ class Exchange final : public services::Exchange, private loop::Tag {
 
   async::Scheduler& loop_;
   StreamQueue* const queue_;
+  Listener* listener_ = nullptr;
+  size_t inflated_bytes_ = 0;
   grpc::GenericServerContext context_;
   grpc::GenericServerAsyncReaderWriter stream_{&context_};
   Call call_;

@@ -63,7 +63,7 @@ void Tune(grpc::ServerBuilder& builder, const ListenerOptions& options) {
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   // Leaves out gRPC's filters for deadlines, sizes and compression, which cost every call time and
-  // memory. Exchange keeps the deadline and measures the request.
+  // memory. Exchange keeps the deadline, and measures and inflates the request.
   builder.AddChannelArgument(GRPC_ARG_MINIMAL_STACK, 1);
   builder.AddChannelArgument(
       GRPC_ARG_KEEPALIVE_TIME_MS,
@@ -74,11 +74,8 @@ void Tune(grpc::ServerBuilder& builder, const ListenerOptions& options) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              kLeastClientPingIntervalMs);
   builder.AddChannelArgument(GRPC_ARG_MAX_METADATA_SIZE, kMaxMetadataBytes);
-  // A request can be measured only once gRPC holds all of it, inflated. So the quota bounds what it
-  // holds, and compression, which the quota does not see, is refused.
+  // A request can be measured only once gRPC holds all of it, so the quota bounds what it holds.
   builder.SetResourceQuota(grpc::ResourceQuota().Resize(options.max_buffer_bytes));
-  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
-  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
 }
 
 // Waiting on it does no I/O: the main queue's does that for every call.

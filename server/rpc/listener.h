@@ -41,6 +41,8 @@ class Listener final : public loop::EventQueue {
   // For long-lived calls: see stream_queues.h.
   StreamService& stream_service() { return *stream_service_; }
   const auto& stream_queues() { return stream_queues_; }
+  // What the compressed requests under way have inflated to, which gRPC's quota does not see.
+  size_t& inflated_bytes() { return inflated_bytes_; }
 
   // Closes the port and asks clients to go elsewhere; calls under way go on. `closed` runs on
   // another thread once the last connection has gone. Call it once.
@@ -52,6 +54,7 @@ class Listener final : public loop::EventQueue {
   explicit Listener(ListenerOptions options);
 
   ListenerOptions bound_;
+  size_t inflated_bytes_ = 0;
   std::unique_ptr<grpc::AsyncGenericService> service_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Alarm> alarm_;

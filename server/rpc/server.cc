@@ -2,6 +2,7 @@
 
 #include <grpc/grpc_security_constants.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -20,6 +21,9 @@ constexpr int kWaitingExchanges = 32;
 // For each long-lived method. Few, since each adds to the search that stream_queues.h describes.
 constexpr int kWaitingStreams = 2;
 constexpr size_t kMaxOpenCalls = 20'000;
+// Health and reflection are open to anyone, and a request costs memory and time to inflate and
+// parse.
+constexpr size_t kMaxStandardRequestBytes = 4096;
 
 bool CameOverTls(const grpc::ServerContext& context) {
   const auto peer = context.auth_context();
@@ -62,9 +66,11 @@ async::Detached Server::ServeOne(std::optional<int> long_lived) {
   if (co_await exchange.Accept(listener_, long_lived)) {
     ServeOne(long_lived);
     if (long_lived) stream_queues_.Join(*queue);
-    exchange.Begin(policy_.slow_client_timeout, listener_.bound().max_request_bytes);
     const absl::StatusOr<const Route*> route = RouteOf(exchange, long_lived);
     const bool api = route.ok() && (*route)->handler == Handler::kApi;
+    const size_t max_bytes = listener_.bound().max_request_bytes;
+    exchange.Begin(policy_.slow_client_timeout,
+                   api ? max_bytes : std::min(max_bytes, kMaxStandardRequestBytes));
     (co_await (api ? pipeline_.Serve(*(*route)->method, exchange) : ServeStandard(exchange, route)))
         .IgnoreError();
     if (long_lived) stream_queues_.Leave(*queue);

@@ -1,6 +1,7 @@
 """Each stated limit refuses, under a memory cap, and the gateway serves on."""
 
 import contextlib
+import gzip
 import http.server
 import re
 import resource
@@ -8,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
-from harness import error_info, stubs
+from harness import RAW_MANIFEST, error_info, stubs
 from harness.deaf_client import DeafClient
 from harness.operated import SERVING, OperatedGateway, add_job, controller, fails_with, health
 from harness.tools import SANITIZED, serve_http
@@ -53,12 +54,69 @@ def test_a_request_larger_than_memory(start_capped):
         gateway.channel.unary_unary(GET_JOB)(bytes(MEMORY_CAP), timeout=20)
 
 
-def test_a_compressed_request_is_not_inflated(start_capped):
+@pytest.mark.parametrize("compression", [grpc.Compression.Gzip, grpc.Compression.Deflate])
+def test_a_compressed_request_is_served(start_capped, sim, compression):
     gateway = start_capped()
-    with fails_with("UNIMPLEMENTED", "gzip"):
-        gateway.channel.unary_unary(GET_JOB)(
-            bytes(MEMORY_CAP), timeout=60, compression=grpc.Compression.Gzip
-        )
+    register, request = stubs.find(gateway.channel, "RegisterManifest")
+    manifest = RAW_MANIFEST.read_text()
+    plain = register(request(manifest_json=manifest), timeout=20)
+    assert (
+        register(request(manifest_json=manifest), timeout=20, compression=compression).hash
+        == plain.hash
+    )
+    watch, request = stubs.find(gateway.channel, "WatchJob")
+    # gRPC compresses only what gets shorter, so pad with a field that the gateway does not know.
+    padded = request.FromString(b"\xfa\x7f\x64" + bytes(100))
+    padded.job.id = add_job(sim)
+    assert next(watch(padded, timeout=20, compression=compression)).resume_token
+
+
+@pytest.mark.parametrize("compression", [grpc.Compression.Gzip, grpc.Compression.Deflate])
+def test_a_request_that_inflates_past_memory(start_capped, compression):
+    gateway = start_capped('max_buffer_bytes = "32MiB"')
+    get = gateway.channel.unary_unary(GET_JOB)
+    with fails_with("INVALID_ARGUMENT", "GetJobRequest"):
+        get(bytes(4 * MIB), timeout=60, compression=compression)
+    for size in (4 * MIB + 1, MEMORY_CAP):
+        with fails_with("RESOURCE_EXHAUSTED", "inflates past the limit of 4194304") as refused:
+            get(bytes(size), timeout=60, compression=compression)
+        assert error_info(refused.value).reason == "REQUEST_TOO_LARGE"
+
+
+def test_inflated_requests_share_the_buffer_limit(start_capped, sim):
+    gateway = start_capped('max_buffer_bytes = "16MiB"')
+    sim.fault(route="/jobs/{id}", hang=True)
+    request = stubs.find(gateway.channel, "GetJob")[1](job={"id": 1}).SerializeToString()
+    request += b"\xfa\x7f\x80\x80\xc0\x01" + bytes(3 * MIB)  # An unknown field.
+    get = gateway.channel.unary_unary(GET_JOB)
+    calls = [get.future(request, compression=grpc.Compression.Gzip) for _ in range(8)]
+    gateway.wait_for('ampgw_calls_total{code="RESOURCE_EXHAUSTED",method="GetJob"}', 3)
+    gateway.wait_for("ampgw_calls_in_flight", 5)
+    for call in calls:
+        call.cancel()
+    gateway.wait_for("ampgw_calls_in_flight", 0)
+    sim.clear_faults()
+    with fails_with("NOT_FOUND"):
+        get(request, timeout=20, compression=grpc.Compression.Gzip)
+
+
+def test_health_takes_only_small_requests(start_capped):
+    check = start_capped().channel.unary_unary("/grpc.health.v1.Health/Check")
+    for compression in (None, grpc.Compression.Gzip):
+        with fails_with("RESOURCE_EXHAUSTED", "4096"):
+            check(bytes(MIB), timeout=20, compression=compression)
+
+
+def test_damaged_compression(start_capped, sim):
+    gateway = start_capped()
+    request = stubs.find(gateway.channel, "GetJob")[1](job={"id": add_job(sim)}).SerializeToString()
+    whole = gzip.compress(request)
+    in_two = gzip.compress(request[:1]) + gzip.compress(request[1:])
+    with DeafClient(gateway.address) as client:
+        for message in (b"", whole[:-1], whole + b"x", b"x" + whole, whole, in_two):
+            client.call(GET_JOB, message, {"grpc-encoding": "gzip"})
+        gateway.wait_for('ampgw_calls_total{code="INVALID_ARGUMENT",method="GetJob"}', 4)
+        gateway.wait_for('ampgw_calls_total{code="OK",method="GetJob"}', 2)
 
 
 class EndlessJob(http.server.BaseHTTPRequestHandler):

@@ -34,7 +34,7 @@ class DeafClient:
         self._stream += 2
         self._socket.sendall(_frame(_HEADERS, _END_HEADERS, self._stream, block.encode()))
         if request is not None:
-            message = struct.pack(">BI", 0, len(request)) + request
+            message = struct.pack(">BI", "grpc-encoding" in headers, len(request)) + request
             self._socket.sendall(_frame(_DATA, _END_STREAM, self._stream, message))
 
     def __enter__(self):

@@ -72,6 +72,8 @@ void ReadServer(Section& server, Config& config) {
   server.Text("metrics_listen", config.metrics_listen, ParseAddress);
   server.Bool("reflection", config.policy.reflection);
   server.Duration("keepalive_interval", config.listener.keepalive_interval, absl::Seconds(1));
+  if (config.listener.tls) config.reload_interval = config.listener.tls->reload_interval;
+  server.Duration("reload_interval", config.reload_interval, absl::Milliseconds(100));
   server.Duration("drain_delay", config.drain_delay, absl::ZeroDuration());
   server.Duration("shutdown_grace", config.shutdown_grace, absl::Milliseconds(100));
   if (config.drain_delay >= config.shutdown_grace) {
@@ -155,9 +157,8 @@ absl::Status Report(const Reading& reading) {
   return absl::InvalidArgumentError(absl::StrJoin(lines, "\n"));
 }
 
-}  // namespace
-
-absl::StatusOr<Config> ParseConfig(const std::string& text, const Sources& sources) {
+absl::StatusOr<Config> ReadDocument(const std::string& text, const Sources& sources,
+                                    Reading reading) {
   toml::table root;
   try {
     root = toml::parse(text);
@@ -166,14 +167,31 @@ absl::StatusOr<Config> ParseConfig(const std::string& text, const Sources& sourc
     return absl::InvalidArgumentError(absl::StrCat(sources.file, ":", error.source().begin.line,
                                                    ": not valid TOML: ", error.what()));
   }
-  Reading reading{.file = sources.file, .flags = {}, .mistakes = {}};
+  reading.file = sources.file;
   // Its defaults depend on other tables, so it is read even when it is absent.
   TableAt(&root, "server");
   ApplyFlags(sources, root, reading);
   Config config;
   Section::Read(reading, root, [&](Section& section) { ReadRoot(section, config); });
   if (!reading.mistakes.empty()) return Report(reading);
+  config.text = text;
+  config.token_files = std::move(reading.token_files);
   return config;
+}
+
+}  // namespace
+
+absl::StatusOr<Config> ParseConfig(const std::string& text, const Sources& sources) {
+  return ReadDocument(text, sources, {});
+}
+
+absl::StatusOr<Config> WithTokenFile(const Config& running, const Sources& sources,
+                                     const std::string& path, const std::string& content) {
+  Reading reading;
+  reading.token_files = running.token_files;
+  reading.token_files[path] = content;
+  reading.check_pem_files = false;
+  return ReadDocument(running.text, sources, std::move(reading));
 }
 
 absl::StatusOr<Config> LoadConfig(const Sources& sources) {

@@ -1,6 +1,7 @@
 // The configuration: a TOML file, and flags that override it. docs/configuration.md lists the keys.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -23,6 +24,12 @@ struct Config {
   absl::Duration drain_delay = absl::ZeroDuration();
   // From SIGTERM to the exit. Longer than `drain_delay`.
   absl::Duration shutdown_grace = absl::Seconds(10);
+  // The longest that a changed token file takes to come into force.
+  absl::Duration reload_interval = absl::Seconds(5);
+
+  // What this was made from: the file's text, and each token file's by its path.
+  std::string text;
+  std::map<std::string, std::string> token_files;
 };
 
 // A flag that sets `[table] key`.
@@ -46,6 +53,9 @@ struct Sources {
 absl::StatusOr<Config> LoadConfig(const Sources& sources);
 // The same, with `text` as the file's content.
 absl::StatusOr<Config> ParseConfig(const std::string& text, const Sources& sources);
+// What `running` becomes if its token file at `path` holds `content`. It reads no file.
+absl::StatusOr<Config> WithTokenFile(const Config& running, const Sources& sources,
+                                     const std::string& path, const std::string& content);
 
 // An error that names the keys, if going from `running` to `next` needs a restart.
 absl::Status CheckReloadable(const Config& running, const Config& next);

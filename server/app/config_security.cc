@@ -38,8 +38,14 @@ void ReadAccess(Section& section, const std::vector<std::string>& all, call::Cal
 std::vector<std::string> ReadTokens(Section& section) {
   std::vector<std::string> tokens;
   section.Text("token_file", tokens, [&](const std::string& path) -> Tokens {
-    const absl::StatusOr<std::string> text = ReadSmallFile(section.PathFrom(path));
-    return text.ok() ? ParseTokens(*text) : text.status();
+    const std::string file = section.PathFrom(path);
+    std::map<std::string, std::string>& known = section.reading().token_files;
+    if (!known.contains(file)) {
+      absl::StatusOr<std::string> text = ReadSmallFile(file);
+      if (!text.ok()) return text.status();
+      known[file] = *std::move(text);
+    }
+    return ParseTokens(known[file]);
   });
   section.Text("token_env", tokens, [](const std::string& name) -> Tokens {
     if (const char* text = std::getenv(name.c_str())) return ParseTokens(text);
@@ -54,7 +60,9 @@ std::vector<std::string> ReadTokens(Section& section) {
 void ReadCertificateFile(Section& section, const std::string& key, std::string& path) {
   section.Text(key, path, [&](const std::string& text) {
     const std::string file = section.PathFrom(text);
-    return PathIf(rpc::CheckCertificateFile(file), file);
+    return PathIf(
+        section.reading().check_pem_files ? rpc::CheckCertificateFile(file) : absl::OkStatus(),
+        file);
   });
 }
 
@@ -98,7 +106,7 @@ rpc::TlsOptions ReadTls(Section& tls) {
   ReadCertificateFile(tls, "certificate_file", options.certificate_file);
   tls.Text("key_file", options.key_file, [&](const std::string& text) {
     const std::string file = tls.PathFrom(text);
-    const bool comparable = !options.certificate_file.empty();
+    const bool comparable = tls.reading().check_pem_files && !options.certificate_file.empty();
     return PathIf(comparable ? rpc::CheckKeyFile(file, options.certificate_file) : absl::OkStatus(),
                   file);
   });

@@ -61,6 +61,7 @@ void Process::Run() {
   WarnOfExposure(config_);
   metrics_.ConfigurationLoaded(true);
   MeasureLoopDelay();
+  PlanTokenCheck();
   loop_.RunUntil([this] { return drained_ && loop_.Idle(); });
   Log(Level::kInfo, "stopped");
 }
@@ -93,6 +94,9 @@ Task<void> Process::Reload() {
   metrics_.ConfigurationLoaded(usable.ok());
   if (usable.ok()) {
     Apply(*std::move(next));
+    Log(Level::kInfo, "configuration reloaded",
+        {{"controllers", absl::StrJoin(config_.policy.controllers, ",")}});
+    WarnOfExposure(config_);
   } else {
     Log(Level::kError, "reload refused; the old configuration stays in force",
         {{"cause", usable.message()}});
@@ -100,14 +104,30 @@ Task<void> Process::Reload() {
   co_return usable;
 }
 
+// A change needs two readings, which must both fit in the interval.
+void Process::PlanTokenCheck() {
+  next_token_check_ =
+      loop_.After(config_.reload_interval / 3, [this] { async::Spawn(CheckTokenFiles()); });
+}
+
+Task<void> Process::CheckTokenFiles() {
+  if (stop_requests_ > 0 || config_.token_files.empty()) co_return absl::OkStatus();
+  const auto files = config_.token_files;
+  TokenReadings readings;
+  co_await Try(async::RunOffLoop(loop_, [&] { readings = ReadTokenFiles(files); }));
+  if (stop_requests_ > 0) co_return absl::OkStatus();
+  PlanTokenCheck();
+  std::optional<Config> next = token_files_.Update(config_, sources_, std::move(readings));
+  if (next.has_value()) Apply(*std::move(next));
+  co_return absl::OkStatus();
+}
+
 void Process::Apply(Config config) {
   config_ = std::move(config);
   gateway_.Reconfigure(config_.core);
   server_.Reconfigure(config_.policy);
   telemetry::ConfigureLog(config_.log);
-  Log(Level::kInfo, "configuration reloaded",
-      {{"controllers", absl::StrJoin(config_.policy.controllers, ",")}});
-  WarnOfExposure(config_);
+  PlanTokenCheck();
 }
 
 Task<bool> Process::Until(std::function<bool()> condition, absl::Time deadline) {

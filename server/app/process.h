@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "server/app/config.h"
+#include "server/app/token_files.h"
 #include "server/async/descriptor.h"
 #include "server/async/wait.h"
 #include "server/http/curl_transport.h"
@@ -29,6 +30,8 @@ class Process {
   void OnSignal();
   void MeasureLoopDelay();
   Task<void> Reload();
+  void PlanTokenCheck();
+  Task<void> CheckTokenFiles();
   void Apply(Config config);
   Task<void> Drain();
   // Waits until `condition` holds or `deadline` passes, and says which.
@@ -44,6 +47,8 @@ class Process {
   services::Gateway gateway_;
   rpc::Server server_;
   async::Timer loop_probe_;
+  TokenFiles token_files_;
+  async::Timer next_token_check_;
   // Each SIGTERM or SIGINT after the first skips the wait for calls.
   int stop_requests_ = 0;
   bool port_closed_ = false;

@@ -26,6 +26,9 @@ struct Reading {
   std::map<std::string, std::string> flags;
   // By line; flags are line 0.
   std::multimap<size_t, std::string> mistakes;
+  // The content of each token file, by path. One that is here already is not read.
+  std::map<std::string, std::string> token_files;
+  bool check_pem_files = true;
 };
 
 // One table. Each method takes one key: if it is absent or wrong, its target stays as it is. A key
@@ -62,6 +65,7 @@ class Section {
   void Texts(const std::string& key, std::vector<std::string>& target,
              const Parser<std::string>& parse);
 
+  Reading& reading() { return reading_; }
   bool Has(const std::string& key) const { return table_.contains(key); }
   // Relative paths start at the configuration file's folder.
   std::string PathFrom(const std::string& path) const;

@@ -1,7 +1,7 @@
-"""SIGHUP."""
+"""SIGHUP, and token files that change on disk."""
 
 import pytest
-from harness import error_info
+from harness import error_info, wait_until
 from harness.operated import OperatedGateway, add_job, bearer, caller, controller, fails_with
 
 ENV = {"ALICE": "alice", "BOB": "bob"}
@@ -120,3 +120,48 @@ def test_a_bad_file_leaves_the_old_configuration_in_force(start_server, sim, eu)
     assert gateway.reload(eu + ALICE)
     assert gateway.metric("ampgw_config_last_reload_successful") == 1
     assert_runs_to_the_end(sim, stream)
+
+
+@pytest.fixture
+def with_token_files(start_server, sim, eu, tmp_path):
+    """The files `amp` and `ci` are links into a folder, as Kubernetes mounts a secret."""
+    (tmp_path / "v1").mkdir()
+    (tmp_path / "data").symlink_to("v1")
+    for name in ("amp", "ci"):
+        (tmp_path / name).symlink_to(f"data/{name}")
+        (tmp_path / name).write_text(f"{name}-old\n")
+    sim.set(tokens=["amp-old"])
+    config = eu + 'token_file = "amp"\n' + caller("ci", "reader", 'token_file = "ci"')
+    return start_server(OperatedGateway, config + '[server]\nreload_interval = "100ms"')
+
+
+def test_token_files_are_swapped_with_no_signal(with_token_files, sim, tmp_path):
+    gateway = with_token_files
+    old = watch(gateway, "ci-old")
+    gateway.config_path.write_text("an edit that is [not finished")
+    (tmp_path / "v2").mkdir()
+    (tmp_path / "v2/amp").write_text("amp-new")
+    (tmp_path / "v2/ci").write_bytes(b"\xef\xbb\xbfci-new\r\n")
+    sim.set(tokens=["amp-old", "amp-new"])
+    (tmp_path / "next").symlink_to("v2")
+    (tmp_path / "next").rename(tmp_path / "data")
+    with fails_with("UNAUTHENTICATED"):
+        list(old)
+    wait_until(lambda: gateway.log().count("token file reloaded") == 2)
+    sim.set(tokens=["amp-new"])
+    assert gateway.call("GetJob", metadata=bearer("ci-new"), job={"id": 1}).job.id == 1
+    assert "amp-new" not in gateway.log()
+
+
+@pytest.mark.parametrize("bad", [None, "", "\n", "amp-n", "\0\0\0", "amp-one\namp-two\n"])
+def test_a_bad_token_file_keeps_its_old_value_alone(with_token_files, sim, tmp_path, bad):
+    gateway, file = with_token_files, tmp_path / "v1/amp"
+    file.unlink() if bad is None else file.write_text(bad)
+    wait_until(lambda: "token file refused" in gateway.log())
+    (tmp_path / "ci").write_text("ci-new\n")
+    wait_until(lambda: "token file reloaded" in gateway.log())
+    assert gateway.call("GetJob", metadata=bearer("ci-new"), job={"id": 1}).job.id == 1
+    file.write_text("amp-new\n")
+    wait_until(lambda: gateway.log().count("token file reloaded") == 2)
+    sim.set(tokens=["amp-new"])
+    assert gateway.call("GetJob", metadata=bearer("ci-new"), job={"id": 1}).job.id == 1

@@ -56,3 +56,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} still runs its old configuration. Its log says why."
+
+      - alert: AmpGatewayLogBlocked
+        expr: increase(ampgw_log_lines_dropped_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Nobody reads the log of {{ $labels.instance }}, which may refuse writes. Check its log collector."

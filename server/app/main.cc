@@ -135,6 +135,7 @@ int Main(int argc, char** argv) {
   }
   const absl::Status served = Serve(sources, *config);
   if (!served.ok()) Log(Level::kError, served.message());
+  telemetry::FlushLog();
   return served.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

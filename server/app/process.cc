@@ -34,7 +34,8 @@ void WarnOfExposure(const Config& config) {
 }  // namespace
 
 int TakeOverSignals() {
-  std::signal(SIGPIPE, SIG_IGN);
+  // A write that would raise these fails instead.
+  for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
   sigset_t signals;
   sigemptyset(&signals);
   for (const int number : {SIGHUP, SIGINT, SIGTERM}) sigaddset(&signals, number);
@@ -172,6 +173,7 @@ Task<void> Process::Drain() {
   if (!*co_await Until(quiet, std::min(loop_.Now() + reserve, end - reserve / 4))) {
     // gRPC cannot let go of a connection while the kernel refuses a write to it.
     Log(Level::kWarning, "stopped, leaving clients that take no data");
+    telemetry::FlushLog();
     std::_Exit(EXIT_SUCCESS);
   }
   drained_ = true;

@@ -58,6 +58,7 @@ inline constexpr char kRequestTooLarge[] = "REQUEST_TOO_LARGE";
 inline constexpr char kTooManyCalls[] = "TOO_MANY_CALLS";
 inline constexpr char kTooManyStreams[] = "TOO_MANY_STREAMS";
 inline constexpr char kDraining[] = "DRAINING";
+inline constexpr char kAuditLogBlocked[] = "AUDIT_LOG_BLOCKED";
 
 // Amp's own codes, which the gateway also gives where it reaches Amp's conclusion by itself.
 inline constexpr char kDatasetNotFound[] = "DATASET_NOT_FOUND";

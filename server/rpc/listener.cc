@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "google/protobuf/stubs/logging.h"
@@ -34,12 +35,15 @@ void AdoptLibraryLogs() {
   gpr_set_log_function([](gpr_log_func_args* entry) {
     telemetry::Log(entry->severity == GPR_LOG_SEVERITY_ERROR ? Level::kWarning : Level::kDebug,
                    "gRPC", {{"detail", entry->message}});
+    // gRPC aborts next.
+    if (absl::StartsWithIgnoreCase(entry->message, "assertion failed")) telemetry::FlushLog();
   });
   google::protobuf::SetLogHandler(
       [](google::protobuf::LogLevel level, const char*, int, const std::string& message) {
         // Any caller can cause an error, with a string that is not UTF-8.
         telemetry::Log(level == google::protobuf::LOGLEVEL_FATAL ? Level::kError : Level::kDebug,
                        "protobuf", {{"detail", message}});
+        if (level == google::protobuf::LOGLEVEL_FATAL) telemetry::FlushLog();
       });
 }
 

@@ -40,15 +40,14 @@ std::string TargetOf(const google::protobuf::Message& request) {
 
 void Audit(const Call& call, const google::protobuf::MethodDescriptor& method,
            const google::protobuf::Message& request, absl::string_view controller,
-           const absl::Status& outcome) {
-  telemetry::Log(telemetry::Level::kInfo, "audit",
-                 {{"caller", call.caller().name},
-                  {"method", method.name()},
-                  {"controller", controller},
-                  {"target", TargetOf(request)},
-                  {"outcome", absl::StatusCodeToString(outcome.code())},
-                  {"reason", outcome.ok() ? "" : call::InfoOf(outcome).reason},
-                  {"request_id", call.origin->request_id}});
+           const absl::Status& outcome, bool admitted) {
+  telemetry::LogAudit(admitted, {{"caller", call.caller().name},
+                                 {"method", method.name()},
+                                 {"controller", controller},
+                                 {"target", TargetOf(request)},
+                                 {"outcome", absl::StatusCodeToString(outcome.code())},
+                                 {"reason", outcome.ok() ? "" : call::InfoOf(outcome).reason},
+                                 {"request_id", call.origin->request_id}});
 }
 
 }  // namespace ampgw::services

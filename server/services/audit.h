@@ -11,6 +11,6 @@ namespace ampgw::services {
 // error's text, any of which may hold a secret.
 void Audit(const Call& call, const google::protobuf::MethodDescriptor& method,
            const google::protobuf::Message& request, absl::string_view controller,
-           const absl::Status& outcome);
+           const absl::Status& outcome, bool admitted);
 
 }  // namespace ampgw::services

@@ -74,7 +74,7 @@ Task<void> Pipeline::Serve(const Method& method, Exchange& exchange) {
 
   if (method.kind.writes && call.origin != nullptr) {
     call.report->cache.reset();
-    Audit(call, *method.descriptor, *progress.request, progress.controller, status);
+    Audit(call, *method.descriptor, *progress.request, progress.controller, status, admitted);
   }
   if (method.kind.long_lived) {
     metrics_.StreamEnded(method.descriptor->name(), status.code());
@@ -104,6 +104,11 @@ absl::Status Pipeline::Identify(const Method& method, Exchange& exchange) const 
 
 absl::Status Pipeline::Admit(const Method& method) const {
   if (stage_ != Stage::kServing) return Draining();
+  if (method.kind.writes && !telemetry::CanAudit()) {
+    return call::Error(absl::StatusCode::kUnavailable, reason::kAuditLogBlocked,
+                       "the gateway cannot write its audit log, so it takes no writes; nothing was "
+                       "sent to Amp, and it is safe to call again");
+  }
   const bool stream = method.kind.long_lived;
   const int limit = stream ? policy_.max_streams : policy_.max_calls;
   if ((stream ? streams_ : calls_) < limit) return absl::OkStatus();

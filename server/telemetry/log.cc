@@ -2,19 +2,27 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdio>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
 #include "server/json/ascii.h"
+#include "server/telemetry/log_queue.h"
 
 namespace ampgw::telemetry {
 namespace {
 
 std::atomic<Level> least_level = Level::kInfo;
 std::atomic<Format> log_format = Format::kText;
+
+LogQueue& Queue() {
+  static auto* const queue = new LogQueue([](size_t count) {
+    Log(Level::kError, "dropped log lines that standard error did not take",
+        {{"count", absl::StrCat(count)}});
+  });
+  return *queue;
+}
 
 std::string Escaped(absl::string_view text) {
   const std::string quoted = json::QuoteAsAscii(text);
@@ -52,11 +60,23 @@ std::string LogLine(Format format, absl::Time time, Level level, absl::string_vi
 }
 
 void Log(Level level, absl::string_view message, std::initializer_list<Field> fields) {
-  if (level < least_level && message != "audit") return;
-  const std::string line = LogLine(log_format, absl::Now(), level, message, fields);
-  // One call, so that the lines of two threads do not mix.
-  std::fwrite(line.data(), 1, line.size(), stderr);
+  if (level < least_level) return;
+  Queue().Add(LogQueue::kOther, LogLine(log_format, absl::Now(), level, message, fields),
+              /*keep=*/false);
 }
+
+bool CanAudit() { return Queue().Healthy(LogQueue::kAudit); }
+
+void LogAudit(bool admitted, std::initializer_list<Field> fields) {
+  Queue().Add(LogQueue::kAudit, LogLine(log_format, absl::Now(), Level::kInfo, "audit", fields),
+              admitted);
+}
+
+DroppedLines DroppedLogLines() {
+  return {Queue().Dropped(LogQueue::kAudit), Queue().Dropped(LogQueue::kOther)};
+}
+
+void FlushLog() { Queue().Flush(absl::Seconds(1)); }
 
 void ConfigureLog(LogOptions options) {
   least_level = options.level;

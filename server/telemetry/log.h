@@ -1,6 +1,7 @@
 // Structured logs, on standard error.
 #pragma once
 
+#include <cstddef>
 #include <initializer_list>
 #include <string>
 
@@ -24,8 +25,24 @@ struct Field {
 };
 
 // Writes one line. The message and values may be anyone's text: they are escaped. Never pass a
-// credential. The message `audit` is written whatever the configured level. Any thread may log.
+// credential. Any thread may log, and none waits for the log's reader: a line that finds no room is
+// dropped and counted.
 void Log(Level level, absl::string_view message, std::initializer_list<Field> fields = {});
+
+// Whether a write may go ahead: false while its audit line could not be queued.
+bool CanAudit();
+// Writes the line `audit`, whatever the configured level. That of a write which CanAudit `admitted`
+// is never dropped. That of one which was refused may be, since those have no limit.
+void LogAudit(bool admitted, std::initializer_list<Field> fields);
+
+struct DroppedLines {
+  size_t audit = 0;
+  size_t other = 0;
+};
+DroppedLines DroppedLogLines();
+
+// Before the program ends: gives the log's reader up to a second to take what is queued.
+void FlushLog();
 
 void ConfigureLog(LogOptions options);
 

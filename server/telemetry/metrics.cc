@@ -12,6 +12,7 @@
 #include "prometheus/histogram.h"
 #include "prometheus/registry.h"
 #include "prometheus/text_serializer.h"
+#include "server/telemetry/log.h"
 
 namespace ampgw::telemetry {
 namespace {
@@ -79,6 +80,22 @@ absl::string_view CodeLabel(absl::StatusCode code) {
 absl::string_view StatusClass(int http_status) {
   constexpr absl::string_view kClasses[] = {"none", "1xx", "2xx", "3xx", "4xx", "5xx"};
   return http_status >= 0 && http_status < 600 ? kClasses[http_status / 100] : "other";
+}
+
+// The log keeps these counts, since it is older than any Metrics.
+prometheus::MetricFamily DroppedLinesFamily() {
+  prometheus::MetricFamily family = {"ampgw_log_lines_dropped_total",
+                                     "Log lines dropped because standard error did not take them.",
+                                     prometheus::MetricType::Counter,
+                                     {}};
+  const DroppedLines dropped = DroppedLogLines();
+  for (const auto& [kind, count] :
+       {std::pair("audit", dropped.audit), std::pair("other", dropped.other)}) {
+    prometheus::ClientMetric& series = family.metric.emplace_back();
+    series.label = {{"kind", kind}};
+    series.counter.value = static_cast<double>(count);
+  }
+  return family;
 }
 
 }  // namespace
@@ -185,7 +202,9 @@ void Metrics::ConfigurationLoaded(bool accepted) {
 void Metrics::BuildInfo(absl::string_view version) { families_->build_info[{version}].Set(1); }
 
 std::string Metrics::Exposition() const {
-  return prometheus::TextSerializer().Serialize(families_->registry.Collect());
+  std::vector<prometheus::MetricFamily> all = families_->registry.Collect();
+  all.push_back(DroppedLinesFamily());
+  return prometheus::TextSerializer().Serialize(all);
 }
 
 }  // namespace ampgw::telemetry

@@ -41,9 +41,10 @@ TEST(LogTest, OtherCharactersAreEscapedAndBadBytesReplaced) {
 
 TEST(LogTest, TheLevelNeverHidesAnAuditLine) {
   ConfigureLog({Level::kError, Format::kText});
+  FlushLog();
   testing::internal::CaptureStderr();
   Log(Level::kWarning, "hidden");
-  Log(Level::kInfo, "audit");
+  LogAudit(true, {});
   EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::MatchesRegex("[^ ]+ info audit\n"));
   ConfigureLog({});
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "server/telemetry/log.h"
+
 namespace ampgw::test {
 
 void RawCall::Cancel(const absl::Status& why) { call_.cancellation.Cancel(why); }
@@ -72,6 +74,8 @@ std::shared_ptr<RawCall> CoreGateway::StartRaw(const google::protobuf::Message& 
       });
   if (method == methods.end()) throw std::runtime_error("no handler for " + request.GetTypeName());
 
+  // Otherwise a slow reader of the test's output could get a write refused.
+  telemetry::FlushLog();
   auto raw = std::make_shared<RawCall>(scheduler_, NewCall(options));
   raw->deadline_ = scheduler_.After(options.timeout, [call = raw.get()] {
     call->Cancel(absl::DeadlineExceededError("the deadline passed"));

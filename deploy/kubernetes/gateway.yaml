@@ -38,7 +38,7 @@ spec:
             grpc: {port: 1623}
             periodSeconds: 2
           livenessProbe:
-            grpc: {port: 1623}
+            grpc: {port: 1623, service: liveness}
             periodSeconds: 10
             timeoutSeconds: 5
           resources:

@@ -62,3 +62,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Nobody reads the log of {{ $labels.instance }}, which may refuse writes. Check its log collector."
+
+      - alert: AmpGatewayRefusesConnections
+        expr: increase(ampgw_connections_refused_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is short of file descriptors. Raise its limit, or add replicas."

@@ -72,6 +72,13 @@ void ReadServer(Section& server, Config& config) {
   server.Text("metrics_listen", config.metrics_listen, ParseAddress);
   server.Bool("reflection", config.policy.reflection);
   server.Duration("keepalive_interval", config.listener.keepalive_interval, absl::Seconds(1));
+  server.Duration("max_connection_age", config.listener.max_connection_age, absl::ZeroDuration());
+  server.Duration("max_connection_age_grace", config.listener.max_connection_age_grace,
+                  absl::Seconds(1));
+  if (const absl::Duration age = config.listener.max_connection_age;
+      age > absl::ZeroDuration() && age < absl::Seconds(1)) {
+    server.Fail("max_connection_age", "must be at least 1s, or 0 for no limit");
+  }
   if (config.listener.tls) config.reload_interval = config.listener.tls->reload_interval;
   server.Duration("reload_interval", config.reload_interval, absl::Milliseconds(100));
   server.Duration("drain_delay", config.drain_delay, absl::ZeroDuration());
@@ -208,6 +215,9 @@ absl::Status CheckReloadable(const Config& running, const Config& next) {
       {"server.listen", was.address == now.address},
       {"server.metrics_listen", running.metrics_listen == next.metrics_listen},
       {"server.keepalive_interval", was.keepalive_interval == now.keepalive_interval},
+      {"server.max_connection_age", was.max_connection_age == now.max_connection_age},
+      {"server.max_connection_age_grace",
+       was.max_connection_age_grace == now.max_connection_age_grace},
       {"limits.max_request_bytes", was.max_request_bytes == now.max_request_bytes},
       {"limits.max_buffer_bytes", was.max_buffer_bytes == now.max_buffer_bytes},
       {"[tls]", was.tls == now.tls}};

@@ -3,13 +3,14 @@
 #include <event2/buffer.h>
 #include <event2/event.h>
 #include <event2/http.h>
-#include <netinet/in.h>
+#include <event2/listener.h>
 #include <sys/eventfd.h>
 
 #include <system_error>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "server/rpc/acceptor.h"
 #include "server/telemetry/log.h"
 
 namespace ampgw::app {
@@ -23,12 +24,28 @@ void ServeMetrics(evhttp_request* request, void* metrics) {
   evhttp_send_reply(request, HTTP_OK, "OK", nullptr);
 }
 
-int PortOf(int socket) {
-  // The port is at the same place in both families.
-  sockaddr_in6 address{};
-  socklen_t size = sizeof address;
-  getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size);
-  return ntohs(address.sin6_port);
+// Leaves new connections waiting in the kernel until there is room. Left alone, libevent would take
+// every descriptor, and then spin.
+void PauseAccepting(evconnlistener* listener) {
+  constexpr timeval kPause = {.tv_sec = 0, .tv_usec = 100'000};
+  evconnlistener_disable(listener);
+  const auto resume = [](int, short, void* paused) {
+    auto* const same = static_cast<evconnlistener*>(paused);
+    if (!rpc::HasRoom(rpc::Port::kMetrics)) return PauseAccepting(same);
+    evconnlistener_enable(same);
+  };
+  event_base_once(evconnlistener_get_base(listener), -1, EV_TIMEOUT, resume, listener, &kPause);
+}
+
+void LimitConnections(evhttp* http, evconnlistener* listener) {
+  evconnlistener_set_error_cb(listener,
+                              [](evconnlistener* failed, void*) { PauseAccepting(failed); });
+  // The only hook that runs for each new connection. Null asks for the usual bufferevent.
+  const auto accepted = [](event_base*, void* from) -> bufferevent* {
+    if (!rpc::HasRoom(rpc::Port::kMetrics)) PauseAccepting(static_cast<evconnlistener*>(from));
+    return nullptr;
+  };
+  evhttp_set_bevcb(http, accepted, listener);
 }
 
 }  // namespace
@@ -62,7 +79,8 @@ absl::StatusOr<std::unique_ptr<MetricsEndpoint>> MetricsEndpoint::Open(
     return absl::UnavailableError(
         absl::StrCat("cannot serve metrics on ", address.ToString(), ": ", cause));
   }
-  endpoint->address_.port = PortOf(evhttp_bound_socket_get_fd(socket));
+  endpoint->address_.port = rpc::BoundPort(evhttp_bound_socket_get_fd(socket));
+  LimitConnections(endpoint->http_.get(), evhttp_bound_socket_get_listener(socket));
   endpoint->thread_ = std::thread(event_base_dispatch, endpoint->events_.get());
   return endpoint;
 }

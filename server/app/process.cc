@@ -61,10 +61,24 @@ Process::Process(Sources sources, Config config, rpc::Listener& listener,
 void Process::Run() {
   WarnOfExposure(config_);
   metrics_.ConfigurationLoaded(true);
+  StartAccepting();
   MeasureLoopDelay();
   PlanTokenCheck();
   loop_.RunUntil([this] { return drained_ && loop_.Idle(); });
   Log(Level::kInfo, "stopped");
+}
+
+void Process::StartAccepting() {
+  const auto refused = [this](rpc::Port port) {
+    metrics_.ConnectionRefused(port == rpc::Port::kGrpc ? "grpc" : "health");
+  };
+  const auto full = [this](bool is_full) {
+    Log(is_full ? Level::kWarning : Level::kInfo,
+        is_full ? "refusing new connections: file descriptors are short (ulimit -n)"
+                : "accepting connections again");
+    loop_.PostFromAnyThread([this, is_full] { server_.health().SetFull(is_full); });
+  };
+  listener_.Start({refused, full});
 }
 
 void Process::OnSignal() {
@@ -146,19 +160,19 @@ Task<void> Process::Drain() {
       std::min(absl::Seconds(1), (config_.shutdown_grace - config_.drain_delay) / 4);
   const absl::Time end = start + config_.shutdown_grace;
   const auto hurried = [this] { return stop_requests_ > 1; };
-  const auto finished = [this] { return server_.Finished(); };
-  const auto closed = [this] { return port_closed_; };
+  const auto idle = [this] { return server_.Idle(); };
+  const auto flush = [&] { return async::Sleep(loop_, {}, std::min(kFlushTime, reserve / 4)); };
 
   Log(Level::kInfo, "draining", {{"grace", absl::FormatDuration(config_.shutdown_grace)}});
-  server_.StopServing();
+  server_.health().StopServing();
   co_await Try(Until(hurried, start + config_.drain_delay));
 
   // Clients must hear that the connection is closing before their streams end, or they would
   // resume them here.
-  listener_.Close([this] { loop_.PostFromAnyThread([this] { port_closed_ = true; }); });
-  co_await Try(Until(closed, loop_.Now() + std::min(kFlushTime, reserve)));
+  listener_.Close();
+  co_await Try(flush());
   server_.EndStreams();
-  if (!*co_await Until([&] { return finished() || hurried(); }, end - reserve)) {
+  if (!*co_await Until([&] { return idle() || hurried(); }, end - reserve)) {
     Log(Level::kWarning, "ending the calls that are still under way");
   }
 
@@ -166,10 +180,10 @@ Task<void> Process::Drain() {
   server_.EndCalls();
   gateway_.Reconfigure({});
   transport_.Close();
-  co_await Try(Until(finished, loop_.Now() + reserve / 4));
-  co_await Try(Until(closed, loop_.Now() + std::min(kFlushTime, reserve / 4)));
-  listener_.Disconnect();
-  const auto quiet = [&] { return finished() && closed() && loop_.Idle(); };
+  co_await Try(Until(idle, loop_.Now() + reserve / 4));
+  co_await Try(flush());
+  listener_.Disconnect([this] { loop_.PostFromAnyThread([this] { disconnected_ = true; }); });
+  const auto quiet = [this] { return server_.Finished() && disconnected_ && loop_.Idle(); };
   if (!*co_await Until(quiet, std::min(loop_.Now() + reserve, end - reserve / 4))) {
     // gRPC cannot let go of a connection while the kernel refuses a write to it.
     Log(Level::kWarning, "stopped, leaving clients that take no data");

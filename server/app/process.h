@@ -27,6 +27,7 @@ class Process {
   void Run();
 
  private:
+  void StartAccepting();
   void OnSignal();
   void MeasureLoopDelay();
   Task<void> Reload();
@@ -51,7 +52,7 @@ class Process {
   async::Timer next_token_check_;
   // Each SIGTERM or SIGINT after the first skips the wait for calls.
   int stop_requests_ = 0;
-  bool port_closed_ = false;
+  bool disconnected_ = false;
   bool drained_ = false;
 };
 

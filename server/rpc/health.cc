@@ -10,37 +10,50 @@ namespace {
 
 using grpc::health::v1::HealthCheckResponse;
 
-call::Wire HealthResponse(HealthCheckResponse::ServingStatus status) {
+call::Wire HealthResponse(int status) {
   HealthCheckResponse response;
-  response.set_status(status);
+  response.set_status(static_cast<HealthCheckResponse::ServingStatus>(status));
   return {std::make_shared<const std::string>(response.SerializeAsString())};
 }
 
 }  // namespace
 
 void Health::StopServing() {
-  serving_ = false;
+  stopped_ = true;
   changed_.Notify();
 }
 
-bool Health::Knows(const std::string& request) const {
+void Health::SetFull(bool full) {
+  full_ = full;
+  changed_.Notify();
+}
+
+Health::Subject Health::SubjectOf(const std::string& request) const {
   grpc::health::v1::HealthCheckRequest asked;
-  return asked.ParseFromString(request) &&
-         (asked.service().empty() ||
-          std::count(services_.begin(), services_.end(), asked.service()) > 0);
+  if (!asked.ParseFromString(request)) return Subject::kUnknown;
+  const std::string& service = asked.service();
+  if (service == "liveness") return Subject::kLiveness;
+  return service.empty() || std::count(services_.begin(), services_.end(), service) > 0
+             ? Subject::kReadiness
+             : Subject::kUnknown;
+}
+
+int Health::StatusOf(Subject subject) const {
+  if (subject == Subject::kUnknown) return HealthCheckResponse::SERVICE_UNKNOWN;
+  return subject == Subject::kReadiness && (stopped_ || full_) ? HealthCheckResponse::NOT_SERVING
+                                                               : HealthCheckResponse::SERVING;
 }
 
 absl::StatusOr<call::Wire> Health::Check(const std::string& request) const {
-  if (!Knows(request)) return absl::NotFoundError("the gateway has no such service");
-  return HealthResponse(serving_ ? HealthCheckResponse::SERVING : HealthCheckResponse::NOT_SERVING);
+  const Subject subject = SubjectOf(request);
+  if (subject == Subject::kUnknown) return absl::NotFoundError("the gateway has no such service");
+  return HealthResponse(StatusOf(subject));
 }
 
 Task<void> Health::Watch(Call call, std::string request, call::Send send) {
-  const bool known = Knows(std::exchange(request, {}));
-  for (std::optional<HealthCheckResponse::ServingStatus> sent;;) {
-    const auto status = !known     ? HealthCheckResponse::SERVICE_UNKNOWN
-                        : serving_ ? HealthCheckResponse::SERVING
-                                   : HealthCheckResponse::NOT_SERVING;
+  const Subject subject = SubjectOf(std::exchange(request, {}));
+  for (std::optional<int> sent;;) {
+    const int status = StatusOf(subject);
     if (std::exchange(sent, status) == status) {
       co_await Try(changed_.Wait(call.cancellation));
     } else {

@@ -13,22 +13,32 @@ namespace ampgw::rpc {
 // Says whether this gateway takes calls. A controller that is down does not change that: every
 // replica would leave its load balancer at once, and with it the stale answers and the other
 // controllers.
+//
+// The service `liveness` is SERVING whenever the loop answers: no restart would help otherwise.
 class Health {
  public:
   // The empty name stands for them all.
   Health(async::Scheduler& scheduler, std::vector<std::string> services)
       : services_(std::move(services)), changed_(scheduler) {}
 
+  // For good.
   void StopServing();
+  // While it is full, the gateway has no room for a new connection.
+  void SetFull(bool full);
 
   absl::StatusOr<call::Wire> Check(const std::string& request) const;
   Task<void> Watch(Call call, std::string request, call::Send send);
 
  private:
-  bool Knows(const std::string& request) const;
+  enum class Subject { kUnknown, kReadiness, kLiveness };
+
+  Subject SubjectOf(const std::string& request) const;
+  // A HealthCheckResponse.ServingStatus.
+  int StatusOf(Subject subject) const;
 
   std::vector<std::string> services_;
-  bool serving_ = true;
+  bool stopped_ = false;
+  bool full_ = false;
   async::Signal changed_;
 };
 

@@ -14,17 +14,26 @@
 #include <utility>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/synchronization/notification.h"
 #include "google/protobuf/stubs/logging.h"
 #include "server/rpc/stream_service.h"
 #include "server/telemetry/log.h"
+
+// gRPC's public Shutdown sends GOAWAY, but from then on it answers CANCELLED to each call that was
+// already on its way, and clients do not retry that. This method of the class behind `grpc_server`
+// only sends GOAWAY. libgrpc exports it, but installs no header for it.
+namespace grpc_core {
+class Server {
+ public:
+  void SendGoaways();
+};
+}  // namespace grpc_core
 
 namespace ampgw::rpc {
 namespace {
 
 constexpr int kStreamQueues = 32;
-constexpr int kKeepaliveTimeoutMs = 20'000;
 constexpr int kLeastClientPingIntervalMs = 5'000;
 // Room for a forwarded token for each of several controllers.
 constexpr int kMaxMetadataBytes = 64 << 10;
@@ -62,17 +71,29 @@ std::shared_ptr<grpc::ServerCredentials> TlsCredentials(const TlsOptions& tls) {
   return grpc::experimental::TlsServerCredentials(options);
 }
 
+int Milliseconds(absl::Duration duration) {
+  return static_cast<int>(absl::ToInt64Milliseconds(duration));
+}
+
 void Tune(grpc::ServerBuilder& builder, const ListenerOptions& options) {
-  // Otherwise a second gateway on the same port would silently share it.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   // Leaves out gRPC's filters for deadlines, sizes and compression, which cost every call time and
   // memory. Exchange keeps the deadline, and measures and inflates the request.
-  builder.AddChannelArgument(GRPC_ARG_MINIMAL_STACK, 1);
-  builder.AddChannelArgument(
-      GRPC_ARG_KEEPALIVE_TIME_MS,
-      static_cast<int>(absl::ToInt64Milliseconds(options.keepalive_interval)));
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveTimeoutMs);
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_DEADLINE_CHECKS, 0);
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_COMPRESSION, 0);
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
+  builder.SetMaxReceiveMessageSize(-1);
+  if (options.max_connection_age == absl::ZeroDuration()) {
+    builder.AddChannelArgument(GRPC_ARG_MINIMAL_STACK, 1);
+  } else {
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS,
+                               Milliseconds(options.max_connection_age));
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_GRACE_MS,
+                               Milliseconds(options.max_connection_age_grace));
+  }
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, Milliseconds(options.keepalive_interval));
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPeerTimeoutMs);
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kPeerTimeoutMs);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
@@ -80,6 +101,23 @@ void Tune(grpc::ServerBuilder& builder, const ListenerOptions& options) {
   builder.AddChannelArgument(GRPC_ARG_MAX_METADATA_SIZE, kMaxMetadataBytes);
   // A request can be measured only once gRPC holds all of it, so the quota bounds what it holds.
   builder.SetResourceQuota(grpc::ResourceQuota().Resize(options.max_buffer_bytes));
+}
+
+// Opens a port whose connections go to the server that `builder` makes, and fills in its number.
+absl::Status AddPort(grpc::ServerBuilder& builder, Acceptor& acceptor, Port port, Address& address,
+                     std::shared_ptr<grpc::ServerCredentials> credentials) {
+  using grpc::experimental::ExternalConnectionAcceptor;
+  const std::shared_ptr<ExternalConnectionAcceptor> server =
+      builder.experimental().AddExternalConnectionAcceptor(
+          grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+          std::move(credentials));
+  const absl::StatusOr<int> bound = acceptor.Listen(port, address, [server](int connection) {
+    ExternalConnectionAcceptor::NewConnectionParameters parameters;
+    parameters.fd = connection;
+    server->HandleNewConnection(&parameters);
+  });
+  if (bound.ok()) address.port = *bound;
+  return bound.status();
 }
 
 // Waiting on it does no I/O: the main queue's does that for every call.
@@ -133,41 +171,51 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const ListenerOptions& 
   std::unique_ptr<Listener> listener(new Listener(options));
   grpc::ServerBuilder builder;
   Tune(builder, options);
-  std::string addresses = options.address.ToString();
-  builder.AddListeningPort(
-      addresses, options.tls ? TlsCredentials(*options.tls) : grpc::InsecureServerCredentials(),
-      &listener->bound_.address.port);
-  if (options.tls && options.tls->health_listen) {
-    const std::string health = options.tls->health_listen->ToString();
-    builder.AddListeningPort(health, grpc::InsecureServerCredentials(),
-                             &listener->bound_.tls->health_listen->port);
-    absl::StrAppend(&addresses, " and ", health);
+  ListenerOptions& bound = listener->bound_;
+  absl::Status opened =
+      AddPort(builder, listener->acceptor_, Port::kGrpc, bound.address,
+              bound.tls ? TlsCredentials(*bound.tls) : grpc::InsecureServerCredentials());
+  if (opened.ok() && bound.tls && bound.tls->health_listen) {
+    opened = AddPort(builder, listener->acceptor_, Port::kHealth, *bound.tls->health_listen,
+                     grpc::InsecureServerCredentials());
   }
+  if (!opened.ok()) return opened;
   builder.RegisterAsyncGenericService(listener->service_.get());
   builder.RegisterService(listener->stream_service_.get());
   listener->queue_ = builder.AddCompletionQueue();
   for (int i = 0; i < kStreamQueues; ++i) listener->stream_queues_.push_back(PassiveQueue());
   listener->server_ = builder.BuildAndStart();
   if (listener->server_ != nullptr) return listener;
-  return absl::UnavailableError(absl::StrCat(
-      "cannot listen on ", addresses,
-      ": the port is in use or needs privileges, or the address is not one of this machine's"));
+  return absl::InternalError("gRPC could not start its server");
 }
 
 Listener::~Listener() {
+  acceptor_.Stop();
   if (closer_.joinable()) closer_.join();
   server_.reset();
-  ShutDown(*queue_);
+  if (queue_ != nullptr) ShutDown(*queue_);
   for (const auto& queue : stream_queues_) ShutDown(*queue);
 }
 
-void Listener::Close(std::function<void()> closed) {
-  closer_ = std::thread([this, closed = std::move(closed)] {
-    server_->Shutdown();
-    closed();
+void Listener::Close() {
+  acceptor_.Stop();
+  // It needs the execution context that gRPC's own threads have, and an alarm runs on one of those.
+  absl::Notification sent;
+  grpc::Alarm now;
+  now.Set(gpr_inf_past(GPR_CLOCK_MONOTONIC), [this, &sent](bool) {
+    reinterpret_cast<grpc_core::Server*>(server_->c_server())->SendGoaways();
+    sent.Notify();
   });
+  sent.WaitForNotification();
 }
 
-void Listener::Disconnect() { grpc_server_cancel_all_calls(server_->c_server()); }
+void Listener::Disconnect(std::function<void()> stopped) {
+  // First, so that no connection is left to bring a call to a server that has shut down.
+  grpc_server_cancel_all_calls(server_->c_server());
+  closer_ = std::thread([this, stopped = std::move(stopped)] {
+    server_->Shutdown(gpr_inf_past(GPR_CLOCK_MONOTONIC));
+    stopped();
+  });
+}
 
 }  // namespace ampgw::rpc

@@ -4,10 +4,12 @@
 #include <functional>
 #include <memory>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "server/loop/event_queue.h"
+#include "server/rpc/acceptor.h"
 #include "server/rpc/options.h"
 
 namespace grpc {
@@ -44,11 +46,13 @@ class Listener final : public loop::EventQueue {
   // What the compressed requests under way have inflated to, which gRPC's quota does not see.
   size_t& inflated_bytes() { return inflated_bytes_; }
 
-  // Closes the port and asks clients to go elsewhere; calls under way go on. `closed` runs on
-  // another thread once the last connection has gone. Call it once.
-  void Close(std::function<void()> closed);
-  // After Close: cuts the connections that remain.
-  void Disconnect();
+  // Until this, connections wait in the kernel.
+  void Start(Acceptor::Observer observer) { acceptor_.Start(std::move(observer)); }
+  // Closes the port and asks clients to go elsewhere. Calls that still arrive are handed over.
+  void Close();
+  // After Close: cuts the connections that remain, whose calls end UNAVAILABLE. `stopped` runs on
+  // another thread once gRPC has let go of them all. Call it once.
+  void Disconnect(std::function<void()> stopped);
 
  private:
   explicit Listener(ListenerOptions options);
@@ -61,6 +65,7 @@ class Listener final : public loop::EventQueue {
   std::unique_ptr<StreamService> stream_service_;
   std::vector<std::unique_ptr<grpc::CompletionQueue>> stream_queues_;
   std::unique_ptr<grpc::Server> server_;
+  Acceptor acceptor_;
   // gRPC's Shutdown blocks.
   std::thread closer_;
 };

@@ -11,6 +11,9 @@
 
 namespace ampgw::rpc {
 
+// How long a client may leave a handshake unfinished, or a ping or data unacknowledged.
+inline constexpr int kPeerTimeoutMs = 20'000;
+
 struct Address {
   bool operator==(const Address&) const = default;
   bool IsLoopback() const { return host.starts_with("127.") || host == "::1"; }
@@ -46,6 +49,10 @@ struct ListenerOptions {
   Address address = {"127.0.0.1", 1620};
   std::optional<TlsOptions> tls;
   absl::Duration keepalive_interval = absl::Seconds(30);
+  // At this age, give or take a tenth, a client is asked to connect again. Zero: never.
+  absl::Duration max_connection_age = absl::ZeroDuration();
+  // How long the old connection's calls may then go on. Longer than a write may take by default.
+  absl::Duration max_connection_age_grace = absl::Minutes(10);
   size_t max_request_bytes = size_t{4} << 20;
   // All that gRPC holds for connections and calls. Past it, gRPC cancels calls.
   size_t max_buffer_bytes = size_t{2} << 30;

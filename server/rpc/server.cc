@@ -65,6 +65,7 @@ async::Detached Server::ServeOne(std::optional<int> long_lived) {
   Exchange exchange(loop_, queue);
   if (co_await exchange.Accept(listener_, long_lived)) {
     ServeOne(long_lived);
+    ++under_way_;
     if (long_lived) stream_queues_.Join(*queue);
     const absl::StatusOr<const Route*> route = RouteOf(exchange, long_lived);
     const bool api = route.ok() && (*route)->handler == Handler::kApi;
@@ -74,6 +75,7 @@ async::Detached Server::ServeOne(std::optional<int> long_lived) {
     (co_await (api ? pipeline_.Serve(*(*route)->method, exchange) : ServeStandard(exchange, route)))
         .IgnoreError();
     if (long_lived) stream_queues_.Leave(*queue);
+    --under_way_;
   }
   --exchanges_;
 }

@@ -26,14 +26,16 @@ class Server {
   // Ends the streams of callers that have lost access. Lower limits apply to new calls only.
   void Reconfigure(Policy policy);
 
-  // The steps of a shutdown, in order. Health turns NOT_SERVING.
-  void StopServing() { health_.StopServing(); }
-  // Streams end, and new calls are refused, with UNAVAILABLE.
+  Health& health() { return health_; }
+
+  // The steps of a shutdown, in order. Streams end, and new calls are refused, with UNAVAILABLE.
   void EndStreams();
   // So do the other calls, except that a write which was sent runs to its end.
   void EndCalls() { pipeline_.EndCalls(); }
 
-  // Whether no call is under way, and the listener has given back every place for a new one.
+  // Whether no call is under way.
+  bool Idle() const { return under_way_ == 0; }
+  // Whether the listener has also given back every place for a new one.
   bool Finished() const { return exchanges_ == 0; }
 
  private:
@@ -59,6 +61,7 @@ class Server {
   // Cancelled by EndStreams.
   async::Cancellation serving_;
   size_t exchanges_ = 0;
+  size_t under_way_ = 0;
   // Health and reflection need no credential, so they have a limit of their own.
   size_t open_calls_ = 0;
 };

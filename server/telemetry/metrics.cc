@@ -115,6 +115,12 @@ struct Metrics::Families {
   Series<Gauge, 0> calls_in_flight{registry, "ampgw_calls_in_flight",
                                    "Calls under way, other than streams and waits."};
   Series<Gauge, 0> streams{registry, "ampgw_streams", "Open streams and waits."};
+  // Not a Series, whose index belongs to the loop.
+  prometheus::Family<Counter>& connections_refused =
+      prometheus::BuildCounter()
+          .Name("ampgw_connections_refused_total")
+          .Help("Connections closed at once because file descriptors were short.")
+          .Register(registry);
   Series<Counter, 3> amp_requests{registry,
                                   "ampgw_amp_requests_total",
                                   "Requests to Amp, by class of HTTP status; none is no reply.",
@@ -142,6 +148,7 @@ struct Metrics::Families {
 Metrics::Metrics() : families_(std::make_unique<Families>()) {
   // A counter that appears only with its first event hides that event from rate().
   for (const char* result : {"hit", "miss", "bypass", "stale"}) families_->cache_lookups[{result}];
+  for (const char* port : {"grpc", "health"}) families_->connections_refused.Add({{"port", port}});
   CacheSize(0);
   OpenCalls(0, 0);
 }
@@ -189,6 +196,10 @@ void Metrics::StreamEnded(absl::string_view method, absl::StatusCode code) {
 void Metrics::OpenCalls(size_t unary, size_t streams) {
   families_->calls_in_flight[{}].Set(static_cast<double>(unary));
   families_->streams[{}].Set(static_cast<double>(streams));
+}
+
+void Metrics::ConnectionRefused(const std::string& port) {
+  families_->connections_refused.Add({{"port", port}}).Increment();
 }
 
 void Metrics::LoopDelay(absl::Duration delay) {

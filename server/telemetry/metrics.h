@@ -12,7 +12,7 @@
 namespace ampgw::telemetry {
 
 // Every label comes from the code or the configuration, never from a caller or from Amp.
-// Exposition may run on any thread; everything else belongs to the loop.
+// Exposition and ConnectionRefused may run on any thread; everything else belongs to the loop.
 class Metrics {
  public:
   Metrics();
@@ -35,6 +35,8 @@ class Metrics {
   void CallEnded(absl::string_view method, absl::StatusCode code, absl::Duration took);
   void StreamEnded(absl::string_view method, absl::StatusCode code);
   void OpenCalls(size_t unary, size_t streams);
+  // `port` is `grpc` or `health`.
+  void ConnectionRefused(const std::string& port);
   // How long work that was due waited for the loop.
   void LoopDelay(absl::Duration delay);
   void ConfigurationLoaded(bool accepted);

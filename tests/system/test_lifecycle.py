@@ -101,6 +101,38 @@ def test_a_drain_ends_streams_and_lets_calls_finish(start_server, sim, signal_nu
     assert gateway.log().endswith("info stopped\n")
 
 
+def test_a_call_that_crosses_the_goaway_ends_unavailable(start_server, sim):
+    gateway, job = start_server(OperatedGateway, controller("eu", sim)), {"id": add_job(sim)}
+    sim.fault(route="/workers/{id}", hang=True)
+    keeps_it_draining = start_call(gateway, "GetWorker", node_id="worker-1")
+    wait_until(lambda: "GET /workers/{id}" in sim.request_counts())
+    request = stubs.find(gateway.channel, "WatchJob")[1](job=job).SerializeToString()
+    headers, goaway = 1, 7
+    with DeafClient(gateway.address) as client:
+        frames = client.frames()
+        next(frames)
+        gateway.process.send_signal(signal.SIGTERM)
+        assert goaway in (kind for kind, _, _ in frames)
+        # To the gateway, this is a call that was sent before the client heard.
+        client.call("/amp.gateway.v1.JobService/WatchJob", request)
+        gateway.wait_for('ampgw_calls_total{code="UNAVAILABLE",method="WatchJob"}', 1)
+        assert any(kind == headers and b"shutting down" in payload for kind, _, payload in frames)
+    keeps_it_draining.cancel()
+    assert gateway.process.wait(timeout=20) == 0
+
+
+def test_every_stream_that_races_the_signal_ends_unavailable(start_server, sim):
+    gateway, job = start_server(OperatedGateway, controller("eu", sim)), {"id": add_job(sim)}
+    watch, request = stubs.find(gateway.channel, "WatchJob")
+    streams = [watch(request(job=job), timeout=20) for _ in range(50)]
+    gateway.process.send_signal(signal.SIGTERM)
+    streams += [watch(request(job=job), timeout=20) for _ in range(200)]
+    for stream in streams:
+        with fails_with("UNAVAILABLE"):
+            list(stream)
+    assert gateway.process.wait(timeout=20) == 0
+
+
 def test_calls_are_served_during_the_drain_delay_until_a_second_signal(start_server, sim):
     config = controller("eu", sim) + '[server]\ndrain_delay = "1h"\nshutdown_grace = "2h"'
     gateway = start_server(OperatedGateway, config)

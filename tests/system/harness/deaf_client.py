@@ -37,6 +37,14 @@ class DeafClient:
             message = struct.pack(">BI", "grpc-encoding" in headers, len(request)) + request
             self._socket.sendall(_frame(_DATA, _END_STREAM, self._stream, message))
 
+    def frames(self):
+        """Reads after all. Yields each frame's type, stream and payload, and answers none."""
+        self._socket.settimeout(20)
+        with self._socket.makefile("rb") as incoming:
+            while header := incoming.read(9):
+                kind, _, stream = struct.unpack(">BBI", header[3:])
+                yield kind, stream, incoming.read(int.from_bytes(header[:3], "big"))
+
     def __enter__(self):
         return self
 

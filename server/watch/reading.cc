@@ -93,6 +93,12 @@ double BlocksIn(const v1::TableProgress& table) {
   return blocks;
 }
 
+double BlocksIn(const v1::JobProgress& progress) {
+  double blocks = 0;
+  for (const v1::TableProgress& table : progress.tables()) blocks += BlocksIn(table);
+  return blocks;
+}
+
 void Trend::Annotate(v1::JobProgress& progress, absl::Time now) {
   const bool running = progress.job_status() == v1::JOB_STATUS_RUNNING;
   for (v1::TableProgress& table : *progress.mutable_tables()) {

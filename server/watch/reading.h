@@ -46,8 +46,9 @@ void MeasureAgainst(const Span& span, v1::JobProgress& progress);
 // Ignores what moves by itself: the time of the reading, lag, rate, time left and `rewound`.
 bool SameProgress(const v1::JobProgress& left, const v1::JobProgress& right);
 
-// The blocks in all of the table's ranges.
+// The blocks in all ranges.
 double BlocksIn(const v1::TableProgress& table);
+double BlocksIn(const v1::JobProgress& progress);
 
 // Sets `rewound` and `blocks_per_second` from one job's successive readings.
 class Trend {

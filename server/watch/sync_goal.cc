@@ -52,16 +52,25 @@ absl::Status CheckSyncRequest(const v1::WatchSyncRequest& request) {
 
 absl::StatusOr<SyncGoal> SyncGoal::Of(const v1::WatchSyncRequest& request,
                                       const v1::Dataset& dataset) {
-  const auto& all = dataset.tables();
   for (const std::string& table : request.tables()) {
     if (absl::Status known = amp::CheckHasTable(dataset, table); !known.ok()) return known;
   }
-  const auto& wanted = request.tables().empty() ? all : request.tables();
-  std::vector<std::string> tables(wanted.begin(), wanted.end());
-  std::sort(tables.begin(), tables.end());
-  tables.erase(std::unique(tables.begin(), tables.end()), tables.end());
-  return SyncGoal(request, std::move(tables),
-                  dataset.has_start_block() ? std::optional(dataset.start_block()) : std::nullopt);
+  return SyncGoal(request, dataset);
+}
+
+SyncGoal::SyncGoal(const v1::WatchSyncRequest& request, const v1::Dataset& dataset)
+    : request_(request), controller_(dataset.controller()), dataset_(amp::PinnedRef(dataset)) {
+  const auto& wanted = request.tables().empty() ? dataset.tables() : request.tables();
+  tables_.assign(wanted.begin(), wanted.end());
+  std::sort(tables_.begin(), tables_.end());
+  tables_.erase(std::unique(tables_.begin(), tables_.end()), tables_.end());
+  if (dataset.has_start_block()) start_block_ = dataset.start_block();
+}
+
+absl::Status SyncGoal::Failure(absl::string_view reason, absl::string_view what,
+                               absl::StatusCode code) const {
+  return call::ControllerError(code, reason, controller_,
+                               absl::StrCat(dataset_.ToString(), ": ", what));
 }
 
 v1::JobProgress SyncGoal::Narrow(const v1::JobProgress& progress, const v1::Job& job) const {

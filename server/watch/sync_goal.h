@@ -21,6 +21,13 @@ class SyncGoal {
   static absl::StatusOr<SyncGoal> Of(const v1::WatchSyncRequest& request,
                                      const v1::Dataset& dataset);
 
+  const v1::WatchSyncRequest& request() const { return request_; }
+  const amp::DatasetRef& dataset() const { return dataset_; }
+  bool has_condition() const { return request_.until_case() != v1::WatchSyncRequest::UNTIL_NOT_SET; }
+  // An error that names the controller and the dataset.
+  absl::Status Failure(absl::string_view reason, absl::string_view what,
+                       absl::StatusCode code = absl::StatusCode::kFailedPrecondition) const;
+
   // Only the watched tables and network, measured against the watch's last block or else the job's.
   v1::JobProgress Narrow(const v1::JobProgress& progress, const v1::Job& job) const;
 
@@ -32,14 +39,14 @@ class SyncGoal {
   std::string Shortfall(const v1::JobProgress& progress, const v1::Job& job) const;
 
  private:
-  SyncGoal(const v1::WatchSyncRequest& request, std::vector<std::string> tables,
-           std::optional<uint64_t> start_block)
-      : request_(request), tables_(std::move(tables)), start_block_(start_block) {}
+  SyncGoal(const v1::WatchSyncRequest& request, const v1::Dataset& dataset);
 
   bool HoldsOnTable(const v1::TableProgress& table, const v1::Job& job, absl::Time observed_at,
                     absl::Duration age) const;
 
   const v1::WatchSyncRequest& request_;
+  std::string controller_;
+  amp::DatasetRef dataset_;
   // Sorted.
   std::vector<std::string> tables_;
   // Unset for a derived dataset, whose tables start where they start.

@@ -4,18 +4,17 @@
 #include "server/call/proto_time.h"
 #include "server/watch/job_pieces.h"
 #include "server/watch/stream.h"
-#include "server/watch/sync_judge.h"
 #include "server/watch/sync_target.h"
+#include "server/watch/sync_tracker.h"
 
 namespace ampgw::watch {
 namespace {
 
 class SyncStream : public Stream {
  public:
-  SyncStream(Hub& hub, const amp::Upstream& upstream, const v1::WatchSyncRequest& request,
-             SyncGoal goal, const v1::Dataset& dataset)
+  SyncStream(Hub& hub, const amp::Upstream& upstream, SyncGoal goal, const v1::Dataset& dataset)
       : Stream(upstream.scheduler(), hub.options(), upstream.call),
-        judge_(hub.HoldPoller(upstream), request, std::move(goal), dataset, Waker()),
+        tracker_(hub.HoldPoller(upstream), std::move(goal), Waker()),
         began_at_(upstream.scheduler().WallTime()),
         greet_by_(Now() + options().poll_interval / 2) {
     v1::WatchSyncResponse heading;
@@ -26,18 +25,18 @@ class SyncStream : public Stream {
 
  private:
   absl::StatusOr<Step> Next(bool heartbeat) override {
-    const SyncJudge::Verdict verdict = judge_.Judge();
-    const JobFeed* job = judge_.job();
+    const std::optional<absl::Status> verdict = tracker_.Update();
+    const JobFeed* job = tracker_.job();
     if (job != nullptr) NoteJob(*job);
     // The first response waits a moment, so as to have the job and its progress.
-    const bool little_to_say = !verdict && judge_.reading() == nullptr && !judge_.outage();
+    const bool little_to_say = !verdict && tracker_.reading() == nullptr && !tracker_.outage();
     if (!greeted_ && little_to_say && !Reached(greet_by_)) return Step();
 
     const bool news =
-        outage_ != judge_.outage() ||
+        outage_ != tracker_.outage() ||
         (job != nullptr &&
          (job_version_ != job->version() || place_ < job->log().events().size())) ||
-        (judge_.reading() != nullptr && progress_version_ != judge_.progress_version());
+        (tracker_.reading() != nullptr && progress_version_ != tracker_.progress_version());
     // A reader gets what led to a failure before the failure.
     if (verdict && !verdict->ok() && !(news && absl::IsFailedPrecondition(*verdict)))
       return *verdict;
@@ -48,10 +47,10 @@ class SyncStream : public Stream {
 
   // Finds where "since the stream began" is in the log of a job that is new to it.
   void NoteJob(const JobFeed& job) {
-    if (std::exchange(jobs_followed_, judge_.jobs_followed()) == judge_.jobs_followed()) return;
+    if (std::exchange(jobs_followed_, tracker_.jobs_followed()) == tracker_.jobs_followed()) return;
     // A job that was read at once needs no comparison of Amp's clock with ours.
     place_ =
-        greeted_ || judge_.waited() ? job.log().PlaceAfter(began_at_) : job.log().events().size();
+        greeted_ || tracker_.waited() ? job.log().PlaceAfter(began_at_) : job.log().events().size();
     job_version_ = 0;
   }
 
@@ -65,18 +64,18 @@ class SyncStream : public Stream {
         *response.mutable_job() = job->job();
       }
     }
-    if (const Reading* reading = judge_.reading()) {
+    if (const Reading* reading = tracker_.reading()) {
       const bool moved =
-          std::exchange(progress_version_, judge_.progress_version()) != judge_.progress_version();
+          std::exchange(progress_version_, tracker_.progress_version()) != tracker_.progress_version();
       const bool newer = std::exchange(observed_at_, reading->asked_at) != reading->asked_at;
-      if (moved || newer || response.reached()) *response.mutable_progress() = judge_.progress();
+      if (moved || newer || response.reached()) *response.mutable_progress() = tracker_.progress();
     }
-    outage_ = judge_.outage();
+    outage_ = tracker_.outage();
     if (outage_ && !response.reached()) *response.mutable_outage() = *outage_;
     return {call::Wire{heading_, call::Serialize(response)}, response.reached()};
   }
 
-  SyncJudge judge_;
+  SyncTracker tracker_;
   const absl::Time began_at_;
   const absl::Time greet_by_;
   call::Bytes heading_;
@@ -120,7 +119,7 @@ Task<amp::Shared<v1::Dataset>> ResolveThroughOutage(const Options& options, amp:
 Task<void> WatchSync(Hub& hub, amp::Upstream upstream, const v1::WatchSyncRequest& request,
                      call::Send send) {
   const auto dataset = co_await Try(ResolveThroughOutage(hub.options(), upstream, request, send));
-  SyncStream stream(hub, upstream, request, co_await Try(SyncGoal::Of(request, *dataset)),
+  SyncStream stream(hub, upstream, co_await Try(SyncGoal::Of(request, *dataset)),
                     *dataset);
   co_return co_await stream.Run(send);
 }

@@ -30,6 +30,35 @@ TEST_P(SharedTablesTest, AnotherNamesCompletionIsNotOurs) {
   EXPECT_EQ(wait.last().job().id(), job);
 }
 
+TEST_P(SharedTablesTest, LimitsApplyWhileOurJobHasYetToTakeTheTables) {
+  CompleteUnderAnotherName();
+  eu.Register("acme/eth@1.0.0", RawManifest());
+  const int64_t job = eu.Deploy("acme/eth@1.0.0", R"({"end_block": "900"})");
+  for (const std::string until : {"until_completed: true", "until_block: 900"}) {
+    const std::string request = "dataset: 'acme/eth' " + until;
+    const auto stalls = Start<v1::WaitSyncResponse>(request + " stall_timeout { seconds: 5 }");
+    const auto fails = Start<v1::WaitSyncResponse>(request + " max_failures: 1");
+    EXPECT_TRUE(StaysOpen(stalls, 4.9));
+    EXPECT_THAT(EndOf(stalls), Fails(kFailedPrecondition, "STALLED"));
+    EXPECT_TRUE(StaysOpen(fails, 0));
+    eu.Transition(job, "ERROR", R"("error": {"message": "no provider"})");
+    EXPECT_THAT(EndOf(fails), Fails(kFailedPrecondition, "TOO_MANY_FAILURES"));
+    EXPECT_THAT(EndOf(fails), Says("no provider"));
+    eu.Transition(job, "SCHEDULED");
+  }
+}
+
+TEST_P(SharedTablesTest, OurJobsFailureIsNotCoveredByAnotherNamesCompletion) {
+  CompleteUnderAnotherName();
+  eu.Register("acme/eth@1.0.0", RawManifest());
+  const int64_t job = eu.Deploy("acme/eth@1.0.0", R"({"end_block": "900"})");
+  const auto wait = Start<v1::WaitSyncResponse>("dataset: 'acme/eth' until_completed: true");
+  Pass(1);
+  eu.Transition(job, "FATAL", R"("error": {"message": "no provider"})");
+  EXPECT_THAT(EndOf(wait, 4), Fails(kFailedPrecondition, "SETTLED_SHORT"));
+  EXPECT_THAT(EndOf(wait), Says("no provider"));
+}
+
 TEST_P(SharedTablesTest, ARunningJobCannotTakeItsTablesBack) {
   RunningJob();
   const std::string deploy = "dataset: 'acme/eth@1.0.0' take_over: true";

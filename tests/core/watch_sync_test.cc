@@ -253,6 +253,19 @@ TEST_P(WatchSyncTest, AFatalJobEndsItEvenIfItsProgressIsBroken) {
   EXPECT_THAT(EndOf(watch), Says("a file is missing"));
 }
 
+TEST_P(WatchSyncTest, MaxFailuresAppliesToAJobThatFlapsWhileItsProgressIsBroken) {
+  const int64_t job = RunningJob();
+  Fail(ProgressRoute());
+  const SyncWatch watch = SyncOf(job, "until_block: 9 max_failures: 1");
+  for (int round = 0; round < 3; ++round) {
+    for (const char* status : {"ERROR", "SCHEDULED", "RUNNING"}) {
+      eu.Transition(job, status);
+      Pass(2);
+    }
+  }
+  EXPECT_THAT(EndOf(watch, 0), GivesUp("TOO_MANY_FAILURES"));
+}
+
 TEST_P(WatchSyncTest, OldFailuresAloneDoNotEndAWatchOfAMendedJob) {
   const int64_t job = RunningJob();
   eu.Transition(job, "ERROR");

@@ -1,0 +1,161 @@
+#include "server/watch/sync_tracker.h"
+
+#include <algorithm>
+
+#include "server/call/proto_time.h"
+
+namespace ampgw::watch {
+
+SyncTracker::SyncTracker(std::shared_ptr<Poller> poller, SyncGoal goal, std::function<void()> wake)
+    : poller_(std::move(poller)),
+      goal_(std::move(goal)),
+      wake_(std::move(wake)),
+      deployment_(Poller::HoldDeployment(poller_, goal_.dataset())),
+      on_deployment_change_(deployment_->OnChange(wake_)),
+      joined_(poller_->NextTick()) {
+  if (goal_.request().has_sync_job()) Follow(goal_.request().sync_job().id());
+}
+
+const Outage& SyncTracker::outage() const {
+  if (tables_.feed && tables_.feed->outage()) return tables_.feed->outage();
+  return own_.feed && own_.feed->outage() ? own_.feed->outage() : deployment_->outage();
+}
+
+std::optional<absl::Status> SyncTracker::Update() {
+  if (const absl::Status chosen = ChooseJob(); !chosen.ok()) return chosen;
+  SyncFacts facts{.deployment = deployment_->deployment(),
+                  .now = poller_->scheduler().WallTime(),
+                  .job = FactsOf(job_),
+                  .lost_job = lost_job_ != 0,
+                  .grace_over = Now() >= grace_ends_at_};
+  if (job_.feed) {
+    if (facts.job.state == nullptr) return std::nullopt;
+    AddProgress(facts);
+  }
+  AddOwnJob(facts);
+  facts.fresh = CheckFresh(0);
+
+  const SyncVerdict verdict = JudgeSync(goal_, facts);
+  if (verdict.end.has_value()) return verdict.end;
+  CheckFresh(verdict.needs);
+  PlanWriterLookup(facts);
+  grace_ends_at_ = verdict.over_limit
+                       ? std::min(grace_ends_at_, Now() + poller_->options().resume_grace)
+                       : absl::InfiniteFuture();
+  const absl::Time next = std::min(facts.stalled ? absl::InfiniteFuture() : tables_.stalls_at,
+                                   facts.grace_over ? absl::InfiniteFuture() : grace_ends_at_);
+  if (next != absl::InfiniteFuture()) timer_ = poller_->scheduler().After(next - Now(), wake_);
+  return std::nullopt;
+}
+
+absl::Status SyncTracker::ChooseJob() {
+  if (job_.feed && job_.feed->gone()) {
+    tables_ = {};
+    job_ = {};
+    lost_job_ = poller_->NextTick();
+  }
+  if (job_.feed && !tables_.feed->ended().ok()) return tables_.feed->ended();
+  if (!deployment_->ended().ok() || goal_.request().has_sync_job()) return deployment_->ended();
+  if (!job_.feed && (CheckFresh(kWriterAfterJobLoss) & kWriterAfterJobLoss) == 0) {
+    return absl::OkStatus();
+  }
+  const v1::Job* writer = deployment_->deployment().job();
+  if (writer != nullptr && (!job_.feed || job_.feed->id() != writer->id())) Follow(writer->id());
+  waited_ |= !job_.feed;
+  return absl::OkStatus();
+}
+
+void SyncTracker::Follow(int64_t id) {
+  job_ = HoldJob(id);
+  const std::shared_ptr<ProgressFeed> feed = HoldProgress(job_.feed);
+  tables_ = {feed, feed->OnChange(wake_), feed->OnRepeat(wake_)};
+  ++jobs_followed_;
+}
+
+SyncTracker::HeldJob SyncTracker::HoldJob(int64_t id) {
+  const std::shared_ptr<JobFeed> feed = Poller::HoldJob(poller_, id);
+  feed->ExpectToExist();
+  return {feed, feed->OnChange(wake_)};
+}
+
+SyncFacts::Job SyncTracker::FactsOf(HeldJob& job) {
+  if (!job.feed || !job.feed->ended().ok()) return {};
+  const JobLog& log = job.feed->log();
+  if (!job.failures_at_start) {
+    job.feed->Refresh(joined_);
+    if (!job.feed->IsFresh(joined_) || !job.feed->log_complete()) return {};
+    job.failures_at_start = log.FailuresInRun();
+  }
+  return {&job.feed->job(), log.FailuresInRun(), *job.failures_at_start,
+          log.ErrorAt(job.feed->stamp())};
+}
+
+void SyncTracker::AddProgress(SyncFacts& facts) {
+  // Nothing else would read the tables of a job that is not running, and a write may change them.
+  if (facts.job.state->status() != v1::JOB_STATUS_RUNNING) tables_.feed->Refresh(joined_);
+  if (const auto& latest = tables_.feed->reading(); latest != tables_.reading) {
+    v1::JobProgress narrowed = goal_.Narrow(latest->progress, *facts.job.state);
+    const bool first = !tables_.reading;
+    if (first || !SameProgress(tables_.progress, narrowed)) ++progress_version_;
+    if (goal_.request().has_stall_timeout() && (first || BlocksIn(narrowed) > BlocksIn(progress()))) {
+      tables_.stalls_at = Now() + call::FromProto(goal_.request().stall_timeout());
+      tables_.stalled = 0;
+    }
+    tables_.reading = latest;
+    tables_.progress = std::move(narrowed);
+  }
+  facts.stalled = Now() >= tables_.stalls_at;
+  if (facts.stalled && tables_.stalled == 0) tables_.stalled = poller_->NextTick();
+  facts.progress_failing = tables_.feed->failing_past_grace();
+  if (reading() == nullptr || facts.progress_failing) return;
+  facts.progress = &progress();
+  facts.reports_lag = reading()->reports_lag;
+  // A reading counts as new for one interval. After that, lag has grown with the clock.
+  facts.progress_age = std::max(absl::ZeroDuration(),
+                                Now() - reading()->asked_at - poller_->options().poll_interval);
+}
+
+void SyncTracker::AddOwnJob(SyncFacts& facts) {
+  const v1::Job* own = job_.feed ? AwaitedOwnJob(goal_, facts) : nullptr;
+  if (own == nullptr) {
+    own_ = {};
+  } else if (!own_.feed || own_.feed->id() != own->id()) {
+    own_ = HoldJob(own->id());
+  }
+  facts.own = FactsOf(own_);
+}
+
+FreshSet SyncTracker::CheckFresh(FreshSet needs) {
+  FreshSet fresh = 0;
+  const auto check = [&](Fresh fact, Feed* feed, Tick since, bool also = true) {
+    if (feed == nullptr) return;
+    if ((needs & fact) != 0) feed->Refresh(since);
+    if (also && feed->IsFresh(since)) fresh |= fact;
+  };
+  check(kWriterAfterJobLoss, deployment_.get(), std::max(joined_, lost_job_));
+  if (!job_.feed) return fresh;
+  check(kWriterAfterJobChange, deployment_.get(), std::max(joined_, job_.feed->changed_at()));
+  check(kFreshJob, job_.feed.get(), joined_);
+  check(kFreshJobAndLog, job_.feed.get(), joined_, job_.feed->log_agrees());
+  check(kFreshOwnJob, own_.feed.get(), joined_);
+  check(kFreshProgress, tables_.feed.get(), joined_);
+  check(kProgressAfterJobChange, tables_.feed.get(), joined_, tables_.feed->follows_job());
+  check(kProgressAfterStall, tables_.feed.get(), tables_.stalled);
+  return fresh;
+}
+
+// A running job that loses its tables shows it in its progress. For any other, only a lookup does.
+void SyncTracker::PlanWriterLookup(const SyncFacts& facts) {
+  const Options& options = poller_->options();
+  if (facts.job.state == nullptr) return deployment_->PollWithin(options.poll_interval);
+  if (facts.progress == nullptr) return;
+  const bool running = facts.job.state->status() == v1::JOB_STATUS_RUNNING;
+  if ((running && !goal_.HasEveryTable(progress())) || OwnJobMayTakeOver(goal_, facts)) {
+    deployment_->PollWithin(options.progress_interval);
+  } else if (!running && !goal_.request().has_sync_job()) {
+    deployment_->Refresh(joined_);
+    deployment_->PollWithin(options.heartbeat_interval);
+  }
+}
+
+}  // namespace ampgw::watch

@@ -1,0 +1,88 @@
+// Gathers the facts of one WatchSync from the shared feeds, and asks for the reads that its verdict
+// needs.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "server/watch/poller.h"
+#include "server/watch/progress_feed.h"
+#include "server/watch/sync_verdict.h"
+
+namespace ampgw::watch {
+
+class SyncTracker {
+ public:
+  // `wake` runs when Update may have something new to say.
+  SyncTracker(std::shared_ptr<Poller> poller, SyncGoal goal, std::function<void()> wake);
+
+  // Brings everything below up to date. Gives how the watch ends, if it does.
+  std::optional<absl::Status> Update();
+
+  // Null while there is none, and until it has been read for this watch.
+  const JobFeed* job() const { return job_.failures_at_start ? job_.feed.get() : nullptr; }
+  // Null before the job's first reading. progress() is that reading, narrowed.
+  const Reading* reading() const { return tables_.reading.get(); }
+  const v1::JobProgress& progress() const { return tables_.progress; }
+  // Each rises when there is another job, or when progress() is not the SameProgress.
+  uint64_t jobs_followed() const { return jobs_followed_; }
+  uint64_t progress_version() const { return progress_version_; }
+  // It has found no job at least once.
+  bool waited() const { return waited_; }
+  const Outage& outage() const;
+
+ private:
+  struct HeldJob {
+    std::shared_ptr<JobFeed> feed = nullptr;
+    async::Subscription on_change = nullptr;
+    // Set once it has been read for this watch.
+    std::optional<size_t> failures_at_start = {};
+  };
+  // The progress of `job_`.
+  struct Tables {
+    std::shared_ptr<ProgressFeed> feed = nullptr;
+    async::Subscription on_change = nullptr;
+    async::Subscription on_repeat = nullptr;
+    std::shared_ptr<const Reading> reading = nullptr;
+    v1::JobProgress progress = {};
+    // On the Now() clock.
+    absl::Time stalls_at = absl::InfiniteFuture();
+    // When that time was seen to have passed. 0 before.
+    Tick stalled = 0;
+  };
+
+  // An error is one that ends the watch.
+  absl::Status ChooseJob();
+  void Follow(int64_t id);
+  HeldJob HoldJob(int64_t id);
+  // Empty until the job has been read for this watch.
+  SyncFacts::Job FactsOf(HeldJob& job);
+  void AddProgress(SyncFacts& facts);
+  void AddOwnJob(SyncFacts& facts);
+  // Gives those that are fresh, and asks for those of `needs` that are not.
+  FreshSet CheckFresh(FreshSet needs);
+  void PlanWriterLookup(const SyncFacts& facts);
+  absl::Time Now() const { return poller_->scheduler().Now(); }
+
+  const std::shared_ptr<Poller> poller_;
+  const SyncGoal goal_;
+  const std::function<void()> wake_;
+  const std::shared_ptr<DeploymentFeed> deployment_;
+  const async::Subscription on_deployment_change_;
+  const Tick joined_;
+
+  HeldJob job_;
+  HeldJob own_;
+  Tables tables_;
+  // When the job that was followed turned out to be gone. 0 if none has.
+  Tick lost_job_ = 0;
+  bool waited_ = false;
+  uint64_t jobs_followed_ = 0;
+  uint64_t progress_version_ = 0;
+  // Set while a limit is exceeded.
+  absl::Time grace_ends_at_ = absl::InfiniteFuture();
+  async::Timer timer_;
+};
+
+}  // namespace ampgw::watch

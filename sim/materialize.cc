@@ -214,28 +214,41 @@ class Materializer {
   bool Fill(const BlockRange& available, absl::Duration span) {
     const std::optional<uint64_t> end = job_.attempt.end_block;
     const PlannedFailure* failure = NextPlannedFailure(/*at_a_block=*/true);
-    uint64_t last = std::min(available.last, end.value_or(available.last));
-    if (failure != nullptr) last = std::min(last, *failure->at_block);
+    const Chain& chain = world_.settings.chain;
+    uint64_t wanted = std::min(available.last, end.value_or(available.last));
+    const bool ends_on_skipped = wanted == end && chain.skipped_slots.contains(wanted);
+    // A query's last batch waits for the block that has its end's number.
+    if (ends_on_skipped && job_.spec.kind != kRawJob) return false;
+    if (failure != nullptr) wanted = std::min(wanted, *failure->at_block);
+    // Files begin and end on blocks. Their hashes link them into one range across skipped slots.
+    const uint64_t first = chain.BlockFrom(available.first);
+    const uint64_t last = chain.BlockUpTo(wanted);
 
     const uint64_t budget = TakeBlockBudget(span);
     const std::vector<Revision*> tables = ActiveTables();
     bool had_work = false;
     for (Revision* table : tables) {
-      std::optional<BlockRange> gap = table->FirstGap(available.first, last);
+      std::optional<BlockRange> gap = table->FirstGap(first, last);
       had_work |= gap.has_value();
       if (!gap || budget == 0) continue;
-      gap->last = gap->first + std::min(gap->Blocks(), budget) - 1;
-      gap->last_block_time = world_.settings.chain.TimeOf(gap->last);
+      gap->last = std::min(gap->last, chain.BlockFrom(gap->first + std::min(gap->Blocks(), budget) - 1));
+      gap->last_block_time = chain.TimeOf(gap->last);
       world_.db.storage.Write(*table, *gap, world_.now);
     }
 
     const auto all_reach = [&](uint64_t block) {
       const auto lacks = [&](const Revision* table) {
-        return table->FirstGap(available.first, block).has_value();
+        return table->FirstGap(first, block).has_value();
       };
       return !tables.empty() && std::none_of(tables.begin(), tables.end(), lacks);
     };
-    if (all_reach(last) && !SurvivesPlannedFailure(last)) return true;
+    if (all_reach(last) && !SurvivesPlannedFailure(wanted)) return true;
+    if (all_reach(last) && (ends_on_skipped || first != available.first)) {
+      // The next pass finds only skipped slots missing, and closes a file that has no blocks.
+      Fail(kFatal, {"PARTITION_TASK", "Partition task failed",
+                    {R"(task panicked with message "called `Option::unwrap()` on a `None` value")"}});
+      return true;
+    }
     if (!end || !all_reach(*end)) return had_work && world_.settings.blocks_per_second > 0;
     Transition(world_, job_, kCompleted);
     return true;

@@ -38,6 +38,14 @@ void ChangeChain(Chain& chain, const Json& changes, absl::Time now) {
     chain.known_at = now;
     chain.blocks_per_second = RateOr(changes, "head_blocks_per_second", chain.blocks_per_second);
   }
+  if (const Json* slots = Optional(changes, "skipped_slots")) {
+    chain.skipped_slots.clear();
+    for (const Json& slot : AsArray(*slots, "skipped_slots")) {
+      chain.skipped_slots.insert(
+          AsUnsigned(slot, "skipped_slots", std::numeric_limits<int64_t>::max()));
+    }
+    if (chain.skipped_slots.contains(0)) throw BadBody("skipped_slots: slot 0 has a block");
+  }
   chain.up = BoolOr(changes, "chain_up", chain.up);
   chain.url = StringOr(changes, "chain_url", chain.url);
 }
@@ -69,11 +77,22 @@ absl::Time Chain::TimeOf(uint64_t block) const {
   return std::max(absl::UnixEpoch(), known_at + absl::Seconds(blocks_later / rate));
 }
 
+uint64_t Chain::BlockFrom(uint64_t slot) const {
+  while (skipped_slots.contains(slot)) ++slot;
+  return slot;
+}
+
+uint64_t Chain::BlockUpTo(uint64_t slot) const {
+  while (skipped_slots.contains(slot)) --slot;
+  return slot;
+}
+
 Settings ChangedSettings(Settings settings, const Json& changes, absl::Time now) {
-  RejectOtherKeys(
-      changes, {"api", "features", "blocks_per_second", "head", "head_blocks_per_second",
-                "retry_sweep_seconds", "manual", "database_down", "hidden_events", "tokens",
-                "read_only_tokens", "scoped_tokens", "require_provider", "chain_up", "chain_url"});
+  RejectOtherKeys(changes,
+                  {"api", "features", "blocks_per_second", "head", "head_blocks_per_second",
+                   "retry_sweep_seconds", "manual", "database_down", "hidden_events", "tokens",
+                   "read_only_tokens", "scoped_tokens", "require_provider", "chain_up", "chain_url",
+                   "skipped_slots"});
   ChangeFeatures(settings, changes);
   ChangeChain(settings.chain, changes, now);
   ChangeTokens(settings, changes);
@@ -103,6 +122,7 @@ Json SettingsJson(Settings settings, absl::Time now) {
           {"read_only_tokens", settings.read_only_tokens},
           {"scoped_tokens", settings.scoped_tokens},
           {"require_provider", settings.require_provider},
+          {"skipped_slots", settings.chain.skipped_slots},
           {"chain_up", settings.chain.up},
           {"chain_url", settings.chain.url}};
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,11 +17,15 @@ namespace ampsim {
 struct Chain {
   uint64_t Head(absl::Time now) const;
   absl::Time TimeOf(uint64_t block) const;
+  // The nearest number that has a block. There is always one at 0.
+  uint64_t BlockFrom(uint64_t slot) const;
+  uint64_t BlockUpTo(uint64_t slot) const;
 
   // `known_block` was mined at `known_at`; all other blocks follow from that.
   uint64_t known_block = 1000;
   absl::Time known_at;
   double blocks_per_second = 0;
+  std::set<uint64_t> skipped_slots;
   bool up = true;
   std::string url;  // If not empty, only providers with this URL reach the chain.
 };

@@ -1,8 +1,15 @@
 #include "server/amp/ranges.h"
 
+#include "absl/strings/match.h"
+
 namespace ampgw::amp {
 
-std::vector<UnbrokenRun> UnbrokenRunsOf(const v1::TableProgress& table) {
+bool FailedOnSkippedSlots(const v1::Job& job) {
+  return job.status() == v1::JOB_STATUS_FATAL && job.error().error_code() == "PARTITION_TASK" &&
+         absl::StrContains(job.error().summary(), "`Option::unwrap()` on a `None` value");
+}
+
+std::vector<UnbrokenRun> UnbrokenRunsOf(const v1::TableProgress& table, uint64_t max_skip) {
   std::vector<UnbrokenRun> runs;
   for (const v1::BlockRange& range : table.synced_ranges()) {
     if (runs.empty() || runs.back().last->network() != range.network()) {
@@ -10,7 +17,7 @@ std::vector<UnbrokenRun> UnbrokenRunsOf(const v1::TableProgress& table) {
       continue;
     }
     UnbrokenRun& run = runs.back();
-    if (range.start() > run.last->end() && range.start() - run.last->end() > 1) {
+    if (range.start() > run.last->end() && range.start() - run.last->end() > 1 + max_skip) {
       run.broken = true;
     } else if (range.end() > run.last->end()) {
       run.last = &range;
@@ -19,8 +26,8 @@ std::vector<UnbrokenRun> UnbrokenRunsOf(const v1::TableProgress& table) {
   return runs;
 }
 
-void SetUnbrokenRange(v1::TableProgress& table) {
-  const std::vector<UnbrokenRun> runs = UnbrokenRunsOf(table);
+void SetUnbrokenRange(v1::TableProgress& table, uint64_t max_skip) {
+  const std::vector<UnbrokenRun> runs = UnbrokenRunsOf(table, max_skip);
   table.clear_start_block();
   table.clear_current_block();
   if (runs.size() != 1) return;

@@ -18,10 +18,18 @@ struct UnbrokenRun {
   bool broken = false;
 };
 
-// One for each network. They point into `table`.
-std::vector<UnbrokenRun> UnbrokenRunsOf(const v1::TableProgress& table);
+// A Solana slot may have no block, and Amp's ranges begin and end on blocks. Amp does not say which
+// slots were skipped, so up to this many in a row are taken to be: eight leaders' turns.
+inline constexpr uint64_t kMaxSkippedSlots = 32;
+
+// Whether the job failed as Amp does when, having fetched every slot, it finds only skipped ones
+// missing: its writer panics on closing a file with no blocks.
+bool FailedOnSkippedSlots(const v1::Job& job);
+
+// One for each network. They point into `table`. Up to `max_skip` missing numbers are no gap.
+std::vector<UnbrokenRun> UnbrokenRunsOf(const v1::TableProgress& table, uint64_t max_skip = 0);
 
 // Sets `start_block` and `current_block` if the table has one network, and clears them otherwise.
-void SetUnbrokenRange(v1::TableProgress& table);
+void SetUnbrokenRange(v1::TableProgress& table, uint64_t max_skip = 0);
 
 }  // namespace ampgw::amp

@@ -23,7 +23,6 @@ void KeepNetwork(const std::string& network, v1::TableProgress& table) {
   // These described other networks too.
   table.clear_lag();
   table.clear_blocks_per_second();
-  amp::SetUnbrokenRange(table);
 }
 
 }  // namespace
@@ -51,15 +50,15 @@ absl::Status CheckSyncRequest(const v1::WatchSyncRequest& request) {
 }
 
 absl::StatusOr<SyncGoal> SyncGoal::Of(const v1::WatchSyncRequest& request,
-                                      const v1::Dataset& dataset) {
+                                      const v1::Dataset& dataset, bool skips_slots) {
   for (const std::string& table : request.tables()) {
     if (absl::Status known = amp::CheckHasTable(dataset, table); !known.ok()) return known;
   }
-  return SyncGoal(request, dataset);
+  return SyncGoal(request, dataset, skips_slots);
 }
 
-SyncGoal::SyncGoal(const v1::WatchSyncRequest& request, const v1::Dataset& dataset)
-    : request_(request), controller_(dataset.controller()), dataset_(amp::PinnedRef(dataset)) {
+SyncGoal::SyncGoal(const v1::WatchSyncRequest& request, const v1::Dataset& dataset, bool skips_slots)
+    : request_(request), controller_(dataset.controller()), dataset_(amp::PinnedRef(dataset)), max_skip_(skips_slots ? amp::kMaxSkippedSlots : 0) {
   const auto& wanted = request.tables().empty() ? dataset.tables() : request.tables();
   tables_.assign(wanted.begin(), wanted.end());
   std::sort(tables_.begin(), tables_.end());
@@ -80,6 +79,7 @@ v1::JobProgress SyncGoal::Narrow(const v1::JobProgress& progress, const v1::Job&
     if (!std::binary_search(tables_.begin(), tables_.end(), table.name())) continue;
     v1::TableProgress& kept = *narrowed.add_tables() = table;
     if (!request_.network().empty()) KeepNetwork(request_.network(), kept);
+    amp::SetUnbrokenRange(kept, max_skip_);
   }
   MeasureAgainst(
       {start_block_, request_.has_until_block() ? request_.until_block() : LastBlockOf(job)},
@@ -91,6 +91,11 @@ v1::JobProgress SyncGoal::Narrow(const v1::JobProgress& progress, const v1::Job&
   return narrowed;
 }
 
+bool SyncGoal::TriedEverySlot(const v1::Job& job) const {
+  return max_skip_ > 0 && job.has_end_block() &&
+         (job.status() == v1::JOB_STATUS_COMPLETED || amp::FailedOnSkippedSlots(job));
+}
+
 bool SyncGoal::HasEveryTable(const v1::JobProgress& progress) const {
   return !tables_.empty() &&
          std::equal(tables_.begin(), tables_.end(), progress.tables().begin(),
@@ -100,7 +105,9 @@ bool SyncGoal::HasEveryTable(const v1::JobProgress& progress) const {
 
 bool SyncGoal::HoldsOn(const v1::JobProgress& progress, const v1::Job& job,
                        absl::Duration age) const {
-  if (request_.has_until_completed() && job.status() != v1::JOB_STATUS_COMPLETED) return false;
+  if (request_.has_until_completed() && job.status() != v1::JOB_STATUS_COMPLETED && !TriedEverySlot(job)) {
+return false;
+}
   const absl::Time observed_at = call::FromProto(progress.observed_at());
   return HasEveryTable(progress) &&
          std::all_of(progress.tables().begin(), progress.tables().end(),
@@ -109,12 +116,16 @@ bool SyncGoal::HoldsOn(const v1::JobProgress& progress, const v1::Job& job,
 
 bool SyncGoal::HoldsOnTable(const v1::TableProgress& table, const v1::Job& job,
                             absl::Time observed_at, absl::Duration age) const {
-  const std::vector<amp::UnbrokenRun> runs = amp::UnbrokenRunsOf(table);
+  const std::vector<amp::UnbrokenRun> runs = amp::UnbrokenRunsOf(table, max_skip_);
   const auto holds = [&](const amp::UnbrokenRun& run) {
-    if (run.start > start_block_.value_or(run.start)) return false;
-    if (request_.has_until_block()) return run.last->end() >= request_.until_block();
+    if (run.start - std::min(run.start, start_block_.value_or(run.start)) > max_skip_) return false;
+    uint64_t last = run.last->end();
+    if (TriedEverySlot(job) && last < job.end_block() && job.end_block() - last <= max_skip_) {
+      last = job.end_block();
+    }
+    if (request_.has_until_block()) return last >= request_.until_block();
     if (request_.has_until_completed()) {
-      return job.has_end_block() ? run.last->end() >= job.end_block() : !run.broken;
+      return job.has_end_block() ? last >= job.end_block() : !run.broken;
     }
     if (!request_.has_until_lag()) return false;
     const absl::Duration allowed = call::FromProto(request_.until_lag()) - age;
@@ -137,7 +148,7 @@ std::string SyncGoal::Shortfall(const v1::JobProgress& progress, const v1::Job& 
     const std::string subject = absl::StrCat("table ", call::Quoted(name));
     if (table == progress.tables().end()) return absl::StrCat("Amp does not report ", subject);
     if (HoldsOnTable(*table, job, observed_at, absl::ZeroDuration())) continue;
-    const std::vector<amp::UnbrokenRun> runs = amp::UnbrokenRunsOf(*table);
+    const std::vector<amp::UnbrokenRun> runs = amp::UnbrokenRunsOf(*table, max_skip_);
     if (runs.empty()) return absl::StrCat(subject, " has no blocks");
     return absl::StrCat(subject, " has blocks ", runs[0].start, " to ", runs[0].last->end(),
                         runs[0].broken ? ", then a gap" : "");

@@ -19,7 +19,7 @@ class SyncGoal {
  public:
   // INVALID_ARGUMENT for a table that the dataset lacks. `request` must outlive the goal.
   static absl::StatusOr<SyncGoal> Of(const v1::WatchSyncRequest& request,
-                                     const v1::Dataset& dataset);
+                                     const v1::Dataset& dataset, bool skips_slots = false);
 
   const v1::WatchSyncRequest& request() const { return request_; }
   const amp::DatasetRef& dataset() const { return dataset_; }
@@ -31,6 +31,10 @@ class SyncGoal {
   // Only the watched tables and network, measured against the watch's last block or else the job's.
   v1::JobProgress Narrow(const v1::JobProgress& progress, const v1::Job& job) const;
 
+  // The chain skips slots, and the job has tried them all: those that its tables lack at the end
+  // have no blocks.
+  bool TriedEverySlot(const v1::Job& job) const;
+
   // These take a narrowed reading.
   bool HasEveryTable(const v1::JobProgress& progress) const;
   // False when the watch has no condition. Lag has grown by `age` since the reading.
@@ -39,7 +43,7 @@ class SyncGoal {
   std::string Shortfall(const v1::JobProgress& progress, const v1::Job& job) const;
 
  private:
-  SyncGoal(const v1::WatchSyncRequest& request, const v1::Dataset& dataset);
+  SyncGoal(const v1::WatchSyncRequest& request, const v1::Dataset& dataset, bool skips_slots);
 
   bool HoldsOnTable(const v1::TableProgress& table, const v1::Job& job, absl::Time observed_at,
                     absl::Duration age) const;
@@ -51,6 +55,8 @@ class SyncGoal {
   std::vector<std::string> tables_;
   // Unset for a derived dataset, whose tables start where they start.
   std::optional<uint64_t> start_block_;
+  // How many block numbers in a row may have no block.
+  uint64_t max_skip_;
 };
 
 }  // namespace ampgw::watch

@@ -110,7 +110,7 @@ Found FindOutcome(const SyncGoal& goal, const SyncFacts& facts) {
     return FindObstacle(goal, facts);
   }
   if (goal.request().has_until_completed()) return FindCompletion(goal, facts);
-  return Finding{absl::OkStatus(), kFreshProgress};
+  return Finding{absl::OkStatus(), goal.TriedEverySlot(*facts.job.state) ? kLastReading : kFreshProgress};
 }
 
 Found FindExceededLimit(const SyncGoal& goal, const SyncFacts& facts) {

@@ -231,7 +231,8 @@ class Materializer {
       std::optional<BlockRange> gap = table->FirstGap(first, last);
       had_work |= gap.has_value();
       if (!gap || budget == 0) continue;
-      gap->last = std::min(gap->last, chain.BlockFrom(gap->first + std::min(gap->Blocks(), budget) - 1));
+      gap->last =
+          std::min(gap->last, chain.BlockFrom(gap->first + std::min(gap->Blocks(), budget) - 1));
       gap->last_block_time = chain.TimeOf(gap->last);
       world_.db.storage.Write(*table, *gap, world_.now);
     }
@@ -245,8 +246,10 @@ class Materializer {
     if (all_reach(last) && !SurvivesPlannedFailure(wanted)) return true;
     if (all_reach(last) && (ends_on_skipped || first != available.first)) {
       // The next pass finds only skipped slots missing, and closes a file that has no blocks.
-      Fail(kFatal, {"PARTITION_TASK", "Partition task failed",
-                    {R"(task panicked with message "called `Option::unwrap()` on a `None` value")"}});
+      Fail(kFatal,
+           {"PARTITION_TASK",
+            "Partition task failed",
+            {R"(task panicked with message "called `Option::unwrap()` on a `None` value")"}});
       return true;
     }
     if (!end || !all_reach(*end)) return had_work && world_.settings.blocks_per_second > 0;

@@ -1,9 +1,7 @@
 // The streams, and the waits on top of them.
 
 #include "server/call/error.h"
-#include "server/fleet/routing.h"
 #include "server/services/handlers.h"
-#include "server/watch/sync_goal.h"
 #include "server/watch/watch_job.h"
 #include "server/watch/watch_jobs.h"
 #include "server/watch/watch_sync.h"
@@ -49,24 +47,9 @@ Task<void> WatchJobs(const Context& context, const v1::WatchJobsRequest& request
                           context.send);
 }
 
-Task<Upstream> RouteSync(Gateway& gateway, Call call, const v1::WatchSyncRequest& request) {
-  co_await Try(watch::CheckSyncRequest(request));
-  if (request.has_sync_job()) {
-    v1::JobRef job = request.sync_job();
-    if (job.controller().empty()) job.set_controller(request.controller());
-    co_return gateway.fleet.OfJob(call, job);
-  }
-  const DatasetRef dataset =
-      co_await Try(amp::ParseDataset(request.dataset(), RevisionRule::kLatestByDefault));
-  const fleet::Route route = co_await Try(fleet::RouteRead(
-      gateway.fleet, call.Fresh(), request.controller(), dataset, fleet::Subject::kState));
-  co_return route.upstreams.front().With(std::move(call));
-}
-
 Task<void> WatchSync(const Context& context, const v1::WatchSyncRequest& request) {
-  Upstream upstream = co_await Try(RouteSync(context.gateway, context.call, request));
-  co_return co_await watch::WatchSync(context.gateway.hub, std::move(upstream), request,
-                                      context.send);
+  return watch::WatchSync(context.gateway.hub, context.gateway.fleet, context.call, request,
+                          context.send);
 }
 
 Task<v1::WaitSyncResponse> WaitSync(const Context& context, const v1::WaitSyncRequest& request) {

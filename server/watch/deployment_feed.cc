@@ -8,7 +8,13 @@ DeploymentFeed::DeploymentFeed(std::shared_ptr<Feed> poller, amp::DatasetRef pin
       on_write_(upstream().controller->OnWrite([this] { Changed(); })) {}
 
 Task<void> DeploymentFeed::Read() {
-  deployment_ = co_await Try(amp::FindDeployment(upstream(), pinned_));
+  absl::StatusOr<amp::Deployment> found = co_await amp::FindDeployment(upstream(), pinned_);
+  if (absl::IsPermissionDenied(found.status())) {
+    // A token for some namespaces sees neither all revisions nor another namespace's job.
+    found = amp::Deployment();
+    found->own = co_await Try(amp::FindOwnSyncJob(upstream(), pinned_));
+  }
+  deployment_ = co_await Try(std::move(found));
   Answered(asked());
   Changed();
   co_return absl::OkStatus();

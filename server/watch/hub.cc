@@ -4,17 +4,20 @@
 
 namespace ampgw::watch {
 
+Call SharedCall(const Call& call) {
+  return {.origin = std::make_shared<const call::Origin>(
+              call::Origin{call.origin->caller, call.origin->amp_tokens, "", ""})};
+}
+
 std::shared_ptr<Poller> Hub::HoldPoller(const amp::Upstream& upstream, Scope scope) {
   const bool ends_when_denied =
       scope == Scope::kOneJob && upstream.controller->options().forward_token;
   const std::string credential = upstream.controller->CredentialKey(upstream.call);
   const auto make = [&] {
-    // Polls serve every subscriber, so they carry neither the first one's trace nor its request id.
-    const Call shared{.origin = std::make_shared<const call::Origin>(call::Origin{
-                          upstream.call.origin->caller, upstream.call.origin->amp_tokens, "", ""})};
     return std::make_shared<Poller>(
-        upstream.With(shared), std::make_shared<PollContext>(PollContext{
-                                   options_, BudgetOf(upstream), credential, ends_when_denied}));
+        upstream.With(SharedCall(upstream.call)),
+        std::make_shared<PollContext>(
+            PollContext{options_, BudgetOf(upstream), credential, ends_when_denied}));
   };
   if (upstream.controller->retired().cancelled()) {
     // It has ended already, and must not stand in for a successor of the same name.

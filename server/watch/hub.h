@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include "server/amp/upstream.h"
 #include "server/watch/listing.h"
@@ -13,6 +14,11 @@
 namespace ampgw::watch {
 
 class Poller;
+class SyncLookup;
+
+// For work that serves every subscriber: it has the first one's credentials, but neither its trace
+// nor its request id.
+Call SharedCall(const Call& call);
 
 class Hub {
  public:
@@ -29,6 +35,8 @@ class Hub {
   enum class Scope { kOneJob, kEveryJob };
   std::shared_ptr<Poller> HoldPoller(const amp::Upstream& upstream, Scope scope = Scope::kOneJob);
   std::shared_ptr<Budget> BudgetOf(const amp::Upstream& upstream);
+  // For SyncLookup::Hold.
+  auto& sync_lookups() { return sync_lookups_; }
 
   // Call it after a deletion has succeeded. Streams then need not rule out a lagging replica.
   void NoteDeletion(const amp::Upstream& upstream, const Deletion& deletion);
@@ -44,6 +52,7 @@ class Hub {
   // ended.
   std::map<std::tuple<std::string, std::string, bool>, std::weak_ptr<Poller>> pollers_;
   std::map<std::string, ControllerBudget> budgets_;
+  std::map<std::vector<std::string>, std::weak_ptr<SyncLookup>> sync_lookups_;
 };
 
 }  // namespace ampgw::watch

@@ -57,8 +57,12 @@ absl::StatusOr<SyncGoal> SyncGoal::Of(const v1::WatchSyncRequest& request,
   return SyncGoal(request, dataset, skips_slots);
 }
 
-SyncGoal::SyncGoal(const v1::WatchSyncRequest& request, const v1::Dataset& dataset, bool skips_slots)
-    : request_(request), controller_(dataset.controller()), dataset_(amp::PinnedRef(dataset)), max_skip_(skips_slots ? amp::kMaxSkippedSlots : 0) {
+SyncGoal::SyncGoal(const v1::WatchSyncRequest& request, const v1::Dataset& dataset,
+                   bool skips_slots)
+    : request_(request),
+      controller_(dataset.controller()),
+      dataset_(amp::PinnedRef(dataset)),
+      max_skip_(skips_slots ? amp::kMaxSkippedSlots : 0) {
   const auto& wanted = request.tables().empty() ? dataset.tables() : request.tables();
   tables_.assign(wanted.begin(), wanted.end());
   std::sort(tables_.begin(), tables_.end());
@@ -105,9 +109,10 @@ bool SyncGoal::HasEveryTable(const v1::JobProgress& progress) const {
 
 bool SyncGoal::HoldsOn(const v1::JobProgress& progress, const v1::Job& job,
                        absl::Duration age) const {
-  if (request_.has_until_completed() && job.status() != v1::JOB_STATUS_COMPLETED && !TriedEverySlot(job)) {
-return false;
-}
+  if (request_.has_until_completed() && job.status() != v1::JOB_STATUS_COMPLETED &&
+      !TriedEverySlot(job)) {
+    return false;
+  }
   const absl::Time observed_at = call::FromProto(progress.observed_at());
   return HasEveryTable(progress) &&
          std::all_of(progress.tables().begin(), progress.tables().end(),

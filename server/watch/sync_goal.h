@@ -23,7 +23,9 @@ class SyncGoal {
 
   const v1::WatchSyncRequest& request() const { return request_; }
   const amp::DatasetRef& dataset() const { return dataset_; }
-  bool has_condition() const { return request_.until_case() != v1::WatchSyncRequest::UNTIL_NOT_SET; }
+  bool has_condition() const {
+    return request_.until_case() != v1::WatchSyncRequest::UNTIL_NOT_SET;
+  }
   // An error that names the controller and the dataset.
   absl::Status Failure(absl::string_view reason, absl::string_view what,
                        absl::StatusCode code = absl::StatusCode::kFailedPrecondition) const;

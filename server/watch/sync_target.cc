@@ -14,6 +14,8 @@
 namespace ampgw::watch {
 namespace {
 
+constexpr absl::string_view kSolana = "solana";
+
 Task<amp::Shared<v1::Dataset>> DatasetOfJob(amp::Upstream upstream, int64_t id) {
   const v1::Job job = co_await Try(amp::GetJob(upstream, id));
   const absl::StatusOr<amp::DatasetRef> pinned = amp::PinnedRefOf(job);
@@ -28,38 +30,39 @@ Task<amp::Shared<v1::Dataset>> DatasetOfJob(amp::Upstream upstream, int64_t id) 
   co_return co_await amp::ResolveForJob(upstream.Fresh(), *pinned);
 }
 
-// The networks of the raw datasets that a dataset is or reads. Empty if they cannot all be known.
-Task<std::set<std::string>> NetworksOf(amp::Upstream upstream, amp::DatasetRef pinned) {
+// The raw datasets that a dataset is or reads.
+struct Sources {
   std::set<std::string> networks;
+  bool has_solana = false;
+  // False if one is deleted, or hidden from this token.
+  bool complete = true;
+};
+
+Task<Sources> SourcesOf(amp::Upstream upstream, amp::DatasetRef pinned) {
+  Sources sources;
   std::set<std::string> seen = {pinned.revision};
   for (std::vector<amp::DatasetRef> pending = {std::move(pinned)}; !pending.empty();) {
     const auto manifest = co_await Try(amp::ManifestOf(upstream, pending.back()));
     pending.pop_back();
-    if (!manifest->network.empty()) networks.insert(manifest->network);
+    if (!manifest->network.empty()) sources.networks.insert(manifest->network);
+    sources.has_solana |= manifest->kind == kSolana;
     for (const auto& [alias, reference] : manifest->dependencies) {
       const auto source = co_await amp::Resolve(
           upstream, co_await Try(amp::ParseDataset(reference, amp::RevisionRule::kRequired)));
-      if (absl::IsNotFound(source.status())) co_return std::set<std::string>();
+      if (absl::IsNotFound(source.status()) || absl::IsPermissionDenied(source.status())) {
+        sources.complete = false;
+        continue;
+      }
       const amp::DatasetRef next = amp::PinnedRef(*co_await Try(source));
       if (seen.insert(next.revision).second) pending.push_back(next);
     }
   }
-  co_return networks;
-}
-
-// Older releases report no network with a range, so only the manifests can expose a wrong one.
-Task<void> CheckNetwork(amp::Upstream upstream, amp::DatasetRef pinned, std::string network) {
-  const std::set<std::string> networks = co_await Try(NetworksOf(std::move(upstream), pinned));
-  if (networks.empty() || networks.contains(network)) co_return absl::OkStatus();
-  co_return call::InvalidRequest(absl::StrCat(pinned.Dataset(), " is on the network \"",
-                                              absl::StrJoin(networks, "\" and \""), "\", not ",
-                                              call::Quoted(network)));
+  co_return sources;
 }
 
 }  // namespace
 
-Task<amp::Shared<v1::Dataset>> ResolveSyncTarget(amp::Upstream upstream,
-                                                 const v1::WatchSyncRequest& request) {
+Task<SyncTarget> ResolveSyncTarget(amp::Upstream upstream, const v1::WatchSyncRequest& request) {
   amp::Shared<v1::Dataset> dataset;
   if (request.has_sync_job()) {
     dataset = co_await Try(DatasetOfJob(upstream, request.sync_job().id()));
@@ -68,10 +71,20 @@ Task<amp::Shared<v1::Dataset>> ResolveSyncTarget(amp::Upstream upstream,
         co_await Try(amp::ParseDataset(request.dataset(), amp::RevisionRule::kLatestByDefault));
     dataset = co_await Try(amp::Resolve(upstream.Fresh(), named));
   }
-  if (!request.network().empty()) {
-    co_await Try(CheckNetwork(upstream, amp::PinnedRef(*dataset), request.network()));
+  const std::string& network = request.network();
+  if (dataset->kind() != amp::kDerivedKind && network.empty()) {
+    co_return SyncTarget{upstream.controller, dataset, dataset->kind() == kSolana};
   }
-  co_return dataset;
+  const amp::DatasetRef pinned = amp::PinnedRef(*dataset);
+  const Sources sources = co_await Try(SourcesOf(upstream, pinned));
+  // Older releases report no network with a range, so only the manifests can expose a wrong one.
+  if (!network.empty() && sources.complete && !sources.networks.empty() &&
+      !sources.networks.contains(network)) {
+    co_return call::InvalidRequest(absl::StrCat(pinned.Dataset(), " is on the network \"",
+                                                absl::StrJoin(sources.networks, "\" and \""),
+                                                "\", not ", call::Quoted(network)));
+  }
+  co_return SyncTarget{upstream.controller, dataset, sources.has_solana};
 }
 
 }  // namespace ampgw::watch

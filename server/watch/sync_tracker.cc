@@ -97,7 +97,8 @@ void SyncTracker::AddProgress(SyncFacts& facts) {
     v1::JobProgress narrowed = goal_.Narrow(latest->progress, *facts.job.state);
     const bool first = !tables_.reading;
     if (first || !SameProgress(tables_.progress, narrowed)) ++progress_version_;
-    if (goal_.request().has_stall_timeout() && (first || BlocksIn(narrowed) > BlocksIn(progress()))) {
+    if (goal_.request().has_stall_timeout() &&
+        (first || BlocksIn(narrowed) > BlocksIn(progress()))) {
       tables_.stalls_at = Now() + call::FromProto(goal_.request().stall_timeout());
       tables_.stalled = 0;
     }

@@ -101,16 +101,17 @@ Found FindOutcome(const SyncGoal& goal, const SyncFacts& facts) {
                    kFreshJobAndLog};
   }
   if (goal.request().has_until_lag() && !facts.reports_lag) {
-    return Finding{goal.Failure(reason::kUnsupportedFeature,
-                                "this Amp reports no lag, which until_lag needs",
-                                absl::StatusCode::kUnimplemented),
-                   0};
+    return Finding{
+        goal.Failure(reason::kUnsupportedFeature, "this Amp reports no lag, which until_lag needs",
+                     absl::StatusCode::kUnimplemented),
+        0};
   }
   if (!goal.HoldsOn(*facts.progress, *facts.job.state, facts.progress_age)) {
     return FindObstacle(goal, facts);
   }
   if (goal.request().has_until_completed()) return FindCompletion(goal, facts);
-  return Finding{absl::OkStatus(), goal.TriedEverySlot(*facts.job.state) ? kLastReading : kFreshProgress};
+  return Finding{absl::OkStatus(),
+                 goal.TriedEverySlot(*facts.job.state) ? kLastReading : kFreshProgress};
 }
 
 Found FindExceededLimit(const SyncGoal& goal, const SyncFacts& facts) {
@@ -164,8 +165,9 @@ const v1::Job* AwaitedOwnJob(const SyncGoal& goal, const SyncFacts& facts) {
   const std::optional<v1::Job>& own = facts.deployment.own;
   const v1::Job& writer = *facts.job.state;
   if (goal.request().has_sync_job() || !own || !amp::IsSettled(writer.status())) return nullptr;
-  const bool failed_later = own->id() != writer.id() && own->status() == v1::JOB_STATUS_FATAL &&
-                            call::FromProto(own->updated_at()) > call::FromProto(writer.updated_at());
+  const bool failed_later =
+      own->id() != writer.id() && own->status() == v1::JOB_STATUS_FATAL &&
+      call::FromProto(own->updated_at()) > call::FromProto(writer.updated_at());
   return failed_later || OwnJobMayTakeOver(goal, facts) ? &*own : nullptr;
 }
 

@@ -1,10 +1,8 @@
 #include "server/watch/watch_sync.h"
 
-#include "server/amp/datasets.h"
-#include "server/call/proto_time.h"
 #include "server/watch/job_pieces.h"
 #include "server/watch/stream.h"
-#include "server/watch/sync_target.h"
+#include "server/watch/sync_lookup.h"
 #include "server/watch/sync_tracker.h"
 
 namespace ampgw::watch {
@@ -12,45 +10,75 @@ namespace {
 
 class SyncStream : public Stream {
  public:
-  SyncStream(Hub& hub, const amp::Upstream& upstream, SyncGoal goal, const v1::Dataset& dataset)
-      : Stream(upstream.scheduler(), hub.options(), upstream.call),
-        tracker_(hub.HoldPoller(upstream), std::move(goal), Waker()),
-        began_at_(upstream.scheduler().WallTime()),
-        greet_by_(Now() + options().poll_interval / 2) {
-    v1::WatchSyncResponse heading;
-    heading.set_controller(upstream.name());
-    heading.set_dataset(amp::PinnedRef(dataset).ToString());
-    heading_ = call::Serialize(heading);
-  }
+  SyncStream(Hub& hub, async::Scheduler& scheduler, const Call& call,
+             const v1::WatchSyncRequest& request, std::shared_ptr<SyncLookup> lookup)
+      : Stream(scheduler, hub.options(), call),
+        hub_(hub),
+        call_(call),
+        request_(request),
+        lookup_(std::move(lookup)),
+        on_lookup_change_(lookup_->OnChange(Waker())),
+        round_(lookup_->Ask(call.deadline)),
+        began_at_(scheduler.WallTime()) {}
 
  private:
   absl::StatusOr<Step> Next(bool heartbeat) override {
-    const std::optional<absl::Status> verdict = tracker_.Update();
-    const JobFeed* job = tracker_.job();
+    if (!tracker_) {
+      if (!lookup_->ended().ok()) return lookup_->ended();
+      const absl::StatusOr<SyncTarget>* target = lookup_->Answer(round_);
+      if (target == nullptr) return AwaitTarget(heartbeat);
+      if (!target->ok()) return target->status();
+      if (const absl::Status started = Track(**target); !started.ok()) return started;
+    }
+    const std::optional<absl::Status> verdict = tracker_->Update();
+    const JobFeed* job = tracker_->job();
     if (job != nullptr) NoteJob(*job);
     // The first response waits a moment, so as to have the job and its progress.
-    const bool little_to_say = !verdict && tracker_.reading() == nullptr && !tracker_.outage();
+    const bool little_to_say = !verdict && tracker_->reading() == nullptr && !tracker_->outage();
     if (!greeted_ && little_to_say && !Reached(greet_by_)) return Step();
 
     const bool news =
-        outage_ != tracker_.outage() ||
+        outage_ != tracker_->outage() ||
         (job != nullptr &&
          (job_version_ != job->version() || place_ < job->log().events().size())) ||
-        (tracker_.reading() != nullptr && progress_version_ != tracker_.progress_version());
+        (tracker_->reading() != nullptr && progress_version_ != tracker_->progress_version());
     // A reader gets what led to a failure before the failure.
     if (verdict && !verdict->ok() && !(news && absl::IsFailedPrecondition(*verdict)))
       return *verdict;
     if (!news && !heartbeat && !verdict && greeted_) return Step();
-    greeted_ = true;
+    greeted_ = late_ = true;
     return Respond(job, verdict && verdict->ok());
+  }
+
+  Step AwaitTarget(bool heartbeat) {
+    if (std::exchange(outage_, lookup_->outage()) == lookup_->outage() && !heartbeat) return {};
+    late_ = true;
+    v1::WatchSyncResponse response;
+    response.set_controller(lookup_->controller_name());
+    if (outage_) *response.mutable_outage() = *outage_;
+    return {call::Wire{call::Serialize(response)}};
+  }
+
+  absl::Status Track(const SyncTarget& target) {
+    absl::StatusOr<SyncGoal> goal = SyncGoal::Of(request_, *target.dataset, target.skips_slots);
+    if (!goal.ok()) return goal.status();
+    v1::WatchSyncResponse heading;
+    heading.set_controller(target.controller->name());
+    heading.set_dataset(goal->dataset().ToString());
+    heading_ = call::Serialize(heading);
+    tracker_.emplace(hub_.HoldPoller({target.controller, call_}), *std::move(goal), Waker());
+    on_lookup_change_ = nullptr;
+    greet_by_ = Now() + options().poll_interval / 2;
+    return absl::OkStatus();
   }
 
   // Finds where "since the stream began" is in the log of a job that is new to it.
   void NoteJob(const JobFeed& job) {
-    if (std::exchange(jobs_followed_, tracker_.jobs_followed()) == tracker_.jobs_followed()) return;
+    if (std::exchange(jobs_followed_, tracker_->jobs_followed()) == tracker_->jobs_followed())
+      return;
     // A job that was read at once needs no comparison of Amp's clock with ours.
     place_ =
-        greeted_ || tracker_.waited() ? job.log().PlaceAfter(began_at_) : job.log().events().size();
+        late_ || tracker_->waited() ? job.log().PlaceAfter(began_at_) : job.log().events().size();
     job_version_ = 0;
   }
 
@@ -64,22 +92,33 @@ class SyncStream : public Stream {
         *response.mutable_job() = job->job();
       }
     }
-    if (const Reading* reading = tracker_.reading()) {
-      const bool moved =
-          std::exchange(progress_version_, tracker_.progress_version()) != tracker_.progress_version();
+    if (const Reading* reading = tracker_->reading()) {
+      const bool moved = std::exchange(progress_version_, tracker_->progress_version()) !=
+                         tracker_->progress_version();
       const bool newer = std::exchange(observed_at_, reading->asked_at) != reading->asked_at;
-      if (moved || newer || response.reached()) *response.mutable_progress() = tracker_.progress();
+      if (moved || newer || response.reached()) *response.mutable_progress() = tracker_->progress();
     }
-    outage_ = tracker_.outage();
+    outage_ = tracker_->outage();
     if (outage_ && !response.reached()) *response.mutable_outage() = *outage_;
     return {call::Wire{heading_, call::Serialize(response)}, response.reached()};
   }
 
-  SyncTracker tracker_;
+  Hub& hub_;
+  const Call call_;
+  const v1::WatchSyncRequest& request_;
+  // Held to the end, so that it goes on spacing the rounds of streams that come later.
+  const std::shared_ptr<SyncLookup> lookup_;
+  async::Subscription on_lookup_change_;
+  const uint64_t round_;
   const absl::Time began_at_;
-  const absl::Time greet_by_;
+
+  // These are set once the target is known.
+  std::optional<SyncTracker> tracker_;
+  absl::Time greet_by_;
   call::Bytes heading_;
   bool greeted_ = false;
+  // It has sent a response, perhaps before it knew the target.
+  bool late_ = false;
 
   // What the reader has had.
   uint64_t jobs_followed_ = 0;
@@ -90,37 +129,13 @@ class SyncStream : public Stream {
   Outage outage_;
 };
 
-// A watch that begins during an outage reports it and waits, like one that was already open.
-Task<amp::Shared<v1::Dataset>> ResolveThroughOutage(const Options& options, amp::Upstream upstream,
-                                                    const v1::WatchSyncRequest& request,
-                                                    const call::Send& send) {
-  async::Scheduler& scheduler = upstream.scheduler();
-  const async::Cancellation resolving;
-  const async::Subscription with_call = resolving.Follow(upstream.call.cancellation);
-  const async::Subscription with_controller = resolving.Follow(upstream.controller->retired());
-  for (absl::Time told_at = absl::InfinitePast();;) {
-    auto dataset = co_await ResolveSyncTarget(upstream, request);
-    const std::optional<v1::ControllerOutage> outage = upstream.controller->outage();
-    if (!absl::IsUnavailable(dataset.status()) || !outage.has_value()) co_return dataset;
-    co_await Try(resolving.status());
-    if (scheduler.Now() >= told_at + options.heartbeat_interval) {
-      v1::WatchSyncResponse response;
-      response.set_controller(upstream.name());
-      *response.mutable_outage() = *outage;
-      co_await Try(send({call::Serialize(response)}));
-      told_at = scheduler.Now();
-    }
-    co_await Try(async::Sleep(scheduler, resolving, options.poll_interval));
-  }
-}
-
 }  // namespace
 
-Task<void> WatchSync(Hub& hub, amp::Upstream upstream, const v1::WatchSyncRequest& request,
-                     call::Send send) {
-  const auto dataset = co_await Try(ResolveThroughOutage(hub.options(), upstream, request, send));
-  SyncStream stream(hub, upstream, co_await Try(SyncGoal::Of(request, *dataset)),
-                    *dataset);
+Task<void> WatchSync(Hub& hub, const fleet::Fleet& fleet, Call call,
+                     const v1::WatchSyncRequest& request, call::Send send) {
+  co_await Try(CheckSyncRequest(request));
+  SyncStream stream(hub, fleet.scheduler(), call, request,
+                    co_await Try(SyncLookup::Hold(hub, fleet, call, request)));
   co_return co_await stream.Run(send);
 }
 

@@ -8,8 +8,8 @@ namespace {
 class SkippedSlotsTest : public StreamTest {
  protected:
   SkippedSlotsTest() {
-    eu.Register("acme/sol@1.0.0", absl::StrReplaceAll(RawManifest(100),
-                                                      {{"evm-rpc", "solana"},
+    eu.Register("acme/sol@1.0.0",
+                absl::StrReplaceAll(RawManifest(100), {{"evm-rpc", "solana"},
                                                        {"\"blocks\"", "\"block_headers\""},
                                                        {"\"logs\"", "\"messages\""}}));
     eu.Register("acme/fees@1.0.0", DerivedManifest("acme/sol@1.0.0", "block_headers"));

@@ -129,7 +129,8 @@ v1::GetDatasetStatsResponse DecodeStats(json::Value reply, const std::string& co
   return stats;
 }
 
-v1::GetDatasetStatsResponse StatsFromProgress(const v1::JobProgress& progress) {
+v1::GetDatasetStatsResponse StatsFromProgress(const v1::JobProgress& progress,
+                                              absl::Duration clock_offset) {
   v1::GetDatasetStatsResponse stats;
   *stats.mutable_job() = progress.job();
   stats.set_job_status(progress.job_status());
@@ -140,8 +141,8 @@ v1::GetDatasetStatsResponse StatsFromProgress(const v1::JobProgress& progress) {
     *table.mutable_synced_ranges() = source.synced_ranges();
     if (!source.has_lag()) continue;
     *table.mutable_data_lag() = source.lag();
-    *table.mutable_data_synced_through() =
-        call::ToProto(call::FromProto(progress.observed_at()) - call::FromProto(source.lag()));
+    *table.mutable_data_synced_through() = call::ToProto(
+        call::FromProto(progress.observed_at()) + clock_offset - call::FromProto(source.lag()));
   }
   return stats;
 }
@@ -177,8 +178,8 @@ Task<v1::GetDatasetStatsResponse> GetStats(Upstream upstream, DatasetRef dataset
                          ? ": deploy it first"
                          : ". Its tables remain, but Amp reports on them only through a job"));
   }
-  co_return StatsFromProgress(
-      (co_await Try(GetProgress(upstream, deployment.job()->id()))).progress);
+  const ProgressReading reading = co_await Try(GetProgress(upstream, deployment.job()->id()));
+  co_return StatsFromProgress(reading.progress, upstream.controller->clock_offset());
 }
 
 }  // namespace ampgw::amp

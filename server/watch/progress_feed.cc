@@ -12,6 +12,15 @@ ProgressFeed::ProgressFeed(const std::shared_ptr<JobFeed>& job)
 }
 
 void ProgressFeed::NoteJob() {
+  if (context().down) {
+    outage_at_ = NextTick();
+  } else if (outage_at_ != 0) {
+    job_.Refresh(outage_at_);
+    if (job_.IsFresh(outage_at_)) {
+      outage_at_ = 0;
+      RetryNow();
+    }
+  }
   if (job_.known() && std::exchange(job_state_, job_.stamp()) != job_.stamp()) RetryNow();
 }
 
@@ -21,6 +30,7 @@ Task<void> ProgressFeed::Read() {
   const absl::Time asked_at = scheduler().Now();
   absl::StatusOr<amp::ProgressReading> answer = co_await amp::GetProgress(upstream(), job.id());
   if (!answer.ok() && !absl::IsNotFound(answer.status())) co_return answer.status();
+  if (outage_at_ != 0) co_return absl::OkStatus();
   const auto has_status = [&answer](const v1::Job& state) {
     return answer->progress.job_status_text() == state.status_text();
   };

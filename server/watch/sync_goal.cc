@@ -107,13 +107,13 @@ bool SyncGoal::HasEveryTable(const v1::JobProgress& progress) const {
                     [](const auto& name, const auto& table) { return name == table.name(); });
 }
 
-bool SyncGoal::HoldsOn(const v1::JobProgress& progress, const v1::Job& job,
-                       absl::Duration age) const {
+bool SyncGoal::HoldsOn(const v1::JobProgress& progress, const v1::Job& job, absl::Duration age,
+                       absl::Duration clock_offset) const {
   if (request_.has_until_completed() && job.status() != v1::JOB_STATUS_COMPLETED &&
       !TriedEverySlot(job)) {
     return false;
   }
-  const absl::Time observed_at = call::FromProto(progress.observed_at());
+  const absl::Time observed_at = call::FromProto(progress.observed_at()) + clock_offset;
   return HasEveryTable(progress) &&
          std::all_of(progress.tables().begin(), progress.tables().end(),
                      [&](const auto& table) { return HoldsOnTable(table, job, observed_at, age); });
@@ -145,8 +145,9 @@ bool SyncGoal::HoldsOnTable(const v1::TableProgress& table, const v1::Job& job,
   return !runs.empty() && std::all_of(runs.begin(), runs.end(), holds);
 }
 
-std::string SyncGoal::Shortfall(const v1::JobProgress& progress, const v1::Job& job) const {
-  const absl::Time observed_at = call::FromProto(progress.observed_at());
+std::string SyncGoal::Shortfall(const v1::JobProgress& progress, const v1::Job& job,
+                                absl::Duration clock_offset) const {
+  const absl::Time observed_at = call::FromProto(progress.observed_at()) + clock_offset;
   for (const std::string& name : tables_) {
     const auto table = std::find_if(progress.tables().begin(), progress.tables().end(),
                                     [&name](const auto& other) { return other.name() == name; });

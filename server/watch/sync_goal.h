@@ -37,12 +37,14 @@ class SyncGoal {
   // have no blocks.
   bool TriedEverySlot(const v1::Job& job) const;
 
-  // These take a narrowed reading.
+  // These take a narrowed reading. Amp's clock is ahead of ours by `clock_offset`.
   bool HasEveryTable(const v1::JobProgress& progress) const;
   // False when the watch has no condition. Lag has grown by `age` since the reading.
-  bool HoldsOn(const v1::JobProgress& progress, const v1::Job& job, absl::Duration age) const;
+  bool HoldsOn(const v1::JobProgress& progress, const v1::Job& job, absl::Duration age,
+               absl::Duration clock_offset) const;
   // Such as `table "logs" has blocks 0 to 49`: the first table on which it does not hold.
-  std::string Shortfall(const v1::JobProgress& progress, const v1::Job& job) const;
+  std::string Shortfall(const v1::JobProgress& progress, const v1::Job& job,
+                        absl::Duration clock_offset) const;
 
  private:
   SyncGoal(const v1::WatchSyncRequest& request, const v1::Dataset& dataset, bool skips_slots);

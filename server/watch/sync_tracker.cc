@@ -6,8 +6,10 @@
 
 namespace ampgw::watch {
 
-SyncTracker::SyncTracker(std::shared_ptr<Poller> poller, SyncGoal goal, std::function<void()> wake)
-    : poller_(std::move(poller)),
+SyncTracker::SyncTracker(std::shared_ptr<const controller::Controller> controller,
+                         std::shared_ptr<Poller> poller, SyncGoal goal, std::function<void()> wake)
+    : controller_(std::move(controller)),
+      poller_(std::move(poller)),
       goal_(std::move(goal)),
       wake_(std::move(wake)),
       deployment_(Poller::HoldDeployment(poller_, goal_.dataset())),
@@ -24,7 +26,8 @@ const Outage& SyncTracker::outage() const {
 std::optional<absl::Status> SyncTracker::Update() {
   if (const absl::Status chosen = ChooseJob(); !chosen.ok()) return chosen;
   SyncFacts facts{.deployment = deployment_->deployment(),
-                  .now = poller_->scheduler().WallTime(),
+                  .now = controller_->AmpTime(),
+                  .clock_offset = controller_->clock_offset(),
                   .job = FactsOf(job_),
                   .lost_job = lost_job_ != 0,
                   .grace_over = Now() >= grace_ends_at_};
@@ -49,7 +52,7 @@ std::optional<absl::Status> SyncTracker::Update() {
 }
 
 absl::Status SyncTracker::ChooseJob() {
-  if (job_.feed && job_.feed->gone()) {
+  if (job_.feed && (job_.feed->gone() || FillsOtherTables(job_.feed->job()))) {
     tables_ = {};
     job_ = {};
     lost_job_ = poller_->NextTick();
@@ -60,9 +63,14 @@ absl::Status SyncTracker::ChooseJob() {
     return absl::OkStatus();
   }
   const v1::Job* writer = deployment_->deployment().job();
+  if (writer != nullptr && FillsOtherTables(*writer)) writer = nullptr;
   if (writer != nullptr && (!job_.feed || job_.feed->id() != writer->id())) Follow(writer->id());
   waited_ |= !job_.feed;
   return absl::OkStatus();
+}
+
+bool SyncTracker::FillsOtherTables(const v1::Job& job) const {
+  return !job.manifest_hash().empty() && job.manifest_hash() != goal_.dataset().revision;
 }
 
 void SyncTracker::Follow(int64_t id) {
@@ -79,7 +87,7 @@ SyncTracker::HeldJob SyncTracker::HoldJob(int64_t id) {
 }
 
 SyncFacts::Job SyncTracker::FactsOf(HeldJob& job) {
-  if (!job.feed || !job.feed->ended().ok()) return {};
+  if (!job.feed || !job.feed->ended().ok() || FillsOtherTables(job.feed->job())) return {};
   const JobLog& log = job.feed->log();
   if (!job.failures_at_start) {
     job.feed->Refresh(joined_);

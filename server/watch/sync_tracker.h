@@ -15,7 +15,8 @@ namespace ampgw::watch {
 class SyncTracker {
  public:
   // `wake` runs when Update may have something new to say.
-  SyncTracker(std::shared_ptr<Poller> poller, SyncGoal goal, std::function<void()> wake);
+  SyncTracker(std::shared_ptr<const controller::Controller> controller,
+              std::shared_ptr<Poller> poller, SyncGoal goal, std::function<void()> wake);
 
   // Brings everything below up to date. Gives how the watch ends, if it does.
   std::optional<absl::Status> Update();
@@ -54,6 +55,8 @@ class SyncTracker {
 
   // An error is one that ends the watch.
   absl::Status ChooseJob();
+  // After a rebuild of the controller, an id can be that of a job for other tables.
+  bool FillsOtherTables(const v1::Job& job) const;
   void Follow(int64_t id);
   HeldJob HoldJob(int64_t id);
   // Empty until the job has been read for this watch.
@@ -65,6 +68,7 @@ class SyncTracker {
   void PlanWriterLookup(const SyncFacts& facts);
   absl::Time Now() const { return poller_->scheduler().Now(); }
 
+  const std::shared_ptr<const controller::Controller> controller_;
   const std::shared_ptr<Poller> poller_;
   const SyncGoal goal_;
   const std::function<void()> wake_;

@@ -21,7 +21,7 @@ absl::Status JobFailure(const SyncGoal& goal, const SyncFacts& facts, const Sync
                         absl::string_view reason, absl::string_view what) {
   const std::string tables =
       &job == &facts.own ? absl::StrCat("job ", facts.job.state->id(), " still has the tables")
-      : facts.progress   ? goal.Shortfall(*facts.progress, *job.state)
+      : facts.progress   ? goal.Shortfall(*facts.progress, *job.state, facts.clock_offset)
                          : "Amp cannot report its progress";
   const bool failed = reason == reason::kTooManyFailures || job.state->has_error();
   return goal.Failure(
@@ -106,7 +106,7 @@ Found FindOutcome(const SyncGoal& goal, const SyncFacts& facts) {
                      absl::StatusCode::kUnimplemented),
         0};
   }
-  if (!goal.HoldsOn(*facts.progress, *facts.job.state, facts.progress_age)) {
+  if (!goal.HoldsOn(*facts.progress, *facts.job.state, facts.progress_age, facts.clock_offset)) {
     return FindObstacle(goal, facts);
   }
   if (goal.request().has_until_completed()) return FindCompletion(goal, facts);

@@ -37,8 +37,9 @@ struct SyncFacts {
   };
 
   const amp::Deployment& deployment;
-  // On Amp's clock.
+  // On Amp's clock, which is ahead of ours by the offset.
   absl::Time now;
+  absl::Duration clock_offset = {};
   FreshSet fresh = 0;
   // The job that the watch follows, and the AwaitedOwnJob.
   Job job = {};

@@ -66,7 +66,9 @@ class SyncStream : public Stream {
     heading.set_controller(target.controller->name());
     heading.set_dataset(goal->dataset().ToString());
     heading_ = call::Serialize(heading);
-    tracker_.emplace(hub_.HoldPoller({target.controller, call_}), *std::move(goal), Waker());
+    tracker_.emplace(target.controller, hub_.HoldPoller({target.controller, call_}),
+                     *std::move(goal), Waker());
+    controller_ = target.controller;
     on_lookup_change_ = nullptr;
     greet_by_ = Now() + options().poll_interval / 2;
     return absl::OkStatus();
@@ -77,8 +79,9 @@ class SyncStream : public Stream {
     if (std::exchange(jobs_followed_, tracker_->jobs_followed()) == tracker_->jobs_followed())
       return;
     // A job that was read at once needs no comparison of Amp's clock with ours.
-    place_ =
-        late_ || tracker_->waited() ? job.log().PlaceAfter(began_at_) : job.log().events().size();
+    place_ = late_ || tracker_->waited()
+                 ? job.log().PlaceAfter(began_at_ + controller_->clock_offset())
+                 : job.log().events().size();
     job_version_ = 0;
   }
 
@@ -113,6 +116,7 @@ class SyncStream : public Stream {
   const absl::Time began_at_;
 
   // These are set once the target is known.
+  std::shared_ptr<controller::Controller> controller_;
   std::optional<SyncTracker> tracker_;
   absl::Time greet_by_;
   call::Bytes heading_;

@@ -64,7 +64,7 @@ TEST_P(SyncConnectTest, FailuresWhileConnectingAreAnOutage) {
   const std::string by_job = absl::StrCat("sync_job { controller: 'eu' id: ", job, " }");
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"dataset: 'acme/eth' controller: 'eu'", revision},
-      {"dataset: 'acme/eth' network: 'devnet'", revision + "/manifest"},
+      {"dataset: 'acme/eth' network: 'devnet'", "/manifests/{hash}"},
       {"dataset: 'acme/eth'", "/datasets/{namespace}/{name}/versions"},
       {by_job, "/jobs/{id}"}};
   for (const auto& [target, route] : cases) {
@@ -76,7 +76,7 @@ TEST_P(SyncConnectTest, FailuresWhileConnectingAreAnOutage) {
           *RequestFor(*v1::WatchSyncResponse::descriptor(), target + " until_block: 9"), {});
       EXPECT_TRUE(StaysOpen(watch, 6));
       EXPECT_TRUE(InOutage(watch));
-      eu.Do("DELETE", "/_sim/faults");
+      eu.ClearFaults();
       EXPECT_THAT(EndOf(watch, 40), IsOk());
       EXPECT_FALSE(InOutage(watch));
     }

@@ -31,14 +31,13 @@ TEST_P(SkippedSlotsTest, AJobThatStartsAndEndsOnSkippedSlotsHasItsData) {
   const SyncWatch middle = Sync("until_block: 150");
   const SyncWatch end = Sync("until_block: 199");
   const SyncWatch completed = Sync("until_completed: true");
-  const SyncWatch beyond = Sync("until_block: 200");
   EXPECT_THAT(EndOf(middle, 10), IsOk());
   EXPECT_THAT(EndOf(end, 10), IsOk());
   ASSERT_THAT(EndOf(completed), IsOk());
   EXPECT_EQ(completed.last().job().status(), v1::JOB_STATUS_FATAL);
   EXPECT_EQ(completed.last().progress().tables(0).start_block(), 101);
   EXPECT_EQ(completed.last().progress().tables(0).current_block(), 197);
-  EXPECT_THAT(EndOf(beyond), Fails(kFailedPrecondition, "SETTLED_SHORT"));
+  EXPECT_THAT(EndOf(Sync("until_block: 200")), Fails(kFailedPrecondition, "SETTLED_SHORT"));
 }
 
 TEST_P(SkippedSlotsTest, OnlyAJobThatTriedTheLastSlotsShowsThatTheyWereSkipped) {

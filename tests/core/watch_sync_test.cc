@@ -231,6 +231,44 @@ TEST_P(WatchSyncTest, UntilLagIsJudgedOnTheUnbrokenRangeAndAFreshReading) {
   EXPECT_THAT(Outcome(watch), IsOk());
 }
 
+TEST_P(WatchSyncTest, LagAndEventsAreTakenOnAmpsClock) {
+  clock.wall_offset = absl::Seconds(30);
+  eu.Register("acme/eth@1.0.0", RawManifest());
+  const SyncWatch watch = Sync("until_block: 9 wait_for_job: true");
+  Pass(3);
+  const int64_t job = RunningJob();
+  // With a gap, the lag comes from the first range's timestamp.
+  Fill(job, "[0, 49], [900, 999]", "*", 2);
+  ASSERT_THAT(Outcome(watch), IsOk());
+  EXPECT_EQ(EventIds(watch), LogOf(job));
+  if (GetParam() != "2026-03") EXPECT_THAT(Outcome(Sync("until_lag { seconds: 10 }")), IsOk());
+}
+
+TEST_P(WatchSyncTest, AJobOfARebuiltControllerIsNotTakenForTheOldOne) {
+  const int64_t job = RunningJob();
+  const SyncWatch open = SyncOf(job, "until_block: 9");
+  Pass(0.5);
+  eu.listening = false;
+  Pass(3);
+  eu.Do("POST", "/_sim/reset");
+  ASSERT_EQ(RunningJob("acme/eth@1.0.0", "{}", 1), job);
+  Fill(job, "[0, 99]");
+  Fail("/jobs/{id}", R"("delay_ms": 3000)");
+  eu.listening = true;
+  EXPECT_THAT(EndOf(open, 20), GivesUp("JOB_DELETED"));
+
+  // It is rebuilt between a new watch's lookup and its first poll of the job.
+  eu.ClearFaults();
+  bool rebuilt = false;
+  eu.tamper = [&](const ampsim::Request& request, ampsim::Reply&) {
+    if (!absl::StartsWith(request.target, "/datasets/") || std::exchange(rebuilt, true)) return;
+    eu.Do("POST", "/_sim/reset");
+    Fill(RunningJob("acme/eth@1.0.0", "{}", 2), "[0, 99]");
+  };
+  EXPECT_THAT(Outcome(SyncOf(job, "until_block: 9")), GivesUp("JOB_DELETED"));
+  eu.tamper = nullptr;
+}
+
 TEST_P(WatchSyncTest, BadRequestsAreRefused) {
   const int64_t job = RunningJob();
   for (const char* rest : {"tables: 'nope'", "network: 'mars'", "until_completed: false",

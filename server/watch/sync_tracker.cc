@@ -2,13 +2,21 @@
 
 #include <algorithm>
 
+#include "server/auth/rights.h"
+#include "server/call/error.h"
 #include "server/call/proto_time.h"
+#include "server/call/reasons.h"
 
 namespace ampgw::watch {
 
-SyncTracker::SyncTracker(std::shared_ptr<const controller::Controller> controller,
-                         std::shared_ptr<Poller> poller, SyncGoal goal, std::function<void()> wake)
-    : controller_(std::move(controller)),
+absl::Status CheckMayWatch(const Call& call, absl::string_view dataset) {
+  return auth::RequireRole(call.caller(), dataset.substr(0, dataset.find('/')), call::Role::kReader,
+                           "watching this sync");
+}
+
+SyncTracker::SyncTracker(amp::Upstream upstream, std::shared_ptr<Poller> poller, SyncGoal goal,
+                         std::function<void()> wake)
+    : upstream_(std::move(upstream)),
       poller_(std::move(poller)),
       goal_(std::move(goal)),
       wake_(std::move(wake)),
@@ -26,19 +34,25 @@ const Outage& SyncTracker::outage() const {
 std::optional<absl::Status> SyncTracker::Update() {
   if (const absl::Status chosen = ChooseJob(); !chosen.ok()) return chosen;
   SyncFacts facts{.deployment = deployment_->deployment(),
-                  .now = controller_->AmpTime(),
-                  .clock_offset = controller_->clock_offset(),
+                  .now = upstream_.controller->AmpTime(),
+                  .clock_offset = upstream_.controller->clock_offset(),
                   .job = FactsOf(job_),
                   .lost_job = lost_job_ != 0,
                   .grace_over = Now() >= grace_ends_at_};
   if (job_.feed) {
     if (facts.job.state == nullptr) return std::nullopt;
+    const absl::Status allowed = CheckMayWatch(upstream_.call, facts.job.state->dataset());
+    if (!allowed.ok()) return allowed;
     AddProgress(facts);
   }
   AddOwnJob(facts);
   facts.fresh = CheckFresh(0);
 
   const SyncVerdict verdict = JudgeSync(goal_, facts);
+  if (verdict.end && call::HasReason(*verdict.end, reason::kTakenOver) &&
+      !upstream_.call.caller().MayRead(facts.deployment.writer->dataset())) {
+    return goal_.Failure(reason::kTakenOver, "a job of another namespace has taken the tables");
+  }
   if (verdict.end.has_value()) return verdict.end;
   CheckFresh(verdict.needs);
   PlanWriterLookup(facts);
@@ -52,7 +66,12 @@ std::optional<absl::Status> SyncTracker::Update() {
 }
 
 absl::Status SyncTracker::ChooseJob() {
-  if (job_.feed && (job_.feed->gone() || FillsOtherTables(job_.feed->job()))) {
+  // The job that a shared feed lost to a rebuild may not be the one that this caller means.
+  if (job_.feed && !job_.failures_at_start && absl::IsOutOfRange(job_.feed->ended())) {
+    Follow(job_.feed->id());
+  }
+  if (job_.feed &&
+      (job_.feed->gone() || (job_.feed->IsFresh(joined_) && FillsOtherTables(job_.feed->job())))) {
     tables_ = {};
     job_ = {};
     lost_job_ = poller_->NextTick();
@@ -87,11 +106,12 @@ SyncTracker::HeldJob SyncTracker::HoldJob(int64_t id) {
 }
 
 SyncFacts::Job SyncTracker::FactsOf(HeldJob& job) {
-  if (!job.feed || !job.feed->ended().ok() || FillsOtherTables(job.feed->job())) return {};
+  if (!job.feed || !job.feed->ended().ok()) return {};
   const JobLog& log = job.feed->log();
   if (!job.failures_at_start) {
     job.feed->Refresh(joined_);
     if (!job.feed->IsFresh(joined_) || !job.feed->log_complete()) return {};
+    if (FillsOtherTables(job.feed->job())) return {};
     job.failures_at_start = log.FailuresInRun();
   }
   return {&job.feed->job(), log.FailuresInRun(), *job.failures_at_start,

@@ -12,11 +12,15 @@
 
 namespace ampgw::watch {
 
+// PERMISSION_DENIED unless the caller may read `dataset`, a name or a namespace. Pollers are
+// shared, so each stream checks for its own reader.
+absl::Status CheckMayWatch(const Call& call, absl::string_view dataset);
+
 class SyncTracker {
  public:
   // `wake` runs when Update may have something new to say.
-  SyncTracker(std::shared_ptr<const controller::Controller> controller,
-              std::shared_ptr<Poller> poller, SyncGoal goal, std::function<void()> wake);
+  SyncTracker(amp::Upstream upstream, std::shared_ptr<Poller> poller, SyncGoal goal,
+              std::function<void()> wake);
 
   // Brings everything below up to date. Gives how the watch ends, if it does.
   std::optional<absl::Status> Update();
@@ -68,7 +72,7 @@ class SyncTracker {
   void PlanWriterLookup(const SyncFacts& facts);
   absl::Time Now() const { return poller_->scheduler().Now(); }
 
-  const std::shared_ptr<const controller::Controller> controller_;
+  const amp::Upstream upstream_;
   const std::shared_ptr<Poller> poller_;
   const SyncGoal goal_;
   const std::function<void()> wake_;

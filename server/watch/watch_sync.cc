@@ -1,5 +1,6 @@
 #include "server/watch/watch_sync.h"
 
+#include "server/call/error.h"
 #include "server/watch/job_pieces.h"
 #include "server/watch/stream.h"
 #include "server/watch/sync_lookup.h"
@@ -27,7 +28,7 @@ class SyncStream : public Stream {
       if (!lookup_->ended().ok()) return lookup_->ended();
       const absl::StatusOr<SyncTarget>* target = lookup_->Answer(round_);
       if (target == nullptr) return AwaitTarget(heartbeat);
-      if (!target->ok()) return target->status();
+      if (!target->ok()) return Refusal(target->status());
       if (const absl::Status started = Track(**target); !started.ok()) return started;
     }
     const std::optional<absl::Status> verdict = tracker_->Update();
@@ -59,15 +60,25 @@ class SyncStream : public Stream {
     return {call::Wire{call::Serialize(response)}};
   }
 
+  // The error may name the job's dataset, which this reader may have no right to.
+  absl::Status Refusal(const absl::Status& error) const {
+    const bool may_name = !request_.has_sync_job() || call_.caller().ReadsAll();
+    if (may_name || !(absl::IsNotFound(error) || absl::IsInvalidArgument(error))) return error;
+    return call::Error(error.code(), call::InfoOf(error),
+                       "sync_job is not found, fills no tables, or is on another network");
+  }
+
   absl::Status Track(const SyncTarget& target) {
+    const amp::Upstream upstream{target.controller, call_};
+    absl::Status allowed = CheckMayWatch(call_, target.dataset->namespace_());
+    if (!allowed.ok()) return allowed;
     absl::StatusOr<SyncGoal> goal = SyncGoal::Of(request_, *target.dataset, target.skips_slots);
     if (!goal.ok()) return goal.status();
     v1::WatchSyncResponse heading;
     heading.set_controller(target.controller->name());
     heading.set_dataset(goal->dataset().ToString());
     heading_ = call::Serialize(heading);
-    tracker_.emplace(target.controller, hub_.HoldPoller({target.controller, call_}),
-                     *std::move(goal), Waker());
+    tracker_.emplace(upstream, hub_.HoldPoller(upstream), *std::move(goal), Waker());
     controller_ = target.controller;
     on_lookup_change_ = nullptr;
     greet_by_ = Now() + options().poll_interval / 2;
@@ -138,6 +149,11 @@ class SyncStream : public Stream {
 Task<void> WatchSync(Hub& hub, const fleet::Fleet& fleet, Call call,
                      const v1::WatchSyncRequest& request, call::Send send) {
   co_await Try(CheckSyncRequest(request));
+  if (request.has_dataset()) {
+    const amp::DatasetRef named =
+        co_await Try(amp::ParseDataset(request.dataset(), amp::RevisionRule::kLatestByDefault));
+    co_await Try(CheckMayWatch(call, named.ns));
+  }
   SyncStream stream(hub, fleet.scheduler(), call, request,
                     co_await Try(SyncLookup::Hold(hub, fleet, call, request)));
   co_return co_await stream.Run(send);

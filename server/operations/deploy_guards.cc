@@ -116,7 +116,7 @@ Task<void> RequireOwnTables(amp::Upstream upstream, amp::DatasetRef pinned) {
   const amp::Deployment deployment = co_await Try(amp::FindDeployment(upstream, pinned));
   const auto& [own, writer, revisions] = deployment;
   if (!own || !writer || own->id() == writer->id() || own->status() != v1::JOB_STATUS_RUNNING ||
-      deployment.MayBeClaimedBy(*own, upstream.scheduler().WallTime())) {
+      deployment.MayBeClaimedBy(*own, upstream.controller->AmpTime())) {
     co_return absl::OkStatus();
   }
   co_return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kTakenOver,

@@ -111,7 +111,7 @@ Task<SyncFacts> ReadSyncFacts(amp::Upstream upstream, v1::Dataset dataset) {
   const auto deployments = co_await Try(amp::FindDeployments(upstream, pinned));
   SyncFacts facts{pinned.back().Dataset(),
                   co_await Try(TableFactsOf(upstream, dataset, deployments.back()))};
-  facts.at = now;
+  facts.at = now + upstream.controller->clock_offset();
   std::optional<v1::Job>& job = facts.tables.deployment.own;
   if (!job.has_value()) co_return facts;
 

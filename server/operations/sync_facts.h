@@ -47,7 +47,7 @@ struct SyncFacts {
   uint32_t lifetime_attempts = 0;
   // Only of a derived dataset whose job is RUNNING. Static and deleted ones are left out.
   std::vector<DependencyFacts> dependencies = {};
-  // On the wall clock.
+  // When the look began, on Amp's clock.
   absl::Time at = {};
 };
 

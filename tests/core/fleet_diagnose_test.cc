@@ -58,6 +58,13 @@ TEST_P(Diagnosing, WaitingForWorker) {
   EXPECT_EQ(found.attempts(), 1);
 }
 
+TEST_P(Diagnosing, AgesGoByAmpsClock) {
+  clock.wall_offset = absl::Hours(1);
+  eu.Set(R"({"manual": true})");
+  eu.Transition(Sync(), "ERROR");
+  EXPECT_THAT(Diagnose().advice(), testing::ContainsRegex("due in [1-3]s"));
+}
+
 TEST_P(Diagnosing, WorkerDeadThoughTheLagIsFresh) {
   Sync();
   clock.Advance(Seconds(1));

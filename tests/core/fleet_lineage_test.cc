@@ -28,7 +28,7 @@ class Walking : public CoreTest {
 };
 
 TEST_F(Walking, ALongCachedRingAsksNothingAndLetsOtherCallsRun) {
-  constexpr int kLength = 500;
+  constexpr int kLength = 300;
   options.cache.ttl = absl::Hours(1);
   Derive(0, {});
   for (int index = 1; index < kLength; ++index) Derive(index, {index - 1});

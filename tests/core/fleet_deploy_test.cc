@@ -184,9 +184,7 @@ TEST_F(OneController, ATokenThatIsLimitedToANamespaceDeploysAndDiagnosesInIt) {
   eu.Register("acme/gas@1.0.0",
               absl::StrReplaceAll(DerivedManifest("acme/eth@1.0.0"),
                                   {{R"("src":)", R"("base":"other/base@1.0.0","src":)"}}));
-  for (const char* route : {"/workers", "/jobs", "/revisions", "/datasets/other/*/versions/*"}) {
-    eu.Fault(StrCat(R"({"status": 403, "route": ")", route, "\"}"));
-  }
+  eu.Set(R"({"scoped_tokens": {"acme-token": ["acme"]}})");
   OptionsOf("eu").forward_token = true;
   const CallOptions acme{.amp_tokens = {{"eu", "acme-token"}}};
   const std::string gas = R"(dataset: "acme/gas@1.0.0")";

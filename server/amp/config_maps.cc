@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "server/amp/size_limits.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
@@ -56,6 +57,26 @@ const controller::InferredRoutes& RoutesOf(const Upstream& upstream) {
   return upstream.controller->options().routes;
 }
 
+// The id in a caller's `if_match`, which may be in quotes already. It becomes a header.
+absl::StatusOr<std::string> ParseGeneration(absl::string_view if_match) {
+  constexpr size_t kMaxGenerationBytes = 256;
+  absl::string_view id = if_match;
+  if (id.size() > 2 && id.front() == '"' && id.back() == '"') id = id.substr(1, id.size() - 2);
+  const auto allowed = [](char byte) { return absl::ascii_isgraph(byte) && byte != '"'; };
+  if (id.size() <= kMaxGenerationBytes && std::all_of(id.begin(), id.end(), allowed)) {
+    return std::string(id);
+  }
+  return call::InvalidRequest(
+      absl::StrCat("if_match ", call::Quoted(if_match), " is not the id of a generation"));
+}
+
+absl::Status ConfigMapChanged(const Upstream& upstream, const v1::ConfigMap& map) {
+  return upstream.Error(
+      absl::StatusCode::kAborted, reason::kConfigMapChanged,
+      absl::StrCat("config map ", map.namespace_(), "/", map.name(), " is no longer at generation ",
+                   map.id(), ": read it again, and apply your change to that"));
+}
+
 }  // namespace
 
 Task<std::vector<v1::ConfigMap>> ListConfigMaps(Upstream upstream, std::string ns) {
@@ -73,30 +94,31 @@ Task<v1::ConfigMap> GetConfigMap(Upstream upstream, std::string ns, std::string 
 }
 
 Task<v1::ConfigMap> PutConfigMap(Upstream upstream, v1::ConfigMap map) {
-  constexpr size_t kMaxGenerationBytes = 256;
-  // It becomes a header.
-  if (map.id().size() > kMaxGenerationBytes ||
-      !std::all_of(map.id().begin(), map.id().end(), absl::ascii_isgraph)) {
-    co_return call::InvalidRequest(
-        absl::StrCat("if_match ", call::Quoted(map.id()), " is not the id of a generation"));
-  }
-  const json::Document data = co_await Try(upstream.ParseDocument("data_json", map.data_json()));
+  map.set_id(co_await Try(ParseGeneration(map.id())));
+  // A read has it in `{"data": ...}`.
+  const json::Document data =
+      co_await Try(ParseStoredDocument(upstream, "data_json", map.data_json(), 1));
   // The names are in the body too, for a write route that lacks them.
   json::Object body;
   body.String("namespace", map.namespace_()).String("name", map.name()).String("kind", map.kind());
   Request request(RoutesOf(upstream).config_map_write_method, RoutesOf(upstream).config_map_write,
                   {{"namespace", map.namespace_()}, {"name", map.name()}});
   request.Body(body.Raw("data", data.root().Json()).Json());
-  request.if_match = map.id();
+  if (!map.id().empty()) {
+    // The header is inferred, and an Amp that does not know it would write regardless.
+    const absl::StatusOr<v1::ConfigMap> current =
+        co_await GetConfigMap(upstream, map.namespace_(), map.name());
+    if (!absl::IsNotFound(current.status())) co_await Try(current.status());
+    if (!current.ok() || current->id() != map.id()) co_return ConfigMapChanged(upstream, map);
+    // An entity tag is in quotes: RFC 9110, section 8.8.3.
+    request.if_match = absl::StrCat("\"", map.id(), "\"");
+  }
 
   absl::StatusOr<v1::ConfigMap> written =
       co_await IfSupported(upstream, Write<v1::ConfigMap>(upstream, request, {}, DecodeConfigMap));
-  if (!absl::IsAborted(written.status())) co_return written;
   // Amp's code for this is not known, and callers need one to branch on.
-  co_return upstream.Error(
-      absl::StatusCode::kAborted, reason::kConfigMapChanged,
-      absl::StrCat("config map ", map.namespace_(), "/", map.name(), " is no longer at generation ",
-                   map.id(), ": read it again, and apply your change to that"));
+  if (absl::IsAborted(written.status())) co_return ConfigMapChanged(upstream, map);
+  co_return written;
 }
 
 Task<void> DeleteConfigMap(Upstream upstream, std::string ns, std::string name) {

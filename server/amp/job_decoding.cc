@@ -1,10 +1,12 @@
 #include "server/amp/job_decoding.h"
 
-#include <algorithm>
+#include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "server/amp/jobs.h"
+#include "server/amp/size_limits.h"
 #include "server/call/proto_time.h"
 #include "server/controller/scrub.h"
 
@@ -37,16 +39,50 @@ void DecodeDescriptor(json::Value descriptor, v1::Job& job) {
   }
 }
 
-void AddCause(json::Value text, v1::JobError& error) {
-  const std::string cause = controller::WithoutRepeats(controller::ScrubUrls(TextIfAny(text)));
-  if (cause.empty() || std::count(error.causes().begin(), error.causes().end(), cause) > 0) return;
-  error.add_causes(cause);
-  error.set_summary(cause);
+// Amp's message, then its stack trace, without repeats.
+void AddCauses(const std::vector<json::Value>& texts, v1::JobError& error) {
+  absl::flat_hash_set<absl::string_view> seen;
+  for (const json::Value text : texts) {
+    std::string cause = controller::WithoutRepeats(controller::ScrubUrls(TextIfAny(text)));
+    if (cause.empty() || seen.contains(cause)) continue;
+    error.add_causes(std::move(cause));
+    seen.insert(*error.causes().rbegin());
+  }
+  if (!error.causes().empty()) error.set_summary(*error.causes().rbegin());
+}
+
+v1::JobError ErrorOfDetail(json::Value detail) {
+  v1::JobError error;
+  if (!detail.is_object()) {
+    AddCauses({detail}, error);
+    return error;
+  }
+  error.set_error_code(TextIfAny(detail["error_code"]));
+  std::vector<json::Value> causes = {detail["error_message"]};
+  if (const json::Value context = detail["error_context"]; context.is_object()) {
+    if (const json::Value trace = context["stack_trace"]; trace.is_array()) {
+      const std::vector<json::Value> lines = trace.Items();
+      causes.insert(causes.end(), lines.begin(), lines.end());
+    }
+    int64_t attempt = 0;
+    uint64_t block = 0;
+    if (IntegerIfAny(context["attempt_index"], attempt)) error.set_attempt_index(attempt);
+    if (IntegerIfAny(context["block_range_start"], block)) error.set_block_range_start(block);
+    if (IntegerIfAny(context["block_range_end"], block)) error.set_block_range_end(block);
+  }
+  AddCauses(causes, error);
+  return error;
 }
 
 }  // namespace
 
 v1::Job DecodeJob(json::Value job, const std::string& controller) {
+  v1::Job decoded = DecodeWholeJob(job, controller);
+  Shorten(decoded, kMaxItemBytes);
+  return decoded;
+}
+
+v1::Job DecodeWholeJob(json::Value job, const std::string& controller) {
   v1::Job decoded;
   decoded.set_controller(controller);
   decoded.set_id(job["id"].Int64());
@@ -77,27 +113,23 @@ v1::JobEvent DecodeEvent(json::Value event) {
   decoded.set_status(ParseJobStatus(decoded.status_text()));
   *decoded.mutable_created_at() = call::ToProto(event["created_at"].Time());
   decoded.set_node_id(event["node_id"].StringOrEmpty());
+  Shorten(decoded, kMaxItemBytes);
   return decoded;
 }
 
 v1::JobError DecodeJobError(json::Value detail) {
-  v1::JobError error;
-  if (!detail.is_object()) {
-    AddCause(detail, error);
-    return error;
-  }
-  error.set_error_code(TextIfAny(detail["error_code"]));
-  AddCause(detail["error_message"], error);
-  const json::Value context = detail["error_context"];
-  if (!context.is_object()) return error;
-  if (const json::Value trace = context["stack_trace"]; trace.is_array()) {
-    for (const json::Value line : trace.Items()) AddCause(line, error);
-  }
-  int64_t attempt = 0;
-  uint64_t block = 0;
-  if (IntegerIfAny(context["attempt_index"], attempt)) error.set_attempt_index(attempt);
-  if (IntegerIfAny(context["block_range_start"], block)) error.set_block_range_start(block);
-  if (IntegerIfAny(context["block_range_end"], block)) error.set_block_range_end(block);
+  v1::JobError error = ErrorOfDetail(detail);
+  Shorten(error, kMaxItemBytes);
+  return error;
+}
+
+v1::JobError DecodeWholeJobError(json::Value detail) {
+  v1::JobError error = ErrorOfDetail(detail);
+  // With room for the job or the event around it.
+  if (error.ByteSizeLong() + kMaxItemBytes <= kMaxResponseBytes) return error;
+  std::string summary = error.summary();
+  Shorten(error, kMaxItemBytes);
+  error.set_summary(std::move(summary));
   return error;
 }
 

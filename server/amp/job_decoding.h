@@ -10,11 +10,15 @@
 
 namespace ampgw::amp {
 
+// Jobs, events and errors are cut to kMaxItemBytes, except by the two that say Whole.
 v1::Job DecodeJob(json::Value job, const std::string& controller);
+v1::Job DecodeWholeJob(json::Value job, const std::string& controller);
 // A reply's `jobs`.
 std::vector<v1::Job> DecodeJobs(json::Value reply, const std::string& controller);
 v1::JobEvent DecodeEvent(json::Value event);
 // The `detail` of a failure. It takes any shape, so that a strange error cannot hide its event.
 v1::JobError DecodeJobError(json::Value detail);
+// If the whole is too much for a response, the summary is kept before the other causes.
+v1::JobError DecodeWholeJobError(json::Value detail);
 
 }  // namespace ampgw::amp

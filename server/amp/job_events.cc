@@ -14,8 +14,22 @@ int64_t MicrosOf(const google::protobuf::Timestamp& time) {
   return absl::ToUnixMicros(call::FromProto(time));
 }
 
-Task<v1::JobEvent> FetchFailure(Upstream upstream, int64_t job_id, int64_t event_id) {
-  co_return (co_await Try(GetEvent(std::move(upstream), job_id, event_id))).event;
+Request EventRequest(int64_t job_id, int64_t event_id) {
+  return {"GET", "/jobs/{id}/events/{event_id}", {{"id", job_id}, {"event_id", event_id}}};
+}
+
+v1::JobEvent DecodeWithError(json::Value reply, v1::JobError (*decode_error)(json::Value)) {
+  v1::JobEvent event = DecodeEvent(reply);
+  if (IsFailure(event.status()) && reply["detail"].present()) {
+    *event.mutable_error() = decode_error(reply["detail"]);
+  }
+  return event;
+}
+
+Task<v1::JobEvent> FetchFailure(const Upstream& upstream, int64_t job_id, int64_t event_id) {
+  return Read<v1::JobEvent>(
+      upstream, EventRequest(job_id, event_id),
+      [](json::Value reply, const std::string&) { return DecodeWithError(reply, DecodeJobError); });
 }
 
 // The key has the event's time, since a rebuilt controller uses the same ids again.
@@ -24,7 +38,7 @@ Task<Shared<v1::JobEvent>> CachedFailure(Upstream upstream, int64_t job_id,
   return Cached<v1::JobEvent>(
       std::move(upstream), std::string(kContentGroup),
       absl::StrCat("event ", job_id, " ", event.id(), " ", MicrosOf(event.created_at())),
-      [job_id, id = event.id()](Upstream own) { return FetchFailure(std::move(own), job_id, id); });
+      [job_id, id = event.id()](const Upstream& own) { return FetchFailure(own, job_id, id); });
 }
 
 // Null for a cause that is left out.
@@ -46,6 +60,21 @@ Task<v1::JobEvent> FetchLastFailure(Upstream upstream, int64_t job_id, int64_t u
       failure != events.rbegin() && MicrosOf(events.back().created_at()) <= updated_micros;
   if (failure == events.rend() || of_earlier_run) co_return absl::NotFoundError("no failure");
   co_return *co_await Try(CachedFailure(upstream, job_id, *failure));
+}
+
+// The failure event that explains a failed job. Null if there is none.
+Task<Shared<v1::JobEvent>> LastFailure(Upstream upstream, const v1::Job& job) {
+  const int64_t updated = MicrosOf(job.updated_at());
+  absl::StatusOr<Shared<v1::JobEvent>> failure = co_await Cached<v1::JobEvent>(
+      upstream, std::string(kContentGroup), absl::StrCat("failure ", job.id(), " ", updated),
+      [id = job.id(), updated](Upstream own) {
+        return FetchLastFailure(std::move(own), id, updated);
+      });
+  // A cause that Amp has lost, or cannot read, must not hide the job.
+  if (absl::IsNotFound(failure.status()) || absl::IsInternal(failure.status())) {
+    co_return Shared<v1::JobEvent>();
+  }
+  co_return failure;
 }
 
 }  // namespace
@@ -72,16 +101,10 @@ Task<std::vector<v1::JobEvent>> ListEvents(Upstream upstream, int64_t job_id,
 
 Task<EventDetail> GetEvent(Upstream upstream, int64_t job_id, int64_t event_id) {
   return Read<EventDetail>(
-      upstream,
-      Request("GET", "/jobs/{id}/events/{event_id}", {{"id", job_id}, {"event_id", event_id}}),
-      [](json::Value reply, const std::string&) {
-        EventDetail decoded{DecodeEvent(reply), ""};
-        if (const json::Value detail = reply["detail"]; detail.present()) {
-          decoded.detail_json = detail.Json(controller::ScrubUrls);
-          if (IsFailure(decoded.event.status()))
-            *decoded.event.mutable_error() = DecodeJobError(detail);
-        }
-        return decoded;
+      upstream, EventRequest(job_id, event_id), [](json::Value reply, const std::string&) {
+        const json::Value detail = reply["detail"];
+        return EventDetail{DecodeWithError(reply, DecodeWholeJobError),
+                           detail.present() ? detail.Json(controller::ScrubUrls) : ""};
       });
 }
 
@@ -105,17 +128,22 @@ Task<std::vector<v1::JobEvent>> WithErrors(Upstream upstream, int64_t job_id,
 
 Task<v1::Job> WithError(Upstream upstream, v1::Job job) {
   if (!IsFailure(job.status())) co_return job;
-  const int64_t updated = MicrosOf(job.updated_at());
-  const absl::StatusOr<Shared<v1::JobEvent>> failure = co_await Cached<v1::JobEvent>(
-      upstream, std::string(kContentGroup), absl::StrCat("failure ", job.id(), " ", updated),
-      [id = job.id(), updated](Upstream own) {
-        return FetchLastFailure(std::move(own), id, updated);
-      });
-  // A cause that Amp has lost, or cannot read, must not hide the job.
-  if (!absl::IsNotFound(failure.status()) && !absl::IsInternal(failure.status())) {
-    co_await Try(failure.status());
-  }
-  if (failure.ok() && (*failure)->has_error()) *job.mutable_error() = (*failure)->error();
+  const Shared<v1::JobEvent> failure = co_await Try(LastFailure(std::move(upstream), job));
+  if (failure && failure->has_error()) *job.mutable_error() = failure->error();
+  co_return job;
+}
+
+Task<v1::Job> GetWholeJob(Upstream upstream, int64_t id) {
+  v1::Job job = co_await Try(
+      Read<v1::Job>(upstream, Request("GET", "/jobs/{id}", {{"id", id}}), DecodeWholeJob));
+  if (!IsFailure(job.status())) co_return job;
+  const Shared<v1::JobEvent> failure = co_await Try(LastFailure(upstream, job));
+  if (!failure || !failure->has_error()) co_return job;
+  *job.mutable_error() = failure->error();
+  if (!job.error().shortened()) co_return job;
+  // If this fails, the error still says that it is shortened.
+  absl::StatusOr<EventDetail> whole = co_await GetEvent(upstream, id, failure->id());
+  if (whole.ok()) *job.mutable_error() = std::move(*whole->event.mutable_error());
   co_return job;
 }
 

@@ -1,30 +1,49 @@
 // Creating, stopping and deleting jobs.
+#include <algorithm>
 #include <set>
 
 #include "server/amp/deploy.h"
 #include "server/amp/jobs.h"
+#include "server/amp/size_limits.h"
+#include "server/async/when_all.h"
 #include "server/controller/errors.h"
 
 namespace ampgw::amp {
 namespace {
 
+// Whether Amp starts the job again by itself after each run, until someone stops it. The `gc` that
+// a deploy makes names its dataset; one from CreateJob that names a location runs once.
+bool Recurs(const v1::Job& job) {
+  if (job.status() == v1::JOB_STATUS_STOPPED || job.status() == v1::JOB_STATUS_CANCELLED) {
+    return false;
+  }
+  const absl::StatusOr<json::Document> descriptor = json::Document::Parse(job.descriptor_json());
+  if (descriptor.ok() && descriptor->root()["trigger"].present()) {
+    return descriptor->root()["trigger"]["type"].StringOrEmpty() != "one_shot";
+  }
+  return job.kind() == "gc" && !job.dataset().empty();
+}
+
 // Deletes a job if it still has `status`: a redeploy may have revived it since it was listed.
 Task<void> DeleteIfStill(Upstream upstream, int64_t id, v1::JobStatus status, bool& begun) {
   const absl::StatusOr<v1::Job> job = co_await GetJob(upstream, id);
   if (!job.ok()) co_return absl::IsNotFound(job.status()) ? absl::OkStatus() : job.status();
-  if (job->status() != status) co_return absl::OkStatus();
+  if (job->status() != status || Recurs(*job)) co_return absl::OkStatus();
   const absl::Status deleted = co_await DeleteJob(upstream, id);
-  begun = begun || deleted.ok();
+  begun = begun || deleted.ok() || absl::IsUnknown(deleted);
   co_return absl::IsFailedPrecondition(deleted) ? absl::OkStatus() : deleted;
 }
 
-// Sets `begun` once Amp has accepted a deletion.
+// Sets `begun` once Amp may have deleted a job.
 Task<void> DeleteInSteps(Upstream upstream, std::vector<v1::JobStatus> statuses, bool& begun) {
   std::set<v1::JobStatus> left(statuses.begin(), statuses.end());
-  // Amp's bulk filters are groups of statuses. Which of them takes CANCELLED jobs too is not known,
-  // so they are used only while there are none.
-  const JobQuery cancelled{.statuses = {v1::JOB_STATUS_CANCELLED}, .limit = 1};
-  if ((co_await Try(ListJobsPage(upstream, cancelled))).empty()) {
+  const std::vector<v1::Job> jobs = co_await Try(ListAllJobs(upstream, {}));
+  // Amp's bulk filters are groups of statuses. They take a recurring job too, even one that was
+  // running a moment ago, and which of them takes CANCELLED jobs is not known.
+  const auto at_risk = [](const v1::Job& job) {
+    return job.status() == v1::JOB_STATUS_CANCELLED || Recurs(job);
+  };
+  if (std::none_of(jobs.begin(), jobs.end(), at_risk)) {
     const std::vector<std::pair<const char*, std::set<v1::JobStatus>>> filters = {
         {"completed", {v1::JOB_STATUS_COMPLETED}},
         {"stopped", {v1::JOB_STATUS_STOPPED}},
@@ -36,12 +55,14 @@ Task<void> DeleteInSteps(Upstream upstream, std::vector<v1::JobStatus> statuses,
       for (const v1::JobStatus status : group) left.erase(status);
     }
   }
-  if (left.empty()) co_return absl::OkStatus();
-  const std::vector<v1::Job> jobs = co_await Try(ListAllJobs(upstream, {left.begin(), left.end()}));
+  std::vector<Task<void>> deletions;
   for (const v1::Job& job : jobs) {
-    if (left.contains(job.status()))
-      co_await Try(DeleteIfStill(upstream, job.id(), job.status(), begun));
+    if (!left.contains(job.status()) || Recurs(job)) continue;
+    deletions.push_back(DeleteIfStill(upstream, job.id(), job.status(), begun));
   }
+  const std::vector<absl::Status> outcomes =
+      co_await Try(async::WhenAll(std::move(deletions), kRequestsPerCall));
+  for (const absl::Status& outcome : outcomes) co_await Try(outcome);
   co_return absl::OkStatus();
 }
 
@@ -49,6 +70,8 @@ Task<void> DeleteInSteps(Upstream upstream, std::vector<v1::JobStatus> statuses,
 
 Task<int64_t> CreateJob(Upstream upstream, std::string descriptor_json) {
   co_await Try(CheckDescriptor(upstream, descriptor_json));
+  // A list of jobs has it in `{"jobs": [{"descriptor": ...}]}`.
+  co_await Try(ParseStoredDocument(upstream, "descriptor_json", descriptor_json, 3));
   const absl::StatusOr<int64_t> id = co_await Write<int64_t>(
       upstream, Request("POST", "/jobs").Body(std::move(descriptor_json)), {},
       [](json::Value reply, const std::string&) { return reply["job_id"].Int64(); });

@@ -105,6 +105,36 @@ Task<std::vector<v1::Job>> ListAllJobs(Upstream upstream, std::vector<v1::JobSta
   }
 }
 
+Task<std::vector<v1::Job>> ListFirstJobs(Upstream upstream, JobQuery query) {
+  const int limit = query.limit;
+  std::vector<v1::Job> jobs;
+  for (;;) {
+    query.limit = std::min(limit - static_cast<int>(jobs.size()), kMaxJobsPerPage);
+    std::vector<v1::Job> page = co_await Try(ListJobsPage(upstream, query));
+    std::move(page.begin(), page.end(), std::back_inserter(jobs));
+    if (std::ssize(page) < query.limit || std::ssize(jobs) >= limit) co_return jobs;
+    query.before_id = jobs.back().id();
+  }
+}
+
+Task<std::vector<v1::Job>> ListFirstUnsettledJobs(Upstream upstream,
+                                                  std::optional<int64_t> before_id, int limit) {
+  constexpr int kMostPagesOfAll = 50;
+  JobQuery query{.before_id = before_id, .limit = std::min(limit, kMaxJobsPerPage)};
+  std::vector<v1::Job> jobs;
+  for (int pages = 0;; ++pages) {
+    if (pages > kMostPagesOfAll) query.statuses = UnsettledStatuses();
+    std::vector<v1::Job> page = co_await Try(ListJobsPage(upstream, query));
+    const bool last = std::ssize(page) < query.limit;
+    for (v1::Job& job : page) {
+      query.before_id = job.id();
+      if (!IsSettled(job.status()) && std::ssize(jobs) < limit) jobs.push_back(std::move(job));
+    }
+    if (last || std::ssize(jobs) == limit) co_return jobs;
+    query.limit = kMaxJobsPerPage;
+  }
+}
+
 Task<std::vector<v1::Job>> ListDatasetJobs(Upstream upstream, DatasetRef dataset) {
   return Read<std::vector<v1::Job>>(
       upstream, RevisionRequest("GET", dataset, "/jobs"),

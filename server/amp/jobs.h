@@ -1,4 +1,4 @@
-// Jobs and their events. Nothing here is cached but the details of events, which never change.
+// Jobs and their events. Nothing here is cached but past events, which never change.
 #pragma once
 
 #include <cstdint>
@@ -33,8 +33,11 @@ v1::JobRef RefOf(const v1::Job& job);
 // The `namespace/name@hash` that a job is for. An error if it names none.
 absl::StatusOr<DatasetRef> PinnedRefOf(const v1::Job& job);
 
-// One request. The job has no `error`: see WithError.
+// One request. The job has no `error`: see WithError. Here and below, a job, an event or an error
+// is cut to kMaxItemBytes.
 Task<v1::Job> GetJob(Upstream upstream, int64_t id);
+// With its error, and not cut: for a response about this job alone.
+Task<v1::Job> GetWholeJob(Upstream upstream, int64_t id);
 
 struct JobQuery {
   // Empty: all of them.
@@ -52,6 +55,12 @@ std::vector<v1::JobStatus> UnsettledStatuses();
 Task<std::vector<v1::Job>> ListJobsPage(Upstream upstream, JobQuery query);
 // Every page.
 Task<std::vector<v1::Job>> ListAllJobs(Upstream upstream, std::vector<v1::JobStatus> statuses);
+// The first `query.limit` jobs, however many pages that takes.
+Task<std::vector<v1::Job>> ListFirstJobs(Upstream upstream, JobQuery query);
+// The same for the unsettled jobs, unknown statuses included. It reads through settled jobs to find
+// those, and after 50,000 asks for the known statuses only.
+Task<std::vector<v1::Job>> ListFirstUnsettledJobs(Upstream upstream,
+                                                  std::optional<int64_t> before_id, int limit);
 // The jobs of one revision, oldest first, without repeats. Amp takes any stored hash as the
 // revision, so resolve it first.
 Task<std::vector<v1::Job>> ListDatasetJobs(Upstream upstream, DatasetRef dataset);
@@ -62,6 +71,12 @@ Task<std::vector<v1::JobEvent>> ListEvents(Upstream upstream, int64_t job_id,
                                            std::function<bool(int64_t event_id)> wanted = nullptr,
                                            size_t limit = SIZE_MAX);
 
+// The first `limit` events with an id above `after_id`, as Amp has them now. Amp cannot page a log,
+// so what was read of it is cached, and a walk through the pages reads it about twice.
+Task<std::vector<v1::JobEvent>> ListEventsAfter(Upstream upstream, int64_t job_id, int64_t after_id,
+                                                size_t limit);
+
+// Not cut.
 struct EventDetail {
   v1::JobEvent event;
   // With its URLs cut. Empty when there is none.
@@ -86,8 +101,8 @@ Task<std::vector<v1::Job>> WithErrors(Upstream upstream, std::vector<v1::Job> jo
 Task<int64_t> CreateJob(Upstream upstream, std::string descriptor_json);
 Task<void> StopJob(Upstream upstream, int64_t id);
 Task<void> DeleteJob(Upstream upstream, int64_t id);
-// Deletes the jobs that have exactly these statuses, each of which is settled or ERROR. An
-// outage that stops it halfway is OUTCOME_UNKNOWN.
+// Deletes the jobs that have exactly these statuses, each of which is settled or ERROR, except
+// those that Amp will run again on a schedule. An outage that stops it halfway is OUTCOME_UNKNOWN.
 Task<void> DeleteJobs(Upstream upstream, std::vector<v1::JobStatus> statuses);
 
 }  // namespace ampgw::amp

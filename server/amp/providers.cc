@@ -1,7 +1,9 @@
 #include "server/amp/providers.h"
 
 #include "absl/strings/match.h"
+#include "server/amp/size_limits.h"
 #include "server/call/error.h"
+#include "server/json/shorten.h"
 #include "server/json/writer.h"
 
 namespace ampgw::amp {
@@ -53,16 +55,18 @@ Task<v1::Provider> GetProvider(Upstream upstream, std::string name, Secrets secr
 }
 
 Task<void> PutProvider(Upstream upstream, v1::PutProviderRequest provider) {
-  const json::Document config = co_await Try(upstream.ParseDocument(
-      "config_json", provider.config_json().empty() ? "{}" : provider.config_json()));
+  // The list has it in `{"providers": [...]}`.
+  const json::Document config = co_await Try(ParseStoredDocument(
+      upstream, "config_json", provider.config_json().empty() ? "{}" : provider.config_json(), 2));
   json::Object body;
   body.String("name", provider.name()).String("kind", provider.kind());
   for (const auto& [key, value] : config.root().Members()) {
     const std::string text = value.Json();
-    if (absl::StrContains(text, kRedacted)) {
-      co_return call::InvalidRequest(absl::StrCat("config_json holds ", kRedacted, " in ",
-                                                  call::Quoted(key),
-                                                  ": writing it would destroy the real value"));
+    const bool redacted = absl::StrContains(text, kRedacted);
+    if (redacted || absl::StrContains(text, json::kCutMark)) {
+      co_return call::InvalidRequest(
+          absl::StrCat("config_json holds ", redacted ? kRedacted : "a value that was cut", " in ",
+                       call::Quoted(key), ": writing it would destroy the real value"));
     }
     if (key != "name" && key != "kind") {
       body.Raw(key, text);

@@ -13,7 +13,7 @@ enum class Secrets { kRedact, kReveal };
 
 Task<std::vector<v1::Provider>> ListProviders(Upstream upstream, Secrets secrets);
 Task<v1::Provider> GetProvider(Upstream upstream, std::string name, Secrets secrets);
-// Refuses a `config_json` that holds the redaction marker.
+// Refuses a `config_json` that holds the mark of a redaction or a cut, or could not be read back.
 Task<void> PutProvider(Upstream upstream, v1::PutProviderRequest provider);
 Task<void> DeleteProvider(Upstream upstream, std::string name);
 

@@ -15,6 +15,8 @@ struct Queries {
   std::map<std::string, std::string> dependencies;
   // A JSON object.
   std::string functions_json = "{}";
+  // For the tables of a manifest that is built from these. Empty: none.
+  std::string network = {};
 };
 
 // Each table's schema, by name. It has no effect on Amp.

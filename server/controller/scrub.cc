@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/types/span.h"
 
 namespace ampgw::controller {
 namespace {
@@ -18,8 +18,18 @@ constexpr absl::string_view kAfterScheme = "://";
 // How Rust prints a URL for debugging: `Url { scheme: "https", ..., path: "/KEY", ... }`.
 constexpr absl::string_view kDebugUrl = "Url { scheme:";
 
-// A shorter part that comes twice is a value, as in "expected: 5: got: 5".
+// A shorter part that comes twice is a value, as in "expected: 5: 5".
 constexpr size_t kShortestCause = 12;
+// Bounds the work on a huge message.
+constexpr size_t kMostPartsInACause = 32;
+
+// How many of the first of `next` repeat the last of `kept`.
+size_t RepeatedParts(absl::Span<const absl::string_view> kept,
+                     absl::Span<const absl::string_view> next) {
+  size_t count = std::min({kept.size(), next.size(), kMostPartsInACause});
+  while (count > 0 && kept.last(count) != next.first(count)) --count;
+  return count;
+}
 
 // The host and port of `address`, which is a URL without its scheme.
 absl::string_view HostOf(absl::string_view address) {
@@ -58,14 +68,17 @@ std::string ScrubUrls(absl::string_view original) {
 }
 
 std::string WithoutRepeats(absl::string_view message) {
-  absl::flat_hash_set<absl::string_view> seen;
-  std::vector<absl::string_view> causes;
+  const std::vector<absl::string_view> parts = absl::StrSplit(message, ": ");
+  std::vector<absl::string_view> kept;
   bool repeating = false;
-  for (const absl::string_view cause : absl::StrSplit(message, ": ")) {
-    repeating = !seen.insert(cause).second && (repeating || cause.size() >= kShortestCause);
-    if (!repeating) causes.push_back(cause);
+  for (absl::Span<const absl::string_view> next = parts; !next.empty();) {
+    const size_t count = RepeatedParts(kept, next);
+    repeating =
+        count > 0 && (repeating || absl::StrJoin(next.first(count), ": ").size() >= kShortestCause);
+    if (!repeating) kept.push_back(next.front());
+    next.remove_prefix(repeating ? count : 1);
   }
-  return absl::StrJoin(causes, ": ");
+  return absl::StrJoin(kept, ": ");
 }
 
 }  // namespace ampgw::controller

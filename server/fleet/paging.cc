@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "amp/gateway/v1/job_service.pb.h"
 #include "google/protobuf/unknown_field_set.h"
+#include "server/call/token.h"
 #include "server/fleet/fan_out.h"
 #include "server/fleet/page_token.h"
 
@@ -16,7 +17,16 @@ namespace {
 
 constexpr uint64_t kSignBit = uint64_t{1} << 63;
 
+// A key goes into the page token, which the caller must be able to send back. Valid names fit.
+constexpr size_t kMaxKeyBytes = 4096;
+
 using Rows = std::vector<Row>;
+
+// For a longer key: its start, and a hash that keeps it unique.
+std::string BoundedKey(absl::string_view key) {
+  const std::string hash = call::Sha256(key);
+  return absl::StrCat(key.substr(0, kMaxKeyBytes - hash.size()), hash);
+}
 
 // One row more than the page, to learn whether there is another page.
 Window WindowFor(const std::string& controller, const PageRequest& page, Order order) {
@@ -98,13 +108,27 @@ std::string ReversedKey(absl::string_view key) {
   return reversed + '\xFF';
 }
 
-std::optional<int64_t> Window::BeforeId() const {
+bool Window::Includes(absl::string_view key) const {
+  if (!after.has_value()) return true;
+  if (key.size() > kMaxKeyBytes) return Includes(BoundedKey(key));
+  return key > *after || (inclusive && key == *after);
+}
+
+std::optional<int64_t> Window::BeforeId(std::optional<int64_t> start) const {
+  const std::optional<int64_t> flipped = AfterId();
+  return flipped.has_value() ? std::min(~*flipped, start.value_or(INT64_MAX)) : start;
+}
+
+std::optional<int64_t> Window::AfterId(std::optional<int64_t> start) const {
   uint64_t bits = 0;
-  if (!after.has_value() || !absl::SimpleHexAtoi(*after, &bits)) return std::nullopt;
-  return ~static_cast<int64_t>(bits ^ kSignBit);
+  if (!after.has_value() || !absl::SimpleHexAtoi(*after, &bits)) return start;
+  return std::max(static_cast<int64_t>(bits ^ kSignBit), start.value_or(INT64_MIN));
 }
 
 std::vector<Row> internal::FirstRows(std::vector<KeyedMessage> candidates, size_t limit) {
+  for (auto& [key, message] : candidates) {
+    if (key.size() > kMaxKeyBytes) key = BoundedKey(key);
+  }
   const auto end = candidates.begin() + static_cast<ptrdiff_t>(std::min(limit, candidates.size()));
   std::partial_sort(candidates.begin(), end, candidates.end());
   std::vector<Row> rows;
@@ -146,6 +170,7 @@ Task<Page> FetchPage(std::vector<amp::Upstream> upstreams, const google::protobu
     if (stale) page.unreachable.push_back(ServedStale(upstream));
     const Window window = WindowFor(upstream.name(), wanted, order);
     for (Row& row : *rows) {
+      if (row.key.size() > kMaxKeyBytes) row.key = BoundedKey(row.key);
       if (window.Includes(row.key)) page.entries.push_back({upstream, std::move(row)});
     }
   }

@@ -33,11 +33,12 @@ std::string ReversedKey(absl::string_view key);
 
 // The rows that a page needs from one controller. Giving more does no harm.
 struct Window {
-  bool Includes(absl::string_view key) const {
-    return !after.has_value() || key > *after || (inclusive && key == *after);
-  }
-  // For a list in DescendingKey order that is kByController: ids below this are wanted.
-  std::optional<int64_t> BeforeId() const;
+  bool Includes(absl::string_view key) const;
+  // For a list in DescendingKey order that is kByController: ids below this are wanted. It is at
+  // most `start`, where the caller wants the list to begin.
+  std::optional<int64_t> BeforeId(std::optional<int64_t> start = {}) const;
+  // The same in AscendingKey order: ids above this.
+  std::optional<int64_t> AfterId(std::optional<int64_t> start = {}) const;
 
   std::optional<std::string> after;
   bool inclusive = false;

@@ -53,8 +53,10 @@ Task<std::string> CompleteManifest(amp::Upstream upstream, amp::Queries queries,
     const auto sql = queries.sql_by_table.find(schema.name());
     if (sql == queries.sql_by_table.end()) continue;
     const std::string input = json::Object().String("sql", sql->second).Json();
-    tables.emplace(schema.name(),
-                   json::Object().Raw("input", input).Raw("schema", schema.schema_json()).Json());
+    json::Object table;
+    table.Raw("input", input).Raw("schema", schema.schema_json());
+    if (!queries.network.empty()) table.String("network", queries.network);
+    tables.emplace(schema.name(), table.Json());
   }
   if (tables.size() != queries.sql_by_table.size()) {
     co_return upstream.Error(absl::StatusCode::kInternal, reason::kUnreadableReply,

@@ -28,22 +28,26 @@ absl::StatusOr<std::vector<v1::JobStatus>> StatusesOf(
 }
 
 Task<Rows> JobRows(const v1::ListJobsRequest& request, Upstream upstream, Window window) {
-  amp::JobQuery query{.statuses = co_await Try(StatusesOf(request.statuses())),
-                      .before_id = window.BeforeId()};
-  if (query.statuses.empty() && !request.include_settled())
-    query.statuses = amp::UnsettledStatuses();
+  const amp::JobQuery query{
+      .statuses = co_await Try(StatusesOf(request.statuses())),
+      .before_id = window.BeforeId(request.has_last_job_id() ? std::optional(request.last_job_id())
+                                                             : std::nullopt),
+      .limit = static_cast<int>(window.limit)};
   std::vector<v1::Job> jobs;
-  // The largest window is one row more than Amp's largest page.
-  for (bool more = true; more && jobs.size() < window.limit;) {
-    if (!jobs.empty()) query.before_id = jobs.back().id();
-    query.limit = std::min(static_cast<int>(window.limit - jobs.size()), amp::kMaxJobsPerPage);
-    std::vector<v1::Job> page = co_await Try(amp::ListJobsPage(upstream, query));
-    more = std::ssize(page) >= query.limit;
-    std::move(page.begin(), page.end(), std::back_inserter(jobs));
+  if (query.statuses.empty() && !request.include_settled()) {
+    jobs = co_await Try(amp::ListFirstUnsettledJobs(upstream, query.before_id, query.limit));
+  } else {
+    jobs = co_await Try(amp::ListFirstJobs(upstream, query));
   }
   jobs = co_await Try(amp::WithErrors(upstream, std::move(jobs)));
   co_return fleet::RowsIn(window, jobs,
                           [](const v1::Job& job) { return fleet::DescendingKey(job.id()); });
+}
+
+// An id means something on one controller only.
+absl::StatusOr<Target> OnJobList(const v1::ListJobsRequest& request) {
+  if (!request.has_last_job_id()) return OnControllers(request);
+  return WithId(OnController(request), "last_job_id", request.last_job_id());
 }
 
 Task<Wire> ListJobs(const Context& context, const v1::ListJobsRequest& request) {
@@ -55,10 +59,8 @@ Task<Wire> ListJobs(const Context& context, const v1::ListJobsRequest& request) 
 }
 
 Task<v1::GetJobResponse> GetJob(const Context& context, const v1::GetJobRequest& request) {
-  const Upstream& upstream = context.upstream();
-  v1::Job job = co_await Try(amp::GetJob(upstream, request.job().id()));
   v1::GetJobResponse response;
-  *response.mutable_job() = co_await Try(amp::WithError(upstream, std::move(job)));
+  *response.mutable_job() = co_await Try(amp::GetWholeJob(context.upstream(), request.job().id()));
   co_return response;
 }
 
@@ -71,12 +73,14 @@ v1::JobRef JobRefAt(const Upstream& upstream, int64_t id) {
 
 Task<Rows> EventRows(const v1::ListJobEventsRequest& request, Upstream upstream, Window window) {
   const auto key_of = [](const v1::JobEvent& event) { return fleet::AscendingKey(event.id()); };
-  const auto wanted = [&](int64_t id) {
-    return (!request.has_after_event_id() || id > request.after_event_id()) &&
-           window.Includes(fleet::AscendingKey(id));
-  };
-  std::vector<v1::JobEvent> events =
-      co_await Try(amp::ListEvents(upstream, request.job().id(), wanted, window.limit));
+  const std::optional<int64_t> after_id = window.AfterId(
+      request.has_after_event_id() ? std::optional(request.after_event_id()) : std::nullopt);
+  std::vector<v1::JobEvent> events;
+  if (after_id.has_value()) {
+    events = co_await Try(amp::ListEventsAfter(upstream, request.job().id(), *after_id, window.limit));
+  } else {
+    events = co_await Try(amp::ListEvents(upstream, request.job().id(), nullptr, window.limit));
+  }
   events = co_await Try(amp::WithErrors(upstream, request.job().id(), std::move(events)));
   co_return fleet::RowsIn(window, events, key_of);
 }
@@ -169,7 +173,7 @@ Task<void> DeleteJobs(const Context& context, const v1::DeleteJobsRequest& reque
 
 std::vector<Method> JobMethods() {
   return {
-      Rpc(kRead, Role::kReader, OnControllers, ListJobs),
+      Rpc(kRead, Role::kReader, OnJobList, ListJobs),
       Rpc(kRead, Role::kReader, OnJob, GetJob),
       Rpc(kRead, Role::kReader, OnJob, ListJobEvents),
       Rpc(kRead, Role::kReader, OnJob, GetJobEvent),

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "server/amp/size_limits.h"
 #include "server/auth/rights.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
@@ -69,7 +70,9 @@ Task<void> Pipeline::Serve(const Method& method, Exchange& exchange) {
     review = reviews_.Add([this, &method, &exchange] { Review(method, exchange); });
     absl::StatusOr<call::Wire> response = co_await Handle(method, exchange, progress);
     status = response.status();
-    if (response.ok() && !method.descriptor->server_streaming()) last = *std::move(response);
+    if (response.ok() && !method.descriptor->server_streaming()) {
+      last = amp::WithinResponseLimit(*std::move(response), *method.descriptor->output_type());
+    }
   }
 
   if (method.kind.writes && call.origin != nullptr) {
@@ -140,7 +143,9 @@ Task<call::Wire> Pipeline::Handle(const Method& method, Exchange& exchange, Prog
     Context context{gateway_, call, target, std::move(route.upstreams), nullptr};
     if (context.upstreams.size() == 1) progress.controller = context.upstream().name();
     if (method.descriptor->server_streaming()) {
-      context.send = [&exchange](call::Wire wire) { return exchange.Write(std::move(wire)); };
+      context.send = [&exchange, &type = *method.descriptor->output_type()](call::Wire wire) {
+        return exchange.Write(amp::WithinResponseLimit(std::move(wire), type));
+      };
     }
     absl::StatusOr<call::Wire> response = co_await method.handler(context, request);
     // One holder's "not found" is older or newer than the search, and says nothing of the others.

@@ -43,8 +43,9 @@ Task<v1::RegisterDerivedDatasetResponse> RegisterDerivedDataset(
     const Context& context, const v1::RegisterDerivedDatasetRequest& request) {
   const Upstream& upstream = context.upstream();
   const DatasetRef& dataset = context.target.dataset;
-  const std::string manifest = co_await Try(
-      operations::BuildManifest(upstream, QueriesOf(request, request.functions_json())));
+  amp::Queries queries = QueriesOf(request, request.functions_json());
+  queries.network = request.network();
+  const std::string manifest = co_await Try(operations::BuildManifest(upstream, queries));
   co_return co_await AsResponse<v1::RegisterDerivedDatasetResponse>(
       operations::RegisterText(upstream, dataset, manifest, request.replace()));
 }
@@ -57,8 +58,9 @@ Task<v1::AddTablesResponse> AddTables(const Context& context, const v1::AddTable
   }
   const DatasetRef to = co_await Try(
       amp::ParseDataset(from.At(request.new_version()).ToString(), RevisionRule::kVersion));
-  const std::string manifest =
-      co_await Try(operations::ExtendManifest(upstream, from, QueriesOf(request)));
+  amp::Queries queries = QueriesOf(request);
+  queries.network = request.network();
+  const std::string manifest = co_await Try(operations::ExtendManifest(upstream, from, queries));
   co_return co_await AsResponse<v1::AddTablesResponse>(
       operations::RegisterText(upstream, to, manifest, request.replace()));
 }

@@ -28,11 +28,17 @@ Task<amp::TableRef> TableOf(const Context& context, std::string table) {
 Task<Rows> RevisionRows(const v1::ListRevisionsRequest& request, Upstream upstream, Window window) {
   const amp::RevisionQuery query{
       .active = request.has_active() ? std::optional(request.active()) : std::nullopt,
-      .before_id = window.BeforeId(),
+      .before_id = window.BeforeId(request.has_last_id() ? std::optional(request.last_id()) : std::nullopt),
       .limit = static_cast<int>(window.limit)};
   co_return fleet::RowsIn(
       window, co_await Try(amp::ListRevisions(std::move(upstream), query)),
       [](const v1::Revision& revision) { return fleet::DescendingKey(revision.id()); });
+}
+
+// An id means something on one controller only.
+absl::StatusOr<Target> OnRevisionList(const v1::ListRevisionsRequest& request) {
+  if (!request.has_last_id()) return OnControllers(request);
+  return WithId(OnController(request), "last_id", request.last_id());
 }
 
 Task<Wire> ListRevisions(const Context& context, const v1::ListRevisionsRequest& request) {
@@ -119,7 +125,7 @@ Task<void> RestoreTable(const Context& context, const v1::RestoreTableRequest& r
 
 std::vector<Method> TableMethods() {
   return {
-      Rpc(kRead, Role::kReader, OnControllers, ListRevisions),
+      Rpc(kRead, Role::kReader, OnRevisionList, ListRevisions),
       Rpc(kRead, Role::kReader, OnRevision, GetRevision),
       Rpc(kRead, Role::kReader, OnFile, GetFile),
       Rpc(kWrite, Role::kAdmin, OnTable, CreateRevision),

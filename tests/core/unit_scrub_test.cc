@@ -1,3 +1,5 @@
+#include "absl/strings/str_join.h"
+#include "absl/types/span.h"
 #include "server/controller/scrub.h"
 #include "tests/support/core_test.h"
 
@@ -25,6 +27,32 @@ TEST(WithoutRepeats, KeepsEachCauseOnce) {
   EXPECT_EQ(controller::WithoutRepeats("failed: database error: busy: database error: busy: busy"),
             "failed: database error: busy");
   EXPECT_EQ(controller::WithoutRepeats("expected: 5: got: 5"), "expected: 5: got: 5");
+}
+
+TEST(WithoutRepeats, NeitherDropsNorSplicesWords) {
+  const std::string cause = "Expected: an SQL statement, found: SELEC at Line: 1, Column: 1";
+  const std::string rest = "SQL error: ParserError(\"" + cause + "\"): sql parser error: " + cause;
+  EXPECT_EQ(controller::WithoutRepeats("Invalid SQL syntax: Invalid SQL syntax: " + rest),
+            "Invalid SQL syntax: " + rest);
+  for (const char* distinct :
+       {"provider a: connection refused: provider b: connection refused", "ratio: 1: 1",
+        "request failed: status code: 500: retry: request failed: status code: 429", ": : :", ""}) {
+    EXPECT_EQ(controller::WithoutRepeats(distinct), distinct);
+  }
+}
+
+TEST(WithoutRepeats, UndoesAnyChainOfCausesThatQuoteTheNext) {
+  const std::vector<std::string> parts = {"failed to plan", "at: 1", "no such table", "at: 1",
+                                          "the innermost cause"};
+  // Each bit says whether Amp also prints the chain from that part on.
+  for (unsigned printed = 0; printed < 1U << parts.size(); ++printed) {
+    std::string message = absl::StrJoin(parts, ": ");
+    for (size_t from = 0; from < parts.size(); ++from) {
+      if ((printed >> from & 1U) == 0) continue;
+      absl::StrAppend(&message, ": ", absl::StrJoin(absl::MakeSpan(parts).subspan(from), ": "));
+    }
+    EXPECT_EQ(controller::WithoutRepeats(message), absl::StrJoin(parts, ": ")) << message;
+  }
 }
 
 TEST(Error, IsOneShortLineOfWholeCharacters) {

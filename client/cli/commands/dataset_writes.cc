@@ -53,6 +53,7 @@ std::vector<Command> DatasetWriteCommands() {
   const Argument dependencies = {"--dependency", "dependencies",
                                  "ALIAS=namespace/name@version; repeatable"};
   const Argument functions = {"--functions", "functions_json", "JavaScript functions, as JSON"};
+  const Argument network = {"--network", "network", "The chain of the new tables' rows"};
   const Argument replace = Switch("--replace", "replace", "Move a version that already exists");
   return {
       {.names = {"register"},
@@ -67,7 +68,7 @@ std::vector<Command> DatasetWriteCommands() {
       {.names = {"derive"},
        .summary = "Register a dataset whose tables are SQL over other datasets",
        .request = v1::RegisterDerivedDatasetRequest::descriptor(),
-       .arguments = {version, tables, dependencies, functions, replace},
+       .arguments = {version, tables, dependencies, functions, network, replace},
        .examples = {"acme/gas@1.0.0 --dependency eth=acme/eth@1.0.0 --table gas=@gas.sql"},
        .action = SayRegistered()},
       {.names = {"add-tables"},
@@ -77,6 +78,7 @@ std::vector<Command> DatasetWriteCommands() {
                      {"NEW_VERSION", "new_version", "The version to register"},
                      tables,
                      dependencies,
+                     network,
                      replace},
        .examples = {"acme/gas@1.0.0 1.1.0 --table fees=@fees.sql"},
        .action = SayRegistered()},

@@ -19,8 +19,10 @@ Lines JobRows(const Message& response) {
 absl::Status ListOrWatchJobs(Invocation& run) {
   if (!run.extras.contains("--watch")) return Present(run, JobRows);
   const auto& list = run.As<v1::ListJobsRequest>();
-  if (!list.statuses().empty() || list.page_size() != 0 || !list.page_token().empty()) {
-    return absl::InvalidArgumentError("--watch takes no --status, --limit or --page-token");
+  if (!list.statuses().empty() || list.page_size() != 0 || !list.page_token().empty() ||
+      list.has_last_job_id()) {
+    return absl::InvalidArgumentError(
+        "--watch takes no --status, --last-job-id, --limit or --page-token");
   }
   v1::WatchJobsRequest watch;
   if (!list.controller().empty()) watch.add_controllers(list.controller());
@@ -57,6 +59,7 @@ CommandGroup JobCommands() {
        .request = v1::ListJobsRequest::descriptor(),
        .arguments = {all,
                      {"--status", "statuses", "Only these; repeatable"},
+                     {"--last-job-id", "last_job_id", "Only jobs with a lower id"},
                      Switch("--watch", "", "Then print each change, as watch-all does")},
        .examples = {"--all", "--status error,fatal"},
        .action = ListOrWatchJobs},
@@ -140,7 +143,7 @@ CommandGroup JobCommands() {
        .arguments = {Required("--status", "statuses", "Settled statuses or error; repeatable")},
        .examples = {"--controller eu --status completed,stopped"},
        .question = "Delete every {statuses} job",
-       .action = Say("The {statuses} jobs are gone.")},
+       .action = Say("The {statuses} jobs are gone, except any that Amp runs on a schedule.")},
   };
   return {{"jobs", "job"}, "Inspect, follow and control jobs", commands};
 }

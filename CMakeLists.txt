@@ -21,6 +21,7 @@ if(BUILD_TESTING)
 endif()
 
 add_subdirectory(proto)
+add_subdirectory(diff)
 add_subdirectory(server)
 add_subdirectory(client)
 add_subdirectory(sim)

@@ -41,7 +41,7 @@ JobError OrderedError(const Json& body) {
 }
 
 void ForceTransition(ControlCall& call) {
-  RejectOtherKeys(call.body, {"status", "error", "event", "claim_tables"});
+  RejectOtherKeys(call.body, {"status", "error", "event", "claim_tables", "commit_seconds"});
   Job& job = ControlledJob(call);
   const std::string status = CheckedStatus(StringAt(call.body, "status"));
   const JobError error = OrderedError(call.body);
@@ -50,6 +50,13 @@ void ForceTransition(ControlCall& call) {
     Transition(call.world, job, status, error);
   } else {
     TransitionSilently(call.world, job, status);
+  }
+  // Amp's times are those of its transactions' starts.
+  if (const double took = NumberOr(call.body, "commit_seconds", 0); took > 0) {
+    const bool logged = job.events.back().created_at == job.updated_at;
+    job.updated -= absl::Trunc(absl::Seconds(took), absl::Microseconds(1));
+    job.updated_at = FormatTimestamp(job.updated);
+    if (logged) job.events.back().created_at = job.updated_at;
   }
   if (status == kRunning && claim_tables) ClaimTables(call.world, job);
   call.answer["last_event_id"] = job.events.back().id;

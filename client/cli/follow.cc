@@ -74,6 +74,14 @@ class Follower {
     Print(lines);
   }
 
+  void ForgetJobsOf(const std::string& controller) {
+    const auto is_its = [prefix = absl::StrCat("job ", controller, "/")](const auto& shown) {
+      return shown.first.starts_with(prefix);
+    };
+    std::erase_if(statuses_, is_its);
+    std::erase_if(ranges_, is_its);
+  }
+
   // A line for each table that has moved.
   void LogProgress(const std::string& prefix, const v1::JobProgress& progress) {
     Lines lines;
@@ -166,6 +174,10 @@ absl::Status FollowJobs(Invocation& run, const v1::WatchJobsRequest& request) {
     if (!follower.Receive(response)) return false;
     for (const auto& state : response.controllers()) {
       follower.ShowOutage(state.controller(), state.outage());
+      if (!state.reset()) continue;
+      run.console.Warn(absl::StrCat("controller \"", state.controller(),
+                                    "\" no longer has the jobs that it had; starting again"));
+      follower.ForgetJobsOf(state.controller());
     }
     for (const v1::JobChange& change : response.changes()) {
       v1::Job job = change.job();

@@ -1,5 +1,6 @@
 #include "client/cli/request_builder.h"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -12,6 +13,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
 #include "client/cli/documents.h"
 #include "client/cli/views/format.h"
 #include "client/cli/views/message_view.h"
@@ -78,7 +80,22 @@ absl::Status SetJob(v1::JobRef& job, const std::string& text) {
   return absl::OkStatus();
 }
 
+absl::Status SetTime(google::protobuf::Timestamp& target, const std::string& text) {
+  absl::Time time;
+  if (const auto ago = ParseDuration(text); ago.ok()) {
+    time = std::max(absl::Now() - *ago, absl::UnixEpoch());
+  } else if (!absl::ParseTime(absl::RFC3339_full, text, &time, nullptr) ||
+             time < absl::UnixEpoch() || time == absl::InfiniteFuture()) {
+    return Expected("a duration such as 12h, or a time such as 2026-03-01T18:00:00Z", text);
+  }
+  const timespec parts = absl::ToTimespec(time);
+  target.set_seconds(parts.tv_sec);
+  target.set_nanos(static_cast<int32_t>(parts.tv_nsec));
+  return absl::OkStatus();
+}
+
 absl::Status SetCompactMessage(Message& value, const std::string& text) {
+  if (auto* time = dynamic_cast<google::protobuf::Timestamp*>(&value)) return SetTime(*time, text);
   if (auto* job = dynamic_cast<v1::JobRef*>(&value)) return SetJob(*job, text);
   auto duration = ParseDuration(text);
   if (!duration.ok()) return duration.status();
@@ -170,6 +187,7 @@ std::string ValueName(const FieldDescriptor& field) {
   }
   if (field.is_map()) return "NAME=VALUE";
   if (field.message_type() == v1::JobRef::descriptor()) return "JOB";
+  if (field.message_type() == google::protobuf::Timestamp::descriptor()) return "TIME";
   if (field.message_type() != nullptr) return "DURATION";
   if (TakesFile(field)) return "FILE";
   return field.cpp_type() == FieldDescriptor::CPPTYPE_STRING ? "TEXT" : "NUMBER";

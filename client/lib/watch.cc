@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
 #include <random>
+#include <string>
 
 #include "absl/strings/str_cat.h"
 #include "amp/gateway/client.h"
@@ -79,6 +83,36 @@ absl::Status KeepWatching(Transport& transport, const google::protobuf::Message&
   return absl::CancelledError("the watch was cancelled");
 }
 
+// Takes out of WatchJobs's responses the events that a resume has repeated.
+class RepeatedEvents {
+ public:
+  // Unset if `response` repeats none.
+  std::optional<v1::WatchJobsResponse> Without(const v1::WatchJobsResponse& response) {
+    for (const auto& state : response.controllers()) {
+      if (state.reset()) last_ids_.erase(state.controller());
+    }
+    std::optional<v1::WatchJobsResponse> cut;
+    for (int index = 0; index < response.changes_size(); ++index) {
+      const v1::JobChange& change = response.changes(index);
+      auto& last_ids = last_ids_[change.job().controller()];
+      if (change.deleted()) last_ids.erase(change.job().id());
+      if (change.events().empty()) continue;
+      int64_t& last_id = last_ids[change.job().id()];
+      int repeats = 0;
+      while (repeats < change.events_size() && change.events(repeats).id() <= last_id) ++repeats;
+      last_id = std::max(last_id, change.events().rbegin()->id());
+      if (repeats == 0) continue;
+      if (!cut.has_value()) cut = response;
+      cut->mutable_changes(index)->mutable_events()->DeleteSubrange(0, repeats);
+    }
+    return cut;
+  }
+
+ private:
+  // By controller and job.
+  std::map<std::string, std::map<int64_t, int64_t>> last_ids_;
+};
+
 }  // namespace
 
 absl::Status Client::Watch(v1::WatchJobRequest request,
@@ -107,8 +141,13 @@ absl::Status Client::Watch(v1::WatchSyncRequest request,
 absl::Status Client::Watch(const v1::WatchJobsRequest& request,
                            const Watcher<v1::WatchJobsResponse>& watcher,
                            const CallOptions& options) const {
-  return KeepWatching(*transport_, request, options, [&](const auto& message) {
-    return watcher(static_cast<const v1::WatchJobsResponse&>(message));
+  v1::WatchJobsRequest next = request;
+  RepeatedEvents repeats;
+  return KeepWatching(*transport_, next, options, [&](const auto& message) {
+    const auto& response = static_cast<const v1::WatchJobsResponse&>(message);
+    if (!response.resume_token().empty()) next.set_resume_token(response.resume_token());
+    const std::optional<v1::WatchJobsResponse> cut = repeats.Without(response);
+    return watcher(cut.has_value() ? *cut : response);
   });
 }
 

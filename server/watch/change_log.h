@@ -36,11 +36,13 @@ class ChangeLog {
   // One reader's place: first in the rows, by key, and then in the changes since it was made.
   class Cursor {
    public:
-    // `log` must outlive it.
-    explicit Cursor(ChangeLog& log)
+    // `log` must outlive it. The snapshot begins at the key `from`; if that is unset, there is
+    // none.
+    explicit Cursor(ChangeLog& log, std::optional<Key> from = Key())
         : log_(log),
           start_(log.end()),
-          position_(log.cursors_.insert(log.cursors_.end(), start_)) {}
+          position_(log.cursors_.insert(log.cursors_.end(), start_)),
+          next_key_(std::move(from)) {}
     Cursor(const Cursor&) = delete;
     ~Cursor() { log_.cursors_.erase(position_); }
 
@@ -54,7 +56,11 @@ class ChangeLog {
         for (auto at = log_.rows_.lower_bound(*next_key_); at != log_.rows_.end(); ++at) {
           next_key_ = at->first;
           if (batch.full()) return true;
-          if (at->second.changed < start_) on_row(at->first, at->second);
+          if (at->second.changed < start_) {
+            on_row(at->first, at->second);
+          } else if (!first_left_out_.has_value()) {
+            first_left_out_ = at->first;
+          }
         }
         next_key_.reset();
         complete_at_ = log_.end();
@@ -66,13 +72,19 @@ class ChangeLog {
     }
     // It has given every row, in the snapshot or as a change.
     bool caught_up() const { return !next_key_.has_value() && *position_ >= complete_at_; }
+    // The lowest key whose row it may not have given yet.
+    std::optional<Key> first_unsent() const {
+      return first_left_out_.has_value() && !caught_up() ? first_left_out_ : next_key_;
+    }
     uint64_t start() const { return start_; }
+    uint64_t position() const { return *position_; }
 
    private:
     ChangeLog& log_;
     const uint64_t start_;
     const std::list<uint64_t>::iterator position_;
-    std::optional<Key> next_key_ = Key();
+    std::optional<Key> next_key_;
+    std::optional<Key> first_left_out_;
     uint64_t complete_at_ = 0;
   };
 

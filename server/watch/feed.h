@@ -66,6 +66,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
   void PollSoon() { schedule_.PollSoon(); }
   void PollWithin(absl::Duration age) { schedule_.PollWithin(age); }
 
+  const std::string& controller_name() const { return upstream_.name(); }
   const Options& options() const { return context_->options; }
   async::Scheduler& scheduler() const { return upstream_.scheduler(); }
 

@@ -24,17 +24,53 @@ bool JobFilter::Matches(const JobLabels& labels) const {
          (kind.empty() || kind == labels.kind);
 }
 
-bool JobIndex::Read(Cursor& cursor, const JobFilter& filter, Batch& batch) const {
-  const auto on_row = [&](int64_t, const IndexedJob& entry) {
+v1::Job JobOf(const call::Bytes& piece) {
+  v1::WatchJobsResponse response;
+  response.ParseFromString(*piece);
+  return std::move(*response.mutable_changes(0)->mutable_job());
+}
+
+call::Bytes TakeChange(const v1::Job& job, absl::Span<const v1::JobEvent>& events) {
+  v1::WatchJobsResponse piece = ChangeOf(job);
+  // Half a batch, so that one more change never takes a response far past the limit.
+  for (size_t bytes = 0; !events.empty() && bytes < call::kMaxBatchBytes / 2;) {
+    *piece.mutable_changes(0)->add_events() = events.front();
+    bytes += events.front().ByteSizeLong();
+    events.remove_prefix(1);
+  }
+  return call::Serialize(piece);
+}
+
+JobIndex::Reader::Reader(JobIndex& index, const JobFilter& filter,
+                         std::optional<int64_t> snapshot_from)
+    : cursor(index, filter.include_progress ? 0 : snapshot_from),
+      snapshot_from(snapshot_from),
+      checkpoint(index.checkpoint()) {}
+
+bool JobIndex::Read(Reader& reader, const JobFilter& filter, Batch& batch) const {
+  const auto on_row = [&](int64_t id, const IndexedJob& entry) {
     if (!entry.visible || !filter.Matches(*entry.labels)) return;
-    if (amp::IsSettled(entry.stamp.status) && !filter.include_settled) return;
-    const bool with_progress =
-        filter.include_progress && entry.with_progress && entry.progressed < cursor.start();
-    batch.Add(with_progress ? entry.with_progress : entry.job);
+    const bool replayed = reader.replayed.contains(id);
+    if (amp::IsSettled(entry.stamp.status) && !filter.include_settled && !replayed) return;
+    if (filter.include_progress && entry.with_progress &&
+        entry.progressed < reader.cursor.start()) {
+      batch.Add(entry.with_progress);
+    } else if (!replayed && reader.snapshot_from.has_value() && id >= *reader.snapshot_from) {
+      batch.Add(entry.job);
+    }
   };
-  return cursor.Read(batch, on_row, [&](const IndexChange& change, uint64_t position) {
+  return reader.cursor.Read(batch, on_row, [&](const IndexChange& change, uint64_t position) {
     if (IsFor(filter, change, position)) batch.Add(change.piece);
+    if (change.checkpoint) reader.checkpoint = change.checkpoint;
   });
+}
+
+const std::shared_ptr<const Checkpoint>& JobIndex::checkpoint() const {
+  const auto creation = [](const auto& row) {
+    return JobTime{absl::ToUnixMicros(row.second.stamp.created_at), row.first};
+  };
+  return rows().empty() ? checkpoints_.Build({}, {})
+                        : checkpoints_.Build(creation(*rows().begin()), creation(*rows().rbegin()));
 }
 
 IndexedJob& JobIndex::Enter(const v1::Job& job) {
@@ -54,18 +90,11 @@ void JobIndex::Update(const v1::Job& job, absl::Span<const v1::JobEvent> events,
   // All that is new may be the error of a job that failed long ago.
   const bool only_error_is_new = before.visible && events.empty() && before.stamp == entry.stamp &&
                                  amp::IsSettled(job.status());
+  const Audience audience = only_error_is_new ? Audience::kIncludeSettled : Audience::kAll;
   do {
-    v1::WatchJobsResponse piece = ChangeOf(job);
-    // Half a batch, so that one more change never takes a response far past the limit.
-    for (size_t bytes = 0; !events.empty() && bytes < call::kMaxBatchBytes / 2;) {
-      *piece.mutable_changes(0)->add_events() = events.front();
-      bytes += events.front().ByteSizeLong();
-      events.remove_prefix(1);
-    }
-    entry.changed = Append(
-        {job.id(), entry.labels, only_error_is_new ? Audience::kIncludeSettled : Audience::kAll,
-         call::Serialize(piece)},
-        now);
+    IndexChange change{job.id(), entry.labels, audience, TakeChange(job, events)};
+    if (events.empty()) change.checkpoint = checkpoint();
+    entry.changed = Append(std::move(change), now);
   } while (!events.empty());
 }
 
@@ -81,10 +110,10 @@ void JobIndex::UpdateProgress(const v1::Job& job, const v1::JobProgress& progres
 void JobIndex::Remove(int64_t id, absl::Time now) {
   unknown_.erase(id);
   const IndexedJob entry = std::move(rows().extract(id).mapped());
-  v1::WatchJobsResponse piece;
-  piece.ParseFromString(*entry.job);
+  checkpoints_.Erase(id);
+  v1::WatchJobsResponse piece = ChangeOf(JobOf(entry.job));
   piece.mutable_changes(0)->set_deleted(true);
-  Append({id, entry.labels, Audience::kAll, call::Serialize(piece)}, now);
+  Append({id, entry.labels, Audience::kAll, call::Serialize(piece), checkpoint()}, now);
 }
 
 bool JobIndex::IsFor(const JobFilter& filter, const IndexChange& change, uint64_t position) const {

@@ -12,6 +12,7 @@
 
 #include "absl/types/span.h"
 #include "server/watch/change_log.h"
+#include "server/watch/checkpoint.h"
 #include "server/watch/job_log.h"
 
 namespace ampgw::watch {
@@ -59,10 +60,29 @@ struct IndexChange {
   std::shared_ptr<const JobLabels> labels;
   Audience audience;
   call::Bytes piece;
+  // Of a reader who has had this change. Null if it is the same as before.
+  std::shared_ptr<const Checkpoint> checkpoint = nullptr;
 };
+
+// The job in one of an index's pieces.
+v1::Job JobOf(const call::Bytes& piece);
+// A piece with `job` and as many of `events` as fit, which it takes from their front.
+call::Bytes TakeChange(const v1::Job& job, absl::Span<const v1::JobEvent>& events);
 
 class JobIndex : public ChangeLog<int64_t, IndexedJob, IndexChange> {
  public:
+  struct Reader {
+    // It gets the snapshot from this id on, and the latest progress of every running job.
+    Reader(JobIndex& index, const JobFilter& filter, std::optional<int64_t> snapshot_from);
+
+    Cursor cursor;
+    const std::optional<int64_t> snapshot_from;
+    // Jobs that it has had from a replay, and so does not need in the snapshot.
+    std::set<int64_t> replayed;
+    // After the last change that it has passed.
+    std::shared_ptr<const Checkpoint> checkpoint;
+  };
+
   // Puts a job in the index without logging a change.
   IndexedJob& Enter(const v1::Job& job);
   // Each logs a change of a job that is in the index.
@@ -70,16 +90,22 @@ class JobIndex : public ChangeLog<int64_t, IndexedJob, IndexChange> {
   void UpdateProgress(const v1::Job& job, const v1::JobProgress& progress, absl::Time now);
   void Remove(int64_t id, absl::Time now);
 
+  // The owner says how far each job's events have been logged, before the Update that logs them.
+  CheckpointBuilder& checkpoints() { return checkpoints_; }
+  // Of a reader who has had every change.
+  const std::shared_ptr<const Checkpoint>& checkpoint() const;
+
   // Ascending.
   std::vector<int64_t> IdsWithUnknownStatus() const { return {unknown_.begin(), unknown_.end()}; }
 
   // Cursor::Read, of what `filter` matches.
-  bool Read(Cursor& cursor, const JobFilter& filter, Batch& batch) const;
+  bool Read(Reader& reader, const JobFilter& filter, Batch& batch) const;
 
  private:
   bool IsFor(const JobFilter& filter, const IndexChange& change, uint64_t position) const;
 
   std::set<int64_t> unknown_;
+  CheckpointBuilder checkpoints_;
 };
 
 }  // namespace ampgw::watch

@@ -82,6 +82,18 @@ size_t JobLog::PlaceAfterId(int64_t event_id) const {
   return std::partition_point(events_.begin(), events_.end(), not_later) - events_.begin();
 }
 
+size_t JobLog::PlaceAfterStateAt(absl::Time time) const {
+  for (size_t place = events_.size(); place > 0; --place) {
+    if (TimeOf(events_[place - 1]) == time) return IsBackfilled(place) ? place + 1 : place;
+  }
+  return FirstAfter(time);
+}
+
+size_t JobLog::FirstAfter(absl::Time time) const {
+  const auto later = [time](const v1::JobEvent& event) { return TimeOf(event) > time; };
+  return std::find_if(events_.begin(), events_.end(), later) - events_.begin();
+}
+
 const v1::JobError* JobLog::ErrorAt(const Stamp& state) const {
   for (size_t place = PlaceAfter(state); place > 0; --place) {
     const v1::JobEvent& event = events_[place - 1];

@@ -51,6 +51,10 @@ class JobLog {
   size_t PlaceAfter(const Stamp& state) const;
   size_t PlaceAfter(absl::Time time) const;
   size_t PlaceAfterId(int64_t event_id) const;
+  // The same, for the state whose `updated_at` this was.
+  size_t PlaceAfterStateAt(absl::Time time) const;
+  // Times need not rise along a log. Where they do not, this is before PlaceAfter(time).
+  size_t FirstAfter(absl::Time time) const;
 
   // Of the last failure up to `state`. Null when there is none.
   const v1::JobError* ErrorAt(const Stamp& state) const;

@@ -8,6 +8,8 @@ namespace ampgw::watch {
 namespace {
 
 constexpr int kGracesPerTombstone = 3;
+constexpr absl::Duration kHistoryLifetime = absl::Minutes(1);
+constexpr size_t kMaxHistories = 5000;
 constexpr int64_t kBeforeEveryEvent = std::numeric_limits<int64_t>::min();
 
 }  // namespace
@@ -26,6 +28,7 @@ void JobTracker::Take(const Listing& page) {
   index_.Trim(poller_->options(), now);
   std::erase_if(tombstones_,
                 [now](const auto& tombstone) { return tombstone.second.until <= now; });
+  std::erase_if(histories_, [now](const auto& history) { return history.second.until <= now; });
 
   for (auto job = page.jobs.rbegin(); job != page.jobs.rend(); ++job) NoteListed(*job, page);
   std::vector<int64_t> unlisted;
@@ -40,8 +43,41 @@ void JobTracker::Take(const Listing& page) {
   if (highest_unlisted_.has_value()) {
     highest_unlisted_ = page.is_last() ? std::nullopt : std::optional(page.lowest - 1);
   }
+  AdvanceCheckpoint(page);
   ReadMoreErrors();
   NotifySoon();
+}
+
+// Only a whole pass shows every change: an old job may be revived and settle between two rounds.
+void JobTracker::AdvanceCheckpoint(const Listing& page) {
+  if (page.statuses != Statuses::kAll) return;
+  if (!pass_.has_value() && page.highest == kHighestJobId) pass_ = Pass{page.asked_at};
+  if (pass_.has_value() && page.highest >= pass_->next_id) {
+    pass_->next_id = std::min(pass_->next_id, page.lowest - 1);
+    if (page.is_last()) {
+      listed_until_ =
+          index_.checkpoints().VisibleUntil(pass_->began_at, poller_->options().resume_grace);
+      pass_.reset();
+    }
+  }
+  Micros complete_until = listed_until_;
+  for (const auto& [id, followed] : followed_) {
+    complete_until = std::min(complete_until, followed.complete_until.value_or(complete_until));
+  }
+  index_.checkpoints().CompleteUntil(complete_until);
+}
+
+std::shared_ptr<JobFeed> JobTracker::HoldHistory(int64_t id) {
+  std::shared_ptr<JobFeed> job = Poller::HoldJob(poller_, id);
+  job->ExpectToExist();
+  // That saves the request for the job itself.
+  if (const auto entry = index_.rows().find(id); entry != index_.rows().end() && !job->known()) {
+    job->NoteListed(JobOf(entry->second.job), created_);
+  }
+  if (histories_.size() < kMaxHistories || histories_.contains(id)) {
+    histories_[id] = {job, Now() + kHistoryLifetime};
+  }
+  return job;
 }
 
 void JobTracker::NoteListed(const v1::Job& job, const Listing& page) {
@@ -56,6 +92,7 @@ void JobTracker::NoteListed(const v1::Job& job, const Listing& page) {
     entry->second.missing_since = absl::InfiniteFuture();
     if (entry->second.stamp == state && entry->second.visible) return;
   } else if (id <= highest_unlisted_.value_or(0)) {
+    index_.checkpoints().Set({absl::ToUnixMicros(state.updated_at), id}, Now());
     return ReadWhatIsWanted(id, index_.Enter(job));
   } else {
     const auto tombstone = tombstones_.find(id);
@@ -64,7 +101,6 @@ void JobTracker::NoteListed(const v1::Job& job, const Listing& page) {
     added.visible = false;
     added.last_event_id = kBeforeEveryEvent;
   }
-  if (followed_.contains(id)) return;
   Follow(id, page.asked - 1).NoteListed(job, page.asked);
   Apply(id);
 }
@@ -151,6 +187,11 @@ void JobTracker::Apply(int64_t id) {
   } else {
     failing_.erase(id);
   }
+  if (!unread_.contains(id) && feed.stamp() == entry.stamp && feed.log_complete()) {
+    followed.complete_until.reset();
+  } else if (!followed.complete_until.has_value()) {
+    followed.complete_until = listed_until_;
+  }
   const bool done = feed.stamp() == entry.stamp && feed.fit() == Fit::kExact && !followed.progress;
   if (!unread_.contains(id) && (done || !same_job)) Release(id);
 }
@@ -165,6 +206,9 @@ void JobTracker::ApplyJob(const JobFeed& feed, IndexedJob& entry) {
     entry.last_event_id = place == 0 ? kBeforeEveryEvent : log.events()[place - 1].id();
   }
   if (!entry.last_event_id.has_value() && feed.stamp() != entry.stamp) return;
+  if (feed.log_complete()) {
+    index_.checkpoints().Set({absl::ToUnixMicros(feed.stamp().updated_at), feed.id()}, Now());
+  }
   const auto events = absl::MakeConstSpan(log.events()).subspan(place);
   if (!entry.visible || !events.empty() || feed.stamp() != entry.stamp ||
       (feed.job().has_error() && !entry.has_error)) {

@@ -31,6 +31,9 @@ class JobTracker {
   void RemoveFilter(const JobFilter& filter);
   JobIndex& index() { return index_; }
   Poller& poller() const { return *poller_; }
+  // A job's feed, for a reader that needs its past. Feeds are kept for a minute, so that readers
+  // who resume one after the other share them too.
+  std::shared_ptr<JobFeed> HoldHistory(int64_t id);
   // No change that has been noticed, and no error that is wanted, is still being read.
   bool idle() const { return unread_.empty(); }
   // The controller's, or else that of a job which the filter matches.
@@ -46,10 +49,21 @@ class JobTracker {
     async::Subscription on_job_change;
     // The index needs a reading from after this.
     Tick since = 0;
+    // Set while the index may lack a change of the job: it lacks none up to this time.
+    std::optional<Micros> complete_until;
     std::shared_ptr<ProgressFeed> progress;
     async::Subscription on_progress_change;
     // The reading that the index has.
     uint64_t progress_version = 0;
+  };
+  struct History {
+    std::shared_ptr<JobFeed> job;
+    absl::Time until;
+  };
+  // Listings that go down through every id.
+  struct Pass {
+    absl::Time began_at;
+    int64_t next_id = kHighestJobId;
   };
   struct Tombstone {
     absl::Time created_at;
@@ -65,6 +79,7 @@ class JobTracker {
 
   void NoteListed(const v1::Job& job, const Listing& page);
   void NoteUnlisted(int64_t id, const Listing& page);
+  void AdvanceCheckpoint(const Listing& page);
   void Remove(int64_t id, bool leave_tombstone);
 
   JobFeed& Follow(int64_t id, Tick since);
@@ -86,6 +101,10 @@ class JobTracker {
   const Tick created_;
   std::optional<int64_t> highest_unlisted_ = kHighestJobId;
   JobIndex index_;
+  std::optional<Pass> pass_;
+  // Every change up to this time has been noticed, if not yet read.
+  Micros listed_until_ = 0;
+  std::map<int64_t, History> histories_;
   // Deleted jobs, which a lagging replica must not bring back.
   std::map<int64_t, Tombstone> tombstones_;
   // How many readers have each filter.

@@ -36,6 +36,7 @@ struct Listing {
   bool is_last() const { return lowest == 0; }
 
   Tick asked = 0;
+  absl::Time asked_at;
   Statuses statuses = Statuses::kAll;
   int64_t lowest = 0;
   int64_t highest = 0;

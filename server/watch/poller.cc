@@ -183,7 +183,11 @@ Task<Listing> Poller::List(Statuses statuses, int64_t highest, int limit) {
   amp::JobQuery query{.limit = limit};
   if (statuses == Statuses::kUnsettled) query.statuses = amp::UnsettledStatuses();
   if (highest != kHighestJobId) query.before_id = highest + 1;
-  Listing page{.asked = NextTick(), .statuses = statuses, .highest = highest, .jobs = {}};
+  Listing page{.asked = NextTick(),
+               .asked_at = scheduler().Now(),
+               .statuses = statuses,
+               .highest = highest,
+               .jobs = {}};
   ExpectAnswer();
   page.jobs = co_await Try(amp::ListJobsPage(upstream(), query));
   std::sort(page.jobs.begin(), page.jobs.end(),

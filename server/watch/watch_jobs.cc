@@ -1,10 +1,12 @@
 #include "server/watch/watch_jobs.h"
 
+#include <algorithm>
 #include <map>
 
+#include "google/protobuf/util/time_util.h"
 #include "server/call/error.h"
-#include "server/call/reasons.h"
-#include "server/watch/job_tracker.h"
+#include "server/call/proto_time.h"
+#include "server/watch/controller_cursor.h"
 #include "server/watch/stream.h"
 
 namespace ampgw::watch {
@@ -26,44 +28,30 @@ absl::StatusOr<JobFilter> FilterOf(const v1::WatchJobsRequest& request) {
   return filter;
 }
 
-// One reader's share of one controller.
-struct ControllerCursor {
-  ControllerCursor(std::shared_ptr<JobTracker> held, const JobFilter& wanted,
-                   const std::function<void()>& wake)
-      : tracker(std::move(held)),
-        filter(wanted),
-        joined(tracker->poller().NextTick()),
-        on_change(tracker->OnChange([this, wake] {
-          has_changes = true;
-          wake();
-        })) {
-    tracker->AddFilter(filter);
+// Where a controller that is not in the token starts.
+absl::StatusOr<JobsPlace> FirstPlaceOf(const v1::WatchJobsRequest& request) {
+  if (!request.has_since()) return JobsPlace();
+  const google::protobuf::Timestamp& since = request.since();
+  if (since.seconds() < 0 || since.nanos() < 0 || since.nanos() > 999'999'999 ||
+      since.seconds() > google::protobuf::util::TimeUtil::kTimestampMaxSeconds) {
+    return call::InvalidRequest("since must be a time from 1970 to 9999");
   }
-  ~ControllerCursor() { tracker->RemoveFilter(filter); }
-
-  const std::shared_ptr<JobTracker> tracker;
-  const JobFilter& filter;
-  const Tick joined;
-  const async::Subscription on_change;
-  // The tracker has changed since the reader last looked.
-  bool has_changes = true;
-  absl::Time snapshot_by = absl::InfiniteFuture();
-  std::optional<JobIndex::Cursor> cursor;
-  // What the reader was last told.
-  bool caught_up = false;
-  Outage outage;
-};
+  const Micros before = absl::ToUnixMicros(call::FromProto(since) - absl::Nanoseconds(1));
+  return JobsPlace{std::make_shared<const Checkpoint>(Checkpoint{before})};
+}
 
 class JobsStream : public Stream {
  public:
   JobsStream(Hub& hub, fleet::Fleet& fleet, const Call& call, const v1::WatchJobsRequest& request,
-             JobFilter filter)
+             JobFilter filter, JobsPlaces resumed, JobsPlace first_place)
       : Stream(fleet.scheduler(), hub.options(), call),
         hub_(hub),
         fleet_(fleet),
         call_(call),
         request_(request),
         filter_(std::move(filter)),
+        resumed_(std::move(resumed)),
+        first_place_(std::move(first_place)),
         on_fleet_change_(fleet.OnChange([this, wake = Waker()] {
           fleet_changed_ = true;
           wake();
@@ -81,12 +69,12 @@ class JobsStream : public Stream {
     for (size_t left = cursors_.size(); left > 0; --left, ++at) {
       if (at == cursors_.end()) at = cursors_.begin();
       const bool had_room = !batch.full();
-      if (const absl::Status read = Read(at->first, at->second, batch); !read.ok()) return read;
+      if (const absl::Status read = at->second.Read(batch); !read.ok()) return read;
+      has_new_states_ |= at->second.has_new_state();
       if (had_room && batch.full()) filled_by_ = at->first;
     }
-    if (batch.wire.empty() && states_ && !heartbeat) return Step();
-    if (!states_) states_ = SerializeStates();
-    batch.Add(states_);
+    if (!std::exchange(has_new_states_, false) && batch.wire.empty() && !heartbeat) return Step();
+    batch.Add(TakeStatesAndToken());
     return Step{std::move(batch.wire)};
   }
 
@@ -103,9 +91,9 @@ class JobsStream : public Stream {
   }
 
   // A watch of the whole fleet gains and loses controllers with it. Any other retired controller
-  // keeps its place, and so ends the stream: its reader needs a new snapshot.
+  // keeps its place, and so ends the stream: its reader resumes, and is reset if need be.
   absl::Status UpdateCursors() {
-    const bool first = cursors_.empty() && !states_;
+    const bool first = !std::exchange(started_, true);
     const auto watched = WatchedControllers();
     if (!watched.ok()) return first ? watched.status() : absl::OkStatus();
     const size_t dropped = std::erase_if(cursors_, [&watched](const auto& place) {
@@ -117,55 +105,24 @@ class JobsStream : public Stream {
     const size_t kept = cursors_.size();
     for (const amp::Upstream& upstream : *watched) {
       if (cursors_.contains(upstream.name())) continue;
+      const auto resumed = resumed_.extract(upstream.name());
       cursors_.try_emplace(upstream.name(),
                            Poller::HoldTracker(hub_.HoldPoller(upstream, Hub::Scope::kEveryJob)),
-                           filter_, Waker());
+                           filter_, resumed ? resumed.mapped() : first_place_, Waker());
     }
-    if (dropped > 0 || cursors_.size() > kept) states_ = nullptr;
     // The first response is the first news, not an empty one.
-    if (first) states_ = SerializeStates();
+    has_new_states_ = !first && (dropped > 0 || cursors_.size() > kept);
     return absl::OkStatus();
   }
 
-  absl::Status Read(const std::string& name, ControllerCursor& place, Batch& batch) {
-    const Poller& poller = place.tracker->poller();
-    if (!poller.ended_for_lists().ok()) return poller.ended_for_lists();
-    if (place.cursor && !place.has_changes) return absl::OkStatus();
-    if (!place.cursor && PrepareSnapshot(place)) place.cursor.emplace(place.tracker->index());
-    if (place.cursor && !place.tracker->index().Read(*place.cursor, filter_, batch)) {
-      return call::ControllerError(
-          absl::StatusCode::kResourceExhausted, reason::kReaderTooSlow, name,
-          "this reader fell too far behind: call again for a new snapshot");
-    }
-    place.has_changes = batch.full();
-    const bool caught_up = place.cursor && place.cursor->caught_up();
-    const Outage outage = place.tracker->OutageFor(filter_);
-    if (place.caught_up != caught_up || place.outage != outage) states_ = nullptr;
-    place.caught_up = caught_up;
-    place.outage = outage;
-    return absl::OkStatus();
-  }
-
-  // Gives whether it can begin. It needs a round that began after the call, and waits a little for
-  // what that round turned up.
-  bool PrepareSnapshot(ControllerCursor& place) {
-    if (place.snapshot_by == absl::InfiniteFuture()) {
-      place.tracker->poller().Refresh(place.joined);
-      if (!place.tracker->poller().IsFresh(place.joined) || place.tracker->poller().lists_denied())
-        return false;
-      place.snapshot_by = Now() + options().poll_interval;
-    }
-    return place.tracker->idle() || Reached(place.snapshot_by);
-  }
-
-  call::Bytes SerializeStates() const {
+  call::Bytes TakeStatesAndToken() {
     v1::WatchJobsResponse piece;
-    for (const auto& [name, place] : cursors_) {
-      v1::ControllerWatchState& state = *piece.add_controllers();
-      state.set_controller(name);
-      state.set_caught_up(place.caught_up);
-      if (place.outage) *state.mutable_outage() = *place.outage;
+    JobsPlaces places;
+    for (auto& [name, cursor] : cursors_) {
+      (*piece.add_controllers() = cursor.TakeState()).set_controller(name);
+      places.emplace(name, cursor.place());
     }
+    piece.set_resume_token(SealJobsToken(places));
     return call::Serialize(piece);
   }
 
@@ -174,19 +131,28 @@ class JobsStream : public Stream {
   const Call& call_;
   const v1::WatchJobsRequest& request_;
   const JobFilter filter_;
+  // The places in the token that no cursor has taken.
+  JobsPlaces resumed_;
+  const JobsPlace first_place_;
   const async::Subscription on_fleet_change_;
   bool fleet_changed_ = true;
   std::map<std::string, ControllerCursor> cursors_;
   std::string filled_by_;
-  // The controllers' states as the reader knows them. Null when they have changed.
-  call::Bytes states_;
+  bool started_ = false;
+  bool has_new_states_ = false;
 };
 
 }  // namespace
 
 Task<void> WatchJobs(Hub& hub, fleet::Fleet& fleet, Call call, const v1::WatchJobsRequest& request,
                      call::Send send) {
-  JobsStream stream(hub, fleet, call, request, co_await Try(FilterOf(request)));
+  JobFilter filter = co_await Try(FilterOf(request));
+  JobsPlace first_place = co_await Try(FirstPlaceOf(request));
+  JobsPlaces resumed;
+  if (!request.resume_token().empty())
+    resumed = co_await Try(OpenJobsToken(request.resume_token()));
+  JobsStream stream(hub, fleet, call, request, std::move(filter), std::move(resumed),
+                    std::move(first_place));
   co_return co_await stream.Run(send);
 }
 

@@ -155,6 +155,7 @@ TEST_F(Ampgw, RefusesBadInputBeforeAnyCall) {
       {"jobs get eu/1 -c us", "but --controller is \"us\""},
       {"jobs list --status done", "expected scheduled|running"},
       {"jobs list --watch --status error", "--watch takes no"},
+      {"jobs watch-all --since yesterday", "--since: expected a duration such as 12h, or a time"},
       {"jobs list --timeout 30", "--timeout: expected a duration"},
       {"jobs delete 1 --yes=false", "yes"},
       {"datasets deploy a/b@1 --end-block=-1", "--end-block: expected a whole number"},

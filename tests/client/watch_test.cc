@@ -39,6 +39,26 @@ TEST_F(Watches, ResumeFromTheLastToken) {
   EXPECT_THAT(Sent<v1::WatchJobRequest>(), ElementsAre("job { id: 7 }", resumed, resumed));
 }
 
+TEST_F(Watches, JobsResumeAndRepeatNoEventUnlessTheJobIsAnother) {
+  Stream<v1::WatchJobsResponse>(
+      {"changes { job { controller: 'eu' id: 7 } events { id: 4 } } resume_token: 'a'"}, lost_);
+  Stream<v1::WatchJobsResponse>(
+      {"changes { job { controller: 'eu' id: 7 } events { id: 4 } events { id: 5 } }",
+       R"(changes { job { controller: 'eu' id: 7 } events { id: 2 } }
+          controllers { controller: 'eu' reset: true })",
+       "changes { job { controller: 'eu' id: 7 } deleted: true }",
+       "changes { job { controller: 'eu' id: 7 } events { id: 1 } }"});
+  const auto collect = [this](const v1::WatchJobsResponse& response) {
+    for (const auto& changed : response.changes()) {
+      for (const auto& event : changed.events()) events_.push_back(event.id());
+    }
+    return true;
+  };
+  EXPECT_TRUE(client_.Watch(v1::WatchJobsRequest(), collect, options_).ok());
+  EXPECT_THAT(events_, ElementsAre(4, 5, 2, 1));
+  EXPECT_THAT(Sent<v1::WatchJobsRequest>(), ElementsAre("", R"(resume_token: "a")"));
+}
+
 TEST_F(Watches, BackOffUpToTheLimitAndStartOverAfterAResponse) {
   for (int i = 0; i < 5; ++i) Stream<v1::WatchJobResponse>({}, lost_);
   Stream<v1::WatchJobResponse>({""}, lost_);

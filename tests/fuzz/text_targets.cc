@@ -11,6 +11,7 @@
 #include "server/fleet/page_token.h"
 #include "server/fleet/paging.h"
 #include "server/json/document.h"
+#include "server/watch/jobs_token.h"
 #include "server/watch/resume_token.h"
 #include "tests/fuzz/targets.h"
 
@@ -38,6 +39,9 @@ void CheckResumeToken(const std::string& token) {
   const absl::StatusOr<watch::ResumePoint> point = watch::OpenResumeToken(token);
   RequireClearRefusal(point.status());
   if (point.ok()) Require(watch::SealResumeToken(*point) == token);
+  const absl::StatusOr<watch::JobsPlaces> places = watch::OpenJobsToken(token);
+  RequireClearRefusal(places.status());
+  if (places.ok()) Require(watch::SealJobsToken(*places) == token);
 }
 
 void CheckPageToken(const std::string& token) {
@@ -86,6 +90,7 @@ void FuzzTokens(const std::string& input) {
   CheckPageToken(input);
   std::vector<std::string> fields = absl::StrSplit(input, ',');
   CheckResumeToken(call::SealToken("r1", fields));
+  CheckResumeToken(call::SealToken("j1", fields));
   static const std::string fingerprint =
       call::OpenToken("p1", fleet::PageToken(v1::ListJobsRequest(), {})).value()[0];
   fields.insert(fields.begin(), fingerprint);

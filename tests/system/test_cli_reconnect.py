@@ -62,3 +62,16 @@ def test_a_gateway_restart(gateway, sim, ampgw, how):
     gateway.start()
     assert wait.wait() == 0, wait.err.text
     finish_and_compare(watch, sim)
+
+
+def test_watch_all_shows_what_happened_before_it_began_and_during_a_restart(gateway, sim, ampgw):
+    watch = ampgw.start("jobs watch-all --since 12h --json")
+    watch.out.expect("SCHEDULED")
+    gateway.stop(signal.SIGKILL)
+    sim.control("POST", "/jobs/1/events", count=3, statuses=["ERROR", "SCHEDULED", "COMPLETED"])
+    watch.err.expect("reconnecting")
+    gateway.start()
+    watch.out.expect("COMPLETED")
+    changes = [change for response in watch.out.objects() for change in response["changes"]]
+    seen = [int(event["id"]) for change in changes for event in change["events"]]
+    assert seen == [event["id"] for event in sim.request("GET", "/jobs/1/events")["events"]]

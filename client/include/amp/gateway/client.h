@@ -68,7 +68,8 @@ class Client {
   // between two connections are not sent, and `stall_timeout` starts over with each.
   absl::Status Watch(v1::WatchSyncRequest request, const Watcher<v1::WatchSyncResponse>& watcher,
                      const CallOptions& options = {}) const;
-  // Each connection starts with a new snapshot: forget what you hold in `reconnect.on_retry`.
+  // Resumes by token, so each event arrives once and no second snapshot does. Forget a controller's
+  // jobs when its state has `reset`. Deletions from between two connections are not sent.
   absl::Status Watch(const v1::WatchJobsRequest& request,
                      const Watcher<v1::WatchJobsResponse>& watcher,
                      const CallOptions& options = {}) const;

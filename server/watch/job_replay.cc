@@ -1,0 +1,126 @@
+#include "server/watch/job_replay.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "server/call/proto_time.h"
+
+namespace ampgw::watch {
+
+JobReplay::JobReplay(JobTracker& tracker, const JobFilter& filter,
+                     std::shared_ptr<const Checkpoint> from, int64_t lowest_id, int64_t end_id,
+                     std::function<void()> wake)
+    : tracker_(tracker),
+      from_(std::move(from)),
+      lowest_id_(lowest_id),
+      wake_(std::move(wake)),
+      had_until_(from_->complete_until) {
+  if (from_->digest_until > had_until_) digest_ = 0;
+  for (const auto& [id, entry] : tracker.index().rows()) {
+    // All the events of a job that is not yet visible are still to come in the index's log.
+    if (!entry.visible) continue;
+    const Micros updated = absl::ToUnixMicros(entry.stamp.updated_at);
+    const std::optional<Micros> exact = from_->ExactTimeOf(id);
+    if (exact.has_value() ? updated == *exact : updated <= had_until_) continue;
+    if (id >= lowest_id && id < end_id && filter.Matches(*entry.labels)) {
+      missed_.push_back({id, entry.stamp, entry.last_event_id, entry.job});
+    }
+    if (!digest_.has_value() || exact.has_value()) continue;
+    if (updated <= from_->digest_until) {
+      *digest_ += DigestOf({updated, id});
+    } else if (absl::ToUnixMicros(entry.stamp.created_at) <= from_->digest_until) {
+      undigested_.push_back({id, entry.stamp, entry.last_event_id, entry.job});
+    }
+  }
+}
+
+bool JobReplay::Read(Batch& batch, std::set<int64_t>& sent) {
+  if (!missed_.empty() && digest_.has_value() && !CheckDigest()) return false;
+  for (; !missed_.empty(); missed_.pop_front()) {
+    if (!ReadAhead(missed_) || !AddNext(batch, sent)) return false;
+  }
+  return true;
+}
+
+Outage JobReplay::outage() const {
+  return !missed_.empty() && missed_.front().feed ? missed_.front().feed->outage() : nullptr;
+}
+
+bool JobReplay::ReadAhead(std::deque<Job>& jobs) {
+  // After a rebuild, a feed can be of the job that had the id before. It soon ends.
+  const auto is_of_earlier_job = [](const Job& job) {
+    return job.feed->known() && job.feed->stamp().created_at < job.stamp.created_at;
+  };
+  for (size_t index = 0; index < std::min(jobs.size(), amp::kRequestsPerCall); ++index) {
+    Job& job = jobs[index];
+    if (job.feed && !(job.feed->gone() && is_of_earlier_job(job))) continue;
+    job.on_change = nullptr;
+    job.feed = tracker_.HoldHistory(job.id);
+    job.on_change = job.feed->OnChange(wake_);
+  }
+  const Job& job = jobs.front();
+  const JobFeed& feed = *job.feed;
+  if (feed.gone() || !feed.known()) return feed.gone();
+  if (feed.stamp().created_at != job.stamp.created_at) return !is_of_earlier_job(job);
+  const JobLog& log = feed.log();
+  const bool has_last_event = !job.last_event_id.has_value() || *job.last_event_id < 0 ||
+                              log.PlaceAfterId(*job.last_event_id - 1) < log.events().size();
+  return has_last_event && (log.Explains(job.stamp) ||
+                            (feed.log_complete() && !log.IsOlder(feed.stamp(), job.stamp)));
+}
+
+bool JobReplay::CheckDigest() {
+  for (; !undigested_.empty(); undigested_.pop_front()) {
+    const bool ready = ReadAhead(undigested_);
+    const JobFeed& feed = *undigested_.front().feed;
+    // Some repeats are better than waiting for a job that this reader may not even want.
+    if (!ready && feed.outage() && feed.outage() != tracker_.poller().outage()) break;
+    if (!ready) return false;
+    const size_t place = feed.log().FirstAfter(absl::FromUnixMicros(from_->digest_until));
+    if (place == 0) continue;
+    const Micros then =
+        absl::ToUnixMicros(call::FromProto(feed.log().events()[place - 1].created_at()));
+    if (then > had_until_) digest_ = digest_.value_or(0) + DigestOf({then, feed.id()});
+  }
+  if (undigested_.empty() && digest_ == from_->digest) {
+    had_until_ = from_->digest_until;
+    std::erase_if(missed_, [this](const Job& job) {
+      return absl::ToUnixMicros(job.stamp.updated_at) <= had_until_ &&
+             !from_->ExactTimeOf(job.id).has_value();
+    });
+  }
+  undigested_.clear();
+  digest_.reset();
+  return true;
+}
+
+bool JobReplay::AddNext(Batch& batch, std::set<int64_t>& sent) {
+  if (batch.full()) return false;
+  const Job& job = missed_.front();
+  const JobLog& log = job.feed->log();
+  // It was deleted meanwhile, and the index's log will say so.
+  if (!job.feed->known() || job.feed->stamp().created_at != job.stamp.created_at) return true;
+
+  const std::optional<Micros> exact = from_->ExactTimeOf(job.id);
+  const absl::Time had = absl::FromUnixMicros(exact.value_or(had_until_));
+  const size_t end = job.last_event_id.has_value() ? log.PlaceAfterId(*job.last_event_id)
+                                                   : log.PlaceAfter(job.stamp);
+  const size_t begin = std::min(
+      end,
+      next_event_.value_or(exact.has_value() ? log.PlaceAfterStateAt(had) : log.FirstAfter(had)));
+  // Another replica has taken the reader further than this index has come.
+  if (begin == end && job.stamp.updated_at < had) return true;
+
+  v1::Job state = JobOf(job.piece);
+  const v1::JobError* error = amp::IsFailure(state.status()) ? log.ErrorAt(job.stamp) : nullptr;
+  if (error != nullptr) *state.mutable_error() = *error;
+  auto events = absl::MakeConstSpan(log.events()).subspan(begin, end - begin);
+  do {
+    batch.Add(TakeChange(state, events));
+  } while (!events.empty() && !batch.full());
+  sent.insert(job.id);
+  next_event_ = events.empty() ? std::nullopt : std::optional(end - events.size());
+  return events.empty();
+}
+
+}  // namespace ampgw::watch

@@ -1,0 +1,388 @@
+// WatchJobs from a token, or from a time.
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <random>
+
+#include "server/watch/jobs_token.h"
+#include "tests/core/watch_fixture.h"
+
+namespace ampgw::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+// Each change as `<job> <status>: <event>...`.
+std::vector<std::string> ChangesIn(const JobsWatch& watch) {
+  std::vector<std::string> changes;
+  for (const auto& response : watch.responses()) {
+    for (const v1::JobChange& change : response.changes()) {
+      std::string text = absl::StrCat(change.job().controller(), "/", change.job().id(), " ",
+                                      change.job().status_text(), ":");
+      for (const auto& event : change.events()) absl::StrAppend(&text, " ", event.status_text());
+      changes.push_back(std::move(text));
+    }
+  }
+  return changes;
+}
+
+void CollectEvents(const v1::WatchJobsResponse& response, std::map<int64_t, Ids>& events) {
+  for (const v1::JobChange& change : response.changes()) {
+    for (const auto& event : change.events()) events[change.job().id()].push_back(event.id());
+  }
+}
+
+int ResetsIn(const JobsWatch& watch, int controller = 0) {
+  int resets = 0;
+  for (const auto& response : watch.responses()) {
+    if (response.controllers(controller).reset()) ++resets;
+  }
+  return resets;
+}
+
+class JobsResumeTest : public StreamTest {
+ protected:
+  // On a process that has only just started.
+  JobsWatch Connect(const std::string& request = "", double seconds = 0.5) {
+    replicas_.push_back(NewReplica());
+    const JobsWatch watch = replicas_.back()->Start<v1::WatchJobsResponse>(
+        *RequestFor(*v1::WatchJobsResponse::descriptor(), request));
+    Pass(seconds);
+    return watch;
+  }
+  // Gives the field for the next request.
+  std::string Leave(const JobsWatch& watch) {
+    watch->Cancel();
+    Pass(0.01);
+    return From(watch.last().resume_token());
+  }
+  std::string SinceNow() {
+    Pass(1);
+    return absl::StrCat("since { seconds: ", absl::ToUnixSeconds(clock.WallTime()), " } ");
+  }
+  void Move(int64_t job, const std::vector<std::string>& statuses) {
+    for (const std::string& status : statuses) eu.Transition(job, status);
+  }
+
+ private:
+  std::vector<std::unique_ptr<CoreGateway>> replicas_;
+};
+INSTANTIATE_TEST_SUITE_P(Amp, JobsResumeTest, testing::Values("2026-04"), ReleaseName);
+
+TEST_P(JobsResumeTest, GivesWhatWasMissedAndNothingElse) {
+  for (const double quiet_seconds : {0, 40}) {
+    eu.Do("POST", "/_sim/reset", "{}");
+    AddJobs(eu, 1, "COMPLETED");
+    AddJobs(eu, 3, "RUNNING");
+    AddJobs(eu, 1, "ERROR");
+    const JobsWatch first = Connect();
+    Move(4, {"ERROR"});
+    Pass(1.2 + quiet_seconds);
+    const std::string token = Leave(first);
+
+    Move(1, {"SCHEDULED", "RUNNING", "STOPPED"});
+    Move(2, {"ERROR", "SCHEDULED", "RUNNING"});
+    eu.Transition(4, "FATAL", R"("event": false)");
+    AddJobs(eu, 1, "FATAL");
+    Pass(3600);
+    const JobsWatch second = Connect(token, 12);
+    EXPECT_THAT(ChangesIn(second),
+                ElementsAre("eu/1 STOPPED: SCHEDULED RUNNING STOPPED",
+                            "eu/2 RUNNING: ERROR SCHEDULED RUNNING",
+                            "eu/4 FATAL:", "eu/6 FATAL: SCHEDULED RUNNING FATAL"));
+    EXPECT_TRUE(second.last().controllers(0).caught_up());
+    EXPECT_TRUE(second.last().changes().rbegin()->job().has_error());
+    EXPECT_EQ(ResetsIn(second), 0);
+    const JobsWatch third = Connect(Leave(second));
+    EXPECT_THAT(ChangesIn(third), IsEmpty());
+    Leave(third);
+  }
+}
+
+TEST_P(JobsResumeTest, AChangeThatCommitsAfterALaterOneIsNotLost) {
+  AddJobs(eu, 2, "RUNNING");
+  Pass(60);
+  const JobsWatch first = Connect("", 20);
+  Move(2, {"COMPLETED"});
+  Pass(4);
+  const std::string token = Leave(first);
+  eu.Transition(1, "ERROR", R"("commit_seconds": 8)");
+  EXPECT_THAT(ChangesIn(Connect(token)), ElementsAre("eu/1 ERROR: ERROR"));
+}
+
+TEST_P(JobsResumeTest, ABurstRepeatsOnlyIfTheTokenCannotRuleThatOut) {
+  AddJobs(eu, 101, "RUNNING");
+  Pass(60);
+  const JobsWatch first = Connect("", 20);
+  for (int64_t job = 1; job <= 100; ++job) Move(job, {"ERROR"});
+  Pass(2);
+  const std::string token = Leave(first);
+  Move(7, {"SCHEDULED"});
+  Move(100, {"SCHEDULED"});
+  EXPECT_THAT(ChangesIn(Connect(token)),
+              ElementsAre("eu/7 SCHEDULED: SCHEDULED", "eu/100 SCHEDULED: SCHEDULED"));
+
+  eu.Transition(101, "FATAL", R"("commit_seconds": 5)");
+  const std::vector<std::string> changes = ChangesIn(Connect(token));
+  EXPECT_EQ(changes.back(), "eu/101 FATAL: FATAL");
+  EXPECT_EQ(changes.front(), "eu/1 ERROR: ERROR");
+}
+
+TEST_P(JobsResumeTest, AChangeThatWasNoticedButNotReadIsNotPassedOver) {
+  AddJobs(eu, 2, "RUNNING");
+  const JobsWatch first = Connect("", 20);
+  Fail("/jobs/1/events");
+  Move(1, {"ERROR"});
+  Pass(1);
+  Move(2, {"COMPLETED"});
+  Pass(60);
+  const std::string token = Leave(first);
+  const JobsWatch second = Connect(token, 5);
+  EXPECT_TRUE(second.last().controllers(0).has_outage());
+  EXPECT_FALSE(second.last().controllers(0).caught_up());
+  eu.ClearFaults();
+  Pass(2);
+  EXPECT_THAT(ChangesIn(second), ElementsAre("eu/1 ERROR: ERROR"));
+}
+
+TEST_P(JobsResumeTest, AnEventThatTheLogShowedLateIsNotPassedOver) {
+  AddJobs(eu, 1, "RUNNING");
+  const JobsWatch first = Connect("", 20);
+  eu.Set(R"({"hidden_events": 1})");
+  Move(1, {"STOPPING"});
+  Pass(3);
+  EXPECT_EQ(ChangesIn(first).back(), "eu/1 STOPPING:");
+  const std::string token = Leave(first);
+  eu.Set(R"({"hidden_events": 0})");
+  EXPECT_THAT(ChangesIn(Connect(token)), ElementsAre("eu/1 STOPPING: STOPPING"));
+}
+
+TEST_P(JobsResumeTest, AnOldJobThatTheSweepHadNotReachedIsNotPassedOver) {
+  options.watch.resume_grace = absl::Milliseconds(100);
+  AddJobs(eu, 4000, "COMPLETED");
+  const int64_t running = AddJobs(eu, 1, "RUNNING");
+  const JobsWatch first = Connect("", 0.5);
+  Move(1, {"SCHEDULED", "STOPPED"});
+  Move(running, {"STOPPING"});
+  Pass(1.2);
+  Move(running, {"STOPPED"});
+  Pass(1);
+  EXPECT_EQ(ChangesIn(first).size(), 3);
+  EXPECT_THAT(ChangesIn(Connect(Leave(first))), ElementsAre("eu/1 STOPPED: SCHEDULED STOPPED"));
+}
+
+TEST_P(JobsResumeTest, ATokenFromTheMiddleOfASnapshotGivesTheRest) {
+  const int last = 3500;
+  AddJobs(eu, last, "COMPLETED");
+  const JobsWatch first = Connect("include_settled: true");
+  ASSERT_FALSE(first.at(0).controllers(0).caught_up());
+  Move(1, {"SCHEDULED"});
+  Move(last, {"SCHEDULED"});
+  const std::vector<std::string> rest =
+      ChangesIn(Connect("include_settled: true " + From(first.at(0).resume_token())));
+  EXPECT_EQ(rest.at(0), "eu/1 SCHEDULED: SCHEDULED");
+  EXPECT_EQ(rest.at(1), "eu/3500 SCHEDULED: SCHEDULED");
+  EXPECT_EQ(rest.size() - 1 + first.at(0).changes_size(), last);
+}
+
+TEST_P(JobsResumeTest, AReaderThatTakesOneResponseFromEachConnectionGetsEachEventOnce) {
+  const std::string since = SinceNow();
+  AddJobs(eu, 40, "COMPLETED");
+  std::map<int64_t, Ids> events;
+  v1::WatchJobsResponse response;
+  int connections = 0;
+  do {
+    const JobsWatch watch = Connect(since + From(response.resume_token()));
+    response = watch.at(0);
+    Leave(watch);
+    CollectEvents(response, events);
+    if (++connections == 1) Move(1, {"SCHEDULED"});
+  } while (!response.controllers(0).caught_up() && connections < 100);
+  EXPECT_GT(connections, 2);
+  EXPECT_LT(connections, 100);
+  for (int64_t job = 1; job <= 40; ++job) EXPECT_EQ(events[job], LogOf(job)) << job;
+}
+
+TEST_P(JobsResumeTest, ALongLogComesInBatches) {
+  AddJobs(eu, 1, "RUNNING");
+  const std::string token = Leave(Connect());
+  eu.Do("POST", "/_sim/jobs/1/events", R"({"count": 40000})");
+  const JobsWatch watch = Connect(token);
+  std::map<int64_t, Ids> events;
+  for (const auto& response : watch.responses()) CollectEvents(response, events);
+  for (const std::string& bytes : watch->bytes()) EXPECT_LT(bytes.size(), 2 * call::kMaxBatchBytes);
+  EXPECT_GT(watch.size(), 1);
+  EXPECT_EQ(events[1].size(), 40000);
+}
+
+TEST_P(JobsResumeTest, EachControllerKeepsItsOwnPlace) {
+  FakeAmp& us = AddController("us");
+  AddJobs(eu, 2, "RUNNING");
+  AddJobs(us, 2, "RUNNING");
+  std::string token = Leave(Connect());
+  us.listening = false;
+  us.Transition(1, "COMPLETED");
+  Move(1, {"STOPPED"});
+  const JobsWatch partial = Connect(token);
+  EXPECT_THAT(ChangesIn(partial), ElementsAre("eu/1 STOPPED: STOPPED"));
+  EXPECT_TRUE(partial.last().controllers(1).has_outage());
+  token = Leave(partial);
+
+  us.listening = true;
+  eu.Do("POST", "/_sim/reset", "{}");
+  AddJobs(eu, 1, "RUNNING");
+  AddJobs(AddController("za"), 1, "RUNNING");
+  const JobsWatch whole = Connect(token, 20);
+  EXPECT_THAT(ChangesIn(whole),
+              testing::UnorderedElementsAre("eu/1 RUNNING: SCHEDULED RUNNING",
+                                            "us/1 COMPLETED: COMPLETED", "za/1 RUNNING:"));
+  EXPECT_THAT((std::vector{ResetsIn(whole, 0), ResetsIn(whole, 1), ResetsIn(whole, 2)}),
+              ElementsAre(1, 0, 0));
+  EXPECT_EQ(ResetsIn(Connect(Leave(whole))), 0);
+}
+
+TEST_P(JobsResumeTest, ARebuildResetsWhateverItsNumberOfJobsAndADeletionDoesNot) {
+  AddJobs(eu, 3, "COMPLETED");
+  const std::string token = Leave(Connect());
+  Delete(1);
+  Delete(3);
+  EXPECT_EQ(ResetsIn(Connect(token)), 0);
+  eu.Do("POST", "/_sim/reset", "{}");
+  for (int jobs = 0; jobs <= 4; ++jobs) {
+    const JobsWatch watch = Connect(token);
+    EXPECT_EQ(ResetsIn(watch), 1) << jobs;
+    EXPECT_EQ(ChangesIn(watch).size(), jobs);
+    Leave(watch);
+    AddJobs(eu, 1, "RUNNING");
+  }
+}
+
+TEST_P(JobsResumeTest, AControllerBehindTheTokenIsWaitedForAndThenReset) {
+  AddJobs(eu, 1, "RUNNING");
+  const JobsWatch first = Connect();
+  eu.Do("POST", "/_sim/snapshot", "{}");
+  Move(1, {"ERROR"});
+  Pass(1.2);
+  const std::string token = Leave(first);
+  eu.Do("POST", "/_sim/freeze", "{}");
+  const JobsWatch restored = Connect(token, 12);
+  EXPECT_EQ(ResetsIn(restored), 1);
+  Leave(restored);
+
+  const JobsWatch lagging = Connect(token, 5);
+  Move(1, {"SCHEDULED"});
+  eu.Do("POST", "/_sim/unfreeze", "{}");
+  Pass(2);
+  EXPECT_EQ(ResetsIn(lagging), 0);
+  EXPECT_THAT(ChangesIn(lagging), ElementsAre("eu/1 SCHEDULED: SCHEDULED"));
+}
+
+TEST_P(JobsResumeTest, SinceGivesTheFiltersPastAndThenTheSnapshot) {
+  AddJobs(eu, 2, "RUNNING");
+  AddJobs(eu, 1, "FATAL");
+  RunningJob();
+  const std::string since = SinceNow();
+  Move(2, {"FATAL"});
+  Move(4, {"FATAL"});
+  Pass(3600);
+  EXPECT_THAT(ChangesIn(Connect(since + "namespace: 'bulk'")),
+              ElementsAre("eu/2 FATAL: FATAL", "eu/1 RUNNING:"));
+}
+
+TEST_P(JobsResumeTest, AResumeGivesTheLatestProgress) {
+  const int64_t job = RunningJob("acme/eth@1.0.0", R"({"end_block": "99"})");
+  const JobsWatch other = Start<v1::WatchJobsResponse>("include_progress: true");
+  const std::string token = Leave(Connect("include_progress: true"));
+  Fill(job, "[0, 49]");
+  Pass(3);
+  const JobsWatch watch = Start<v1::WatchJobsResponse>(token + "include_progress: true");
+  Pass(0.5);
+  EXPECT_EQ(watch.last().changes(0).progress().fraction(), 0.5);
+}
+
+TEST_P(JobsResumeTest, AThousandReadersShareTheirRequests) {
+  AddJobs(eu, 100, "RUNNING");
+  const std::string token = Leave(Connect());
+  for (int64_t job = 1; job <= 10; ++job) Move(job, {"ERROR", "SCHEDULED"});
+  std::map<int, int> requests;
+  for (const int readers : {1, 1000}) {
+    const auto replica = NewReplica();
+    const auto request = RequestFor(*v1::WatchJobsResponse::descriptor(), token);
+    eu.ResetRequests();
+    std::vector<JobsWatch> watches;
+    watches.reserve(readers);
+    for (int reader = 0; reader < readers; ++reader) {
+      watches.push_back(replica->Start<v1::WatchJobsResponse>(*request));
+      Pass(1.0 / readers);
+    }
+    Pass(0.5);
+    EXPECT_EQ(ChangesIn(watches.back()).size(), 10);
+    EXPECT_EQ(eu.Requests("GET /jobs/{id}/events"), 10);
+    requests[readers] = eu.Requests();
+    RecordProperty(absl::StrCat("requests_for_", readers), requests[readers]);
+  }
+  EXPECT_LE(requests[1000], requests[1] + 30);
+}
+
+TEST_P(JobsResumeTest, AReaderThatMovesBetweenReplicasAtRandomLosesNothing) {
+  for (const unsigned seed : {1, 2, 3}) {
+    std::mt19937 dice(seed);
+    eu.Do("POST", "/_sim/reset", "{}");
+    JobsWatch watch = Connect();
+    std::map<int64_t, Ids> events;
+    int64_t jobs = AddJobs(eu, 25, "RUNNING") + 24;
+    for (int step = 0; step < 12; ++step) {
+      for (uint64_t moves = dice() % 30; moves > 0; --moves) {
+        eu.Transition(1 + static_cast<int64_t>(dice() % jobs), dice() % 2 ? "RUNNING" : "STOPPED",
+                      absl::StrCat(R"("commit_seconds": )", dice() % 4 == 0 ? dice() % 8 : 0));
+      }
+      jobs = AddJobs(eu, 1, "COMPLETED");
+      Pass(static_cast<double>(dice() % 6000) / 1000);
+      // It may not have handled the last responses.
+      const size_t handled = watch.size() - dice() % std::min<size_t>(watch.size(), 5);
+      for (size_t index = 0; index < handled; ++index) CollectEvents(watch.at(index), events);
+      Leave(watch);
+      watch = Connect(From(watch.at(handled - 1).resume_token()));
+    }
+    for (const auto& response : watch.responses()) CollectEvents(response, events);
+    Leave(watch);
+    for (int64_t job = 1; job <= jobs; ++job) {
+      Ids fresh;
+      for (const int64_t id : events[job]) {
+        if (fresh.empty() || id > fresh.back()) fresh.push_back(id);
+      }
+      EXPECT_EQ(fresh, LogOf(job)) << "seed " << seed << ", job " << job;
+    }
+  }
+}
+
+TEST_P(JobsResumeTest, BadTokensAndTimesAreRefused) {
+  const JobWatch one = Watch(RunningJob());
+  const std::string token = Connect().last().resume_token();
+  for (const std::string& bad : {token.substr(1), token + "A", one.last().resume_token()}) {
+    EXPECT_THAT(EndOf(Connect(From(bad)), 0), Fails(kInvalidArgument, "INVALID_RESUME_TOKEN"));
+  }
+  for (const char* since : {"seconds: -1", "nanos: -1", "seconds: 999999999999"}) {
+    EXPECT_THAT(EndOf(Connect(absl::StrCat("since { ", since, " }")), 0), Says("since"));
+  }
+}
+
+TEST(JobsToken, HasABoundForEachController) {
+  const watch::JobTime longest = {-1, -1};
+  const auto checkpoint = std::make_shared<const watch::Checkpoint>(
+      watch::Checkpoint{-1, std::vector(watch::Checkpoint::kMaxNewest, longest), -1,
+                        std::numeric_limits<uint64_t>::max(), longest, longest, longest});
+  const std::string token =
+      watch::SealJobsToken({{std::string(64, 'a'), {checkpoint, checkpoint, -1, -1}}});
+  EXPECT_LE(token.size(), 1300);
+  EXPECT_EQ(watch::OpenJobsToken(token)->begin()->second.replayed->newest, checkpoint->newest);
+}
+
+// Tokens that are out there hold these sums.
+TEST(JobsToken, TheDigestNeverChanges) {
+  EXPECT_EQ(watch::DigestOf({1000, 7}), 0x8a3fdea232eb25e8U);
+}
+
+}  // namespace
+}  // namespace ampgw::test

@@ -21,7 +21,7 @@ bool JobFilter::Matches(const JobLabels& labels) const {
   const bool in_namespace =
       absl::StartsWith(labels.dataset, ns) && labels.dataset.c_str()[ns.size()] == '/';
   return (ns.empty() || in_namespace) && (dataset.empty() || dataset == labels.dataset) &&
-         (kind.empty() || kind == labels.kind);
+         (kind.empty() || kind == labels.kind) && (!caller || caller->MayRead(labels.dataset));
 }
 
 v1::Job JobOf(const call::Bytes& piece) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "server/call/caller.h"
 #include "server/watch/change_log.h"
 #include "server/watch/checkpoint.h"
 #include "server/watch/job_log.h"
@@ -34,6 +35,8 @@ struct JobFilter {
   std::string kind;
   bool include_settled = false;
   bool include_progress = false;
+  // Set for a caller who may read only some namespaces.
+  std::shared_ptr<const call::Caller> caller = nullptr;
 };
 
 struct IndexedJob {

@@ -147,6 +147,7 @@ class JobsStream : public Stream {
 Task<void> WatchJobs(Hub& hub, fleet::Fleet& fleet, Call call, const v1::WatchJobsRequest& request,
                      call::Send send) {
   JobFilter filter = co_await Try(FilterOf(request));
+  if (!call.caller().ReadsAll()) filter.caller = call.origin->caller;
   JobsPlace first_place = co_await Try(FirstPlaceOf(request));
   JobsPlaces resumed;
   if (!request.resume_token().empty())

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "server/watch/jobs_token.h"
+#include "server/watch/watch_jobs.h"
 #include "tests/core/watch_fixture.h"
 
 namespace ampgw::test {
@@ -31,6 +32,11 @@ void CollectEvents(const v1::WatchJobsResponse& response, std::map<int64_t, Ids>
   for (const v1::JobChange& change : response.changes()) {
     for (const auto& event : change.events()) events[change.job().id()].push_back(event.id());
   }
+}
+
+Task<void> Merge(v1::WatchJobsResponse& all, call::Wire wire) {
+  for (const call::Bytes& piece : wire) all.MergeFromString(*piece);
+  co_return absl::OkStatus();
 }
 
 int ResetsIn(const JobsWatch& watch, int controller = 0) {
@@ -143,7 +149,9 @@ TEST_P(JobsResumeTest, AChangeThatWasNoticedButNotReadIsNotPassedOver) {
   EXPECT_FALSE(second.last().controllers(0).caught_up());
   eu.ClearFaults();
   Pass(2);
-  EXPECT_THAT(ChangesIn(second), ElementsAre("eu/1 ERROR: ERROR"));
+  std::map<int64_t, Ids> events;
+  for (const auto& response : second.responses()) CollectEvents(response, events);
+  EXPECT_EQ(events, (std::map<int64_t, Ids>{{1, {LogOf(1).back()}}}));
 }
 
 TEST_P(JobsResumeTest, AnEventThatTheLogShowedLateIsNotPassedOver) {
@@ -288,6 +296,30 @@ TEST_P(JobsResumeTest, SinceGivesTheFiltersPastAndThenTheSnapshot) {
   Pass(3600);
   EXPECT_THAT(ChangesIn(Connect(since + "namespace: 'bulk'")),
               ElementsAre("eu/2 FATAL: FATAL", "eu/1 RUNNING:"));
+}
+
+TEST_P(JobsResumeTest, ACallerGetsOnlyItsNamespacesInThePastTheSnapshotAndTheChanges) {
+  const int64_t other = AddJobs(eu, 2, "RUNNING");
+  const int64_t own = RunningJob();
+  const std::string since = SinceNow();
+  for (const int64_t job : {other, own}) Move(job, {"STOPPING"});
+  CallOptions team;
+  team.caller.role = call::Role::kNone;
+  team.caller.namespaces["acme"] = call::Role::kReader;
+  const Call call = gateway().NewCall(team);
+  const auto request = RequestFor(*v1::WatchJobsResponse::descriptor(), since);
+  v1::WatchJobsResponse all;
+  async::Spawn(watch::WatchJobs(gateway().core().hub, gateway().core().fleet, call,
+                                static_cast<const v1::WatchJobsRequest&>(*request),
+                                [&all](call::Wire wire) { return Merge(all, std::move(wire)); }));
+  Pass(0.5);
+  for (const int64_t job : {other, own}) Move(job, {"STOPPED"});
+  Delete(other);
+  Pass(1.2);
+  call.cancellation.Cancel(absl::CancelledError("done"));
+  Pass(0.01);
+  EXPECT_EQ(all.changes_size(), 2);
+  for (const v1::JobChange& change : all.changes()) EXPECT_EQ(change.job().id(), own);
 }
 
 TEST_P(JobsResumeTest, AResumeGivesTheLatestProgress) {

@@ -217,6 +217,7 @@ Task<std::string> HashOfVersion(Upstream upstream, DatasetRef dataset) {
   const absl::StatusOr<Versions> list = co_await FetchVersionList(upstream, dataset);
   if (absl::IsNotFound(list.status())) co_return "";
   co_await Try(list.status());
+  if (dataset.revision == kDev) co_return list->dev_hash();
   for (const v1::DatasetVersion& version : list->versions()) {
     if (version.version() == dataset.revision) co_return version.manifest_hash();
   }

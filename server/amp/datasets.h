@@ -29,7 +29,8 @@ Task<Shared<v1::Dataset>> ResolveForJob(Upstream upstream, DatasetRef pinned);
 // Resolve with the tags, ready to send.
 Task<Shared<Frozen<v1::GetDatasetResponse>>> GetDataset(Upstream upstream, DatasetRef dataset);
 
-// The hash that a version holds now, or empty. It works even for a manifest that crashes Amp.
+// The hash that a version or `dev` holds now, or empty. It works even for a manifest that crashes
+// Amp.
 Task<std::string> HashOfVersion(Upstream upstream, DatasetRef dataset);
 
 // `namespace/name@hash`.

@@ -55,7 +55,9 @@ class Walker {
   Task<Link> Follow(Node reader, std::string alias, std::string reference) {
     if (!sources_.contains(reference)) {
       Node source{co_await Try(ParseDataset(reference, RevisionRule::kRequired))};
-      const auto dataset = co_await Resolve(upstream_, source.name);
+      absl::StatusOr<Shared<v1::Dataset>> dataset = absl::PermissionDeniedError("not the caller's");
+      if (upstream_.call.caller().MayRead(source.name.ns))
+        dataset = co_await Resolve(upstream_, source.name);
       absl::StatusOr<Node> found = source;
       if (dataset.ok()) found = co_await WithManifest(source.name, (*dataset)->manifest_hash());
       source.status = dataset.ok() ? found.status() : dataset.status();
@@ -103,7 +105,8 @@ class Walker {
     for (const v1::DatasetSummary& summary : list->datasets()) {
       const auto dataset =
           ParseDataset(summary.namespace_() + "/" + summary.name(), RevisionRule::kNone);
-      if (dataset.ok()) lookups.push_back(LinksFromAnyVersion(*dataset));
+      if (!dataset.ok() || !upstream_.call.caller().MayRead(dataset->ns)) continue;
+      lookups.push_back(LinksFromAnyVersion(*dataset));
     }
     for (auto& links : co_await Try(async::AllOf(std::move(lookups), kRequestsPerCall))) {
       for (Link& link : links) readers_[Identity(link.source)].push_back(std::move(link));

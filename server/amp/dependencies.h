@@ -15,7 +15,8 @@ namespace ampgw::amp {
 struct LineageQuery {
   // What the dataset reads.
   bool upstream = true;
-  // What reads it, among the datasets that have a version. This reads all of their manifests.
+  // What reads it, among the datasets that have a version and that the caller may read. This reads
+  // all of their manifests.
   bool downstream = false;
   std::optional<uint32_t> max_depth = {};
   // In each direction, beside the dataset itself.
@@ -29,8 +30,8 @@ struct DependencyGraph {
 
     // As the walk first met it. A reader goes by its highest version, or else by `dev`.
     DatasetRef name;
-    // NOT_FOUND, or PERMISSION_DENIED for one that the token may not read. Then it has no hash,
-    // manifest or dataset.
+    // NOT_FOUND, or PERMISSION_DENIED for one that the caller or its token may not read. Then it
+    // has no hash, manifest or dataset.
     absl::Status status = {};
     std::string hash = {};
     Shared<Manifest> manifest = {};

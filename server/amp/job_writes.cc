@@ -43,7 +43,8 @@ Task<void> DeleteInSteps(Upstream upstream, std::vector<v1::JobStatus> statuses,
   const auto at_risk = [](const v1::Job& job) {
     return job.status() == v1::JOB_STATUS_CANCELLED || Recurs(job);
   };
-  if (std::none_of(jobs.begin(), jobs.end(), at_risk)) {
+  const call::Caller& caller = upstream.call.caller();
+  if (caller.role >= call::Role::kOperator && std::none_of(jobs.begin(), jobs.end(), at_risk)) {
     const std::vector<std::pair<const char*, std::set<v1::JobStatus>>> filters = {
         {"completed", {v1::JOB_STATUS_COMPLETED}},
         {"stopped", {v1::JOB_STATUS_STOPPED}},
@@ -58,6 +59,7 @@ Task<void> DeleteInSteps(Upstream upstream, std::vector<v1::JobStatus> statuses,
   std::vector<Task<void>> deletions;
   for (const v1::Job& job : jobs) {
     if (!left.contains(job.status()) || Recurs(job)) continue;
+    if (caller.RoleIn(job.dataset()) < call::Role::kOperator) continue;
     deletions.push_back(DeleteIfStill(upstream, job.id(), job.status(), begun));
   }
   const std::vector<absl::Status> outcomes =

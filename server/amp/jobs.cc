@@ -109,11 +109,16 @@ Task<std::vector<v1::Job>> ListFirstJobs(Upstream upstream, JobQuery query) {
   const int limit = query.limit;
   std::vector<v1::Job> jobs;
   for (;;) {
-    query.limit = std::min(limit - static_cast<int>(jobs.size()), kMaxJobsPerPage);
+    const call::Caller& caller = upstream.call.caller();
+    query.limit = caller.ReadsAll()
+                      ? std::min(limit - static_cast<int>(jobs.size()), kMaxJobsPerPage)
+                      : kMaxJobsPerPage;
     std::vector<v1::Job> page = co_await Try(ListJobsPage(upstream, query));
-    std::move(page.begin(), page.end(), std::back_inserter(jobs));
-    if (std::ssize(page) < query.limit || std::ssize(jobs) >= limit) co_return jobs;
-    query.before_id = jobs.back().id();
+    for (v1::Job& job : page) {
+      query.before_id = job.id();
+      if (caller.MayRead(job.dataset()) && std::ssize(jobs) < limit) jobs.push_back(std::move(job));
+    }
+    if (std::ssize(page) < query.limit || std::ssize(jobs) == limit) co_return jobs;
   }
 }
 
@@ -128,7 +133,8 @@ Task<std::vector<v1::Job>> ListFirstUnsettledJobs(Upstream upstream,
     const bool last = std::ssize(page) < query.limit;
     for (v1::Job& job : page) {
       query.before_id = job.id();
-      if (!IsSettled(job.status()) && std::ssize(jobs) < limit) jobs.push_back(std::move(job));
+      if (IsSettled(job.status()) || !upstream.call.caller().MayRead(job.dataset())) continue;
+      if (std::ssize(jobs) < limit) jobs.push_back(std::move(job));
     }
     if (last || std::ssize(jobs) == limit) co_return jobs;
     query.limit = kMaxJobsPerPage;

@@ -102,7 +102,8 @@ Task<int64_t> CreateJob(Upstream upstream, std::string descriptor_json);
 Task<void> StopJob(Upstream upstream, int64_t id);
 Task<void> DeleteJob(Upstream upstream, int64_t id);
 // Deletes the jobs that have exactly these statuses, each of which is settled or ERROR, except
-// those that Amp will run again on a schedule. An outage that stops it halfway is OUTCOME_UNKNOWN.
+// those that Amp will run again on a schedule, and those where the caller is no operator. An outage
+// that stops it halfway is OUTCOME_UNKNOWN.
 Task<void> DeleteJobs(Upstream upstream, std::vector<v1::JobStatus> statuses);
 
 }  // namespace ampgw::amp

@@ -37,7 +37,8 @@ v1::GetDatasetLineageResponse DecodeLineage(json::Value reply, const std::string
 
 Task<v1::GetDatasetLineageResponse> NativeOrComputed(Upstream upstream, DatasetRef dataset,
                                                      LineageQuery query) {
-  if (!Lacks(upstream, Feature::kLineage)) {
+  // Amp's own graph would pass through namespaces that the caller may not read.
+  if (!Lacks(upstream, Feature::kLineage) && upstream.call.caller().ReadsAll()) {
     // Amp would take any stored hash for this dataset's.
     if (IsHash(dataset.revision)) co_await Try(Resolve(upstream, dataset));
     Request request = RevisionRequest("GET", dataset, "/lineage");

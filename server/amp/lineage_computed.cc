@@ -62,6 +62,7 @@ Task<v1::GetDatasetLineageResponse> ComputeLineage(Upstream upstream, DatasetRef
   lineage.set_anchor(dataset.ToString());
   lineage.set_truncated(graph.truncated);
   for (const DependencyGraph::Node& found : graph.nodes) {
+    if (!upstream.call.caller().MayRead(found.name.ns)) continue;
     if (!absl::IsNotFound(found.status)) co_await Try(found.status);
     v1::LineageNode& node = *lineage.add_nodes();
     node.set_dataset(found.name.ToString());
@@ -74,6 +75,7 @@ Task<v1::GetDatasetLineageResponse> ComputeLineage(Upstream upstream, DatasetRef
   }
   for (const DependencyGraph::Edge& found : graph.edges) {
     const DependencyGraph::Node& source = graph.nodes[found.source];
+    if (!upstream.call.caller().MayRead(source.name.ns)) continue;
     v1::LineageEdge& edge = *lineage.add_edges();
     edge.set_source(found.reference);
     edge.set_target(graph.nodes[found.reader].name.ToString());

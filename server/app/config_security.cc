@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "server/amp/names.h"
 #include "server/app/config_tables.h"
 #include "server/app/values.h"
 #include "server/call/error.h"
@@ -21,7 +22,16 @@ absl::StatusOr<std::string> PathIf(const absl::Status& check, const std::string&
 
 void ReadAccess(Section& section, const std::vector<std::string>& all, call::Caller& caller) {
   caller.role = ReadRole(section, "role").value_or(call::Role::kReader);
-  if (!section.Has("role")) section.Fail("role", R"(is required: "reader", "operator" or "admin")");
+  if (!section.Has("role"))
+    section.Fail("role", R"(is required: "none", "reader", "operator" or "admin")");
+  section.Table("namespaces", [&caller](Section& namespaces) {
+    for (const std::string& ns : namespaces.Keys()) {
+      if (const auto role = ReadRole(namespaces, ns)) caller.namespaces[ns] = *role;
+      if (const absl::Status valid = amp::CheckNamespace(ns); !valid.ok()) {
+        namespaces.Fail(ns, absl::StrCat("is an ", valid.message()));
+      }
+    }
+  });
   std::vector<std::string> allowed;
   section.Texts(
       "controllers", allowed, [&](const std::string& name) -> absl::StatusOr<std::string> {
@@ -68,9 +78,10 @@ void ReadCertificateFile(Section& section, const std::string& key, std::string& 
 
 std::optional<call::Role> ReadRole(Section& section, const std::string& key) {
   using call::Role;
-  const auto index = section.Choice(
-      key, {RoleName(Role::kReader), RoleName(Role::kOperator), RoleName(Role::kAdmin)});
-  return index.has_value() ? std::optional(static_cast<Role>(*index)) : std::nullopt;
+  const auto index = section.Choice(key, {RoleName(Role::kNone), RoleName(Role::kReader),
+                                          RoleName(Role::kOperator), RoleName(Role::kAdmin)});
+  if (!index.has_value()) return std::nullopt;
+  return static_cast<Role>(static_cast<int>(Role::kNone) + static_cast<int>(*index));
 }
 
 std::vector<auth::KnownCaller> ReadCallers(Section& root,

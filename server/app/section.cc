@@ -44,6 +44,12 @@ void Section::NamedTables(const std::string& key,
   });
 }
 
+std::vector<std::string> Section::Keys() const {
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : table_) keys.emplace_back(key.str());
+  return keys;
+}
+
 void Section::Bool(const std::string& key, bool& target) {
   const toml::node* node = Take(key);
   if (node == nullptr) return;

@@ -66,6 +66,7 @@ class Section {
              const Parser<std::string>& parse);
 
   Reading& reading() { return reading_; }
+  std::vector<std::string> Keys() const;
   bool Has(const std::string& key) const { return table_.contains(key); }
   // Relative paths start at the configuration file's folder.
   std::string PathFrom(const std::string& path) const;

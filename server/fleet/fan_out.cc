@@ -26,9 +26,9 @@ absl::Status TooSlow(const amp::Upstream& upstream) {
                         "no answer in time for the call's deadline");
 }
 
-call::Subcall FollowUp(const amp::Upstream& upstream) {
-  const absl::Time stop_at = std::min(upstream.scheduler().Now() + kLongestFollowUp,
-                                      Cutoff(upstream, Patience::kUntilDeadline));
+call::Subcall FollowUp(const amp::Upstream& upstream, Patience patience) {
+  const absl::Time stop_at =
+      std::min(upstream.scheduler().Now() + kLongestFollowUp, Cutoff(upstream, patience));
   return {upstream.scheduler(), upstream.call, stop_at, TooSlow(upstream)};
 }
 

@@ -32,8 +32,8 @@ enum class Patience {
 absl::Time Cutoff(const amp::Upstream& upstream, Patience patience);
 // UNAVAILABLE, for a controller that has not answered by then.
 absl::Status TooSlow(const amp::Upstream& upstream);
-// For reads after a write has succeeded: it ends in time for the caller to learn of that success.
-call::Subcall FollowUp(const amp::Upstream& upstream);
+// For reads beside a write: it ends in time for the write, and for the caller to learn of it.
+call::Subcall FollowUp(const amp::Upstream& upstream, Patience patience = Patience::kUntilDeadline);
 
 // Runs `ask(Upstream)`, which gives a Task<T>, on each controller. One that has not answered
 // shortly before the caller's deadline gives UNAVAILABLE. Fails only if the call itself is

@@ -71,7 +71,9 @@ Task<void> ReadState(amp::Upstream upstream, ControllerView& view, bool with_sou
   const TableFacts facts = co_await Try(ReadTableFacts(upstream, dataset));
   if (facts.deployment.job() == nullptr) co_return absl::OkStatus();
   if (const auto block = facts.SyncedBlock()) view.placement.set_synced_block(*block);
-  *view.placement.mutable_job() = co_await Try(amp::WithError(upstream, *facts.deployment.job()));
+  v1::Job& job = *view.placement.mutable_job() = *facts.deployment.job();
+  if (upstream.call.caller().MayRead(job.dataset()))
+    job = co_await Try(amp::WithError(upstream, job));
   co_return facts.progress.status();
 }
 

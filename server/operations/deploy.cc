@@ -10,6 +10,7 @@
 #include "server/call/reasons.h"
 #include "server/operations/deploy_guards.h"
 #include "server/operations/deploy_response.h"
+#include "server/operations/rights.h"
 
 namespace ampgw::operations {
 
@@ -17,6 +18,7 @@ Task<v1::DeployDatasetResponse> Deploy(DeployLocks& locks, amp::Upstream upstrea
                                        amp::DatasetRef named, DeployOptions options) {
   const v1::Dataset dataset = *co_await Try(amp::Resolve(upstream, named));
   const amp::DatasetRef pinned = amp::PinnedRef(dataset);
+  co_await Try(RequireDeployRights(upstream, pinned));
   co_await Try(amp::CheckDeployOptions(options.sync, dataset));
   const std::string body = co_await Try(amp::DeployBody(upstream, dataset, options.sync));
 

@@ -7,6 +7,7 @@
 #include "server/async/wait.h"
 #include "server/call/reasons.h"
 #include "server/fleet/fan_out.h"
+#include "server/operations/rights.h"
 
 namespace ampgw::operations {
 namespace {
@@ -105,7 +106,8 @@ Task<void> RequireManifestUnused(amp::Upstream upstream, amp::DatasetRef pinned)
     }
     co_return upstream.Error(
         absl::StatusCode::kFailedPrecondition, reason::kManifestInUse,
-        absl::StrCat("job ", job.id(), " is syncing the same manifest as ", job.dataset(),
+        absl::StrCat("job ", job.id(), " is syncing the same manifest as ",
+                     DatasetShownTo(upstream.call.caller(), job),
                      ", and Amp would take the tables from it. They already serve both names; "
                      "to move them anyway, set take_over"));
   }
@@ -119,10 +121,11 @@ Task<void> RequireOwnTables(amp::Upstream upstream, amp::DatasetRef pinned) {
       deployment.MayBeClaimedBy(*own, upstream.controller->AmpTime())) {
     co_return absl::OkStatus();
   }
-  co_return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kTakenOver,
-                           absl::StrCat("job ", own->id(), " is RUNNING, but job ", writer->id(),
-                                        " of ", writer->dataset(), " has its tables: stop job ",
-                                        own->id(), ", then deploy again"));
+  co_return upstream.Error(
+      absl::StatusCode::kFailedPrecondition, reason::kTakenOver,
+      absl::StrCat("job ", own->id(), " is RUNNING, but job ", writer->id(), " of ",
+                   DatasetShownTo(upstream.call.caller(), *writer), " has its tables: stop job ",
+                   own->id(), ", then deploy again"));
 }
 
 }  // namespace ampgw::operations

@@ -8,6 +8,7 @@
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/json/writer.h"
+#include "server/operations/rights.h"
 
 namespace ampgw::operations {
 namespace {
@@ -35,6 +36,7 @@ Task<amp::Queries> CheckQueries(amp::Upstream upstream, amp::Queries queries) {
     reference =
         (co_await Try(amp::ParseDataset(reference, amp::RevisionRule::kVersionOrHash))).ToString();
   }
+  co_await Try(RequireReadableDependencies(upstream, queries.dependencies));
   queries.functions_json =
       (co_await Try(upstream.ParseDocument("functions_json", queries.functions_json)))
           .root()
@@ -109,6 +111,7 @@ Task<std::string> ExtendManifest(amp::Upstream upstream, amp::DatasetRef from,
   queries = co_await Try(CheckQueries(upstream, queries));
   const auto resolved = co_await Try(amp::Resolve(upstream, from));
   const auto stored = co_await Try(amp::ManifestOf(upstream, amp::PinnedRef(*resolved)));
+  co_await Try(RequireReadableDependencies(upstream, stored->dependencies));
   const json::Document old =
       co_await Try(upstream.ParseDocument("the old manifest", stored->json()));
   co_await Try(AddExisting(old.root(), from, queries));

@@ -6,6 +6,7 @@
 #include "server/amp/manifests.h"
 #include "server/call/reasons.h"
 #include "server/json/writer.h"
+#include "server/operations/rights.h"
 
 namespace ampgw::operations {
 namespace {
@@ -22,6 +23,22 @@ absl::StatusOr<json::Document> ParseManifest(const amp::Upstream& upstream,
 Task<json::Document> StoredManifest(amp::Upstream upstream, amp::DatasetRef pinned) {
   const auto stored = co_await Try(amp::ManifestOf(upstream, std::move(pinned)));
   co_return ParseManifest(upstream, stored->json());
+}
+
+Task<void> RequireReadableSources(amp::Upstream upstream, json::Value manifest) {
+  std::map<std::string, std::string> dependencies;
+  for (const auto& [alias, reference] : manifest["dependencies"].MembersIfAny()) {
+    dependencies.emplace(alias, reference.String());
+  }
+  return RequireReadableDependencies(std::move(upstream), std::move(dependencies));
+}
+
+// Naming a manifest lets its new namespace read it, so the caller must already be able to.
+Task<void> RequireKnownManifest(amp::Upstream upstream, amp::DatasetRef pinned) {
+  if (upstream.call.caller().ReadsAll()) co_return absl::OkStatus();
+  const absl::Status linked = (co_await amp::Resolve(upstream, pinned)).status();
+  if (!absl::IsNotFound(linked)) co_return linked;
+  co_return co_await RequireReadableManifest({upstream}, pinned.revision);
 }
 
 // The hash that the guard protects: empty if the version is new, or may be replaced.
@@ -59,6 +76,7 @@ Task<std::string> StoreChecked(amp::Upstream upstream, std::string manifest_json
 Task<v1::Dataset> RegisterText(amp::Upstream upstream, amp::DatasetRef dataset,
                                std::string manifest_json, bool replace) {
   const json::Document manifest = co_await Try(ParseManifest(upstream, manifest_json));
+  co_await Try(RequireReadableSources(upstream, manifest.root()));
   const std::string held = co_await Try(ProtectedHash(upstream, dataset, replace));
   if (held.empty() && amp::DroppableKeysIn(manifest.root()).empty()) {
     co_return co_await amp::RegisterDataset(upstream, dataset, manifest.root().Json());
@@ -69,7 +87,9 @@ Task<v1::Dataset> RegisterText(amp::Upstream upstream, amp::DatasetRef dataset,
 
 Task<v1::Dataset> RegisterHash(amp::Upstream upstream, amp::DatasetRef dataset, std::string hash,
                                bool replace) {
-  co_await Try(StoredManifest(upstream, dataset.At(hash)));
+  co_await Try(RequireKnownManifest(upstream, dataset.At(hash)));
+  const json::Document manifest = co_await Try(StoredManifest(upstream, dataset.At(hash)));
+  co_await Try(RequireReadableSources(upstream, manifest.root()));
   const std::string held = co_await Try(ProtectedHash(upstream, dataset, replace));
   co_return co_await RegisterUnlessMoved(upstream, dataset, std::move(hash), held);
 }

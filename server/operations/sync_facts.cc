@@ -9,6 +9,7 @@
 #include "server/amp/progress.h"
 #include "server/amp/retry.h"
 #include "server/amp/workers.h"
+#include "server/operations/rights.h"
 
 namespace ampgw::operations {
 namespace {
@@ -43,6 +44,7 @@ Task<TableFacts> TableFactsOf(amp::Upstream upstream, const v1::Dataset& dataset
   facts.names.assign(dataset.tables().begin(), dataset.tables().end());
   if (dataset.has_start_block()) facts.start_block = dataset.start_block();
   facts.deployment = std::move(deployment);
+  ConcealWriter(upstream.call.caller(), facts.deployment);
   if (facts.deployment.job() == nullptr) co_return facts;
   absl::StatusOr<amp::ProgressReading> reading =
       co_await amp::GetProgress(upstream, facts.deployment.job()->id());

@@ -214,7 +214,9 @@ Finding JudgeDeployment(const SyncFacts& now, const SyncFacts* earlier) {
   if (const v1::Job* other = OtherWriter(now)) {
     return {
         v1::SYNC_VERDICT_TAKEN_OVER,
-        absl::StrCat("Job ", other->id(), " of ", other->dataset(), " (", other->status_text(),
+        absl::StrCat("Job ", other->id(), " of ",
+                     other->dataset().empty() ? "another namespace" : other->dataset(), " (",
+                     other->status_text(),
                      ") has the same manifest, and so writes these tables. Diagnose that "
                      "dataset, or deploy this one with take_over, after stopping its own job if "
                      "that is running.")};

@@ -1,37 +1,57 @@
 #include "server/services/audit.h"
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/types/span.h"
 #include "google/protobuf/text_format.h"
 #include "server/call/error.h"
+#include "server/controller/scrub.h"
 #include "server/telemetry/log.h"
 
 namespace ampgw::services {
 namespace {
 
-// The fields of a write request that say what it is aimed at, such as `dataset: "acme/eth@1.0.0"`.
-std::string TargetOf(const google::protobuf::Message& request) {
+using google::protobuf::FieldDescriptor;
+
+bool IsOneOf(const FieldDescriptor& field, absl::Span<const absl::string_view> names) {
+  return std::find(names.begin(), names.end(), field.name()) != names.end();
+}
+
+bool NamesTarget(const FieldDescriptor& field) {
+  return IsOneOf(field, {"controller", "dataset", "new_version", "job", "statuses", "id", "hash",
+                         "namespace", "name", "table_name", "node_id"});
+}
+
+// Flags and numbers, and the texts that are known to hold no secret.
+bool IsOption(const FieldDescriptor& field) {
+  const bool holds_text = field.cpp_type() == FieldDescriptor::CPPTYPE_STRING ||
+                          field.cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE;
+  return !NamesTarget(field) &&
+         (!holds_text || IsOneOf(field, {"dependencies", "if_match", "kind", "manifest_hash",
+                                         "path", "retry_strategy", "verify", "worker_id"}));
+}
+
+// Such as `dataset: "acme/eth@1.0.0"`.
+std::string FieldsOf(const google::protobuf::Message& request,
+                     bool (*wanted)(const FieldDescriptor&)) {
   constexpr int64_t kMaxNameBytes = 200;
-  const std::unique_ptr<google::protobuf::Message> target(request.New());
-  target->CopyFrom(request);
-  target->DiscardUnknownFields();
+  const std::unique_ptr<google::protobuf::Message> kept(request.New());
+  kept->CopyFrom(request);
+  kept->DiscardUnknownFields();
   const google::protobuf::Descriptor& type = *request.GetDescriptor();
   for (int index = 0; index < type.field_count(); ++index) {
-    bool names_target = false;
-    for (const char* name : {"controller", "dataset", "new_version", "job", "statuses", "id",
-                             "hash", "namespace", "name", "table_name"}) {
-      names_target = names_target || type.field(index)->name() == name;
-    }
-    if (!names_target) target->GetReflection()->ClearField(target.get(), type.field(index));
+    if (!wanted(*type.field(index)))
+      kept->GetReflection()->ClearField(kept.get(), type.field(index));
   }
   google::protobuf::TextFormat::Printer printer;
   printer.SetSingleLineMode(true);
   printer.SetTruncateStringFieldLongerThan(kMaxNameBytes);
   std::string text;
-  printer.PrintToString(*target, &text);
+  printer.PrintToString(*kept, &text);
   return std::string(
       absl::StripTrailingAsciiWhitespace(absl::string_view(text).substr(0, 5 * kMaxNameBytes)));
 }
@@ -40,14 +60,18 @@ std::string TargetOf(const google::protobuf::Message& request) {
 
 void Audit(const Call& call, const google::protobuf::MethodDescriptor& method,
            const google::protobuf::Message& request, absl::string_view controller,
-           const absl::Status& outcome, bool admitted) {
+           const HashChange& hashes, const absl::Status& outcome, bool admitted) {
   telemetry::LogAudit(admitted, {{"caller", call.caller().name},
                                  {"method", method.name()},
                                  {"controller", controller},
-                                 {"target", TargetOf(request)},
+                                 {"target", FieldsOf(request, NamesTarget)},
                                  {"outcome", absl::StatusCodeToString(outcome.code())},
                                  {"reason", outcome.ok() ? "" : call::InfoOf(outcome).reason},
-                                 {"request_id", call.origin->request_id}});
+                                 {"request_id", call.origin->request_id},
+                                 {"options", controller::ScrubUrls(FieldsOf(request, IsOption))},
+                                 {"hash_before", hashes.before},
+                                 {"hash_after", hashes.after},
+                                 {"subject", call.origin->subject}});
 }
 
 }  // namespace ampgw::services

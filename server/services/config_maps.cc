@@ -43,7 +43,7 @@ Task<v1::GetConfigMapResponse> GetConfigMap(const Context& context,
   v1::GetConfigMapResponse response;
   *response.mutable_config_map() =
       co_await Try(amp::GetConfigMap(upstream, request.namespace_(), request.name()));
-  if (context.call.caller().role < Role::kOperator)
+  if (context.call.caller().RoleIn(request.namespace_()) < Role::kOperator)
     response.mutable_config_map()->clear_data_json();
   co_return response;
 }

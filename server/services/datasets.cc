@@ -20,7 +20,7 @@ namespace {
 using fleet::Subject;
 
 Task<Rows> DatasetRows(const v1::ListDatasetsRequest& request, Upstream upstream, Window window) {
-  const auto list = co_await Try(amp::ListDatasets(std::move(upstream)));
+  const auto list = co_await Try(amp::ListDatasets(upstream));
   const std::string& ns = request.namespace_();
   const auto key_of = [](const v1::DatasetSummary& dataset) {
     return fleet::JoinKey({dataset.namespace_(), dataset.name()});
@@ -32,7 +32,8 @@ Task<Rows> DatasetRows(const v1::ListDatasetsRequest& request, Upstream upstream
   });
   Rows rows;
   for (; at != end && rows.size() < window.limit && (ns.empty() || at->namespace_() == ns); ++at) {
-    rows.push_back({key_of(*at), at->SerializeAsString()});
+    if (upstream.call.caller().MayRead(at->namespace_()))
+      rows.push_back({key_of(*at), at->SerializeAsString()});
   }
   co_return rows;
 }
@@ -118,11 +119,13 @@ Task<Wire> ListDatasetJobs(const Context& context, const v1::ListDatasetJobsRequ
 }
 
 Task<void> DeleteDatasetVersion(const Context& context, const v1::DeleteDatasetVersionRequest&) {
-  return amp::DeleteVersion(context.upstream(), context.target.dataset);
+  context.hashes.before = co_await Try(HashBefore(context, context.target.dataset));
+  co_return co_await amp::DeleteVersion(context.upstream(), context.target.dataset);
 }
 
 Task<void> DeleteDataset(const Context& context, const v1::DeleteDatasetRequest&) {
-  return amp::DeleteDataset(context.upstream(), context.target.dataset);
+  context.hashes.before = co_await Try(HashBefore(context, context.target.dataset));
+  co_return co_await amp::DeleteDataset(context.upstream(), context.target.dataset);
 }
 
 }  // namespace

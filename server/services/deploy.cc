@@ -21,8 +21,11 @@ Task<v1::DeployDatasetResponse> DeployDataset(const Context& context,
   sync.worker_id = request.worker_id();
   sync.verify = request.verify();
   if (request.has_retry_strategy()) sync.retry = request.retry_strategy();
-  co_return co_await operations::Deploy(context.gateway.deploy_locks, upstream, named,
-                                        {std::move(sync), request.force(), request.take_over()});
+  v1::DeployDatasetResponse response =
+      co_await Try(operations::Deploy(context.gateway.deploy_locks, upstream, named,
+                                      {std::move(sync), request.force(), request.take_over()}));
+  context.hashes = {response.manifest_hash(), response.manifest_hash()};
+  co_return response;
 }
 
 Task<v1::DiagnoseSyncResponse> DiagnoseSync(const Context& context,

@@ -30,7 +30,9 @@ Task<Rows> ControllerRow(Upstream upstream, Window) {
   *row.mutable_since() = call::ToProto(controller.breaker().since());
   for (const auto& [name, present] : controller.features().ByName())
     (*row.mutable_features())[name] = present;
-  for (const std::string& ns : controller.options().namespaces) row.add_namespaces(ns);
+  for (const std::string& ns : controller.options().namespaces) {
+    if (upstream.call.caller().MayRead(ns)) row.add_namespaces(ns);
+  }
   co_return Rows{{upstream.name(), row.SerializeAsString()}};
 }
 

@@ -9,6 +9,7 @@
 #include "server/call/reasons.h"
 #include "server/fleet/fan_out.h"
 #include "server/json/writer.h"
+#include "server/operations/rights.h"
 #include "server/services/lists.h"
 
 namespace ampgw::services {
@@ -46,8 +47,8 @@ Task<Rows> JobRows(const v1::ListJobsRequest& request, Upstream upstream, Window
 
 // An id means something on one controller only.
 absl::StatusOr<Target> OnJobList(const v1::ListJobsRequest& request) {
-  if (!request.has_last_job_id()) return OnControllers(request);
-  return WithId(OnController(request), "last_job_id", request.last_job_id());
+  if (!request.has_last_job_id()) return OnRows(request);
+  return WithId(OnRowsOfOne(request), "last_job_id", request.last_job_id());
 }
 
 Task<Wire> ListJobs(const Context& context, const v1::ListJobsRequest& request) {
@@ -77,7 +78,8 @@ Task<Rows> EventRows(const v1::ListJobEventsRequest& request, Upstream upstream,
       request.has_after_event_id() ? std::optional(request.after_event_id()) : std::nullopt);
   std::vector<v1::JobEvent> events;
   if (after_id.has_value()) {
-    events = co_await Try(amp::ListEventsAfter(upstream, request.job().id(), *after_id, window.limit));
+    events =
+        co_await Try(amp::ListEventsAfter(upstream, request.job().id(), *after_id, window.limit));
   } else {
     events = co_await Try(amp::ListEvents(upstream, request.job().id(), nullptr, window.limit));
   }
@@ -103,8 +105,7 @@ Task<v1::GetJobEventResponse> GetJobEvent(const Context& context,
   v1::GetJobEventResponse response;
   *response.mutable_job() = JobRefAt(upstream, request.job().id());
   *response.mutable_event() = std::move(found.event);
-  if (context.call.caller().role >= Role::kOperator)
-    response.set_detail_json(std::move(found.detail_json));
+  if (co_await Try(MaySeeDetails(context))) response.set_detail_json(std::move(found.detail_json));
   co_return response;
 }
 
@@ -112,6 +113,7 @@ Task<v1::CreateJobResponse> CreateJob(const Context& context, const v1::CreateJo
   const Upstream& upstream = context.upstream();
   const json::Document descriptor =
       co_await Try(upstream.ParseDocument("descriptor_json", request.descriptor_json()));
+  co_await Try(operations::RequireDescriptorRights(upstream, descriptor.root()));
   json::Object body;
   for (const auto& [key, value] : descriptor.root().Members()) {
     if (key == "worker_id") {
@@ -177,10 +179,10 @@ std::vector<Method> JobMethods() {
       Rpc(kRead, Role::kReader, OnJob, GetJob),
       Rpc(kRead, Role::kReader, OnJob, ListJobEvents),
       Rpc(kRead, Role::kReader, OnJob, GetJobEvent),
-      Rpc(kWrite, Role::kOperator, OnController, CreateJob),
+      Rpc(kWrite, Role::kOperator, OnRowsOfOne, CreateJob),
       Rpc(kWrite, Role::kOperator, OnJob, StopJob),
       Rpc(kWrite, Role::kOperator, OnJob, DeleteJob),
-      Rpc(kWrite, Role::kOperator, OnController, DeleteJobs),
+      Rpc(kWrite, Role::kOperator, OnRowsOfOne, DeleteJobs),
   };
 }
 

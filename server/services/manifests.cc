@@ -2,8 +2,12 @@
 #include "server/amp/manifests.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
+#include "server/amp/datasets.h"
 #include "server/amp/version.h"
+#include "server/async/when_all.h"
 #include "server/fleet/fan_out.h"
 #include "server/operations/registration.h"
 #include "server/services/lists.h"
@@ -13,15 +17,42 @@ namespace {
 
 using Routing = Target::Routing;
 
-constexpr auto OnManifest(Routing routing) {
-  return [routing](const auto& request) {
-    return WithHash({routing, request.controller()}, request.hash());
+constexpr auto OnManifest(Routing routing, Target::Scope scope = Target::Scope::kManifest) {
+  return [=](const auto& request) {
+    return WithHash(In(scope, {routing, request.controller()}), request.hash());
   };
 }
 
+// How many of the datasets that the caller may read hold each manifest.
+Task<std::map<std::string, uint64_t>> CountReadableHolders(Upstream upstream) {
+  const auto datasets = co_await Try(amp::ListDatasets(upstream));
+  std::vector<Task<amp::Shared<v1::ListDatasetVersionsResponse>>> lookups;
+  for (const v1::DatasetSummary& dataset : datasets->datasets()) {
+    if (!upstream.call.caller().MayRead(dataset.namespace_())) continue;
+    lookups.push_back(amp::ListVersions(upstream, {dataset.namespace_(), dataset.name(), ""}));
+  }
+  std::map<std::string, uint64_t> counts;
+  for (const auto& list : co_await Try(async::WhenAll(std::move(lookups), amp::kRequestsPerCall))) {
+    if (absl::IsNotFound(list.status())) continue;
+    co_await Try(list.status());
+    std::set<std::string> hashes;
+    for (const auto& version : (*list)->versions()) hashes.insert(version.manifest_hash());
+    for (const std::string& hash : hashes) ++counts[hash];
+  }
+  co_return counts;
+}
+
 Task<Rows> ManifestRows(const v1::ListManifestsRequest&, Upstream upstream, Window window) {
-  const auto list = co_await Try(amp::ListManifests(std::move(upstream)));
-  co_return fleet::RowsIn(window, list->manifests(), std::mem_fn(&v1::ManifestSummary::hash));
+  const auto list = co_await Try(amp::ListManifests(upstream));
+  const auto key_of = std::mem_fn(&v1::ManifestSummary::hash);
+  if (upstream.call.caller().ReadsAll()) co_return fleet::RowsIn(window, list->manifests(), key_of);
+  const std::map<std::string, uint64_t> counts = co_await Try(CountReadableHolders(upstream));
+  std::vector<v1::ManifestSummary> readable;
+  for (const v1::ManifestSummary& manifest : list->manifests()) {
+    const auto count = counts.find(manifest.hash());
+    if (count != counts.end()) readable.emplace_back(manifest).set_dataset_count(count->second);
+  }
+  co_return fleet::RowsIn(window, readable, key_of);
 }
 
 Task<Wire> ListManifests(const Context& context, const v1::ListManifestsRequest& request) {
@@ -37,8 +68,9 @@ Task<Wire> GetManifest(const Context& context, const v1::GetManifestRequest&) {
 Task<Rows> HolderRows(const v1::ListManifestDatasetsRequest& request, Upstream upstream,
                       Window window) {
   const std::string hash = co_await Try(amp::ParseHash(request.hash()));
-  const auto list = co_await Try(amp::ListManifestDatasets(std::move(upstream), hash));
-  co_return fleet::RowsIn(window, list->datasets(), [](const v1::ManifestDataset& dataset) {
+  const auto list = co_await Try(amp::ListManifestDatasets(upstream, hash));
+  co_return fleet::RowsIn(window, list->datasets(), [&](const v1::ManifestDataset& dataset) {
+    if (!upstream.call.caller().MayRead(dataset.namespace_())) return std::string();
     return fleet::JoinKey(
         {dataset.namespace_(), dataset.name(), amp::VersionSortKey(dataset.version())});
   });
@@ -55,6 +87,7 @@ Task<v1::RegisterManifestResponse> RegisterManifest(const Context& context,
   v1::RegisterManifestResponse response;
   response.set_controller(upstream.name());
   response.set_hash(co_await Try(operations::StoreChecked(upstream, request.manifest_json())));
+  context.hashes.after = response.hash();
   co_return response;
 }
 
@@ -82,11 +115,12 @@ Task<v1::PruneManifestsResponse> PruneManifests(const Context& context,
 
 std::vector<Method> ManifestMethods() {
   return {
-      Rpc(kRead, Role::kReader, OnControllers, ListManifests),
+      Rpc(kRead, Role::kReader, OnRows, ListManifests),
       Rpc(kRead, Role::kReader, OnManifest(Routing::kManifestHolder), GetManifest),
       Rpc(kRead, Role::kReader, OnManifest(Routing::kEvery), ListManifestDatasets),
       Rpc(kWrite, Role::kOperator, OnController, RegisterManifest),
-      Rpc(kWrite, Role::kAdmin, OnManifest(Routing::kOnly), DeleteManifest),
+      Rpc(kWrite, Role::kAdmin, OnManifest(Routing::kOnly, Target::Scope::kNoNamespace),
+          DeleteManifest),
       Rpc(kWrite, Role::kAdmin, OnController, PruneManifests),
   };
 }

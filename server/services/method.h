@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "google/protobuf/descriptor.h"
 #include "google/protobuf/message.h"
 #include "server/call/wire.h"
+#include "server/services/audit.h"
 #include "server/services/target.h"
 
 namespace ampgw::services {
@@ -24,6 +26,11 @@ struct Context {
   Call call;
   const Target& target;
   std::vector<amp::Upstream> upstreams;
+  // A write's handler says here which manifests it moved a name between.
+  HashChange& hashes;
+  // Runs another RPC in process, with that RPC's own rights, limits and audit line. Gives its
+  // response, serialised.
+  std::function<Task<std::string>(Call, const google::protobuf::Message&)> invoke;
   // Only for a method that streams.
   call::Send send;
 };
@@ -36,6 +43,7 @@ struct Kind {
 };
 inline constexpr Kind kRead = {.writes = false, .long_lived = false};
 inline constexpr Kind kWrite = {.writes = true, .long_lived = false};
+inline constexpr Kind kLongWrite = {.writes = true, .long_lived = true};
 inline constexpr Kind kWatch = {.writes = false, .long_lived = true};
 
 struct Method {
@@ -53,6 +61,7 @@ struct Method {
 const std::vector<Method>& AllMethods();
 
 // The RPC that takes `request`'s type.
+const Method& MethodOf(const google::protobuf::Message& request);
 const google::protobuf::MethodDescriptor* DescriptorOf(const google::protobuf::Message& request);
 
 template <typename Response>

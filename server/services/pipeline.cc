@@ -7,9 +7,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/amp/size_limits.h"
-#include "server/auth/rights.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
+#include "server/services/access.h"
 #include "server/services/audit.h"
 #include "server/services/gateway.h"
 #include "server/telemetry/log.h"
@@ -38,6 +38,35 @@ Task<fleet::Route> RouteTo(const fleet::Fleet& fleet, Call call, const Target& t
                                               target.dataset.revision);
 }
 
+// A unary call that a handler makes.
+class InnerExchange final : public Exchange {
+ public:
+  InnerExchange(Call call, std::string request)
+      : call_(std::move(call)), request_(std::move(request)) {}
+
+  Call& call() override { return call_; }
+  auth::Credentials credentials() const override { return {}; }
+  std::string peer() const override { return ""; }
+  absl::Status ReadMetadata() override { return absl::OkStatus(); }
+  Task<std::optional<std::string>> Read() override { co_return std::move(request_); }
+  Task<void> Write(call::Wire wire) override {
+    for (const call::Bytes& piece : wire) response += *piece;
+    co_return absl::OkStatus();
+  }
+  Task<void> Finish(absl::Status outcome, std::optional<call::Wire> last) override {
+    status = std::move(outcome);
+    return Write(last.value_or(call::Wire()));
+  }
+  void End(const absl::Status& why) override { call_.cancellation.Cancel(why); }
+
+  absl::Status status;
+  std::string response;
+
+ private:
+  Call call_;
+  std::string request_;
+};
+
 }  // namespace
 
 absl::Status Draining() {
@@ -50,6 +79,7 @@ struct Pipeline::Progress {
   std::unique_ptr<google::protobuf::Message> request;
   // Empty until the call has been routed to one.
   std::string controller = {};
+  HashChange hashes = {};
 };
 
 Pipeline::Pipeline(Gateway& gateway, telemetry::Metrics& metrics, const Policy& policy)
@@ -77,7 +107,8 @@ Task<void> Pipeline::Serve(const Method& method, Exchange& exchange) {
 
   if (method.kind.writes && call.origin != nullptr) {
     call.report->cache.reset();
-    Audit(call, *method.descriptor, *progress.request, progress.controller, status, admitted);
+    Audit(call, *method.descriptor, *progress.request, progress.controller, progress.hashes, status,
+          admitted);
   }
   if (method.kind.long_lived) {
     metrics_.StreamEnded(method.descriptor->name(), status.code());
@@ -130,17 +161,27 @@ Task<call::Wire> Pipeline::Handle(const Method& method, Exchange& exchange, Prog
   if (!parsed) request.Clear();
 
   Call call = exchange.call();
-  co_await Try(auth::RequireRole(call.caller(), method.role, method.descriptor->name()));
+  co_await Try(CheckRole(call.caller(), method));
   if (!parsed) {
     co_return call::InvalidRequest(
         absl::StrCat("the request is not a valid ", request.GetTypeName()));
   }
   const Target target = co_await Try(method.target_of(request));
   if (method.kind.writes) call.fresh = call.for_write = true;
+  if (call.caller().role < method.role)
+    co_await Try(CheckTarget(gateway_.fleet, call, method, target));
 
   for (int searches = 0;; ++searches) {
     fleet::Route route = co_await Try(RouteTo(gateway_.fleet, call, target));
-    Context context{gateway_, call, target, std::move(route.upstreams), nullptr};
+    Context context{gateway_,
+                    call,
+                    target,
+                    std::move(route.upstreams),
+                    progress.hashes,
+                    [this](Call inner, const google::protobuf::Message& other) {
+                      return Invoke(std::move(inner), other);
+                    },
+                    nullptr};
     if (context.upstreams.size() == 1) progress.controller = context.upstream().name();
     if (method.descriptor->server_streaming()) {
       context.send = [&exchange, &type = *method.descriptor->output_type()](call::Wire wire) {
@@ -155,6 +196,14 @@ Task<call::Wire> Pipeline::Handle(const Method& method, Exchange& exchange, Prog
     }
     call.fresh = true;
   }
+}
+
+Task<std::string> Pipeline::Invoke(Call call, const google::protobuf::Message& request) {
+  const call::Subcall part(gateway_.scheduler, call, absl::InfiniteFuture(), absl::OkStatus());
+  InnerExchange exchange(part.call(), request.SerializeAsString());
+  co_await Try(Serve(MethodOf(request), exchange));
+  co_await Try(exchange.status);
+  co_return std::move(exchange.response);
 }
 
 void Pipeline::Reconfigure(const Policy& policy) {

@@ -43,6 +43,7 @@ class Pipeline {
   absl::Status Identify(const Method& method, Exchange& exchange) const;
   absl::Status Admit(const Method& method) const;
   Task<call::Wire> Handle(const Method& method, Exchange& exchange, Progress& progress);
+  Task<std::string> Invoke(Call call, const google::protobuf::Message& request);
   // Ends a call under way if it may not go on.
   void Review(const Method& method, Exchange& exchange) const;
   void Count(const Method& method, int change);

@@ -33,7 +33,7 @@ Task<v1::GetJobProgressResponse> GetJobProgress(const Context& context,
   v1::GetJobProgressResponse response;
   *response.mutable_progress() = std::move(reading.progress);
   if (reading.error.has_value()) *response.mutable_error() = *std::move(reading.error);
-  if (context.call.caller().role >= Role::kOperator) response.set_detail_json(reading.detail_json);
+  if (co_await Try(MaySeeDetails(context))) response.set_detail_json(reading.detail_json);
   co_return response;
 }
 
@@ -41,8 +41,9 @@ Task<v1::GetJobProgressResponse> GetJobProgress(const Context& context,
 Task<std::vector<fleet::Row>> SyncJobRows(Upstream upstream, fleet::Window window, std::string ns) {
   const std::string prefix = ns.empty() ? "" : ns + "/";
   const std::vector<v1::Job> jobs = co_await Try(amp::ListAllJobs(upstream, {}));
-  co_return fleet::RowsIn(window, jobs, [&prefix](const v1::Job& job) {
+  co_return fleet::RowsIn(window, jobs, [&](const v1::Job& job) {
     if (!amp::IsSyncJob(job) || !absl::StartsWith(job.dataset(), prefix)) return std::string();
+    if (!upstream.call.caller().MayRead(job.dataset())) return std::string();
     return fleet::JoinKey({job.dataset(), job.controller(), fleet::AscendingKey(job.id())});
   });
 }

@@ -17,9 +17,12 @@ amp::Queries QueriesOf(const Request& request, const std::string& functions_json
 }
 
 template <typename Response>
-Task<Response> AsResponse(Task<v1::Dataset> registration) {
+Task<Response> AsResponse(const Context& context, DatasetRef named,
+                          Task<v1::Dataset> registration) {
+  context.hashes.before = co_await Try(HashBefore(context, std::move(named)));
   Response response;
   *response.mutable_dataset() = co_await Try(std::move(registration));
+  context.hashes.after = response.dataset().manifest_hash();
   co_return response;
 }
 
@@ -30,13 +33,14 @@ Task<v1::RegisterDatasetResponse> RegisterDataset(const Context& context,
   const DatasetRef& dataset = context.target.dataset;
   if (request.has_manifest_json()) {
     co_return co_await AsResponse<Response>(
+        context, dataset,
         operations::RegisterText(upstream, dataset, request.manifest_json(), request.replace()));
   }
   if (!request.has_manifest_hash())
     co_return call::InvalidRequest("give manifest_json or manifest_hash");
   const std::string hash = co_await Try(amp::ParseHash(request.manifest_hash()));
   co_return co_await AsResponse<Response>(
-      operations::RegisterHash(upstream, dataset, hash, request.replace()));
+      context, dataset, operations::RegisterHash(upstream, dataset, hash, request.replace()));
 }
 
 Task<v1::RegisterDerivedDatasetResponse> RegisterDerivedDataset(
@@ -47,7 +51,7 @@ Task<v1::RegisterDerivedDatasetResponse> RegisterDerivedDataset(
   queries.network = request.network();
   const std::string manifest = co_await Try(operations::BuildManifest(upstream, queries));
   co_return co_await AsResponse<v1::RegisterDerivedDatasetResponse>(
-      operations::RegisterText(upstream, dataset, manifest, request.replace()));
+      context, dataset, operations::RegisterText(upstream, dataset, manifest, request.replace()));
 }
 
 Task<v1::AddTablesResponse> AddTables(const Context& context, const v1::AddTablesRequest& request) {
@@ -62,13 +66,13 @@ Task<v1::AddTablesResponse> AddTables(const Context& context, const v1::AddTable
   queries.network = request.network();
   const std::string manifest = co_await Try(operations::ExtendManifest(upstream, from, queries));
   co_return co_await AsResponse<v1::AddTablesResponse>(
-      operations::RegisterText(upstream, to, manifest, request.replace()));
+      context, to, operations::RegisterText(upstream, to, manifest, request.replace()));
 }
 
 // Releases infer different schemas from the same SQL, so the controller must be the only choice.
 absl::StatusOr<Target> OnQueries(const v1::AnalyzeSchemaRequest& request) {
   const amp::Queries queries = QueriesOf(request);
-  if (queries.dependencies.empty()) return OnController(request);
+  if (queries.dependencies.empty()) return OnRowsOfOne(request);
   return WithDataset({Target::Routing::kDatasetHolder, request.controller()},
                      queries.dependencies.begin()->second, RevisionRule::kVersionOrHash);
 }

@@ -2,6 +2,7 @@
 #include "server/amp/datasets.h"
 #include "server/amp/revisions.h"
 #include "server/call/error.h"
+#include "server/operations/rights.h"
 #include "server/services/lists.h"
 #include "server/services/target.h"
 
@@ -14,31 +15,46 @@ constexpr auto OnTable = [](const auto& request) {
 
 absl::StatusOr<Target> OnTableRevision(const v1::ActivateRevisionRequest& request) {
   absl::StatusOr<Target> table = OnTable(request);
-  return table.ok() ? WithId(*std::move(table), "id", request.id()) : table;
+  return table.ok() ? WithId(In(Target::Scope::kRevision, *std::move(table)), "id", request.id())
+                    : table;
 }
 
-// That table of the target's dataset.
+// That table of the target's dataset, for a write.
 Task<amp::TableRef> TableOf(const Context& context, std::string table) {
   co_await Try(amp::CheckTableName(table));
   // Amp would take any stored hash for this dataset's.
   if (amp::IsHash(context.target.dataset.revision)) co_await Try(Pinned(context));
+  co_await Try(operations::RequireTablesRole(context.upstream(), context.target.dataset,
+                                             Role::kAdmin, "a write"));
   co_return amp::TableRef{context.target.dataset, std::move(table)};
 }
 
 Task<Rows> RevisionRows(const v1::ListRevisionsRequest& request, Upstream upstream, Window window) {
-  const amp::RevisionQuery query{
+  constexpr int kRevisionsPerPage = 1000;
+  amp::RevisionQuery query{
       .active = request.has_active() ? std::optional(request.active()) : std::nullopt,
-      .before_id = window.BeforeId(request.has_last_id() ? std::optional(request.last_id()) : std::nullopt),
+      .before_id =
+          window.BeforeId(request.has_last_id() ? std::optional(request.last_id()) : std::nullopt),
       .limit = static_cast<int>(window.limit)};
-  co_return fleet::RowsIn(
-      window, co_await Try(amp::ListRevisions(std::move(upstream), query)),
-      [](const v1::Revision& revision) { return fleet::DescendingKey(revision.id()); });
+  std::vector<v1::Revision> readable;
+  for (bool more = true; more && readable.size() < window.limit; query.limit = kRevisionsPerPage) {
+    std::vector<v1::Revision> page = co_await Try(amp::ListRevisions(upstream, query));
+    more = std::ssize(page) >= query.limit;
+    for (v1::Revision& revision : page) {
+      query.before_id = revision.id();
+      if (upstream.call.caller().MayRead(revision.metadata().dataset_namespace()))
+        readable.push_back(std::move(revision));
+    }
+  }
+  co_return fleet::RowsIn(window, readable, [](const v1::Revision& revision) {
+    return fleet::DescendingKey(revision.id());
+  });
 }
 
 // An id means something on one controller only.
 absl::StatusOr<Target> OnRevisionList(const v1::ListRevisionsRequest& request) {
-  if (!request.has_last_id()) return OnControllers(request);
-  return WithId(OnController(request), "last_id", request.last_id());
+  if (!request.has_last_id()) return OnRows(request);
+  return WithId(OnRowsOfOne(request), "last_id", request.last_id());
 }
 
 Task<Wire> ListRevisions(const Context& context, const v1::ListRevisionsRequest& request) {
@@ -64,6 +80,7 @@ Task<v1::CreateRevisionResponse> CreateRevision(const Context& context,
                                                 const v1::CreateRevisionRequest& request) {
   const Upstream& upstream = context.upstream();
   if (request.path().empty()) co_return call::InvalidRequest("path is required");
+  co_await Try(operations::RequirePathRole(context.call.caller(), request.path(), Role::kAdmin));
   const amp::TableRef table = co_await Try(TableOf(context, request.table_name()));
   v1::CreateRevisionResponse response;
   response.set_controller(upstream.name());
@@ -108,6 +125,8 @@ Task<void> DeleteRevision(const Context& context, const v1::DeleteRevisionReques
 
 Task<v1::RestoreDatasetResponse> RestoreDataset(const Context& context,
                                                 const v1::RestoreDatasetRequest&) {
+  co_await Try(operations::RequireTablesRole(context.upstream(), context.target.dataset,
+                                             Role::kAdmin, "a write"));
   co_return co_await amp::RestoreDataset(context.upstream(), co_await Try(Pinned(context)));
 }
 
@@ -116,6 +135,8 @@ Task<void> RestoreTable(const Context& context, const v1::RestoreTableRequest& r
   if (request.has_location_id()) {
     co_await Try(amp::CheckId("location_id", request.location_id()));
     location_id = request.location_id();
+    co_await Try(operations::RequireRevisionRole(context.upstream(), *location_id, Role::kAdmin,
+                                                 "location_id"));
   }
   const amp::TableRef table = co_await Try(TableOf(context, request.table_name()));
   co_return co_await amp::RestoreTable(context.upstream(), table, location_id);

@@ -4,17 +4,22 @@
 
 namespace ampgw::services {
 
+Target In(Target::Scope scope, Target target) {
+  target.scope = scope;
+  return target;
+}
+
 absl::StatusOr<Target> WithDataset(Target target, absl::string_view text, amp::RevisionRule rule) {
   absl::StatusOr<amp::DatasetRef> dataset = amp::ParseDataset(text, rule);
   if (!dataset.ok()) return dataset.status();
   target.dataset = *std::move(dataset);
-  return target;
+  return In(Target::Scope::kNamespaces, std::move(target));
 }
 
 absl::StatusOr<Target> WithNamespace(Target target, const std::string& ns) {
   if (absl::Status checked = amp::CheckNamespace(ns); !checked.ok()) return checked;
   target.dataset.ns = ns;
-  return target;
+  return In(Target::Scope::kNamespaces, std::move(target));
 }
 
 absl::StatusOr<Target> WithHash(Target target, absl::string_view hash) {

@@ -25,6 +25,19 @@ struct Target {
     kManifestHolder,
   };
 
+  // Whose the target is, beyond any namespace that the request names.
+  enum class Scope {
+    // Only the caller's general role counts.
+    kNoNamespace,
+    // The named namespace's. If none is named, the handler keeps to those that the caller may use.
+    kNamespaces,
+    // Amp knows.
+    kJob,
+    kRevision,
+    kFile,
+    kManifest,
+  };
+
   Routing routing;
   // As the request names it; may be empty.
   std::string controller;
@@ -35,7 +48,11 @@ struct Target {
   int64_t id = 0;
   // With kDatasetHolder.
   fleet::Subject subject = fleet::Subject::kState;
+  Scope scope = Scope::kNoNamespace;
 };
+
+// `target` with that scope.
+Target In(Target::Scope scope, Target target);
 
 // Each adds one checked name to `target`.
 absl::StatusOr<Target> WithDataset(Target target, absl::string_view text, amp::RevisionRule rule);
@@ -43,8 +60,10 @@ absl::StatusOr<Target> WithNamespace(Target target, const std::string& ns);
 absl::StatusOr<Target> WithHash(Target target, absl::string_view hash);
 absl::StatusOr<Target> WithId(Target target, absl::string_view field, int64_t id);
 
-// Every controller, whatever the request says.
-inline constexpr auto OnFleet = [](const auto&) { return Target{Target::Routing::kEvery, ""}; };
+// Every controller, whatever the request says, and the caller's namespaces there.
+inline constexpr auto OnFleet = [](const auto&) {
+  return In(Target::Scope::kNamespaces, {Target::Routing::kEvery, ""});
+};
 // The rest take a request with `controller`. This one is for lists.
 inline constexpr auto OnControllers = [](const auto& request) {
   return Target{Target::Routing::kEvery, request.controller()};
@@ -53,19 +72,29 @@ inline constexpr auto OnController = [](const auto& request) {
   return Target{Target::Routing::kOnly, request.controller()};
 };
 
+// The same two, for what belongs to namespaces.
+inline constexpr auto OnRows = [](const auto& request) {
+  return In(Target::Scope::kNamespaces, OnControllers(request));
+};
+inline constexpr auto OnRowsOfOne = [](const auto& request) {
+  return In(Target::Scope::kNamespaces, OnController(request));
+};
+
 // A list whose `namespace` is a filter, and may be empty.
 inline constexpr auto OnNamespaces = [](const auto& request) -> absl::StatusOr<Target> {
-  if (request.namespace_().empty()) return OnControllers(request);
+  if (request.namespace_().empty()) return OnRows(request);
   return WithNamespace(OnControllers(request), request.namespace_());
 };
 
 inline constexpr auto OnJob = [](const auto& request) {
-  return WithId(OnController(request.job()), "job id", request.job().id());
+  return WithId(In(Target::Scope::kJob, OnController(request.job())), "job id", request.job().id());
 };
 inline constexpr auto OnRevision = [](const auto& request) {
-  return WithId(OnController(request), "id", request.id());
+  return WithId(In(Target::Scope::kRevision, OnController(request)), "id", request.id());
 };
-inline constexpr auto OnFile = OnRevision;
+inline constexpr auto OnFile = [](const auto& request) {
+  return WithId(In(Target::Scope::kFile, OnController(request)), "id", request.id());
+};
 
 // A `dataset` to read, on whichever controller holds it.
 constexpr auto OnHeldDataset(fleet::Subject subject) {

@@ -67,13 +67,6 @@ Call CoreGateway::NewCall(const CallOptions& options) const {
 
 std::shared_ptr<RawCall> CoreGateway::StartRaw(const google::protobuf::Message& request,
                                                const CallOptions& options) {
-  const std::vector<services::Method>& methods = services::AllMethods();
-  const auto method =
-      std::find_if(methods.begin(), methods.end(), [&request](const services::Method& one) {
-        return one.descriptor->input_type() == request.GetDescriptor();
-      });
-  if (method == methods.end()) throw std::runtime_error("no handler for " + request.GetTypeName());
-
   // Otherwise a slow reader of the test's output could get a write refused.
   telemetry::FlushLog();
   auto raw = std::make_shared<RawCall>(scheduler_, NewCall(options));
@@ -83,7 +76,7 @@ std::shared_ptr<RawCall> CoreGateway::StartRaw(const google::protobuf::Message& 
   const uint64_t order = ++calls_started_;
   running_[order] = raw;
   raw->request_ = request.SerializeAsString();
-  async::Spawn(pipeline_.Serve(*method, *raw),
+  async::Spawn(pipeline_.Serve(services::MethodOf(request), *raw),
                [this, raw, order](const absl::Status&) { running_.erase(order); });
   return raw;
 }

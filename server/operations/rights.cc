@@ -1,0 +1,201 @@
+#include "server/operations/rights.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "server/amp/datasets.h"
+#include "server/amp/jobs.h"
+#include "server/amp/manifests.h"
+#include "server/amp/revisions.h"
+#include "server/auth/rights.h"
+#include "server/fleet/fan_out.h"
+
+namespace ampgw::operations {
+namespace {
+
+using call::Role;
+
+// Only the field `dataset` is kept.
+Task<v1::Job> FetchJobOwner(amp::Upstream upstream, int64_t id) {
+  v1::Job owner;
+  owner.set_dataset((co_await Try(amp::GetJob(std::move(upstream), id))).dataset());
+  co_return owner;
+}
+
+// Cached, so that a thousand watchers of a job make one request.
+Task<std::string> DatasetOfJob(amp::Upstream upstream, int64_t id) {
+  const auto lookup = [id](amp::Upstream on) {
+    return amp::Cached<v1::Job>(
+        std::move(on), "job owners", absl::StrCat(id),
+        [id](amp::Upstream own) { return FetchJobOwner(std::move(own), id); });
+  };
+  // With a report of its own: the job's answer is not from the cache, and must not say so.
+  const call::Subcall part(upstream.scheduler(), upstream.call, absl::InfiniteFuture(),
+                           absl::OkStatus());
+  auto owner = co_await lookup(upstream.With(part.call()));
+  // A job may be newer than a cached "not found", and a controller that is down may come back
+  // rebuilt, with the id given to another job.
+  const auto result = part.call().report->cache;
+  if (result == call::CacheResult::kStale || (!owner.ok() && result == call::CacheResult::kHit)) {
+    owner = co_await lookup(upstream.With(part.call().Fresh()));
+  }
+  co_return (co_await Try(std::move(owner)))->dataset();
+}
+
+absl::Status RequireRoleOnTables(const call::Caller& caller, const amp::Deployment& deployment,
+                                 Role role, absl::string_view what) {
+  absl::Status status;
+  if (deployment.writer)
+    status = auth::RequireRole(caller, deployment.writer->dataset(), role, what);
+  for (const v1::Revision& revision : deployment.revisions) {
+    // A token that is limited to namespaces is shown no metadata, and no other's revisions.
+    if (!revision.has_metadata()) continue;
+    status.Update(auth::RequireRole(caller, revision.metadata().dataset_namespace(), role, what));
+  }
+  return status;
+}
+
+}  // namespace
+
+Task<void> RequireJobRole(amp::Upstream upstream, int64_t id, Role role, std::string what) {
+  const call::Caller& caller = upstream.call.caller();
+  if (caller.role >= role) co_return absl::OkStatus();
+  co_return auth::RequireRole(caller, co_await Try(DatasetOfJob(upstream, id)), role, what);
+}
+
+Task<void> RequireRevisionRole(amp::Upstream upstream, int64_t id, Role role, std::string what) {
+  const call::Caller& caller = upstream.call.caller();
+  if (caller.role >= role) co_return absl::OkStatus();
+  const v1::Revision revision = co_await Try(amp::GetRevision(upstream, id));
+  co_await Try(auth::RequireRole(caller, revision.metadata().dataset_namespace(), role, what));
+  if (role == Role::kReader || !revision.has_writer()) co_return absl::OkStatus();
+  const absl::Status writer = co_await RequireJobRole(upstream, revision.writer(), role,
+                                                      what + " on a table that another job writes");
+  co_return absl::IsNotFound(writer) ? absl::OkStatus() : writer;
+}
+
+Task<void> RequireFileRole(amp::Upstream upstream, int64_t id, Role role, std::string what) {
+  if (upstream.call.caller().role >= role) co_return absl::OkStatus();
+  const v1::File file = co_await Try(amp::GetFile(upstream, id));
+  co_return co_await RequireRevisionRole(upstream, file.location_id(), role, std::move(what));
+}
+
+absl::Status RequirePathRole(const call::Caller& caller, absl::string_view path, Role role) {
+  // Storage may read `..` or an escape as a way out of the namespace.
+  const std::vector<absl::string_view> segments = absl::StrSplit(path, '/');
+  const auto leaves = [](absl::string_view segment) {
+    return segment == ".." || segment.find_first_of("%\\") != absl::string_view::npos ||
+           std::any_of(segment.begin(), segment.end(), [](char c) { return c <= ' ' && c >= 0; });
+  };
+  const bool plain = std::none_of(segments.begin(), segments.end(), leaves);
+  return auth::RequireRole(caller, plain ? path : "", role, "this storage path");
+}
+
+Task<void> RequireTablesRole(amp::Upstream upstream, amp::DatasetRef dataset, Role role,
+                             std::string what) {
+  if (upstream.call.caller().role >= role) co_return absl::OkStatus();
+  const amp::DatasetRef pinned = amp::PinnedRef(*co_await Try(amp::Resolve(upstream, dataset)));
+  co_return RequireRoleOnTables(upstream.call.caller(),
+                                co_await Try(amp::FindDeployment(upstream, pinned)), role,
+                                what + " on a table that another dataset shares");
+}
+
+Task<void> RequireReadableManifest(std::vector<amp::Upstream> upstreams, std::string hash) {
+  const Call call = upstreams.front().call;
+  if (call.caller().ReadsAll()) co_return absl::OkStatus();
+  using Holders = amp::Shared<v1::ListManifestDatasetsResponse>;
+  const auto answers = co_await Try(fleet::FanOut<Holders>(
+      std::move(upstreams),
+      [&hash](amp::Upstream one) { return amp::ListManifestDatasets(std::move(one), hash); },
+      fleet::Patience::kHalf));
+  absl::Status refusal;
+  for (const fleet::Answer<Holders>& answer : answers) {
+    if (!answer.result.ok()) {
+      if (!absl::IsNotFound(answer.result.status())) refusal.Update(answer.result.status());
+      continue;
+    }
+    for (const v1::ManifestDataset& holder : (*answer.result)->datasets()) {
+      if (call.caller().MayRead(holder.namespace_())) co_return absl::OkStatus();
+    }
+  }
+  // The same whether or not anyone stores it.
+  refusal.Update(auth::RequireRole(call.caller(), Role::kReader,
+                                   "a manifest that no version in the caller's namespaces holds"));
+  co_return refusal;
+}
+
+Task<void> RequireReadableDependencies(amp::Upstream upstream,
+                                       std::map<std::string, std::string> dependencies) {
+  const call::Caller& caller = upstream.call.caller();
+  if (caller.ReadsAll()) co_return absl::OkStatus();
+  for (const auto& [alias, reference] : dependencies) {
+    const amp::DatasetRef source =
+        co_await Try(amp::ParseDataset(reference, amp::RevisionRule::kRequired));
+    co_await Try(
+        auth::RequireRole(caller, source.ns, Role::kReader, "the dependency " + source.ToString()));
+    // Amp takes any stored hash under any name.
+    if (amp::IsHash(source.revision)) co_await Try(amp::Resolve(upstream, source));
+  }
+  co_return absl::OkStatus();
+}
+
+Task<void> RequireDeployRights(amp::Upstream upstream, amp::DatasetRef pinned) {
+  constexpr char kTakingOver[] = "taking over the tables of a dataset with the same manifest";
+  const call::Caller& caller = upstream.call.caller();
+  if (caller.role >= Role::kOperator) co_return absl::OkStatus();
+  const auto manifest = co_await Try(amp::ManifestOf(upstream, pinned));
+  co_await Try(RequireReadableDependencies(upstream, manifest->dependencies));
+
+  const amp::Deployment deployment = co_await Try(amp::FindDeployment(upstream, pinned));
+  if (deployment.writer && deployment.writer->dataset() == pinned.Dataset())
+    co_return absl::OkStatus();
+  co_await Try(RequireRoleOnTables(caller, deployment, Role::kOperator, kTakingOver));
+  // A job that has yet to start has no tables to show for it.
+  auto jobs = co_await amp::ListAllJobs(upstream, amp::UnsettledStatuses());
+  if (absl::IsPermissionDenied(jobs.status())) co_return absl::OkStatus();
+  for (const v1::Job& job : co_await Try(std::move(jobs))) {
+    if (!amp::IsSyncJob(job) || job.manifest_hash() != pinned.revision) continue;
+    co_await Try(auth::RequireRole(caller, job.dataset(), Role::kOperator, kTakingOver));
+  }
+  co_return absl::OkStatus();
+}
+
+Task<void> RequireDescriptorRights(amp::Upstream upstream, json::Value descriptor) {
+  const call::Caller& caller = upstream.call.caller();
+  if (caller.role >= Role::kOperator) co_return absl::OkStatus();
+  const std::string what = "this job";
+  const std::string ns = descriptor["dataset_namespace"].StringOrEmpty();
+  const json::Value location = descriptor["location_id"];
+  const std::string kind = descriptor["kind"].StringOrEmpty();
+  if (kind == "gc" && location.present()) {
+    if (!ns.empty()) co_await Try(auth::RequireRole(caller, ns, Role::kOperator, what));
+    co_return co_await RequireRevisionRole(upstream, location.Int64(), Role::kOperator, what);
+  }
+  // What any other kind touches is not known.
+  const bool syncs = kind == "materialize-raw" || kind == "materialize-derived";
+  co_await Try(auth::RequireRole(caller, syncs ? ns : "", Role::kOperator, what));
+  const amp::DatasetRef named = co_await Try(
+      amp::ParseDataset(absl::StrCat(ns, "/", descriptor["dataset_name"].StringOrEmpty(), "@",
+                                     descriptor["manifest_hash"].StringOrEmpty()),
+                        amp::RevisionRule::kRequired));
+  co_return co_await RequireDeployRights(
+      upstream, amp::PinnedRef(*co_await Try(amp::Resolve(upstream, named))));
+}
+
+void ConcealWriter(const call::Caller& caller, amp::Deployment& deployment) {
+  if (!deployment.writer || caller.MayRead(deployment.writer->dataset())) return;
+  const v1::Job whole = *std::exchange(deployment.writer, v1::Job());
+  deployment.writer->set_controller(whole.controller());
+  deployment.writer->set_id(whole.id());
+  deployment.writer->set_status(whole.status());
+  deployment.writer->set_status_text(whole.status_text());
+  *deployment.writer->mutable_updated_at() = whole.updated_at();
+}
+
+std::string DatasetShownTo(const call::Caller& caller, const v1::Job& job) {
+  return caller.MayRead(job.dataset()) ? job.dataset() : "another namespace";
+}
+
+}  // namespace ampgw::operations

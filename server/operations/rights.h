@@ -1,0 +1,45 @@
+// Rights that only Amp can settle, since they depend on whose a job, a table or a manifest is. Each
+// check is PERMISSION_DENIED with the reason ROLE_REQUIRED, names nothing that the caller may not
+// read, and asks Amp nothing if the caller's general role is enough. `what` needs the role.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "server/amp/deployment.h"
+
+namespace ampgw::operations {
+
+// A job belongs to its dataset's namespace, and one that names no dataset to none.
+Task<void> RequireJobRole(amp::Upstream upstream, int64_t id, call::Role role, std::string what);
+// A revision, and each of its files, belongs to the namespace that made it. To change it takes the
+// role in its writer's namespace too.
+Task<void> RequireRevisionRole(amp::Upstream upstream, int64_t id, call::Role role,
+                               std::string what);
+Task<void> RequireFileRole(amp::Upstream upstream, int64_t id, call::Role role, std::string what);
+// For a folder of Amp's storage, whose first segment is a namespace.
+absl::Status RequirePathRole(const call::Caller& caller, absl::string_view path, call::Role role);
+// For the active revisions of a dataset. Amp keys tables by manifest, so they may be another
+// namespace's.
+Task<void> RequireTablesRole(amp::Upstream upstream, amp::DatasetRef dataset, call::Role role,
+                             std::string what);
+
+// A manifest may be read by whoever may read a version that holds it, on one of the controllers.
+Task<void> RequireReadableManifest(std::vector<amp::Upstream> upstreams, std::string hash);
+// `reader` on each reference, by alias.
+Task<void> RequireReadableDependencies(amp::Upstream upstream,
+                                       std::map<std::string, std::string> dependencies);
+
+// `reader` on what the dataset reads, and `operator` wherever its job would take tables from.
+Task<void> RequireDeployRights(amp::Upstream upstream, amp::DatasetRef pinned);
+// What deploying the descriptor's dataset takes, or `operator` on its revision.
+Task<void> RequireDescriptorRights(amp::Upstream upstream, json::Value descriptor);
+
+// Of a writer that the caller may not read, keeps only the id, the status and its time.
+void ConcealWriter(const call::Caller& caller, amp::Deployment& deployment);
+// A job's dataset for a message: "another namespace" if the caller may not read it.
+std::string DatasetShownTo(const call::Caller& caller, const v1::Job& job);
+
+}  // namespace ampgw::operations

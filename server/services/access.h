@@ -1,0 +1,16 @@
+// Whether a caller may make a call, from the method's role and the request's target.
+#pragma once
+
+#include "server/services/method.h"
+
+namespace ampgw::services {
+
+// Before the request is looked at: whether the caller has the role anywhere.
+absl::Status CheckRole(const call::Caller& caller, const Method& method);
+
+// Before routing, so that a search says nothing of what the caller may not see. It is for a
+// caller whose general role is not enough, and may ask Amp whose the target is.
+Task<void> CheckTarget(const fleet::Fleet& fleet, Call call, const Method& method,
+                       const Target& target);
+
+}  // namespace ampgw::services

@@ -1,0 +1,159 @@
+// Rights per namespace: what a team can do, and where two teams' things touch.
+#include "tests/core/fleet_teams_fixture.h"
+
+namespace ampgw::test {
+namespace {
+
+TEST_P(TwoTeams, ATeamWithNoGeneralRoleRunsItsOwnDatasets) {
+  const std::string gas = R"(dataset: "payments/gas@1.0.0" )";
+  const std::string hash = Must<v1::RegisterDerivedDatasetResponse>(R"(
+          dataset: "payments/gas"
+          tables { key: "t" value: "SELECT block_num FROM src.logs" }
+          dependencies { key: "src" value: "chain/eth@1.0.0" })",
+                                                                    payments)
+                               .dataset()
+                               .manifest_hash();
+  Must<v1::RegisterDatasetResponse>(gas + "manifest_hash: " + Literal(hash), payments);
+  Must<v1::GetManifestResponse>("hash: " + Literal(hash), payments);
+  const int64_t job = Must<v1::DeployDatasetResponse>(gas, payments).sync_job().id();
+  clock.Advance(Seconds(5));
+  EXPECT_EQ(Must<v1::DiagnoseSyncResponse>(gas, payments).job().id(), job);
+  Must<v1::WaitSyncResponse>(gas + "until_block: 2", payments);
+  Must<v1::StopJobResponse>(JobText(job), payments);
+  Must<v1::WaitJobResponse>(JobText(job), payments);
+  Must<v1::DeactivateRevisionResponse>(gas + R"(table_name: "t")", payments);
+  Must<v1::TruncateRevisionResponse>(StrCat("id: ", RevisionIn("payments")), payments);
+  Must<v1::DeleteJobResponse>(JobText(job), payments);
+  Must<v1::DeleteDatasetResponse>(R"(dataset: "payments/gas")", payments);
+  EXPECT_THAT(Run<v1::GetDatasetResponse>(gas, payments), Fails(kNotFound, "DATASET_NOT_FOUND"));
+}
+
+TEST_P(TwoTeams, AReaderOfANamespaceChangesNothingThere) {
+  EXPECT_THAT(Run<v1::GetJobResponse>(JobText(chain_job), payments), IsOk());
+  EXPECT_THAT(Run<v1::StopJobResponse>(JobText(chain_job), payments),
+              AllOf(IsDenied(), Says("operator in the namespace \"chain\"")));
+}
+
+TEST_P(TwoTeams, ANamespaceRaisesTheGeneralRoleAndNeverLowersIt) {
+  payments.caller.role = call::Role::kOperator;
+  EXPECT_THAT(Run<v1::StopJobResponse>(JobText(chain_job), payments), IsOk());
+  EXPECT_THAT(Run<v1::DeleteDatasetResponse>(R"(dataset: "rival/gas")", payments), IsDenied());
+  EXPECT_THAT(Run<v1::DeleteDatasetResponse>(R"(dataset: "payments/eth")", payments), IsOk());
+}
+
+TEST_P(TwoTeams, TheRoleNoneAloneSeesNothing) {
+  payments.caller.namespaces.clear();
+  EXPECT_THAT(Run<v1::ListDatasetsResponse>("", payments), IsDenied());
+  EXPECT_THAT(Run<v1::ListControllersResponse>("", payments), IsDenied());
+}
+
+TEST_P(TwoTeams, FilteredPagesAreFull) {
+  std::vector<int64_t> expected;
+  for (int round = 0; round < 3; ++round) {
+    const auto added = nlohmann::json::parse(
+        eu.Do("POST", "/_sim/jobs", R"({"count": 2, "status": "FATAL", "namespace": "payments"})"));
+    expected.insert(expected.begin(), {added["last_id"], added["first_id"]});
+    eu.Do("POST", "/_sim/jobs", R"({"count": 1100, "status": "FATAL", "namespace": "rival"})");
+  }
+  const std::string request = "statuses: JOB_STATUS_FATAL page_size: 4 ";
+  const auto first = Must<v1::ListJobsResponse>(request, payments);
+  const auto second = Must<v1::ListJobsResponse>(
+      request + "page_token: " + Literal(first.next_page_token()), payments);
+  std::vector<int64_t> ids;
+  for (const v1::Job& job : first.jobs()) ids.push_back(job.id());
+  EXPECT_EQ(ids.size(), 4);
+  for (const v1::Job& job : second.jobs()) ids.push_back(job.id());
+  EXPECT_EQ(ids, expected);
+  EXPECT_EQ(second.next_page_token(), "");
+
+  EXPECT_EQ(Must<v1::ListRevisionsResponse>("page_size: 2", payments).revisions_size(), 2);
+  EXPECT_EQ(Must<v1::ListRevisionsResponse>("", payments).revisions_size(), 6);
+  EXPECT_THAT(RowsOf(Must<v1::ListDatasetsResponse>("", payments)),
+              ElementsAre("chain/eth eu", "payments/eth eu"));
+}
+
+TEST_P(TwoTeams, ABulkDeleteTakesOnlyTheCallersJobs) {
+  for (const int64_t job : {chain_job, own_job, rival_job}) eu.Transition(job, "FATAL");
+  Must<v1::DeleteJobsResponse>("statuses: [JOB_STATUS_ERROR, JOB_STATUS_FATAL]", payments);
+  EXPECT_EQ(eu.Ask("GET", StrCat("/jobs/", own_job)).status, 404);
+  EXPECT_EQ(eu.Ask("GET", StrCat("/jobs/", chain_job)).status, 200);
+  EXPECT_EQ(eu.Ask("GET", StrCat("/jobs/", rival_job)).status, 200);
+}
+
+TEST_P(TwoTeams, TablesOfTheSameManifestTakeRightsInBothNamespaces) {
+  const std::string twin = R"(dataset: "payments/twin@1.0.0" )";
+  Must<v1::RegisterDatasetResponse>(RegisterRequest("payments/twin@1.0.0", RawManifest(3)),
+                                    payments);
+  const auto refused = AllOf(IsDenied(), Not(Says("rival")));
+  EXPECT_THAT(Run<v1::DeployDatasetResponse>(twin, payments), refused);
+  EXPECT_THAT(Run<v1::DeployDatasetResponse>(twin + "take_over: true force: true", payments),
+              refused);
+  EXPECT_THAT(Run<v1::DeactivateRevisionResponse>(twin + R"(table_name: "logs")", payments),
+              refused);
+  EXPECT_THAT(Run<v1::RestoreTableResponse>(twin + R"(table_name: "logs")", payments), refused);
+  EXPECT_THAT(Run<v1::RestoreDatasetResponse>(twin, payments), refused);
+  eu.Transition(rival_job, "STOPPED");
+  EXPECT_THAT(Run<v1::DeployDatasetResponse>(twin, payments), refused);
+
+  payments.caller.namespaces["rival"] = call::Role::kOperator;
+  EXPECT_THAT(Run<v1::DeployDatasetResponse>(twin + "take_over: true", payments), IsOk());
+}
+
+TEST_P(TwoTeams, TheWriterOfSharedTablesIsNotNamed) {
+  const std::string twin = R"(dataset: "payments/twin@1.0.0" )";
+  eu.Register("payments/twin@1.0.0", RawManifest(3));
+  eu.Transition(rival_job, "ERROR", R"("error": {"code": "rival", "message": "rival"})");
+  const auto silent = Not(HasSubstr("rival"));
+  const auto diagnosis = Must<v1::DiagnoseSyncResponse>(twin, payments);
+  EXPECT_EQ(diagnosis.verdict(), v1::SYNC_VERDICT_TAKEN_OVER);
+  EXPECT_THAT(diagnosis.DebugString(), silent);
+  EXPECT_THAT(Must<v1::CompareDatasetResponse>(twin, payments).DebugString(), silent);
+  EXPECT_THAT(Must<v1::GetDatasetStatsResponse>(twin, payments).DebugString(), silent);
+  const std::string hash = "hash: " + Literal(rival_hash);
+  EXPECT_THAT(Must<v1::ListManifestDatasetsResponse>(hash, payments).DebugString(),
+              AllOf(silent, HasSubstr("twin")));
+  const auto manifests = Must<v1::ListManifestsResponse>("", payments);
+  EXPECT_EQ(manifests.manifests_size(), 3);
+  for (const auto& manifest : manifests.manifests()) EXPECT_EQ(manifest.dataset_count(), 1);
+}
+
+TEST_P(TwoTeams, AnotherTeamsHashIsNotReachedUnderAnOwnName) {
+  const std::string pinned = "payments/eth@" + rival_hash;
+  const auto missing = Fails(kNotFound, "DATASET_NOT_FOUND");
+  EXPECT_THAT(Run<v1::GetDatasetManifestResponse>("dataset: " + Literal(pinned), payments),
+              missing);
+  EXPECT_THAT(Run<v1::DeployDatasetResponse>("dataset: " + Literal(pinned), payments), missing);
+  EXPECT_THAT(Run<v1::RegisterDatasetResponse>(
+                  RegisterRequest("payments/x@1.0.0", DerivedManifest(pinned)), payments),
+              missing);
+}
+
+TEST_P(TwoTeams, ADependencyThatTheCallerMayNotReadStaysClosed) {
+  const std::string reader = R"(dataset: "payments/reader@1.0.0" )";
+  eu.Register("payments/reader@1.0.0", DerivedManifest("rival/eth@1.0.0"));
+  EXPECT_THAT(Run<v1::DeployDatasetResponse>(reader + "force: true", payments), IsDenied());
+  EXPECT_THAT(Run<v1::AddTablesResponse>(reader + R"(new_version: "2.0.0"
+                  tables { key: "u" value: "SELECT block_num FROM src.logs" })",
+                                         payments),
+              IsDenied());
+  EXPECT_EQ(Must<v1::GetDatasetLineageResponse>(reader, payments).nodes_size(), 1);
+  eu.Deploy("payments/reader@1.0.0");
+  eu.Transition(rival_job, "STOPPED");
+  clock.Advance(Seconds(5));
+  ASSERT_TRUE(Must<v1::DiagnoseSyncResponse>(reader).dependency().has_job());
+  EXPECT_FALSE(Must<v1::DiagnoseSyncResponse>(reader, payments).dependency().has_job());
+}
+
+TEST_P(TwoTeams, WatchersOfAJobShareTheLookupOfItsOwner) {
+  eu.ResetRequests();
+  std::vector<Pending<v1::WatchJobResponse>> watchers;
+  watchers.reserve(200);
+  for (int count = 0; count < 200; ++count)
+    watchers.push_back(Start<v1::WatchJobResponse>(JobText(own_job), payments));
+  clock.Advance(Seconds(1));
+  EXPECT_GT(watchers.back().size(), 0);
+  EXPECT_LT(eu.Requests(), 20);
+}
+
+}  // namespace
+}  // namespace ampgw::test

@@ -18,6 +18,9 @@ inline constexpr absl::Duration kRequestTimeout = absl::Seconds(3);
 inline constexpr absl::Duration kHealthTimeout = absl::Seconds(1);
 inline constexpr double kProgressShare = 0.5;
 
+// No request or reply that arrives is under way for longer.
+inline constexpr absl::Duration kLongestTravel = absl::Milliseconds(900);
+
 // A fault's effects are over after this: a request that hung, the rest that it earns, and two
 // polls.
 inline constexpr absl::Duration kRecovery = absl::Seconds(8);

@@ -26,6 +26,9 @@ services::Options GatewayOptions(const std::deque<Installation>& amps, Random& r
     if (&amp == &amps.front()) controller.namespaces = {"own"};
     controller.read_timeout = controller.write_timeout = kRequestTimeout;
     controller.health_timeout = kHealthTimeout;
+    controller.forward_token = amp.credentials().auth() == Auth::kForwarded;
+    if (amp.credentials().auth() == Auth::kOwnToken)
+      controller.token = amp.credentials().GatewayToken();
   }
   return options;
 }
@@ -72,6 +75,11 @@ Replica& Cluster::StartGateway() {
               std::make_unique<test::CoreGateway>(clock, network, GatewayOptions(amps, random))});
 }
 
+User Cluster::AnyUser() {
+  static constexpr std::array kOthers = {User::kBob, User::kBob, User::kReadOnly, User::kStranger};
+  return random.Percent(75) ? User::kAlice : random.Pick(kOthers);
+}
+
 void Cluster::RestartGateway() {
   Replica*& place = random.Pick(serving_);
   Replica* const old = std::exchange(place, &StartGateway());
@@ -82,16 +90,21 @@ void Cluster::RestartGateway() {
   old->gateway->core().Reconfigure({});
 }
 
-Rpc& Cluster::Start(Replica& replica, const google::protobuf::Message& request,
+Rpc& Cluster::Start(Replica& replica, User user, const google::protobuf::Message& request,
                     test::CallOptions options,
                     std::function<void(const Rpc&, const std::string&)> take,
                     std::function<void(const Rpc&)> end) {
   options.request_id = absl::StrCat("#", rpcs.size(), "@", replica.name);
-  Rpc& rpc = rpcs.emplace_back(Rpc{options.request_id, rpcs.size(), &replica, Now(), options});
+  for (const Installation& amp : amps) {
+    options.amp_tokens[amp.name()] = amp.credentials().TokenOf(user);
+  }
+  Rpc& rpc =
+      rpcs.emplace_back(Rpc{options.request_id, rpcs.size(), &replica, Now(), user, options});
   if (checker.keeps_history()) {
     checker.Note(rpc.name, " sends ", request.GetDescriptor()->name(), " ",
                  request.ShortDebugString().substr(0, 200), options.no_cache ? " no-cache" : "",
-                 " timeout ", absl::FormatDuration(options.timeout));
+                 " as user ", static_cast<int>(user), " timeout ",
+                 absl::FormatDuration(options.timeout));
   }
   rpc.call = replica.gateway->StartRaw(request, options);
   rpc.call->on_change = [this, &rpc, take = std::move(take), end = std::move(end),
@@ -133,12 +146,28 @@ bool Cluster::Calm(const Rpc& rpc, const Installation* amp) const {
   });
 }
 
+bool Cluster::Refused(const Rpc& rpc, const Installation* amp) const {
+  return std::any_of(amps.begin(), amps.end(), [&](const Installation& one) {
+    return (amp == nullptr || amp == &one) &&
+           one.credentials().Refused(rpc.user, rpc.began_at - kLongestTravel);
+  });
+}
+
 void Cluster::ExpectAnswer(const Rpc& rpc, const Installation* amp) {
-  if (!rpc.interruption.ok() || rpc.options.timeout < absl::Seconds(1) || !Calm(rpc, amp)) return;
   const absl::Status& status = rpc.call->status();
+  if (IsRefusal(status)) {
+    return checker.Expect("refusal-is-true", Refused(rpc, amp), rpc.name,
+                          " was refused, but not by Amp");
+  }
+  if (!rpc.interruption.ok() || rpc.options.timeout < absl::Seconds(1) || !Calm(rpc, amp)) return;
+  // Such as a derived manifest whose source is missing.
+  const bool rejected = absl::IsInvalidArgument(status) &&
+                        std::ranges::any_of(network.WritesOf(rpc.name), [](const SentWrite& write) {
+                          return write.amp_status == 400;
+                        });
   checker.Expect("calm-calls-succeed",
-                 status.ok() || absl::IsNotFound(status) || absl::IsFailedPrecondition(status) ||
-                     absl::IsUnimplemented(status),
+                 status.ok() || rejected || absl::IsNotFound(status) ||
+                     absl::IsFailedPrecondition(status) || absl::IsUnimplemented(status),
                  rpc.name, " failed with no fault: ", status.message());
 }
 

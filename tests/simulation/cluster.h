@@ -37,11 +37,16 @@ struct Rpc {
   size_t number = 0;
   Replica* replica = nullptr;
   absl::Time began_at;
+  User user = User::kAlice;
   test::CallOptions options;
   std::shared_ptr<test::RawCall> call = nullptr;
   // Why the run cut it short, or OK.
   absl::Status interruption = {};
 };
+
+inline bool IsRefusal(const absl::Status& status) {
+  return absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status);
+}
 
 class Cluster {
  public:
@@ -57,20 +62,23 @@ class Cluster {
   bool Serves(const Replica& replica) const {
     return std::count(serving_.begin(), serving_.end(), &replica) > 0;
   }
+  // Mostly the same one, so that calls share entries and pollers.
+  User AnyUser();
   // Drains one gateway, and starts another in its place.
   void RestartGateway();
 
   // `take` gets each response, and `end` runs last. Neither may start a call, except through Later.
   template <typename Response>
-  Rpc& Stream(Replica& replica, const google::protobuf::Message& request, test::CallOptions options,
-              std::function<void(const Response&)> take, std::function<void(const Rpc&)> end) {
+  Rpc& Stream(Replica& replica, User user, const google::protobuf::Message& request,
+              test::CallOptions options, std::function<void(const Response&)> take,
+              std::function<void(const Rpc&)> end) {
     const auto parse = [this, take = std::move(take)](const Rpc& rpc, const std::string& bytes) {
       Response response;
       if (!response.ParseFromString(bytes)) throw std::runtime_error("a response does not parse");
       if (checker.keeps_history()) checker.Note(rpc.name, " gets ", response.ShortDebugString());
       take(response);
     };
-    return Start(replica, request, std::move(options), parse, std::move(end));
+    return Start(replica, user, request, std::move(options), parse, std::move(end));
   }
   // A unary call, which may have a deadline or be cancelled. A failed one has an empty response.
   template <typename Response>
@@ -80,7 +88,7 @@ class Cluster {
     const absl::Duration timeout =
         random.Percent(15) ? random.Millis(0, 2000) : absl::InfiniteDuration();
     Rpc& rpc = Stream<Response>(
-        replica, request, {.timeout = timeout, .no_cache = no_cache},
+        replica, AnyUser(), request, {.timeout = timeout, .no_cache = no_cache},
         [kept](const Response& response) { *kept = response; },
         [kept, end = std::move(end)](const Rpc& done) { end(done, *kept); });
     if (random.Percent(8)) Later(random.Millis(0, 80), [this, &rpc] { Cancel(rpc); });
@@ -91,7 +99,9 @@ class Cluster {
   Installation& Named(const std::string& controller);
   // No fault of `amp` can have touched the call. Null is every controller.
   bool Calm(const Rpc& rpc, const Installation* amp) const;
-  // A calm call that nobody cut short gets an answer, if only a refusal.
+  // Whether Amp refused a request that the call can have waited for. Null is any controller.
+  bool Refused(const Rpc& rpc, const Installation* amp) const;
+  // A calm call that nobody cut short gets an answer, if only a refusal; and a refusal is Amp's.
   void ExpectAnswer(const Rpc& rpc, const Installation* amp);
 
   test::FakeScheduler clock;
@@ -103,8 +113,8 @@ class Cluster {
 
  private:
   Replica& StartGateway();
-  Rpc& Start(Replica& replica, const google::protobuf::Message& request, test::CallOptions options,
-             std::function<void(const Rpc&, const std::string&)> take,
+  Rpc& Start(Replica& replica, User user, const google::protobuf::Message& request,
+             test::CallOptions options, std::function<void(const Rpc&, const std::string&)> take,
              std::function<void(const Rpc&)> end);
   void ObserveEachStep();
 

@@ -17,16 +17,42 @@ void DeployRevision(Random& random, Installation& amp, const std::string& datase
          absl::StrCat(R"({"end_block":)", end, retries, "}"));
 }
 
+// `manifest` is JSON: a manifest, or its hash.
+void Register(Installation& amp, const std::string& dataset, const std::string& version,
+              const std::string& manifest) {
+  const std::pair<std::string, std::string> parts = absl::StrSplit(dataset, '/');
+  amp.Do("POST", "/datasets",
+         absl::StrCat(R"({"namespace":")", parts.first, R"(","name":")", parts.second,
+                      R"(","version":")", version, R"(","manifest":)", manifest, "}"));
+}
+
+// Each failure has a code of its own, so that a reader can tell whose error it was sent.
+void FailJob(Cluster& cluster, Installation& amp, const JobHistory& job, const char* status) {
+  amp.Do("POST", absl::StrCat("/_sim/jobs/", job.id, "/transition"),
+         absl::StrCat(R"({"status":")", status, R"(","error":{"code":"E)",
+                      cluster.random.Below(1'000'000), "\"}}"));
+}
+
+void KillWorkerFor(Cluster& cluster, Installation& amp, absl::Duration time) {
+  amp.Do("POST", "/_sim/workers/worker-1/kill", R"({"heartbeat_age_seconds":0})");
+  cluster.Later(time, [&amp] { amp.Do("POST", "/_sim/workers/worker-1/start"); });
+}
+
 }  // namespace
 
+void Populate(Cluster& cluster, Installation& amp) {
+  if (cluster.random.Percent(50)) {
+    Register(amp, kDatasets[0], kVersions[0], AnyManifest(cluster.random, kDatasets[0]));
+    DeployRevision(cluster.random, amp, kDatasets[0], kVersions[0]);
+  }
+  for (int count = 0; count < 3; ++count) RegisterElsewhere(cluster, amp);
+  DeployElsewhere(cluster, amp);
+}
+
 void RegisterElsewhere(Cluster& cluster, Installation& amp) {
-  const std::pair<std::string, std::string> dataset =
-      absl::StrSplit(cluster.random.Pick(kDatasets), '/');
+  const std::string dataset = cluster.random.Pick(kDatasets);
   const std::string version = cluster.random.Pick(kVersions);
-  amp.Do("POST", "/datasets",
-         absl::StrCat(R"({"namespace":")", dataset.first, R"(","name":")", dataset.second,
-                      R"(","version":")", version, R"(","manifest":)", AnyManifest(cluster.random),
-                      "}"));
+  Register(amp, dataset, version, AnyManifest(cluster.random, dataset));
 }
 
 void DeleteDatasetElsewhere(Cluster& cluster, Installation& amp) {
@@ -46,13 +72,15 @@ void DisturbJob(Cluster& cluster, Installation& amp) {
   if (job == nullptr) return;
   Random& random = cluster.random;
   const std::string path = absl::StrCat("/jobs/", job->id);
+  if (job->state.current().status == "SCHEDULED" && job->fills_tables) {
+    return FailJob(cluster, amp, *job, "ERROR");
+  }
   if (job->state.current().status != "RUNNING") {
     if (random.Percent(35)) return amp.Do("DELETE", path);
     return DeployRevision(random, amp, job->dataset, job->hash);
   }
   if (!job->fills_tables || random.Percent(40)) return amp.Do("PUT", path + "/stop");
-  amp.Do("POST", "/_sim" + path + "/transition",
-         random.Percent(75) ? R"({"status":"ERROR"})" : R"({"status":"FATAL"})");
+  FailJob(cluster, amp, *job, random.Percent(75) ? "ERROR" : "FATAL");
 }
 
 void DisturbTables(Cluster& cluster, Installation& amp) {
@@ -62,24 +90,56 @@ void DisturbTables(Cluster& cluster, Installation& amp) {
   // Setting a table's blocks would also claim it for the job.
   const DataHistory::Tables& tables = amp.history().data.at(job->hash).tables.current();
   const size_t table = cluster.random.Below(kTables.size());
-  if (tables.at(table).writer != job->id) return;
+  if (tables.at(table).writer != job) return;
   amp.Do("PUT", absl::StrCat("/_sim/jobs/", job->id, "/tables/", kTables.at(table)),
          cluster.random.Percent(70) ? R"({"ranges":[[8,12],[70,100]]})" : R"({"missing":true})");
 }
 
 void RestartWorker(Cluster& cluster, Installation& amp) {
-  amp.Do("POST", "/_sim/workers/worker-1/kill", R"({"heartbeat_age_seconds":0})");
-  cluster.Later(cluster.random.Millis(0, 3000),
-                [&amp] { amp.Do("POST", "/_sim/workers/worker-1/start"); });
+  KillWorkerFor(cluster, amp, cluster.random.Millis(0, cluster.random.Percent(50) ? 3000 : 16000));
+}
+
+void DeployUnderAnotherName(Cluster& cluster, Installation& amp, ReaderSet& readers) {
+  const JobHistory* job = AnyJob(cluster, amp);
+  const std::string dataset = cluster.random.Pick(kDatasets);
+  if (job == nullptr || job->state.current().status != "COMPLETED" || job->dataset == dataset)
+    return;
+  KillWorkerFor(cluster, amp, cluster.random.Millis(4000, 16000));
+  Register(amp, dataset, kVersions[1], absl::StrCat("\"", job->hash, "\""));
+  DeployRevision(cluster.random, amp, dataset, kVersions[1]);
+  for (int count = 0; count < 3; ++count)
+    readers.Add(NewSyncReader(cluster, amp, dataset, kVersions[1]));
+  const JobHistory* waiting = amp.history().SyncJobOf(dataset, job->hash);
+  if (waiting == nullptr || cluster.random.Percent(50)) return;
+  cluster.Later(cluster.random.Millis(500, 2000), [&cluster, &amp, waiting] {
+    if (waiting->state.current().status == "SCHEDULED") FailJob(cluster, amp, *waiting, "ERROR");
+  });
+}
+
+void RevokeToken(Cluster& cluster, Installation& amp) {
+  if (amp.credentials().bob_is_revoked()) return;
+  amp.SetBobRevoked(true);
+  cluster.Later(cluster.random.Millis(0, 12000), [&amp] { amp.SetBobRevoked(false); });
+}
+
+void Rebuild(Cluster& cluster, Installation& amp) {
+  if (amp.fault() != Fault::kNone) return;
+  amp.SetFault(Fault::kRefusing);
+  amp.Rebuild();
+  Populate(cluster, amp);
+  cluster.Later(cluster.random.Millis(1500, 4000), [&amp] { amp.SetFault(Fault::kNone); });
 }
 
 void BeginFault(Cluster& cluster, Installation& amp) {
   if (amp.fault() != Fault::kNone) return;
   static constexpr std::array kFaults = {
-      Fault::kRefusing, Fault::kHanging,         Fault::kDatabaseDown, Fault::kFirstUrlDown,
-      Fault::kLossy,    Fault::kLossy,           Fault::kSlow,         Fault::kSlow,
-      Fault::kLagging,  Fault::kSometimesLagging};
-  const Fault fault = cluster.random.Pick(kFaults);
+      Fault::kRefusing,        Fault::kHanging,      Fault::kDatabaseDown, Fault::kFirstUrlDown,
+      Fault::kLossy,           Fault::kLossy,        Fault::kSlow,         Fault::kSlow,
+      Fault::kDownBehindProxy, Fault::kFailingReads, Fault::kForbidding,   Fault::kLagging,
+      Fault::kSometimesLagging};
+  const bool forwards = amp.credentials().auth() == Auth::kForwarded;
+  const Fault fault =
+      forwards && cluster.random.Percent(20) ? Fault::kForbidding : cluster.random.Pick(kFaults);
   // The guarantees cover a replica that lags by less than the graces.
   const uint64_t longest = fault >= Fault::kLagging     ? 2500
                            : cluster.random.Percent(50) ? 3000

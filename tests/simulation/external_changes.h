@@ -1,10 +1,12 @@
 // What happens to the controllers behind the gateways' backs. Each function does one such thing.
 #pragma once
 
-#include "tests/simulation/cluster.h"
+#include "tests/simulation/readers.h"
 
 namespace ampgw::simulation {
 
+// Fills an empty controller with a few datasets and a job or two.
+void Populate(Cluster& cluster, Installation& amp);
 void RegisterElsewhere(Cluster& cluster, Installation& amp);
 void DeleteDatasetElsewhere(Cluster& cluster, Installation& amp);
 void DeployElsewhere(Cluster& cluster, Installation& amp);
@@ -13,6 +15,12 @@ void DisturbJob(Cluster& cluster, Installation& amp);
 // A reorg, a gap in a table, or a table that is deactivated.
 void DisturbTables(Cluster& cluster, Installation& amp);
 void RestartWorker(Cluster& cluster, Installation& amp);
+// Deploys a finished job's manifest under another name, with the worker dead, and watches that.
+void DeployUnderAnotherName(Cluster& cluster, Installation& amp, ReaderSet& readers);
+// Revokes Bob's token for a while.
+void RevokeToken(Cluster& cluster, Installation& amp);
+// Takes the controller down, unless it has a fault, and brings it back with a new database.
+void Rebuild(Cluster& cluster, Installation& amp);
 // Begins a fault, unless the controller has one, and plans its end.
 void BeginFault(Cluster& cluster, Installation& amp);
 

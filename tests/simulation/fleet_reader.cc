@@ -7,7 +7,7 @@ namespace {
 
 class FleetReader : public Reader {
  public:
-  explicit FleetReader(Cluster& cluster) : Reader(cluster) {
+  explicit FleetReader(Cluster& cluster) : Reader(cluster, cluster.AnyUser()) {
     if (cluster.random.Percent(50))
       request_.add_controllers(cluster.random.Pick(cluster.amps).name());
     if (cluster.random.Percent(20)) request_.set_dataset(cluster.random.Pick(kDatasets));
@@ -32,11 +32,18 @@ class FleetReader : public Reader {
   };
   // What it knows of one controller.
   struct View {
-    std::map<int64_t, Copy> jobs;
+    std::map<const JobHistory*, Copy> jobs;
     absl::Time caught_up_at = absl::InfiniteFuture();
     bool in_outage = false;
     absl::Time outage_ended_at = absl::InfinitePast();
   };
+
+  std::vector<const Installation*> Controllers() const override {
+    std::vector<const Installation*> amps;
+    amps.reserve(views_.size());
+    for (const auto& [name, view] : views_) amps.push_back(&cluster_.Named(name));
+    return amps;
+  }
 
   bool Wants(const JobHistory& job) const {
     return request_.dataset().empty() || request_.dataset() == job.dataset;
@@ -45,11 +52,13 @@ class FleetReader : public Reader {
   void Take(const v1::WatchJobsResponse& response) {
     for (const v1::JobChange& change : response.changes()) {
       const Installation& amp = cluster_.Named(change.job().controller());
-      const JobHistory& job = amp.history().jobs.at(change.job().id());
+      const JobHistory* found = Identify(amp, change.job());
+      if (found == nullptr) return;
+      const JobHistory& job = *found;
       const bool wanted = views_.contains(amp.name()) && Wants(job);
       Expect("fleet-filter", wanted, "got job ", job.id, " of ", amp.name());
       if (wanted) TakeChange(change, job, views_.at(amp.name()));
-      if (change.has_progress()) CheckProgress(amp, change.progress());
+      if (change.has_progress()) CheckProgress(amp, job, change.progress());
     }
     for (const v1::ControllerWatchState& state : response.controllers()) {
       View& view = views_.at(state.controller());
@@ -62,11 +71,11 @@ class FleetReader : public Reader {
   void TakeChange(const v1::JobChange& change, const JobHistory& job, View& view) {
     // Events from before the snapshot may come or not; none from after it may be left out.
     const LogPosition first = {0, job.EventsAt(std::min(view.caught_up_at, cluster_.Now()))};
-    Copy& copy = view.jobs.try_emplace(job.id, Copy{first}).first->second;
+    Copy& copy = view.jobs.try_emplace(&job, Copy{first}).first->second;
     Expect("job-moves-forward", !copy.deleted, "got job ", job.id, " after its deletion");
     TakeState(job, change.job(), copy.state);
     for (const v1::JobEvent& event : change.events()) {
-      Expect("fleet-events", copy.place.Take(job, event), "got event ", event.id(), " out of turn");
+      TakeEvent("fleet-events", job, event, copy.place);
     }
     if (!change.deleted()) return;
     copy.deleted = true;
@@ -84,8 +93,8 @@ class FleetReader : public Reader {
         if (view.caught_up_at == absl::InfiniteFuture()) {
           return view.outage_ended_at < cluster_.Now() - kPromptly ? "the snapshot" : "";
         }
-        for (const auto& [id, job] : amp.history().jobs) {
-          if (Wants(job) && IsBehind(view, job, time)) return absl::StrCat("news of job ", id);
+        for (const JobHistory& job : amp.history().jobs) {
+          if (Wants(job) && IsBehind(view, job, time)) return absl::StrCat("news of job ", job.id);
         }
         return "";
       });
@@ -93,7 +102,7 @@ class FleetReader : public Reader {
   }
 
   bool IsBehind(const View& view, const JobHistory& job, absl::Time time) const {
-    const auto found = view.jobs.find(job.id);
+    const auto found = view.jobs.find(&job);
     const Copy* copy = found == view.jobs.end() ? nullptr : &found->second;
     if (job.DeletedBy(cluster_.Now())) {
       return copy != nullptr && !copy->deleted && job.DeletedBy(time - kDeletionDelay) &&

@@ -19,52 +19,25 @@ void ObserveCatalog(const ampsim::World& world, History& history) {
     history.datasets[name].Set(world.now, tags);
   }
   for (const auto& [hash, manifest] : world.db.catalog.manifests) {
-    history.data[hash].start_block = manifest->start_block;
+    DataHistory& data = history.data[hash];
+    if (manifest->dependencies.empty()) data.start_block = manifest->start_block;
   }
 }
 
 void ObserveJob(const ampsim::Job& job, absl::Time now, JobHistory& known) {
   if (job.updated == known.state.current().updated_at) return;
   known.id = job.id;
+  absl::ParseTime(absl::RFC3339_full, job.created_at, &known.created_at, nullptr);
   known.dataset = job.spec.dataset.Dataset();
   known.hash = job.spec.dataset.revision;
   known.fills_tables = job.spec.FillsTables();
   while (known.log.size() < job.events.size()) {
     const ampsim::JobEvent& event = job.events[known.log.size()];
-    known.log.push_back({event.id, event.status, {}});
+    known.log.push_back({event.id, event.status, {}, event.detail});
     absl::ParseTime(absl::RFC3339_full, event.created_at, &known.log.back().created_at, nullptr);
   }
   const std::optional<uint64_t> end = ampsim::ParseInteger(job.spec.end_block.value_or(""));
   known.state.Set(now, {job.status, job.updated, job.events.size(), end});
-}
-
-void ObserveJobs(const ampsim::World& world, History& history) {
-  for (int64_t id = 1; id < world.db.jobs.NextId(); ++id) {
-    if (const ampsim::Job* job = world.db.jobs.Find(id)) {
-      ObserveJob(*job, world.now, history.jobs[id]);
-    } else if (history.jobs.contains(id)) {
-      history.jobs.at(id).state.Set(world.now, {});
-    }
-  }
-}
-
-void ObserveTables(const ampsim::World& world, History& history) {
-  const ampsim::Storage& storage = world.db.storage;
-  for (auto at = storage.active.begin(); at != storage.active.end();) {
-    const std::string& hash = at->first.first;
-    DataHistory::Tables tables;
-    for (; at != storage.active.end() && at->first.first == hash; ++at) {
-      if (at->second == 0) continue;
-      const ampsim::Revision& revision = storage.revisions.at(at->second);
-      TableState& table =
-          tables.at(std::find(kTables.begin(), kTables.end(), revision.table) - kTables.begin());
-      table.writer = revision.writer;
-      if (revision.ranges.empty()) continue;
-      table.first = revision.ranges.front().first;
-      table.last = revision.ranges.front().last;
-    }
-    history.data.at(hash).tables.Set(world.now, tables);
-  }
 }
 
 }  // namespace
@@ -99,13 +72,92 @@ size_t JobHistory::EventsAt(absl::Time time) const {
   return DeletedBy(time) ? log.size() : state.At(time).events;
 }
 
+size_t JobHistory::FailuresInRun(size_t events) const {
+  size_t failures = 0;
+  for (size_t index = 1; index < events; ++index) {
+    const std::string& status = log[index].status;
+    if (status == "SCHEDULED" && log[index - 1].status != "ERROR") failures = 0;
+    if (status == "ERROR" || status == "FATAL") ++failures;
+  }
+  return failures;
+}
+
+const JobHistory* History::Find(const v1::Job& job) const {
+  const JobHistory* found = Find(job.id(), TimeOf(job.created_at()));
+  return found != nullptr && found->created_at == TimeOf(job.created_at()) ? found : nullptr;
+}
+
+const JobHistory* History::Find(int64_t id, absl::Time time) const {
+  const auto found = std::find_if(jobs.rbegin(), jobs.rend(), [&](const JobHistory& job) {
+    return job.id == id && job.created_at <= time;
+  });
+  return found == jobs.rend() ? nullptr : &*found;
+}
+
+const JobHistory* History::SyncJobOf(const std::string& dataset, const std::string& hash) const {
+  const auto found = std::ranges::find_if(jobs, [&](const JobHistory& job) {
+    return job.fills_tables && job.dataset == dataset && job.hash == hash &&
+           job.state.current().exists();
+  });
+  return found == jobs.end() ? nullptr : &*found;
+}
+
+void History::ObserveJobs(const ampsim::World& world) {
+  for (int64_t id = 1; id < world.db.jobs.NextId(); ++id) {
+    const ampsim::Job* job = world.db.jobs.Find(id);
+    // A redeploy uses up an id.
+    if (job == nullptr && !current_jobs_.contains(id)) continue;
+    JobHistory*& known = current_jobs_[id];
+    if (known == nullptr) known = &jobs.emplace_back();
+    if (job != nullptr) {
+      ObserveJob(*job, world.now, *known);
+    } else {
+      known->state.Set(world.now, {});
+    }
+    states_by_id[id].Set(world.now, known->state.current());
+  }
+}
+
+void History::ObserveTables(const ampsim::World& world) {
+  const ampsim::Storage& storage = world.db.storage;
+  for (auto at = storage.active.begin(); at != storage.active.end();) {
+    const std::string& hash = at->first.first;
+    DataHistory::Tables tables;
+    for (; at != storage.active.end() && at->first.first == hash; ++at) {
+      if (at->second == 0) continue;
+      const ampsim::Revision& revision = storage.revisions.at(at->second);
+      TableState& table =
+          tables.at(std::find(kTables.begin(), kTables.end(), revision.table) - kTables.begin());
+      if (revision.writer != 0) table.writer = current_jobs_.at(revision.writer);
+      if (revision.ranges.empty()) continue;
+      table.first = revision.ranges.front().first;
+      table.last = revision.ranges.front().last;
+    }
+    data.at(hash).tables.Set(world.now, tables);
+  }
+}
+
+void History::ObserveRebuild(const ampsim::World& world) {
+  rebuilt_at = world.now;
+  for (const auto& [id, job] : std::exchange(current_jobs_, {})) {
+    job->wiped = true;
+    job->state.Set(world.now, {});
+    states_by_id.at(id).Set(world.now, {});
+  }
+  for (auto& [hash, one] : data) one.tables.Set(world.now, {});
+}
+
 void History::Observe(const ampsim::World& world, bool written) {
   const bool stamped = std::exchange(last_stamp_, world.last_stamp) != world.last_stamp;
   const int64_t last_file = world.db.storage.last_file_id;
   const bool filled = std::exchange(last_file_, last_file) != last_file;
   if (written) ObserveCatalog(world, *this);
-  if (written || stamped) ObserveJobs(world, *this);
-  if (written || stamped || filled) ObserveTables(world, *this);
+  if (written || stamped) ObserveJobs(world);
+  if (written || stamped || filled) ObserveTables(world);
+}
+
+absl::Duration DurationOf(const google::protobuf::Duration& duration) {
+  return absl::Seconds(duration.seconds()) + absl::Nanoseconds(duration.nanos());
 }
 
 absl::Time TimeOf(const google::protobuf::Timestamp& time) {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
@@ -20,6 +21,9 @@ namespace v1 = ::amp::gateway::v1;
 // The datasets and versions that a run uses, in order. The first controller owns `own`.
 inline constexpr std::array kDatasets = {"acme/a", "acme/b", "own/c"};
 inline constexpr std::array kVersions = {"1.0.0", "2.0.0"};
+// What derived datasets read.
+inline constexpr char kSource[] = "acme/a@1.0.0";
+// Of every manifest, raw or derived.
 inline constexpr std::array kTables = {"blocks", "logs", "transactions"};
 
 // One dataset's tags. All are empty when there is no such dataset.
@@ -52,8 +56,11 @@ struct LoggedEvent {
   int64_t id = 0;
   std::string status;
   absl::Time created_at;
+  // JSON, or empty.
+  std::string detail;
 };
 
+// One job. After a rebuild of its controller, another may have its id.
 struct JobHistory {
   // The index of `job` among the states, if it ever was one.
   std::optional<size_t> IndexOf(const v1::Job& job) const;
@@ -63,7 +70,13 @@ struct JobHistory {
     return state.IndexAt(time) > 0 && !state.At(time).exists();
   }
 
+  // The ERROR and FATAL events among the first `events`, since the last deploy that the log shows.
+  size_t FailuresInRun(size_t events) const;
+
   int64_t id = 0;
+  absl::Time created_at;
+  // It went with its controller's database.
+  bool wiped = false;
   std::string dataset;
   std::string hash;
   bool fills_tables = false;
@@ -74,8 +87,10 @@ struct JobHistory {
 struct TableState {
   bool operator==(const TableState&) const = default;
 
-  // A job, or 0.
-  int64_t writer = 0;
+  uint64_t blocks() const { return first ? *last - *first + 1 : 0; }
+
+  // Null for none.
+  const JobHistory* writer = nullptr;
   // The unbroken range from the earliest block.
   std::optional<uint64_t> first;
   std::optional<uint64_t> last;
@@ -85,7 +100,8 @@ struct TableState {
 struct DataHistory {
   using Tables = std::array<TableState, kTables.size()>;
 
-  uint64_t start_block = 0;
+  // Unset for a derived dataset, whose tables start where their sources do.
+  std::optional<uint64_t> start_block;
   Timeline<Tables> tables;
 };
 
@@ -93,16 +109,37 @@ struct History {
   // Call it after each step of the world, and with `written` after each write.
   void Observe(const ampsim::World& world, bool written);
 
+  // Call it when the database has been wiped.
+  void ObserveRebuild(const ampsim::World& world);
+
+  // Null if there never was such a job.
+  const JobHistory* Find(const v1::Job& job) const;
+  // The last job to have had the id by `time`, or null.
+  const JobHistory* Find(int64_t id, absl::Time time) const;
+
+  // The job that was deployed to fill these tables under this name, if it exists now.
+  const JobHistory* SyncJobOf(const std::string& dataset, const std::string& hash) const;
+
   std::map<std::string, Timeline<Tags>> datasets;
-  std::map<int64_t, JobHistory> jobs;
+  // In the order of their creation.
+  std::deque<JobHistory> jobs;
+  // The states of whichever job had the id.
+  std::map<int64_t, Timeline<JobState>> states_by_id;
+  absl::Time rebuilt_at = absl::InfinitePast();
   // By hash.
   std::map<std::string, DataHistory> data;
 
  private:
+  void ObserveJobs(const ampsim::World& world);
+  void ObserveTables(const ampsim::World& world);
+
+  // Those of the present database, deleted ones too.
+  std::map<int64_t, JobHistory*> current_jobs_;
   absl::Time last_stamp_;
   int64_t last_file_ = 0;
 };
 
 absl::Time TimeOf(const google::protobuf::Timestamp& time);
+absl::Duration DurationOf(const google::protobuf::Duration& duration);
 
 }  // namespace ampgw::simulation

@@ -1,14 +1,33 @@
 #include "tests/simulation/installation.h"
 
+#include "sim/traffic.h"
 #include "sim/world.h"
 #include "tests/simulation/bounds.h"
 
 namespace ampgw::simulation {
 namespace {
 
-constexpr std::array kFaultNames = {
-    "well",  "refusing", "hanging", "without its database", "refusing on its first URL",
-    "lossy", "slow",     "lagging", "sometimes lagging"};
+constexpr std::array kFaultNames = {"well",
+                                    "refusing",
+                                    "hanging",
+                                    "without its database",
+                                    "down behind a proxy",
+                                    "refusing on its first URL",
+                                    "lossy",
+                                    "slow",
+                                    "failing reads",
+                                    "forbidding some reads",
+                                    "lagging",
+                                    "sometimes lagging"};
+
+constexpr std::array kAuths = {Auth::kNone, Auth::kOwnToken, Auth::kForwarded};
+
+ampsim::Reply Failure(int status, std::string body) {
+  ampsim::Reply reply;
+  reply.status = status;
+  reply.body = std::move(body);
+  return reply;
+}
 
 bool Lags(Fault fault) { return fault == Fault::kLagging || fault == Fault::kSometimesLagging; }
 
@@ -22,13 +41,41 @@ Installation::Installation(const async::Scheduler& clock, Random& random, Checke
       name_(std::move(name)),
       has_two_urls_(random.Percent(30)),
       release_(random.Below(kReleases.size())),
-      simulator_(kReleases[release_], clock.Now()) {
+      simulator_(kReleases[release_], clock.Now()),
+      credentials_(name_, random.Pick(kAuths)) {
+  Do("PUT", "/_sim/settings", credentials_.Settings());
   Do("PUT", "/_sim/settings",
      absl::StrCat(R"({"api":")", kReleases[release_], R"(","head":100,"retry_sweep_seconds":1,)",
                   R"("blocks_per_second":)", random.Between(15, 150), "}"));
 }
 
 ampsim::Reply Installation::Serve(const ampsim::Request& request) {
+  std::optional<ampsim::Reply> reply = Intercept(request);
+  if (!reply) reply = Handle(request);
+  if (reply->status == 401 || reply->status == 403) {
+    credentials_.RecordRefusal(clock_.Now(), ampsim::BearerToken(request));
+  }
+  return *std::move(reply);
+}
+
+std::optional<ampsim::Reply> Installation::Intercept(const ampsim::Request& request) {
+  const bool valid = credentials_.IsValid(ampsim::BearerToken(request));
+  if (fault() == Fault::kDownBehindProxy) {
+    return valid ? Failure(502, "Bad Gateway") : Failure(401, "Unauthorized");
+  }
+  if (request.method != "GET" || request.target == "/workers" || !valid) return std::nullopt;
+  if (fault() == Fault::kFailingReads && random_.Percent(70)) {
+    return Failure(500, R"({"error_code":"METADATA_DB_ERROR","error_message":"pool timed out"})");
+  }
+  // Mostly those of single jobs, so that a stream of many lives to see it.
+  if (fault() == Fault::kForbidding && credentials_.auth() != Auth::kNone &&
+      random_.Percent(request.target.starts_with("/jobs/") ? 50 : 5)) {
+    return Failure(403, R"({"error_code":"FORBIDDEN","error_message":"not allowed"})");
+  }
+  return std::nullopt;
+}
+
+ampsim::Reply Installation::Handle(const ampsim::Request& request) {
   Observe();
   simulator_.WorldAt(clock_.Now()).frozen =
       fault() == Fault::kLagging || (Lags(fault()) && random_.Percent(50));
@@ -39,7 +86,11 @@ ampsim::Reply Installation::Serve(const ampsim::Request& request) {
 
 void Installation::Do(const std::string& method, const std::string& target,
                       const std::string& body) {
-  const ampsim::Reply reply = Serve({method, target, {{"content-type", "application/json"}}, body});
+  const ampsim::Reply reply = Handle({method,
+                                      target,
+                                      {{"content-type", "application/json"},
+                                       {"authorization", "Bearer " + credentials_.OperatorToken()}},
+                                      body});
   checker_.Note(name_, " directly: ", method, " ", target, " ", absl::ClippedSubstr(body, 0, 120),
                 " -> ", reply.status);
 }
@@ -50,7 +101,7 @@ void Installation::Observe(bool written) {
 
 void Installation::Upgrade() {
   if (release_ + 1 == kReleases.size()) return;
-  upgraded_at_ = clock_.Now();
+
   Do("PUT", "/_sim/settings", absl::StrCat(R"({"api":")", kReleases[++release_], "\"}"));
 }
 
@@ -62,6 +113,16 @@ void Installation::SetFault(Fault next) {
   checker_.Note(name_, " is ", kFaultNames.at(static_cast<size_t>(next)));
 }
 
+void Installation::Rebuild() {
+  Do("POST", "/_sim/reset");
+  history_.ObserveRebuild(simulator_.WorldAt(clock_.Now()));
+}
+
+void Installation::SetBobRevoked(bool revoked) {
+  credentials_.SetBobRevoked(clock_.Now(), revoked);
+  Do("PUT", "/_sim/settings", credentials_.Settings());
+}
+
 absl::Time Installation::EarliestVisible(absl::Time time) const {
   const auto& [since, fault] = faults_.entries()[faults_.IndexAt(time)];
   return Lags(fault) ? since : time;
@@ -70,13 +131,15 @@ absl::Time Installation::EarliestVisible(absl::Time time) const {
 bool Installation::DownThroughout(absl::Time from) const {
   return faults_.Always(from, [this](Fault fault) {
     return fault == Fault::kRefusing || fault == Fault::kHanging || fault == Fault::kDatabaseDown ||
-           (fault == Fault::kFirstUrlDown && !has_two_urls_);
+           fault == Fault::kDownBehindProxy || (fault == Fault::kFirstUrlDown && !has_two_urls_);
   });
 }
 
 bool Installation::Faultless(absl::Time from) const {
   return faults_.Always(from, [](Fault fault) { return fault == Fault::kNone; });
 }
+
+bool Installation::Lagged(absl::Time from) const { return faults_.Ever(from, Lags); }
 
 bool Installation::Calm(absl::Time from) const {
   return Faultless(from - kRecovery) && faults_.Always(from - kRecoveryFromLoss, [](Fault fault) {

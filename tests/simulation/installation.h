@@ -1,9 +1,11 @@
 // One controller in a run: amp-sim, its history, and its current fault.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "tests/simulation/checker.h"
+#include "tests/simulation/credentials.h"
 #include "tests/simulation/history.h"
 #include "tests/simulation/random.h"
 
@@ -17,12 +19,18 @@ enum class Fault {
   kRefusing,
   kHanging,
   kDatabaseDown,
+  // A proxy answers 401 to an invalid token, and 502 to the rest.
+  kDownBehindProxy,
   // Only the first of its URLs refuses connections.
   kFirstUrlDown,
   // Some requests and replies are lost.
   kLossy,
   // Requests and replies overtake each other.
   kSlow,
+  // Most reads get a 500, but the controller is up: `GET /workers` is answered.
+  kFailingReads,
+  // Some reads get a 403, if it asks for a token.
+  kForbidding,
   // Every read, or one in two, sees the database as it was when the fault began.
   kLagging,
   kSometimesLagging,
@@ -41,10 +49,15 @@ class Installation {
   // Goes to the next release, if there is one.
   void Upgrade();
   void SetFault(Fault fault);
+  // Empties the database, so that ids start again.
+  void Rebuild();
+  void SetBobRevoked(bool revoked);
 
+  absl::Time Now() const { return clock_.Now(); }
   const std::string& name() const { return name_; }
   bool has_two_urls() const { return has_two_urls_; }
   const History& history() const { return history_; }
+  const Credentials& credentials() const { return credentials_; }
   Fault fault() const { return faults_.current(); }
 
   // The earliest state that a read could see at `time` or later.
@@ -52,19 +65,24 @@ class Installation {
   // Each is about the time from `from` until now.
   bool DownThroughout(absl::Time from) const;
   bool Faultless(absl::Time from) const;
+  bool Lagged(absl::Time from) const;
   // Faultless, and by `from` the effects of earlier faults were over.
   bool Calm(absl::Time from) const;
-  absl::Time upgraded_at() const { return upgraded_at_; }
 
  private:
+  // The answer that the current fault gives in Amp's place, if any.
+  std::optional<ampsim::Reply> Intercept(const ampsim::Request& request);
+  ampsim::Reply Handle(const ampsim::Request& request);
+
   const async::Scheduler& clock_;
   Random& random_;
   Checker& checker_;
   const std::string name_;
   const bool has_two_urls_;
   size_t release_;
-  absl::Time upgraded_at_ = absl::InfinitePast();
+
   ampsim::Simulator simulator_;
+  Credentials credentials_;
   History history_;
   Timeline<Fault> faults_;
 };

@@ -10,6 +10,7 @@ class JobReader : public Reader {
  public:
   // What a caller keeps in order to resume.
   struct Checkpoint {
+    const JobHistory* job = nullptr;
     std::string token;
     // Unset until a stream that skips the history has said where it starts.
     std::optional<LogPosition> place;
@@ -18,9 +19,9 @@ class JobReader : public Reader {
     bool from_deploy = false;
   };
 
-  JobReader(Cluster& cluster, const Installation& amp, const JobHistory& job, Checkpoint start)
-      : Reader(cluster), amp_(amp), job_(job), at_(std::move(start)) {
-    *request_.mutable_job() = RefOf(amp, job);
+  JobReader(Cluster& cluster, User user, const Installation& amp, Checkpoint start)
+      : Reader(cluster, user), amp_(amp), at_(std::move(start)) {
+    *request_.mutable_job() = RefOf(amp, job());
     request_.set_skip_history(!at_.place.has_value());
     request_.set_follow(cluster.random.Percent(50));
     request_.set_omit_progress(cluster.random.Percent(40));
@@ -38,21 +39,29 @@ class JobReader : public Reader {
   }
 
  private:
+  const JobHistory& job() const { return *at_.job; }
+  std::vector<const Installation*> Controllers() const override { return {&amp_}; }
+
   void Take(const v1::WatchJobResponse& response) {
     if (response.has_job()) {
-      TakeState(job_, response.job(), state_);
+      const JobHistory* told = Identify(amp_, response.job());
+      if (told == nullptr) return;
+      // Until it has seen the job, the id is all that it means.
+      if (!at_.knows_job && told->id == job().id) at_.job = told;
+      Expect("rebuild-is-noticed", told == at_.job, "got another job under the same id");
+      TakeState(job(), response.job(), state_);
       at_.knows_job = true;
       if (!at_.place)
-        at_.place = {job_.EventsAt(amp_.EarliestVisible(rpc().began_at)), job_.log.size()};
+        at_.place = {job().EventsAt(amp_.EarliestVisible(rpc().began_at)), job().log.size()};
     }
     for (const v1::JobEvent& event : response.events()) {
       const Check check = std::exchange(at_.from_deploy, false) ? Check("deploy-token")
                           : resumed_                            ? Check("events-after-resume")
                                                                 : Check("events");
-      Expect(check, at_.place && at_.place->Take(job_, event), "got event ", event.id(),
-             " out of turn");
+      Expect(check, at_.place.has_value(), "got an event before the job");
+      if (at_.place) TakeEvent(check, job(), event, *at_.place);
     }
-    if (response.has_progress()) CheckProgress(amp_, progress_.emplace(response.progress()));
+    if (response.has_progress()) CheckProgress(amp_, job(), progress_.emplace(response.progress()));
     Expect("token-on-every-response", !response.resume_token().empty(), "got no token");
     at_.token = response.resume_token();
     kept_.push_back(at_);
@@ -61,21 +70,28 @@ class JobReader : public Reader {
 
   bool CheckEnd(const absl::Status& status) override {
     if (absl::IsNotFound(status)) {
-      const bool not_yet_created =
-          !at_.knows_job && !job_.state.At(amp_.EarliestVisible(rpc().began_at)).exists();
-      Expect("deletion-is-true", job_.DeletedBy(cluster_.Now()) || not_yet_created,
-             "lost a job that exists");
+      const auto missing = [](const JobState& state) { return !state.exists(); };
+      const bool gone = at_.knows_job ? job().DeletedBy(cluster_.Now())
+                                      : amp_.history().states_by_id.at(job().id).Ever(
+                                            amp_.EarliestVisible(rpc().began_at), missing);
+      Expect("deletion-is-true", gone, "lost a job that exists");
+      return true;
+    }
+    if (absl::IsOutOfRange(status)) {
+      Expect("rebuild-is-noticed",
+             job().wiped && (at_.knows_job || amp_.history().rebuilt_at > rpc().began_at),
+             "was told that its job is another: ", status.message());
       return true;
     }
     if (!status.ok() || request_.follow()) return false;
-    const JobState& state = job_.state.entries()[state_].value;
+    const JobState& state = job().state.entries()[state_].value;
     const auto is_last = [this](const JobState& one) { return one.Is(last_.job()); };
     Expect("ok-is-settled",
-           state.settled() && job_.state.Ever(amp_.EarliestVisible(rpc().began_at), is_last),
+           state.settled() && job().state.Ever(amp_.EarliestVisible(rpc().began_at), is_last),
            "is OK without a job that is settled now");
     Expect("events", at_.place && at_.place->latest >= state.events, "is OK before the last event");
     if (!request_.omit_progress() && cluster_.Calm(rpc(), &amp_)) {
-      const absl::Time ended_at = job_.state.entries()[state_].since;
+      const absl::Time ended_at = job().state.entries()[state_].since;
       Expect("last-reading",
              last_.has_progress() && TimeOf(last_.progress().observed_at()) >= ended_at,
              "is OK without a reading from after the job's end");
@@ -89,26 +105,26 @@ class JobReader : public Reader {
   }
 
   std::string Lacks(absl::Time time) const {
-    if (job_.DeletedBy(cluster_.Now())) {
+    if (job().DeletedBy(cluster_.Now())) {
       const bool overdue =
-          std::max(job_.state.entries().back().since, rpc().began_at) < time - kDeletionDelay;
+          std::max(job().state.entries().back().since, rpc().began_at) < time - kDeletionDelay;
       return overdue ? "the deletion" : "";
     }
-    if (state_ < job_.state.IndexAt(time)) return "the job's state";
-    if (at_.place && at_.place->latest < job_.EventsAt(time)) return "an event";
+    if (state_ < job().state.IndexAt(time)) return "the job's state";
+    if (at_.place && at_.place->latest < job().EventsAt(time)) return "an event";
     const absl::Time earlier = time - kProgressInterval;
     if (earlier < rpc().began_at) return "";
-    if (!request_.follow() && job_.state.Always(earlier, std::mem_fn(&JobState::settled)) &&
-        job_.state.IndexAt(earlier) == state_) {
+    if (!request_.follow() && job().state.Always(earlier, std::mem_fn(&JobState::settled)) &&
+        job().state.IndexAt(earlier) == state_) {
       return "the end";
     }
     const auto running = [](const JobState& state) { return state.status == "RUNNING"; };
-    if (request_.omit_progress() || !job_.state.Always(earlier, running)) return "";
-    return progress_ && ProgressHeld(amp_, *progress_, earlier) ? "" : "the progress";
+    if (request_.omit_progress() || !job().state.Always(earlier, running)) return "";
+    return progress_ && ProgressHeld(amp_, job(), *progress_, earlier) ? "" : "the progress";
   }
 
   const Installation& amp_;
-  const JobHistory& job_;
+
   v1::WatchJobRequest request_;
   Checkpoint at_;
   std::vector<Checkpoint> kept_;
@@ -127,16 +143,17 @@ std::unique_ptr<Reader> NewJobReader(Cluster& cluster) {
   const JobHistory* job = AnyJob(cluster, amp);
   if (job == nullptr) return nullptr;
   JobReader::Checkpoint start;
+  start.job = job;
   if (cluster.random.Percent(70)) start.place = LogPosition();
-  return std::make_unique<JobReader>(cluster, amp, *job, start);
+  return std::make_unique<JobReader>(cluster, cluster.AnyUser(), amp, start);
 }
 
-std::unique_ptr<Reader> NewRunReader(Cluster& cluster, const Installation& amp,
+std::unique_ptr<Reader> NewRunReader(Cluster& cluster, User user, const Installation& amp,
                                      const JobHistory& job, const std::string& token,
                                      LogPosition place) {
   return std::make_unique<JobReader>(
-      cluster, amp, job,
-      JobReader::Checkpoint{token, place, /*knows_job=*/true, /*from_deploy=*/true});
+      cluster, user, amp,
+      JobReader::Checkpoint{&job, token, place, /*knows_job=*/true, /*from_deploy=*/true});
 }
 
 }  // namespace ampgw::simulation

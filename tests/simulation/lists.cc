@@ -61,10 +61,10 @@ struct JobList {
 
   static void CheckRows(Cluster& cluster, const Rpc& rpc, const Request& request,
                         const Page<Key, Row>& page, const Installation& amp, bool) {
-    for (const auto& [id, job] : amp.history().jobs) {
+    for (const auto& [id, states] : amp.history().states_by_id) {
       if (!page.Covers({amp.name(), -id})) continue;
       const Row* row = page.Find({amp.name(), -id});
-      CheckJobAnswer(cluster, rpc, amp, job, [&](const JobState& state) {
+      CheckJobAnswer(cluster, rpc, amp, id, [&](const JobState& state) {
         const bool wanted = state.exists() && (request.include_settled() || !state.settled());
         return row == nullptr ? !wanted : wanted && state.Is(*row);
       });

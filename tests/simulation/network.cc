@@ -2,6 +2,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "sim/traffic.h"
 
 namespace ampgw::simulation {
 
@@ -18,6 +19,11 @@ class Network::Exchange : public http::Transfer {
     for (const auto& [name, value] : request.headers) {
       if (name == "Content-Type") request_.headers["content-type"] = value;
       if (name == "x-request-id") request_id_ = value;
+      if (name == "Authorization") request_.headers["authorization"] = value;
+    }
+    if (const std::string token = ampsim::BearerToken(request_); !token.empty()) {
+      network.checker_.Expect("token-is-the-callers", amp_->credentials().Owns(token), amp_->name(),
+                              " was sent the token ", token);
     }
     timeout_ =
         network.clock_.After(request.timeout, [this] { Fail(Outcome::kTimedOut, "timeout"); });
@@ -41,12 +47,15 @@ class Network::Exchange : public http::Transfer {
     }
     if (IsWrite()) {
       write_ = &network_.writes_[request_id_].emplace_back(
-          SentWrite{absl::StrCat(request_.method, " ", request_.target), network_.clock_.Now()});
+          SentWrite{absl::StrCat(request_.method, " ", request_.target),
+                    ampsim::BearerToken(request_), network_.clock_.Now()});
     }
     if (fault == Fault::kHanging) return;
     if (fault == Fault::kLossy && network_.random_.Percent(12)) return Lose();
 
     ampsim::Reply reply = amp_->Serve(request_);
+    // The proxy's 502 is no reply of Amp's.
+    if (reply.status == 502) write_ = nullptr;
     if (write_ != nullptr) write_->amp_status = reply.status;
     Note("-> ", reply.status, " ", reply.body);
     if (fault == Fault::kLossy && network_.random_.Percent(20)) return Lose();

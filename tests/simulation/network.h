@@ -18,6 +18,7 @@ struct SentWrite {
 
   // The method and the target.
   std::string line;
+  std::string token;
   absl::Time arrived_at;
   // 0 if Amp never saw it.
   int amp_status = 0;

@@ -1,5 +1,7 @@
 #include "tests/simulation/readers.h"
 
+#include "absl/strings/match.h"
+
 namespace ampgw::simulation {
 
 bool LogPosition::Take(const JobHistory& job, const v1::JobEvent& event) {
@@ -24,6 +26,16 @@ void Reader::Ended(const Rpc& rpc) {
   if (!rpc.interruption.ok() && status.code() == rpc.interruption.code()) {
     return cluster_.Later(cluster_.random.Millis(0, 1500), [this] { Connect(); });
   }
+  if (IsRefusal(status)) {
+    // A refusal of the gateway's own token is only an outage.
+    const auto refused = [&](const Installation* amp) {
+      return amp->credentials().auth() == Auth::kForwarded && cluster_.Refused(rpc, amp);
+    };
+    Expect("refusal-is-true", std::ranges::any_of(Controllers(), refused),
+           "was refused, but not by Amp");
+    if (user_ == User::kStranger) return;
+    return cluster_.Later(cluster_.random.Millis(500, 3000), [this] { Connect(); });
+  }
   cluster_.checker.Expect("streams-stay-open", CheckEnd(status), rpc.name, " ended with code ",
                           status.raw_code(), " ", status.message());
 }
@@ -31,8 +43,7 @@ void Reader::Ended(const Rpc& rpc) {
 void Reader::Audit() {
   if (!open() || reading_since_ > cluster_.Now()) return;
   const absl::Duration silence = cluster_.Now() - std::max(heard_at_, reading_since_);
-  Expect("heartbeats", silence <= (Resolving() ? kLongestSilence : kHeartbeatInterval),
-         "is silent");
+  Expect("heartbeats", silence <= kHeartbeatInterval, "is silent");
   AuditControllers();
 }
 
@@ -44,18 +55,40 @@ void Reader::AuditController(Check keeps_up, const Installation& amp, bool in_ou
     const std::string lacking = lack(now - delay);
     Expect(check, lacking.empty(), "lacks ", lacking, " of ", amp.name());
   };
+  if (amp.credentials().auth() == Auth::kForwarded && reading_for >= kPromptly && amp.Calm(now)) {
+    Expect("refusal-ends-stream", !amp.credentials().InvalidThroughout(user_, now - kPromptly),
+           "goes on with a token that ", amp.name(), " refuses");
+  }
   if (reading_for >= kOutageNoticed && amp.DownThroughout(now - kOutageNoticed)) {
     Expect("outage-is-reported", in_outage, "shows no outage of ", amp.name());
   }
   if (reading_for >= kPromptly && amp.Calm(now)) {
     const bool had_fault = !amp.Faultless(rpc_->began_at);
-    // An upgrade between the tries of two routes fails one reading.
-    const bool just_upgraded = now - amp.upgraded_at() < kPromptly;
-    Expect("outage-ends", !in_outage || just_upgraded, "shows an outage of ", amp.name());
+
+    Expect("outage-ends", !in_outage, "shows an outage of ", amp.name());
     expect_told(had_fault ? Check("catch-up") : keeps_up, kPromptly);
   } else if (reading_for >= kLongestSilence && !in_outage) {
     expect_told("silence-is-no-change", kLongestSilence);
   }
+}
+
+const JobHistory* Reader::Identify(const Installation& amp, const v1::Job& job) {
+  const JobHistory* found = amp.history().Find(job);
+  Expect("job-moves-forward", found != nullptr, "got a job ", job.id(), " that never was");
+  if (amp.credentials().auth() == Auth::kForwarded) {
+    Expect("refused-token-gets-nothing", user_ != User::kStranger, "got a job of ", amp.name());
+  }
+  return found;
+}
+
+void Reader::TakeEvent(Check check, const JobHistory& job, const v1::JobEvent& event,
+                       LogPosition& position) {
+  const bool next = position.Take(job, event);
+  Expect(check, next, "got event ", event.id(), " out of turn");
+  if (!next || !event.has_error()) return;
+  const std::string code = absl::StrCat("\"", event.error().error_code(), "\"");
+  Expect("event-error-is-true", absl::StrContains(job.log[position.latest - 1].detail, code),
+         "got event ", event.id(), " with another's error");
 }
 
 void Reader::TakeState(const JobHistory& actual, const v1::Job& job, size_t& index) {
@@ -64,27 +97,28 @@ void Reader::TakeState(const JobHistory& actual, const v1::Job& job, size_t& ind
   index = found.value_or(index);
 }
 
-bool Reader::ProgressHeld(const Installation& amp, const v1::JobProgress& progress,
-                          absl::Time from) {
-  const JobHistory& job = amp.history().jobs.at(progress.job().id());
+bool Reader::ProgressHeld(const Installation& amp, const JobHistory& job,
+                          const v1::JobProgress& progress, absl::Time from) {
   DataHistory::Tables told;
   for (const v1::TableProgress& table : progress.tables()) {
     TableState& state =
         told.at(std::find(kTables.begin(), kTables.end(), table.name()) - kTables.begin());
-    state.writer = job.id;
+    state.writer = &job;
     if (table.has_start_block()) state.first = table.start_block();
     if (table.has_current_block()) state.last = table.current_block();
   }
   return amp.history().data.at(job.hash).tables.Ever(from, [&](DataHistory::Tables tables) {
     // Amp shows a job only the tables that it writes.
-    for (TableState& table : tables) table = table.writer == job.id ? table : TableState();
+    for (TableState& table : tables) table = table.writer == &job ? table : TableState();
     return tables == told;
   });
 }
 
-void Reader::CheckProgress(const Installation& amp, const v1::JobProgress& progress) {
+void Reader::CheckProgress(const Installation& amp, const JobHistory& job,
+                           const v1::JobProgress& progress) {
   Expect("progress-is-true",
-         ProgressHeld(amp, progress, amp.EarliestVisible(TimeOf(progress.observed_at()))),
+         progress.job().id() == job.id &&
+             ProgressHeld(amp, job, progress, amp.EarliestVisible(TimeOf(progress.observed_at()))),
          "got progress that is older than it says, or untrue");
 }
 

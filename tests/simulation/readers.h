@@ -22,7 +22,7 @@ struct LogPosition {
 
 class Reader {
  public:
-  explicit Reader(Cluster& cluster) : cluster_(cluster) {}
+  Reader(Cluster& cluster, User user) : cluster_(cluster), user_(user) {}
   virtual ~Reader() = default;
 
   // Starts a call on any replica.
@@ -46,34 +46,43 @@ class Reader {
       heard_at_ = cluster_.Now();
       take(response);
     };
-    rpc_ = &cluster_.Stream<Response>(cluster_.AnyReplica(), request, {}, hear,
+    rpc_ = &cluster_.Stream<Response>(cluster_.AnyReplica(), user_, request, {}, hear,
                                       [this](const Rpc& rpc) { Ended(rpc); });
   }
   // Of a stream that ended by itself. False if it had no right to end so.
   virtual bool CheckEnd(const absl::Status& status) = 0;
   virtual void AuditControllers() = 0;
-  // The gateway is still finding out what to watch, and speaks only between its attempts.
-  virtual bool Resolving() const { return false; }
+  // The controllers that it watches.
+  virtual std::vector<const Installation*> Controllers() const = 0;
 
   void AuditController(Check keeps_up, const Installation& amp, bool in_outage, const Lack& lack);
+  // The job that Amp's `job` is a state of. Null, and a violation, if there is none.
+  const JobHistory* Identify(const Installation& amp, const v1::Job& job);
+  // `event` must be the one at `position`, with its own error.
+  void TakeEvent(Check check, const JobHistory& job, const v1::JobEvent& event,
+                 LogPosition& position);
   // `job` must be one of the true states, and not before the one at `index`, which it becomes.
   void TakeState(const JobHistory& actual, const v1::Job& job, size_t& index);
-  void CheckProgress(const Installation& amp, const v1::JobProgress& progress);
+  void CheckProgress(const Installation& amp, const JobHistory& job,
+                     const v1::JobProgress& progress);
   // Whether `progress` was true at some moment from `from` on.
-  static bool ProgressHeld(const Installation& amp, const v1::JobProgress& progress,
-                           absl::Time from);
+  static bool ProgressHeld(const Installation& amp, const JobHistory& job,
+                           const v1::JobProgress& progress, absl::Time from);
 
   template <typename... Text>
   void Expect(Check check, bool holds, const Text&... otherwise) {
     cluster_.checker.Expect(check, holds, rpc_->name, " ", otherwise...);
   }
   const Rpc& rpc() const { return *rpc_; }
+  // Whether the call has been open, and read without a pause, since `time`.
+  bool ReadingSince(absl::Time time) const { return reading_since_ <= time; }
 
   Cluster& cluster_;
 
  private:
   void Ended(const Rpc& rpc);
 
+  const User user_;
   Rpc* rpc_ = nullptr;
   // In the future while it pauses.
   absl::Time reading_since_;
@@ -94,9 +103,12 @@ struct ReaderSet {
 // Each makes up a request. Null when there is nothing to watch.
 std::unique_ptr<Reader> NewJobReader(Cluster& cluster);
 std::unique_ptr<Reader> NewSyncReader(Cluster& cluster);
+// By dataset.
+std::unique_ptr<Reader> NewSyncReader(Cluster& cluster, const Installation& amp,
+                                      const std::string& dataset, const std::string& revision);
 std::unique_ptr<Reader> NewFleetReader(Cluster& cluster);
 // WatchJob from a deploy's token, which must stand for `place`.
-std::unique_ptr<Reader> NewRunReader(Cluster& cluster, const Installation& amp,
+std::unique_ptr<Reader> NewRunReader(Cluster& cluster, User user, const Installation& amp,
                                      const JobHistory& job, const std::string& token,
                                      LogPosition place);
 

@@ -96,6 +96,11 @@ void CheckCachedAnswer(Cluster& cluster, const Rpc& rpc, const Installation& amp
   if (const absl::Time write = LastOwnWrite(rpc, amp, dataset); write > oldest) {
     expect_true_since("read-your-writes", write);
   }
+  if (amp.credentials().auth() == Auth::kForwarded) {
+    cluster.checker.Expect("refused-token-gets-nothing",
+                           !amp.credentials().InvalidThroughout(rpc.user, oldest), rpc.name,
+                           " got an answer from ", amp.name(), " with an invalid token");
+  }
   if (rpc.options.no_cache) expect_true_since("no-cache", rpc.began_at);
   if (amp.DownThroughout(fresh)) {
     cluster.checker.Expect("stale-is-labelled", labelled_stale, rpc.name, " looks fresh, though ",
@@ -108,11 +113,12 @@ void CheckCachedAnswer(Cluster& cluster, const Rpc& rpc, const Installation& amp
   if (report.cache == call::CacheResult::kHit) expect_true_since("age", rpc.began_at - report.age);
 }
 
-void CheckJobAnswer(Cluster& cluster, const Rpc& rpc, const Installation& amp,
-                    const JobHistory& job, const std::function<bool(const JobState&)>& agrees) {
-  cluster.checker.Expect("jobs-are-uncached",
-                         job.state.Ever(amp.EarliestVisible(rpc.began_at), agrees), rpc.name,
-                         " is wrong about job ", job.id, " of ", amp.name());
+void CheckJobAnswer(Cluster& cluster, const Rpc& rpc, const Installation& amp, int64_t id,
+                    const std::function<bool(const JobState&)>& agrees) {
+  cluster.checker.Expect(
+      "jobs-are-uncached",
+      amp.history().states_by_id.at(id).Ever(amp.EarliestVisible(rpc.began_at), agrees), rpc.name,
+      " is wrong about job ", id, " of ", amp.name());
 }
 
 void ReadDataset(Cluster& cluster, Replica& replica, Installation* amp,
@@ -130,7 +136,7 @@ void ReadJob(Cluster& cluster) {
   const auto check = [&cluster, &amp, job](const Rpc& rpc, const v1::GetJobResponse& response) {
     cluster.ExpectAnswer(rpc, &amp);
     if (!rpc.call->status().ok() && !absl::IsNotFound(rpc.call->status())) return;
-    CheckJobAnswer(cluster, rpc, amp, *job, [&response](const JobState& state) {
+    CheckJobAnswer(cluster, rpc, amp, job->id, [&response](const JobState& state) {
       return response.has_job() ? state.Is(response.job()) : !state.exists();
     });
   };
@@ -140,7 +146,7 @@ void ReadJob(Cluster& cluster) {
 const JobHistory* AnyJob(Cluster& cluster, const Installation& amp) {
   const JobHistory* job = nullptr;
   for (int tries = 0; tries < 4 && !amp.history().jobs.empty(); ++tries) {
-    job = &cluster.random.Pick(amp.history().jobs).second;
+    job = &cluster.random.Pick(amp.history().jobs);
     if (job->fills_tables && job->state.current().exists()) break;
   }
   return job;

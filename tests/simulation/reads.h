@@ -21,8 +21,8 @@ void CheckCachedAnswer(Cluster& cluster, const Rpc& rpc, const Installation& amp
                        const std::string& dataset, bool labelled_stale,
                        const std::function<bool(const Tags&)>& agrees);
 // The same for a job, which is never cached.
-void CheckJobAnswer(Cluster& cluster, const Rpc& rpc, const Installation& amp,
-                    const JobHistory& job, const std::function<bool(const JobState&)>& agrees);
+void CheckJobAnswer(Cluster& cluster, const Rpc& rpc, const Installation& amp, int64_t id,
+                    const std::function<bool(const JobState&)>& agrees);
 
 // A job that exists or once did, or null. It favours those that fill tables.
 const JobHistory* AnyJob(Cluster& cluster, const Installation& amp);

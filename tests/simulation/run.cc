@@ -15,10 +15,7 @@ class Run {
   Run(uint64_t seed, Tally& tally, std::FILE* history) : cluster_(seed, tally, history) {}
 
   std::string Execute() {
-    for (Installation& amp : cluster_.amps) {
-      for (int count = 0; count < 3; ++count) RegisterElsewhere(cluster_, amp);
-      DeployElsewhere(cluster_, amp);
-    }
+    for (Installation& amp : cluster_.amps) Populate(cluster_, amp);
     AuditNowAndThen();
     KeepBusy();
     LetFaultsPass();
@@ -44,8 +41,8 @@ class Run {
         {3, [this] { Deploy(cluster_, readers_); }},
         {3, [this] { WriteJob(cluster_); }},
         {3, [this] { readers_.Add(NewJobReader(cluster_)); }},
-        {2, [this] { readers_.Add(NewSyncReader(cluster_)); }},
-        {1, [this] { readers_.Add(NewFleetReader(cluster_)); }},
+        {3, [this] { readers_.Add(NewSyncReader(cluster_)); }},
+        {2, [this] { readers_.Add(NewFleetReader(cluster_)); }},
         {3, [this] { DisturbReader(); }},
         {1, [this] { cluster_.RestartGateway(); }},
         {1, [this] { cluster_.random.Pick(cluster_.amps).Upgrade(); }},
@@ -55,12 +52,19 @@ class Run {
         {6, somewhere(DisturbJob)},
         {1, somewhere(DisturbTables)},
         {1, somewhere(RestartWorker)},
+        {1, somewhere(RevokeToken)},
+        {2,
+         [this] {
+           DeployUnderAnotherName(cluster_, cluster_.random.Pick(cluster_.amps), readers_);
+         }},
         {5, somewhere(BeginFault)},
     };
     std::vector<Action> actions = {weighted.front().second};
     for (const auto& [weight, action] : weighted) {
       actions.insert(actions.end(), weight * cluster_.random.Below(3), action);
     }
+    // It ends most streams of its controller, so few runs have it.
+    if (cluster_.random.Percent(30)) actions.emplace_back(somewhere(Rebuild));
     return actions;
   }
 

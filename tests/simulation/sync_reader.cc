@@ -1,239 +1,232 @@
-// A reader of WatchSync, by dataset or by job. Each call is judged on its own.
-#include "amp/gateway/v1/dataset_service.pb.h"
+// A reader of WatchSync, by dataset or by job. Each call is checked on its own.
+#include "absl/strings/str_split.h"
 #include "server/call/error.h"
 #include "tests/simulation/readers.h"
 #include "tests/simulation/reads.h"
+#include "tests/simulation/sync_target.h"
 
 namespace ampgw::simulation {
 namespace {
 
 class SyncReader : public Reader {
  public:
-  SyncReader(Cluster& cluster, const Installation& amp)
-      : Reader(cluster), amp_(amp), dataset_(cluster.random.Pick(kDatasets)) {
+  SyncReader(Cluster& cluster, SyncTarget target)
+      : Reader(cluster, cluster.AnyUser()), amp_(*target.amp), target_(std::move(target)) {
     Random& random = cluster.random;
-    job_ = random.Percent(40) ? AnyJob(cluster, amp) : nullptr;
-    if (job_ != nullptr && !job_->fills_tables) job_ = nullptr;
-    if (job_ != nullptr) {
-      *request_.mutable_sync_job() = RefOf(amp, *job_);
-      dataset_ = job_->dataset;
+    v1::WatchSyncRequest& request = target_.request;
+    if (target_.job != nullptr) {
+      *request.mutable_sync_job() = RefOf(amp_, *target_.job);
     } else {
-      revision_ = AnyRevision(cluster, amp, dataset_);
-      request_.set_dataset(dataset_ + "@" + revision_);
-      request_.set_controller(amp.name());
-      request_.set_wait_for_job(random.Percent(60));
+      request.set_dataset(target_.dataset + "@" + target_.revision);
+      request.set_controller(amp_.name());
+      request.set_wait_for_job(random.Percent(60));
     }
-    if (random.Percent(65)) {
-      request_.set_until_block(random.Between(10, 105));
-    } else if (random.Percent(70)) {
-      request_.set_until_completed(true);
+    if (random.Percent(50)) {
+      request.set_until_block(random.Between(10, 105));
+    } else if (random.Percent(80)) {
+      request.set_until_completed(true);
+    }
+    if (random.Percent(35)) request.set_max_failures(random.Between(1, 2));
+    if (random.Percent(40)) {
+      request.mutable_stall_timeout()->set_seconds(static_cast<int64_t>(random.Between(1, 4)));
     }
   }
 
   void Connect() override {
-    hash_.clear();
+    target_.hash.clear();
     last_ = {};
     followed_ = nullptr;
-    Call<v1::WatchSyncResponse>(request_, std::bind_front(&SyncReader::Take, this));
+    Call<v1::WatchSyncResponse>(request(), std::bind_front(&SyncReader::Take, this));
   }
 
  private:
-  bool Resolving() const override { return hash_.empty(); }
+  const v1::WatchSyncRequest& request() const { return target_.request; }
+  std::vector<const Installation*> Controllers() const override { return {&amp_}; }
   absl::Time Since() const { return amp_.EarliestVisible(rpc().began_at); }
-  const DataHistory& data() const { return amp_.history().data.at(hash_); }
-  bool EverResolved(const std::string& hash) const {
-    return amp_.history().datasets.at(dataset_).Ever(
-        Since(), [&](const Tags& tags) { return tags.Resolve(revision_) == hash; });
-  }
+  // After a rebuild, a request's id may mean any other job, or none.
+  bool JobWasWiped() const { return target_.job != nullptr && target_.job->wiped; }
 
   void Take(const v1::WatchSyncResponse& response) {
     last_ = response;
     if (response.dataset().empty()) return;
-    const std::string hash = response.dataset().substr(dataset_.size() + 1);
-    const bool right = !hash_.empty() ? hash == hash_
-                       : job_         ? hash == job_->hash
-                                      : EverResolved(hash);
-    Expect("sync-is-pinned", right, "watches the wrong hash");
-    hash_ = hash;
-    if (response.has_job()) TakeJob(response.job());
-    for (const v1::JobEvent& event : response.events()) {
-      Expect("events", followed_ != nullptr && place_.Take(*followed_, event), "got event ",
-             event.id(), " out of turn");
+    const auto [dataset, hash] =
+        std::pair<std::string, std::string>(absl::StrSplit(response.dataset(), '@'));
+    if (target_.hash.empty() && JobWasWiped()) {
+      const JobHistory* heir = amp_.history().Find(target_.job->id, cluster_.Now());
+      if (heir->hash == hash && heir->dataset == dataset) target_.job = heir;
+      target_.dataset = target_.job->dataset;
     }
-    if (response.has_progress()) CheckProgress(amp_, response.progress());
+    const bool right = !target_.hash.empty() ? hash == target_.hash
+                       : target_.job         ? hash == target_.job->hash
+                                             : target_.EverResolvedTo(Since(), hash);
+    Expect("sync-is-pinned", right, "watches the wrong hash");
+    target_.hash = hash;
+    if (response.has_job()) TakeJob(response.job());
+    if (followed_ == nullptr) {
+      return Expect("events", response.events().empty() && !response.has_progress(),
+                    "got news of no job");
+    }
+    for (const v1::JobEvent& event : response.events()) {
+      TakeEvent("events", *followed_, event, position_);
+    }
+    if (response.has_progress()) CheckProgress(amp_, *followed_, response.progress());
   }
 
   void TakeJob(const v1::Job& job) {
-    const JobHistory* actual = &amp_.history().jobs.at(job.id());
-    Expect("sync-is-pinned", actual->hash == hash_ && (job_ == nullptr || job_ == actual),
+    const JobHistory* told = Identify(amp_, job);
+    if (told == nullptr) return;
+    Expect("sync-is-pinned", told->hash == target_.hash && (!target_.job || target_.job == told),
            "follows the wrong job");
-    if (std::exchange(followed_, actual) != actual) {
+    if (std::exchange(followed_, told) != told) {
       state_ = 0;
-      place_ = {0, actual->log.size()};
+      position_ = {0, told->log.size()};
+      followed_since_ = cluster_.Now();
     }
-    TakeState(*actual, job, state_);
-  }
-
-  // Whether every table has the blocks up to `last`, and `writer` writes them. 0 is any job or
-  // none.
-  bool Reaches(const DataHistory::Tables& tables, uint64_t last, int64_t writer = 0) const {
-    return std::all_of(tables.begin(), tables.end(), [&](const TableState& table) {
-      return table.first && *table.first <= data().start_block && *table.last >= last &&
-             (writer == 0 || table.writer == writer);
-    });
+    TakeState(*told, job, state_);
   }
 
   bool HadData() const {
-    uint64_t last = request_.until_block();
-    if (request_.has_until_completed()) {
+    uint64_t last = request().until_block();
+    if (request().has_until_completed()) {
       const auto completed = [this](const JobState& state) {
         return state.status == "COMPLETED" && state.Is(last_.job());
       };
       if (!followed_->state.Ever(Since(), completed)) return false;
       last = followed_->state.entries()[state_].value.end_block.value_or(0);
     }
-    return data().tables.Ever(Since(), [&](const auto& tables) { return Reaches(tables, last); });
-  }
-
-  // Whether, at some moment of the call, a job that it could mean was as `holds` says.
-  bool SomeJobWas(const std::function<bool(const JobState&)>& holds) const {
-    return std::any_of(
-        amp_.history().jobs.begin(), amp_.history().jobs.end(), [&](const auto& entry) {
-          const JobHistory& job = entry.second;
-          const bool meant =
-              job_ ? &job == job_ : job.fills_tables && (hash_.empty() || job.hash == hash_);
-          return meant && job.state.Ever(Since(), holds);
-        });
-  }
-
-  // Whether a writer of the tables was missing, or was another job, at some moment of the call.
-  bool EverLackedWriter(const std::string& hash) const {
-    return amp_.history().data.at(hash).tables.Ever(Since(), [this](const auto& tables) {
-      return std::any_of(tables.begin(), tables.end(), [this](const TableState& table) {
-        return job_ != nullptr ? table.writer != job_->id : table.writer == 0;
-      });
-    });
-  }
-
-  // Whether the reason was true at some moment of the call.
-  bool ReasonWasTrue(const std::string& reason) const {
-    if (reason == "NOT_DEPLOYED" || reason == "JOB_DELETED") {
-      if (job_ != nullptr) return reason == "JOB_DELETED" && job_->DeletedBy(cluster_.Now());
-      const auto& all = amp_.history().data;
-      return !request_.wait_for_job() &&
-             std::any_of(all.begin(), all.end(), [this](const auto& one) {
-               return EverResolved(one.first) && EverLackedWriter(one.first);
-             });
-    }
-    if (reason == "TAKEN_OVER") return job_ != nullptr && EverLackedWriter(job_->hash);
-    if (request_.has_until_block() && followed_ != nullptr && Held(Since(), *followed_))
-      return false;
-    if (reason == "NEVER_COMPLETES") {
-      return request_.has_until_completed() &&
-             SomeJobWas([](const JobState& state) { return state.exists() && !state.end_block; });
-    }
-    if (reason == "SETTLED_SHORT") return SomeJobWas(std::mem_fn(&JobState::settled));
-    return reason == "END_BLOCK_TOO_LOW" && SomeJobWas([this](const JobState& state) {
-             return state.end_block && *state.end_block < request_.until_block();
-           });
+    return target_.EverReached(Since(), last);
   }
 
   bool CheckEnd(const absl::Status& status) override {
+    const std::string reason = call::InfoOf(status).reason;
     if (status.ok()) {
-      Expect("sync-ok-has-data",
-             request_.until_case() != v1::WatchSyncRequest::UNTIL_NOT_SET && last_.reached() &&
-                 last_.has_progress() && last_.has_job() && HadData(),
+      const bool derived = !target_.hash.empty() && !target_.data().start_block;
+      Expect(derived ? Check("derived-ok-has-data") : Check("sync-ok-has-data"),
+             target_.has_condition() && last_.reached() && last_.has_progress() &&
+                 last_.has_job() && HadData(),
              "is OK, and the data is not there");
+    } else if (JobWasWiped() && target_.hash.empty()) {
+      return !absl::IsInternal(status);
+    } else if (reason == "STALLED" || reason == "TOO_MANY_FAILURES") {
+      Expect("limit-is-true", reason == "STALLED" ? Stalled() : FailedTooOften(), "is ", reason);
     } else if (absl::IsFailedPrecondition(status)) {
-      const std::string reason = call::InfoOf(status).reason;
-      Expect("sync-failure-is-true", ReasonWasTrue(reason), "failed with ", reason);
+      const bool had_data =
+          request().has_until_block() && followed_ != nullptr && target_.Held(Since(), *followed_);
+      Expect("sync-failure-is-true", !had_data && target_.HadObstacle(Since(), reason),
+             "failed with ", reason);
     } else if (absl::IsNotFound(status)) {
-      Expect("sync-failure-is-true", hash_.empty() && LackedTarget(), "is NOT_FOUND");
+      Expect("sync-failure-is-true", target_.hash.empty() && target_.WasMissing(Since()),
+             "is NOT_FOUND");
     } else {
-      // A request may fail before the stream has begun, as it may in a unary call.
-      return hash_.empty() && !cluster_.Calm(rpc(), &amp_) && absl::IsInternal(status);
+      return absl::IsOutOfRange(status) && JobWasWiped();
     }
     return true;
   }
 
-  bool LackedTarget() const {
-    if (job_ == nullptr) return EverResolved("");
-    // A job's hash may have left its dataset, which only a deletion of the dataset does.
-    return !job_->state.Always(Since(), std::mem_fn(&JobState::exists)) ||
-           amp_.history().datasets.at(dataset_).Ever(
-               job_->state.entries()[1].since - kRecovery,
-               [](const Tags& tags) { return tags.dev.empty(); });
+  bool FailedTooOften() const {
+    return request().max_failures() > 0 &&
+           target_.SomeJobWas(Since(), [this](const JobHistory& job, const JobState& state) {
+             return job.FailuresInRun(state.events) >= request().max_failures();
+           });
   }
 
-  // Whether the condition has held ever since `from`, in the progress that Amp reports for `job`.
-  bool Held(absl::Time from, const JobHistory& job) const {
-    uint64_t last = request_.until_block();
-    if (request_.has_until_completed()) {
-      const auto& [since, state] = job.state.entries().back();
-      if (state.status != "COMPLETED" || since > from) return false;
-      last = state.end_block.value_or(0);
-    }
-    return data().tables.Always(from,
-                                [&](const auto& tables) { return Reaches(tables, last, job.id); });
+  bool Stalled() const {
+    const absl::Duration timeout = DurationOf(request().stall_timeout());
+    if (!request().has_stall_timeout() || cluster_.Now() < rpc().began_at + timeout) return false;
+    // Tables stand still on a replica that lags.
+    return amp_.Lagged(rpc().began_at) ||
+           target_.SomeJobWas(Since(), [this](const JobHistory& job, const JobState& state) {
+             return state.exists() && target_.CanHaveStalled(rpc().began_at, job);
+           });
   }
 
   void AuditControllers() override {
     AuditController("sync-keeps-up", amp_, last_.has_outage(),
                     std::bind_front(&SyncReader::Lacks, this));
+    const absl::Time earlier = cluster_.Now() - kPromptly - kProgressInterval;
+    const bool limited = request().has_stall_timeout() || request().max_failures() > 0;
+    if (limited && followed_ != nullptr && ReadingSince(earlier) && followed_since_ < earlier &&
+        amp_.Calm(cluster_.Now())) {
+      Expect("limits-apply", !FailuresAreOverdue(earlier), "goes on past max_failures");
+      Expect("limits-apply", !StallIsOverdue(earlier), "goes on past stall_timeout");
+    }
+  }
+
+  // The job that the watch waits for: the dataset's own while that is to run, and else the writer.
+  const JobHistory* AwaitedJob(absl::Time from) const {
+    const auto unsettled = [](const JobState& state) { return state.exists() && !state.settled(); };
+    const JobHistory* job = target_.job != nullptr
+                                ? target_.job
+                                : amp_.history().SyncJobOf(target_.dataset, target_.hash);
+    if (job == nullptr || !job->state.Always(from, unsettled)) job = followed_;
+    return job->state.Always(from, unsettled) ? job : nullptr;
+  }
+
+  // A failure that reached the limit came while it watched, and the run has gone on since.
+  bool FailuresAreOverdue(absl::Time time) const {
+    const JobHistory* job = AwaitedJob(followed_since_);
+    if (request().max_failures() == 0 || job == nullptr) return false;
+    if (job != followed_ && !target_.Held(followed_since_, *followed_)) return false;
+    const size_t failures = job->FailuresInRun(job->EventsAt(time));
+    return failures >= request().max_failures() &&
+           failures > job->FailuresInRun(job->EventsAt(followed_since_)) &&
+           amp_.Calm(followed_since_);
+  }
+
+  bool StallIsOverdue(absl::Time time) const {
+    const absl::Time from = time - DurationOf(request().stall_timeout());
+    return request().has_stall_timeout() && followed_since_ < from && amp_.Calm(from) &&
+           AwaitedJob(from) != nullptr &&
+           target_.data().tables.entries().back().since < from - kProgressInterval;
   }
 
   std::string Lacks(absl::Time time) const {
-    if (hash_.empty()) return "the first response";
+    if (target_.hash.empty()) return "the first response";
     // A new writer can take until the next heartbeat to be noticed.
     const absl::Time earlier = time - kHeartbeatInterval;
-    const int64_t writer = data().tables.current().front().writer;
-    if (earlier < rpc().began_at || writer == 0 || (job_ != nullptr && job_->id != writer))
-      return "";
-    const JobHistory& job = amp_.history().jobs.at(writer);
-    const auto writes_all = [writer](const DataHistory::Tables& tables) {
-      return std::all_of(tables.begin(), tables.end(),
-                         [writer](const TableState& table) { return table.writer == writer; });
-    };
-    if (!data().tables.Always(earlier, writes_all)) return "";
-    if (followed_ != &job) return "the writer";
-    if (state_ < job.state.IndexAt(time)) return "the job's state";
-    const bool conditional = request_.until_case() != v1::WatchSyncRequest::UNTIL_NOT_SET;
-    return conditional && Held(earlier, job) && !AwaitsOwnJob(earlier, job) ? "the end" : "";
-  }
-
-  // That another name's job has completed the tables says nothing while the dataset's own is to
-  // run.
-  bool AwaitsOwnJob(absl::Time from, const JobHistory& writer) const {
-    if (job_ != nullptr || !request_.has_until_completed() || writer.dataset == dataset_)
-      return false;
-    const auto unsettled = [](const JobState& state) { return state.exists() && !state.settled(); };
-    return std::any_of(amp_.history().jobs.begin(), amp_.history().jobs.end(),
-                       [&](const auto& entry) {
-                         const JobHistory& job = entry.second;
-                         return job.fills_tables && job.dataset == dataset_ && job.hash == hash_ &&
-                                job.state.Ever(from, unsettled);
-                       });
+    if (earlier < rpc().began_at) return "";
+    if (target_.job != nullptr && target_.job->DeletedBy(earlier)) return "the deletion";
+    const JobHistory* writer = target_.SteadyWriter(earlier);
+    if (writer == nullptr || (target_.job != nullptr && target_.job != writer)) return "";
+    // That another name's job has filled the tables says nothing while the dataset's own is to run.
+    const bool awaits_own_job =
+        target_.job == nullptr && writer->dataset != target_.dataset &&
+        target_.SomeJobWas(earlier, [this](const JobHistory& job, const JobState& state) {
+          return job.dataset == target_.dataset && state.exists() && !state.settled();
+        });
+    if (followed_ != writer) return "the writer";
+    if (state_ < writer->state.IndexAt(time)) return "the job's state";
+    const bool excused = awaits_own_job && request().has_until_completed();
+    return target_.Held(earlier, *writer) && !excused ? "the end" : "";
   }
 
   const Installation& amp_;
-  // Null in a watch by dataset.
-  const JobHistory* job_;
-  std::string dataset_;
-  std::string revision_;
-  v1::WatchSyncRequest request_;
+  SyncTarget target_;
 
   // Of the current call.
-  std::string hash_;
   v1::WatchSyncResponse last_;
   const JobHistory* followed_ = nullptr;
+  absl::Time followed_since_;
   size_t state_ = 0;
-  LogPosition place_;
+  LogPosition position_;
 };
 
 }  // namespace
 
 std::unique_ptr<Reader> NewSyncReader(Cluster& cluster) {
-  return std::make_unique<SyncReader>(cluster, cluster.random.Pick(cluster.amps));
+  const Installation& amp = cluster.random.Pick(cluster.amps);
+  const JobHistory* job = cluster.random.Percent(40) ? AnyJob(cluster, amp) : nullptr;
+  if (job == nullptr || !job->fills_tables) {
+    const std::string dataset = cluster.random.Pick(kDatasets);
+    return NewSyncReader(cluster, amp, dataset, AnyRevision(cluster, amp, dataset));
+  }
+  return std::make_unique<SyncReader>(cluster, SyncTarget{&amp, {}, job, job->dataset, "", ""});
+}
+
+std::unique_ptr<Reader> NewSyncReader(Cluster& cluster, const Installation& amp,
+                                      const std::string& dataset, const std::string& revision) {
+  return std::make_unique<SyncReader>(cluster,
+                                      SyncTarget{&amp, {}, nullptr, dataset, revision, ""});
 }
 
 }  // namespace ampgw::simulation

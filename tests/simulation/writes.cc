@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "absl/strings/str_join.h"
 #include "amp/gateway/v1/dataset_service.pb.h"
 #include "amp/gateway/v1/job_service.pb.h"
 #include "server/call/error.h"
@@ -19,12 +20,27 @@ struct WriteCounts {
   int failed = 0;
 };
 
-WriteCounts CountWrites(Cluster& cluster, const Rpc& rpc) {
+// Each table copies the source's table of the same name.
+std::string DerivedManifest() {
+  const auto define = [](std::string* out, const char* table) {
+    absl::StrAppend(
+        out, "\"", table, R"(":{"input":{"sql":"SELECT block_num FROM src.)", table,
+        R"("},"schema":{"arrow":{"fields":[{"name":"_block_num","type":"UInt64","nullable":false},)"
+        R"({"name":"block_num","type":"UInt64","nullable":false}]}}})");
+  };
+  return absl::StrCat(R"({"kind":"manifest","dependencies":{"src":")", kSource, R"("},"tables":{)",
+                      absl::StrJoin(kTables, ",", define), R"(},"functions":{}})");
+}
+
+WriteCounts CountWrites(Cluster& cluster, const Rpc& rpc, const Installation& amp) {
   WriteCounts counts;
   std::set<std::string> lines;
   for (const SentWrite& write : cluster.network.WritesOf(rpc.name)) {
     cluster.checker.Expect("sent-at-most-once", lines.insert(write.line).second, rpc.name,
                            " repeated ", write.line);
+    cluster.checker.Expect("token-is-the-callers",
+                           write.token == amp.credentials().SentFor(rpc.user), rpc.name,
+                           " wrote with the token ", write.token);
     counts.lost += write.answered ? 0 : 1;
     counts.failed += write.amp_status >= 500 ? 1 : 0;
     // Storing a manifest only prepares a registration: no dataset changes.
@@ -37,7 +53,7 @@ WriteCounts CountWrites(Cluster& cluster, const Rpc& rpc) {
 
 // `bulk` is for a call that may need any number of requests, and so stop halfway.
 WriteCounts CheckOutcome(Cluster& cluster, const Rpc& rpc, const Installation& amp, bool bulk) {
-  const WriteCounts counts = CountWrites(cluster, rpc);
+  const WriteCounts counts = CountWrites(cluster, rpc, amp);
   const absl::Status& status = rpc.call->status();
   const bool unknown = absl::IsUnknown(status) && call::HasReason(status, "OUTCOME_UNKNOWN");
   const auto expect = [&](Check check, bool holds) {
@@ -96,8 +112,10 @@ void WriteAmidReads(Cluster& cluster, Installation& amp, const std::string& data
 // A token that shows this run only: nothing from before the call, and all from the deploy on.
 void WatchRun(Cluster& cluster, ReaderSet& readers, const Rpc& rpc, const Installation& amp,
               const v1::DeployDatasetResponse& response) {
-  const JobHistory& job = amp.history().jobs.at(response.sync_job().id());
   const std::deque<SentWrite>& writes = cluster.network.WritesOf(rpc.name);
+  // Which job has the id is not clear.
+  if (amp.history().rebuilt_at >= rpc.began_at) return;
+  const JobHistory& job = *amp.history().Find(response.sync_job().id(), absl::InfiniteFuture());
   const size_t with_deploy = job.EventsAt(writes.back().arrived_at);
   // The deploy's job was deleted at once, and this is another's.
   if (with_deploy == 0) return;
@@ -105,12 +123,16 @@ void WatchRun(Cluster& cluster, ReaderSet& readers, const Rpc& rpc, const Instal
   size_t latest = with_deploy - 1;
   while (latest > 0 && job.log[latest].status != "SCHEDULED") --latest;
   const size_t earliest = std::min(latest, job.EventsAt(amp.EarliestVisible(rpc.began_at)));
-  readers.Add(NewRunReader(cluster, amp, job, response.resume_token(), {earliest, latest}));
+  readers.Add(
+      NewRunReader(cluster, rpc.user, amp, job, response.resume_token(), {earliest, latest}));
 }
 
 }  // namespace
 
-std::string AnyManifest(Random& random) { return test::RawManifest(random.Below(6)); }
+std::string AnyManifest(Random& random, const std::string& dataset) {
+  const bool derived = dataset != kDatasets[0] && random.Percent(35);
+  return derived ? DerivedManifest() : test::RawManifest(random.Below(6));
+}
 
 void WriteDataset(Cluster& cluster) {
   Installation& amp = cluster.random.Pick(cluster.amps);
@@ -119,7 +141,7 @@ void WriteDataset(Cluster& cluster) {
   if (cluster.random.Percent(75)) {
     v1::RegisterDatasetRequest request;
     request.set_dataset(cluster.random.Percent(85) ? version : dataset);
-    request.set_manifest_json(AnyManifest(cluster.random));
+    request.set_manifest_json(AnyManifest(cluster.random, dataset));
     request.set_replace(cluster.random.Percent(80));
     WriteAmidReads<v1::RegisterDatasetResponse>(cluster, amp, dataset, request);
   } else if (cluster.random.Percent(50)) {

@@ -13,7 +13,8 @@ void Deploy(Cluster& cluster, ReaderSet& readers);
 // Stops or deletes.
 void WriteJob(Cluster& cluster);
 
-// Few enough that datasets come to share one, and so take each other's tables.
-std::string AnyManifest(Random& random);
+// Few enough that datasets come to share one, and so take each other's tables. Some are
+// derived from `kSource`.
+std::string AnyManifest(Random& random, const std::string& dataset);
 
 }  // namespace ampgw::simulation

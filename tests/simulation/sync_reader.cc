@@ -112,6 +112,10 @@ class SyncReader : public Reader {
     } else if (absl::IsFailedPrecondition(status)) {
       const bool had_data =
           request().has_until_block() && followed_ != nullptr && target_.Held(Since(), *followed_);
+      // Only the list of revisions leads to the tables of another name's job.
+      const bool hidden = reason == "NOT_DEPLOYED" && cluster_.Refused(rpc(), &amp_) &&
+                          amp_.history().SyncJobOf(target_.dataset, target_.hash) == nullptr;
+      if (hidden) return true;
       Expect("sync-failure-is-true", !had_data && target_.HadObstacle(Since(), reason),
              "failed with ", reason);
     } else if (absl::IsNotFound(status)) {

@@ -1,0 +1,23 @@
+"""The bugs that scripts/planted-bugs puts into the gateway still fit its source."""
+
+import re
+import subprocess
+
+import pytest
+from harness.paths import SOURCE_DIR
+
+PATCHES = sorted((SOURCE_DIR / "tests/simulation/planted").glob("*.patch"))
+
+
+@pytest.mark.parametrize("patch", PATCHES, ids=lambda patch: patch.stem)
+def test_a_patch_applies(patch):
+    check = ["git", "apply", "--unidiff-zero", "--check", patch]
+    result = subprocess.run(check, cwd=SOURCE_DIR, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
+
+
+def test_the_page_lists_every_bug():
+    section = (SOURCE_DIR / "docs/simulation.md").read_text().split("## Can it fail?")[1]
+    listed = re.findall(r"^\| `([a-z-]+)` \|", section, re.MULTILINE)
+    assert listed
+    assert sorted(listed) == sorted(patch.stem for patch in PATCHES)

@@ -11,6 +11,7 @@
 #include "server/rpc/encoding.h"
 #include "server/rpc/inflate.h"
 #include "server/rpc/metadata.h"
+#include "server/rpc/reply_batch.h"
 #include "server/rpc/stream_service.h"
 
 namespace ampgw::rpc {
@@ -168,6 +169,7 @@ Task<void> Exchange::Finish(absl::Status status, std::optional<call::Wire> last)
   ReleaseInflated();
   AddHeadersOnce();
   if (last.has_value()) {
+    const BatchReplies batch;
     stream_.WriteAndFinish(ToByteBuffer(*std::move(last)), {}, ToGrpcStatus(status),
                            operation_.tag());
   } else {

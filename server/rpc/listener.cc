@@ -17,6 +17,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
 #include "google/protobuf/stubs/logging.h"
+#include "server/rpc/reply_batch.h"
 #include "server/rpc/stream_service.h"
 #include "server/telemetry/log.h"
 
@@ -152,7 +153,13 @@ bool TakeEventFrom(grpc::CompletionQueue& queue, absl::Duration patience) {
   return true;
 }
 
-bool Listener::TakeEvent(absl::Duration patience) { return TakeEventFrom(*queue_, patience); }
+bool Listener::TakeEvent(absl::Duration patience) {
+  // The queue runs empty after each connection's calls, and before the loop sleeps.
+  if (patience > absl::ZeroDuration()) FlushReplies();
+  const bool taken = TakeEventFrom(*queue_, patience);
+  if (!taken) FlushReplies();
+  return taken;
+}
 
 void Listener::Wake(loop::Tag& tag) {
   alarm_->Set(queue_.get(), gpr_inf_past(GPR_CLOCK_MONOTONIC), &tag);

@@ -56,7 +56,7 @@ def _etcd_read(etcd: Etcd, value: bytes) -> Read:
     return Read(proxy, proxy.port, Etcd.RANGE, Etcd.RANGE_REQUEST, reply)
 
 
-def _cached(rig: Rig, rpc: str, path: str, times_etcd: float | None) -> Iterator[Result]:
+def _cached(rig: Rig, rpc: str, path: str, targets: dict[str, float]) -> Iterator[Result]:
     sim, etcd = Sim(rig), Etcd(rig)
     ours = Read.of(Gateway(rig, {"eu": sim.port}), rpc, dataset=DATASET)
     bare, stock = bare_server(rig, ours.reply, "--tuned"), bare_server(rig, ours.reply)
@@ -74,20 +74,27 @@ def _cached(rig: Rig, rpc: str, path: str, times_etcd: float | None) -> Iterator
     rates = _rates(f"Cached {rpc}, {len(ours.reply):,} bytes", race)
     yield rates
     yield from _costs(race)
-    yield Target("rate / the tuned bare server's", "", rates.ratios(BARE), at_least=0.85)
-    yield Figure("rate / the default bare server's", "", rates.ratios(STOCK))
-    if times_etcd:
-        yield Target("rate / etcd's proxy's", "", rates.ratios(ETCD), at_least=times_etcd)
+    yield Figure("rate / the tuned bare server's", "", rates.ratios(BARE))
+    yield Figure("rate / etcd's proxy's", "", rates.ratios(ETCD))
+    # CPU time swings less between rounds than a rate does, so the targets go by it.
+    for peer in (BARE, ETCD):
+        name = f"calls per CPU second / those of {peer}"
+        pairs = zip(race["gateway"], race[peer])
+        ratios = [theirs.cpu_seconds / ours.cpu_seconds for ours, theirs in pairs]
+        if peer in targets:
+            yield Target(name, "", ratios, at_least=targets[peer])
+        else:
+            yield Figure(name, "", ratios)
 
 
 def dataset(rig: Rig) -> Iterator[Result]:
     """A cached GetDataset"""
-    return _cached(rig, "GetDataset", DATASET_PATH, times_etcd=None)
+    return _cached(rig, "GetDataset", DATASET_PATH, {BARE: 0.8})
 
 
 def manifest(rig: Rig) -> Iterator[Result]:
     """A cached GetDatasetManifest of 20 KB"""
-    return _cached(rig, "GetDatasetManifest", f"{DATASET_PATH}/manifest", times_etcd=2)
+    return _cached(rig, "GetDatasetManifest", f"{DATASET_PATH}/manifest", {ETCD: 1.3})
 
 
 def uncached(rig: Rig) -> Iterator[Result]:

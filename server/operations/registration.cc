@@ -42,9 +42,14 @@ Task<void> RequireKnownManifest(amp::Upstream upstream, amp::DatasetRef pinned) 
 }
 
 // The hash that the guard protects: empty if the version is new, or may be replaced.
-Task<std::string> ProtectedHash(amp::Upstream upstream, amp::DatasetRef dataset, bool replace) {
-  if (replace || dataset.revision.empty()) co_return "";
-  co_return co_await amp::HashOfVersion(upstream, dataset);
+Task<std::string> ProtectedHash(amp::Upstream upstream, amp::DatasetRef dataset, bool replace,
+                                std::string* held) {
+  const bool guarded = !replace && !dataset.revision.empty();
+  if (!guarded && held == nullptr) co_return "";
+  if (dataset.revision.empty()) dataset = dataset.At(amp::kDev);
+  const std::string hash = co_await Try(amp::HashOfVersion(upstream, dataset));
+  if (held != nullptr) *held = hash;
+  co_return guarded ? hash : "";
 }
 
 Task<v1::Dataset> RegisterUnlessMoved(amp::Upstream upstream, amp::DatasetRef dataset,
@@ -74,24 +79,24 @@ Task<std::string> StoreChecked(amp::Upstream upstream, std::string manifest_json
 }
 
 Task<v1::Dataset> RegisterText(amp::Upstream upstream, amp::DatasetRef dataset,
-                               std::string manifest_json, bool replace) {
+                               std::string manifest_json, bool replace, std::string* held) {
   const json::Document manifest = co_await Try(ParseManifest(upstream, manifest_json));
   co_await Try(RequireReadableSources(upstream, manifest.root()));
-  const std::string held = co_await Try(ProtectedHash(upstream, dataset, replace));
-  if (held.empty() && amp::DroppableKeysIn(manifest.root()).empty()) {
+  const std::string kept = co_await Try(ProtectedHash(upstream, dataset, replace, held));
+  if (kept.empty() && amp::DroppableKeysIn(manifest.root()).empty()) {
     co_return co_await amp::RegisterDataset(upstream, dataset, manifest.root().Json());
   }
   const std::string hash = co_await Try(StoreChecked(upstream, std::move(manifest_json)));
-  co_return co_await RegisterUnlessMoved(upstream, dataset, hash, held);
+  co_return co_await RegisterUnlessMoved(upstream, dataset, hash, kept);
 }
 
 Task<v1::Dataset> RegisterHash(amp::Upstream upstream, amp::DatasetRef dataset, std::string hash,
-                               bool replace) {
+                               bool replace, std::string* held) {
   co_await Try(RequireKnownManifest(upstream, dataset.At(hash)));
   const json::Document manifest = co_await Try(StoredManifest(upstream, dataset.At(hash)));
   co_await Try(RequireReadableSources(upstream, manifest.root()));
-  const std::string held = co_await Try(ProtectedHash(upstream, dataset, replace));
-  co_return co_await RegisterUnlessMoved(upstream, dataset, std::move(hash), held);
+  const std::string kept = co_await Try(ProtectedHash(upstream, dataset, replace, held));
+  co_return co_await RegisterUnlessMoved(upstream, dataset, std::move(hash), kept);
 }
 
 }  // namespace ampgw::operations

@@ -13,10 +13,12 @@ namespace ampgw::operations {
 Task<std::string> StoreChecked(amp::Upstream upstream, std::string manifest_json);
 
 // Both refuse to move an existing version to another manifest, unless `replace` is set. Without
-// a version in `dataset`, only `dev` moves.
+// a version in `dataset`, only `dev` moves. `held`, if given, receives the hash that it held
+// before.
 Task<v1::Dataset> RegisterText(amp::Upstream upstream, amp::DatasetRef dataset,
-                               std::string manifest_json, bool replace);
+                               std::string manifest_json, bool replace,
+                               std::string* held = nullptr);
 Task<v1::Dataset> RegisterHash(amp::Upstream upstream, amp::DatasetRef dataset, std::string hash,
-                               bool replace);
+                               bool replace, std::string* held = nullptr);
 
 }  // namespace ampgw::operations

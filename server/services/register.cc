@@ -17,9 +17,7 @@ amp::Queries QueriesOf(const Request& request, const std::string& functions_json
 }
 
 template <typename Response>
-Task<Response> AsResponse(const Context& context, DatasetRef named,
-                          Task<v1::Dataset> registration) {
-  context.hashes.before = co_await Try(HashBefore(context, std::move(named)));
+Task<Response> AsResponse(const Context& context, Task<v1::Dataset> registration) {
   Response response;
   *response.mutable_dataset() = co_await Try(std::move(registration));
   context.hashes.after = response.dataset().manifest_hash();
@@ -33,14 +31,15 @@ Task<v1::RegisterDatasetResponse> RegisterDataset(const Context& context,
   const DatasetRef& dataset = context.target.dataset;
   if (request.has_manifest_json()) {
     co_return co_await AsResponse<Response>(
-        context, dataset,
-        operations::RegisterText(upstream, dataset, request.manifest_json(), request.replace()));
+        context, operations::RegisterText(upstream, dataset, request.manifest_json(),
+                                          request.replace(), &context.hashes.before));
   }
   if (!request.has_manifest_hash())
     co_return call::InvalidRequest("give manifest_json or manifest_hash");
   const std::string hash = co_await Try(amp::ParseHash(request.manifest_hash()));
   co_return co_await AsResponse<Response>(
-      context, dataset, operations::RegisterHash(upstream, dataset, hash, request.replace()));
+      context,
+      operations::RegisterHash(upstream, dataset, hash, request.replace(), &context.hashes.before));
 }
 
 Task<v1::RegisterDerivedDatasetResponse> RegisterDerivedDataset(
@@ -51,7 +50,8 @@ Task<v1::RegisterDerivedDatasetResponse> RegisterDerivedDataset(
   queries.network = request.network();
   const std::string manifest = co_await Try(operations::BuildManifest(upstream, queries));
   co_return co_await AsResponse<v1::RegisterDerivedDatasetResponse>(
-      context, dataset, operations::RegisterText(upstream, dataset, manifest, request.replace()));
+      context, operations::RegisterText(upstream, dataset, manifest, request.replace(),
+                                        &context.hashes.before));
 }
 
 Task<v1::AddTablesResponse> AddTables(const Context& context, const v1::AddTablesRequest& request) {
@@ -66,7 +66,8 @@ Task<v1::AddTablesResponse> AddTables(const Context& context, const v1::AddTable
   queries.network = request.network();
   const std::string manifest = co_await Try(operations::ExtendManifest(upstream, from, queries));
   co_return co_await AsResponse<v1::AddTablesResponse>(
-      context, to, operations::RegisterText(upstream, to, manifest, request.replace()));
+      context,
+      operations::RegisterText(upstream, to, manifest, request.replace(), &context.hashes.before));
 }
 
 // Releases infer different schemas from the same SQL, so the controller must be the only choice.

@@ -53,8 +53,12 @@ class RecordedRepliesTest : public ReleaseTest {
     eu.tamper = [&](const ampsim::Request& request, ampsim::Reply& reply) {
       const std::string path = request.target.substr(0, request.target.find('?'));
       if (std::regex_match(request.method + " " + path, pattern)) {
-        reply = {
-            ampsim::Reply::Kind::kAnswer, current_->status, "application/json", current_->body, {}};
+        reply = {ampsim::Reply::Kind::kAnswer,
+                 current_->status,
+                 "application/json",
+                 current_->body,
+                 {},
+                 {}};
       }
     };
     for (const RecordedExchange& exchange : exchanges_) {

@@ -234,10 +234,10 @@ TEST_F(SeveralUrls, AWriteThatWasNotSentGoesToTheNext) {
 
 TEST_F(SeveralUrls, AWriteThatWasSentDoesNot) {
   eu.tamper = [](const auto&, ampsim::Reply& reply) { reply.kind = ampsim::Reply::Kind::kDrop; };
-  EXPECT_THAT(Run<v1::DeleteDatasetResponse>(R"(dataset: "acme/eth")"),
+  EXPECT_THAT(Run<v1::DeleteProviderResponse>(R"(name: "rpc")"),
               Fails(kUnknown, "OUTCOME_UNKNOWN"));
   clock.Advance(Seconds(10));
-  EXPECT_EQ(eu.Requests("DELETE /datasets/{namespace}/{name}"), 1);
+  EXPECT_EQ(eu.Requests("DELETE /providers/{name}"), 1);
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ TEST_F(Reloading, ARemovedControllerEndsItsReadsButNotASentWrite) {
   eu.Fault(R"({"delay_ms": 1000})");
   const std::string on_eu = R"(controller: "eu" )";
   const auto read = Start<v1::GetDatasetResponse>(on_eu + kEth);
-  const auto write = Start<v1::DeleteDatasetResponse>(on_eu + R"(dataset: "acme/eth")");
+  const auto write = Start<v1::DeleteProviderResponse>(on_eu + R"(name: "rpc")");
   clock.Advance(Milliseconds(10));
   options.controllers.erase(options.controllers.begin());
   Reload();

@@ -9,7 +9,8 @@ class Requests : public OneController {
   absl::Status GetTheJob(const CallOptions& call = {}) {
     return Run<v1::GetJobResponse>(the_job, call).status();
   }
-  absl::Status DeleteEth() { return Run<v1::DeleteDatasetResponse>(delete_eth).status(); }
+  // A write that reads nothing first.
+  absl::Status DeleteJob() { return Run<v1::DeleteJobResponse>("job { id: 999 }").status(); }
 
   const std::string the_job = StrCat("job { id: ", eu.Deploy("acme/eth@1.0.0"), " }");
   const std::string delete_eth = R"(dataset: "acme/eth")";
@@ -129,16 +130,16 @@ TEST_F(Requests, ADeployWithNoReplyIsSentOnce) {
 TEST_F(Requests, AFailedWriteSaysWhetherItMayHaveHappened) {
   eu.Fault(R"({"method": "DELETE", "status": 500, "count": 1,
                "body": {"error_code": "UNLINK_ERROR", "error_message": "no"}})");
-  EXPECT_THAT(DeleteEth(), Fails(kInternal, "UNLINK_ERROR"));
+  EXPECT_THAT(DeleteJob(), Fails(kInternal, "UNLINK_ERROR"));
   eu.Fault(R"({"method": "DELETE", "status": 504, "count": 1})");
-  EXPECT_THAT(DeleteEth(), Fails(kUnknown, "OUTCOME_UNKNOWN"));
+  EXPECT_THAT(DeleteJob(), Fails(kUnknown, "OUTCOME_UNKNOWN"));
   eu.Fault(R"({"method": "DELETE", "hang": true, "count": 1})");
-  EXPECT_THAT(DeleteEth(), Fails(kUnknown, "OUTCOME_UNKNOWN"));
+  EXPECT_THAT(DeleteJob(), Fails(kUnknown, "OUTCOME_UNKNOWN"));
   clock.Advance(Seconds(1));
   eu.Set(R"({"database_down": true})");
-  EXPECT_THAT(DeleteEth(), Fails(kUnknown, "OUTCOME_UNKNOWN"));
-  EXPECT_THAT(DeleteEth(), Fails(kUnavailable, "CONTROLLER_DOWN"));
-  EXPECT_EQ(eu.Requests(delete_route), 4);
+  EXPECT_THAT(DeleteJob(), Fails(kUnknown, "OUTCOME_UNKNOWN"));
+  EXPECT_THAT(DeleteJob(), Fails(kUnavailable, "CONTROLLER_DOWN"));
+  EXPECT_EQ(eu.Requests("DELETE /jobs/{id}"), 4);
 }
 
 TEST_F(Requests, AProxys5xxLeavesAWriteUnknown) {
@@ -147,15 +148,15 @@ TEST_F(Requests, AProxys5xxLeavesAWriteUnknown) {
     for (const char* body : {R"("<html>Oops</html>")", R"("")", R"({"message": "timed out"})"}) {
       eu.Fault(StrCat(R"({"method": "DELETE", "count": 1, "status": )", status, R"(, "body": )",
                       body, "}"));
-      EXPECT_THAT(DeleteEth(), Fails(kUnknown, "OUTCOME_UNKNOWN")) << status << body;
-      EXPECT_EQ(eu.Requests(delete_route), ++writes);
+      EXPECT_THAT(DeleteJob(), Fails(kUnknown, "OUTCOME_UNKNOWN")) << status << body;
+      EXPECT_EQ(eu.Requests("DELETE /jobs/{id}"), ++writes);
     }
   }
 }
 
 TEST_F(Requests, AWriteThatCouldNotConnectIsUnavailable) {
   eu.listening = false;
-  EXPECT_THAT(DeleteEth(), Fails(kUnavailable, "CONTROLLER_DOWN"));
+  EXPECT_THAT(DeleteJob(), Fails(kUnavailable, "CONTROLLER_DOWN"));
 }
 
 class Pausing : public Requests {

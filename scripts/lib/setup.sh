@@ -41,6 +41,22 @@ install_tools() {
   unpack_program prometheus usr/bin/promtool
 }
 
+# Puts the Python packages that Debian lacks into .tools/python, where only the tests look. They use
+# Debian's protobuf, which is too old for opentelemetry-proto 1.28 and later.
+install_python_packages() {
+  local list=scripts/python-packages.txt folder=$tools_dir/python
+  ! cmp -s "$list" "$folder/installed" || return 0
+  echo "Installing into .tools through pip: $(xargs <"$list")"
+  rm -rf "$folder"
+  if /usr/bin/python3 -m pip install -q --no-deps --root-user-action ignore --only-binary :all: \
+    --target "$folder" -r "$list"; then
+    cp "$list" "$folder/installed"
+  else
+    echo "Skipped: the checks that use them, because pip failed." >&2
+    [[ ${CI:-} != true ]] || exit 1
+  fi
+}
+
 # unpack_program PACKAGE FILE: unless it is on PATH, takes one program out of a Debian package into
 # .tools/bin. Installing the package would also start a server.
 unpack_program() {

@@ -151,6 +151,7 @@ void ReadRoot(Section& root, Config& config) {
   root.Table("log", [&](Section& section) { ReadLog(section, config.log); });
   root.Table("cache", [&](Section& section) { ReadCache(section, config.core.cache); });
   root.Table("watch", [&](Section& section) { ReadWatch(section, config.core.watch); });
+  root.Table("tracing", [&](Section& section) { config.core.tracing = ReadTracing(section); });
 }
 
 absl::Status Report(const Reading& reading) {
@@ -175,8 +176,9 @@ absl::StatusOr<Config> ReadDocument(const std::string& text, const Sources& sour
                                                    ": not valid TOML: ", error.what()));
   }
   reading.file = sources.file;
-  // Its defaults depend on other tables, so it is read even when it is absent.
+  // Their defaults depend on other tables or on the environment, so they are read even when absent.
   TableAt(&root, "server");
+  TableAt(&root, "tracing");
   ApplyFlags(sources, root, reading);
   Config config;
   Section::Read(reading, root, [&](Section& section) { ReadRoot(section, config); });

@@ -16,6 +16,8 @@ std::vector<auth::KnownCaller> ReadCallers(Section& root,
                                            const std::vector<std::string>& controllers);
 // `[tls]`.
 rpc::TlsOptions ReadTls(Section& tls);
+// `[tracing]`, and the `OTEL_` variables.
+trace::Options ReadTracing(Section& tracing);
 
 // From `token_file` or `token_env`; none if neither is there.
 std::vector<std::string> ReadTokens(Section& section);

@@ -19,6 +19,8 @@ constexpr absl::Duration kLoopProbeInterval = absl::Milliseconds(250);
 constexpr absl::Duration kDrainCheckInterval = absl::Milliseconds(5);
 // Time for a few bytes to reach the clients before the next step of a drain.
 constexpr absl::Duration kFlushTime = absl::Milliseconds(50);
+// What the collector gets to take the last spans.
+constexpr absl::Duration kLastExport = absl::Seconds(1);
 
 void WarnOfExposure(const Config& config) {
   if (config.listener.address.IsLoopback()) return;
@@ -175,6 +177,11 @@ Task<void> Process::Drain() {
   if (!*co_await Until([&] { return idle() || hurried(); }, end - reserve)) {
     Log(Level::kWarning, "ending the calls that are still under way");
   }
+
+  trace::Exporter& spans = gateway_.tracer.exporter();
+  spans.Flush();
+  co_await Try(Until([&] { return spans.idle() || hurried(); },
+                     std::min(loop_.Now() + kLastExport, end - reserve)));
 
   // A write that was sent now ends with an unknown outcome, and leaves its audit line.
   server_.EndCalls();

@@ -78,6 +78,14 @@ void Section::Share(const std::string& key, double& target) {
   target = share;
 }
 
+void Section::Ratio(const std::string& key, double& target) {
+  const toml::node* node = Take(key);
+  if (node == nullptr) return;
+  const double ratio = node->is_number() ? node->value_or(-1.0) : -1;
+  if (!(ratio >= 0 && ratio <= 1)) return Fail(key, "must be a number from 0 to 1, without quotes");
+  target = ratio;
+}
+
 void Section::Size(const std::string& key, size_t& target, absl::string_view least,
                    absl::string_view most) {
   const toml::node* node = Take(key);

@@ -49,6 +49,8 @@ class Section {
   void Bool(const std::string& key, bool& target);
   void Count(const std::string& key, int& target, int least, int most);
   void Share(const std::string& key, double& target);
+  // A share that may be 0.
+  void Ratio(const std::string& key, double& target);
   void Size(const std::string& key, size_t& target, absl::string_view least,
             absl::string_view most);
   void Duration(const std::string& key, absl::Duration& target, absl::Duration least);

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "server/call/error.h"
+#include "server/trace/tracer.h"
 
 namespace ampgw::cache {
 namespace {
@@ -76,6 +77,7 @@ Task<std::shared_ptr<const void>> Cache::Lookup(Call call, std::string key, Life
   }
 
   const std::shared_ptr<Flight> flight = JoinOrStart(call, key, lifetime, fetch);
+  if (call.span != nullptr && flight->call.span != nullptr) call.span->LinkTo(*flight->call.span);
   ++flight->waiters;
   while (!flight->value.has_value() && !call.cancellation.cancelled()) {
     (co_await flight->landed.Wait(call.cancellation)).IgnoreError();

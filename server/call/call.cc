@@ -21,7 +21,9 @@ Call Call::Fresh() const {
   return copy;
 }
 
-Call Call::Detached() const { return {.origin = origin, .fresh = fresh, .for_write = for_write}; }
+Call Call::Detached() const {
+  return {.origin = origin, .fresh = fresh, .for_write = for_write, .span = span};
+}
 
 Subcall::Subcall(async::Scheduler& scheduler, const Call& parent, absl::Time deadline,
                  absl::Status timeout_error)

@@ -10,6 +10,11 @@
 #include "server/async/cancellation.h"
 #include "server/async/scheduler.h"
 #include "server/call/caller.h"
+#include "server/call/trace_headers.h"
+
+namespace ampgw::trace {
+class Span;
+}
 
 namespace ampgw::call {
 
@@ -20,8 +25,8 @@ struct Origin {
   // The caller's own Amp tokens, by controller.
   absl::flat_hash_map<std::string, std::string> amp_tokens;
   // Passed on to Amp when not empty.
-  std::string traceparent;
-  std::string request_id;
+  TraceHeaders trace_headers = {};
+  std::string request_id = {};
   // Of the signed token that identified the caller, if one did. The time is on the wall clock.
   std::string subject = {};
   absl::Time expires_at = absl::InfiniteFuture();
@@ -55,8 +60,8 @@ struct Call {
 
   // This call, but asking Amp rather than the cache.
   Call Fresh() const;
-  // A call from the same origin for work that may outlive this one. It has its own cancellation and
-  // report, and no deadline.
+  // A call from the same origin, in the same trace, for work that may outlive this one. It has its
+  // own cancellation and report, and no deadline.
   Call Detached() const;
 
   std::shared_ptr<const Origin> origin;
@@ -68,6 +73,8 @@ struct Call {
   bool for_write = false;
   async::Cancellation cancellation = {};
   std::shared_ptr<Report> report = std::make_shared<Report>();
+  // Null unless the call is traced.
+  std::shared_ptr<trace::Span> span = nullptr;
 };
 
 // Part of a call that ends sooner. While this lives, call() is cancelled with its parent, and with

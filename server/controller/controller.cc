@@ -14,6 +14,7 @@
 #include "server/controller/health_check.h"
 #include "server/controller/scrub.h"
 #include "server/telemetry/log.h"
+#include "server/trace/tracer.h"
 
 namespace ampgw::controller {
 namespace {
@@ -130,14 +131,19 @@ Task<http::Reply> Controller::Attempt(Call call, const Request& request, bool wr
   const async::Cancellation attempt;
   const async::Subscription ends[] = {attempt.Follow(call.cancellation), attempt.Follow(retired_),
                                       attempt.Follow(breaker_.while_admitting())};
-  const RequestQueue::Slot slot = co_await Try(queue_.Acquire(attempt, write || call.for_write));
+  const absl::Time queued_at = environment_.scheduler.Now();
+  const absl::StatusOr<RequestQueue::Slot> slot =
+      co_await queue_.Acquire(attempt, write || call.for_write);
+  const absl::Duration queued = environment_.scheduler.Now() - queued_at;
+  if (call.span != nullptr) call.span->AddQueueTime(queued);
+  co_await Try(slot.status());
   if (!write) co_await Try(CheckPause(call));
   const async::Subscription ends_with_url = attempt.Follow(while_url_in_use_);
 
   // Nothing cancels a write from here on.
   call.cancellation = write ? async::Cancellation() : attempt;
   http::Reply reply = co_await Try(sender_.Send(call, request, options_.urls[url_index_],
-                                                write ? Purpose::kWrite : Purpose::kRead));
+                                                write ? Purpose::kWrite : Purpose::kRead, queued));
   // Before the slot goes to the next read in the queue.
   StartPause(call, reply);
   if (reply.succeeded()) breaker_.RecordServed();

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "server/async/wait.h"
 #include "server/controller/credential.h"
+#include "server/controller/request_span.h"
 #include "server/http/date.h"
+#include "server/trace/tracer.h"
 
 namespace ampgw::controller {
 namespace {
@@ -25,8 +28,8 @@ absl::Duration SilenceLimit(const ControllerOptions& options) {
 
 }  // namespace
 
-Task<http::Reply> Sender::Send(Call call, const Request& request, std::string url,
-                               Purpose purpose) {
+Task<http::Reply> Sender::Send(Call call, const Request& request, std::string url, Purpose purpose,
+                               absl::Duration queued) {
   co_await Try(call.cancellation.status());
   async::Scheduler& scheduler = environment_.scheduler;
   const absl::Time started_at = scheduler.Now();
@@ -34,8 +37,13 @@ Task<http::Reply> Sender::Send(Call call, const Request& request, std::string ur
   silent_since_ = std::min(silent_since_, started_at);
   std::optional<http::Reply> reply;
   async::Signal arrived(scheduler);
+  std::shared_ptr<trace::Span> span;
   const auto start = [&](bool pooled) {
-    http::Request prepared = Prepare(call, request, url, purpose);
+    EndRequestSpan(span.get(), nullptr);
+    if (purpose != Purpose::kHealthCheck) {
+      span = StartRequestSpan(call, options_.name, request, url, std::exchange(queued, {}));
+    }
+    http::Request prepared = Prepare(call, request, url, purpose, span.get());
     if (!pooled) prepared.pool.reset();
     sent_at = scheduler.Now();
     prepared.timeout -= sent_at - started_at;
@@ -63,6 +71,7 @@ Task<http::Reply> Sender::Send(Call call, const Request& request, std::string ur
       }
     }
   }
+  EndRequestSpan(span.get(), reply.has_value() ? &*reply : nullptr);
   if (!retired_.cancelled()) {
     environment_.metrics.AmpRequest(options_.name, request.route,
                                     reply.has_value() ? reply->status : 0,
@@ -96,7 +105,7 @@ void Sender::LearnFrom(const http::Reply& reply, const std::string& route, absl:
 }
 
 http::Request Sender::Prepare(const Call& call, const Request& request, const std::string& url,
-                              Purpose purpose) const {
+                              Purpose purpose, const trace::Span* span) const {
   http::Request prepared;
   prepared.method = request.method;
   prepared.url = url + request.target;
@@ -117,7 +126,16 @@ http::Request Sender::Prepare(const Call& call, const Request& request, const st
   if (!token.empty()) add("Authorization", absl::StrCat("Bearer ", token));
   if (!request.body.empty()) add("Content-Type", "application/json");
   add("If-Match", request.if_match);
-  add("traceparent", call.origin->traceparent);
+  // A health check answers for every caller.
+  if (purpose == Purpose::kHealthCheck) return prepared;
+  const call::TraceHeaders& received = call.origin->trace_headers;
+  if (span != nullptr) {
+    add("traceparent", span->context().Traceparent());
+  } else {
+    add("traceparent", received.traceparent);
+  }
+  add("tracestate", received.tracestate);
+  add("baggage", received.baggage);
   add("x-request-id", call.origin->request_id);
   return prepared;
 }

@@ -39,12 +39,14 @@ class Sender {
         on_silence_(std::move(on_silence)) {}
 
   // Waits for the reply, or for the call's cancellation. `url` is one of the controller's.
-  Task<http::Reply> Send(Call call, const Request& request, std::string url, Purpose purpose);
+  // `queued` is how long the request waited for its place, for its span.
+  Task<http::Reply> Send(Call call, const Request& request, std::string url, Purpose purpose,
+                         absl::Duration queued = absl::ZeroDuration());
   absl::Duration clock_offset() const { return clock_offset_.value(); }
 
  private:
   http::Request Prepare(const Call& call, const Request& request, const std::string& url,
-                        Purpose purpose) const;
+                        Purpose purpose, const trace::Span* span) const;
   bool IsOftenSlow(const std::string& route) const;
   void LearnFrom(const http::Reply& reply, const std::string& route, absl::Duration took);
 

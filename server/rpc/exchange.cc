@@ -55,6 +55,10 @@ Completion& Exchange::Accept(Listener& listener, std::optional<int> long_lived) 
 
 auth::Credentials Exchange::credentials() const { return CredentialsOf(context_); }
 
+std::optional<call::TraceHeaders> Exchange::trace_headers() const {
+  return TraceHeadersOf(context_);
+}
+
 absl::Status Exchange::ReadMetadata() { return rpc::ReadMetadata(context_, call_); }
 
 void Exchange::Begin(absl::Duration slow_client_timeout, size_t max_request_bytes) {

@@ -53,6 +53,7 @@ class Exchange final : public services::Exchange, private loop::Tag {
   Call& call() override { return call_; }
   auth::Credentials credentials() const override;
   std::string peer() const override { return context_.peer(); }
+  std::optional<call::TraceHeaders> trace_headers() const override;
   absl::Status ReadMetadata() override;
   Task<std::optional<std::string>> Read() override;
   Task<void> Write(call::Wire response) override;

@@ -3,6 +3,7 @@
 #include <grpcpp/server_context.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -19,18 +20,6 @@ constexpr size_t kMaxRequestIdBytes = 200;
 
 bool IsOneWord(absl::string_view text) {
   return !text.empty() && std::all_of(text.begin(), text.end(), absl::ascii_isgraph);
-}
-
-// W3C Trace Context: a version other than ff, two ids that are not zero, and flags.
-bool IsTraceparent(absl::string_view text) {
-  constexpr absl::string_view kShape = "xx-xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx-xxxxxxxxxxxxxxxx-xx";
-  const auto fits = [](char shape, char c) {
-    return shape == '-' ? c == '-' : absl::ascii_isxdigit(c) && !absl::ascii_isupper(c);
-  };
-  const auto is_zero = [](absl::string_view id) { return id.find_first_not_of('0') == id.npos; };
-  return std::equal(kShape.begin(), kShape.end(), text.begin(), text.end(), fits) &&
-         !absl::StartsWith(text, "ff") && !is_zero(text.substr(3, 32)) &&
-         !is_zero(text.substr(36, 16));
 }
 
 bool HasNoCache(absl::string_view directives) {
@@ -68,6 +57,12 @@ auth::Credentials CredentialsOf(const grpc::ServerContext& context) {
   return credentials;
 }
 
+call::TraceHeaders TraceHeadersOf(const grpc::ServerContext& context) {
+  call::TraceHeaders received;
+  for (const auto& [key, value] : context.client_metadata()) received.Add(View(key), View(value));
+  return received == call::TraceHeaders() ? received : call::Checked(received);
+}
+
 absl::Status ReadMetadata(const grpc::ServerContext& context, Call& call) {
   // Most calls add nothing, and share their caller's origin.
   std::shared_ptr<call::Origin> copy;
@@ -75,13 +70,14 @@ absl::Status ReadMetadata(const grpc::ServerContext& context, Call& call) {
     if (copy == nullptr) call.origin = copy = std::make_shared<call::Origin>(*call.origin);
     return *copy;
   };
+  if (call::TraceHeaders headers = TraceHeadersOf(context); headers != call::TraceHeaders()) {
+    own().trace_headers = std::move(headers);
+  }
   for (const auto& entry : context.client_metadata()) {
     absl::string_view key = View(entry.first);
     const absl::string_view value = View(entry.second);
     if (key == "cache-control") {
       call.fresh |= HasNoCache(value);
-    } else if (key == "traceparent") {
-      if (IsTraceparent(value)) own().traceparent = std::string(value);
     } else if (key == "x-request-id") {
       if (IsOneWord(value) && value.size() <= kMaxRequestIdBytes) {
         own().request_id = std::string(value);

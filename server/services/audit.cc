@@ -10,6 +10,7 @@
 #include "google/protobuf/text_format.h"
 #include "server/call/error.h"
 #include "server/controller/scrub.h"
+#include "server/services/call_span.h"
 #include "server/telemetry/log.h"
 
 namespace ampgw::services {
@@ -71,7 +72,8 @@ void Audit(const Call& call, const google::protobuf::MethodDescriptor& method,
                                  {"options", controller::ScrubUrls(FieldsOf(request, IsOption))},
                                  {"hash_before", hashes.before},
                                  {"hash_after", hashes.after},
-                                 {"subject", call.origin->subject}});
+                                 {"subject", call.origin->subject},
+                                 {"trace_id", TraceIdOf(call, call.origin->trace_headers)}});
 }
 
 }  // namespace ampgw::services

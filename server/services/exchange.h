@@ -19,6 +19,8 @@ class Exchange {
   virtual auth::Credentials credentials() const = 0;
   // The client's address, for logs.
   virtual std::string peer() const = 0;
+  // Already checked. Unset for a call that has no client of its own.
+  virtual std::optional<call::TraceHeaders> trace_headers() const { return std::nullopt; }
   // Gives call(), whose origin holds its caller, what the request's metadata asks for.
   virtual absl::Status ReadMetadata() = 0;
 

@@ -6,6 +6,7 @@
 #include "server/cache/cache.h"
 #include "server/fleet/fleet.h"
 #include "server/operations/deploy_locks.h"
+#include "server/trace/tracer.h"
 #include "server/watch/hub.h"
 
 namespace ampgw::services {
@@ -14,6 +15,7 @@ struct Options {
   std::vector<controller::ControllerOptions> controllers;
   cache::Options cache = {};
   watch::Options watch = {};
+  trace::Options tracing = {};
 };
 
 // Lives on the loop thread. Before destroying it, cancel every call, end every transfer, and run
@@ -22,6 +24,7 @@ struct Gateway {
   Gateway(async::Scheduler& loop, http::Transport& transport, telemetry::Metrics& metrics,
           const Options& options)
       : scheduler(loop),
+        tracer(loop, transport, metrics, options.tracing),
         cache(loop, metrics, options.cache),
         fleet({loop, transport, metrics, cache}),
         hub(options.watch) {
@@ -31,12 +34,14 @@ struct Gateway {
   // Calls under way go on, unless their controller is retired. With no controllers, every request
   // to Amp that is not a sent write ends, which is the first step of a shutdown.
   void Reconfigure(const Options& options) {
+    tracer.exporter().Reconfigure(options.tracing);
     cache.Reconfigure(options.cache);
     hub.Reconfigure(options.watch);
     fleet.Configure(options.controllers);
   }
 
   async::Scheduler& scheduler;
+  trace::Tracer tracer;
   cache::Cache cache;
   fleet::Fleet fleet;
   watch::Hub hub;

@@ -11,6 +11,7 @@
 #include "server/call/reasons.h"
 #include "server/services/access.h"
 #include "server/services/audit.h"
+#include "server/services/call_span.h"
 #include "server/services/gateway.h"
 #include "server/telemetry/log.h"
 
@@ -90,6 +91,7 @@ Task<void> Pipeline::Serve(const Method& method, Exchange& exchange) {
   const Call& call = exchange.call();
   Progress progress{std::unique_ptr<google::protobuf::Message>(method.request_prototype->New())};
 
+  StartCallSpan(gateway_.tracer, method, exchange);
   absl::Status status = Identify(method, exchange);
   if (status.ok()) status = Admit(method);
   const bool admitted = status.ok();
@@ -115,6 +117,7 @@ Task<void> Pipeline::Serve(const Method& method, Exchange& exchange) {
   } else {
     metrics_.CallEnded(method.descriptor->name(), status.code(), gateway_.scheduler.Now() - began);
   }
+  EndCallSpan(call, progress.controller, status);
   (co_await exchange.Finish(std::move(status), std::move(last))).IgnoreError();
   if (admitted) Count(method, -1);
   co_return absl::OkStatus();
@@ -125,11 +128,14 @@ absl::Status Pipeline::Identify(const Method& method, Exchange& exchange) const 
   absl::StatusOr<auth::Callers::Identity> identity = callers_.Identify(exchange.credentials());
   if (!identity.ok()) {
     // An unknown caller has no audit line.
-    telemetry::Log(method.kind.writes ? telemetry::Level::kWarning : telemetry::Level::kDebug,
-                   "refused a credential",
-                   {{"method", method.descriptor->name()},
-                    {"peer", exchange.peer()},
-                    {"cause", identity.status().message()}});
+    telemetry::Log(
+        method.kind.writes ? telemetry::Level::kWarning : telemetry::Level::kDebug,
+        "refused a credential",
+        {{"method", method.descriptor->name()},
+         {"peer", exchange.peer()},
+         {"cause", identity.status().message()},
+         {"trace_id",
+          TraceIdOf(exchange.call(), exchange.trace_headers().value_or(call::TraceHeaders()))}});
     return identity.status();
   }
   exchange.call().origin = *std::move(identity);

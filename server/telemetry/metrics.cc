@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -143,12 +144,21 @@ struct Metrics::Families {
   Series<Gauge, 0> config_accepted{registry, "ampgw_config_last_reload_successful",
                                    "0 if the last reload was refused."};
   Series<Gauge, 1> build_info{registry, "ampgw_build_info", "Always 1.", {"version"}};
+  Series<Counter, 0> spans_exported{registry, "ampgw_spans_exported_total",
+                                    "Spans that the collector took."};
+  Series<Counter, 1> spans_dropped{
+      registry, "ampgw_spans_dropped_total", "Spans that never reached the collector.", {"cause"}};
+
+  std::mutex appendix_mutex;
+  std::function<void(std::string&)> appendix;
 };
 
 Metrics::Metrics() : families_(std::make_unique<Families>()) {
   // A counter that appears only with its first event hides that event from rate().
   for (const char* result : {"hit", "miss", "bypass", "stale"}) families_->cache_lookups[{result}];
   for (const char* port : {"grpc", "health"}) families_->connections_refused.Add({{"port", port}});
+  for (const char* cause : {"buffer_full", "export_failed"}) SpansDropped(cause, 0);
+  SpansExported(0);
   CacheSize(0);
   OpenCalls(0, 0);
 }
@@ -212,10 +222,26 @@ void Metrics::ConfigurationLoaded(bool accepted) {
 
 void Metrics::BuildInfo(absl::string_view version) { families_->build_info[{version}].Set(1); }
 
+void Metrics::SpansExported(size_t count) {
+  families_->spans_exported[{}].Increment(static_cast<double>(count));
+}
+
+void Metrics::SpansDropped(absl::string_view cause, size_t count) {
+  families_->spans_dropped[{cause}].Increment(static_cast<double>(count));
+}
+
+void Metrics::SetAppendix(std::function<void(std::string&)> append) {
+  const std::lock_guard lock(families_->appendix_mutex);
+  families_->appendix = std::move(append);
+}
+
 std::string Metrics::Exposition() const {
   std::vector<prometheus::MetricFamily> all = families_->registry.Collect();
   all.push_back(DroppedLinesFamily());
-  return prometheus::TextSerializer().Serialize(all);
+  std::string text = prometheus::TextSerializer().Serialize(all);
+  const std::lock_guard lock(families_->appendix_mutex);
+  if (families_->appendix) families_->appendix(text);
+  return text;
 }
 
 }  // namespace ampgw::telemetry

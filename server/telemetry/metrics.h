@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -41,6 +42,14 @@ class Metrics {
   void LoopDelay(absl::Duration delay);
   void ConfigurationLoaded(bool accepted);
   void BuildInfo(absl::string_view version);
+
+  void SpansExported(size_t count);
+  // `cause` is `buffer_full` or `export_failed`.
+  void SpansDropped(absl::string_view cause, size_t count);
+
+  // `append` adds metrics of its own to each Exposition, on that one's thread. Null removes it, and
+  // waits until it no longer runs.
+  void SetAppendix(std::function<void(std::string& text)> append);
 
   // Everything, in Prometheus's text format.
   std::string Exposition() const;

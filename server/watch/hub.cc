@@ -6,7 +6,7 @@ namespace ampgw::watch {
 
 Call SharedCall(const Call& call) {
   return {.origin = std::make_shared<const call::Origin>(
-              call::Origin{call.origin->caller, call.origin->amp_tokens, "", ""})};
+              call::Origin{call.origin->caller, call.origin->amp_tokens})};
 }
 
 std::shared_ptr<Poller> Hub::HoldPoller(const amp::Upstream& upstream, Scope scope) {

@@ -15,6 +15,7 @@ void FuzzJson(const std::string& input);
 void FuzzNames(const std::string& input);
 void FuzzReplies(const std::string& input);
 void FuzzTokens(const std::string& input);
+void FuzzTraces(const std::string& input);
 
 // Writes what amp-sim answers to each RPC, in FuzzReplies' format.
 void WriteReplyCorpus(const std::string& folder);

@@ -58,8 +58,8 @@ CoreGateway::~CoreGateway() {
 }
 
 Call CoreGateway::NewCall(const CallOptions& options) const {
-  call::Origin origin{std::make_shared<call::Caller>(options.caller), options.amp_tokens, "",
-                      options.request_id};
+  call::Origin origin{std::make_shared<call::Caller>(options.caller), options.amp_tokens,
+                      options.trace_headers, options.request_id};
   return {.origin = std::make_shared<call::Origin>(std::move(origin)),
           .deadline = scheduler_.Now() + options.timeout,
           .fresh = options.no_cache};

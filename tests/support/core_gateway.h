@@ -20,6 +20,7 @@ struct CallOptions {
   call::Caller caller = {"test", call::Role::kAdmin, std::nullopt};
   absl::flat_hash_map<std::string, std::string> amp_tokens = {};
   std::string request_id = {};
+  call::TraceHeaders trace_headers = {};
 };
 
 // A call that has started, unary or streaming. It moves as the scheduler runs.
@@ -48,6 +49,9 @@ class RawCall final : private services::Exchange {
   Call& call() override { return call_; }
   auth::Credentials credentials() const override;
   std::string peer() const override { return "test"; }
+  std::optional<call::TraceHeaders> trace_headers() const override {
+    return call_.origin->trace_headers;
+  }
   absl::Status ReadMetadata() override { return absl::OkStatus(); }
   Task<std::optional<std::string>> Read() override { co_return std::move(request_); }
   Task<void> Write(call::Wire wire) override;
@@ -126,6 +130,7 @@ class CoreGateway {
   // For calling a room directly.
   Call NewCall(const CallOptions& options = {}) const;
   services::Gateway& core() { return core_; }
+  const telemetry::Metrics& metrics() const { return metrics_; }
 
  private:
   FakeScheduler& scheduler_;

@@ -48,7 +48,7 @@ def test_metrics_pass_promtool(busy):
 
 def test_the_docs_and_the_alerts_name_the_real_metrics(busy):
     real = names_in(busy.metrics())
-    assert names_in((SOURCE_DIR / "docs/operations.md").read_text()) == real
+    assert names_in((SOURCE_DIR / "docs/monitoring.md").read_text()) == real
     assert names_in((SOURCE_DIR / "deploy/prometheus/alerts.yml").read_text()) <= real
 
 

@@ -1,0 +1,132 @@
+// `[tracing]`, and OpenTelemetry's environment variables, which a key overrides.
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "google/protobuf/stubs/common.h"
+#include "server/app/config_tables.h"
+#include "server/http/url.h"
+
+namespace ampgw::app {
+namespace {
+
+using Pairs = std::map<std::string, std::string>;
+
+constexpr absl::string_view kTracesPath = "/v1/traces";
+
+// OpenTelemetry takes an empty variable as unset.
+std::string Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : std::string(absl::StripAsciiWhitespace(value));
+}
+
+// Says whether the variable is set.
+template <typename T, typename Parse>
+bool ReadVariable(Section& tracing, const char* name, T& target, Parse parse) {
+  const std::string text = Variable(name);
+  if (text.empty()) return false;
+  absl::StatusOr<T> parsed = parse(text);
+  if (parsed.ok()) {
+    target = *std::move(parsed);
+  } else {
+    tracing.reading().mistakes.emplace(0, absl::StrCat(name, " ", parsed.status().message()));
+  }
+  return true;
+}
+
+absl::StatusOr<std::string> ParseWholeUrl(const std::string& text) {
+  absl::StatusOr<std::string> url = http::ParseBaseUrl(text);
+  if (url.ok()) return absl::EndsWith(text, "/") ? *url + "/" : *url;
+  if (!absl::StrContains(text, '@')) return url;
+  return absl::InvalidArgumentError(
+      "must be a URL with no user or password: give those in OTEL_EXPORTER_OTLP_HEADERS");
+}
+
+absl::StatusOr<std::string> ParseEndpoint(const std::string& text) {
+  if (text.empty()) return text;
+  absl::StatusOr<std::string> url = ParseWholeUrl(text);
+  if (!url.ok()) return url;
+  return absl::StrCat(absl::StripSuffix(absl::StripSuffix(*url, "/"), kTracesPath), kTracesPath);
+}
+
+absl::StatusOr<std::string> ParseLine(const std::string& text) {
+  if (!text.empty() && google::protobuf::internal::IsStructurallyValidUTF8(text) &&
+      std::none_of(text.begin(), text.end(), absl::ascii_iscntrl)) {
+    return text;
+  }
+  return absl::InvalidArgumentError("must be one line of text in UTF-8");
+}
+
+std::string PercentDecoded(absl::string_view text) {
+  std::string decoded;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '%' && at + 2 < text.size() && absl::ascii_isxdigit(text[at + 1]) &&
+        absl::ascii_isxdigit(text[at + 2])) {
+      decoded += absl::HexStringToBytes(text.substr(at + 1, 2));
+      at += 2;
+    } else {
+      decoded += text[at];
+    }
+  }
+  return decoded;
+}
+
+// An error never holds the text, which may be a secret.
+absl::StatusOr<Pairs> ParsePairs(const std::string& text) {
+  const auto in_name = [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("-_./", c);
+  };
+  Pairs pairs;
+  for (const absl::string_view pair : absl::StrSplit(text, ',', absl::SkipWhitespace())) {
+    const size_t equals = pair.find('=');
+    const absl::string_view name = absl::StripAsciiWhitespace(pair.substr(0, equals));
+    const std::string value = PercentDecoded(absl::StripAsciiWhitespace(pair.substr(equals + 1)));
+    if (equals == pair.npos || name.empty() || !std::all_of(name.begin(), name.end(), in_name) ||
+        (!value.empty() && !ParseLine(value).ok())) {
+      return absl::InvalidArgumentError(
+          "must be NAME=VALUE pairs between commas, with no control characters");
+    }
+    if (!value.empty()) pairs[std::string(name)] = value;
+  }
+  return pairs;
+}
+
+}  // namespace
+
+trace::Options ReadTracing(Section& tracing) {
+  trace::Options options;
+  const bool disabled = absl::EqualsIgnoreCase(Variable("OTEL_SDK_DISABLED"), "true") ||
+                        absl::EqualsIgnoreCase(Variable("OTEL_TRACES_EXPORTER"), "none");
+  tracing.Text("endpoint", options.url, ParseEndpoint);
+  if (!disabled && !tracing.Has("endpoint") &&
+      !ReadVariable(tracing, "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", options.url, ParseWholeUrl)) {
+    ReadVariable(tracing, "OTEL_EXPORTER_OTLP_ENDPOINT", options.url, ParseEndpoint);
+  }
+  if (disabled) options.url.clear();
+
+  // Variables that were meant for another program must not stop a gateway that traces nothing.
+  if (!options.url.empty()) {
+    if (!ReadVariable(tracing, "OTEL_EXPORTER_OTLP_TRACES_HEADERS", options.headers, ParsePairs)) {
+      ReadVariable(tracing, "OTEL_EXPORTER_OTLP_HEADERS", options.headers, ParsePairs);
+    }
+    Pairs defaults = options.resource;
+    ReadVariable(tracing, "OTEL_RESOURCE_ATTRIBUTES", options.resource, ParsePairs);
+    options.resource.merge(defaults);
+    ReadVariable(tracing, "OTEL_SERVICE_NAME", options.resource["service.name"], ParseLine);
+  }
+  tracing.Text("service_name", options.resource["service.name"], ParseLine);
+  tracing.Ratio("sample_ratio", options.sample_ratio);
+  tracing.Size("max_buffer_bytes", options.max_buffer_bytes, "1KiB", "1GiB");
+  ReadCertificateFile(tracing, "ca_file", options.ca_file);
+  return options;
+}
+
+}  // namespace ampgw::app

@@ -65,7 +65,7 @@ CLI::Option* DeclareArgument(CLI::App& app, const Command& command, const Argume
   option->required(argument.required || (positional && name[0] != '['));
   const auto* field = FindField(*command.request, argument.field);
   if (!positional) option->type_name(field != nullptr ? ValueName(*field) : "TEXT");
-  if (field != nullptr && field->is_repeated()) option->take_all();
+  if (field != nullptr && field->is_repeated()) option->take_all()->allow_extra_args(positional);
   return option;
 }
 

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "client/cli/exit_code.h"
+#include "client/cli/views/catalog_view.h"
 #include "client/cli/views/progress_view.h"
 
 namespace ampgw::cli {
@@ -195,6 +196,21 @@ absl::Status FollowJobs(Invocation& run, const v1::WatchJobsRequest& request) {
     return true;
   };
   return run.client.Watch(request, show, follower.Options());
+}
+
+absl::Status FollowDatasets(Invocation& run) {
+  Follower follower(run, false);
+  const auto show = [&](const v1::WatchDatasetsResponse& response) {
+    if (!follower.Receive(response)) return false;
+    for (const auto& state : response.controllers()) {
+      follower.ShowOutage(state.controller(), state.outage());
+    }
+    for (const v1::DatasetChange& change : response.changes()) {
+      follower.Print(DatasetChangeLines(change));
+    }
+    return true;
+  };
+  return run.client.Watch(run.As<v1::WatchDatasetsRequest>(), show, follower.Options());
 }
 
 absl::Status WaitForJob(Invocation& run) {

@@ -12,6 +12,7 @@ namespace ampgw::cli {
 absl::Status FollowJob(Invocation& run, const v1::WatchJobRequest& request, bool reached = false);
 absl::Status FollowSync(Invocation& run, const v1::WatchSyncRequest& request, bool reached = false);
 absl::Status FollowJobs(Invocation& run, const v1::WatchJobsRequest& request);
+absl::Status FollowDatasets(Invocation& run);
 
 // Prints the job once it has settled, and fails unless it completed.
 absl::Status WaitForJob(Invocation& run);

@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "amp/gateway/client.h"
+#include "client/lib/catalog_mirror.h"
 
 namespace amp::gateway {
 namespace {
@@ -148,6 +149,24 @@ absl::Status Client::Watch(const v1::WatchJobsRequest& request,
     if (!response.resume_token().empty()) next.set_resume_token(response.resume_token());
     const std::optional<v1::WatchJobsResponse> cut = repeats.Without(response);
     return watcher(cut.has_value() ? *cut : response);
+  });
+}
+
+absl::Status Client::Watch(const v1::WatchDatasetsRequest& request,
+                           const Watcher<v1::WatchDatasetsResponse>& watcher,
+                           const CallOptions& options) const {
+  CallOptions lookups;
+  // Well within the time for which a stream may go unread.
+  lookups.timeout = absl::Seconds(10);
+  lookups.cancellation = options.cancellation;
+  internal::CatalogMirror mirror(*this, lookups);
+  CallOptions watch = options;
+  watch.reconnect.on_retry = [&](const absl::Status& cause, absl::Duration delay) {
+    mirror.Reconnect();
+    return !options.reconnect.on_retry || options.reconnect.on_retry(cause, delay);
+  };
+  return KeepWatching(*transport_, request, watch, [&](const auto& message) {
+    return watcher(mirror.Apply(static_cast<const v1::WatchDatasetsResponse&>(message)));
   });
 }
 

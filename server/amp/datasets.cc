@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "absl/strings/str_join.h"
+#include "diff/dataset_diff.h"
 #include "server/amp/schema.h"
 #include "server/amp/version.h"
 #include "server/call/error.h"
@@ -109,12 +110,8 @@ Task<Versions> FetchVersionList(const Upstream& upstream, const DatasetRef& ref)
 }
 
 // `latest_hash` saves a request when the caller already knows it.
-Task<Versions> FetchVersions(Upstream upstream, DatasetRef ref, std::string latest_hash) {
-  Versions list = co_await Try(FetchVersionList(upstream, ref));
-  if (list.versions().empty() && list.dev_hash().empty()) {
-    co_return upstream.Error(absl::StatusCode::kNotFound, reason::kDatasetNotFound,
-                             absl::StrCat("dataset ", ref.Dataset(), " not found"));
-  }
+Task<Versions> WithLatest(Upstream upstream, DatasetRef ref, Versions list,
+                          std::string latest_hash) {
   if (latest_hash.empty() && !list.versions().empty()) {
     const absl::StatusOr<v1::Dataset> latest = co_await FetchRevision(upstream, ref.At(kLatest));
     // A `latest` that crashes Amp's handler must not hide the healthy versions.
@@ -129,6 +126,41 @@ Task<Versions> FetchVersions(Upstream upstream, DatasetRef ref, std::string late
   }
   list.set_latest_hash(std::move(latest_hash));
   co_return list;
+}
+
+Task<Versions> FetchVersions(Upstream upstream, DatasetRef ref, std::string latest_hash) {
+  Versions list = co_await Try(FetchVersionList(upstream, ref));
+  if (list.versions().empty() && list.dev_hash().empty()) {
+    co_return upstream.Error(absl::StatusCode::kNotFound, reason::kDatasetNotFound,
+                             absl::StrCat("dataset ", ref.Dataset(), " not found"));
+  }
+  co_return co_await WithLatest(upstream, ref, std::move(list), std::move(latest_hash));
+}
+
+// Registering a version again, unchanged, moves `latest` to it if it is above one that holds
+// `latest`'s manifest. So `latest` is safe only while the highest version alone holds that.
+bool LatestCannotHaveMoved(const v1::DatasetState& known, const Versions& now) {
+  const auto same = [](const v1::DatasetVersion& left, const v1::DatasetVersion& right) {
+    return left.version() == right.version() && left.manifest_hash() == right.manifest_hash();
+  };
+  const auto holds_latest = [&known](const v1::DatasetVersion& version) {
+    return version.manifest_hash() == known.latest_hash();
+  };
+  const auto& versions = now.versions();
+  return !versions.empty() &&
+         std::equal(versions.begin(), versions.end(), known.versions().begin(),
+                    known.versions().end(), same) &&
+         holds_latest(versions[0]) &&
+         std::none_of(versions.begin() + 1, versions.end(), holds_latest);
+}
+
+Task<v1::DatasetState> FetchState(Upstream upstream, DatasetRef ref,
+                                  const v1::DatasetState& known) {
+  absl::StatusOr<Versions> list = co_await FetchVersionList(upstream, ref);
+  if (absl::IsNotFound(list.status())) co_return v1::DatasetState();
+  co_await Try(list.status());
+  const std::string latest_hash = LatestCannotHaveMoved(known, *list) ? known.latest_hash() : "";
+  co_return diff::StateOf(co_await Try(WithLatest(upstream, ref, *std::move(list), latest_hash)));
 }
 
 Task<void> ComputeTags(Upstream upstream, DatasetRef ref, v1::Dataset& dataset) {
@@ -182,10 +214,8 @@ Touches DatasetTouches(const DatasetRef& ref) {
 }  // namespace
 
 Task<Shared<v1::ListDatasetsResponse>> ListDatasets(Upstream upstream) {
-  return Cached<v1::ListDatasetsResponse>(
-      std::move(upstream), std::string(kCatalogGroup), "datasets", [](const Upstream& own) {
-        return Read<v1::ListDatasetsResponse>(own, Request("GET", "/datasets"), DecodeDatasetList);
-      });
+  return Cached<v1::ListDatasetsResponse>(std::move(upstream), std::string(kCatalogGroup),
+                                          "datasets", ReadDatasetList);
 }
 
 Task<Shared<Versions>> ListVersions(Upstream upstream, DatasetRef dataset) {
@@ -222,6 +252,29 @@ Task<std::string> HashOfVersion(Upstream upstream, DatasetRef dataset) {
     if (version.version() == dataset.revision) co_return version.manifest_hash();
   }
   co_return "";
+}
+
+Task<v1::ListDatasetsResponse> ReadDatasetList(const Upstream& upstream) {
+  return Read<v1::ListDatasetsResponse>(upstream, Request("GET", "/datasets"), DecodeDatasetList);
+}
+
+Task<v1::DatasetState> ReadDatasetState(Upstream upstream, DatasetRef dataset,
+                                        v1::DatasetState known) {
+  v1::DatasetState state = co_await Try(FetchState(upstream, dataset, known));
+  if (state.versions().empty() || !state.latest().empty()) co_return state;
+  // No version holds `latest`, so a write may have come between the two requests.
+  state = co_await Try(FetchState(upstream, dataset, known));
+  if (!state.versions().empty() && state.latest_hash().empty() && !known.latest_hash().empty()) {
+    co_return upstream.Error(absl::StatusCode::kInternal, reason::kNoReply,
+                             absl::StrCat("Amp does not resolve ", dataset.Dataset(), "@latest"));
+  }
+  co_return state;
+}
+
+void ForgetDataset(const Upstream& upstream, const DatasetRef& dataset) {
+  cache::Cache& cache = upstream.controller->environment().cache;
+  cache.Invalidate(upstream.name(), kCatalogGroup);
+  cache.Invalidate(upstream.name(), dataset.Dataset());
 }
 
 DatasetRef PinnedRef(const v1::Dataset& dataset) {

@@ -33,6 +33,14 @@ Task<Shared<Frozen<v1::GetDatasetResponse>>> GetDataset(Upstream upstream, Datas
 // Amp.
 Task<std::string> HashOfVersion(Upstream upstream, DatasetRef dataset);
 
+// These two ask Amp, and leave the cache alone. The state has no versions if the dataset has none.
+// `known` is an earlier state or empty, and saves a request if `latest` cannot have moved.
+Task<v1::ListDatasetsResponse> ReadDatasetList(const Upstream& upstream);
+Task<v1::DatasetState> ReadDatasetState(Upstream upstream, DatasetRef dataset,
+                                        v1::DatasetState known);
+// Drops what the cache has of a dataset that was changed elsewhere, under every credential.
+void ForgetDataset(const Upstream& upstream, const DatasetRef& dataset);
+
 // `namespace/name@hash`.
 DatasetRef PinnedRef(const v1::Dataset& dataset);
 // INVALID_ARGUMENT lists the tables that it has.

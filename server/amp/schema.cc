@@ -3,8 +3,11 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "diff/schema_diff.h"
 #include "server/amp/manifests.h"
 #include "server/amp/sorting.h"
+#include "server/call/error.h"
+#include "server/call/reasons.h"
 #include "server/json/writer.h"
 
 namespace ampgw::amp {
@@ -92,6 +95,21 @@ Task<Shared<Frozen<v1::DescribeDatasetResponse>>> DescribeDataset(Upstream upstr
   return Cached<Frozen<v1::DescribeDatasetResponse>>(
       std::move(upstream), std::string(kContentGroup), "description " + pinned.revision,
       [pinned](Upstream own) { return FetchDescription(std::move(own), pinned); });
+}
+
+Task<v1::SchemaDiff> DiffManifests(Upstream upstream, DatasetRef before, DatasetRef after) {
+  if (before.revision == after.revision) co_return v1::SchemaDiff();
+  const auto old_tables = co_await DescribeDataset(upstream, before);
+  const auto new_tables = co_await DescribeDataset(upstream, after);
+  if (old_tables.ok() && new_tables.ok()) {
+    co_return diff::DiffSchemas((*old_tables)->message.tables(), (*new_tables)->message.tables());
+  }
+  const absl::Status& failure = old_tables.ok() ? new_tables.status() : old_tables.status();
+  if (absl::IsUnavailable(failure) || absl::IsCancelled(failure) ||
+      (absl::IsResourceExhausted(failure) && !call::HasReason(failure, reason::kReplyTooLarge))) {
+    co_return failure;
+  }
+  co_return diff::UnknownSchemaDiff(std::string(failure.message()));
 }
 
 }  // namespace ampgw::amp

@@ -26,4 +26,8 @@ Task<v1::AnalyzeSchemaResponse> AnalyzeSchema(Upstream upstream, Queries queries
 Task<Shared<Frozen<v1::DescribeDatasetResponse>>> DescribeDataset(Upstream upstream,
                                                                   DatasetRef pinned);
 
+// What differs between two manifests' tables. A manifest that is gone or unreadable gives a
+// difference that says so; only a failure that will pass is an error.
+Task<v1::SchemaDiff> DiffManifests(Upstream upstream, DatasetRef before, DatasetRef after);
+
 }  // namespace ampgw::amp

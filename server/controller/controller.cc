@@ -102,6 +102,7 @@ Task<std::string> Controller::Write(Call call, Request request, Touches touches)
 
   // Also after a failure: a registration is three commits, and any of them may have happened.
   invalidate();
+  written_dataset_ = touches.dataset;
   on_write_.Notify();
 
   if (!reply.succeeded()) co_return co_await ExplainFailedWrite(call, request, reply);

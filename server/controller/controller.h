@@ -52,6 +52,8 @@ class Controller : public std::enable_shared_from_this<Controller> {
   const Breaker& breaker() const { return breaker_; }
   // Runs after each write that may have reached Amp.
   [[nodiscard]] async::Subscription OnWrite(std::function<void()> callback);
+  // During such a callback, the `namespace/name` that the write touched, or empty.
+  const std::string& written_dataset() const { return written_dataset_; }
   // Runs when outage() has changed.
   [[nodiscard]] async::Subscription OnOutageChange(std::function<void()> callback);
 
@@ -107,6 +109,7 @@ class Controller : public std::enable_shared_from_this<Controller> {
   RetryBudget retry_budget_;
   async::Listeners on_write_;
   async::Listeners on_outage_change_;
+  std::string written_dataset_;
 };
 
 }  // namespace ampgw::controller

@@ -2,6 +2,7 @@
 
 #include "server/call/error.h"
 #include "server/services/handlers.h"
+#include "server/watch/watch_datasets.h"
 #include "server/watch/watch_job.h"
 #include "server/watch/watch_jobs.h"
 #include "server/watch/watch_sync.h"
@@ -47,6 +48,11 @@ Task<void> WatchJobs(const Context& context, const v1::WatchJobsRequest& request
                           context.send);
 }
 
+Task<void> WatchDatasets(const Context& context, const v1::WatchDatasetsRequest& request) {
+  return watch::WatchDatasets(context.gateway.hub, context.gateway.fleet, context.call, request,
+                              context.send);
+}
+
 Task<void> WatchSync(const Context& context, const v1::WatchSyncRequest& request) {
   return watch::WatchSync(context.gateway.hub, context.gateway.fleet, context.call, request,
                           context.send);
@@ -76,6 +82,7 @@ std::vector<Method> WatchMethods() {
       Rpc(kWatch, Role::kReader, OnJob, WatchJob),
       Rpc(kWatch, Role::kReader, OnJob, WaitJob),
       Rpc(kWatch, Role::kReader, OnFleet, WatchJobs),
+      Rpc(kWatch, Role::kReader, OnFleet, WatchDatasets),
       Rpc(kWatch, Role::kReader, OnFleet, WatchSync),
       Rpc(kWatch, Role::kReader, OnFleet, WaitSync),
   };

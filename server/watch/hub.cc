@@ -1,5 +1,6 @@
 #include "server/watch/hub.h"
 
+#include "server/watch/catalog_feed.h"
 #include "server/watch/poller.h"
 
 namespace ampgw::watch {
@@ -9,22 +10,31 @@ Call SharedCall(const Call& call) {
               call::Origin{call.origin->caller, call.origin->amp_tokens})};
 }
 
-std::shared_ptr<Poller> Hub::HoldPoller(const amp::Upstream& upstream, Scope scope) {
+template <typename Root, typename Key>
+std::shared_ptr<Root> Hub::HoldRoot(std::map<Key, std::weak_ptr<Root>>& roots,
+                                    const amp::Upstream& upstream, Scope scope) {
   const bool ends_when_denied =
       scope == Scope::kOneJob && upstream.controller->options().forward_token;
   const std::string credential = upstream.controller->CredentialKey(upstream.call);
   const auto make = [&] {
-    return std::make_shared<Poller>(
-        upstream.With(SharedCall(upstream.call)),
-        std::make_shared<PollContext>(
-            PollContext{options_, BudgetOf(upstream), credential, ends_when_denied}));
+    return std::make_shared<Root>(upstream.With(SharedCall(upstream.call)),
+                                  std::make_shared<PollContext>(PollContext{
+                                      options_, BudgetOf(upstream), credential, ends_when_denied}));
   };
   if (upstream.controller->retired().cancelled()) {
     // It has ended already, and must not stand in for a successor of the same name.
-    std::weak_ptr<Poller> unshared;
+    std::weak_ptr<Root> unshared;
     return Hold(unshared, make, nullptr);
   }
-  return HoldIn(pollers_, {upstream.name(), credential, ends_when_denied}, make);
+  return HoldIn(roots, {upstream.name(), credential, ends_when_denied}, make);
+}
+
+std::shared_ptr<Poller> Hub::HoldPoller(const amp::Upstream& upstream, Scope scope) {
+  return HoldRoot(pollers_, upstream, scope);
+}
+
+std::shared_ptr<CatalogFeed> Hub::HoldCatalog(const amp::Upstream& upstream) {
+  return HoldRoot(catalogs_, upstream, Scope::kEveryJob);
 }
 
 std::shared_ptr<Budget> Hub::BudgetOf(const amp::Upstream& upstream) {

@@ -13,6 +13,7 @@
 
 namespace ampgw::watch {
 
+class CatalogFeed;
 class Poller;
 class SyncLookup;
 
@@ -34,6 +35,8 @@ class Hub {
   // must go on. So a forwarded token has a poller for each.
   enum class Scope { kOneJob, kEveryJob };
   std::shared_ptr<Poller> HoldPoller(const amp::Upstream& upstream, Scope scope = Scope::kOneJob);
+  // The same for its datasets. A denial is an outage, as for every job.
+  std::shared_ptr<CatalogFeed> HoldCatalog(const amp::Upstream& upstream);
   std::shared_ptr<Budget> BudgetOf(const amp::Upstream& upstream);
   // For SyncLookup::Hold.
   auto& sync_lookups() { return sync_lookups_; }
@@ -47,10 +50,15 @@ class Hub {
     std::shared_ptr<Budget> budget;
   };
 
+  template <typename Root, typename Key>
+  std::shared_ptr<Root> HoldRoot(std::map<Key, std::weak_ptr<Root>>& roots,
+                                 const amp::Upstream& upstream, Scope scope);
+
   Options options_;
   // By the controller's name, the credential and `ends_when_denied`. A retired controller's have
   // ended.
   std::map<std::tuple<std::string, std::string, bool>, std::weak_ptr<Poller>> pollers_;
+  std::map<std::tuple<std::string, std::string, bool>, std::weak_ptr<CatalogFeed>> catalogs_;
   std::map<std::string, ControllerBudget> budgets_;
   std::map<std::vector<std::string>, std::weak_ptr<SyncLookup>> sync_lookups_;
 };

@@ -88,7 +88,7 @@ const std::multimap<std::string, TeamCase>& TeamCases() {
 
     add(kFiltered, "",
         {"ListDatasets", "ListJobs", "ListRevisions", "ListManifests", "ListSyncStates",
-         "ListControllers", "WatchJobs"});
+         "ListControllers", "WatchJobs", "WatchDatasets"});
     add(kFiltered, "include_settled: true", {"ListJobs", "WatchJobs"});
     add(kFiltered, R"(dataset: "chain/eth@1.0.0" direction: LINEAGE_DIRECTION_BOTH)",
         {"GetDatasetLineage"});

@@ -1,6 +1,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/cli/actions.h"
 #include "client/cli/commands/groups.h"
+#include "client/cli/follow.h"
 #include "client/cli/views/dataset_views.h"
 #include "client/cli/views/fleet_views.h"
 
@@ -56,6 +57,13 @@ std::vector<Command> DatasetReadCommands() {
        .arguments = {{"DATASET", "dataset", "namespace/name"}},
        .examples = {"acme/eth"},
        .action = Show(VersionsView)},
+      {.names = {"watch"},
+       .summary = "Print the catalog, then each change with what differs in the schema",
+       .request = v1::WatchDatasetsRequest::descriptor(),
+       .arguments = {{"[DATASET]", "datasets", "Only these, each namespace/name"},
+                     {"--namespace", "namespace", "Only this namespace"}},
+       .examples = {"--namespace acme", "acme/eth acme/gas"},
+       .action = FollowDatasets},
       {.names = {"get", "inspect"},
        .summary = "Show what a revision resolves to",
        .request = v1::GetDatasetRequest::descriptor(),

@@ -106,6 +106,8 @@ Lines DetailLines(const Message& message, const std::string& indent) {
     const FieldDescriptor& field = *type.field(i);
     // Amp's own spelling stands in for the enum, since it also names statuses that we do not know.
     if (type.FindFieldByName(field.name() + "_text") != nullptr) continue;
+    if (field.name() == "shortened" && !message.GetReflection()->HasField(message, &field))
+      continue;
     const Span label(absl::StrCat(indent, absl::StripSuffix(field.name(), "_text"), ":"),
                      Style::kBold);
     if (const std::string text = ValueText(message, field); !text.empty()) {

@@ -73,6 +73,11 @@ class Client {
   absl::Status Watch(const v1::WatchJobsRequest& request,
                      const Watcher<v1::WatchJobsResponse>& watcher,
                      const CallOptions& options = {}) const;
+  // After a reconnection it gives only what differs from what `watcher` has been told, as changes
+  // with their events. To do so it keeps each dataset's versions.
+  absl::Status Watch(const v1::WatchDatasetsRequest& request,
+                     const Watcher<v1::WatchDatasetsResponse>& watcher,
+                     const CallOptions& options = {}) const;
 
   // What `Call` answers to the same requests, but over a watch, so it outlasts broken connections.
   absl::StatusOr<v1::WaitJobResponse> Wait(const v1::WaitJobRequest& request,

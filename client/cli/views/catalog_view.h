@@ -1,0 +1,14 @@
+#pragma once
+
+// The catalog's stream, as people read it.
+
+#include "amp/gateway/v1/dataset_service.pb.h"
+#include "client/cli/views/format.h"
+
+namespace ampgw::cli {
+
+// One line for a dataset of the snapshot. For a change, one for each event, and below it one for
+// each difference in the schema.
+Lines DatasetChangeLines(const v1::DatasetChange& change);
+
+}  // namespace ampgw::cli

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "amp/gateway/v1/dataset_service.pb.h"
+#include "server/fleet/fleet.h"
+#include "server/watch/hub.h"
+
+namespace ampgw::watch {
+
+// `request` must outlive the task.
+Task<void> WatchDatasets(Hub& hub, fleet::Fleet& fleet, Call call,
+                         const v1::WatchDatasetsRequest& request, call::Send send);
+
+}  // namespace ampgw::watch

@@ -22,6 +22,7 @@ class Follower {
 
   amp::gateway::CallOptions Options() {
     amp::gateway::CallOptions options = run_.options;
+    options.reconnect.resume_jobs = true;
     options.reconnect.on_retry = [this](const absl::Status& cause, absl::Duration) {
       // A gateway that never answered is more likely a wrong address than a restart.
       if (!reached_ && ExitCodeFor(cause) == ExitCode::kGatewayUnreachable) return false;

@@ -143,9 +143,12 @@ absl::Status Client::Watch(const v1::WatchJobsRequest& request,
                            const Watcher<v1::WatchJobsResponse>& watcher,
                            const CallOptions& options) const {
   v1::WatchJobsRequest next = request;
+  const bool resumes = !options.reconnect.on_retry || options.reconnect.resume_jobs ||
+                       !request.resume_token().empty() || request.has_since();
   RepeatedEvents repeats;
   return KeepWatching(*transport_, next, options, [&](const auto& message) {
     const auto& response = static_cast<const v1::WatchJobsResponse&>(message);
+    if (!resumes) return watcher(response);
     if (!response.resume_token().empty()) next.set_resume_token(response.resume_token());
     const std::optional<v1::WatchJobsResponse> cut = repeats.Without(response);
     return watcher(cut.has_value() ? *cut : response);

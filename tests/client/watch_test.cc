@@ -40,6 +40,7 @@ TEST_F(Watches, ResumeFromTheLastToken) {
 }
 
 TEST_F(Watches, JobsResumeAndRepeatNoEventUnlessTheJobIsAnother) {
+  options_.reconnect.resume_jobs = true;
   Stream<v1::WatchJobsResponse>(
       {"changes { job { controller: 'eu' id: 7 } events { id: 4 } } resume_token: 'a'"}, lost_);
   Stream<v1::WatchJobsResponse>(
@@ -57,6 +58,21 @@ TEST_F(Watches, JobsResumeAndRepeatNoEventUnlessTheJobIsAnother) {
   EXPECT_TRUE(client_.Watch(v1::WatchJobsRequest(), collect, options_).ok());
   EXPECT_THAT(events_, ElementsAre(4, 5, 2, 1));
   EXPECT_THAT(Sent<v1::WatchJobsRequest>(), ElementsAre("", R"(resume_token: "a")"));
+}
+
+TEST_F(Watches, JobsStartWithANewSnapshotForAProgramThatMayForgetThemInOnRetry) {
+  const auto token_sent_after_loss = [this](const char* request) {
+    Stream<v1::WatchJobsResponse>({"resume_token: 'a'"}, lost_);
+    Stream<v1::WatchJobsResponse>({});
+    const auto ignore = [](const v1::WatchJobsResponse&) { return true; };
+    EXPECT_TRUE(client_.Watch(Parse<v1::WatchJobsRequest>(request), ignore, options_).ok());
+    return Parse<v1::WatchJobsRequest>(Sent<v1::WatchJobsRequest>().back().c_str()).resume_token();
+  };
+  EXPECT_EQ(token_sent_after_loss(""), "");
+  EXPECT_EQ(token_sent_after_loss("since {}"), "a");
+  EXPECT_EQ(token_sent_after_loss("resume_token: 'old'"), "a");
+  options_.reconnect.on_retry = nullptr;
+  EXPECT_EQ(token_sent_after_loss(""), "a");
 }
 
 TEST_F(Watches, BackOffUpToTheLimitAndStartOverAfterAResponse) {

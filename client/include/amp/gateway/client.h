@@ -70,6 +70,8 @@ class Client {
                      const CallOptions& options = {}) const;
   // Resumes by token, so each event arrives once and no second snapshot does. Forget a controller's
   // jobs when its state has `reset`. Deletions from between two connections are not sent.
+  // With `reconnect.on_retry` set, each connection starts with a new snapshot instead, unless you
+  // ask to resume: see `reconnect.resume_jobs`.
   absl::Status Watch(const v1::WatchJobsRequest& request,
                      const Watcher<v1::WatchJobsResponse>& watcher,
                      const CallOptions& options = {}) const;

@@ -65,6 +65,10 @@ struct ReconnectOptions {
   // Called on the watching thread before each wait. Return false to give up with `cause`.
   // Unset: never give up.
   std::function<bool(const absl::Status& cause, absl::Duration delay)> on_retry;
+  // WatchJobs resumes by token, unless `on_retry` is set: a program may forget its jobs there, and
+  // count on a new snapshot. This makes it resume all the same, as does a request with
+  // `resume_token` or `since`.
+  bool resume_jobs = false;
 };
 
 struct CallOptions {

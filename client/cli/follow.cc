@@ -59,6 +59,23 @@ class Follower {
     }
   }
 
+  // Says when the worker of the job with this label dies, and when it is back.
+  void ShowWorker(const std::string& label, const v1::Job& job, const v1::DeadWorker& worker) {
+    if (!worker.node_id().empty()) {
+      if (std::exchange(dead_workers_[label], worker.node_id()) == worker.node_id()) return;
+      run_.console.Warn(absl::StrCat("job ", FormatJob(job), " cannot move: worker \"",
+                                     worker.node_id(), "\" has sent no heartbeat since ",
+                                     FormatTime(worker.heartbeat_at())));
+    } else if (const auto ended = dead_workers_.extract(label)) {
+      // The notice also ends when the job settles, is deleted or goes to another worker.
+      const bool settled =
+          job.status() == v1::JOB_STATUS_COMPLETED || job.status() == v1::JOB_STATUS_STOPPED ||
+          job.status() == v1::JOB_STATUS_FATAL || job.status() == v1::JOB_STATUS_CANCELLED;
+      if (settled || job.node_id() != ended.mapped()) return;
+      run_.console.Note({"Worker \"", ended.mapped(), "\" of job ", FormatJob(job), " is back."});
+    }
+  }
+
   // Prints the events, then the job's status if no event told of it.
   void ShowEvents(const std::string& label,
                   const google::protobuf::RepeatedPtrField<v1::JobEvent>& events,
@@ -104,6 +121,7 @@ class Follower {
     ShowOutage("", response.outage());
     if (response.has_job()) job_ = response.job();
     ShowEvents("job " + FormatJob(job_), response.events(), response.job());
+    if (!response.has_outage()) ShowWorker("", job_, response.dead_worker());
     if (!response.has_progress() || run_.json) return true;
     const Terminal& terminal = run_.console.terminal();
     if (terminal.live) {
@@ -132,6 +150,7 @@ class Follower {
   bool reconnecting_ = false;
   v1::Job job_;
   std::map<std::string, std::string> down_;
+  std::map<std::string, std::string> dead_workers_;
   std::map<std::string, std::string> statuses_;
   std::map<std::string, std::string> ranges_;
 };
@@ -192,6 +211,7 @@ absl::Status FollowJobs(Invocation& run, const v1::WatchJobsRequest& request) {
       const std::string label = absl::StrCat("job ", FormatJob(job), "  ",
                                              job.dataset().empty() ? job.kind() : job.dataset());
       follower.ShowEvents(label, change.events(), job);
+      follower.ShowWorker(label, job, change.dead_worker());
       follower.LogProgress(label + "  ", change.progress());
     }
     return true;
@@ -226,6 +246,7 @@ absl::Status WaitForJob(Invocation& run) {
     follower.NoteAnswer();
     follower.ShowOutage("", response.outage());
     if (response.has_job()) *settled.mutable_job() = response.job();
+    if (!response.has_outage()) follower.ShowWorker("", settled.job(), response.dead_worker());
     return true;
   };
   absl::Status status = run.extras.contains("--unary")

@@ -131,6 +131,8 @@ absl::Status Client::Watch(v1::WatchSyncRequest request,
                            const CallOptions& options) const {
   return KeepWatching(*transport_, request, options, [&](const auto& message) {
     const auto& response = static_cast<const v1::WatchSyncResponse&>(message);
+    if (!response.resume_token().empty()) request.set_resume_token(response.resume_token());
+    // An older gateway gives no token.
     if (request.has_dataset() && !response.dataset().empty()) {
       request.set_dataset(response.dataset());
       request.set_controller(response.controller());

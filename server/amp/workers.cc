@@ -9,9 +9,6 @@
 namespace ampgw::amp {
 namespace {
 
-// Amp's own rule.
-constexpr absl::Duration kLiveHeartbeatAge = absl::Seconds(5);
-
 // Judged at the time of asking, so that a slow reply does not kill the workers in it.
 void SetLive(v1::Worker& worker, const Upstream& upstream, absl::Time asked_at) {
   const absl::Time then = upstream.controller->AmpTime() - (upstream.scheduler().Now() - asked_at);

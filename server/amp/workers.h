@@ -9,6 +9,9 @@
 
 namespace ampgw::amp {
 
+// Amp's own rule.
+inline constexpr absl::Duration kLiveHeartbeatAge = absl::Seconds(5);
+
 // Dead ones included.
 Task<std::vector<v1::Worker>> ListWorkers(Upstream upstream);
 Task<v1::Worker> GetWorker(Upstream upstream, std::string node_id);

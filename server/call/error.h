@@ -23,6 +23,8 @@ struct ErrorInfo {
   int http_status = 0;
   // When positive, how long to wait before trying again. It is sent as a google.rpc.RetryInfo.
   absl::Duration retry_delay = absl::ZeroDuration();
+  // With STALLED, the name of a SyncVerdict.
+  std::string verdict = {};
 };
 
 // `message` is cut to about 1 KiB, since it travels as metadata, and loses its control characters.

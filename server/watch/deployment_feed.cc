@@ -10,7 +10,7 @@ DeploymentFeed::DeploymentFeed(std::shared_ptr<Feed> poller, amp::DatasetRef pin
 Task<void> DeploymentFeed::Read() {
   absl::StatusOr<amp::Deployment> found = co_await amp::FindDeployment(upstream(), pinned_);
   if (absl::IsPermissionDenied(found.status())) {
-    // A token for some namespaces sees neither all revisions nor another namespace's job.
+    // The writer is a job of a namespace that this token may not read.
     found = amp::Deployment();
     found->own = co_await Try(amp::FindOwnSyncJob(upstream(), pinned_));
   }

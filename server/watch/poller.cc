@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/watch/job_tracker.h"
+#include "server/watch/worker_feed.h"
 
 namespace ampgw::watch {
 namespace {
@@ -51,6 +52,11 @@ std::shared_ptr<JobTracker> Poller::HoldTracker(const std::shared_ptr<Poller>& p
   std::shared_ptr<JobTracker> tracker = poller->tracker_.lock();
   if (!tracker) poller->tracker_ = tracker = std::make_shared<JobTracker>(poller);
   return tracker;
+}
+
+std::shared_ptr<WorkerFeed> Poller::HoldWorkers(const std::shared_ptr<Poller>& poller) {
+  return Hold(
+      poller->workers_, [&] { return std::make_shared<WorkerFeed>(poller); }, nullptr);
 }
 
 void Poller::NoteDeletion(const Deletion& deletion) {

@@ -16,6 +16,7 @@
 namespace ampgw::watch {
 
 class JobTracker;
+class WorkerFeed;
 
 class Poller : public Feed {
  public:
@@ -26,6 +27,7 @@ class Poller : public Feed {
   static std::shared_ptr<DeploymentFeed> HoldDeployment(const std::shared_ptr<Poller>& poller,
                                                         const amp::DatasetRef& pinned);
   static std::shared_ptr<JobTracker> HoldTracker(const std::shared_ptr<Poller>& poller);
+  static std::shared_ptr<WorkerFeed> HoldWorkers(const std::shared_ptr<Poller>& poller);
 
   void NoteDeletion(const Deletion& deletion);
 
@@ -64,6 +66,7 @@ class Poller : public Feed {
 
   std::map<int64_t, std::weak_ptr<JobFeed>> jobs_;
   std::map<std::string, std::weak_ptr<DeploymentFeed>> deployments_;
+  std::weak_ptr<WorkerFeed> workers_;
   std::weak_ptr<JobTracker> tracker_;
 
   // A settled job that is deleted, or revived and settled again within a round, shows in no list of

@@ -44,31 +44,33 @@ absl::StatusOr<std::vector<amp::Upstream>> CandidatesFor(const fleet::Fleet& fle
 
 absl::StatusOr<std::shared_ptr<SyncLookup>> SyncLookup::Hold(Hub& hub, const fleet::Fleet& fleet,
                                                              const Call& call,
-                                                             const v1::WatchSyncRequest& request) {
+                                                             const v1::WatchSyncRequest& request,
+                                                             bool any_hash) {
   const auto candidates = CandidatesFor(fleet, call, request);
   if (!candidates.ok()) return candidates.status();
   v1::WatchSyncRequest target;
   target.set_dataset(request.dataset());
   if (request.has_sync_job()) target.mutable_sync_job()->set_id(request.sync_job().id());
   target.set_network(request.network());
-  std::vector<std::string> key = {target.SerializeAsString()};
+  std::vector<std::string> key = {target.SerializeAsString(), any_hash ? "any hash" : ""};
   for (const amp::Upstream& one : *candidates) {
     key.insert(key.end(), {one.name(), one.controller->CredentialKey(call)});
   }
   return HoldIn(hub.sync_lookups(), key, [&] {
     return std::make_shared<SyncLookup>(
-        hub.options(), fleet, SharedCall(call), std::move(target),
+        hub.options(), fleet, SharedCall(call), std::move(target), any_hash,
         candidates->size() == 1 ? candidates->front().controller : nullptr);
   });
 }
 
 SyncLookup::SyncLookup(const Options& options, const fleet::Fleet& fleet, const Call& call,
-                       v1::WatchSyncRequest request,
+                       v1::WatchSyncRequest request, bool any_hash,
                        std::shared_ptr<controller::Controller> controller)
     : options_(options),
       fleet_(fleet),
       call_(call),
       request_(std::move(request)),
+      any_hash_(any_hash),
       controller_(std::move(controller)),
       asked_(fleet.scheduler()) {
   if (controller_) follows_controller_ = call_.cancellation.Follow(controller_->retired());
@@ -132,7 +134,7 @@ Task<SyncTarget> SyncLookup::Find(absl::Time deadline) {
         co_await Try(fleet::RouteRead(fleet_, search, "", dataset, fleet::Subject::kState));
     upstream.controller = route.upstreams.front().controller;
   }
-  co_return co_await ResolveSyncTarget(upstream, request_);
+  co_return co_await ResolveSyncTarget(upstream, request_, any_hash_);
 }
 
 bool SyncLookup::IsOutage(const absl::Status& outcome) const {

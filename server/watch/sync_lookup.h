@@ -19,13 +19,15 @@ namespace ampgw::watch {
 class SyncLookup : public std::enable_shared_from_this<SyncLookup> {
  public:
   // The lookup of this request's target, shared by all who would get the same answer. `hub` and
-  // `fleet` must outlive it.
+  // `fleet` must outlive it. `any_hash` is as for ResolveSyncTarget.
   static absl::StatusOr<std::shared_ptr<SyncLookup>> Hold(Hub& hub, const fleet::Fleet& fleet,
                                                           const Call& call,
-                                                          const v1::WatchSyncRequest& request);
+                                                          const v1::WatchSyncRequest& request,
+                                                          bool any_hash);
 
   SyncLookup(const Options& options, const fleet::Fleet& fleet, const Call& call,
-             v1::WatchSyncRequest request, std::shared_ptr<controller::Controller> controller);
+             v1::WatchSyncRequest request, bool any_hash,
+             std::shared_ptr<controller::Controller> controller);
 
   // Gives the round that will answer. A search leaves out controllers too slow for `deadline`.
   uint64_t Ask(absl::Time deadline);
@@ -57,6 +59,7 @@ class SyncLookup : public std::enable_shared_from_this<SyncLookup> {
   const fleet::Fleet& fleet_;
   const Call call_;
   const v1::WatchSyncRequest request_;
+  const bool any_hash_;
   // Null if it searches.
   const std::shared_ptr<controller::Controller> controller_;
   async::Subscription follows_controller_;

@@ -1,13 +1,13 @@
 #include "server/watch/sync_target.h"
 
 #include <set>
-#include <vector>
+#include <string>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "server/amp/datasets.h"
+#include "server/amp/dependencies.h"
 #include "server/amp/jobs.h"
-#include "server/amp/manifests.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 
@@ -15,6 +15,13 @@ namespace ampgw::watch {
 namespace {
 
 constexpr absl::string_view kSolana = "solana";
+
+// A hash's tables never change, so the cache will do, unless it predates the registration.
+Task<amp::Shared<v1::Dataset>> DatasetOfHash(amp::Upstream upstream, amp::DatasetRef pinned) {
+  auto dataset = co_await amp::ResolveForJob(upstream, pinned);
+  if (!absl::IsNotFound(dataset.status())) co_return dataset;
+  co_return co_await amp::ResolveForJob(upstream.Fresh(), pinned);
+}
 
 Task<amp::Shared<v1::Dataset>> DatasetOfJob(amp::Upstream upstream, int64_t id) {
   const v1::Job job = co_await Try(amp::GetJob(upstream, id));
@@ -24,10 +31,7 @@ Task<amp::Shared<v1::Dataset>> DatasetOfJob(amp::Upstream upstream, int64_t id) 
                              absl::StrCat("job ", id, " (kind ", call::Quoted(job.kind()),
                                           ") fills no tables: use the deploy's sync_job"));
   }
-  // A hash's tables never change, so the cache will do, unless it predates the registration.
-  auto dataset = co_await amp::ResolveForJob(upstream, *pinned);
-  if (!absl::IsNotFound(dataset.status())) co_return dataset;
-  co_return co_await amp::ResolveForJob(upstream.Fresh(), *pinned);
+  co_return co_await DatasetOfHash(std::move(upstream), *pinned);
 }
 
 // The raw datasets that a dataset is or reads.
@@ -38,45 +42,38 @@ struct Sources {
   bool complete = true;
 };
 
-Task<Sources> SourcesOf(amp::Upstream upstream, amp::DatasetRef pinned) {
+Task<Sources> SourcesOf(amp::Upstream upstream, v1::Dataset dataset) {
+  const amp::DependencyGraph graph =
+      co_await Try(amp::WalkDependencies(std::move(upstream), std::move(dataset)));
   Sources sources;
-  std::set<std::string> seen = {pinned.revision};
-  for (std::vector<amp::DatasetRef> pending = {std::move(pinned)}; !pending.empty();) {
-    const auto manifest = co_await Try(amp::ManifestOf(upstream, pending.back()));
-    pending.pop_back();
-    if (!manifest->network.empty()) sources.networks.insert(manifest->network);
-    sources.has_solana |= manifest->kind == kSolana;
-    for (const auto& [alias, reference] : manifest->dependencies) {
-      const auto source = co_await amp::Resolve(
-          upstream, co_await Try(amp::ParseDataset(reference, amp::RevisionRule::kRequired)));
-      if (absl::IsNotFound(source.status()) || absl::IsPermissionDenied(source.status())) {
-        sources.complete = false;
-        continue;
-      }
-      const amp::DatasetRef next = amp::PinnedRef(*co_await Try(source));
-      if (seen.insert(next.revision).second) pending.push_back(next);
-    }
+  for (const amp::DependencyGraph::Node& node : graph.nodes) {
+    sources.complete &= node.status.ok();
+    if (!node.status.ok()) continue;
+    if (!node.manifest->network.empty()) sources.networks.insert(node.manifest->network);
+    sources.has_solana |= node.manifest->kind == kSolana;
   }
   co_return sources;
 }
 
 }  // namespace
 
-Task<SyncTarget> ResolveSyncTarget(amp::Upstream upstream, const v1::WatchSyncRequest& request) {
+Task<SyncTarget> ResolveSyncTarget(amp::Upstream upstream, const v1::WatchSyncRequest& request,
+                                   bool any_hash) {
   amp::Shared<v1::Dataset> dataset;
   if (request.has_sync_job()) {
     dataset = co_await Try(DatasetOfJob(upstream, request.sync_job().id()));
   } else {
     const amp::DatasetRef named =
         co_await Try(amp::ParseDataset(request.dataset(), amp::RevisionRule::kLatestByDefault));
-    dataset = co_await Try(amp::Resolve(upstream.Fresh(), named));
+    dataset = co_await Try(any_hash ? DatasetOfHash(upstream, named)
+                                    : amp::Resolve(upstream.Fresh(), named));
   }
   const std::string& network = request.network();
   if (dataset->kind() != amp::kDerivedKind && network.empty()) {
     co_return SyncTarget{upstream.controller, dataset, dataset->kind() == kSolana};
   }
   const amp::DatasetRef pinned = amp::PinnedRef(*dataset);
-  const Sources sources = co_await Try(SourcesOf(upstream, pinned));
+  const Sources sources = co_await Try(SourcesOf(upstream, *dataset));
   // Older releases report no network with a range, so only the manifests can expose a wrong one.
   if (!network.empty() && sources.complete && !sources.networks.empty() &&
       !sources.networks.contains(network)) {

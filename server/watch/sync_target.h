@@ -17,6 +17,8 @@ struct SyncTarget {
 
 // The dataset as it resolves now, or the one that `sync_job` fills. INVALID_ARGUMENT for a job that
 // fills none, and for a `network` that the manifest rules out. `request` must outlive the task.
-Task<SyncTarget> ResolveSyncTarget(amp::Upstream upstream, const v1::WatchSyncRequest& request);
+// With `any_hash`, the dataset's revision is a hash that need no longer belong to it.
+Task<SyncTarget> ResolveSyncTarget(amp::Upstream upstream, const v1::WatchSyncRequest& request,
+                                   bool any_hash);
 
 }  // namespace ampgw::watch

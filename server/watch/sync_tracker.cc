@@ -8,6 +8,12 @@
 #include "server/call/reasons.h"
 
 namespace ampgw::watch {
+namespace {
+
+// Keeps a sum of whatever ranges Amp gives within an integer.
+constexpr double kMostBlocks = 1e19;
+
+}  // namespace
 
 absl::Status CheckMayWatch(const Call& call, absl::string_view dataset) {
   return auth::RequireRole(call.caller(), dataset.substr(0, dataset.find('/')), call::Role::kReader,
@@ -15,10 +21,11 @@ absl::Status CheckMayWatch(const Call& call, absl::string_view dataset) {
 }
 
 SyncTracker::SyncTracker(amp::Upstream upstream, std::shared_ptr<Poller> poller, SyncGoal goal,
-                         std::function<void()> wake)
+                         SyncPosition& position, std::function<void()> wake)
     : upstream_(std::move(upstream)),
       poller_(std::move(poller)),
       goal_(std::move(goal)),
+      position_(position),
       wake_(std::move(wake)),
       deployment_(Poller::HoldDeployment(poller_, goal_.dataset())),
       on_deployment_change_(deployment_->OnChange(wake_)),
@@ -37,12 +44,15 @@ std::optional<absl::Status> SyncTracker::Update() {
                   .now = upstream_.controller->AmpTime(),
                   .clock_offset = upstream_.controller->clock_offset(),
                   .job = FactsOf(job_),
-                  .lost_job = lost_job_ != 0,
+                  .lost_job = lost_job_ != 0 || position_.followed_id != 0,
                   .grace_over = Now() >= grace_ends_at_};
   if (job_.feed) {
     if (facts.job.state == nullptr) return std::nullopt;
     const absl::Status allowed = CheckMayWatch(upstream_.call, facts.job.state->dataset());
     if (!allowed.ok()) return allowed;
+    if (std::exchange(position_.followed_id, job_.feed->id()) != job_.feed->id()) {
+      position_.advance.reset();
+    }
     AddProgress(facts);
   }
   AddOwnJob(facts);
@@ -112,27 +122,35 @@ SyncFacts::Job SyncTracker::FactsOf(HeldJob& job) {
     job.feed->Refresh(joined_);
     if (!job.feed->IsFresh(joined_) || !job.feed->log_complete()) return {};
     if (FillsOtherTables(job.feed->job())) return {};
-    job.failures_at_start = log.FailuresInRun();
+    job.failures_at_start = position_.Note(job.feed->job(), log.FailuresInRun()).failures_at_start;
   }
   return {&job.feed->job(), log.FailuresInRun(), *job.failures_at_start,
           log.ErrorAt(job.feed->stamp())};
 }
 
+void SyncTracker::TakeReading(std::shared_ptr<const Reading> latest) {
+  v1::JobProgress narrowed = goal_.Narrow(latest->progress, job_.feed->job());
+  const bool first = !tables_.reading;
+  if (first || !SameProgress(tables_.progress, narrowed)) ++progress_version_;
+  const auto blocks = static_cast<uint64_t>(std::min(BlocksIn(narrowed), kMostBlocks));
+  tables_.reading = std::move(latest);
+  tables_.progress = std::move(narrowed);
+
+  // Tables that differ from a token's may have grown, whatever their size now.
+  std::optional<SyncPosition::Advance>& last = position_.advance;
+  const bool grew = !last || (first ? blocks != last->blocks : blocks > last->blocks);
+  const absl::Time now = upstream_.controller->AmpTime();
+  last = {grew ? now : std::min(last->at, now), blocks};
+  if (goal_.request().has_stall_timeout() && (first || grew)) {
+    tables_.stalls_at = Now() + call::FromProto(goal_.request().stall_timeout()) - (now - last->at);
+    tables_.stalled = 0;
+  }
+}
+
 void SyncTracker::AddProgress(SyncFacts& facts) {
   // Nothing else would read the tables of a job that is not running, and a write may change them.
   if (facts.job.state->status() != v1::JOB_STATUS_RUNNING) tables_.feed->Refresh(joined_);
-  if (const auto& latest = tables_.feed->reading(); latest != tables_.reading) {
-    v1::JobProgress narrowed = goal_.Narrow(latest->progress, *facts.job.state);
-    const bool first = !tables_.reading;
-    if (first || !SameProgress(tables_.progress, narrowed)) ++progress_version_;
-    if (goal_.request().has_stall_timeout() &&
-        (first || BlocksIn(narrowed) > BlocksIn(progress()))) {
-      tables_.stalls_at = Now() + call::FromProto(goal_.request().stall_timeout());
-      tables_.stalled = 0;
-    }
-    tables_.reading = latest;
-    tables_.progress = std::move(narrowed);
-  }
+  if (tables_.feed->reading() != tables_.reading) TakeReading(tables_.feed->reading());
   facts.stalled = Now() >= tables_.stalls_at;
   if (facts.stalled && tables_.stalled == 0) tables_.stalled = poller_->NextTick();
   facts.progress_failing = tables_.feed->failing_past_grace();

@@ -8,6 +8,7 @@
 
 #include "server/watch/poller.h"
 #include "server/watch/progress_feed.h"
+#include "server/watch/sync_position.h"
 #include "server/watch/sync_verdict.h"
 
 namespace ampgw::watch {
@@ -18,9 +19,10 @@ absl::Status CheckMayWatch(const Call& call, absl::string_view dataset);
 
 class SyncTracker {
  public:
-  // `wake` runs when Update may have something new to say.
+  // `wake` runs when Update may have something new to say. It keeps the counts of the limits in
+  // `position`, which must outlive it.
   SyncTracker(amp::Upstream upstream, std::shared_ptr<Poller> poller, SyncGoal goal,
-              std::function<void()> wake);
+              SyncPosition& position, std::function<void()> wake);
 
   // Brings everything below up to date. Gives how the watch ends, if it does.
   std::optional<absl::Status> Update();
@@ -36,6 +38,8 @@ class SyncTracker {
   // It has found no job at least once.
   bool waited() const { return waited_; }
   const Outage& outage() const;
+  // After a rebuild of the controller, an id can be that of a job for other tables.
+  bool FillsOtherTables(const v1::Job& job) const;
 
  private:
   struct HeldJob {
@@ -59,12 +63,11 @@ class SyncTracker {
 
   // An error is one that ends the watch.
   absl::Status ChooseJob();
-  // After a rebuild of the controller, an id can be that of a job for other tables.
-  bool FillsOtherTables(const v1::Job& job) const;
   void Follow(int64_t id);
   HeldJob HoldJob(int64_t id);
   // Empty until the job has been read for this watch.
   SyncFacts::Job FactsOf(HeldJob& job);
+  void TakeReading(std::shared_ptr<const Reading> latest);
   void AddProgress(SyncFacts& facts);
   void AddOwnJob(SyncFacts& facts);
   // Gives those that are fresh, and asks for those of `needs` that are not.
@@ -75,6 +78,7 @@ class SyncTracker {
   const amp::Upstream upstream_;
   const std::shared_ptr<Poller> poller_;
   const SyncGoal goal_;
+  SyncPosition& position_;
   const std::function<void()> wake_;
   const std::shared_ptr<DeploymentFeed> deployment_;
   const async::Subscription on_deployment_change_;

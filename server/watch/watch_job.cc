@@ -8,6 +8,7 @@
 #include "server/watch/progress_feed.h"
 #include "server/watch/resume_token.h"
 #include "server/watch/stream.h"
+#include "server/watch/worker_feed.h"
 
 namespace ampgw::watch {
 namespace {
@@ -37,7 +38,8 @@ class JobStream : public Stream {
       : Stream(upstream.scheduler(), hub.options(), upstream.call),
         request_(request),
         start_(std::move(start)),
-        poller_(hub.HoldPoller(upstream)) {
+        poller_(hub.HoldPoller(upstream)),
+        worker_(poller_, Waker()) {
     Join();
   }
 
@@ -70,13 +72,15 @@ class JobStream : public Stream {
     const bool behind = *place_ < job_->log().events().size() || job_version_ != job_->version();
     // What was read before a deletion is still delivered.
     if (!feed().ended().ok() && !(behind && job_->gone())) return feed().ended();
-    // The first response waits a moment, so as to have progress too.
+    const DeadWorker dead_worker = worker_.Check(&job_->job());
+    // The first response waits a moment, so as to have progress and the worker too.
     const bool lacks_progress = progress_ && !progress_->follows_job() && !feed().outage();
-    if (job_version_ == 0 && lacks_progress && !heartbeat && !job_->gone() &&
+    if (job_version_ == 0 && (lacks_progress || worker_.pending()) && !heartbeat && !job_->gone() &&
         !Reached(first_response_by_)) {
       return Step();
     }
-    return Respond(heartbeat || behind);
+    const bool worker_changed = std::exchange(dead_worker_, dead_worker) != dead_worker;
+    return Respond(heartbeat || behind || worker_changed);
   }
 
   // Sets place_, unless that needs another reading.
@@ -167,9 +171,10 @@ class JobStream : public Stream {
       wire.push_back(pieces.Progress(reading));
     }
     outage_ = feed().outage();
-    if (outage_ && !last) {
+    if ((outage_ || dead_worker_) && !last) {
       v1::WatchJobResponse piece;
-      *piece.mutable_outage() = *outage_;
+      if (outage_) *piece.mutable_outage() = *outage_;
+      if (dead_worker_) *piece.mutable_dead_worker() = *dead_worker_;
       wire.push_back(call::Serialize(piece));
     }
     return {std::move(wire), last};
@@ -178,6 +183,7 @@ class JobStream : public Stream {
   const v1::WatchJobRequest& request_;
   const ResumePoint start_;
   const std::shared_ptr<Poller> poller_;
+  JobWorker worker_;
   std::shared_ptr<JobFeed> job_;
   std::shared_ptr<ProgressFeed> progress_;
   async::Subscription on_job_change_;
@@ -193,6 +199,7 @@ class JobStream : public Stream {
   uint64_t job_version_ = 0;
   std::shared_ptr<const Reading> reading_;
   Outage outage_;
+  DeadWorker dead_worker_;
 };
 
 }  // namespace

@@ -167,6 +167,28 @@ TEST_F(Ampgw, ReportsAnOutageOnceAndItsEnd) {
             "Controller \"eu\" answers again.\n");
 }
 
+TEST_F(Ampgw, ReportsADeadWorkerOnceAndItsReturn) {
+  const std::string job = "job { controller: 'eu' id: 4 node_id: 'w' status: JOB_STATUS_RUNNING } ";
+  const char* dead = "dead_worker { node_id: 'w' }";
+  const std::string first = job + dead;
+  const std::vector<std::string> changes = {"changes { " + first + "}", "changes { " + job + "}"};
+  const std::string died =
+      "warning: job eu/4 cannot move: worker \"w\" has sent no heartbeat since "
+      "1970-01-01T00:00:00Z\n";
+  const std::string returned = "Worker \"w\" of job eu/4 is back.\n";
+  for (const char* line : {"jobs watch eu/4", "jobs wait eu/4"}) {
+    Stream<v1::WatchJobResponse>({first.c_str(), dead, "", dead, kCompleted});
+    Run(line);
+    EXPECT_EQ(err_, absl::StrCat(died, returned, died)) << line;
+  }
+  Stream<v1::WatchSyncResponse>({first.c_str(), ""});
+  Run("sync watch a/b");
+  EXPECT_EQ(err_, died + returned);
+  Stream<v1::WatchJobsResponse>({changes[0].c_str(), "", changes[1].c_str()});
+  Run("jobs watch-all");
+  EXPECT_EQ(err_, died + returned);
+}
+
 TEST_F(Ampgw, ReconnectsOnlyToAGatewayThatHasAnswered) {
   const absl::Status lost = Error(absl::StatusCode::kUnavailable, "GATEWAY_UNREACHABLE");
   for (const char* line : {"jobs watch 4", "jobs wait 4"}) {

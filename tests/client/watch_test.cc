@@ -148,6 +148,16 @@ TEST_F(Watches, WaitForSyncStaysOnTheManifestThatItResolved) {
                           R"(dataset: "a/b@c0de" controller: "eu" until_block: 9)"));
 }
 
+TEST_F(Watches, SyncResumesFromItsLastToken) {
+  Stream<v1::WatchSyncResponse>({"resume_token: 'one'", "resume_token: 'two'"}, lost_);
+  Stream<v1::WatchSyncResponse>({}, lost_);
+  Stream<v1::WatchSyncResponse>({"reached: true"});
+  const std::string request = "sync_job { id: 3 } until_block: 9";
+  EXPECT_TRUE(client_.Wait(Parse<v1::WaitSyncRequest>(request), options_).ok());
+  const std::string resumed = request + R"( resume_token: "two")";
+  EXPECT_THAT(Sent<v1::WatchSyncRequest>(), ElementsAre(request, resumed, resumed));
+}
+
 TEST_F(Watches, SyncByJobStaysWithTheJob) {
   Stream<v1::WatchSyncResponse>({"controller: 'eu' dataset: 'a/b@c0de'"}, lost_);
   Stream<v1::WatchSyncResponse>({"reached: true"});

@@ -39,6 +39,8 @@ class StreamLoadTest : public StreamTest {
 };
 INSTANTIATE_TEST_SUITE_P(Amp, StreamLoadTest, testing::ValuesIn(kAllReleases), ReleaseName);
 
+constexpr int kWorkerListsIn20s = 7;
+
 TEST_P(StreamLoadTest, AThousandWatchersCostTheSameAsOneAndNoneCostNothing) {
   const int64_t job = RunningJob();
   Must<v1::GetJobProgressResponse>(Ref(job));
@@ -52,7 +54,7 @@ TEST_P(StreamLoadTest, AThousandWatchersCostTheSameAsOneAndNoneCostNothing) {
     return eu.Requests();
   };
   const int one = cost_of(1);
-  EXPECT_LE(one, 35);
+  EXPECT_LE(one, 35 + kWorkerListsIn20s);
   EXPECT_EQ(RequestsIn(60, "none"), 0);
   // Jitter may put one more poll inside the time.
   EXPECT_NEAR(cost_of(1000), one, 1);
@@ -73,7 +75,7 @@ TEST_P(StreamLoadTest, SyncAndFleetWatchersShareTheirPollsToo) {
     return RequestsIn(20, absl::StrCat("pairs_", pairs));
   };
   const int one = cost_with(1);
-  EXPECT_LE(one, 30);
+  EXPECT_LE(one, 30 + kWorkerListsIn20s);
   EXPECT_NEAR(cost_with(100), one, 2);
   Fail("/jobs/**", R"("hang": true)");
   Pass(1.5);
@@ -89,10 +91,11 @@ TEST_P(StreamLoadTest, AThousandIdleJobsAmongTwentyThousandOldOnes) {
   const int64_t idle = AddJobs(eu, 1000, "RUNNING");
   AddJobs(eu, 10'000, "COMPLETED");
   const std::vector<JobWatch> watches = WatchEach(idle, 1000, 1, "omit_progress: true");
-  EXPECT_LE(RequestsIn(3, "running"), 3);
+  // And one list of workers.
+  EXPECT_LE(RequestsIn(3, "running"), 3 + 1);
 
   const std::vector<JobWatch> settled = WatchEach(old, 3, 4000, "omit_progress: true follow: true");
-  EXPECT_LE(RequestsIn(3, "running_and_settled"), 3 * 3);
+  EXPECT_LE(RequestsIn(3, "running_and_settled"), 3 * 3 + 1);
   eu.Transition(old, "SCHEDULED");
   eu.Transition(idle, "COMPLETED");
   Pass(1.2);

@@ -116,6 +116,29 @@ TEST_P(SyncConnectTest, ATokenThatMayNotListTheFleetWatchesItsOwnDatasets) {
   }
 }
 
+TEST_P(SyncConnectTest, AReaderOfOneNamespaceLearnsNothingOfAnother) {
+  const CallOptions team = {
+      .caller = {"team", call::Role::kNone, std::nullopt, {{"acme", call::Role::kReader}}}};
+  const int64_t ours = RunningJob();
+  const auto of_job = [](int64_t id) { return absl::StrCat("sync_job { id: ", id, " } "); };
+  const SyncWatch by_dataset = Sync("dataset: 'acme/eth'", team);
+  const SyncWatch by_job = Sync(of_job(ours), team);
+  EXPECT_TRUE(StaysOpen(by_dataset, 1));
+  const int64_t theirs = RunningJob("secret/name@1.0.0");
+  EXPECT_EQ(EndOf(by_dataset, 5).code(), kPermissionDenied);
+  EXPECT_THAT(EndOf(by_job, 5), Fails(kFailedPrecondition, "TAKEN_OVER"));
+  const SyncWatch their_job = Sync(of_job(theirs), team);
+  const SyncWatch wrong_network = Sync(of_job(theirs) + "network: 'mars'", team);
+  EXPECT_EQ(EndOf(their_job).code(), kPermissionDenied);
+  EXPECT_EQ(EndOf(Sync("dataset: 'secret/nope'", team)).code(), kPermissionDenied);
+  for (const SyncWatch& watch : {by_dataset, by_job, their_job, wrong_network}) {
+    EXPECT_THAT(EndOf(watch), testing::Not(Says("secret")));
+    for (const auto& response : watch.responses()) {
+      EXPECT_THAT(response.DebugString(), testing::Not(testing::HasSubstr("secret")));
+    }
+  }
+}
+
 TEST_P(SyncConnectTest, OneHungReadingIsAnOutageOfAboutOneTimeout) {
   RunningJob();
   const SyncWatch watch = Sync("dataset: 'acme/eth'");

@@ -13,6 +13,7 @@
 #include "server/json/document.h"
 #include "server/watch/jobs_token.h"
 #include "server/watch/resume_token.h"
+#include "server/watch/sync_position.h"
 #include "tests/fuzz/targets.h"
 
 namespace ampgw::fuzz {
@@ -42,6 +43,16 @@ void CheckResumeToken(const std::string& token) {
   const absl::StatusOr<watch::JobsPlaces> places = watch::OpenJobsToken(token);
   RequireClearRefusal(places.status());
   if (places.ok()) Require(watch::SealJobsToken(*places) == token);
+}
+
+void CheckSyncToken(const std::string& token) {
+  v1::WatchSyncRequest request;
+  request.set_dataset("a/b");
+  request.set_resume_token(token);
+  const absl::StatusOr<watch::SyncPosition> start = watch::StartOfSync(request, absl::UnixEpoch());
+  if (!absl::IsOutOfRange(start.status())) RequireClearRefusal(start.status());
+  Require(IsUtf8(start.status().message()));
+  if (start.ok()) Require(watch::SealSyncToken(*start) == token);
 }
 
 void CheckPageToken(const std::string& token) {
@@ -91,6 +102,7 @@ void FuzzTokens(const std::string& input) {
   std::vector<std::string> fields = absl::StrSplit(input, ',');
   CheckResumeToken(call::SealToken("r1", fields));
   CheckResumeToken(call::SealToken("j1", fields));
+  CheckSyncToken(call::SealToken("s1", fields));
   static const std::string fingerprint =
       call::OpenToken("p1", fleet::PageToken(v1::ListJobsRequest(), {})).value()[0];
   fields.insert(fields.begin(), fingerprint);

@@ -43,7 +43,8 @@ CommandGroup SyncCommands() {
       {"--network", "network", "Only this network's blocks"},
       Switch("--wait-for-job", "wait_for_job", "Wait for a deploy that has not happened yet"),
       {"--max-failures", "max_failures", "Give up once the job has failed this often"},
-      {"--stall-timeout", "stall_timeout", "Give up when no table advances for this long"}};
+      {"--stall-timeout", "stall_timeout", "Give up when no table advances for this long"},
+      {"--resume-token", "resume_token", "Go on after a line of --json output"}};
   std::vector<Argument> waiting = watching;
   waiting.insert(
       waiting.begin() + 1,

@@ -64,8 +64,8 @@ class Client {
   // Resumes by token, so each event arrives exactly once. OK means that the job has settled.
   absl::Status Watch(v1::WatchJobRequest request, const Watcher<v1::WatchJobResponse>& watcher,
                      const CallOptions& options = {}) const;
-  // Stays on the manifest that it first resolved. OK means that the condition holds. Events from
-  // between two connections are not sent, and `stall_timeout` starts over with each.
+  // Resumes by token: it stays on its manifest, each event arrives once, and the limits go on
+  // counting. OK means that the condition holds.
   absl::Status Watch(v1::WatchSyncRequest request, const Watcher<v1::WatchSyncResponse>& watcher,
                      const CallOptions& options = {}) const;
   // Resumes by token, so each event arrives once and no second snapshot does. Forget a controller's

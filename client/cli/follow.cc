@@ -1,7 +1,9 @@
 #include "client/cli/follow.h"
 
 #include <map>
+#include <set>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
@@ -59,21 +61,26 @@ class Follower {
     }
   }
 
-  // Says when the worker of the job with this label dies, and when it is back.
-  void ShowWorker(const std::string& label, const v1::Job& job, const v1::DeadWorker& worker) {
-    if (!worker.node_id().empty()) {
-      if (std::exchange(dead_workers_[label], worker.node_id()) == worker.node_id()) return;
-      run_.console.Warn(absl::StrCat("job ", FormatJob(job), " cannot move: worker \"",
-                                     worker.node_id(), "\" has sent no heartbeat since ",
-                                     FormatTime(worker.heartbeat_at())));
-    } else if (const auto ended = dead_workers_.extract(label)) {
-      // The notice also ends when the job settles, is deleted or goes to another worker.
-      const bool settled =
-          job.status() == v1::JOB_STATUS_COMPLETED || job.status() == v1::JOB_STATUS_STOPPED ||
-          job.status() == v1::JOB_STATUS_FATAL || job.status() == v1::JOB_STATUS_CANCELLED;
-      if (settled || job.node_id() != ended.mapped()) return;
-      run_.console.Note({"Worker \"", ended.mapped(), "\" of job ", FormatJob(job), " is back."});
+  // Says when a worker dies, and when it holds up no watched job any more. Those of `key` that are
+  // not in `dead` are back, or their jobs have settled or moved.
+  void ShowDeadWorkers(const std::string& key, const std::vector<v1::DeadWorker>& dead) {
+    std::set<std::string> before = std::exchange(dead_workers_[key], {});
+    for (const v1::DeadWorker& worker : dead) {
+      dead_workers_[key].insert(worker.node_id());
+      if (before.erase(worker.node_id()) > 0) continue;
+      run_.console.Warn(absl::StrCat("worker \"", worker.node_id(), "\"", key.empty() ? "" : " of ",
+                                     key, " has sent no heartbeat since ",
+                                     FormatTime(worker.heartbeat_at()),
+                                     ", so its jobs cannot move"));
     }
+    for (const std::string& name : before) {
+      run_.console.Note({"Worker \"", name, "\" is back, or no watched job needs it."});
+    }
+  }
+  template <typename Response>
+  void ShowDeadWorker(const Response& response) {
+    if (response.has_dead_worker()) return ShowDeadWorkers("", {response.dead_worker()});
+    if (!response.has_outage()) ShowDeadWorkers("", {});
   }
 
   // Prints the events, then the job's status if no event told of it.
@@ -121,7 +128,7 @@ class Follower {
     ShowOutage("", response.outage());
     if (response.has_job()) job_ = response.job();
     ShowEvents("job " + FormatJob(job_), response.events(), response.job());
-    if (!response.has_outage()) ShowWorker("", job_, response.dead_worker());
+    ShowDeadWorker(response);
     if (!response.has_progress() || run_.json) return true;
     const Terminal& terminal = run_.console.terminal();
     if (terminal.live) {
@@ -150,7 +157,7 @@ class Follower {
   bool reconnecting_ = false;
   v1::Job job_;
   std::map<std::string, std::string> down_;
-  std::map<std::string, std::string> dead_workers_;
+  std::map<std::string, std::set<std::string>> dead_workers_;
   std::map<std::string, std::string> statuses_;
   std::map<std::string, std::string> ranges_;
 };
@@ -195,6 +202,10 @@ absl::Status FollowJobs(Invocation& run, const v1::WatchJobsRequest& request) {
     if (!follower.Receive(response)) return false;
     for (const auto& state : response.controllers()) {
       follower.ShowOutage(state.controller(), state.outage());
+      if (state.caught_up() && !state.has_outage()) {
+        follower.ShowDeadWorkers(state.controller(),
+                                 {state.dead_workers().begin(), state.dead_workers().end()});
+      }
       if (!state.reset()) continue;
       run.console.Warn(absl::StrCat("controller \"", state.controller(),
                                     "\" no longer has the jobs that it had; starting again"));
@@ -211,7 +222,6 @@ absl::Status FollowJobs(Invocation& run, const v1::WatchJobsRequest& request) {
       const std::string label = absl::StrCat("job ", FormatJob(job), "  ",
                                              job.dataset().empty() ? job.kind() : job.dataset());
       follower.ShowEvents(label, change.events(), job);
-      follower.ShowWorker(label, job, change.dead_worker());
       follower.LogProgress(label + "  ", change.progress());
     }
     return true;
@@ -246,7 +256,7 @@ absl::Status WaitForJob(Invocation& run) {
     follower.NoteAnswer();
     follower.ShowOutage("", response.outage());
     if (response.has_job()) *settled.mutable_job() = response.job();
-    if (!response.has_outage()) follower.ShowWorker("", settled.job(), response.dead_worker());
+    follower.ShowDeadWorker(response);
     return true;
   };
   absl::Status status = run.extras.contains("--unary")

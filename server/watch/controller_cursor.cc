@@ -65,7 +65,9 @@ absl::Status ControllerCursor::Read(Batch& batch) {
   if (!outage && latest_job_) outage = latest_job_->outage();
   // An outage lasts until the reader has something to show for its end.
   if (!outage && !reader_) outage = outage_;
-  has_new_state_ |= caught_up_ != caught_up || outage_ != outage;
+  std::vector<DeadWorker> dead_workers = tracker_->DeadWorkersFor(filter_);
+  has_new_state_ |= caught_up_ != caught_up || outage_ != outage || dead_workers_ != dead_workers;
+  dead_workers_ = std::move(dead_workers);
   caught_up_ = caught_up;
   outage_ = std::move(outage);
   return absl::OkStatus();
@@ -76,6 +78,7 @@ v1::ControllerWatchState ControllerCursor::TakeState() {
   v1::ControllerWatchState state;
   state.set_caught_up(caught_up_);
   if (outage_) *state.mutable_outage() = *outage_;
+  for (const DeadWorker& dead : dead_workers_) *state.add_dead_workers() = *dead;
   state.set_reset(std::exchange(reset_, false));
   return state;
 }

@@ -9,6 +9,7 @@
 #include <optional>
 #include <set>
 #include <utility>
+#include <vector>
 
 #include "amp/gateway/v1/job_service.pb.h"
 #include "server/watch/job_replay.h"
@@ -25,7 +26,7 @@ class ControllerCursor {
 
   // Adds changes until `batch` is full or there are no more. An error ends the stream.
   absl::Status Read(Batch& batch);
-  // Whether caught_up, outage or reset has changed since TakeState.
+  // Whether caught_up, outage, reset or dead_workers has changed since TakeState.
   bool has_new_state() const { return has_new_state_; }
   // For the response that carries what Read has added. Its `controller` is unset.
   v1::ControllerWatchState TakeState();
@@ -62,6 +63,7 @@ class ControllerCursor {
 
   bool caught_up_ = false;
   Outage outage_;
+  std::vector<DeadWorker> dead_workers_;
   bool reset_ = false;
   bool has_new_state_ = false;
 };

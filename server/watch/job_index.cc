@@ -77,8 +77,8 @@ IndexedJob& JobIndex::Enter(const v1::Job& job) {
   unknown_.erase(job.id());
   if (job.status() == v1::JOB_STATUS_UNSPECIFIED) unknown_.insert(job.id());
   return rows()[job.id()] = {.stamp = Stamp::Of(job),
-                             .labels = std::make_shared<const JobLabels>(
-                                 JobLabels{job.dataset(), job.kind(), amp::IsSyncJob(job)}),
+                             .labels = std::make_shared<const JobLabels>(JobLabels{
+                                 job.dataset(), job.kind(), amp::IsSyncJob(job), job.node_id()}),
                              .job = call::Serialize(ChangeOf(job))};
 }
 

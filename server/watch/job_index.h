@@ -18,11 +18,12 @@
 
 namespace ampgw::watch {
 
-// What filters go by.
+// What filters go by, and the worker.
 struct JobLabels {
   std::string dataset;
   std::string kind;
   bool fills_tables = false;
+  std::string node_id = {};
 };
 
 // An empty field matches every job.

@@ -4,6 +4,8 @@
 #include <limits>
 #include <vector>
 
+#include "server/amp/jobs.h"
+
 namespace ampgw::watch {
 namespace {
 
@@ -17,7 +19,12 @@ constexpr int64_t kBeforeEveryEvent = std::numeric_limits<int64_t>::min();
 JobTracker::JobTracker(std::shared_ptr<Poller> poller)
     : poller_(std::move(poller)),
       created_(poller_->NextTick()),
-      on_poller_change_(poller_->OnChange([this] { on_change_.Notify(); })) {}
+      workers_(Poller::HoldWorkers(poller_)),
+      on_poller_change_(poller_->OnChange([this] { on_change_.Notify(); })),
+      on_workers_change_(workers_->OnChange([this] {
+        stuck_.reset();
+        on_change_.Notify();
+      })) {}
 
 void JobTracker::Take(const Listing& page) {
   // The first listing must be of every status, and from the top down.
@@ -299,7 +306,29 @@ Outage JobTracker::OutageFor(const JobFilter& filter) {
   return nullptr;
 }
 
+std::vector<DeadWorker> JobTracker::DeadWorkersFor(const JobFilter& filter) {
+  if (!stuck_.has_value()) {
+    stuck_.emplace();
+    for (const auto& [id, entry] : index_.rows()) {
+      if (!entry.visible || amp::IsSettled(entry.stamp.status)) continue;
+      if (DeadWorker dead = workers_->FindDead(entry.labels->node_id)) {
+        stuck_->emplace_back(std::move(dead), entry.labels);
+      }
+    }
+    std::sort(stuck_->begin(), stuck_->end(), [](const auto& left, const auto& right) {
+      return left.second->node_id < right.second->node_id;
+    });
+  }
+  std::vector<DeadWorker> workers;
+  for (const auto& [dead, labels] : *stuck_) {
+    if ((workers.empty() || workers.back() != dead) && filter.Matches(*labels))
+      workers.push_back(dead);
+  }
+  return workers;
+}
+
 void JobTracker::NotifySoon() {
+  stuck_.reset();
   if (std::exchange(notifying_, true)) return;
   notify_timer_ = poller_->scheduler().After(absl::ZeroDuration(), [this] {
     if (poller_->ended().ok()) ReadMoreErrors();

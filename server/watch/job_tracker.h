@@ -9,11 +9,14 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <utility>
+#include <vector>
 
 #include "server/watch/job_index.h"
 #include "server/watch/listing.h"
 #include "server/watch/poller.h"
 #include "server/watch/progress_feed.h"
+#include "server/watch/worker_feed.h"
 
 namespace ampgw::watch {
 
@@ -38,6 +41,8 @@ class JobTracker {
   bool idle() const { return unread_.empty(); }
   // The controller's, or else that of a job which the filter matches.
   Outage OutageFor(const JobFilter& filter);
+  // Those of the unsettled jobs that the filter matches, by node id.
+  std::vector<DeadWorker> DeadWorkersFor(const JobFilter& filter);
   // Runs when anything above, or the poller, has changed.
   [[nodiscard]] async::Subscription OnChange(std::function<void()> callback) {
     return on_change_.Add(std::move(callback));
@@ -117,11 +122,16 @@ class JobTracker {
   // Failed jobs from the first listing whose errors are wanted. They are read a few at a time.
   std::set<int64_t> lacking_errors_;
 
+  const std::shared_ptr<WorkerFeed> workers_;
+  // The unsettled jobs that have a dead worker, by node id. Unset when that may have changed.
+  std::optional<std::vector<std::pair<DeadWorker, std::shared_ptr<const JobLabels>>>> stuck_;
+
   async::Listeners on_change_;
   Summary notified_;
   bool notifying_ = false;
   async::Timer notify_timer_;
   async::Subscription on_poller_change_;
+  async::Subscription on_workers_change_;
 };
 
 }  // namespace ampgw::watch

@@ -22,9 +22,9 @@ WorkerFeed::WorkerFeed(std::shared_ptr<Feed> poller)
   PollSoon();
 }
 
-DeadWorker WorkerFeed::DeadWorkerOf(const v1::Job& job) const {
-  const auto found = heartbeats_.find(job.node_id());
-  return found == heartbeats_.end() || amp::IsSettled(job.status()) ? nullptr : found->second.dead;
+DeadWorker WorkerFeed::FindDead(const std::string& node_id) const {
+  const auto found = heartbeats_.find(node_id);
+  return found == heartbeats_.end() ? nullptr : found->second.dead;
 }
 
 Task<void> WorkerFeed::Read() {
@@ -73,7 +73,7 @@ DeadWorker JobWorker::Check(const v1::Job* job) {
     feed_ = Poller::HoldWorkers(poller_);
     on_change_ = feed_->OnChange(wake_);
   }
-  return feed_->DeadWorkerOf(*job);
+  return feed_->FindDead(job->node_id());
 }
 
 }  // namespace ampgw::watch

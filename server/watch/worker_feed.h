@@ -26,8 +26,7 @@ class WorkerFeed : public Feed {
   bool known() const { return last_answered() != 0; }
   // The last list. Empty before the first, and for a token that may not list workers.
   const std::vector<v1::Worker>& workers() const { return workers_; }
-  // The worker of `job`, if it is dead and the job is not settled.
-  DeadWorker DeadWorkerOf(const v1::Job& job) const;
+  DeadWorker FindDead(const std::string& node_id) const;
 
  private:
   struct Heartbeat {

@@ -168,25 +168,25 @@ TEST_F(Ampgw, ReportsAnOutageOnceAndItsEnd) {
 }
 
 TEST_F(Ampgw, ReportsADeadWorkerOnceAndItsReturn) {
-  const std::string job = "job { controller: 'eu' id: 4 node_id: 'w' status: JOB_STATUS_RUNNING } ";
   const char* dead = "dead_worker { node_id: 'w' }";
-  const std::string first = job + dead;
-  const std::vector<std::string> changes = {"changes { " + first + "}", "changes { " + job + "}"};
-  const std::string died =
-      "warning: job eu/4 cannot move: worker \"w\" has sent no heartbeat since "
-      "1970-01-01T00:00:00Z\n";
-  const std::string returned = "Worker \"w\" of job eu/4 is back.\n";
+  const std::string silent =
+      " has sent no heartbeat since 1970-01-01T00:00:00Z, so its jobs cannot move\n";
+  const std::string returned = "Worker \"w\" is back, or no watched job needs it.\n";
+  const std::string told = absl::StrCat("warning: worker \"w\"", silent, returned);
   for (const char* line : {"jobs watch eu/4", "jobs wait eu/4"}) {
-    Stream<v1::WatchJobResponse>({first.c_str(), dead, "", dead, kCompleted});
+    Stream<v1::WatchJobResponse>({dead, dead, "", kCompleted});
     Run(line);
-    EXPECT_EQ(err_, absl::StrCat(died, returned, died)) << line;
+    EXPECT_EQ(err_, told) << line;
   }
-  Stream<v1::WatchSyncResponse>({first.c_str(), ""});
+  Stream<v1::WatchSyncResponse>({dead, ""});
   Run("sync watch a/b");
-  EXPECT_EQ(err_, died + returned);
-  Stream<v1::WatchJobsResponse>({changes[0].c_str(), "", changes[1].c_str()});
+  EXPECT_EQ(err_, told);
+  const char* stuck =
+      "controllers { controller: 'eu' caught_up: true dead_workers { node_id: 'w' } }";
+  Stream<v1::WatchJobsResponse>({stuck, "controllers { controller: 'eu' }", stuck,
+                                 "controllers { controller: 'eu' caught_up: true }"});
   Run("jobs watch-all");
-  EXPECT_EQ(err_, died + returned);
+  EXPECT_EQ(err_, absl::StrCat("warning: worker \"w\" of eu", silent, returned));
 }
 
 TEST_F(Ampgw, ReconnectsOnlyToAGatewayThatHasAnswered) {

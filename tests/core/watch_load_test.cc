@@ -25,7 +25,7 @@ class StreamLoadTest : public StreamTest {
     const auto seconds = static_cast<int>(absl::ToInt64Seconds(clock.Now() - deleted_at)) + 1;
     RecordProperty("seconds_to_find", seconds);
     RecordProperty("requests_to_find", eu.Requests());
-    EXPECT_LE(eu.Requests(), 3 * seconds);
+    EXPECT_LE(eu.Requests() - eu.Requests("GET /workers"), 3 * seconds);
     return seconds;
   }
   std::vector<JobWatch> WatchEach(int64_t first, int count, int step, const std::string& rest) {
@@ -130,7 +130,8 @@ TEST_P(LargeTableTest, WatchJobsOverAThousandIdleJobsAndTwentyThousandOldOnes) {
   AddJobs(eu, 1000, "RUNNING");
   const int64_t old = AddJobs(eu, 20'000, "COMPLETED");
   const JobsWatch watch = Start<v1::WatchJobsResponse>("");
-  EXPECT_EQ(RequestsIn(0.5, "snapshot"), 22);
+  // And one list of workers.
+  EXPECT_EQ(RequestsIn(0.5, "snapshot"), 22 + 1);
   EXPECT_LE(SecondsToFindDeleted(watch, old), 22);
 }
 

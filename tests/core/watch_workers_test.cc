@@ -35,6 +35,38 @@ TEST_P(DeadWorkerTest, StreamsSayThatTheWorkerIsDeadAndThatItIsBack) {
   EXPECT_FALSE(by_dataset.last().has_dead_worker());
 }
 
+TEST_P(DeadWorkerTest, WatchJobsListsTheDeadWorkersOfTheJobsThatItWatches) {
+  const int64_t job = RunningJob();
+  const auto watch = [this](const std::string& request) {
+    return Start<v1::WatchJobsResponse>(request);
+  };
+  const auto dead = [](const JobsWatch& one) {
+    return one.last().controllers(0).dead_workers_size();
+  };
+  const std::string request = "namespace: 'acme' kind: 'materialize-raw' ";
+  const JobsWatch ours = watch(request);
+  const JobsWatch others = watch("namespace: 'other'");
+  Pass(1);
+  const std::string token = ours.last().resume_token();
+  Kill();
+  Pass(6);
+  ASSERT_EQ(dead(ours), 1);
+  EXPECT_EQ(ours.last().controllers(0).dead_workers(0).node_id(), worker_);
+  EXPECT_EQ(dead(others), 0);
+  const JobsWatch resumed = watch(request + From(token));
+  Pass(1);
+  EXPECT_EQ(dead(resumed), 1);
+  Revive();
+  Pass(3.2);
+  EXPECT_EQ(dead(ours), 0);
+  Kill();
+  Pass(7);
+  EXPECT_EQ(dead(ours), 1);
+  eu.Transition(job, "STOPPED");
+  Pass(1.2);
+  EXPECT_EQ(dead(ours), 0);
+}
+
 TEST_P(DeadWorkerTest, TheFirstResponseSaysSo) {
   const int64_t job = RunningJob();
   Kill();

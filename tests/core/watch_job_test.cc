@@ -43,8 +43,8 @@ TEST_P(WatchJobTest, AStalledReaderGetsEveryEventAndDelaysNobody) {
 
 TEST_P(WatchJobTest, ALongHistoryComesInBoundedBatches) {
   const int64_t job = RunningJob();
-  const std::string error = R"("error": {"message": ")" + std::string(100'000, 'x') + "\"}";
-  for (int attempt = 0; attempt < 12; ++attempt) eu.Transition(job, "ERROR", error);
+  const std::string error = R"("error": {"message": ")" + std::string(10'000, 'x') + "\"}";
+  for (int attempt = 0; attempt < 120; ++attempt) eu.Transition(job, "ERROR", error);
   eu.Transition(job, "STOPPED");
   const JobWatch watch = Watch(job);
   ASSERT_THAT(EndOf(watch), IsOk());

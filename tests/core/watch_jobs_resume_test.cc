@@ -411,6 +411,16 @@ TEST(JobsToken, HasABoundForEachController) {
   EXPECT_EQ(watch::OpenJobsToken(token)->begin()->second.replayed->newest, checkpoint->newest);
 }
 
+TEST(JobsToken, TheFormatNeverChanges) {
+  const watch::Checkpoint first{1000, {{3000, 7}}, 2000, 99, {100, 1}, {900, 8}, {3000, 7}};
+  const watch::JobsPlace place{std::make_shared<const watch::Checkpoint>(first),
+                               std::make_shared<const watch::Checkpoint>(watch::Checkpoint{4000}),
+                               5, 6};
+  const std::string token = "MjpqMTI6ZXUxNjroB9APY2QBhAcIuBcHuBcHMTA6oB8AAAAAAAAAADI6BQaBySmz";
+  EXPECT_EQ(watch::SealJobsToken({{"eu", place}}), token);
+  EXPECT_THAT(watch::OpenJobsToken(token), IsOk());
+}
+
 // Tokens that are out there hold these sums.
 TEST(JobsToken, TheDigestNeverChanges) {
   EXPECT_EQ(watch::DigestOf({1000, 7}), 0x8a3fdea232eb25e8U);

@@ -133,10 +133,22 @@ Task<int64_t> Deploy(Upstream upstream, DatasetRef pinned, std::string body) {
       [](json::Value reply, const std::string&) { return reply["job_id"].Int64(); });
 }
 
-std::string OptionsDifference(const SyncOptions& options, const v1::Job& job) {
+SyncOptions OptionsOf(const v1::Job& job) {
+  SyncOptions options = EndOf(job);
+  options.retry = RetryOf(job);
   const absl::StatusOr<json::Document> document = json::Document::Parse(job.descriptor_json());
-  if (!document.ok()) return "its options are not known";
+  if (!document.ok()) return options;
   const json::Value descriptor = document->root();
+  const json::Value writers =
+      descriptor["max_writers"].present() ? descriptor["max_writers"] : descriptor["concurrency"];
+  if (writers.present()) options.concurrency = static_cast<uint32_t>(writers.Uint64());
+  options.verify = VerifyOf(descriptor);
+  return options;
+}
+
+std::string OptionsDifference(const SyncOptions& options, const v1::Job& job) {
+  if (!json::Document::Parse(job.descriptor_json()).ok()) return "its options are not known";
+  const SyncOptions has = OptionsOf(job);
   std::vector<std::string> differences;
   const auto compare = [&differences](absl::string_view option, const absl::AlphaNum& running,
                                       const absl::AlphaNum& asked) {
@@ -146,12 +158,10 @@ std::string OptionsDifference(const SyncOptions& options, const v1::Job& job) {
                                        asked.size() == 0 ? "unset" : asked.Piece()));
   };
 
-  compare("the end", EndText(EndOf(job)), EndText(options));
-  const json::Value writers =
-      descriptor["max_writers"].present() ? descriptor["max_writers"] : descriptor["concurrency"];
-  compare("concurrency", writers.present() ? writers.Json() : "1", options.concurrency);
-  compare("verify", VerifyOf(descriptor), options.verify);
-  compare("retry_strategy", RetryJson(DecodeRetry(descriptor["retry_strategy"])),
+  compare("the end", EndText(has), EndText(options));
+  compare("concurrency", has.concurrency, options.concurrency);
+  compare("verify", has.verify, options.verify);
+  compare("retry_strategy", RetryJson(has.retry.value_or(v1::RetryStrategy())),
           RetryJson(options.retry.value_or(v1::RetryStrategy())));
   if (!SelectorFits(options.worker_id, job.node_id())) {
     compare("the worker", job.node_id(), options.worker_id);

@@ -43,6 +43,8 @@ Task<std::string> DeployBody(Upstream upstream, v1::Dataset dataset, SyncOptions
 // Gives the id of the job that Amp names.
 Task<int64_t> Deploy(Upstream upstream, DatasetRef pinned, std::string body);
 
+// The options that `job` runs with, but for `worker_id`, which Amp does not keep.
+SyncOptions OptionsOf(const v1::Job& job);
 // How `job` differs from what `options` ask, after defaults, for people. Empty when it does not.
 std::string OptionsDifference(const SyncOptions& options, const v1::Job& job);
 

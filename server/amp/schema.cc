@@ -67,19 +67,23 @@ Task<Frozen<v1::DescribeDatasetResponse>> FetchDescription(Upstream upstream, Da
                                              manifest->dependencies.end());
   const std::string text(manifest->json());
   co_await Try(
-      DecodeBody(upstream, "GET /manifests/" + pinned.revision, text, [&](json::Value root) {
-        for (const auto& [name, source] : root["tables"].MembersIfAny()) {
-          v1::TableSchema& table = *description.add_tables() =
-              DecodeTableSchema(name, source["schema"]);
-          table.set_sql(source["input"]["sql"].StringOrEmpty());
-          table.set_network(source["network"].StringOrEmpty());
-        }
-      }));
-  SortBy(*description.mutable_tables(), &v1::TableSchema::name);
+      DecodeBody(upstream, "GET /manifests/" + pinned.revision, text,
+                 [&](json::Value root) { *description.mutable_tables() = DescribeTables(root); }));
   co_return Frozen(std::move(description));
 }
 
 }  // namespace
+
+google::protobuf::RepeatedPtrField<v1::TableSchema> DescribeTables(json::Value manifest) {
+  google::protobuf::RepeatedPtrField<v1::TableSchema> tables;
+  for (const auto& [name, source] : manifest["tables"].MembersIfAny()) {
+    v1::TableSchema& table = *tables.Add() = DecodeTableSchema(name, source["schema"]);
+    table.set_sql(source["input"]["sql"].StringOrEmpty());
+    table.set_network(source["network"].StringOrEmpty());
+  }
+  SortBy(tables, &v1::TableSchema::name);
+  return tables;
+}
 
 Task<v1::AnalyzeSchemaResponse> AnalyzeSchema(Upstream upstream, Queries queries) {
   json::Object body;

@@ -22,6 +22,9 @@ struct Queries {
 // Each table's schema, by name. It has no effect on Amp.
 Task<v1::AnalyzeSchemaResponse> AnalyzeSchema(Upstream upstream, Queries queries);
 
+// The tables that a manifest declares, by name.
+google::protobuf::RepeatedPtrField<v1::TableSchema> DescribeTables(json::Value manifest);
+
 // From the manifest of a dataset that has just been resolved. Cached until evicted.
 Task<Shared<Frozen<v1::DescribeDatasetResponse>>> DescribeDataset(Upstream upstream,
                                                                   DatasetRef pinned);

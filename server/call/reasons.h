@@ -37,6 +37,12 @@ inline constexpr char kManifestInUse[] = "MANIFEST_IN_USE";
 inline constexpr char kNoLiveWorker[] = "NO_LIVE_WORKER";
 inline constexpr char kConfigMapChanged[] = "CONFIG_MAP_CHANGED";
 
+// Projects.
+inline constexpr char kProjectInvalid[] = "PROJECT_INVALID";
+inline constexpr char kPlanChanged[] = "PLAN_CHANGED";
+inline constexpr char kRolloutFailed[] = "ROLLOUT_FAILED";
+inline constexpr char kHasReaders[] = "HAS_READERS";
+
 // Streams.
 inline constexpr char kResumeTokenMismatch[] = "RESUME_TOKEN_MISMATCH";
 inline constexpr char kResumeTokenAhead[] = "RESUME_TOKEN_AHEAD";
@@ -64,5 +70,6 @@ inline constexpr char kAuditLogBlocked[] = "AUDIT_LOG_BLOCKED";
 inline constexpr char kDatasetNotFound[] = "DATASET_NOT_FOUND";
 inline constexpr char kManifestNotFound[] = "MANIFEST_NOT_FOUND";
 inline constexpr char kActiveJobConflict[] = "ACTIVE_JOB_CONFLICT";
+inline constexpr char kCannotDeleteLatestVersion[] = "CANNOT_DELETE_LATEST_VERSION";
 
 }  // namespace ampgw::reason

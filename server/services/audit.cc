@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/types/span.h"
@@ -24,7 +25,7 @@ bool IsOneOf(const FieldDescriptor& field, absl::Span<const absl::string_view> n
 
 bool NamesTarget(const FieldDescriptor& field) {
   return IsOneOf(field, {"controller", "dataset", "new_version", "job", "statuses", "id", "hash",
-                         "namespace", "name", "table_name", "node_id"});
+                         "namespace", "name", "table_name", "node_id", "project"});
 }
 
 // Flags and numbers, and the texts that are known to hold no secret.
@@ -32,8 +33,23 @@ bool IsOption(const FieldDescriptor& field) {
   const bool holds_text = field.cpp_type() == FieldDescriptor::CPPTYPE_STRING ||
                           field.cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE;
   return !NamesTarget(field) &&
-         (!holds_text || IsOneOf(field, {"dependencies", "if_match", "kind", "manifest_hash",
-                                         "path", "retry_strategy", "verify", "worker_id"}));
+         (!holds_text ||
+          IsOneOf(field, {"dependencies", "fingerprint", "if_match", "kind", "manifest_hash",
+                          "path", "retry_strategy", "verify", "worker_id"}));
+}
+
+void KeepOnly(bool (*wanted)(const FieldDescriptor&), google::protobuf::Message& message) {
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+  std::vector<const FieldDescriptor*> fields;
+  reflection.ListFields(message, &fields);
+  for (const FieldDescriptor* field : fields) {
+    if (!wanted(*field)) {
+      reflection.ClearField(&message, field);
+    } else if (field->name() == "project") {
+      // Only its namespace: each of its writes has a line of its own.
+      KeepOnly(wanted, *reflection.MutableMessage(&message, field));
+    }
+  }
 }
 
 // Such as `dataset: "acme/eth@1.0.0"`.
@@ -43,11 +59,7 @@ std::string FieldsOf(const google::protobuf::Message& request,
   const std::unique_ptr<google::protobuf::Message> kept(request.New());
   kept->CopyFrom(request);
   kept->DiscardUnknownFields();
-  const google::protobuf::Descriptor& type = *request.GetDescriptor();
-  for (int index = 0; index < type.field_count(); ++index) {
-    if (!wanted(*type.field(index)))
-      kept->GetReflection()->ClearField(kept.get(), type.field(index));
-  }
+  KeepOnly(wanted, *kept);
   google::protobuf::TextFormat::Printer printer;
   printer.SetSingleLineMode(true);
   printer.SetTruncateStringFieldLongerThan(kMaxNameBytes);

@@ -32,6 +32,7 @@ std::vector<Method> FleetMethods();
 std::vector<Method> JobMethods();
 std::vector<Method> ManifestMethods();
 std::vector<Method> ProgressMethods();
+std::vector<Method> ProjectMethods();
 std::vector<Method> ProviderMethods();
 std::vector<Method> RegisterMethods();
 std::vector<Method> TableMethods();

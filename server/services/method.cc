@@ -14,8 +14,8 @@ const std::vector<Method>& AllMethods() {
   static const std::vector<Method> all = [] {
     std::vector<Method> methods;
     for (const auto group : {ConfigMapMethods, DatasetMethods, DeployMethods, FleetMethods,
-                             JobMethods, ManifestMethods, ProgressMethods, ProviderMethods,
-                             RegisterMethods, TableMethods, WatchMethods}) {
+                             JobMethods, ManifestMethods, ProgressMethods, ProjectMethods,
+                             ProviderMethods, RegisterMethods, TableMethods, WatchMethods}) {
       for (Method& method : group()) methods.push_back(std::move(method));
     }
     return methods;

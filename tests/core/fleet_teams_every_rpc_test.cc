@@ -79,6 +79,9 @@ const std::multimap<std::string, TeamCase>& TeamCases() {
     add(kDenied, R"(hash: "$HASH")", {"GetManifest", "ListManifestDatasets", "DeleteManifest"});
     add(kDenied, manifest, {"RegisterManifest"});
     add(kDenied, R"(namespace: "rival")", {"ListDatasets", "ListSyncStates", "ListConfigMaps"});
+    add(kDenied, R"(namespace: "rival")", {"ExportProject"});
+    add(kDenied, R"(project { namespace: "rival" })", {"PlanProject", "ApplyProject"});
+    add(kDenied, dataset + "delete_data: true", {"RetireDataset"});
     add(kDenied, config_map, {"GetConfigMap", "DeleteConfigMap"});
     add(kDenied, config_map + R"(kind: "k" data_json: "{}")", {"PutConfigMap", "UpdateConfigMap"});
     add(kDenied, "", {"PruneManifests", "ListProviders", "ListWorkers"});

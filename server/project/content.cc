@@ -1,0 +1,174 @@
+#include "server/project/content.h"
+
+#include <algorithm>
+#include <initializer_list>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "server/amp/datasets.h"
+#include "server/call/token.h"
+#include "server/json/writer.h"
+
+namespace ampgw::project {
+namespace {
+
+using TextByKey = std::map<std::string, std::string>;
+
+std::string WithLf(absl::string_view text) { return absl::StrReplaceAll(text, {{"\r\n", "\n"}}); }
+
+bool IsDefaultJson(absl::string_view text) {
+  return text.empty() || text == "null" || text == "false" || text == "0" || text == "[]" ||
+         text == "{}";
+}
+
+// With sorted keys, and without those that have a default value.
+std::string CanonicalJson(json::Value value) {
+  if (value.is_array()) {
+    const auto append = [](std::string* text, json::Value item) { *text += CanonicalJson(item); };
+    return absl::StrCat("[", absl::StrJoin(value.Items(), ",", append), "]");
+  }
+  if (!value.is_object()) return value.Json(WithLf);
+  TextByKey members;
+  for (const auto& [key, member] : value.Members()) {
+    std::string text = CanonicalJson(member);
+    if (!IsDefaultJson(text)) members.emplace(json::Quote(key), std::move(text));
+  }
+  return absl::StrCat("{", absl::StrJoin(members, ",", absl::PairFormatter(":")), "}");
+}
+
+// Amp keeps only these three keys of a column.
+std::string CanonicalSchema(json::Value schema) {
+  std::string text;
+  for (const json::Value field : schema["arrow"]["fields"].ItemsIfAny()) {
+    absl::StrAppend(&text, field["name"].Json(), CanonicalJson(field["type"]),
+                    field["nullable"].Json(), "\n");
+  }
+  return absl::BytesToHexString(call::Sha256(text));
+}
+
+void AddSettings(json::Value object, absl::string_view prefix,
+                 std::initializer_list<absl::string_view> read_elsewhere,
+                 std::initializer_list<absl::string_view> known, Content& content) {
+  for (const json::Member& member : object.Members()) {
+    if (std::count(read_elsewhere.begin(), read_elsewhere.end(), member.key) > 0) continue;
+    std::string text = CanonicalJson(member.value);
+    const std::string path = absl::StrCat(prefix, member.key);
+    if (std::count(known.begin(), known.end(), member.key) == 0) {
+      content.unknown_settings[path] = std::move(text);
+    } else if (!IsDefaultJson(text)) {
+      content.settings[path] = std::move(text);
+    }
+  }
+}
+
+std::string CanonicalFunctions(const Content& content) {
+  const absl::StatusOr<json::Document> functions = json::Document::Parse(content.functions_json);
+  return functions.ok() ? CanonicalJson(functions->root()) : content.functions_json;
+}
+
+bool HasOtherValue(const TextByKey& map, const std::string& key, const std::string& value) {
+  const auto found = map.find(key);
+  return found != map.end() && found->second != value;
+}
+
+}  // namespace
+
+bool Content::derived() const { return kind == amp::kDerivedKind; }
+
+Content ReadContent(json::Value manifest) {
+  Content content{manifest["kind"].String()};
+  if (!content.derived()) {
+    content.network = manifest["network"].StringOrEmpty();
+    if (manifest["start_block"].present()) content.start_block = manifest["start_block"].Uint64();
+  }
+  for (const auto& [alias, reference] : manifest["dependencies"].MembersIfAny()) {
+    content.dependencies.emplace(alias, reference.String());
+  }
+  content.functions_json = NormalizeFunctions(manifest["functions"]);
+  AddSettings(manifest, "", {"kind", "network", "dependencies", "functions", "tables"},
+              {"start_block", "finalized_blocks_only", "state_snapshots"}, content);
+  for (const auto& [name, table] : manifest["tables"].MembersIfAny()) {
+    content.sql_by_table.emplace(
+        name, content.derived() ? NormalizeSql(table["input"]["sql"].String()) : "");
+    content.schema_by_table.emplace(name, CanonicalSchema(table["schema"]));
+    // A raw table's network is its manifest's, and Amp drops a derived table's.
+    AddSettings(table, absl::StrCat("tables.", name, "."), {"input", "schema", "network"},
+                {"path", "format", "has_header", "sorted_by", "bloom_filter_columns",
+                 "segment_selection_policy"},
+                content);
+  }
+  return content;
+}
+
+std::string NormalizeSql(absl::string_view sql) {
+  // Unicode's White_Space, which is what Rust trims.
+  static constexpr absl::string_view kSpaces[] = {
+      " ",      "\t",     "\n",     "\v",     "\f",     "\r",     "\u0085", "\u00a0", "\u1680",
+      "\u2000", "\u2001", "\u2002", "\u2003", "\u2004", "\u2005", "\u2006", "\u2007", "\u2008",
+      "\u2009", "\u200a", "\u2028", "\u2029", "\u202f", "\u205f", "\u3000"};
+  absl::ConsumePrefix(&sql, "\ufeff");
+  const auto trim = [&sql](absl::string_view space) {
+    return absl::ConsumePrefix(&sql, space) || absl::ConsumeSuffix(&sql, space);
+  };
+  while (std::any_of(std::begin(kSpaces), std::end(kSpaces), trim)) {
+  }
+  return WithLf(sql);
+}
+
+std::string NormalizeFunctions(json::Value functions) {
+  return functions.MembersIfAny().empty() ? "{}" : functions.Json(WithLf);
+}
+
+std::vector<std::string> Differences(const Content& stored, const Content& wanted) {
+  std::vector<std::string> found;
+  if (stored.kind != wanted.kind) found.emplace_back("its kind changes");
+  if (stored.network != wanted.network) found.emplace_back("its network changes");
+  for (const auto& [table, sql] : stored.sql_by_table) {
+    if (!wanted.sql_by_table.contains(table)) {
+      found.push_back(absl::StrCat("table ", table, " is removed"));
+    }
+  }
+  for (const auto& [table, sql] : wanted.sql_by_table) {
+    const auto schema = wanted.schema_by_table.find(table);
+    if (!stored.sql_by_table.contains(table)) {
+      found.push_back(absl::StrCat("table ", table, " is new"));
+    } else if (HasOtherValue(stored.sql_by_table, table, sql)) {
+      found.push_back(absl::StrCat("the SQL of table ", table, " changes"));
+    } else if (schema != wanted.schema_by_table.end() &&
+               HasOtherValue(stored.schema_by_table, table, schema->second)) {
+      found.push_back(absl::StrCat("the schema of table ", table, " changes"));
+    }
+  }
+  if (stored.functions_json != wanted.functions_json &&
+      CanonicalFunctions(stored) != CanonicalFunctions(wanted)) {
+    found.emplace_back("its functions change");
+  }
+  for (const auto& [path, value] : stored.settings) {
+    if (!wanted.settings.contains(path)) found.push_back(absl::StrCat(path, " changes"));
+  }
+  for (const auto& [path, value] : wanted.settings) {
+    if (!stored.settings.contains(path) || HasOtherValue(stored.settings, path, value)) {
+      found.push_back(absl::StrCat(path, " changes"));
+    }
+  }
+  for (const auto& [path, value] : wanted.unknown_settings) {
+    if (HasOtherValue(stored.unknown_settings, path, value)) {
+      found.push_back(absl::StrCat(path, " changes"));
+    }
+  }
+  return found;
+}
+
+std::string Digest(const Content& content) {
+  return call::Sha256(absl::StrCat(json::Quote(content.kind), json::Quote(content.network),
+                                   json::StringMap(content.sql_by_table),
+                                   json::StringMap(content.schema_by_table),
+                                   CanonicalFunctions(content), json::StringMap(content.settings),
+                                   json::StringMap(content.unknown_settings)));
+}
+
+}  // namespace ampgw::project

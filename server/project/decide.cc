@@ -1,0 +1,353 @@
+#include "server/project/decide.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "server/amp/datasets.h"
+#include "server/amp/jobs.h"
+#include "server/amp/version.h"
+#include "server/call/proto_time.h"
+#include "server/call/reasons.h"
+
+namespace ampgw::project {
+namespace {
+
+constexpr size_t kMaxExplanations = 10;
+
+// Plans one dataset, after its dependencies.
+class DatasetDecision {
+ public:
+  DatasetDecision(const WantedDataset& wanted, const Observed& observed, Pins pins,
+                  Findings& findings, v1::DatasetPlan& plan)
+      : wanted_(wanted),
+        observed_(observed),
+        versions_(observed.VersionsOf(wanted.name)),
+        pins_(std::move(pins)),
+        findings_(findings),
+        plan_(plan) {}
+
+  void Run(const call::Caller& caller, bool replace) {
+    plan_.set_manifest_hash(Match());
+    const std::vector<std::string> tags = TagsToSet(replace);
+    // A job alone does not show that the manifest still belongs to the dataset.
+    if (hash().empty() || !observed_.IsTagged(pinned())) {
+      AddStep(v1::PROJECT_ACTION_REGISTER, "register the manifest");
+    }
+    if (wanted_.sync) {
+      AddJobSteps(caller, !tags.empty());
+    } else if (!observed_.JobsOf(plan_.previous_hash()).empty() &&
+               observed_.JobsOf(hash()).empty() && wanted_.content.kind != amp::kStaticKind) {
+      findings_.Warn(wanted_.deploy_place(), reason::kNotDeployed,
+                     absl::StrCat("it replaces ", PreviousName(),
+                                  ", which is deployed, but no job will fill its own tables"));
+    }
+    for (const std::string& version : tags) AddPublish(version);
+    Explain();
+  }
+
+ private:
+  const std::string& hash() const { return plan_.manifest_hash(); }
+  amp::DatasetRef pinned() const { return wanted_.ref.At(hash()); }
+  bool IsTarget(const std::string& other) const { return !other.empty() && other == hash(); }
+
+  // A dependency that is declared by version is the same if that version holds the same hash.
+  bool ReadsPin(const Content& stored, const std::string& alias) const {
+    const auto declared = stored.dependencies.find(alias);
+    if (declared == stored.dependencies.end()) return false;
+    const auto ref = amp::ParseDataset(declared->second, amp::RevisionRule::kRequired);
+    const amp::DatasetRef& pin = pins_.at(alias);
+    return ref.ok() && ref->Dataset() == pin.Dataset() && !pin.revision.empty() &&
+           observed_.HashOf(*ref) == pin.revision;
+  }
+
+  bool HasWantedContent(const std::string& candidate) const {
+    const auto stored = observed_.contents.find(candidate);
+    return stored != observed_.contents.end() &&
+           stored->second.dependencies.size() == pins_.size() &&
+           std::all_of(pins_.begin(), pins_.end(),
+                       [&](const auto& pin) { return ReadsPin(stored->second, pin.first); }) &&
+           Differences(stored->second, wanted_.content).empty();
+  }
+
+  // Its tables may then have been computed from what that version held before.
+  bool PinsMovedVersion(const std::string& candidate) const {
+    const auto& dependencies = observed_.contents.at(candidate).dependencies;
+    return std::any_of(dependencies.begin(), dependencies.end(), [this](const auto& dependency) {
+      const auto ref = amp::ParseDataset(dependency.second, amp::RevisionRule::kRequired);
+      const v1::DatasetVersion* version = ref.ok() ? observed_.FindVersion(*ref) : nullptr;
+      return version != nullptr &&
+             call::FromProto(version->updated_at()) != call::FromProto(version->created_at());
+    });
+  }
+
+  // The stored manifest to use, or empty if a new one is needed.
+  std::string Match() const {
+    std::vector<std::string> matches = observed_.HashesOf(wanted_.name);
+    matches.insert(matches.begin(), observed_.HashOf(wanted_.ref));
+    std::erase_if(matches, [this](const std::string& one) { return !HasWantedContent(one); });
+    if (matches.empty()) return "";
+    if (!PinsMovedVersion(matches.front())) return matches.front();
+    // An apply that replaces versions was cut between a dependency's tag and this dataset's.
+    for (const std::string& match : matches) {
+      const bool deployed = observed_.OwnSyncJob(wanted_.ref.At(match)) != nullptr;
+      if (deployed && !PinsMovedVersion(match)) return match;
+    }
+    return matches.front();
+  }
+
+  // Also notes which published version gives way.
+  std::vector<std::string> TagsToSet(bool replace) {
+    const std::string& version = wanted_.ref.revision;
+    if (version.empty()) return {};
+    std::vector<std::string> tags;
+    if (const std::string held = observed_.HashOf(wanted_.ref); !IsTarget(held)) {
+      tags.push_back(version);
+      if (!held.empty()) SetPrevious(version, held);
+    }
+    if (versions_.versions().empty() || IsTarget(versions_.latest_hash())) return tags;
+
+    // Amp moves `latest` only with the highest version.
+    const std::string& highest = versions_.versions(0).version();
+    const bool below = amp::VersionSortKey(version) < amp::VersionSortKey(highest);
+    if (below && !replace) return tags;
+    if (below || tags.empty()) tags.push_back(below ? highest : version);
+    if (!versions_.latest_hash().empty()) SetPrevious(versions_.latest(), versions_.latest_hash());
+    return tags;
+  }
+
+  void SetPrevious(const std::string& version, const std::string& previous_hash) {
+    plan_.set_previous_version(version);
+    plan_.set_previous_hash(previous_hash);
+  }
+
+  v1::ProjectStep& AddStep(v1::ProjectAction action, std::string description) {
+    v1::ProjectStep& step = *plan_.add_steps();
+    step.set_dataset(wanted_.name);
+    step.set_action(action);
+    step.set_state(v1::PROJECT_STEP_STATE_PENDING);
+    step.set_description(std::move(description));
+    step.set_manifest_hash(hash());
+    return step;
+  }
+
+  // The job under another name that a deploy would take the tables from, or that has filled them.
+  const v1::Job* OtherWriter(const call::Caller& caller) const {
+    for (const v1::Job& job : observed_.JobsOf(hash())) {
+      if (!amp::IsSyncJob(job) || job.dataset() == wanted_.name) continue;
+      const bool enough =
+          DecideJob(*wanted_.sync, &job, true).action == v1::PROJECT_ACTION_UNSPECIFIED;
+      if (!amp::IsSettled(job.status()) || (enough && caller.MayRead(job.dataset()))) return &job;
+    }
+    return nullptr;
+  }
+
+  void ReportSharing(const v1::Job& other, const call::Caller& caller) {
+    if (!caller.MayRead(other.dataset())) {
+      findings_.Error(wanted_.place(), reason::kManifestInUse,
+                      "a job of another namespace syncs the same manifest, and Amp would take the "
+                      "tables from it: change the content, or do not deploy it");
+      return;
+    }
+    findings_.Warn(wanted_.place(), finding::kSharedTables,
+                   absl::StrCat("it has the same manifest as ", other.dataset(), ", so job ",
+                                other.id(), " of that dataset fills the tables of both"));
+  }
+
+  void AddJobSteps(const call::Caller& caller, bool publishes) {
+    const v1::Job* job = observed_.OwnSyncJob(pinned());
+    JobDecision decision = DecideJob(*wanted_.sync, job, !publishes);
+    if (decision.action == v1::PROJECT_ACTION_DEPLOY) {
+      if (const v1::Job* other = OtherWriter(caller)) {
+        ReportSharing(*other, caller);
+        decision = {};
+        job = caller.MayRead(other->dataset()) ? other : nullptr;
+      }
+    }
+    const int first = plan_.steps_size();
+    if (decision.action != v1::PROJECT_ACTION_UNSPECIFIED) {
+      AddStep(decision.action,
+              absl::StrCat(decision.action == v1::PROJECT_ACTION_RESTART ? "restart" : "deploy",
+                           decision.why.empty() ? "" : ": ", decision.why));
+      plan_.set_syncs_again(job == nullptr && !plan_.previous_hash().empty());
+    } else if (job != nullptr && job->status() == v1::JOB_STATUS_ERROR) {
+      findings_.Warn(wanted_.place(), finding::kJobFailing,
+                     absl::StrCat("job ", job->id(), " is in ERROR, and Amp is retrying it"));
+    }
+    if (publishes || StartsJob(plan_)) AddStep(v1::PROJECT_ACTION_WAIT, "wait " + Goal());
+    for (int index = first; job != nullptr && index < plan_.steps_size(); ++index) {
+      *plan_.mutable_steps(index)->mutable_job() = amp::RefOf(*job);
+    }
+  }
+
+  std::string Goal() const {
+    const v1::ProjectReady& ready = wanted_.spec.ready();
+    if (ready.has_block()) return absl::StrCat("for block ", ready.block());
+    if (ready.has_lag()) {
+      return absl::StrCat("for a lag of ", absl::FormatDuration(call::FromProto(ready.lag())));
+    }
+    if (wanted_.sync->end_block) return absl::StrCat("for block ", *wanted_.sync->end_block);
+    if (wanted_.sync->behind_head) return "until the job completes";
+    if (plan_.previous_hash().empty()) return "until it has data";
+    return absl::StrCat("until it has caught up with ", PreviousName());
+  }
+
+  std::string PreviousName() const {
+    return plan_.previous_version().empty() ? "latest" : plan_.previous_version();
+  }
+
+  void AddPublish(const std::string& version) {
+    std::string held = observed_.HashOf(wanted_.ref.At(version));
+    if (IsTarget(held)) held.clear();
+    v1::ProjectStep& step =
+        AddStep(v1::PROJECT_ACTION_PUBLISH,
+                absl::StrCat("publish ", version, held.empty() ? "" : " in place of manifest ",
+                             ShortHash(held)));
+    step.set_version(version);
+    step.set_replaced_hash(std::move(held));
+  }
+
+  std::vector<std::string> ChangesFrom(const Content& previous) {
+    std::vector<std::string> changes;
+    for (const auto& [alias, pin] : pins_) {
+      if (ReadsPin(previous, alias)) continue;
+      const bool added = !previous.dependencies.contains(alias);
+      if (!added) plan_.add_changed_dependencies(pin.Dataset());
+      changes.push_back(
+          absl::StrCat("its dependency ", pin.Dataset(), added ? " is new" : " changes"));
+    }
+    for (const auto& [alias, reference] : previous.dependencies) {
+      if (!pins_.contains(alias)) changes.push_back(absl::StrCat("alias ", alias, " is removed"));
+    }
+    for (std::string& one : Differences(previous, wanted_.content))
+      changes.push_back(std::move(one));
+    if (const size_t count = changes.size(); count > kMaxExplanations) {
+      changes.resize(kMaxExplanations);
+      changes.push_back(absl::StrCat("and ", count - kMaxExplanations, " more changes"));
+    }
+    return changes;
+  }
+
+  void Explain() {
+    const auto previous = observed_.contents.find(plan_.previous_hash());
+    if (previous != observed_.contents.end()) {
+      for (std::string& one : ChangesFrom(previous->second)) plan_.add_explanations(std::move(one));
+    } else if (versions_.versions().empty()) {
+      plan_.add_explanations("it has no version yet");
+    }
+    if (plan_.syncs_again()) {
+      plan_.add_explanations(
+          "all of its tables sync again, since tables belong to the manifest's hash");
+    } else if (plan_.steps().empty()) {
+      plan_.add_explanations(wanted_.sync ? "its content and its job are as the project says"
+                                          : "its content is as the project says");
+    } else if (!hash().empty() && HasStep(plan_, v1::PROJECT_ACTION_PUBLISH)) {
+      plan_.add_explanations(
+          absl::StrCat("manifest ", ShortHash(hash()), " has this content, and keeps its data"));
+    }
+    const auto stored = observed_.contents.find(hash());
+    if (stored == observed_.contents.end()) return;
+    for (const auto& [path, value] : wanted_.content.unknown_settings) {
+      if (stored->second.unknown_settings.contains(path)) continue;
+      findings_.Warn(wanted_.At(wanted_.spec.json_location()), finding::kUnknownKey,
+                     absl::StrCat("the manifest that Amp holds has no key ", path,
+                                  ", which does not count as a change"));
+    }
+  }
+
+  const WantedDataset& wanted_;
+  const Observed& observed_;
+  const v1::ListDatasetVersionsResponse& versions_;
+  const Pins pins_;
+  Findings& findings_;
+  v1::DatasetPlan& plan_;
+};
+
+}  // namespace
+
+v1::ProjectPlan Decide(const Wanted& wanted, const Observed& observed, const call::Caller& caller,
+                       bool replace, Findings& findings) {
+  v1::ProjectPlan plan;
+  for (const WantedDataset& dataset : wanted) {
+    v1::DatasetPlan& entry = *plan.add_datasets();
+    entry.set_dataset(dataset.name);
+    entry.set_version(dataset.ref.revision);
+    entry.set_group(dataset.group);
+    bool usable = dataset.usable;
+    for (const WantedDependency& dependency : dataset.dependencies) {
+      if (!dependency.index) {
+        const absl::Status& found = observed.outside.at(dependency.ref.ToString()).status();
+        usable = findings.Check(dataset.At(dependency.location), found) && usable;
+        continue;
+      }
+      const std::string& name = wanted[*dependency.index].name;
+      const auto& listed = entry.dependencies();
+      if (std::count(listed.begin(), listed.end(), name) == 0) entry.add_dependencies(name);
+      usable = usable && WasPlanned(plan.datasets(static_cast<int>(*dependency.index)));
+    }
+    if (!usable) {
+      entry.add_explanations("it cannot be planned: it or a dependency has an error");
+      continue;
+    }
+    DatasetDecision(dataset, observed, PinsOf(dataset, observed, plan), findings, entry)
+        .Run(caller, replace);
+  }
+  return plan;
+}
+
+JobDecision DecideJob(const amp::SyncOptions& sync, const v1::Job* job, bool published) {
+  if (job == nullptr) return {v1::PROJECT_ACTION_DEPLOY, ""};
+  const std::string state = absl::StrCat("job ", job->id(), " is ", job->status_text());
+  const JobDecision leave{v1::PROJECT_ACTION_UNSPECIFIED, state};
+  if (job->status() == v1::JOB_STATUS_COMPLETED) {
+    // The other options made no difference to the data.
+    const amp::SyncOptions ended = amp::EndOf(*job);
+    const bool enough = sync.end_block ? ended.end_block >= sync.end_block
+                                       : sync.behind_head && ended.behind_head == sync.behind_head;
+    return enough ? leave : JobDecision{v1::PROJECT_ACTION_DEPLOY, state + " with another end"};
+  }
+  if (amp::IsSettled(job->status())) return {v1::PROJECT_ACTION_DEPLOY, state};
+  if (job->status() == v1::JOB_STATUS_STOP_REQUESTED || job->status() == v1::JOB_STATUS_STOPPING) {
+    return {v1::PROJECT_ACTION_RESTART, state};
+  }
+  const bool failing = job->status() == v1::JOB_STATUS_ERROR;
+  const std::string difference = amp::OptionsDifference(sync, *job);
+  if (!difference.empty()) {
+    return {failing ? v1::PROJECT_ACTION_DEPLOY : v1::PROJECT_ACTION_RESTART,
+            absl::StrCat("job ", job->id(), " has other options (", difference, ")")};
+  }
+  return failing && !published ? JobDecision{v1::PROJECT_ACTION_DEPLOY, state} : leave;
+}
+
+Pins PinsOf(const WantedDataset& dataset, const Observed& observed, const v1::ProjectPlan& plan) {
+  Pins pins;
+  for (const WantedDependency& dependency : dataset.dependencies) {
+    std::string hash;
+    if (dependency.index) {
+      hash = plan.datasets(static_cast<int>(*dependency.index)).manifest_hash();
+    } else if (const auto& found = observed.outside.at(dependency.ref.ToString()); found.ok()) {
+      hash = (*found)->manifest_hash();
+    }
+    pins.emplace(dependency.alias, dependency.ref.At(hash));
+  }
+  return pins;
+}
+
+bool WasPlanned(const v1::DatasetPlan& dataset) {
+  return !dataset.manifest_hash().empty() || !dataset.steps().empty();
+}
+
+bool HasStep(const v1::DatasetPlan& dataset, v1::ProjectAction action) {
+  return std::any_of(dataset.steps().begin(), dataset.steps().end(),
+                     [action](const v1::ProjectStep& step) { return step.action() == action; });
+}
+
+bool StartsJob(const v1::DatasetPlan& dataset) {
+  return HasStep(dataset, v1::PROJECT_ACTION_DEPLOY) ||
+         HasStep(dataset, v1::PROJECT_ACTION_RESTART);
+}
+
+std::string ShortHash(const std::string& hash) { return hash.substr(0, 12); }
+
+}  // namespace ampgw::project

@@ -1,0 +1,75 @@
+#include "server/project/findings.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "server/call/error.h"
+
+namespace ampgw::project {
+namespace {
+
+// These keep a plan within what a client receives.
+constexpr size_t kMaxFindings = 1000;
+constexpr size_t kMaxFileNameBytes = 1024;
+
+}  // namespace
+
+v1::ProjectFinding ErrorAt(const Place& place, absl::string_view reason,
+                           absl::string_view message) {
+  v1::ProjectFinding finding;
+  finding.set_severity(v1::FINDING_SEVERITY_ERROR);
+  finding.set_reason(std::string(reason));
+  // An error's text is short, and has no control characters.
+  finding.set_message(
+      std::string(call::Error(absl::StatusCode::kUnknown, reason, message).message()));
+  finding.set_dataset(std::string(place.dataset));
+  if (place.location.ByteSizeLong() > 0 && place.location.file().size() <= kMaxFileNameBytes) {
+    *finding.mutable_location() = place.location;
+  }
+  return finding;
+}
+
+v1::ProjectFinding ErrorAt(const Place& place, const absl::Status& error) {
+  return ErrorAt(place, call::InfoOf(error).reason, error.message());
+}
+
+std::string Describe(const v1::ProjectFinding& finding) {
+  std::string text = finding.location().file();
+  if (!text.empty() && finding.location().line() > 0) {
+    absl::StrAppend(&text, ":", finding.location().line());
+  }
+  if (!text.empty()) text += ": ";
+  if (!finding.dataset().empty()) absl::StrAppend(&text, finding.dataset(), ": ");
+  return text + finding.message();
+}
+
+void Findings::Error(const Place& place, absl::string_view reason, absl::string_view message) {
+  all_.push_back(ErrorAt(place, reason, message));
+}
+
+void Findings::Warn(const Place& place, absl::string_view reason, absl::string_view message) {
+  Error(place, reason, message);
+  all_.back().set_severity(v1::FINDING_SEVERITY_WARNING);
+}
+
+bool Findings::Check(const Place& place, const absl::Status& status) {
+  if (!status.ok()) all_.push_back(ErrorAt(place, status));
+  return status.ok();
+}
+
+void Findings::MoveTo(v1::ProjectPlan& plan) && {
+  const auto key = [](const v1::ProjectFinding& one) {
+    return std::tuple(one.severity() != v1::FINDING_SEVERITY_ERROR,
+                      absl::string_view(one.location().file()), one.location().line(),
+                      absl::string_view(one.dataset()), absl::string_view(one.message()));
+  };
+  std::sort(all_.begin(), all_.end(),
+            [&key](const auto& left, const auto& right) { return key(left) < key(right); });
+  all_.resize(std::min(all_.size(), kMaxFindings));
+  plan.set_has_errors(!all_.empty() && all_.front().severity() == v1::FINDING_SEVERITY_ERROR);
+  for (v1::ProjectFinding& one : all_) *plan.add_findings() = std::move(one);
+}
+
+}  // namespace ampgw::project

@@ -1,0 +1,56 @@
+// The mistakes and risks that a plan reports.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "amp/gateway/v1/project_service.pb.h"
+#include "server/call/wire.h"
+
+namespace ampgw::project {
+
+// The reasons that only findings have. The others are those of errors. Programs branch on them, so
+// a released one never changes.
+namespace finding {
+inline constexpr char kUnknownDependency[] = "UNKNOWN_DEPENDENCY";
+inline constexpr char kDependencyCycle[] = "DEPENDENCY_CYCLE";
+inline constexpr char kInvalidSql[] = "INVALID_SQL";
+inline constexpr char kUnknownKey[] = "UNKNOWN_KEY";
+inline constexpr char kNoProvider[] = "NO_PROVIDER";
+inline constexpr char kBreakingChange[] = "BREAKING_CHANGE";
+inline constexpr char kLatestStays[] = "LATEST_STAYS";
+inline constexpr char kVersionMoves[] = "VERSION_MOVES";
+inline constexpr char kSharedTables[] = "SHARED_TABLES";
+inline constexpr char kJobFailing[] = "JOB_FAILING";
+}  // namespace finding
+
+// What a finding is about.
+struct Place {
+  // `namespace/name`, or empty for the whole project.
+  absl::string_view dataset;
+  const v1::SourceLocation& location;
+};
+
+v1::ProjectFinding ErrorAt(const Place& place, absl::string_view reason, absl::string_view message);
+v1::ProjectFinding ErrorAt(const Place& place, const absl::Status& error);
+
+// Such as `sql/fees.sql:3: acme/gas: no column "fee"`.
+std::string Describe(const v1::ProjectFinding& finding);
+
+class Findings {
+ public:
+  void Error(const Place& place, absl::string_view reason, absl::string_view message);
+  void Warn(const Place& place, absl::string_view reason, absl::string_view message);
+  // Adds an error unless `status` is OK, and says whether it is.
+  bool Check(const Place& place, const absl::Status& status);
+
+  // Sets the plan's `findings` and `has_errors`.
+  void MoveTo(v1::ProjectPlan& plan) &&;
+
+ private:
+  std::vector<v1::ProjectFinding> all_;
+};
+
+}  // namespace ampgw::project

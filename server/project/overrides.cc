@@ -1,0 +1,100 @@
+#include "server/project/overrides.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "server/call/error.h"
+#include "server/call/reasons.h"
+
+namespace ampgw::project {
+namespace {
+
+v1::ProjectDataset WithLocations(v1::ProjectDataset dataset) {
+  const auto fill = [&dataset](v1::SourceLocation* location) {
+    if (location->ByteSizeLong() == 0) *location = dataset.location();
+  };
+  fill(dataset.mutable_version_location());
+  fill(dataset.mutable_json_location());
+  for (v1::ProjectTable& table : *dataset.mutable_tables()) fill(table.mutable_location());
+  for (auto& dependency : *dataset.mutable_dependencies()) fill(dependency.mutable_location());
+  if (dataset.has_deploy()) fill(dataset.mutable_deploy()->mutable_location());
+  if (dataset.has_ready()) fill(dataset.mutable_ready()->mutable_location());
+  return dataset;
+}
+
+template <typename Items, typename KeyOf>
+void ReplaceByKey(const Items& replacements, KeyOf key_of, Items& items) {
+  std::set<std::string> replaced;
+  for (const auto& item : replacements) replaced.insert(std::invoke(key_of, item));
+  const auto is_replaced = [&](const auto& item) {
+    return replaced.contains(std::invoke(key_of, item));
+  };
+  items.erase(std::remove_if(items.begin(), items.end(), is_replaced), items.end());
+  items.MergeFrom(replacements);
+}
+
+void Override(const v1::ProjectDataset& change, v1::ProjectDataset& dataset) {
+  if (!change.version().empty()) {
+    dataset.set_version(change.version());
+    *dataset.mutable_version_location() = change.version_location();
+  }
+  if (!change.manifest_json().empty()) dataset.set_manifest_json(change.manifest_json());
+  if (!change.functions_json().empty()) dataset.set_functions_json(change.functions_json());
+  if (!change.manifest_json().empty() || !change.functions_json().empty()) {
+    *dataset.mutable_json_location() = change.json_location();
+  }
+  ReplaceByKey(change.tables(), &v1::ProjectTable::name, *dataset.mutable_tables());
+  ReplaceByKey(change.dependencies(), &v1::ProjectDependency::alias,
+               *dataset.mutable_dependencies());
+  if (change.has_deploy()) {
+    v1::ProjectDeploy& deploy = *dataset.mutable_deploy();
+    deploy.clear_disabled();
+    deploy.clear_location();
+    // Half of one strategy and half of another would be neither.
+    if (change.deploy().has_retry_strategy()) deploy.clear_retry_strategy();
+    deploy.MergeFrom(change.deploy());
+  }
+  if (change.has_ready()) *dataset.mutable_ready() = change.ready();
+}
+
+}  // namespace
+
+std::vector<v1::ProjectDataset> DatasetsFor(const v1::Project& project,
+                                            const std::string& controller,
+                                            const std::vector<std::string>& controllers,
+                                            Findings& findings) {
+  std::map<std::string, v1::ProjectDataset> by_name;
+  for (const v1::ProjectDataset& dataset : project.datasets()) {
+    if (by_name.emplace(dataset.name(), WithLocations(dataset)).second) continue;
+    findings.Error({"", dataset.location()}, reason::kInvalidRequest,
+                   absl::StrCat("dataset ", call::Quoted(dataset.name()), " is given twice"));
+  }
+  std::set<std::string> reported;
+  for (const v1::ProjectOverride& one : project.overrides()) {
+    const Place place{"", one.dataset().location()};
+    const auto found = by_name.find(one.dataset().name());
+    if (found == by_name.end()) {
+      findings.Error(place, reason::kDatasetNotFound,
+                     absl::StrCat("an override names ", call::Quoted(one.dataset().name()),
+                                  ", which is no dataset of this project"));
+    } else if (one.controller() == controller) {
+      Override(WithLocations(one.dataset()), found->second);
+    } else if (std::count(controllers.begin(), controllers.end(), one.controller()) == 0 &&
+               reported.insert(one.controller()).second) {
+      // Not an error: each environment may have a gateway of its own.
+      findings.Warn(place, reason::kUnknownController,
+                    absl::StrCat("the overrides for ", call::Quoted(one.controller()),
+                                 " are not used: this gateway offers no such controller"));
+    }
+  }
+  std::vector<v1::ProjectDataset> datasets;
+  datasets.reserve(by_name.size());
+  for (auto& [name, dataset] : by_name) datasets.push_back(std::move(dataset));
+  return datasets;
+}
+
+}  // namespace ampgw::project

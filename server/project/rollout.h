@@ -1,0 +1,68 @@
+// Carries out the steps of a plan that has no errors. It decides nothing but their order.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "server/project/catch_up.h"
+#include "server/project/plan.h"
+#include "server/project/rpcs.h"
+
+namespace ampgw::project {
+
+class Rollout {
+ public:
+  // The references must outlive it.
+  Rollout(Rpcs rpcs, const Waiting& waiting, const v1::ApplyProjectRequest& request,
+          Planned& planned);
+
+  // Gives the first failure. Every step is DONE, FAILED or SKIPPED afterwards.
+  Task<void> Run();
+
+ private:
+  // Indexes into the plan's datasets, dependencies first.
+  using Group = std::vector<int>;
+  struct Source {
+    int index;
+    // Its job has ended without making the tables.
+    bool settled;
+  };
+
+  Task<void> RunPhases();
+  // Goes on after an error in one dataset's content, so that all of them show at once.
+  Task<void> RegisterAll();
+  Task<void> RegisterOne(int index, v1::ProjectStep& step);
+  Task<void> DeployAll();
+  Task<void> DeployOne(int index, v1::ProjectStep& step);
+  // The dependency that a deploy has to wait for. Unset if the project deploys none of them.
+  Task<std::optional<Source>> FindLateSource(int index);
+  Task<void> WaitAndPublish(const Group& group);
+  Task<void> WaitFor(Group waiting);
+  // The first that fails cancels `part`, which ends the others.
+  Task<absl::Duration> WaitForOne(Call part, int index);
+  Task<void> Prune();
+
+  // Each marks the step, and gives the error for the call. The second adds the diagnosis of the
+  // dataset `cause`.
+  absl::Status Fail(v1::ProjectStep& step, const Place& place, const absl::Status& error);
+  Task<void> FailForJob(v1::ProjectStep& step, int cause, absl::Status error);
+
+  // Null when the dataset has no such step.
+  v1::ProjectStep* Find(int index, v1::ProjectAction action);
+  amp::DatasetRef Pinned(int index) const;
+
+  const Rpcs rpcs_;
+  const Waiting& waiting_;
+  Reporter& reporter_;
+  const v1::ApplyProjectRequest& request_;
+  const Wanted& wanted_;
+  const Observed& observed_;
+  v1::ProjectPlan& plan_;
+  // By number. One that has failed is removed.
+  std::map<uint32_t, Group> groups_;
+  absl::Status failure_;
+};
+
+}  // namespace ampgw::project

@@ -1,0 +1,37 @@
+// The gateway's own RPCs, as a project calls them. Every write goes through one, so that it passes
+// that RPC's rights, guards and audit.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <utility>
+
+#include "google/protobuf/message.h"
+#include "server/amp/upstream.h"
+
+namespace ampgw::project {
+
+// Runs the unary RPC that takes `request`, and gives its serialised response.
+using Invoke = std::function<Task<std::string>(Call, const google::protobuf::Message& request)>;
+
+// One controller as one call sees it, and the RPCs on it. Cheap to copy; `invoke` must outlive it.
+struct Rpcs {
+  template <typename Response, typename Request>
+  Task<Response> Run(Request request) const {
+    if constexpr (requires { request.mutable_job(); }) {
+      request.mutable_job()->set_controller(upstream.name());
+    } else {
+      request.set_controller(upstream.name());
+    }
+    Response response;
+    response.ParseFromString(co_await Try(RunRaw(request)));
+    co_return response;
+  }
+  // An apply makes many calls, so it waits when it is told to slow down.
+  Task<std::string> RunRaw(const google::protobuf::Message& request) const;
+
+  amp::Upstream upstream;
+  const Invoke& invoke;
+};
+
+}  // namespace ampgw::project

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "amp/gateway/v1/common.pb.h"
+#include "server/project/rpcs.h"
+
+namespace ampgw::project {
+
+// Stops the jobs of one revision, and waits until Amp will delete or deploy them: they are settled,
+// in ERROR, or gone. JOB_STOPPING if that takes over a minute.
+Task<void> StopJobs(Rpcs rpcs, std::vector<v1::Job> jobs);
+
+}  // namespace ampgw::project

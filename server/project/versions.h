@@ -1,0 +1,12 @@
+// Whether a dataset's version fits its change. It asks nobody.
+#pragma once
+
+#include "server/project/observed.h"
+
+namespace ampgw::project {
+
+// Sets `compatibility` and `suggested_version`, from the plan's steps and `schema_diff`.
+void JudgeVersion(const WantedDataset& wanted, const Observed& observed, bool replace,
+                  Findings& findings, v1::DatasetPlan& plan);
+
+}  // namespace ampgw::project

@@ -1,0 +1,24 @@
+// The writes of an apply's steps. Each is safe to repeat, and looks again at what it changes, since
+// another apply may have got there first. The references must outlive the tasks.
+#pragma once
+
+#include <string>
+
+#include "server/project/decide.h"
+#include "server/project/rpcs.h"
+
+namespace ampgw::project {
+
+// Gives the hash. `known_hash` is the stored manifest to use, or empty.
+Task<std::string> Register(Rpcs rpcs, const WantedDataset& dataset, Pins pins,
+                           std::string known_hash);
+
+// Carries out a DEPLOY or a RESTART, and sets its job. `observed` has the jobs that a restart
+// stops.
+Task<void> StartJob(Rpcs rpcs, const WantedDataset& dataset, const Observed& observed,
+                    v1::ProjectStep& step);
+
+// PLAN_CHANGED if the version has moved to a third manifest since the plan.
+Task<void> Publish(Rpcs rpcs, const WantedDataset& dataset, const v1::ProjectStep& step);
+
+}  // namespace ampgw::project

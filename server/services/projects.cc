@@ -1,0 +1,86 @@
+// ProjectService.
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "server/call/error.h"
+#include "server/call/reasons.h"
+#include "server/project/apply.h"
+#include "server/project/export.h"
+#include "server/project/plan.h"
+#include "server/project/retire.h"
+#include "server/services/handlers.h"
+
+namespace ampgw::services {
+namespace {
+
+constexpr auto OnProject = [](const auto& request) {
+  return WithNamespace({Target::Routing::kOwner, request.controller()},
+                       request.project().namespace_());
+};
+
+absl::StatusOr<Target> OnExportedNamespace(const v1::ExportProjectRequest& request) {
+  return WithNamespace({Target::Routing::kOwner, request.controller()}, request.namespace_());
+}
+
+absl::StatusOr<Target> OnRetiredDataset(const v1::RetireDatasetRequest& request) {
+  absl::StatusOr<Target> target = OnOwnedDataset(RevisionRule::kRequired)(request);
+  if (!target.ok()) return target;
+  const std::string& revision = target->dataset.revision;
+  if (revision != amp::kLatest && revision != amp::kDev) return target;
+  return call::Error(absl::StatusCode::kInvalidArgument, reason::kInvalidName,
+                     "name the version or the hash to retire, not latest or dev");
+}
+
+template <typename Request>
+project::PlanOptions PlanOptionsOf(const Context& context, const Request& request) {
+  project::PlanOptions options{request.replace(), request.prune(), request.delete_data()};
+  for (const Upstream& one :
+       context.gateway.fleet.Some(context.call, "").value_or(std::vector<Upstream>())) {
+    options.controllers.push_back(one.name());
+  }
+  return options;
+}
+
+Task<v1::PlanProjectResponse> PlanProject(const Context& context,
+                                          const v1::PlanProjectRequest& request) {
+  project::Planned planned = co_await Try(
+      project::Plan(context.upstream(), request.project(), PlanOptionsOf(context, request)));
+  v1::PlanProjectResponse response;
+  *response.mutable_plan() = std::move(planned.plan);
+  co_return response;
+}
+
+Task<void> ApplyProject(const Context& context, const v1::ApplyProjectRequest& request) {
+  return project::Apply({context.upstream(), context.invoke}, context.gateway.hub,
+                        context.gateway.fleet, request, PlanOptionsOf(context, request),
+                        context.send);
+}
+
+Task<v1::ExportProjectResponse> ExportProject(const Context& context,
+                                              const v1::ExportProjectRequest& request) {
+  v1::ExportProjectResponse response;
+  response.set_controller(context.upstream().name());
+  *response.mutable_project() =
+      co_await Try(project::Export(context.upstream(), request.namespace_()));
+  co_return response;
+}
+
+Task<v1::RetireDatasetResponse> RetireDataset(const Context& context,
+                                              const v1::RetireDatasetRequest& request) {
+  return project::Retire({context.upstream(), context.invoke}, context.target.dataset,
+                         {request.delete_data(), request.validate_only()});
+}
+
+}  // namespace
+
+std::vector<Method> ProjectMethods() {
+  return {
+      Rpc(kRead, Role::kReader, OnProject, PlanProject),
+      Rpc(kLongWrite, Role::kOperator, OnProject, ApplyProject),
+      Rpc(kRead, Role::kReader, OnExportedNamespace, ExportProject),
+      Rpc(kWrite, Role::kAdmin, OnRetiredDataset, RetireDataset),
+  };
+}
+
+}  // namespace ampgw::services

@@ -66,6 +66,9 @@ Task<std::optional<uint64_t>> ReplacedHeight(amp::Upstream upstream, const Wante
   co_return height;
 }
 
+// The apply diagnoses every failure itself.
+Task<void> LeaveUnexplained(amp::Upstream, v1::Dataset, absl::Status stall) { co_return stall; }
+
 // Turns the responses of one WatchSync into reports.
 struct Relay {
   Task<void> Take(call::Wire wire) {
@@ -123,8 +126,9 @@ Task<absl::Duration> CatchUp(const Waiting& waiting, amp::Upstream upstream,
   if (request.has_until_block() && !relay.first_block_only) {
     relay.latest.set_target_block(request.until_block());
   }
-  co_await Try(watch::WatchSync(waiting.hub, waiting.fleet, upstream.call, request,
-                                [&relay](call::Wire wire) { return relay.Take(std::move(wire)); }));
+  co_await Try(watch::WatchSync(
+      waiting.hub, waiting.fleet, upstream.call, request,
+      [&relay](call::Wire wire) { return relay.Take(std::move(wire)); }, LeaveUnexplained));
   const absl::Time now = upstream.scheduler().Now();
   co_return now - relay.behind_since.value_or(now);
 }

@@ -30,6 +30,15 @@ inline constexpr absl::Duration kRecoveryFromLoss = absl::Seconds(11);
 inline constexpr absl::Duration kPromptly = absl::Seconds(3);
 // A deletion from elsewhere may take this much longer: its grace, and another poll.
 inline constexpr absl::Duration kDeletionDelay = absl::Seconds(4);
+
+// A write through the stream's own replica shows within this, which is less than a poll.
+inline constexpr absl::Duration kAtOnce = absl::Milliseconds(500);
+// A worker is dead after this long without a heartbeat.
+inline constexpr absl::Duration kWorkerTimeout = absl::Seconds(5);
+// Its death or its return reaches a stream within this: three poll intervals, and a margin.
+inline constexpr absl::Duration kWorkerDelay = absl::Milliseconds(4500);
+// A resumed WatchSync ends within this if one of its limits has passed.
+inline constexpr absl::Duration kTimeToResume = absl::Seconds(2);
 // Whatever the faults, a stream has a change or reports an outage within this.
 inline constexpr absl::Duration kLongestSilence = absl::Seconds(10);
 // A controller that has been down for this long is in outage on its streams.

@@ -15,18 +15,21 @@ namespace ampgw::simulation {
 
 // One gateway process.
 struct Replica {
-  // A write to a dataset that has returned.
-  struct Written {
+  // A change of a dataset that a caller of this replica knows of.
+  struct Change {
     const Installation* amp;
     std::string dataset;
-    absl::Time arrived_at;
-    // The calls that had begun by then.
+    // When Amp made it.
+    absl::Time at;
+    // The calls that had begun when the caller learnt of it.
     size_t calls;
   };
 
   std::string name;
   std::unique_ptr<test::CoreGateway> gateway;
-  std::vector<Written> written = {};
+  // From writes that have returned, and from WatchDatasets.
+  std::vector<Change> written = {};
+  std::vector<Change> streamed = {};
 };
 
 // One RPC.
@@ -110,6 +113,8 @@ class Cluster {
   std::deque<Installation> amps;
   Network network;
   std::deque<Rpc> rpcs;
+  // False once the run only waits for the streams to catch up.
+  bool busy = true;
 
  private:
   Replica& StartGateway();

@@ -83,6 +83,16 @@ void DisturbJob(Cluster& cluster, Installation& amp) {
   FailJob(cluster, amp, *job, random.Percent(75) ? "ERROR" : "FATAL");
 }
 
+void CommitOutOfOrder(Cluster& cluster, Installation& amp) {
+  const JobHistory* slow = AnyJob(cluster, amp);
+  const JobHistory* quick = AnyJob(cluster, amp);
+  if (slow == nullptr || !slow->fills_tables || slow->state.current().status != "RUNNING") return;
+  amp.FailJobUncommitted(slow->id);
+  if (quick != slow && quick->fills_tables && quick->state.current().status == "RUNNING")
+    FailJob(cluster, amp, *quick, "ERROR");
+  cluster.Later(cluster.random.Millis(0, 1500), [&amp] { amp.Commit(); });
+}
+
 void DisturbTables(Cluster& cluster, Installation& amp) {
   const JobHistory* job = AnyJob(cluster, amp);
   if (job == nullptr || job->state.current().status != "RUNNING") return;

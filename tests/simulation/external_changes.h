@@ -12,6 +12,8 @@ void DeleteDatasetElsewhere(Cluster& cluster, Installation& amp);
 void DeployElsewhere(Cluster& cluster, Installation& amp);
 // Stops, deletes, redeploys or fails a job.
 void DisturbJob(Cluster& cluster, Installation& amp);
+// Fails a job, and commits that only after another job's later change.
+void CommitOutOfOrder(Cluster& cluster, Installation& amp);
 // A reorg, a gap in a table, or a table that is deactivated.
 void DisturbTables(Cluster& cluster, Installation& amp);
 void RestartWorker(Cluster& cluster, Installation& amp);

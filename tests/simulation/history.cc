@@ -3,6 +3,7 @@
 #include "absl/strings/str_split.h"
 #include "sim/text.h"
 #include "sim/world.h"
+#include "tests/simulation/bounds.h"
 
 namespace ampgw::simulation {
 namespace {
@@ -21,7 +22,14 @@ void ObserveCatalog(const ampsim::World& world, History& history) {
   for (const auto& [hash, manifest] : world.db.catalog.manifests) {
     DataHistory& data = history.data[hash];
     if (manifest->dependencies.empty()) data.start_block = manifest->start_block;
+    if (!data.columns.empty()) continue;
+    for (const auto& [table, fields] : manifest->fields) {
+      for (const ampsim::Json& field : fields)
+        data.columns[{table, field["name"].get<std::string>()}] = field["type"].dump();
+    }
   }
+  for (auto& [hash, data] : history.data)
+    data.stored.Set(world.now, world.db.catalog.manifests.contains(hash));
 }
 
 void ObserveJob(const ampsim::Job& job, absl::Time now, JobHistory& known) {
@@ -72,6 +80,15 @@ size_t JobHistory::EventsAt(absl::Time time) const {
   return DeletedBy(time) ? log.size() : state.At(time).events;
 }
 
+size_t JobHistory::EventsBefore(absl::Time time) const {
+  return std::ranges::count_if(log,
+                               [time](const LoggedEvent& one) { return one.created_at < time; });
+}
+
+bool JobHistory::UnsettledSince(absl::Time from) const {
+  return state.Always(from, [](const JobState& one) { return one.exists() && !one.settled(); });
+}
+
 size_t JobHistory::FailuresInRun(size_t events) const {
   size_t failures = 0;
   for (size_t index = 1; index < events; ++index) {
@@ -102,6 +119,10 @@ const JobHistory* History::SyncJobOf(const std::string& dataset, const std::stri
   return found == jobs.end() ? nullptr : &*found;
 }
 
+bool History::WorkerDeadSince(absl::Time from) const {
+  return worker_stopped.current() && *worker_stopped.current() + kWorkerTimeout < from;
+}
+
 void History::ObserveJobs(const ampsim::World& world) {
   for (int64_t id = 1; id < world.db.jobs.NextId(); ++id) {
     const ampsim::Job* job = world.db.jobs.Find(id);
@@ -116,6 +137,9 @@ void History::ObserveJobs(const ampsim::World& world) {
     }
     states_by_id[id].Set(world.now, known->state.current());
   }
+  job_count_.Set(world.now, std::ranges::count_if(jobs, [](const JobHistory& job) {
+                   return job.state.current().exists();
+                 }));
 }
 
 void History::ObserveTables(const ampsim::World& world) {
@@ -152,6 +176,7 @@ void History::Observe(const ampsim::World& world, bool written) {
   const int64_t last_file = world.db.storage.last_file_id;
   const bool filled = std::exchange(last_file_, last_file) != last_file;
   if (written) ObserveCatalog(world, *this);
+  if (written) worker_stopped.Set(world.now, world.workers.at("worker-1").last_heartbeat);
   if (written || stamped) ObserveJobs(world);
   if (written || stamped || filled) ObserveTables(world);
 }

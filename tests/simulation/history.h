@@ -66,6 +66,10 @@ struct JobHistory {
   std::optional<size_t> IndexOf(const v1::Job& job) const;
   // Also after a deletion.
   size_t EventsAt(absl::Time time) const;
+  // By the times that the events carry, which for a late commit is before it could be seen.
+  size_t EventsBefore(absl::Time time) const;
+  // Whether it has existed and not been settled, from `from` until now.
+  bool UnsettledSince(absl::Time from) const;
   bool DeletedBy(absl::Time time) const {
     return state.IndexAt(time) > 0 && !state.At(time).exists();
   }
@@ -99,9 +103,19 @@ struct TableState {
 // One manifest's tables, in the order of kTables.
 struct DataHistory {
   using Tables = std::array<TableState, kTables.size()>;
+  // Types, by table and column.
+  using Columns = std::map<std::pair<std::string, std::string>, std::string>;
+
+  // Whether Amp lacked the manifest at some moment from `from` on, after it had stored it.
+  bool WasDeleted(absl::Time from) const {
+    return !stored.Always(std::max(from, stored.entries()[1].since));
+  }
 
   // Unset for a derived dataset, whose tables start where their sources do.
   std::optional<uint64_t> start_block;
+  Columns columns;
+  // Whether Amp has the manifest.
+  Timeline<bool> stored;
   Timeline<Tables> tables;
 };
 
@@ -117,6 +131,10 @@ struct History {
   // The last job to have had the id by `time`, or null.
   const JobHistory* Find(int64_t id, absl::Time time) const;
 
+  // Whether Amp has counted the worker as dead, from `from` until now.
+  bool WorkerDeadSince(absl::Time from) const;
+  // Whether it had no job at some moment, from `from` until now.
+  bool WasEmpty(absl::Time from) const { return job_count_.Ever(from, std::logical_not()); }
   // The job that was deployed to fill these tables under this name, if it exists now.
   const JobHistory* SyncJobOf(const std::string& dataset, const std::string& hash) const;
 
@@ -125,6 +143,8 @@ struct History {
   std::deque<JobHistory> jobs;
   // The states of whichever job had the id.
   std::map<int64_t, Timeline<JobState>> states_by_id;
+  // The only worker's last heartbeat, while it is not running.
+  Timeline<std::optional<absl::Time>> worker_stopped;
   absl::Time rebuilt_at = absl::InfinitePast();
   // By hash.
   std::map<std::string, DataHistory> data;
@@ -135,6 +155,7 @@ struct History {
 
   // Those of the present database, deleted ones too.
   std::map<int64_t, JobHistory*> current_jobs_;
+  Timeline<int64_t> job_count_;
   absl::Time last_stamp_;
   int64_t last_file_ = 0;
 };

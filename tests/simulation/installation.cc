@@ -1,5 +1,6 @@
 #include "tests/simulation/installation.h"
 
+#include "sim/lifecycle.h"
 #include "sim/traffic.h"
 #include "sim/world.h"
 #include "tests/simulation/bounds.h"
@@ -27,6 +28,13 @@ ampsim::Reply Failure(int status, std::string body) {
   reply.status = status;
   reply.body = std::move(body);
   return reply;
+}
+
+void Overwrite(ampsim::JobTable& jobs, const ampsim::Job& with) {
+  ampsim::Job& job = *jobs.Find(with.id);
+  job.held = with.held;
+  jobs.SetStatus(job, with.status, with.updated);
+  job = with;
 }
 
 bool Lags(Fault fault) { return fault == Fault::kLagging || fault == Fault::kSometimesLagging; }
@@ -77,6 +85,10 @@ std::optional<ampsim::Reply> Installation::Intercept(const ampsim::Request& requ
 
 ampsim::Reply Installation::Handle(const ampsim::Request& request) {
   Observe();
+  const bool other_job =
+      uncommitted_ && request.target.starts_with("/_sim/jobs/") &&
+      !request.target.starts_with(absl::StrCat("/_sim/jobs/", uncommitted_->id, "/"));
+  if (request.method != "GET" && !other_job) Commit();
   simulator_.WorldAt(clock_.Now()).frozen =
       fault() == Fault::kLagging || (Lags(fault()) && random_.Percent(50));
   ampsim::Reply reply = simulator_.Handle(request, clock_.Now());
@@ -116,6 +128,29 @@ void Installation::SetFault(Fault next) {
 void Installation::Rebuild() {
   Do("POST", "/_sim/reset");
   history_.ObserveRebuild(simulator_.WorldAt(clock_.Now()));
+}
+
+void Installation::FailJobUncommitted(int64_t id) {
+  Commit();
+  Observe();
+  ampsim::World& world = simulator_.WorldAt(clock_.Now());
+  ampsim::Job& job = *world.db.jobs.Find(id);
+  if (job.status != ampsim::kRunning) return;
+  ampsim::Job visible = job;
+  visible.held = true;
+  ampsim::Transition(world, job, ampsim::kError, {"LATE", "this failure committed late", {}});
+  uncommitted_ = job;
+  Overwrite(world.db.jobs, visible);
+  checker_.Note(name_, " is slow to commit the failure of job ", id);
+}
+
+void Installation::Commit() {
+  if (!uncommitted_) return;
+  Observe();
+  Overwrite(simulator_.WorldAt(clock_.Now()).db.jobs, *uncommitted_);
+  checker_.Note(name_, " is done committing the failure of job ", uncommitted_->id);
+  uncommitted_.reset();
+  Observe(/*written=*/true);
 }
 
 void Installation::SetBobRevoked(bool revoked) {

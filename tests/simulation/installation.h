@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "sim/jobs.h"
 #include "tests/simulation/checker.h"
 #include "tests/simulation/credentials.h"
 #include "tests/simulation/history.h"
@@ -51,6 +52,12 @@ class Installation {
   void SetFault(Fault fault);
   // Empties the database, so that ids start again.
   void Rebuild();
+  // Fails a RUNNING job in a transaction that stays open: the event has its id and its time, but
+  // nobody
+  // sees it until Commit. A write that could touch the job waits for its lock, and so commits it
+  // first.
+  void FailJobUncommitted(int64_t id);
+  void Commit();
   void SetBobRevoked(bool revoked);
 
   absl::Time Now() const { return clock_.Now(); }
@@ -84,6 +91,7 @@ class Installation {
   ampsim::Simulator simulator_;
   Credentials credentials_;
   History history_;
+  std::optional<ampsim::Job> uncommitted_;
   Timeline<Fault> faults_;
 };
 

@@ -62,6 +62,7 @@ class JobReader : public Reader {
       if (at_.place) TakeEvent(check, job(), event, *at_.place);
     }
     if (response.has_progress()) CheckProgress(amp_, job(), progress_.emplace(response.progress()));
+    if (response.has_dead_worker()) CheckDeadWorker(amp_, response.dead_worker());
     Expect("token-on-every-response", !response.resume_token().empty(), "got no token");
     at_.token = response.resume_token();
     kept_.push_back(at_);
@@ -102,6 +103,8 @@ class JobReader : public Reader {
   void AuditControllers() override {
     AuditController("job-keeps-up", amp_, last_.has_outage(),
                     std::bind_front(&JobReader::Lacks, this));
+    AuditWorker(amp_, last_.has_dead_worker(),
+                std::bind_front(&JobHistory::UnsettledSince, at_.job));
   }
 
   std::string Lacks(absl::Time time) const {

@@ -24,7 +24,8 @@ void Reader::Pause(absl::Duration time) {
 void Reader::Ended(const Rpc& rpc) {
   const absl::Status& status = rpc.call->status();
   if (!rpc.interruption.ok() && status.code() == rpc.interruption.code()) {
-    return cluster_.Later(cluster_.random.Millis(0, 1500), [this] { Connect(); });
+    return cluster_.Later(cluster_.random.Millis(0, cluster_.random.Percent(80) ? 1500 : 6000),
+                          [this] { Connect(); });
   }
   if (IsRefusal(status)) {
     // A refusal of the gateway's own token is only an outage.
@@ -72,13 +73,42 @@ void Reader::AuditController(Check keeps_up, const Installation& amp, bool in_ou
   }
 }
 
+void Reader::AuditWorker(const Installation& amp, bool told,
+                         const std::function<bool(absl::Time)>& needs_worker) {
+  const absl::Time from = cluster_.Now() - kWorkerDelay;
+  if (!ReadingSince(from) || !amp.Calm(cluster_.Now())) return;
+  if (amp.history().WorkerDeadSince(from) && needs_worker(from)) {
+    Expect("dead-worker-is-told", told, "does not say that the worker of ", amp.name(), " is dead");
+  }
+  const auto& [since, stopped] = amp.history().worker_stopped.entries().back();
+  if (!stopped && since < from && amp.history().worker_stopped.entries().size() > 1) {
+    Expect("worker-is-back", !told, "still says that the worker of ", amp.name(), " is dead");
+  }
+}
+
+void Reader::CheckDeadWorker(const Installation& amp, const v1::DeadWorker& worker) {
+  const absl::Time heartbeat = TimeOf(worker.heartbeat_at());
+  const auto stopped_then = [heartbeat](const std::optional<absl::Time>& stopped) {
+    return stopped && absl::ToUnixMicros(*stopped) == absl::ToUnixMicros(heartbeat);
+  };
+  // The gateway knows Amp's clock to a second.
+  Expect("dead-worker-is-true",
+         amp.history().worker_stopped.Ever(heartbeat + kWorkerTimeout - absl::Seconds(1),
+                                           stopped_then) &&
+             cluster_.Now() >= heartbeat + kWorkerTimeout - absl::Seconds(1),
+         "says that the live worker of ", amp.name(), " is dead");
+}
+
 const JobHistory* Reader::Identify(const Installation& amp, const v1::Job& job) {
   const JobHistory* found = amp.history().Find(job);
   Expect("job-moves-forward", found != nullptr, "got a job ", job.id(), " that never was");
-  if (amp.credentials().auth() == Auth::kForwarded) {
-    Expect("refused-token-gets-nothing", user_ != User::kStranger, "got a job of ", amp.name());
-  }
+  ExpectValidToken(amp);
   return found;
+}
+
+void Reader::ExpectValidToken(const Installation& amp) {
+  if (amp.credentials().auth() != Auth::kForwarded) return;
+  Expect("refused-token-gets-nothing", user_ != User::kStranger, "got news of ", amp.name());
 }
 
 void Reader::TakeEvent(Check check, const JobHistory& job, const v1::JobEvent& event,

@@ -40,14 +40,18 @@ class Reader {
   using Lack = std::function<std::string(absl::Time)>;
 
   template <typename Response>
-  void Call(const google::protobuf::Message& request, std::function<void(const Response&)> take) {
+  void Call(const google::protobuf::Message& request, std::function<void(const Response&)> take,
+            test::CallOptions options = {}) {
     reading_since_ = heard_at_ = cluster_.Now();
     const auto hear = [this, take = std::move(take)](const Response& response) {
       heard_at_ = cluster_.Now();
       take(response);
     };
-    rpc_ = &cluster_.Stream<Response>(cluster_.AnyReplica(), user_, request, {}, hear,
-                                      [this](const Rpc& rpc) { Ended(rpc); });
+    rpc_ = &cluster_.Stream<Response>(cluster_.AnyReplica(), user_, request, std::move(options),
+                                      hear, [this](const Rpc& rpc) { Ended(rpc); });
+    if (moves_often_ && cluster_.busy)
+      cluster_.Later(cluster_.random.Millis(0, 5000),
+                     [this, rpc = rpc_] { cluster_.Cancel(*rpc); });
   }
   // Of a stream that ended by itself. False if it had no right to end so.
   virtual bool CheckEnd(const absl::Status& status) = 0;
@@ -56,8 +60,16 @@ class Reader {
   virtual std::vector<const Installation*> Controllers() const = 0;
 
   void AuditController(Check keeps_up, const Installation& amp, bool in_outage, const Lack& lack);
+  // `told` is whether the stream now says that the worker is dead. `needs_worker` is whether a job
+  // that
+  // it watches has been unsettled since the given time.
+  void AuditWorker(const Installation& amp, bool told,
+                   const std::function<bool(absl::Time)>& needs_worker);
+  void CheckDeadWorker(const Installation& amp, const v1::DeadWorker& worker);
   // The job that Amp's `job` is a state of. Null, and a violation, if there is none.
   const JobHistory* Identify(const Installation& amp, const v1::Job& job);
+  // Call it when the stream gives anything that `amp` holds.
+  void ExpectValidToken(const Installation& amp);
   // `event` must be the one at `position`, with its own error.
   void TakeEvent(Check check, const JobHistory& job, const v1::JobEvent& event,
                  LogPosition& position);
@@ -83,6 +95,8 @@ class Reader {
   void Ended(const Rpc& rpc);
 
   const User user_;
+  // It leaves each call within a few seconds, during the busy part of the run.
+  const bool moves_often_ = cluster_.random.Percent(20);
   Rpc* rpc_ = nullptr;
   // In the future while it pauses.
   absl::Time reading_since_;
@@ -107,6 +121,7 @@ std::unique_ptr<Reader> NewSyncReader(Cluster& cluster);
 std::unique_ptr<Reader> NewSyncReader(Cluster& cluster, const Installation& amp,
                                       const std::string& dataset, const std::string& revision);
 std::unique_ptr<Reader> NewFleetReader(Cluster& cluster);
+std::unique_ptr<Reader> NewCatalogReader(Cluster& cluster);
 // WatchJob from a deploy's token, which must stand for `place`.
 std::unique_ptr<Reader> NewRunReader(Cluster& cluster, User user, const Installation& amp,
                                      const JobHistory& job, const std::string& token,

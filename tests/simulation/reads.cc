@@ -6,12 +6,13 @@
 namespace ampgw::simulation {
 namespace {
 
-// When the last write that had returned before `rpc`, through the same gateway, reached Amp.
-absl::Time LastOwnWrite(const Rpc& rpc, const Installation& amp, const std::string& dataset) {
+// When Amp made the last of the `changes` that were known before `rpc` began.
+absl::Time LastKnown(const std::vector<Replica::Change>& changes, const Rpc& rpc,
+                     const Installation& amp, const std::string& dataset) {
   absl::Time last = absl::InfinitePast();
-  for (const Replica::Written& write : rpc.replica->written) {
-    if (write.amp == &amp && write.dataset == dataset && write.calls <= rpc.number) {
-      last = std::max(last, write.arrived_at);
+  for (const Replica::Change& change : changes) {
+    if (change.amp == &amp && change.dataset == dataset && change.calls <= rpc.number) {
+      last = std::max(last, change.at);
     }
   }
   return last;
@@ -93,8 +94,12 @@ void CheckCachedAnswer(Cluster& cluster, const Rpc& rpc, const Installation& amp
   };
   const absl::Time fresh = rpc.began_at - kTtl;
   const absl::Time oldest = labelled_stale ? fresh - kMaxStale : fresh;
-  if (const absl::Time write = LastOwnWrite(rpc, amp, dataset); write > oldest) {
+  if (const absl::Time write = LastKnown(rpc.replica->written, rpc, amp, dataset); write > oldest) {
     expect_true_since("read-your-writes", write);
+  }
+  if (const absl::Time change = LastKnown(rpc.replica->streamed, rpc, amp, dataset);
+      change > oldest) {
+    expect_true_since("reads-follow-stream", change);
   }
   if (amp.credentials().auth() == Auth::kForwarded) {
     cluster.checker.Expect("refused-token-gets-nothing",

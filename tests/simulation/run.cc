@@ -43,6 +43,7 @@ class Run {
         {3, [this] { readers_.Add(NewJobReader(cluster_)); }},
         {3, [this] { readers_.Add(NewSyncReader(cluster_)); }},
         {2, [this] { readers_.Add(NewFleetReader(cluster_)); }},
+        {1, [this] { readers_.Add(NewCatalogReader(cluster_)); }},
         {3, [this] { DisturbReader(); }},
         {1, [this] { cluster_.RestartGateway(); }},
         {1, [this] { cluster_.random.Pick(cluster_.amps).Upgrade(); }},
@@ -51,6 +52,7 @@ class Run {
         {2, somewhere(DeployElsewhere)},
         {6, somewhere(DisturbJob)},
         {1, somewhere(DisturbTables)},
+        {2, somewhere(CommitOutOfOrder)},
         {1, somewhere(RestartWorker)},
         {1, somewhere(RevokeToken)},
         {2,
@@ -94,6 +96,7 @@ class Run {
       cluster_.clock.Advance(cluster_.random.Millis(0, cluster_.random.Percent(50) ? 40 : 900));
       cluster_.random.Pick(actions)();
     }
+    cluster_.busy = false;
   }
 
   // Goes on until the audits have held every stream to its standard for a calm controller.

@@ -1,4 +1,4 @@
-// A reader of WatchSync, by dataset or by job. Each call is checked on its own.
+// A reader of WatchSync, by dataset or by job. What it knows outlives its calls.
 #include "absl/strings/str_split.h"
 #include "server/call/error.h"
 #include "tests/simulation/readers.h"
@@ -28,19 +28,39 @@ class SyncReader : public Reader {
     }
     if (random.Percent(35)) request.set_max_failures(random.Between(1, 2));
     if (random.Percent(40)) {
-      request.mutable_stall_timeout()->set_seconds(static_cast<int64_t>(random.Between(1, 4)));
+      request.mutable_stall_timeout()->set_seconds(static_cast<int64_t>(random.Between(1, 6)));
     }
   }
 
   void Connect() override {
-    target_.hash.clear();
+    // Responses that were on their way are lost with the connection.
+    if (!kept_.empty() && cluster_.random.Percent(30)) at_ = cluster_.random.Pick(kept_);
+    if (at_.token.empty()) at_.began_at = cluster_.Now();
+    target_.request.set_resume_token(at_.token);
+    target_.hash = at_.hash;
     last_ = {};
     followed_ = nullptr;
     Call<v1::WatchSyncResponse>(request(), std::bind_front(&SyncReader::Take, this));
   }
 
  private:
+  // What a caller keeps in order to resume.
+  struct Checkpoint {
+    std::string token;
+    absl::Time began_at;
+    absl::Time first_response_at = absl::InfiniteFuture();
+    std::string hash;
+    std::map<const JobHistory*, LogPosition> positions;
+    // The job that it last followed, and since when.
+    const JobHistory* job = nullptr;
+    absl::Time job_since;
+    // That job's progress, and when it first had those blocks.
+    std::optional<v1::JobProgress> progress;
+    absl::Time progress_since;
+  };
+
   const v1::WatchSyncRequest& request() const { return target_.request; }
+  bool resumed() const { return !request().resume_token().empty(); }
   std::vector<const Installation*> Controllers() const override { return {&amp_}; }
   absl::Time Since() const { return amp_.EarliestVisible(rpc().began_at); }
   // After a rebuild, a request's id may mean any other job, or none.
@@ -48,41 +68,69 @@ class SyncReader : public Reader {
 
   void Take(const v1::WatchSyncResponse& response) {
     last_ = response;
-    if (response.dataset().empty()) return;
-    const auto [dataset, hash] =
-        std::pair<std::string, std::string>(absl::StrSplit(response.dataset(), '@'));
-    if (target_.hash.empty() && JobWasWiped()) {
-      const JobHistory* heir = amp_.history().Find(target_.job->id, cluster_.Now());
-      if (heir->hash == hash && heir->dataset == dataset) target_.job = heir;
-      target_.dataset = target_.job->dataset;
-    }
-    const bool right = !target_.hash.empty() ? hash == target_.hash
-                       : target_.job         ? hash == target_.job->hash
-                                             : target_.EverResolvedTo(Since(), hash);
-    Expect("sync-is-pinned", right, "watches the wrong hash");
-    target_.hash = hash;
+    at_.first_response_at = std::min(at_.first_response_at, cluster_.Now());
+    if (!response.dataset().empty()) TakeDataset(response.dataset());
     if (response.has_job()) TakeJob(response.job());
     if (followed_ == nullptr) {
-      return Expect("events", response.events().empty() && !response.has_progress(),
-                    "got news of no job");
+      Expect("events", response.events().empty() && !response.has_progress(), "got news of no job");
+    } else {
+      for (const v1::JobEvent& event : response.events()) {
+        TakeEvent(resumed() ? Check("sync-resume-events") : Check("events"), *followed_, event,
+                  at_.positions.at(followed_));
+      }
+      if (response.has_progress()) TakeProgress(response.progress());
     }
-    for (const v1::JobEvent& event : response.events()) {
-      TakeEvent("events", *followed_, event, position_);
+    if (response.has_dead_worker()) CheckDeadWorker(amp_, response.dead_worker());
+    Expect("token-on-every-response", !response.resume_token().empty(), "got no token");
+    at_.token = response.resume_token();
+    kept_.push_back(at_);
+  }
+
+  void TakeDataset(const std::string& pinned) {
+    const auto [dataset, hash] = std::pair<std::string, std::string>(absl::StrSplit(pinned, '@'));
+    if (at_.hash.empty() && JobWasWiped()) {
+      const JobHistory* newer = amp_.history().Find(target_.job->id, cluster_.Now());
+      if (newer->hash == hash && newer->dataset == dataset) target_.job = newer;
+      target_.dataset = target_.job->dataset;
+      // The older tokens are of the older job.
+      kept_.clear();
     }
-    if (response.has_progress()) CheckProgress(amp_, *followed_, response.progress());
+    const bool right = !at_.hash.empty() ? hash == at_.hash
+                       : target_.job     ? hash == target_.job->hash
+                                         : target_.EverResolvedTo(Since(), hash);
+    Expect(resumed() ? Check("sync-resume-is-pinned") : Check("sync-is-pinned"), right,
+           "watches the wrong hash");
+    target_.hash = at_.hash = hash;
   }
 
   void TakeJob(const v1::Job& job) {
     const JobHistory* told = Identify(amp_, job);
     if (told == nullptr) return;
-    Expect("sync-is-pinned", told->hash == target_.hash && (!target_.job || target_.job == told),
-           "follows the wrong job");
-    if (std::exchange(followed_, told) != told) {
-      state_ = 0;
-      position_ = {0, told->log.size()};
-      followed_since_ = cluster_.Now();
+    if (at_.positions.empty() && JobWasWiped() && told->id == target_.job->id &&
+        told->hash == at_.hash) {
+      target_.job = told;
+      kept_.clear();
     }
+    Expect("sync-is-pinned", told->hash == at_.hash && (!target_.job || target_.job == told),
+           "follows the wrong job");
+    if (std::exchange(followed_, told) != told) state_ = 0;
+    if (std::exchange(at_.job, told) != told) {
+      at_.job_since = cluster_.Now();
+      at_.progress.reset();
+    }
+    // Events from before the watch may come or not. The gateway knows Amp's clock to a second.
+    at_.positions.try_emplace(
+        told, LogPosition{0, told->EventsBefore(at_.first_response_at + absl::Seconds(1))});
     TakeState(*told, job, state_);
+  }
+
+  void TakeProgress(const v1::JobProgress& progress) {
+    CheckProgress(amp_, *followed_, progress);
+    if (!at_.progress || target_.data().tables.entries().back().since > at_.progress_since ||
+        !ProgressHeld(amp_, *followed_, *at_.progress, cluster_.Now())) {
+      at_.progress_since = cluster_.Now();
+    }
+    at_.progress = progress;
   }
 
   bool HadData() const {
@@ -109,6 +157,7 @@ class SyncReader : public Reader {
       return !absl::IsInternal(status);
     } else if (reason == "STALLED" || reason == "TOO_MANY_FAILURES") {
       Expect("limit-is-true", reason == "STALLED" ? Stalled() : FailedTooOften(), "is ", reason);
+      if (reason == "STALLED") CheckVerdict(call::InfoOf(status));
     } else if (absl::IsFailedPrecondition(status)) {
       const bool had_data =
           request().has_until_block() && followed_ != nullptr && target_.Held(Since(), *followed_);
@@ -136,52 +185,76 @@ class SyncReader : public Reader {
 
   bool Stalled() const {
     const absl::Duration timeout = DurationOf(request().stall_timeout());
-    if (!request().has_stall_timeout() || cluster_.Now() < rpc().began_at + timeout) return false;
+    if (!request().has_stall_timeout() || cluster_.Now() < at_.began_at + timeout) return false;
     // Tables stand still on a replica that lags.
-    return amp_.Lagged(rpc().began_at) ||
+    return amp_.Lagged(at_.began_at) ||
            target_.SomeJobWas(Since(), [this](const JobHistory& job, const JobState& state) {
-             return state.exists() && target_.CanHaveStalled(rpc().began_at, job);
+             return state.exists() && target_.CanHaveStalled(at_.began_at, job);
            });
+  }
+
+  void CheckVerdict(const call::ErrorInfo& info) {
+    const absl::Time from = cluster_.Now() - kPromptly;
+    const bool worker_is_cause =
+        followed_ != nullptr && followed_->UnsettledSince(from) &&
+        followed_->dataset == target_.dataset &&
+        amp_.history()
+            .datasets.at(target_.dataset)
+            .Always(from, [](const Tags& tags) { return !tags.dev.empty(); }) &&
+        followed_->state.Always(from,
+                                [](const JobState& state) { return state.status == "RUNNING"; }) &&
+        target_.SteadyWriter(from) == followed_ && amp_.history().WorkerDeadSince(from) &&
+        amp_.Calm(cluster_.Now());
+    Expect(
+        "stall-has-verdict",
+        !info.verdict.empty() && (!worker_is_cause || info.verdict == "SYNC_VERDICT_WORKER_DEAD"),
+        "is STALLED without the right verdict");
   }
 
   void AuditControllers() override {
     AuditController("sync-keeps-up", amp_, last_.has_outage(),
                     std::bind_front(&SyncReader::Lacks, this));
-    const absl::Time earlier = cluster_.Now() - kPromptly - kProgressInterval;
+    AuditWorker(amp_, last_.has_dead_worker(), [this](absl::Time from) {
+      return followed_ != nullptr && at_.job_since < from && followed_->UnsettledSince(from);
+    });
     const bool limited = request().has_stall_timeout() || request().max_failures() > 0;
-    if (limited && followed_ != nullptr && ReadingSince(earlier) && followed_since_ < earlier &&
-        amp_.Calm(cluster_.Now())) {
-      Expect("limits-apply", !FailuresAreOverdue(earlier), "goes on past max_failures");
-      Expect("limits-apply", !StallIsOverdue(earlier), "goes on past stall_timeout");
-    }
+    if (!limited || followed_ == nullptr || !ReadingSince(cluster_.Now() - kTimeToResume) ||
+        !amp_.Calm(cluster_.Now()))
+      return;
+    const Check check = resumed() ? Check("limits-survive-resume") : Check("limits-apply");
+    const absl::Time earlier = cluster_.Now() - kPromptly;
+    Expect(check, !FailuresAreOverdue(earlier), "goes on past max_failures");
+    Expect(check, !StallIsOverdue(earlier), "goes on past stall_timeout");
   }
 
-  // The job that the watch waits for: the dataset's own while that is to run, and else the writer.
+  // The job that the watch has waited for since `from`: the dataset's own while that is to run, and
+  // else the writer. Null if neither has been unsettled throughout.
   const JobHistory* AwaitedJob(absl::Time from) const {
-    const auto unsettled = [](const JobState& state) { return state.exists() && !state.settled(); };
-    const JobHistory* job = target_.job != nullptr
-                                ? target_.job
-                                : amp_.history().SyncJobOf(target_.dataset, target_.hash);
-    if (job == nullptr || !job->state.Always(from, unsettled)) job = followed_;
-    return job->state.Always(from, unsettled) ? job : nullptr;
+    const JobHistory* own = amp_.history().SyncJobOf(target_.dataset, at_.hash);
+    if (target_.job == nullptr && own != nullptr && own != followed_ && own->UnsettledSince(from) &&
+        target_.Held(from, *followed_)) {
+      return own;
+    }
+    return followed_->UnsettledSince(from) ? followed_ : nullptr;
   }
 
-  // A failure that reached the limit came while it watched, and the run has gone on since.
+  // A failure that reached the limit came during the watch, and the run has gone on since.
   bool FailuresAreOverdue(absl::Time time) const {
-    const JobHistory* job = AwaitedJob(followed_since_);
+    const JobHistory* job = AwaitedJob(at_.job_since);
     if (request().max_failures() == 0 || job == nullptr) return false;
-    if (job != followed_ && !target_.Held(followed_since_, *followed_)) return false;
+    // A stream that follows another job is not told when it begins to count this one's failures.
+    if (job != followed_ && (resumed() || !amp_.Calm(at_.job_since))) return false;
     const size_t failures = job->FailuresInRun(job->EventsAt(time));
     return failures >= request().max_failures() &&
-           failures > job->FailuresInRun(job->EventsAt(followed_since_)) &&
-           amp_.Calm(followed_since_);
+           failures > job->FailuresInRun(job->EventsAt(at_.job_since));
   }
 
   bool StallIsOverdue(absl::Time time) const {
     const absl::Time from = time - DurationOf(request().stall_timeout());
-    return request().has_stall_timeout() && followed_since_ < from && amp_.Calm(from) &&
+    return request().has_stall_timeout() && at_.progress && at_.progress_since < from &&
            AwaitedJob(from) != nullptr &&
-           target_.data().tables.entries().back().since < from - kProgressInterval;
+           target_.data().tables.entries().back().since <= at_.progress_since &&
+           ProgressHeld(amp_, *followed_, *at_.progress, cluster_.Now());
   }
 
   std::string Lacks(absl::Time time) const {
@@ -200,19 +273,20 @@ class SyncReader : public Reader {
         });
     if (followed_ != writer) return "the writer";
     if (state_ < writer->state.IndexAt(time)) return "the job's state";
+    if (at_.positions.at(writer).latest < writer->EventsAt(time)) return "an event";
     const bool excused = awaits_own_job && request().has_until_completed();
     return target_.Held(earlier, *writer) && !excused ? "the end" : "";
   }
 
   const Installation& amp_;
   SyncTarget target_;
+  Checkpoint at_;
+  std::vector<Checkpoint> kept_;
 
   // Of the current call.
   v1::WatchSyncResponse last_;
   const JobHistory* followed_ = nullptr;
-  absl::Time followed_since_;
   size_t state_ = 0;
-  LogPosition position_;
 };
 
 }  // namespace

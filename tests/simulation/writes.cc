@@ -20,6 +20,17 @@ struct WriteCounts {
   int failed = 0;
 };
 
+// Two in three have a further column in `logs`, of one type or another, so that schemas differ.
+std::string RawManifest(uint64_t start_block) {
+  std::string manifest = test::RawManifest(start_block);
+  if (start_block % 3 == 0) return manifest;
+  constexpr std::string_view kFields = R"("logs":{"schema":{"arrow":{"fields":[)";
+  return manifest.insert(
+      manifest.find(kFields) + kFields.size(),
+      absl::StrCat(R"({"name":"topic","type":")", start_block % 3 == 1 ? "Utf8" : "Binary",
+                   R"(","nullable":false},)"));
+}
+
 // Each table copies the source's table of the same name.
 std::string DerivedManifest() {
   const auto define = [](std::string* out, const char* table) {
@@ -131,7 +142,7 @@ void WatchRun(Cluster& cluster, ReaderSet& readers, const Rpc& rpc, const Instal
 
 std::string AnyManifest(Random& random, const std::string& dataset) {
   const bool derived = dataset != kDatasets[0] && random.Percent(35);
-  return derived ? DerivedManifest() : test::RawManifest(random.Below(6));
+  return derived ? DerivedManifest() : RawManifest(random.Below(6));
 }
 
 void WriteDataset(Cluster& cluster) {

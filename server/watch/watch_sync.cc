@@ -20,17 +20,19 @@ class SyncStream : public Stream {
  public:
   SyncStream(Hub& hub, async::Scheduler& scheduler, const Call& call,
              const v1::WatchSyncRequest& request, SyncPosition start,
-             std::shared_ptr<SyncLookup> lookup)
+             std::shared_ptr<SyncLookup> lookup, ExplainStall explain)
       : Stream(scheduler, hub.options(), call),
         hub_(hub),
         call_(call),
         request_(request),
+        explain_(std::move(explain)),
         lookup_(std::move(lookup)),
         on_lookup_change_(lookup_->OnChange(Waker())),
         round_(lookup_->Ask(call.deadline)),
         position_(std::move(start)),
         late_(!request.resume_token().empty()) {}
 
+ private:
   // Both are for a stream that has found its target. The dataset lists only the watched tables.
   amp::Upstream upstream() const { return {target_.controller, call_}; }
   v1::Dataset watched() const {
@@ -39,7 +41,6 @@ class SyncStream : public Stream {
     return dataset;
   }
 
- private:
   // The job that a token's stream followed last.
   struct Resumed {
     std::shared_ptr<JobFeed> job;
@@ -49,7 +50,34 @@ class SyncStream : public Stream {
     bool grace_over = false;
   };
 
+  // The diagnosis of a stall, which may outlast the stream.
+  struct Explanation {
+    std::function<void()> wake;
+    std::optional<absl::Status> end = {};
+  };
+
   absl::StatusOr<Step> Next(bool heartbeat) override {
+    if (!explanation_) {
+      absl::StatusOr<Step> step = Watch(heartbeat);
+      if (!call::HasReason(step.status(), reason::kStalled)) return step;
+      Explain(step.status());
+    }
+    if (explanation_->end.has_value()) return *explanation_->end;
+    return Wait(outage_, heartbeat);
+  }
+
+  void Explain(const absl::Status& stalled) {
+    explanation_ = std::make_shared<Explanation>(Explanation{Waker()});
+    async::Spawn(explain_(upstream(), watched(), stalled),
+                 [weak = std::weak_ptr(explanation_)](const absl::Status& end) {
+                   const std::shared_ptr<Explanation> explanation = weak.lock();
+                   if (!explanation) return;
+                   explanation->end = end;
+                   explanation->wake();
+                 });
+  }
+
+  absl::StatusOr<Step> Watch(bool heartbeat) {
     if (!tracker_) {
       if (!lookup_->ended().ok()) return lookup_->ended();
       const absl::StatusOr<SyncTarget>* target = lookup_->Answer(round_);
@@ -236,6 +264,7 @@ class SyncStream : public Stream {
   Hub& hub_;
   const Call call_;
   const v1::WatchSyncRequest& request_;
+  const ExplainStall explain_;
   // Held to the end, so that it goes on spacing the rounds of streams that come later.
   const std::shared_ptr<SyncLookup> lookup_;
   async::Subscription on_lookup_change_;
@@ -248,6 +277,7 @@ class SyncStream : public Stream {
   SyncTarget target_;
   std::shared_ptr<Poller> poller_;
   std::optional<Resumed> resumed_;
+  std::shared_ptr<Explanation> explanation_;
   std::optional<SyncTracker> tracker_;
   std::optional<JobWorker> worker_;
   absl::Time greet_by_;
@@ -288,10 +318,9 @@ Task<void> WatchSync(Hub& hub, const fleet::Fleet& fleet, Call call,
   // rights depend on that.
   const bool any_hash = !start.dataset.empty() && call.caller().ReadsAll();
   auto lookup = co_await Try(SyncLookup::Hold(hub, fleet, call, QueryOf(request, start), any_hash));
-  SyncStream stream(hub, fleet.scheduler(), call, request, std::move(start), std::move(lookup));
-  absl::Status end = co_await stream.Run(send);
-  if (!call::HasReason(end, reason::kStalled)) co_return end;
-  co_return co_await explain(stream.upstream(), stream.watched(), std::move(end));
+  SyncStream stream(hub, fleet.scheduler(), call, request, std::move(start), std::move(lookup),
+                    std::move(explain));
+  co_return co_await stream.Run(send);
 }
 
 }  // namespace ampgw::watch

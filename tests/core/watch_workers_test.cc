@@ -136,6 +136,19 @@ TEST_P(DeadWorkerTest, AStallCarriesTheDiagnosis) {
   EXPECT_LE(eu.Requests(), 15);
 }
 
+TEST_P(DeadWorkerTest, HeartbeatsGoOnDuringADiagnosis) {
+  RunningJob();
+  const SyncWatch watch = Sync("stall_timeout { seconds: 12 }");
+  Pass(1);
+  Fail("/revisions", R"("hang": true)");
+  Pass(13);
+  const size_t before = watch.size();
+  Pass(2);
+  EXPECT_FALSE(watch->done());
+  EXPECT_EQ(watch.size(), before + 1);
+  EXPECT_THAT(EndOf(watch, 3), Fails(kFailedPrecondition, "STALLED"));
+}
+
 TEST_P(DeadWorkerTest, ADiagnosisThatHangsDoesNotHideTheStall) {
   RunningJob();
   const SyncWatch watch = Sync("stall_timeout { seconds: 10 }");

@@ -194,20 +194,26 @@ class FleetReader : public Reader {
       return view.call.outage_ended_at < cluster_.Now() - kPromptly ? "the snapshot" : "";
     }
     for (const JobHistory& job : amp.history().jobs) {
-      if (Wants(job) && IsBehind(view, job, time)) return absl::StrCat("news of job ", job.id);
+      if (Wants(job) && IsBehind(amp, view, job, time)) return absl::StrCat("news of job ", job.id);
     }
     return "";
   }
 
-  bool IsBehind(const View& view, const JobHistory& job, absl::Time time) const {
+  bool IsBehind(const Installation& amp, const View& view, const JobHistory& job,
+                absl::Time time) const {
     const auto found = view.jobs.find(&job);
     const Copy* copy = found == view.jobs.end() ? nullptr : &found->second;
     if (job.DeletedBy(cluster_.Now())) {
-      // A token cannot know of a deletion while its reader was away, but it can of a rebuild.
+      // A token cannot know of a deletion while its reader was away, but it can of an id that is
+      // another job's now.
+      const bool replaced = amp.history().states_by_id.at(job.id).Always(
+          rpc().began_at, std::mem_fn(&JobState::exists));
       const bool knowable =
-          view.call.positions.contains(&job) || job.wiped || !job.DeletedBy(view.call.caught_up_at);
+          view.call.positions.contains(&job) || replaced || !job.DeletedBy(view.call.caught_up_at);
       return copy != nullptr && !copy->deleted && knowable &&
-             job.DeletedBy(time - kDeletionDelay) && view.call.caught_up_at < time - kDeletionDelay;
+             job.DeletedBy(time - kDeletionDelay) &&
+             view.call.caught_up_at < time - kDeletionDelay &&
+             view.call.outage_ended_at < cluster_.Now() - kDeletionDelay;
     }
     const size_t state = job.state.IndexAt(time);
     if (copy != nullptr) return copy->state < state || copy->position.latest < job.EventsAt(time);

@@ -168,7 +168,9 @@ class SyncReader : public Reader {
       Expect("sync-failure-is-true", !had_data && target_.HadObstacle(Since(), reason),
              "failed with ", reason);
     } else if (absl::IsNotFound(status)) {
-      Expect("sync-failure-is-true", target_.hash.empty() && target_.WasMissing(Since()),
+      Expect("sync-failure-is-true",
+             at_.hash.empty() ? target_.WasMissing(Since())
+                              : resumed() && target_.data().WasDeleted(Since()),
              "is NOT_FOUND");
     } else {
       return absl::IsOutOfRange(status) && JobWasWiped();

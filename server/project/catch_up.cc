@@ -13,7 +13,6 @@
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
 #include "server/operations/sync_facts.h"
-#include "server/watch/reading.h"
 #include "server/watch/watch_sync.h"
 
 namespace ampgw::project {
@@ -82,7 +81,6 @@ struct Relay {
     latest.clear_outage();
     if (response.has_outage()) *latest.mutable_outage() = response.outage();
     if (response.has_progress()) *latest.mutable_progress() = response.progress();
-    if (first_block_only) watch::MeasureAgainst({}, *latest.mutable_progress());
     reporter.Report(latest);
     co_return absl::OkStatus();
   }
@@ -91,8 +89,6 @@ struct Relay {
   Reporter& reporter;
   v1::ProjectStep& step;
   v1::ProjectProgress latest = {};
-  // The watch's block is no target to measure against.
-  bool first_block_only = false;
   std::optional<absl::Time> behind_since = {};
 };
 
@@ -109,6 +105,7 @@ Task<absl::Duration> CatchUp(const Waiting& waiting, amp::Upstream upstream,
   *request.mutable_stall_timeout() = call::ToProto(waiting.stall_timeout);
 
   Relay relay{upstream.scheduler(), waiting.reporter, step};
+  bool first_block_only = false;
   const v1::ProjectReady& ready = dataset.spec.ready();
   if (ready.has_lag()) {
     *request.mutable_until_lag() = ready.lag();
@@ -119,11 +116,11 @@ Task<absl::Duration> CatchUp(const Waiting& waiting, amp::Upstream upstream,
   } else {
     const std::optional<uint64_t> height = co_await Try(ThroughOutage<std::optional<uint64_t>>(
         upstream, [&] { return ReplacedHeight(upstream, dataset, plan); }));
-    relay.first_block_only = !height || *height < dataset.content.start_block;
-    request.set_until_block(relay.first_block_only ? dataset.content.start_block : *height);
+    first_block_only = !height || *height < dataset.content.start_block;
+    request.set_until_block(first_block_only ? dataset.content.start_block : *height);
   }
   relay.latest.set_dataset(dataset.name);
-  if (request.has_until_block() && !relay.first_block_only) {
+  if (request.has_until_block() && !first_block_only) {
     relay.latest.set_target_block(request.until_block());
   }
   co_await Try(watch::WatchSync(

@@ -1,6 +1,7 @@
 #include "server/project/leftovers.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <map>
 #include <utility>
 

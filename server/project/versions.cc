@@ -100,7 +100,7 @@ void JudgeVersion(const WantedDataset& wanted, const Observed& observed, bool re
     findings.Error(place, reason::kVersionExists,
                    absl::StrCat("version ", version, " is published with other content", cause,
                                 "; ", DescribeChange(plan.compatibility()), ": use version ",
-                                suggest(plan.compatibility()), ", or replace"));
+                                suggest(plan.compatibility()), ", or replace it"));
   }
   if (moves) return;
 

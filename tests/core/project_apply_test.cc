@@ -96,6 +96,7 @@ TEST_P(ApplyTest, RegistersThenDeploysByHashThenPublishes) {
   ASSERT_THAT(Finish(apply), IsOk());
 
   std::vector<std::string> order;
+  order.reserve(writes.size());
   for (const ampsim::Request& write : writes) {
     order.push_back(write.target == "/datasets" ? "register " + TaggedBy(write) : write.target);
   }
@@ -112,16 +113,18 @@ TEST_P(ApplyTest, RegistersThenDeploysByHashThenPublishes) {
   EXPECT_EQ(apply.at(0).plan().datasets_size(), 3);
   EXPECT_THAT(OutcomesOf(apply), AllOf(testing::SizeIs(12), testing::Each(HasSubstr("DONE"))));
   std::vector<double> fractions;
+  double first_block_fraction = 0;
   for (const v1::ApplyProjectResponse& response : apply.responses()) {
     for (const v1::ProjectProgress& one : response.progress()) {
       if (one.dataset() == "acme/eth") fractions.push_back(one.progress().fraction());
       EXPECT_EQ(one.has_target_block(), one.dataset() != "acme/fees");
-      EXPECT_EQ(one.progress().has_fraction(), one.has_target_block());
+      if (one.dataset() == "acme/fees") first_block_fraction = one.progress().fraction();
     }
   }
   ASSERT_THAT(fractions, Not(IsEmpty()));
   EXPECT_LT(fractions.front(), 1);
   EXPECT_EQ(fractions.back(), 1);
+  EXPECT_EQ(first_block_fraction, 1);
 
   EXPECT_FALSE(Plan().has_changes());
   EXPECT_THAT(Apply(), IsOk());

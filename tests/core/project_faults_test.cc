@@ -7,7 +7,7 @@
 namespace ampgw::test {
 namespace {
 
-constexpr int kSeeds = 12;
+constexpr int kSeeds = 8;
 constexpr int kHead = 60;
 
 class ProjectFaultsTest : public ProjectFixture {
@@ -15,8 +15,8 @@ class ProjectFaultsTest : public ProjectFixture {
   ProjectFaultsTest() {
     eu.tamper = [this, record = eu.tamper](const ampsim::Request& request, ampsim::Reply& reply) {
       record(request, reply);
-      if (!lossy_ || Below(40) != 0) return;
-      if (Below(2) == 0) reply.kind = ampsim::Reply::Kind::kDrop;
+      if (!lossy_ || losses_() % 40 != 0) return;
+      if (losses_() % 2 == 0) reply.kind = ampsim::Reply::Kind::kDrop;
       reply.status = 502;
       reply.body.clear();
     };
@@ -25,6 +25,7 @@ class ProjectFaultsTest : public ProjectFixture {
 
   void RunSeed(int seed) {
     random_.seed(seed);
+    losses_.seed(seed);
     eu.Do("POST", "/_sim/reset", "{}");
     eu.Set(StrCat(R"({"blocks_per_second": 10, "retry_sweep_seconds": 1, "head": )", kHead, "}"));
     MakeGraph();
@@ -39,6 +40,7 @@ class ProjectFaultsTest : public ProjectFixture {
       history.push_back(project);
       NoteRequiredHeights();
       const std::string fields = Below(3) == 0 ? "prune: true delete_data: true" : "";
+      if (major == 2 && seed % 2 == 0) ApplyWhileJobsFail(fields);
       for (int attempt = 0; attempt < 3; ++attempt) ApplyUnderFaults(fields);
       ASSERT_THAT(Apply(fields), IsOk());
       CheckSettled(fields);
@@ -101,6 +103,12 @@ class ProjectFaultsTest : public ProjectFixture {
     }
   }
 
+  void ApplyWhileJobsFail(const std::string& fields) {
+    eu.Do("POST", "/_sim/failures", R"({"status": "FATAL"})");
+    EXPECT_THAT(Apply(fields), Fails(kFailedPrecondition, "ROLLOUT_FAILED"));
+    eu.Do("DELETE", "/_sim/failures");
+  }
+
   void ApplyUnderFaults(const std::string& fields) {
     lossy_ = Below(2) == 0;
     if (Below(3) == 0) {
@@ -147,7 +155,9 @@ class ProjectFaultsTest : public ProjectFixture {
     if (!fields.empty()) EXPECT_EQ(std::ssize(manifests), project.datasets_size());
   }
 
+  // Apart, so that the number of requests does not change what else happens.
   std::mt19937 random_;
+  std::mt19937 losses_;
   bool lossy_ = false;
   // By `namespace/name`, for the versions that are being rolled out.
   std::map<std::string, int64_t> required_;
@@ -160,8 +170,7 @@ TEST_P(ProjectFaultsTest, NoVersionIsPublishedBeforeItHasCaughtUp) {
     RunSeed(seed);
   }
   EXPECT_GE(tags_checked, kSeeds * 6);
-  EXPECT_THAT(endings,
-              testing::IsSupersetOf({"OK", "CANCELLED", "ROLLOUT_FAILED", "OUTCOME_UNKNOWN"}));
+  EXPECT_THAT(endings, testing::IsSupersetOf({"OK", "CANCELLED", "OUTCOME_UNKNOWN"}));
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 
 install(DIRECTORY docs/ TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
-install(DIRECTORY examples/manifests DESTINATION "${CMAKE_INSTALL_DOCDIR}/examples")
+install(DIRECTORY examples/manifests examples/project DESTINATION "${CMAKE_INSTALL_DOCDIR}/examples")
 install(FILES deploy/nginx.conf deploy/nginx-main.conf deploy/prometheus/alerts.yml
   DESTINATION "${CMAKE_INSTALL_DOCDIR}/examples")
 

@@ -11,13 +11,14 @@ namespace {
 
 constexpr char kMainFooter[] = R"(Examples:
   ampgw status
+  ampgw apply --project examples/project
   ampgw datasets register acme/eth@1.0.0 eth.json
   ampgw datasets deploy acme/eth@1.0.0 --end-block 1000 --wait
   ampgw sync diagnose acme/eth
 
 Exit codes: 0 success, 1 other error, 2 bad input, 3 job failed, 4 timed out,
 5 gateway unreachable, 6 controller unreachable, 7 not found, 8 denied,
-9 outcome unknown.)";
+9 outcome unknown, 10 the plan has changes (with --exit-code).)";
 
 void DeclareGlobals(CLI::App& app, GlobalOptions& to) {
   const auto text = [&](const char* name, std::string& value, const char* type, const char* help) {
@@ -202,8 +203,10 @@ ExitCode RunCommandLine(const std::vector<std::string>& words, Console& console,
     return ExitCode::kSuccess;
   }
   absl::Status status = grammar.Run(words, console, connect);
-  if (status.ok() && console.broken()) status = absl::DataLossError("cannot write the output");
-  if (!status.ok()) console.Note(ErrorLine(status));
+  const bool answered = status.ok() || ExitCodeFor(status) == ExitCode::kPlanHasChanges;
+  if (answered && !console.broken()) return ExitCodeFor(status);
+  if (answered) status = absl::DataLossError("cannot write the output");
+  console.Note(ErrorLine(status));
   return ExitCodeFor(status);
 }
 

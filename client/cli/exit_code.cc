@@ -7,6 +7,9 @@ namespace ampgw::cli {
 ExitCode ExitCodeFor(const absl::Status& status) {
   const auto info = amp::gateway::GetErrorInfo(status).value_or(amp::gateway::ErrorInfo{});
   if (info.reason == amp::gateway::kOutcomeUnknown) return ExitCode::kOutcomeUnknown;
+  if (info.reason == kPlanHasChanges) return ExitCode::kPlanHasChanges;
+  if (info.reason == kProjectInvalid) return ExitCode::kBadInput;
+  if (info.reason == "ROLLOUT_FAILED") return ExitCode::kJobFailed;
   for (const char* reason : {kJobNotCompleted, "SETTLED_SHORT", "JOB_DELETED", "TAKEN_OVER",
                              "END_BLOCK_TOO_LOW", "TOO_MANY_FAILURES", "STALLED"}) {
     if (info.reason == reason) return ExitCode::kJobFailed;

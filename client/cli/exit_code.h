@@ -16,10 +16,16 @@ enum class ExitCode {
   kNotFound = 7,
   kDenied = 8,
   kOutcomeUnknown = 9,
+  kPlanHasChanges = 10,
 };
 
 // The reason of the error that a command makes of a job that settled without completing.
 inline constexpr char kJobNotCompleted[] = "JOB_NOT_COMPLETED";
+
+// The gateway gives this one too.
+inline constexpr char kProjectInvalid[] = "PROJECT_INVALID";
+// What `plan --exit-code` ends with. It is an answer, and is not shown as an error.
+inline constexpr char kPlanHasChanges[] = "PLAN_HAS_CHANGES";
 
 ExitCode ExitCodeFor(const absl::Status& status);
 

@@ -13,6 +13,8 @@ namespace {
 using google::protobuf::Message;
 
 absl::Duration DefaultTimeout(const google::protobuf::MethodDescriptor& method) {
+  // It waits up to a minute for a job to stop, and then deletes files.
+  if (method.name() == "RetireDataset") return absl::Minutes(10);
   return absl::StartsWith(method.name(), "Wait") ? absl::InfiniteDuration() : absl::Minutes(1);
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -19,6 +20,11 @@ std::vector<std::string> ExampleWords(const CommandGroup& group, const Command& 
   for (std::string& word : words) {
     if (word.ends_with(".json") || word.ends_with(".toml")) word = "-";
     if (word.ends_with(".sql")) word = word.substr(0, word.find('@')) + "@-";
+  }
+  if (command.request->FindFieldByName("project") != nullptr) {
+    const auto given = std::find(words.begin(), words.end(), "--project");
+    if (given != words.end()) words.erase(given, given + 2);
+    words.insert(words.end(), {"--project", AMPGW_SOURCE_DIR "/examples/project"});
   }
   return words;
 }
@@ -61,6 +67,7 @@ TEST(Commands, NameRealFieldsAndLeaveNoFieldOut) {
       fields.insert({"controller", "controllers"});
       for (const Argument& argument : command.arguments) {
         if (argument.name == "MANIFEST") fields.insert({"manifest_json", "manifest_hash"});
+        if (argument.name == "--project") fields.insert("project");
         if (argument.field.empty()) continue;
         EXPECT_NE(FindField(*command.request, argument.field), nullptr) << argument.field;
         fields.insert(argument.field.substr(0, argument.field.find('.')));

@@ -48,6 +48,9 @@ class AnyAmp : public testing::TestWithParam<std::string>, public Caller {
   std::string Derive(const std::string& dataset, const std::string& source,
                      const std::string& table = "blocks");
 
+  // For a dataset that may end up with no version, which Amp would not list.
+  void CleanUpLater(const std::string& name) { datasets_.insert(name); }
+
   v1::DeployDatasetResponse Deploy(const std::string& dataset, const std::string& options = "");
   // Deploys up to block 8, and gives the job once it has completed.
   v1::Job Sync(const std::string& dataset);

@@ -5,23 +5,14 @@ import signal
 
 import pytest
 from harness import wait_until
+from harness.ampgw import COLOUR, screen
 
-COLOUR = re.compile(r"\x1b\[\d+m")
 DEPLOY = "datasets deploy acme/eth@1.0.0 --end-block 1000 --wait"
 
 
 @pytest.fixture(autouse=True)
 def registered(sim):
     sim.register()
-
-
-def screen(output):
-    """The lines that are left once the terminal has obeyed each "up N lines and erase"."""
-    first, *rest = re.split(r"\r\x1b\[(\d+)A\x1b\[J", COLOUR.sub("", output.text))
-    lines = first.splitlines()
-    for count, text in zip(rest[::2], rest[1::2]):
-        lines = lines[: -int(count)] + text.splitlines()
-    return lines
 
 
 def test_bars_move_in_place_with_rate_and_time_left(ampgw, sim):

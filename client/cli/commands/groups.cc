@@ -33,6 +33,7 @@ CommandGroup DatasetCommands() {
 
 const std::vector<CommandGroup>& AllCommands() {
   static const auto kGroups = WithCommonArguments({{.commands = {StatusCommand()}},
+                                                   ProjectCommands(),
                                                    DatasetCommands(),
                                                    JobCommands(),
                                                    SyncCommands(),

@@ -4,6 +4,7 @@
 
 namespace ampgw::cli {
 
+CommandGroup ProjectCommands();
 CommandGroup DatasetCommands();
 CommandGroup JobCommands();
 CommandGroup SyncCommands();

@@ -51,6 +51,8 @@ Line SchemaChangeLine(const v1::SchemaChange& change) {
   return {text, {" (breaking)", Style::kBad}};
 }
 
+}  // namespace
+
 Lines SchemaDiffLines(const v1::SchemaDiff& diff) {
   if (!diff.error().empty())
     return {Line{Span("    schema not compared: " + diff.error(), Style::kWarning)}};
@@ -60,8 +62,6 @@ Lines SchemaDiffLines(const v1::SchemaDiff& diff) {
   for (const v1::SchemaChange& change : diff.changes()) lines.push_back(SchemaChangeLine(change));
   return lines;
 }
-
-}  // namespace
 
 Lines DatasetChangeLines(const v1::DatasetChange& change) {
   const v1::DatasetState& state = change.dataset();

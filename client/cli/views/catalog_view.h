@@ -7,6 +7,9 @@
 
 namespace ampgw::cli {
 
+// An indented line for each difference.
+Lines SchemaDiffLines(const v1::SchemaDiff& diff);
+
 // One line for a dataset of the snapshot. For a change, one for each event, and below it one for
 // each difference in the schema.
 Lines DatasetChangeLines(const v1::DatasetChange& change);

@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import pty
+import re
 import struct
 import subprocess
 import termios
@@ -12,6 +13,8 @@ import threading
 
 from .paths import BIN_DIR
 from .waiting import wait_until
+
+COLOUR = re.compile(r"\x1b\[\d+m")
 
 
 def clean_environment(**extra):
@@ -45,6 +48,15 @@ class Output:
 
     def expect(self, text):
         wait_until(lambda: text in self.text, lambda: f"{text!r} in {self.text!r}")
+
+
+def screen(output):
+    """The lines that are left once the terminal has obeyed each "up N lines and erase"."""
+    first, *rest = re.split(r"\r\x1b\[(\d+)A\x1b\[J", COLOUR.sub("", output.text))
+    lines = first.splitlines()
+    for count, text in zip(rest[::2], rest[1::2]):
+        lines = lines[: -int(count)] + text.splitlines()
+    return lines
 
 
 class Running:

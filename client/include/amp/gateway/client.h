@@ -87,6 +87,14 @@ class Client {
   absl::StatusOr<v1::WaitSyncResponse> Wait(const v1::WaitSyncRequest& request,
                                             const CallOptions& options = {}) const;
 
+  // Applies a project, and gives each response to `observer`, which may be empty. OK means that
+  // every step is done or was left out on request. It has no default timeout, and does not
+  // reconnect: if it is cut, the jobs keep running, and calling it again without a fingerprint goes
+  // on.
+  absl::Status Apply(const v1::ApplyProjectRequest& request,
+                     const std::function<void(const v1::ApplyProjectResponse&)>& observer,
+                     const CallOptions& options = {}) const;
+
   // `Call` and `ListAll` for tools that choose the RPC at run time. INVALID_ARGUMENT unless the two
   // messages are the request and the response of one such RPC.
   absl::Status CallDynamic(const google::protobuf::Message& request,

@@ -73,7 +73,7 @@ struct ReconnectOptions {
 
 struct CallOptions {
   // Unset: none for watches and waits, where it spans all reconnections; otherwise a minute, and
-  // for lists a minute a page.
+  // for lists a minute a page. `Apply` has none either, and RetireDataset ten minutes.
   std::optional<absl::Duration> timeout;
   Cancellation* cancellation = nullptr;
   // Makes the gateway ask Amp now.

@@ -9,6 +9,7 @@
 #include "amp/gateway/v1/fleet_service.pb.h"
 #include "amp/gateway/v1/job_service.pb.h"
 #include "amp/gateway/v1/manifest_service.pb.h"
+#include "amp/gateway/v1/project_service.pb.h"
 #include "amp/gateway/v1/provider_service.pb.h"
 #include "amp/gateway/v1/table_service.pb.h"
 
@@ -66,6 +67,10 @@ v1::ListManifestDatasetsResponse Answer(const v1::ListManifestDatasetsRequest&);
 v1::RegisterManifestResponse Answer(const v1::RegisterManifestRequest&);
 v1::DeleteManifestResponse Answer(const v1::DeleteManifestRequest&);
 v1::PruneManifestsResponse Answer(const v1::PruneManifestsRequest&);
+
+v1::PlanProjectResponse Answer(const v1::PlanProjectRequest&);
+v1::ExportProjectResponse Answer(const v1::ExportProjectRequest&);
+v1::RetireDatasetResponse Answer(const v1::RetireDatasetRequest&);
 
 v1::ListProvidersResponse Answer(const v1::ListProvidersRequest&);
 v1::GetProviderResponse Answer(const v1::GetProviderRequest&);

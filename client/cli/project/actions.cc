@@ -1,0 +1,201 @@
+#include "client/cli/project/actions.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "client/cli/exit_code.h"
+#include "client/cli/project/follow_apply.h"
+#include "client/cli/project/reader.h"
+#include "client/cli/project/writer.h"
+#include "client/cli/views/plan_view.h"
+
+namespace ampgw::cli {
+namespace {
+
+std::string ProjectFolder(const Invocation& run) {
+  const auto given = run.extras.find("--project");
+  return given == run.extras.end() ? "." : given->second;
+}
+
+absl::StatusOr<ProjectReading> ReadGivenProject(const Invocation& run) {
+  absl::StatusOr<ProjectReading> reading = ReadProjectFolder(ProjectFolder(run));
+  if (reading.ok()) return reading;
+  return absl::InvalidArgumentError(
+      absl::StrCat(reading.status().message(), " (--project names the project's folder)"));
+}
+
+absl::Status ClientError(absl::Status status, const char* reason) {
+  return amp::gateway::WithErrorInfo(std::move(status), {reason, amp::gateway::kClientDomain, {}});
+}
+
+// The gateway is asked even about a project with mistakes, so that one run shows them all.
+absl::StatusOr<v1::ProjectPlan> FetchPlan(Invocation& run, v1::PlanProjectRequest request,
+                                          const ProjectReading& reading) {
+  if (reading.project.namespace_().empty()) return WithMistakes({}, reading);
+  *request.mutable_project() = reading.project;
+  const auto response = run.client.Call(request, run.options);
+  if (response.ok()) {
+    return reading.mistakes.empty() ? response->plan() : WithMistakes(response->plan(), reading);
+  }
+  if (reading.mistakes.empty()) return response.status();
+  run.console.Warn(absl::StrCat("only the files were checked: ", response.status().message()));
+  return WithMistakes({}, reading);
+}
+
+// As the first response of an apply, too: the two have the same JSON.
+void ShowPlan(Invocation& run, const v1::ProjectPlan& plan) {
+  v1::PlanProjectResponse response;
+  *response.mutable_plan() = plan;
+  run.console.Print(run.json ? Lines{{ToJson(response)}} : PlanView(plan));
+}
+
+absl::Status ErrorsIn(const v1::ProjectPlan& plan) {
+  if (!plan.has_errors()) return absl::OkStatus();
+  const auto errors =
+      std::count_if(plan.findings().begin(), plan.findings().end(),
+                    [](const auto& one) { return one.severity() == v1::FINDING_SEVERITY_ERROR; });
+  return ClientError(
+      absl::FailedPreconditionError(absl::StrCat("the project has ", CountOf(errors, "error"))),
+      kProjectInvalid);
+}
+
+absl::Status AskToGoOn(Invocation& run, const std::string& question) {
+  if (!run.console.terminal().interactive) {
+    return absl::InvalidArgumentError(question + "? There is no terminal to ask on: add --yes");
+  }
+  return run.console.Confirm(question) ? absl::OkStatus()
+                                       : absl::CancelledError("nothing was changed");
+}
+
+absl::Status CheckProjectSwitches(const Invocation& run) {
+  const auto given = [&](const char* name) { return run.extras.contains(name); };
+  if (given("--delete-data") && !given("--prune")) {
+    return absl::InvalidArgumentError("--delete-data needs --prune");
+  }
+  if (given("--prune") && (given("--no-wait") || given("--no-publish"))) {
+    return absl::InvalidArgumentError(
+        "--prune follows publishing, so it excludes --no-wait and --no-publish");
+  }
+  return absl::OkStatus();
+}
+
+v1::PlanProjectRequest PlanRequestFor(const v1::ApplyProjectRequest& apply) {
+  v1::PlanProjectRequest request;
+  request.set_controller(apply.controller());
+  request.set_replace(apply.replace());
+  request.set_prune(apply.prune());
+  request.set_delete_data(apply.delete_data());
+  return request;
+}
+
+}  // namespace
+
+absl::Status RunPlan(Invocation& run) {
+  if (absl::Status status = CheckProjectSwitches(run); !status.ok()) return status;
+  const absl::StatusOr<ProjectReading> reading = ReadGivenProject(run);
+  if (!reading.ok()) return reading.status();
+  const auto plan = FetchPlan(run, run.As<v1::PlanProjectRequest>(), *reading);
+  if (!plan.ok()) return plan.status();
+  ShowPlan(run, *plan);
+  if (!plan->has_errors() && plan->has_changes() && run.extras.contains("--exit-code")) {
+    return ClientError(absl::FailedPreconditionError("the plan has changes"), kPlanHasChanges);
+  }
+  return ErrorsIn(*plan);
+}
+
+absl::Status RunApply(Invocation& run) {
+  if (absl::Status status = CheckProjectSwitches(run); !status.ok()) return status;
+  const absl::StatusOr<ProjectReading> reading = ReadGivenProject(run);
+  if (!reading.ok()) return reading.status();
+  auto& request = run.As<v1::ApplyProjectRequest>();
+  *request.mutable_project() = reading->project;
+  // Nobody confirms a plan here, so another apply of the project may run at the same time.
+  if (reading->mistakes.empty() && run.extras.contains("--yes")) return FollowApply(run, true);
+
+  const auto plan = FetchPlan(run, PlanRequestFor(request), *reading);
+  if (!plan.ok()) return plan.status();
+  const bool expected =
+      request.fingerprint().empty() || request.fingerprint() == plan->fingerprint();
+  const bool asks = !plan->has_errors() && plan->has_changes() && expected;
+  if (asks && run.console.terminal().interactive && (run.json || !run.console.terminal().live)) {
+    // Standard output may not be where the question is read.
+    for (const Line& line : PlanView(*plan)) run.console.Note(line);
+  } else {
+    ShowPlan(run, *plan);
+  }
+  if (plan->has_errors()) return ErrorsIn(*plan);
+  if (!expected) {
+    return ClientError(absl::FailedPreconditionError(
+                           absl::StrCat("the plan is now ", plan->fingerprint(), ", not ",
+                                        request.fingerprint(), ", so nothing was changed")),
+                       "PLAN_CHANGED");
+  }
+  if (!asks) return absl::OkStatus();
+  const std::string question =
+      absl::StrCat("Apply this plan to ", plan->controller(),
+                   request.delete_data() ? ", and delete the data of what it retires" : "");
+  if (absl::Status answer = AskToGoOn(run, question); !answer.ok()) return answer;
+  request.set_controller(plan->controller());
+  request.set_fingerprint(plan->fingerprint());
+  return FollowApply(run, false);
+}
+
+absl::Status RunExport(Invocation& run) {
+  const auto response = run.client.Call(run.As<v1::ExportProjectRequest>(), run.options);
+  if (!response.ok()) return response.status();
+  const std::string folder = ProjectFolder(run);
+  const ProjectFiles files = ProjectAsFiles(response->project());
+  absl::Status status = WriteProjectFolder(folder, files, run.extras.contains("--force"));
+  if (!status.ok()) return status;
+  run.console.Print(
+      {{run.json
+            ? ToJson(*response)
+            : absl::StrCat("Exported ", CountOf(response->project().datasets_size(), "dataset"),
+                           " from ", response->controller(), " to ", folder, ", as ",
+                           CountOf(static_cast<int64_t>(files.size()), "file"), ".")}});
+  return absl::OkStatus();
+}
+
+absl::Status RunRetire(Invocation& run) {
+  auto& request = run.As<v1::RetireDatasetRequest>();
+  if (!absl::StrContains(request.dataset(), '/')) {
+    const absl::StatusOr<ProjectReading> reading = ReadGivenProject(run);
+    if (!reading.ok() || reading->project.namespace_().empty()) {
+      return absl::InvalidArgumentError(absl::StrCat("no project in ", ProjectFolder(run),
+                                                     " gives a namespace: write namespace/",
+                                                     request.dataset()));
+    }
+    request.set_dataset(absl::StrCat(reading->project.namespace_(), "/", request.dataset()));
+  }
+  if (!request.validate_only() && !run.extras.contains("--yes")) {
+    v1::RetireDatasetRequest trial = request;
+    trial.set_validate_only(true);
+    const auto found = run.client.Call(trial, run.options);
+    if (!found.ok()) return found.status();
+    const std::string parts = RetiredParts(*found);
+    if (parts.empty()) {
+      request = trial;
+    } else if (absl::Status answer =
+                   AskToGoOn(run, absl::StrCat("Retire ", ShortHash(request.dataset()), " on ",
+                                               found->controller(), ", deleting ", parts));
+               !answer.ok()) {
+      return answer;
+    }
+  }
+  const auto response = run.client.Call(request, run.options);
+  if (!response.ok()) return response.status();
+  const std::string parts = RetiredParts(*response);
+  const std::string what =
+      absl::StrCat(ShortHash(request.dataset()), " on ", response->controller());
+  std::string sentence = absl::StrCat("Retired ", what, ": deleted ", parts, ".");
+  if (request.validate_only())
+    sentence = absl::StrCat("Retiring ", what, " would delete ", parts, ".");
+  if (parts.empty()) sentence = absl::StrCat("Nothing is left of ", what, " to retire.");
+  run.console.Print({{run.json ? ToJson(*response) : sentence}});
+  return absl::OkStatus();
+}
+
+}  // namespace ampgw::cli

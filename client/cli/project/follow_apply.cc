@@ -1,0 +1,107 @@
+#include "client/cli/project/follow_apply.h"
+
+#include <set>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "client/cli/terminal/interrupt_note.h"
+#include "client/cli/views/apply_view.h"
+#include "client/cli/views/fleet_views.h"
+#include "client/cli/views/plan_view.h"
+
+namespace ampgw::cli {
+namespace {
+
+constexpr char kHowToGoOn[] =
+    "Jobs that have started keep running. To go on, run ampgw apply again, without --plan.";
+
+class ApplyFollower {
+ public:
+  ApplyFollower(Invocation& run, bool show_plan)
+      : run_(run), show_plan_(show_plan), live_(run.console.terminal().live && !run.json) {}
+
+  void Receive(const v1::ApplyProjectResponse& response) {
+    const Lines log = view_.Update(response);
+    planned_ = planned_ || response.has_plan();
+    started_ = started_ || !response.steps().empty();
+    for (const v1::ProjectProgress& update : response.progress()) ShowOutage(update);
+    if (run_.json) return run_.console.Print({{ToJson(response)}});
+    if (response.has_plan() && show_plan_) run_.console.Print(PlanView(response.plan()));
+    if (started_ && !std::exchange(drawing_, true)) run_.console.Print({Line{}});
+    if (!live_) {
+      run_.console.Print(log);
+    } else if (started_) {
+      run_.console.ShowLive(view_.Fitted(run_.console.terminal().size()));
+    }
+  }
+
+  void Finish(const absl::Status& status) {
+    if (live_ && started_) {
+      run_.console.ShowLive({});
+      run_.console.Print(view_.Tree(run_.console.terminal().size().columns));
+    }
+    if (!run_.json && started_) run_.console.Print(status.ok() ? Conclusion() : Failures());
+    // With no step reported, a refusal wrote nothing, but a broken connection may hide some.
+    const bool cut = absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status);
+    if (!status.ok() && (started_ || (planned_ && cut))) run_.console.Note({kHowToGoOn});
+  }
+
+ private:
+  void ShowOutage(const v1::ProjectProgress& update) {
+    const v1::ControllerOutage& outage = update.outage();
+    if (outage.controller().empty()) {
+      if (cut_off_.erase(update.dataset()) > 0 && cut_off_.empty()) {
+        run_.console.Note({"Controller \"", view_.plan().controller(), "\" answers again."});
+      }
+    } else if (cut_off_.insert(update.dataset()).second && cut_off_.size() == 1) {
+      run_.console.Warn(absl::StrCat("controller \"", outage.controller(),
+                                     "\" has not answered since ", FormatTime(outage.since()), ": ",
+                                     outage.message()));
+    }
+  }
+
+  Lines Conclusion() const {
+    if (view_.StepsIn(v1::PROJECT_STEP_STATE_SKIPPED).empty()) {
+      return {{}, {{absl::StrCat("Applied to ", view_.plan().controller(), "."), Style::kGood}}};
+    }
+    return {{},
+            {run_.As<v1::ApplyProjectRequest>().no_wait()
+                 ? "The jobs have started. Run ampgw apply again to wait for them and publish."
+                 : "The data has caught up. Run ampgw apply again to publish it."}};
+  }
+
+  Lines Failures() const {
+    Lines lines;
+    for (const v1::ProjectStep& step : view_.StepsIn(v1::PROJECT_STEP_STATE_FAILED)) {
+      Append(lines, {{}, FindingLine(step.error())});
+      if (step.has_diagnosis()) Append(lines, DiagnosisView(step.diagnosis()));
+    }
+    lines.emplace_back();
+    return lines;
+  }
+
+  Invocation& run_;
+  const bool show_plan_;
+  const bool live_;
+  ApplyView view_;
+  bool planned_ = false;
+  bool started_ = false;
+  bool drawing_ = false;
+  // The datasets whose last report was an outage.
+  std::set<std::string> cut_off_;
+};
+
+}  // namespace
+
+absl::Status FollowApply(Invocation& run, bool show_plan) {
+  const InterruptNote note(absl::StrCat("\nInterrupted. ", kHowToGoOn, "\n"));
+  ApplyFollower follower(run, show_plan);
+  absl::Status status = run.client.Apply(
+      run.As<v1::ApplyProjectRequest>(),
+      [&](const v1::ApplyProjectResponse& response) { follower.Receive(response); }, run.options);
+  follower.Finish(status);
+  return status;
+}
+
+}  // namespace ampgw::cli

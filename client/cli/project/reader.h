@@ -1,0 +1,42 @@
+#pragma once
+
+// From `amp-project.toml` and the files that it names to a `Project`. docs/project-file.md has the
+// format. Only what needs the files is checked here: the gateway checks names and meanings.
+
+#include <cstdint>
+#include <functional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "amp/gateway/v1/project_service.pb.h"
+
+namespace ampgw::cli {
+
+namespace v1 = amp::gateway::v1;
+
+inline constexpr char kProjectFile[] = "amp-project.toml";
+
+// Gives a file's UTF-8 text, by its path within the project.
+using ProjectFileSource = std::function<absl::StatusOr<std::string>(const std::string& path)>;
+
+struct ProjectReading {
+  // As much as could be read, so that the gateway can check that too.
+  v1::Project project;
+  // Errors, each with its file and line.
+  std::vector<v1::ProjectFinding> mistakes;
+  // Files and lines of parts that were left empty because of a mistake.
+  std::set<std::pair<std::string, uint32_t>> incomplete;
+};
+
+// Fails only if `source` has no `amp-project.toml`.
+absl::StatusOr<ProjectReading> ReadProject(const ProjectFileSource& source);
+absl::StatusOr<ProjectReading> ReadProjectFolder(const std::string& folder);
+
+// The plan of a project that has mistakes: no steps, and the mistakes together with those of the
+// gateway's findings that do not merely repeat one.
+v1::ProjectPlan WithMistakes(const v1::ProjectPlan& from_gateway, const ProjectReading& reading);
+
+}  // namespace ampgw::cli

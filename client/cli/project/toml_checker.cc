@@ -1,0 +1,232 @@
+#include "client/cli/project/toml_checker.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <map>
+#include <numeric>
+#include <sstream>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "client/cli/request_builder.h"
+#include "client/cli/terminal/text.h"
+
+namespace ampgw::cli {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+
+// Each dot may open a table, and toml++ overflows the stack on too many. A key is on one line, and
+// a value lies within a header and at most 257 keys. So only the lines with most dots count.
+bool MayNestTooDeeply(const std::string& text) {
+  constexpr size_t kKeysAroundAValue = TOML_MAX_NESTED_VALUES + 2;
+  constexpr int64_t kMaxDots = 10000;
+  std::vector<int64_t> dots;
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+    if (const int64_t count = std::count(line.begin(), line.end(), '.')) dots.push_back(count);
+  }
+  std::sort(dots.begin(), dots.end(), std::greater<>());
+  dots.resize(kKeysAroundAValue);
+  return std::accumulate(dots.begin(), dots.end(), int64_t{0}) > kMaxDots;
+}
+
+size_t EditDistance(const std::string& from, const std::string& to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), size_t{0});
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t at = 1; at < row.size(); ++at) {
+      const size_t replaced = diagonal + (letter == to[at - 1] ? 0 : 1);
+      diagonal = std::exchange(row[at], std::min({row[at] + 1, row[at - 1] + 1, replaced}));
+    }
+  }
+  return row.back();
+}
+
+std::string KeyAdvice(const std::string& key, const std::vector<std::string>& known) {
+  const std::string typed = absl::AsciiStrToLower(key.substr(0, 64));
+  const auto distance = [&](const std::string& one) { return EditDistance(typed, one); };
+  const std::string& nearest = *std::min_element(
+      known.begin(), known.end(), [&](auto& a, auto& b) { return distance(a) < distance(b); });
+  const bool close = distance(nearest) <= std::min<size_t>(2, nearest.size() / 2) ||
+                     (typed.size() > 3 && absl::StartsWith(nearest, typed));
+  return close ? absl::StrCat("did you mean ", nearest, "?")
+               : "the keys here are " + absl::StrJoin(known, ", ");
+}
+
+// The value as an option on the command line would give it. Unset if it has the wrong type.
+std::optional<std::string> OptionText(const toml::node& value, const FieldDescriptor& field) {
+  switch (field.cpp_type()) {
+    case FieldDescriptor::CPPTYPE_BOOL:
+      if (!value.is_boolean()) return std::nullopt;
+      return value.as_boolean()->get() ? "true" : "false";
+    case FieldDescriptor::CPPTYPE_DOUBLE:
+      if (!value.is_floating_point()) break;
+      if (!std::isfinite(value.as_floating_point()->get())) return std::nullopt;
+      return absl::StrFormat("%.17g", value.as_floating_point()->get());
+    case FieldDescriptor::CPPTYPE_UINT32:
+      break;
+    case FieldDescriptor::CPPTYPE_UINT64: {
+      // TOML has no integers above 2^63, so those are strings.
+      uint64_t number = 0;
+      if (absl::SimpleAtoi(value.value_or(std::string()), &number) &&
+          number > uint64_t{std::numeric_limits<int64_t>::max()}) {
+        return absl::StrCat(number);
+      }
+      break;
+    }
+    default:
+      return value.value_exact<std::string>();
+  }
+  if (!value.is_integer()) return std::nullopt;
+  return absl::StrCat(value.as_integer()->get());
+}
+
+std::string ExpectedFor(const FieldDescriptor& field) {
+  switch (field.cpp_type()) {
+    case FieldDescriptor::CPPTYPE_BOOL:
+      return "true or false";
+    case FieldDescriptor::CPPTYPE_DOUBLE:
+      return "a finite number";
+    case FieldDescriptor::CPPTYPE_STRING:
+      return "a string";
+    case FieldDescriptor::CPPTYPE_ENUM:
+      return "one of " + ValueName(field);
+    case FieldDescriptor::CPPTYPE_MESSAGE:
+      return "a duration such as \"90s\"";
+    default:
+      return "a whole number";
+  }
+}
+
+}  // namespace
+
+v1::SourceLocation LocationAt(const std::string& file, size_t line) {
+  v1::SourceLocation location;
+  location.set_file(file);
+  location.set_line(static_cast<uint32_t>(line));
+  return location;
+}
+
+std::optional<toml::table> TomlChecker::Parse(const std::string& text) {
+  if (MayNestTooDeeply(text)) {
+    Mistake(LocationAt(kProjectFile, 0), "INVALID_DOCUMENT",
+            "its lines have too many dots, and each may nest a table: move long SQL into files");
+    return std::nullopt;
+  }
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    // The message may quote half of a character.
+    Mistake(LocationAt(kProjectFile, error.source().begin.line), "INVALID_DOCUMENT",
+            absl::StrCat("not valid TOML, at column ", error.source().begin.column, ": ",
+                         Span(error.what()).text()));
+    return std::nullopt;
+  }
+}
+
+std::vector<TomlEntry> TomlChecker::Entries(const TomlEntry& table) {
+  std::vector<TomlEntry> entries;
+  if (!table.value.is_table()) {
+    WrongType(table, "a table");
+    return entries;
+  }
+  entries.reserve(table.value.as_table()->size());
+  for (const auto& [key, value] : *table.value.as_table()) {
+    const std::string name(key.str());
+    entries.push_back({name, absl::StrCat(table.path, table.path.empty() ? "" : ".", name), value,
+                       LocationAt(kProjectFile, key.source().begin.line)});
+  }
+  return entries;
+}
+
+std::vector<TomlEntry> TomlChecker::Entries(const TomlEntry& table,
+                                            const std::vector<std::string>& known) {
+  std::vector<TomlEntry> entries;
+  for (TomlEntry& entry : Entries(table)) {
+    if (std::count(known.begin(), known.end(), entry.key) > 0) {
+      entries.push_back(std::move(entry));
+    } else {
+      Mistake(entry.location, "UNKNOWN_KEY",
+              absl::StrCat("unknown key ", entry.path, ": ", KeyAdvice(entry.key, known)));
+    }
+  }
+  return entries;
+}
+
+std::optional<std::string> TomlChecker::Text(const TomlEntry& entry, const char* example) {
+  std::optional<std::string> text = entry.value.value_exact<std::string>();
+  if (!text) {
+    WrongType(entry, absl::StrCat("a string such as \"", example, "\""));
+  } else if (text->empty()) {
+    Mistake(entry.location, "INVALID_VALUE", entry.path + " is empty");
+    return std::nullopt;
+  }
+  return text;
+}
+
+void TomlChecker::ReadFields(const TomlEntry& table, google::protobuf::Message& message) {
+  const google::protobuf::Descriptor& type = *message.GetDescriptor();
+  std::vector<std::string> known;
+  for (int index = 0; index < type.field_count(); ++index) {
+    const std::string& name = type.field(index)->name();
+    if (name != "location" && name != "disabled") known.push_back(name);
+  }
+  // Protobuf would let the later member of a oneof win in silence.
+  std::map<const google::protobuf::OneofDescriptor*, std::string> chosen;
+  for (const TomlEntry& entry : Entries(table, known)) {
+    const FieldDescriptor& field = *type.FindFieldByName(entry.key);
+    const auto* oneof = field.containing_oneof();
+    if (oneof != nullptr && !chosen.emplace(oneof, entry.key).second) {
+      Mistake(
+          entry.location, "INVALID_VALUE",
+          absl::StrCat(table.path, ": ", chosen[oneof], " and ", entry.key, " exclude each other"));
+    } else {
+      ReadField(entry, field, message);
+    }
+  }
+}
+
+void TomlChecker::ReadField(const TomlEntry& entry, const FieldDescriptor& field,
+                            google::protobuf::Message& message) {
+  if (field.message_type() != nullptr &&
+      field.message_type() != google::protobuf::Duration::descriptor()) {
+    ReadFields(entry, *message.GetReflection()->MutableMessage(&message, &field));
+    return;
+  }
+  const std::optional<std::string> text = OptionText(entry.value, field);
+  if (!text) return WrongType(entry, ExpectedFor(field));
+  std::istream no_input(nullptr);
+  const absl::Status status = SetField(message, entry.key, *text, no_input);
+  if (status.ok()) return;
+  Mistake(entry.location, "INVALID_VALUE", absl::StrCat(entry.path, ": ", status.message()));
+}
+
+void TomlChecker::Mistake(const v1::SourceLocation& location, const char* reason,
+                          const std::string& message) {
+  v1::ProjectFinding& finding = reading_.mistakes.emplace_back();
+  finding.set_severity(v1::FINDING_SEVERITY_ERROR);
+  finding.set_reason(reason);
+  finding.set_message(message);
+  finding.set_dataset(dataset_);
+  *finding.mutable_location() = location;
+}
+
+void TomlChecker::WrongType(const TomlEntry& entry, const std::string& expected) {
+  std::ostringstream type;
+  type << entry.value.type();
+  const bool vowel = entry.value.is_array() || entry.value.is_integer();
+  Mistake(entry.location, "INVALID_VALUE",
+          absl::StrCat(entry.path, " must be ", expected, vowel ? ", not an " : ", not a ",
+                       type.str(), entry.value.is_floating_point() ? " number" : ""));
+}
+
+}  // namespace ampgw::cli

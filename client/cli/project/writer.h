@@ -1,0 +1,24 @@
+#pragma once
+
+// From an exported `Project` to files that `ReadProject` reads back as the same project.
+
+#include <map>
+#include <string>
+
+#include "absl/status/status.h"
+#include "client/cli/project/reader.h"
+
+namespace ampgw::cli {
+
+// Texts by their path within the project.
+using ProjectFiles = std::map<std::string, std::string>;
+
+// Whatever the names in `project` are, the paths stay inside its folder, and differ in more than
+// case. Overrides are not written: an export has none.
+ProjectFiles ProjectAsFiles(const v1::Project& project);
+
+// Unless `overwrite`, it writes nothing if one of the files exists with other content.
+absl::Status WriteProjectFolder(const std::string& folder, const ProjectFiles& files,
+                                bool overwrite);
+
+}  // namespace ampgw::cli

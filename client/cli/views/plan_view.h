@@ -1,0 +1,27 @@
+#pragma once
+
+// A project's plan, and what retiring removes, as people read them.
+
+#include <string>
+
+#include "amp/gateway/v1/project_service.pb.h"
+#include "client/cli/views/format.h"
+
+namespace ampgw::cli {
+
+// Each dataset in dependency order, the leftovers, the findings, and a summary.
+Lines PlanView(const v1::ProjectPlan& plan);
+
+// `amp-project.toml:7: error: acme/gas: ... [REASON]`, the form that editors know.
+Line FindingLine(const v1::ProjectFinding& finding);
+
+// `1.1.0, 1.0.0`, or `manifest 350e57cbcc11` for one that has no version.
+std::string LeftoverName(const v1::ProjectLeftover& leftover);
+
+// `version 1.0.0, job eu/5 and the files of 2 tables`. Empty if it is nothing.
+std::string RetiredParts(const v1::RetireDatasetResponse& response);
+
+// `1 error`, `2 errors`.
+std::string CountOf(int64_t count, const std::string& noun);
+
+}  // namespace ampgw::cli

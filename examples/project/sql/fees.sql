@@ -1,0 +1,2 @@
+SELECT block_num, tx_hash, gas_used, gas_price
+FROM eth.transactions

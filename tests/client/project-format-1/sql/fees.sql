@@ -1,0 +1,3 @@
+
+SELECT gas_price
+FROM eth.transactions

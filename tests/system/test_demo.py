@@ -49,10 +49,11 @@ def assert_nothing_left(demo, tmp_path):
     assert not list(tmp_path.glob("ampgw-demo.*"))
 
 
-def test_it_syncs_on_the_oldest_and_the_newest_amp(start_demo, tmp_path):
+def test_it_applies_the_example_on_the_oldest_and_the_newest_amp(start_demo, tmp_path):
     demo = start_demo()
     output = finish(demo)
-    assert re.findall(r"Job (\w+)/\d+ completed", output) == ["eu", "us"]
+    assert re.findall(r"Applied to (\w+)", output) == ["staging", "production"]
+    assert output.count("acme/dashboard: published 1.0.0") == 2
     assert len(set(re.findall(r"logs: block [\d,]+", output))) > 2
     assert "grpcurl -plaintext" in output
     assert_nothing_left(demo, tmp_path)
@@ -72,7 +73,7 @@ def test_it_only_reads_from_your_own_amp_and_can_keep_running(start_demo, sim, a
 
 def test_an_interruption_leaves_nothing(start_demo, tmp_path):
     demo = start_demo("--keep")
-    assert any("Deployed" in line for line in demo.stdout)
+    assert any("deployed as job" in line for line in demo.stdout)
     demo.terminate()
     finish(demo, status=-signal.SIGTERM)
     assert_nothing_left(demo, tmp_path)

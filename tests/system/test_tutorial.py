@@ -27,13 +27,14 @@ def matches(shown, output):
     return re.fullmatch(pattern, TIME.sub("TIME", output))
 
 
-def test_the_commands_do_what_the_page_shows(start_server):
+def test_the_commands_do_what_the_page_shows(start_server, tmp_path):
     ours = {"$PWD/build/bin": shlex.quote(str(BIN_DIR))}  # Each server adds its free port.
+    ours["$(mktemp -d)"] = shlex.quote(str(tmp_path / "copy"))
     exports, status, output = [], 0, ""
     for command, shown in steps():
         for theirs, replacement in ours.items():
             command = command.replace(theirs, replacement)
-        if command.startswith("export "):
+        if command.startswith(("export ", "cd ")):
             exports.append(command)
         elif command.endswith("&"):
             program, listen, address, *flags = shlex.split(command[:-1])

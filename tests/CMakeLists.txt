@@ -1,3 +1,15 @@
+# Each test_*.py is one ctest test. Debian's Python modules belong to Debian's interpreter.
+function(ampgw_pytests label)
+  file(GLOB files CONFIGURE_DEPENDS test_*.py)
+  foreach(file IN LISTS files)
+    cmake_path(GET file STEM name)
+    add_test(NAME ${label}.${name}
+      COMMAND /usr/bin/python3 -m pytest -q -p no:cacheprovider "${file}")
+    set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} TIMEOUT 300 ENVIRONMENT
+      "AMPGW_BIN_DIR=${CMAKE_BINARY_DIR}/bin;AMPGW_BUILD_DIR=${CMAKE_BINARY_DIR}")
+  endforeach()
+endfunction()
+
 add_subdirectory(system)
 if(BUILD_TESTING)
   add_subdirectory(support)
@@ -5,6 +17,7 @@ if(BUILD_TESTING)
   add_subdirectory(core)
   add_subdirectory(fuzz)
   add_subdirectory(client)
+  add_subdirectory(clients)
   add_subdirectory(conformance)
   add_subdirectory(e2e)
   add_subdirectory(edge)

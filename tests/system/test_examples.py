@@ -18,8 +18,6 @@ from harness.tools import run, tool
 
 SERVICE_CONFIG = SOURCE_DIR / "proto/service_config.json"
 DEBIAN_GOPATH = Path("/usr/share/gocode")
-# Debian has no Python package of google.rpc, but has its .proto files here.
-GOOGLEAPIS = DEBIAN_GOPATH / "src/github.com/gogo/googleapis"
 
 
 @pytest.fixture(scope="module")
@@ -57,12 +55,8 @@ def program(request, project):
     if request.param == "go":
         request.getfixturevalue("go")("build", "-o", folder / "deployer")
         return ["env", "-C", folder, "./deployer"], "1s"
-    protos = [GOOGLEAPIS / f"google/rpc/{name}.proto" for name in ("status", "error_details")]
-    run("protoc", f"-I{GOOGLEAPIS}", f"--python_out={folder}", *protos)
-    # Debian's `google` is not a namespace package that this folder could add to.
-    script = "import google, runpy; google.__path__.append('google');"
-    script += "runpy.run_path('deployer.py', run_name='__main__')"
-    return ["env", "-C", folder, sys.executable, "-c", script], "1"
+    path = f"PYTHONPATH={SOURCE_DIR / 'client/python/src'}"
+    return ["env", "-C", folder, path, sys.executable, "deployer.py"], "1"
 
 
 @pytest.fixture
@@ -114,7 +108,7 @@ def test_replaces_a_silent_connection(start_example, start_gateway, sim):
         relay.silence()
         sim.set(blocks_per_second=100_000)
         assert_completed_with_each_event_once(example, gateway)
-    assert "reconnecting: no heartbeat" in example.err.text
+    assert re.search("reconnecting: .*heartbeat", example.err.text, re.IGNORECASE)
 
 
 def test_waits_for_a_worker_by_the_errors_reason(start_example, gateway, sim):
@@ -149,15 +143,6 @@ def test_a_deleted_job_is_not_resumed(start_example, gateway, sim):
     assert example.wait() == 1
     assert "reason=JOB_NOT_FOUND" in example.err.text
     assert "reconnecting" not in example.err.text
-
-
-def test_applies_the_service_config(start_example, gateway, tmp_path):
-    name = {"service": "amp.gateway.v1.DatasetService"}
-    config = tmp_path / "config.json"
-    config.write_text(json.dumps({"methodConfig": [{"name": [name], "maxRequestMessageBytes": 7}]}))
-    example = start_example(gateway.address, "--service-config", config)
-    assert example.wait() == 1
-    assert "larger than max" in example.err.text
 
 
 def test_go_is_formatted_and_vetted(go):

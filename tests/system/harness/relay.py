@@ -10,8 +10,7 @@ class Relay:
     """Forwards `address` to `target`, and cuts a connection that is idle for `idle_seconds`."""
 
     def __init__(self, target, idle_seconds=None):
-        host, port = target.rsplit(":", 1)
-        self._target = (host, int(port))
+        self.redirect(target)
         self._idle_seconds = idle_seconds
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
@@ -19,6 +18,10 @@ class Relay:
         self._silenced = []
         self.idle_cuts = 0
         threading.Thread(target=self._accept, daemon=True).start()
+
+    def redirect(self, target):
+        """Sends new connections to another address. With None, it closes each at once."""
+        self._target = target and (target.rsplit(":", 1)[0], int(target.rsplit(":", 1)[1]))
 
     def cut(self):
         """Closes the present connections."""
@@ -35,10 +38,14 @@ class Relay:
             while True:
                 caller, _ = self._listener.accept()
                 self._callers.append(caller)
-                threading.Thread(target=self._forward, args=[caller], daemon=True).start()
+                if target := self._target:
+                    args = [caller, target]
+                    threading.Thread(target=self._forward, args=args, daemon=True).start()
+                else:
+                    caller.close()
 
-    def _forward(self, caller):
-        with contextlib.suppress(OSError), caller, socket.create_connection(self._target) as server:
+    def _forward(self, caller, target):
+        with contextlib.suppress(OSError), caller, socket.create_connection(target) as server:
             while ready := select.select([caller, server], [], [], self._idle_seconds)[0]:
                 for source in ready:
                     data = source.recv(65536)

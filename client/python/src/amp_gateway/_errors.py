@@ -1,0 +1,111 @@
+"""The errors of calls, and how gRPC's become them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from google.protobuf.message import DecodeError
+from grpc import StatusCode
+
+from . import v1
+from .wire.v1 import status_pb2
+
+CLIENT_DOMAIN = "amp-gateway-client"
+
+# With no ErrorInfo, these are how gRPC reports a connection that broke, or that a proxy reset.
+_BROKEN = (StatusCode.UNAVAILABLE, StatusCode.CANCELLED, StatusCode.INTERNAL, StatusCode.UNKNOWN)
+
+
+class GatewayError(Exception):
+    """A call that failed. Branch on `reason`, such as `NOT_DEPLOYED`; `message` is for people.
+
+    `reason` is empty for an error that has none, such as a timeout. `domain` is `amp`,
+    `amp-gateway`, or `amp-gateway-client` if the gateway gave no answer. `retry_delay` is how many
+    seconds the gateway asks you to wait, if it said.
+    """
+
+    def __init__(
+        self,
+        code: StatusCode,
+        message: str,
+        reason: str = "",
+        domain: str = "",
+        metadata: Mapping[str, str] | None = None,
+        retry_delay: float | None = None,
+    ) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+        self.reason = reason
+        self.domain = domain
+        self.metadata = dict(metadata or {})
+        self.retry_delay = retry_delay
+
+    @property
+    def controller(self) -> str:
+        """The controller that the error concerns, or an empty string."""
+        return self.metadata.get("controller", "")
+
+    def __str__(self) -> str:
+        return f"{self.code.name} {self.reason}".rstrip() + f": {self.message}"
+
+
+class OutcomeUnknownError(GatewayError):
+    """A write that may or may not have happened. Read the state before you repeat it."""
+
+
+class IncompleteListError(GatewayError):
+    """Follows the last row of a list that lacks a controller, or has its rows from an old cache."""
+
+    def __init__(self, unreachable: Iterable[v1.Unreachable]) -> None:
+        self.unreachable = list(unreachable)
+        causes = "; ".join(f"{each.controller}: {each.message}" for each in self.unreachable)
+        first = {"controller": self.unreachable[0].controller}
+        message = f"not every controller answered: {causes}"
+        super().__init__(StatusCode.UNAVAILABLE, message, "INCOMPLETE_LIST", CLIENT_DOMAIN, first)
+        self.args = (self.unreachable,)
+
+
+def from_rpc_error(error: Any, target: str, *, write: bool = False) -> GatewayError:
+    """`error` is a `grpc.RpcError`. `write` says that a request with side effects may have left."""
+    code, message = error.code(), error.details() or ""
+    info, delay = _read_details(error.trailing_metadata() or ())
+    if info.reason:
+        kind = OutcomeUnknownError if info.reason == "OUTCOME_UNKNOWN" else GatewayError
+        return kind(code, message, info.reason, info.domain, info.metadata, delay)
+    if write and (code in _BROKEN or code == StatusCode.DEADLINE_EXCEEDED):
+        message = f"the write may or may not have happened: no answer from {target}: {message}"
+        code = StatusCode.UNKNOWN if code in _BROKEN else code
+        return OutcomeUnknownError(code, message, "OUTCOME_UNKNOWN", CLIENT_DOMAIN)
+    if code in _BROKEN:
+        message = f"no answer from the gateway at {target}: {message}"
+        return GatewayError(StatusCode.UNAVAILABLE, message, "GATEWAY_UNREACHABLE", CLIENT_DOMAIN)
+    return GatewayError(code, message)
+
+
+def is_no_answer(error: GatewayError) -> bool:
+    """Whether the call ended with no word from the gateway, which puts its connection in doubt."""
+    return error.domain == CLIENT_DOMAIN or error.code == StatusCode.DEADLINE_EXCEEDED
+
+
+def heartbeat_missed(target: str, seconds: float) -> GatewayError:
+    message = f"the gateway at {target} has been silent for {seconds:g} s"
+    return GatewayError(StatusCode.UNAVAILABLE, message, "HEARTBEAT_MISSED", CLIENT_DOMAIN)
+
+
+def closed() -> GatewayError:
+    return GatewayError(StatusCode.CANCELLED, "the client was closed")
+
+
+def _read_details(trailers: Iterable[tuple[str, Any]]) -> tuple[status_pb2.ErrorInfo, float | None]:
+    info, delay = status_pb2.ErrorInfo(), None
+    trailer = next((value for key, value in trailers if key == "grpc-status-details-bin"), b"")
+    try:
+        for detail in status_pb2.Status.FromString(trailer).details:
+            if detail.type_url.endswith("/google.rpc.ErrorInfo"):
+                info.ParseFromString(detail.value)
+            elif detail.type_url.endswith("/google.rpc.RetryInfo"):
+                pause = status_pb2.RetryInfo.FromString(detail.value).retry_delay
+                delay = pause.seconds + pause.nanos / 1e9
+    except DecodeError:
+        return status_pb2.ErrorInfo(), None
+    return info, delay

@@ -1,0 +1,196 @@
+from google.protobuf import duration_pb2 as _duration_pb2
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+JOB_STATUS_CANCELLED: JobStatus
+JOB_STATUS_COMPLETED: JobStatus
+JOB_STATUS_ERROR: JobStatus
+JOB_STATUS_FATAL: JobStatus
+JOB_STATUS_RUNNING: JobStatus
+JOB_STATUS_SCHEDULED: JobStatus
+JOB_STATUS_STOPPED: JobStatus
+JOB_STATUS_STOPPING: JobStatus
+JOB_STATUS_STOP_REQUESTED: JobStatus
+JOB_STATUS_UNSPECIFIED: JobStatus
+
+class BlockRange(_message.Message):
+    __slots__ = ["end", "hash", "network", "start", "timestamp"]
+    END_FIELD_NUMBER: _ClassVar[int]
+    HASH_FIELD_NUMBER: _ClassVar[int]
+    NETWORK_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    TIMESTAMP_FIELD_NUMBER: _ClassVar[int]
+    end: int
+    hash: str
+    network: str
+    start: int
+    timestamp: _timestamp_pb2.Timestamp
+    def __init__(self, network: _Optional[str] = ..., start: _Optional[int] = ..., end: _Optional[int] = ..., hash: _Optional[str] = ..., timestamp: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class ControllerOutage(_message.Message):
+    __slots__ = ["controller", "message", "since"]
+    CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    SINCE_FIELD_NUMBER: _ClassVar[int]
+    controller: str
+    message: str
+    since: _timestamp_pb2.Timestamp
+    def __init__(self, controller: _Optional[str] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., message: _Optional[str] = ...) -> None: ...
+
+class DeadWorker(_message.Message):
+    __slots__ = ["heartbeat_at", "node_id"]
+    HEARTBEAT_AT_FIELD_NUMBER: _ClassVar[int]
+    NODE_ID_FIELD_NUMBER: _ClassVar[int]
+    heartbeat_at: _timestamp_pb2.Timestamp
+    node_id: str
+    def __init__(self, node_id: _Optional[str] = ..., heartbeat_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class Job(_message.Message):
+    __slots__ = ["behind_head", "controller", "created_at", "dataset", "descriptor_json", "end_block", "error", "id", "idempotency_key", "kind", "latest", "manifest_hash", "node_id", "shortened", "status", "status_text", "updated_at"]
+    BEHIND_HEAD_FIELD_NUMBER: _ClassVar[int]
+    CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    CREATED_AT_FIELD_NUMBER: _ClassVar[int]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    DESCRIPTOR_JSON_FIELD_NUMBER: _ClassVar[int]
+    END_BLOCK_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    IDEMPOTENCY_KEY_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    LATEST_FIELD_NUMBER: _ClassVar[int]
+    MANIFEST_HASH_FIELD_NUMBER: _ClassVar[int]
+    NODE_ID_FIELD_NUMBER: _ClassVar[int]
+    SHORTENED_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    STATUS_TEXT_FIELD_NUMBER: _ClassVar[int]
+    UPDATED_AT_FIELD_NUMBER: _ClassVar[int]
+    behind_head: int
+    controller: str
+    created_at: _timestamp_pb2.Timestamp
+    dataset: str
+    descriptor_json: str
+    end_block: int
+    error: JobError
+    id: int
+    idempotency_key: str
+    kind: str
+    latest: bool
+    manifest_hash: str
+    node_id: str
+    shortened: bool
+    status: JobStatus
+    status_text: str
+    updated_at: _timestamp_pb2.Timestamp
+    def __init__(self, controller: _Optional[str] = ..., id: _Optional[int] = ..., status: _Optional[_Union[JobStatus, str]] = ..., status_text: _Optional[str] = ..., node_id: _Optional[str] = ..., created_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., updated_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., kind: _Optional[str] = ..., dataset: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., end_block: _Optional[int] = ..., latest: bool = ..., behind_head: _Optional[int] = ..., descriptor_json: _Optional[str] = ..., error: _Optional[_Union[JobError, _Mapping]] = ..., idempotency_key: _Optional[str] = ..., shortened: bool = ...) -> None: ...
+
+class JobError(_message.Message):
+    __slots__ = ["attempt_index", "block_range_end", "block_range_start", "causes", "error_code", "shortened", "summary"]
+    ATTEMPT_INDEX_FIELD_NUMBER: _ClassVar[int]
+    BLOCK_RANGE_END_FIELD_NUMBER: _ClassVar[int]
+    BLOCK_RANGE_START_FIELD_NUMBER: _ClassVar[int]
+    CAUSES_FIELD_NUMBER: _ClassVar[int]
+    ERROR_CODE_FIELD_NUMBER: _ClassVar[int]
+    SHORTENED_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    attempt_index: int
+    block_range_end: int
+    block_range_start: int
+    causes: _containers.RepeatedScalarFieldContainer[str]
+    error_code: str
+    shortened: bool
+    summary: str
+    def __init__(self, error_code: _Optional[str] = ..., summary: _Optional[str] = ..., causes: _Optional[_Iterable[str]] = ..., attempt_index: _Optional[int] = ..., block_range_start: _Optional[int] = ..., block_range_end: _Optional[int] = ..., shortened: bool = ...) -> None: ...
+
+class JobEvent(_message.Message):
+    __slots__ = ["created_at", "error", "id", "node_id", "status", "status_text"]
+    CREATED_AT_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NODE_ID_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    STATUS_TEXT_FIELD_NUMBER: _ClassVar[int]
+    created_at: _timestamp_pb2.Timestamp
+    error: JobError
+    id: int
+    node_id: str
+    status: JobStatus
+    status_text: str
+    def __init__(self, id: _Optional[int] = ..., status: _Optional[_Union[JobStatus, str]] = ..., status_text: _Optional[str] = ..., created_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., node_id: _Optional[str] = ..., error: _Optional[_Union[JobError, _Mapping]] = ...) -> None: ...
+
+class JobProgress(_message.Message):
+    __slots__ = ["fraction", "job", "job_status", "job_status_text", "observed_at", "shortened", "tables", "time_left"]
+    FRACTION_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    JOB_STATUS_FIELD_NUMBER: _ClassVar[int]
+    JOB_STATUS_TEXT_FIELD_NUMBER: _ClassVar[int]
+    OBSERVED_AT_FIELD_NUMBER: _ClassVar[int]
+    SHORTENED_FIELD_NUMBER: _ClassVar[int]
+    TABLES_FIELD_NUMBER: _ClassVar[int]
+    TIME_LEFT_FIELD_NUMBER: _ClassVar[int]
+    fraction: float
+    job: JobRef
+    job_status: JobStatus
+    job_status_text: str
+    observed_at: _timestamp_pb2.Timestamp
+    shortened: bool
+    tables: _containers.RepeatedCompositeFieldContainer[TableProgress]
+    time_left: _duration_pb2.Duration
+    def __init__(self, job: _Optional[_Union[JobRef, _Mapping]] = ..., job_status: _Optional[_Union[JobStatus, str]] = ..., job_status_text: _Optional[str] = ..., tables: _Optional[_Iterable[_Union[TableProgress, _Mapping]]] = ..., observed_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., fraction: _Optional[float] = ..., time_left: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., shortened: bool = ...) -> None: ...
+
+class JobRef(_message.Message):
+    __slots__ = ["controller", "id"]
+    CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    controller: str
+    id: int
+    def __init__(self, controller: _Optional[str] = ..., id: _Optional[int] = ...) -> None: ...
+
+class TableProgress(_message.Message):
+    __slots__ = ["blocks_per_second", "current_block", "extracted_block_count", "files_count", "fraction", "lag", "name", "rewound", "start_block", "synced_ranges", "time_left", "total_size_bytes"]
+    BLOCKS_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
+    CURRENT_BLOCK_FIELD_NUMBER: _ClassVar[int]
+    EXTRACTED_BLOCK_COUNT_FIELD_NUMBER: _ClassVar[int]
+    FILES_COUNT_FIELD_NUMBER: _ClassVar[int]
+    FRACTION_FIELD_NUMBER: _ClassVar[int]
+    LAG_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    REWOUND_FIELD_NUMBER: _ClassVar[int]
+    START_BLOCK_FIELD_NUMBER: _ClassVar[int]
+    SYNCED_RANGES_FIELD_NUMBER: _ClassVar[int]
+    TIME_LEFT_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    blocks_per_second: float
+    current_block: int
+    extracted_block_count: int
+    files_count: int
+    fraction: float
+    lag: _duration_pb2.Duration
+    name: str
+    rewound: bool
+    start_block: int
+    synced_ranges: _containers.RepeatedCompositeFieldContainer[BlockRange]
+    time_left: _duration_pb2.Duration
+    total_size_bytes: int
+    def __init__(self, name: _Optional[str] = ..., synced_ranges: _Optional[_Iterable[_Union[BlockRange, _Mapping]]] = ..., start_block: _Optional[int] = ..., current_block: _Optional[int] = ..., files_count: _Optional[int] = ..., total_size_bytes: _Optional[int] = ..., extracted_block_count: _Optional[int] = ..., lag: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., fraction: _Optional[float] = ..., blocks_per_second: _Optional[float] = ..., time_left: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., rewound: bool = ...) -> None: ...
+
+class Unreachable(_message.Message):
+    __slots__ = ["code", "controller", "message", "reason", "served_stale"]
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    SERVED_STALE_FIELD_NUMBER: _ClassVar[int]
+    code: int
+    controller: str
+    message: str
+    reason: str
+    served_stale: bool
+    def __init__(self, controller: _Optional[str] = ..., code: _Optional[int] = ..., reason: _Optional[str] = ..., served_stale: bool = ..., message: _Optional[str] = ...) -> None: ...
+
+class JobStatus(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []

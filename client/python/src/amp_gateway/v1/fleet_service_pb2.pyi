@@ -1,0 +1,273 @@
+from amp_gateway.v1 import common_pb2 as _common_pb2
+from google.protobuf import duration_pb2 as _duration_pb2
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+BREAKER_STATE_CLOSED: BreakerState
+BREAKER_STATE_OPEN: BreakerState
+BREAKER_STATE_UNSPECIFIED: BreakerState
+DESCRIPTOR: _descriptor.FileDescriptor
+SYNC_VERDICT_ADVANCING: SyncVerdict
+SYNC_VERDICT_BLOCKED_ON_DEPENDENCY: SyncVerdict
+SYNC_VERDICT_COMPLETED: SyncVerdict
+SYNC_VERDICT_FAILED: SyncVerdict
+SYNC_VERDICT_NOT_DEPLOYED: SyncVerdict
+SYNC_VERDICT_RETRYING: SyncVerdict
+SYNC_VERDICT_STOPPED: SyncVerdict
+SYNC_VERDICT_STUCK_STOPPING: SyncVerdict
+SYNC_VERDICT_TAKEN_OVER: SyncVerdict
+SYNC_VERDICT_UNKNOWN: SyncVerdict
+SYNC_VERDICT_UNSPECIFIED: SyncVerdict
+SYNC_VERDICT_WAITING_FOR_WORKER: SyncVerdict
+SYNC_VERDICT_WORKER_DEAD: SyncVerdict
+
+class BlockingDependency(_message.Message):
+    __slots__ = ["dataset", "job", "synced_block"]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    SYNCED_BLOCK_FIELD_NUMBER: _ClassVar[int]
+    dataset: str
+    job: _common_pb2.Job
+    synced_block: int
+    def __init__(self, dataset: _Optional[str] = ..., synced_block: _Optional[int] = ..., job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ...) -> None: ...
+
+class CompareDatasetRequest(_message.Message):
+    __slots__ = ["dataset"]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    dataset: str
+    def __init__(self, dataset: _Optional[str] = ...) -> None: ...
+
+class CompareDatasetResponse(_message.Message):
+    __slots__ = ["disagree", "only_schema_differs", "placements", "summary", "unreachable"]
+    DISAGREE_FIELD_NUMBER: _ClassVar[int]
+    ONLY_SCHEMA_DIFFERS_FIELD_NUMBER: _ClassVar[int]
+    PLACEMENTS_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    UNREACHABLE_FIELD_NUMBER: _ClassVar[int]
+    disagree: bool
+    only_schema_differs: bool
+    placements: _containers.RepeatedCompositeFieldContainer[DatasetPlacement]
+    summary: str
+    unreachable: _containers.RepeatedCompositeFieldContainer[_common_pb2.Unreachable]
+    def __init__(self, placements: _Optional[_Iterable[_Union[DatasetPlacement, _Mapping]]] = ..., disagree: bool = ..., only_schema_differs: bool = ..., summary: _Optional[str] = ..., unreachable: _Optional[_Iterable[_Union[_common_pb2.Unreachable, _Mapping]]] = ...) -> None: ...
+
+class Controller(_message.Message):
+    __slots__ = ["breaker", "clock_offset", "error", "features", "live_workers", "name", "namespaces", "reachable", "since"]
+    class FeaturesEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: bool
+        def __init__(self, key: _Optional[str] = ..., value: bool = ...) -> None: ...
+    BREAKER_FIELD_NUMBER: _ClassVar[int]
+    CLOCK_OFFSET_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    FEATURES_FIELD_NUMBER: _ClassVar[int]
+    LIVE_WORKERS_FIELD_NUMBER: _ClassVar[int]
+    NAMESPACES_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    REACHABLE_FIELD_NUMBER: _ClassVar[int]
+    SINCE_FIELD_NUMBER: _ClassVar[int]
+    breaker: BreakerState
+    clock_offset: _duration_pb2.Duration
+    error: str
+    features: _containers.ScalarMap[str, bool]
+    live_workers: int
+    name: str
+    namespaces: _containers.RepeatedScalarFieldContainer[str]
+    reachable: bool
+    since: _timestamp_pb2.Timestamp
+    def __init__(self, name: _Optional[str] = ..., reachable: bool = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., breaker: _Optional[_Union[BreakerState, str]] = ..., error: _Optional[str] = ..., features: _Optional[_Mapping[str, bool]] = ..., live_workers: _Optional[int] = ..., namespaces: _Optional[_Iterable[str]] = ..., clock_offset: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+
+class DatasetPlacement(_message.Message):
+    __slots__ = ["controller", "job", "latest", "latest_hash", "manifest_hash", "shortened", "synced_block", "tables"]
+    CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    LATEST_FIELD_NUMBER: _ClassVar[int]
+    LATEST_HASH_FIELD_NUMBER: _ClassVar[int]
+    MANIFEST_HASH_FIELD_NUMBER: _ClassVar[int]
+    SHORTENED_FIELD_NUMBER: _ClassVar[int]
+    SYNCED_BLOCK_FIELD_NUMBER: _ClassVar[int]
+    TABLES_FIELD_NUMBER: _ClassVar[int]
+    controller: str
+    job: _common_pb2.Job
+    latest: str
+    latest_hash: str
+    manifest_hash: str
+    shortened: bool
+    synced_block: int
+    tables: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, controller: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., latest: _Optional[str] = ..., latest_hash: _Optional[str] = ..., synced_block: _Optional[int] = ..., tables: _Optional[_Iterable[str]] = ..., job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., shortened: bool = ...) -> None: ...
+
+class DiagnoseSyncRequest(_message.Message):
+    __slots__ = ["controller", "dataset", "table_name"]
+    CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    TABLE_NAME_FIELD_NUMBER: _ClassVar[int]
+    controller: str
+    dataset: str
+    table_name: str
+    def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ..., table_name: _Optional[str] = ...) -> None: ...
+
+class DiagnoseSyncResponse(_message.Message):
+    __slots__ = ["advice", "attempts", "controller", "dependency", "job", "last_error", "lifetime_attempts", "manifest_hash", "next_retry_at", "progress", "taken_over_by", "verdict", "worker"]
+    ADVICE_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+    CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    DEPENDENCY_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    LAST_ERROR_FIELD_NUMBER: _ClassVar[int]
+    LIFETIME_ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+    MANIFEST_HASH_FIELD_NUMBER: _ClassVar[int]
+    NEXT_RETRY_AT_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    TAKEN_OVER_BY_FIELD_NUMBER: _ClassVar[int]
+    VERDICT_FIELD_NUMBER: _ClassVar[int]
+    WORKER_FIELD_NUMBER: _ClassVar[int]
+    advice: str
+    attempts: int
+    controller: str
+    dependency: BlockingDependency
+    job: _common_pb2.Job
+    last_error: _common_pb2.JobError
+    lifetime_attempts: int
+    manifest_hash: str
+    next_retry_at: _timestamp_pb2.Timestamp
+    progress: _common_pb2.JobProgress
+    taken_over_by: _common_pb2.Job
+    verdict: SyncVerdict
+    worker: Worker
+    def __init__(self, controller: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., verdict: _Optional[_Union[SyncVerdict, str]] = ..., advice: _Optional[str] = ..., job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., progress: _Optional[_Union[_common_pb2.JobProgress, _Mapping]] = ..., worker: _Optional[_Union[Worker, _Mapping]] = ..., last_error: _Optional[_Union[_common_pb2.JobError, _Mapping]] = ..., attempts: _Optional[int] = ..., dependency: _Optional[_Union[BlockingDependency, _Mapping]] = ..., taken_over_by: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., lifetime_attempts: _Optional[int] = ..., next_retry_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class GetWorkerRequest(_message.Message):
+    __slots__ = ["controller", "node_id"]
+    CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    NODE_ID_FIELD_NUMBER: _ClassVar[int]
+    controller: str
+    node_id: str
+    def __init__(self, controller: _Optional[str] = ..., node_id: _Optional[str] = ...) -> None: ...
+
+class GetWorkerResponse(_message.Message):
+    __slots__ = ["worker"]
+    WORKER_FIELD_NUMBER: _ClassVar[int]
+    worker: Worker
+    def __init__(self, worker: _Optional[_Union[Worker, _Mapping]] = ...) -> None: ...
+
+class ListControllersRequest(_message.Message):
+    __slots__ = ["page_size", "page_token"]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    page_size: int
+    page_token: str
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListControllersResponse(_message.Message):
+    __slots__ = ["controllers", "next_page_token", "unreachable"]
+    CONTROLLERS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    UNREACHABLE_FIELD_NUMBER: _ClassVar[int]
+    controllers: _containers.RepeatedCompositeFieldContainer[Controller]
+    next_page_token: str
+    unreachable: _containers.RepeatedCompositeFieldContainer[_common_pb2.Unreachable]
+    def __init__(self, controllers: _Optional[_Iterable[_Union[Controller, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., unreachable: _Optional[_Iterable[_Union[_common_pb2.Unreachable, _Mapping]]] = ...) -> None: ...
+
+class ListSyncStatesRequest(_message.Message):
+    __slots__ = ["controller", "max_age", "namespace", "page_size", "page_token"]
+    CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    MAX_AGE_FIELD_NUMBER: _ClassVar[int]
+    NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    controller: str
+    max_age: _duration_pb2.Duration
+    namespace: str
+    page_size: int
+    page_token: str
+    def __init__(self, controller: _Optional[str] = ..., namespace: _Optional[str] = ..., max_age: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListSyncStatesResponse(_message.Message):
+    __slots__ = ["next_page_token", "sync_states", "unreachable"]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    SYNC_STATES_FIELD_NUMBER: _ClassVar[int]
+    UNREACHABLE_FIELD_NUMBER: _ClassVar[int]
+    next_page_token: str
+    sync_states: _containers.RepeatedCompositeFieldContainer[SyncState]
+    unreachable: _containers.RepeatedCompositeFieldContainer[_common_pb2.Unreachable]
+    def __init__(self, sync_states: _Optional[_Iterable[_Union[SyncState, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., unreachable: _Optional[_Iterable[_Union[_common_pb2.Unreachable, _Mapping]]] = ...) -> None: ...
+
+class ListWorkersRequest(_message.Message):
+    __slots__ = ["controller", "page_size", "page_token"]
+    CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    controller: str
+    page_size: int
+    page_token: str
+    def __init__(self, controller: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListWorkersResponse(_message.Message):
+    __slots__ = ["next_page_token", "unreachable", "workers"]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    UNREACHABLE_FIELD_NUMBER: _ClassVar[int]
+    WORKERS_FIELD_NUMBER: _ClassVar[int]
+    next_page_token: str
+    unreachable: _containers.RepeatedCompositeFieldContainer[_common_pb2.Unreachable]
+    workers: _containers.RepeatedCompositeFieldContainer[Worker]
+    def __init__(self, workers: _Optional[_Iterable[_Union[Worker, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., unreachable: _Optional[_Iterable[_Union[_common_pb2.Unreachable, _Mapping]]] = ...) -> None: ...
+
+class SyncState(_message.Message):
+    __slots__ = ["controller", "dataset", "error", "job", "manifest_hash", "progress"]
+    CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    MANIFEST_HASH_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    controller: str
+    dataset: str
+    error: _common_pb2.Unreachable
+    job: _common_pb2.Job
+    manifest_hash: str
+    progress: _common_pb2.JobProgress
+    def __init__(self, controller: _Optional[str] = ..., dataset: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., progress: _Optional[_Union[_common_pb2.JobProgress, _Mapping]] = ..., error: _Optional[_Union[_common_pb2.Unreachable, _Mapping]] = ...) -> None: ...
+
+class Worker(_message.Message):
+    __slots__ = ["controller", "created_at", "heartbeat_at", "info", "live", "node_id", "registered_at"]
+    CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    CREATED_AT_FIELD_NUMBER: _ClassVar[int]
+    HEARTBEAT_AT_FIELD_NUMBER: _ClassVar[int]
+    INFO_FIELD_NUMBER: _ClassVar[int]
+    LIVE_FIELD_NUMBER: _ClassVar[int]
+    NODE_ID_FIELD_NUMBER: _ClassVar[int]
+    REGISTERED_AT_FIELD_NUMBER: _ClassVar[int]
+    controller: str
+    created_at: _timestamp_pb2.Timestamp
+    heartbeat_at: _timestamp_pb2.Timestamp
+    info: WorkerInfo
+    live: bool
+    node_id: str
+    registered_at: _timestamp_pb2.Timestamp
+    def __init__(self, controller: _Optional[str] = ..., node_id: _Optional[str] = ..., heartbeat_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., live: bool = ..., created_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., registered_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., info: _Optional[_Union[WorkerInfo, _Mapping]] = ...) -> None: ...
+
+class WorkerInfo(_message.Message):
+    __slots__ = ["build_date", "commit_sha", "commit_timestamp", "version"]
+    BUILD_DATE_FIELD_NUMBER: _ClassVar[int]
+    COMMIT_SHA_FIELD_NUMBER: _ClassVar[int]
+    COMMIT_TIMESTAMP_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    build_date: str
+    commit_sha: str
+    commit_timestamp: str
+    version: str
+    def __init__(self, version: _Optional[str] = ..., commit_sha: _Optional[str] = ..., commit_timestamp: _Optional[str] = ..., build_date: _Optional[str] = ...) -> None: ...
+
+class BreakerState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class SyncVerdict(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []

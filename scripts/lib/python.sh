@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# The Python client's stubs and checks. Source it from the project's root, after setup.sh.
+
+# The install tests take the package's dependencies from here, so that they fetch nothing.
+install_python() {
+  local folder=$PWD/.tools/wheels list=scripts/python-wheels.txt
+  ! cmp -s "$list" "$folder/installed" || return 0
+  echo "Downloading into .tools through pip: $(xargs <"$list")"
+  rm -rf "$folder"
+  if /usr/bin/python3 -m pip download -q --only-binary :all: -d "$folder" -r "$list"; then
+    cp "$list" "$folder/installed"
+  else
+    echo "Skipped: the Python client's install tests and type check, because pip failed." >&2
+    [[ ${CI:-} != true ]] || exit 1
+  fi
+}
+
+# generate_python ROOT: writes the generated files of ROOT/client/python, with Debian's protoc. Its
+# output runs on every protobuf from 4.21 on.
+generate_python() {
+  local out=$1/client/python/src/amp_gateway
+  rm -rf "$out/v1" "$out/wire"
+  /usr/bin/python3 scripts/python_stubs.py "$out"
+}
+
+# Debian's mypy is too old for the package, and Debian has no types for gRPC.
+lint_python() {
+  local wheels=$PWD/.tools/wheels folder=$PWD/.tools/mypy
+  install_python
+  [[ -f $wheels/installed ]] || return 0
+  if ! cmp -s "$wheels/installed" "$folder/installed"; then
+    /usr/bin/python3 -m venv --clear --without-pip "$folder"
+    /usr/bin/python3 -m pip --python "$folder/bin/python" install -q --no-index --no-compile \
+      --root-user-action ignore --find-links "$wheels" mypy types-grpcio types-protobuf
+    cp "$wheels/installed" "$folder/installed"
+  fi
+  check "mypy, on the Python client" "$folder/bin/mypy" --config-file client/python/mypy.ini
+}

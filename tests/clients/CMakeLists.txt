@@ -1,0 +1,1 @@
+ampgw_pytests(clients)

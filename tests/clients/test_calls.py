@@ -1,0 +1,217 @@
+"""Calls, lists, errors, credentials and the two one-call jobs, in every client."""
+
+import json
+
+from harness import wait_until
+from harness.operated import OperatedGateway, add_job, caller, controller, fails_with
+from harness.pki import LOOPBACK, Authority
+from harness.relay import Relay
+from running import OK, PATIENCE, error
+from world import manifest
+
+DEPLOYS = "POST /datasets/{namespace}/{name}/versions/{revision}/deploy"
+
+
+def own_dataset(client):
+    return f"acme/{client.replace('-', '_')}@1.0.0"
+
+
+def own_deploy(client):
+    return {"dataset": own_dataset(client), "endBlock": 100}
+
+
+def register_own_datasets(sim, clients):
+    for start_block, name in enumerate(clients.names):
+        sim.register(own_dataset(name), manifest("block_num", start_block=start_block))
+
+
+def wait_for_deploys(sim, clients):
+    count = len(clients.names)
+    wait_until(lambda: sim.request_counts().get(DEPLOYS, 0) >= count, "the deploys", PATIENCE)
+
+
+def test_a_write_whose_reply_is_lost_before_the_client_is_not_repeated(clients, gateway, sim):
+    register_own_datasets(sim, clients)
+    sim.fault(method="POST", route="/**/deploy", hang=True, apply=True)
+    with Relay(gateway.address) as relay:
+        writes = clients.start(relay, "call", "DeployDataset", own_deploy)
+        wait_for_deploys(sim, clients)
+        sim.clear_faults()
+        relay.cut()
+        writes.each_ends(error("UNKNOWN", "OUTCOME_UNKNOWN", outcome_unknown=True))
+    assert sim.request_counts()[DEPLOYS] == len(writes)
+
+
+def test_a_write_whose_reply_is_lost_before_the_gateway_is_not_repeated(clients, gateway, sim):
+    request = {"job": {"id": add_job(sim)}}
+    sim.fault(method="PUT", route="/jobs/{id}/stop", drop=True)
+    writes = clients.start(gateway, "call", "StopJob", request)
+    writes.each_ends(error("UNKNOWN", "OUTCOME_UNKNOWN", "eu", outcome_unknown=True))
+    assert sim.request_counts()["PUT /jobs/{id}/stop"] == len(writes)
+
+
+def test_a_write_that_never_left_has_a_known_outcome(clients, gateway):
+    gateway.stop()
+    writes = clients.start(gateway, "call", "StopJob", {"job": {"id": 1}})
+    writes.each_ends(error("UNAVAILABLE", "GATEWAY_UNREACHABLE"))
+
+
+def test_a_read_is_tried_four_times_and_a_write_once(clients, start_server, sim):
+    gateway = start_server(OperatedGateway, controller("eu", sim))
+    sim.stop()
+    for method, attempts in (("GetJob", 4), ("StopJob", 1)):
+        calls = clients.start(gateway, "call", method, {"job": {"id": 1}})
+        calls.each_gives(lambda run: run.end()["code"], "UNAVAILABLE")
+        series = f'ampgw_calls_total{{code="UNAVAILABLE",method="{method}"}}'
+        gateway.wait_for(series, attempts * len(calls))
+
+
+def test_a_read_outlasts_a_broken_connection(clients, start_server, sim):
+    gateway = start_server(OperatedGateway, controller("eu", sim))
+    first = sim.control("POST", "/jobs", count=len(clients.names), status="RUNNING")["first_id"]
+    ids = {name: first + index for index, name in enumerate(clients.names)}
+    gateway.call("ListJobs")
+    sim.control("DELETE", "/requests")
+    sim.fault(route="/jobs/{id}", hang=True)
+    with Relay(gateway.address) as relay:
+        reads = clients.start(relay, "call", "GetJob", lambda c: {"job": {"id": ids[c]}})
+        wait_until(
+            lambda: sim.request_counts().get("GET /jobs/{id}", 0) >= len(ids),
+            timeout=PATIENCE,
+        )
+        sim.clear_faults()
+        relay.redirect(start_server(OperatedGateway, controller("eu", sim)).address)
+        relay.cut()
+        reads.each_ends(OK)
+    reads.each_gives(lambda run: int(run.messages[0]["job"]["id"]) - ids[run.client], 0)
+
+
+def test_an_error_has_its_code_reason_controller_and_delay(clients, gateway, sim):
+    sim.fault(route="/jobs/{id}", status=429, retry_after="30")
+    with fails_with("RESOURCE_EXHAUSTED"):
+        gateway.call("GetJob", job={"id": 1})
+    calls = clients.start(gateway, "call", "GetJob", {"job": {"id": 1}})
+    calls.each_gives(lambda run: 0 < run.end()["retry_delay_ms"] <= 30_000, True)
+    calls.each_gives(
+        lambda run: run.end() | {"retry_delay_ms": 0},
+        error("RESOURCE_EXHAUSTED", "CONTROLLER_BUSY", "eu"),
+    )
+
+
+def test_a_64_bit_id_loses_nothing(clients, gateway, sim):
+    calls = clients.start(gateway, "call", "GetJob", {"job": {"id": str(2**63 - 1)}})
+    calls.each_ends(error("NOT_FOUND", "JOB_NOT_FOUND", "eu"))
+    asked = {each["target"] for each in sim.control("GET", "/requests")["recent"]}
+    assert {target for target in asked if target.startswith("/jobs/9")} == {f"/jobs/{2**63 - 1}"}
+
+
+def test_a_list_has_every_page_and_reports_a_missing_controller(clients, start_gateway, start_sim):
+    sims = {name: start_sim() for name in ("ap", "eu", "us")}
+    for sim in sims.values():
+        sim.control("POST", "/jobs", count=3, status="RUNNING")
+    gateway = start_gateway(controllers=sims)
+
+    def check(controllers, end):
+        lists = clients.start(gateway, "list", "ListJobs", {"pageSize": 2})
+        lists.each_ends(end)
+        lists.each_gives(
+            lambda run: [(job["controller"], job["id"]) for job in run.messages],
+            [(name, id) for name in controllers for id in "321"],
+        )
+
+    check(["ap", "eu", "us"], OK)
+    sims["eu"].stop()
+    gateway.restart()
+    check(["ap", "us"], OK | {"unreachable": ["eu"]})
+
+
+def test_tls_a_token_file_and_a_forwarded_token(clients, start_server, sim, tmp_path):
+    authority = Authority()
+    (tmp_path / "ca.pem").write_bytes(authority.pem)
+    (tmp_path / "other.pem").write_bytes(Authority("another").pem)
+    authority.issue("gateway", LOOPBACK).write(tmp_path)
+    (tmp_path / "token").write_bytes(b"\xef\xbb\xbfreader-token\r\n")
+    request = {"job": {"id": add_job(sim)}}
+    sim.set(tokens=["amp-token"])
+    config = controller("eu", sim, "forward_token = true")
+    config += caller("reader", "reader", 'token_env = "TOKEN"')
+    config += '[tls]\ncertificate_file = "server.pem"\nkey_file = "server.key"\n'
+    gateway = start_server(OperatedGateway, config, env={"TOKEN": "reader-token"})
+
+    def call(ca):
+        files = {"ca_file": str(tmp_path / ca), "token_file": str(tmp_path / "token")}
+        tokens = {"eu": "amp-token"}
+        return clients.start(gateway, "call", "GetJob", request, amp_tokens=tokens, **files)
+
+    trusting, doubting = call("ca.pem"), call("other.pem")
+    trusting.each_ends(OK)
+    trusting.each_gives(lambda run: run.messages[0]["job"]["statusText"], "RUNNING")
+    doubting.each_ends(error("UNAVAILABLE", "GATEWAY_UNREACHABLE"))
+
+
+def test_deploy_and_wait_outlasts_a_replica(clients, start_server, sim):
+    register_own_datasets(sim, clients)
+    sim.set(blocks_per_second=0)
+    gateway = start_server(OperatedGateway, controller("eu", sim))
+    jobs = clients.start(gateway, "deploy_and_wait", None, own_deploy, wait={"untilBlock": 100})
+    wait_until(lambda: gateway.metric("ampgw_streams") == len(jobs), "the waits", PATIENCE)
+    gateway.restart()
+    sim.set(blocks_per_second=1000)
+    jobs.each_ends(OK)
+    jobs.each_gives(
+        lambda run: [t["currentBlock"] for m in run.messages for t in m["progress"]["tables"]],
+        ["100"],
+    )
+    jobs.each_gives(lambda run: own_dataset(run.client)[:-6] in run.messages[0]["dataset"], True)
+    assert sim.request_counts()[DEPLOYS] == len(jobs)
+
+
+def test_deploy_and_wait_fails_with_its_job(clients, gateway, sim):
+    register_own_datasets(sim, clients)
+    sim.control("POST", "/failures", status="FATAL")
+    jobs = clients.start(gateway, "deploy_and_wait", None, own_deploy)
+    jobs.each_ends(error("FAILED_PRECONDITION", "SETTLED_SHORT", "eu"))
+
+
+def test_deploy_and_wait_deploys_nothing_that_it_would_wait_for_for_ever(clients, gateway, sim):
+    sim.register()
+    jobs = clients.start(gateway, "deploy_and_wait", None, {"dataset": "acme/eth@1.0.0"})
+    jobs.each_gives(lambda run: run.end()["code"], "INVALID_ARGUMENT")
+    assert DEPLOYS not in sim.request_counts()
+
+
+def own_project(clients):
+    def request(client):
+        raw = json.dumps(manifest("block_num", start_block=clients.names.index(client)))
+        eth = {"name": "eth", "version": "1.0.0", "manifestJson": raw, "deploy": {"endBlock": 100}}
+        return {"project": {"namespace": client.replace("-", "_"), "datasets": [eth]}}
+
+    return request
+
+
+def done_steps(run):
+    done = [step for step in run.all("steps") if step["state"].endswith("_DONE")]
+    return [step["action"].removeprefix("PROJECT_ACTION_") for step in done]
+
+
+def test_apply_project_reports_a_cut_and_goes_on_when_called_again(clients, gateway, sim):
+    sim.set(blocks_per_second=0)
+    with Relay(gateway.address) as relay:
+        cut = clients.start(relay, "apply_project", None, own_project(clients))
+        cut.expect(lambda run: "DEPLOY" in done_steps(run))
+        relay.cut()
+        cut.each_ends(error("UNAVAILABLE", "GATEWAY_UNREACHABLE"))
+    cut.each_gives(done_steps, ["REGISTER", "DEPLOY"])
+    again = clients.start(gateway, "apply_project", None, own_project(clients))
+    again.expect(lambda run: run.messages)
+    sim.set(blocks_per_second=1000)
+    again.each_ends(OK)
+    again.each_gives(done_steps, ["WAIT", "PUBLISH"])
+    assert sim.request_counts()[DEPLOYS] == len(again)
+
+
+def test_apply_project_gives_the_plan_that_it_refuses(clients, gateway):
+    project = {"namespace": "acme", "datasets": [{"name": "eth", "version": "1.0.0"}]}
+    applies = clients.start(gateway, "apply_project", None, {"project": project})
+    applies.each_gives(lambda run: run.end()["reason"], "PROJECT_INVALID")
+    applies.each_gives(lambda run: run.messages[0]["plan"]["hasErrors"], True)

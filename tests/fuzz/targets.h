@@ -13,6 +13,7 @@ namespace ampgw::fuzz {
 void FuzzConfig(const std::string& input);
 void FuzzJson(const std::string& input);
 void FuzzNames(const std::string& input);
+void FuzzProject(const std::string& input);
 void FuzzReplies(const std::string& input);
 void FuzzTokens(const std::string& input);
 void FuzzTraces(const std::string& input);

@@ -111,6 +111,7 @@ TEST(ProjectReader, SaysWhereAFileIsNotAProjectAtAll) {
   const std::pair<std::string, const char*> cases[] = {
       {"namespace = \"a\"\n\n[datasets.b\n",
        "amp-project.toml:3: error: not valid TOML, at column"},
+      {"\nnamespace = 'my-team'", "amp-project.toml:2: error: namespace may hold only"},
       {"[datasets]", "amp-project.toml:1: error: there is no namespace"},
       {absl::StrReplaceAll(std::string(100000, 'a'), {{"a", "a."}}) + "a = 1", "too many dots"}};
   for (const auto& [text, mistake] : cases) {

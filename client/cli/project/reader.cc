@@ -49,9 +49,7 @@ class ProjectReader {
         check_.Entries(top, {"namespace", "datasets", "controllers"});
     v1::Project& project = reading_.project;
     for (const TomlEntry& entry : entries) {
-      if (entry.key != "namespace") continue;
-      project.set_namespace_(check_.Text(entry, "acme").value_or(""));
-      *project.mutable_location() = entry.location;
+      if (entry.key == "namespace") ReadNamespace(entry);
     }
     if (!root->contains("namespace")) {
       check_.Mistake(top.location, "MISSING_KEY",
@@ -67,6 +65,22 @@ class ProjectReader {
   }
 
  private:
+  // The gateway refuses a call with a bad one before it plans, and so gives no line. Whether
+  // letters beyond ASCII will do is left to Amp.
+  void ReadNamespace(const TomlEntry& entry) {
+    const std::string name = check_.Text(entry, "acme").value_or("");
+    const auto allowed = [](unsigned char letter) {
+      return absl::ascii_islower(letter) || absl::ascii_isdigit(letter) || letter == '_' ||
+             !absl::ascii_isascii(letter);
+    };
+    if (!std::all_of(name.begin(), name.end(), allowed)) {
+      return check_.Mistake(entry.location, "INVALID_VALUE",
+                            "namespace may hold only lower-case letters, digits and _");
+    }
+    reading_.project.set_namespace_(name);
+    *reading_.project.mutable_location() = entry.location;
+  }
+
   void ReadControllers(const TomlEntry& controllers) {
     for (const TomlEntry& controller : check_.Entries(controllers)) {
       for (const TomlEntry& datasets : check_.Entries(controller, {"datasets"})) {

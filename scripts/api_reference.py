@@ -48,7 +48,7 @@ def read_protos() -> list[FileDescriptorProto]:
 def read_roles() -> dict[str, str]:
     """Each RPC's role. A handler has its RPC's name."""
     source = "".join(path.read_text() for path in (ROOT / "server/services").glob("*.cc"))
-    declarations = re.findall(r"Rpc\(Role::k(\w+),\s+(\w+)\)", source)
+    declarations = re.findall(r"Role::k(\w+),\s+\w+(?:\([^()]*\))?,\s+(\w+)\)", source)
     return {rpc: role.lower() for role, rpc in declarations}
 
 

@@ -97,10 +97,12 @@ def test_conventions_give_the_code_that_the_server_pairs_with_a_reason(reasons, 
         assert name in documented_codes[reasons[constant]], reasons[constant]
 
 
-def test_releases_name_every_feature_and_only_real_recordings():
+def test_the_docs_name_every_feature_and_only_real_recordings():
     releases = read("docs/amp-releases.md")
-    names = re.search(r"kNames\[\] = \{(.*?)\}", read("server/amp/features.cc"), re.DOTALL)[1]
-    features = re.findall(r"`(\w+)`", " ".join(column(releases, "Feature")))
+    names = re.search(r"kNames\[\] = \{(.*?)\}", read("server/controller/features.cc"), re.DOTALL)[
+        1
+    ]
+    features = re.findall(r"`(\w+)`", " ".join(column(read("docs/architecture.md"), "Feature")))
     assert sorted(features) == sorted(re.findall(r'"(\w+)"', names))
 
     cited = set(re.findall(r"`(.*?)`", " ".join(column(releases, "Recording"))))

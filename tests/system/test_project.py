@@ -16,7 +16,8 @@ def includes(room):
 
 def rooms():
     page = (SOURCE_DIR / "docs/architecture.md").read_text()
-    return re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE)
+    section = page.split("## Rooms")[1].split("\n## ")[0]
+    return re.findall(r"^\| `(\w+)` \|", section, re.MULTILINE)
 
 
 def test_a_room_includes_only_those_above_it():

@@ -4,6 +4,7 @@
 find_package(CURL REQUIRED)
 find_package(RapidJSON REQUIRED)
 find_package(ZLIB REQUIRED)
+pkg_check_modules(cjose REQUIRED IMPORTED_TARGET GLOBAL cjose)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET GLOBAL tomlplusplus)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET GLOBAL prometheus-cpp-core)
 
@@ -30,7 +31,8 @@ ampgw_room(json PUBLIC ampgw_call)
 target_compile_options(ampgw_json PRIVATE -fno-sanitize=pointer-overflow)
 ampgw_room(telemetry PUBLIC absl::status absl::time PRIVATE ampgw_json PkgConfig::prometheus)
 ampgw_room(http PUBLIC ampgw_async absl::flat_hash_set PRIVATE CURL::libcurl)
-ampgw_room(auth PUBLIC ampgw_call)
+ampgw_room(auth PUBLIC ampgw_http ampgw_json
+  PRIVATE ampgw_telemetry OpenSSL::Crypto PkgConfig::cjose)
 ampgw_room(trace PUBLIC ampgw_call ampgw_http ampgw_telemetry)
 ampgw_room(cache PUBLIC ampgw_trace)
 ampgw_room(controller PUBLIC ampgw_cache ampgw_http ampgw_json ampgw_proto absl::str_format)

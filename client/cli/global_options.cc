@@ -1,6 +1,8 @@
 #include "client/cli/global_options.h"
 
 #include <cstdlib>
+#include <filesystem>
+#include <system_error>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -29,16 +31,28 @@ absl::StatusOr<amp::gateway::ConnectOptions> ToConnectOptions(const GlobalOption
     options.tls = {read("--ca-file", given.ca_file), read("--cert-file", given.cert_file),
                    read("--key-file", given.key_file), given.server_name};
   }
-  options.token =
-      given.token_file.empty()
-          ? static_cast<std::string>(absl::NullSafeStringView(std::getenv("AMPGW_TOKEN")))
-          : read("--token-file", given.token_file);
+  // The library reads a file again for each call. A pipe or standard input is read once, here.
+  const auto can_reread = [](const std::string& path) {
+    std::error_code missing;
+    return path != "-" && std::filesystem::is_regular_file(path, missing);
+  };
+  if (given.token_file.empty()) {
+    options.token = static_cast<std::string>(absl::NullSafeStringView(std::getenv("AMPGW_TOKEN")));
+  } else if (can_reread(given.token_file)) {
+    options.token_file = given.token_file;
+  } else {
+    options.token = read("--token-file", given.token_file);
+  }
   for (const std::string& entry : given.amp_token_files) {
     const std::pair<std::string, std::string> pair = absl::StrSplit(entry, absl::MaxSplits('=', 1));
     if (pair.second.empty()) {
       return absl::InvalidArgumentError("--amp-token-file: expected CONTROLLER=FILE");
     }
-    options.amp_tokens[pair.first] = read("--amp-token-file", pair.second);
+    if (can_reread(pair.second)) {
+      options.amp_token_files[pair.first] = pair.second;
+    } else {
+      options.amp_tokens[pair.first] = read("--amp-token-file", pair.second);
+    }
   }
   if (!given.heartbeat_timeout.empty()) {
     const auto timeout = ParseDuration(given.heartbeat_timeout);

@@ -28,7 +28,8 @@ struct GlobalOptions {
   std::string heartbeat_timeout;
 };
 
-// Reads the files that `given` names, and `AMPGW_TOKEN` if it names no token file.
+// Reads the files that `given` names, except token files that the library reads, and `AMPGW_TOKEN`
+// if it names no token file.
 absl::StatusOr<amp::gateway::ConnectOptions> ToConnectOptions(const GlobalOptions& given,
                                                               std::istream& in);
 absl::StatusOr<amp::gateway::CallOptions> ToCallOptions(const GlobalOptions& given);

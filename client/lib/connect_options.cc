@@ -3,6 +3,11 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <system_error>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -51,26 +56,85 @@ absl::Status CheckTls(const TlsOptions& tls) {
   return absl::OkStatus();
 }
 
+std::string AmpTokenKey(const std::string& controller) {
+  return absl::StrCat("amp-token-", absl::AsciiStrToLower(controller));
+}
+
+constexpr char kAuthorization[] = "authorization";
+
+std::string MetadataValue(const std::string& key, const std::string& token) {
+  return key == kAuthorization ? "Bearer " + token : token;
+}
+
+// By metadata key.
+std::map<std::string, std::string> TokenFiles(const ConnectOptions& options) {
+  std::map<std::string, std::string> files;
+  if (!options.token_file.empty()) files[kAuthorization] = options.token_file;
+  for (const auto& [controller, path] : options.amp_token_files)
+    files[AmpTokenKey(controller)] = path;
+  return files;
+}
+
+absl::StatusOr<std::string> ReadToken(const std::string& path) {
+  constexpr std::streamsize kMaxBytes = 64 << 10;
+  const std::string what = absl::StrCat("the token file ", path);
+  std::ifstream file(path, std::ios::binary);
+  std::string text(kMaxBytes, '\0');
+  file.read(text.data(), kMaxBytes);
+  if (!file.eof()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("cannot read ", what, ": ",
+                     file ? "it is too large" : std::generic_category().message(errno)));
+  }
+  text.resize(file.gcount());
+  return CleanToken(text, what);
+}
+
 absl::StatusOr<Metadata> TokenMetadata(const ConnectOptions& options) {
   Metadata metadata;
-  if (!options.token.empty()) {
-    const auto token = CleanToken(options.token, "the token");
-    if (!token.ok()) return token.status();
-    metadata["authorization"] = absl::StrCat("Bearer ", *token);
-  }
-  for (const auto& [controller, text] : options.amp_tokens) {
-    if (!FitsMetadataKey(controller)) {
+  absl::Status status;
+  const auto add = [&](const std::string& key, const absl::StatusOr<std::string>& token) {
+    status.Update(token.status());
+    if (!metadata.emplace(key, MetadataValue(key, token.value_or(""))).second) {
+      status.Update(
+          absl::InvalidArgumentError(absl::StrCat("two tokens are given for `", key, "`")));
+    }
+  };
+  for (const auto* by_controller : {&options.amp_tokens, &options.amp_token_files}) {
+    for (const auto& entry : *by_controller) {
+      if (FitsMetadataKey(entry.first)) continue;
       return absl::InvalidArgumentError(
           "an Amp token's controller must be a name of letters, digits, '-', '_' and '.'");
     }
-    const auto token = CleanToken(text, absl::StrCat("the Amp token for \"", controller, "\""));
-    if (!token.ok()) return token.status();
-    metadata[absl::StrCat("amp-token-", absl::AsciiStrToLower(controller))] = *token;
   }
+  if (!options.token.empty()) add(kAuthorization, CleanToken(options.token, "the token"));
+  for (const auto& [controller, text] : options.amp_tokens) {
+    add(AmpTokenKey(controller),
+        CleanToken(text, absl::StrCat("the Amp token for \"", controller, "\"")));
+  }
+  for (const auto& [key, path] : TokenFiles(options)) add(key, ReadToken(path));
+  if (!status.ok()) return status;
   return metadata;
 }
 
 }  // namespace
+
+CallMetadata::CallMetadata(const ConnectOptions& options, Metadata first)
+    : last_(std::move(first)) {
+  for (const auto& [key, path] : TokenFiles(options)) {
+    std::error_code ignored;
+    if (std::filesystem::is_regular_file(path, ignored))
+      files_[key] = std::filesystem::absolute(path, ignored);
+  }
+}
+
+Metadata CallMetadata::Current() {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [key, path] : files_) {
+    if (const auto token = ReadToken(path); token.ok()) last_[key] = MetadataValue(key, *token);
+  }
+  return last_;
+}
 
 absl::StatusOr<Metadata> CheckConnectOptions(const ConnectOptions& options) {
   const std::string& address = options.address;

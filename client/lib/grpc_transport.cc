@@ -150,13 +150,13 @@ class WireCall {
 class GrpcTransport final : public Transport {
  public:
   GrpcTransport(ConnectOptions options, internal::Metadata metadata)
-      : options_(std::move(options)), metadata_(std::move(metadata)) {}
+      : options_(std::move(options)), metadata_(options_, std::move(metadata)) {}
 
   absl::Status Send(const MethodDescriptor& method, const Message& request,
                     const CallOptions& options, const Receiver& receive) override {
     const auto channel = CurrentChannel();
     WireCall call(
-        metadata_, options,
+        metadata_.Current(), options,
         method.server_streaming() ? options_.heartbeat_timeout : absl::InfiniteDuration());
     const bool sent = call.Start(channel, method, request);
     const auto response = internal::NewMessage(*method.output_type());
@@ -218,7 +218,7 @@ class GrpcTransport final : public Transport {
   }
 
   const ConnectOptions options_;
-  const internal::Metadata metadata_;
+  internal::CallMetadata metadata_;
   std::mutex mutex_;
   std::shared_ptr<grpc::Channel> channel_;
 };

@@ -135,7 +135,12 @@ void ReadRoot(Section& root, Config& config) {
   if (config.core.controllers.empty()) {
     root.Fail("controllers", "has no entry: add a table [controllers.NAME] with a url");
   }
-  config.policy.callers = ReadCallers(root, config.policy.controllers);
+  config.policy.issuers = ReadIssuers(root);
+  config.policy.callers = ReadCallers(root, config.policy);
+  // Otherwise every token would be ignored, and its sender taken for anonymous.
+  if (!config.policy.issuers.empty() && config.policy.callers.empty()) {
+    root.Fail("issuers", "is of no use without a [callers.NAME] that has an issuer and claims");
+  }
   bool client_ca = false;
   root.Table("tls", [&](Section& tls) {
     config.listener.tls = ReadTls(tls);
@@ -199,7 +204,7 @@ absl::StatusOr<Config> WithTokenFile(const Config& running, const Sources& sourc
   Reading reading;
   reading.token_files = running.token_files;
   reading.token_files[path] = content;
-  reading.check_pem_files = false;
+  reading.check_key_files = false;
   return ReadDocument(running.text, sources, std::move(reading));
 }
 

@@ -42,6 +42,33 @@ void ReadAccess(Section& section, const std::vector<std::string>& all, call::Cal
   if (section.Has("controllers")) caller.controllers.emplace(allowed.begin(), allowed.end());
 }
 
+void ReadCallerLimits(Section& section, call::CallerLimits& limits) {
+  section.Count("max_calls", limits.max_calls, 1, 10'000'000);
+  section.Count("max_streams", limits.max_streams, 1, 10'000'000);
+  section.Count("calls_per_second", limits.calls_per_second, 1, 10'000'000);
+}
+
+// An exact certificate name goes before a pattern, so those two may overlap.
+void RefuseOverlap(Section& section, const auth::KnownCaller& known,
+                   const auth::KnownCaller& other) {
+  const auto refuse = [&](const std::string& key, absl::string_view credential) {
+    section.Fail(key, absl::StrCat("can match the same ", credential, " as caller ",
+                                   call::Quoted(other.caller.name)));
+  };
+  if (known.issuer == other.issuer && !known.claims.empty() && !other.claims.empty() &&
+      auth::ClaimsOverlap(known.claims, other.claims)) {
+    refuse("claims", "token");
+  }
+  for (const std::string& a : known.certificate_names) {
+    for (const std::string& b : other.certificate_names) {
+      if (auth::IsCertificatePattern(a) && auth::IsCertificatePattern(b) && a != b &&
+          auth::Overlap(a, b)) {
+        return refuse("certificate", "name");
+      }
+    }
+  }
+}
+
 }  // namespace
 
 // Neither error repeats the value: people paste the token itself there.
@@ -71,7 +98,7 @@ void ReadCertificateFile(Section& section, const std::string& key, std::string& 
   section.Text(key, path, [&](const std::string& text) {
     const std::string file = section.PathFrom(text);
     return PathIf(
-        section.reading().check_pem_files ? rpc::CheckCertificateFile(file) : absl::OkStatus(),
+        section.reading().check_key_files ? rpc::CheckCertificateFile(file) : absl::OkStatus(),
         file);
   });
 }
@@ -84,8 +111,7 @@ std::optional<call::Role> ReadRole(Section& section, const std::string& key) {
   return static_cast<Role>(static_cast<int>(Role::kNone) + static_cast<int>(*index));
 }
 
-std::vector<auth::KnownCaller> ReadCallers(Section& root,
-                                           const std::vector<std::string>& controllers) {
+std::vector<auth::KnownCaller> ReadCallers(Section& root, const auth::Options& options) {
   std::vector<auth::KnownCaller> callers;
   // By kind and value.
   std::map<std::pair<std::string, std::string>, std::string> holders;
@@ -93,13 +119,16 @@ std::vector<auth::KnownCaller> ReadCallers(Section& root,
     auth::KnownCaller& known = callers.emplace_back();
     known.caller.name = name;
     if (name.empty() || name == "anonymous") section.Fail("", "must have another name");
-    ReadAccess(section, controllers, known.caller);
+    ReadAccess(section, options.controllers, known.caller);
+    ReadCallerLimits(section, known.caller.limits);
+    ReadTokenClaims(section, options.issuers, known);
     known.tokens = ReadTokens(section);
     section.Texts("certificate", known.certificate_names,
                   [](const std::string& text) { return text; });
-    if (!section.Has("token_file") && !section.Has("token_env") &&
+    if (!section.Has("token_file") && !section.Has("token_env") && !section.Has("issuer") &&
         known.certificate_names.empty()) {
-      section.Fail("", "needs a credential: token_file, token_env or certificate");
+      section.Fail(
+          "", "needs a credential: token_file, token_env or certificate, or issuer and claims");
     }
     const auto claim = [&](const std::string& kind, const std::string& value) {
       const std::string& holder = holders.try_emplace({kind, value}, name).first->second;
@@ -108,6 +137,9 @@ std::vector<auth::KnownCaller> ReadCallers(Section& root,
     };
     for (const std::string& token : known.tokens) claim("token", token);
     for (const std::string& subject : known.certificate_names) claim("certificate", subject);
+    for (size_t earlier = 0; earlier + 1 < callers.size(); ++earlier) {
+      RefuseOverlap(section, known, callers[earlier]);
+    }
   });
   return callers;
 }
@@ -117,7 +149,7 @@ rpc::TlsOptions ReadTls(Section& tls) {
   ReadCertificateFile(tls, "certificate_file", options.certificate_file);
   tls.Text("key_file", options.key_file, [&](const std::string& text) {
     const std::string file = tls.PathFrom(text);
-    const bool comparable = tls.reading().check_pem_files && !options.certificate_file.empty();
+    const bool comparable = tls.reading().check_key_files && !options.certificate_file.empty();
     return PathIf(comparable ? rpc::CheckKeyFile(file, options.certificate_file) : absl::OkStatus(),
                   file);
   });

@@ -11,9 +11,13 @@ namespace ampgw::app {
 
 // `[controller_defaults]` and `[controllers.NAME]`.
 std::vector<controller::ControllerOptions> ReadControllers(Section& root);
-// `[callers.NAME]`.
-std::vector<auth::KnownCaller> ReadCallers(Section& root,
-                                           const std::vector<std::string>& controllers);
+// `[issuers.NAME]`.
+std::vector<auth::IssuerOptions> ReadIssuers(Section& root);
+// `[callers.NAME]`, once the controllers and issuers are known.
+std::vector<auth::KnownCaller> ReadCallers(Section& root, const auth::Options& options);
+// A caller's `issuer` and `claims`.
+void ReadTokenClaims(Section& section, const std::vector<auth::IssuerOptions>& issuers,
+                     auth::KnownCaller& known);
 // `[tls]`.
 rpc::TlsOptions ReadTls(Section& tls);
 // `[tracing]`, and the `OTEL_` variables.

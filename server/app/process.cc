@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 
 namespace ampgw::app {
@@ -23,6 +24,12 @@ constexpr absl::Duration kFlushTime = absl::Milliseconds(50);
 constexpr absl::Duration kLastExport = absl::Seconds(1);
 
 void WarnOfExposure(const Config& config) {
+  for (const auth::IssuerOptions& issuer : config.policy.issuers) {
+    if (!absl::StartsWithIgnoreCase(issuer.jwks_url, "http://")) continue;
+    Log(Level::kWarning,
+        "jwks_url is not https, so anyone on the way to it can pose as its callers",
+        {{"issuer", issuer.name}});
+  }
   if (config.listener.address.IsLoopback()) return;
   if (const auto role = config.policy.anonymous_role) {
     Log(Level::kWarning, "anyone who can reach the port may call",

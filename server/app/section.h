@@ -28,7 +28,8 @@ struct Reading {
   std::multimap<size_t, std::string> mistakes;
   // The content of each token file, by path. One that is here already is not read.
   std::map<std::string, std::string> token_files;
-  bool check_pem_files = true;
+  // Whether to read certificates, their keys and key sets.
+  bool check_key_files = true;
 };
 
 // One table. Each method takes one key: if it is absent or wrong, its target stays as it is. A key
@@ -70,6 +71,7 @@ class Section {
   Reading& reading() { return reading_; }
   std::vector<std::string> Keys() const;
   bool Has(const std::string& key) const { return table_.contains(key); }
+  bool HasTable(const std::string& key) const { return table_[key].is_table(); }
   // Relative paths start at the configuration file's folder.
   std::string PathFrom(const std::string& path) const;
   // Notes a mistake at `key`, or at this table if it lacks the key. `complaint` follows the name.

@@ -4,12 +4,14 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "server/auth/options.h"
+#include "server/auth/signed_tokens.h"
 #include "server/call/call.h"
 
 namespace ampgw::auth {
@@ -24,23 +26,36 @@ struct Credentials {
 
 class Callers {
  public:
-  // An origin that holds a caller and nothing else, shared by that caller's calls.
+  // An origin that holds a caller and what its credential says, shared by that credential's calls.
   using Identity = std::shared_ptr<const call::Origin>;
 
-  explicit Callers(const Options& options);
+  // `on_withdrawal` runs when an issuer has withdrawn a key.
+  Callers(async::Scheduler& scheduler, http::Transport& transport, const Options& options,
+          std::function<void()> on_withdrawal);
+
+  void Configure(const Options& options);
 
   // By the bearer token if there is one, else by the client certificate, else anonymous. A wrong
-  // token never falls back. Fails with UNAUTHENTICATED.
-  absl::StatusOr<Identity> Identify(const Credentials& credentials) const;
-  // For a call that began as `before`, perhaps under other callers: OK if it has lost nothing.
-  absl::Status Recheck(const Credentials& credentials, const call::Caller& before) const;
+  // token never falls back. Fails with UNAUTHENTICATED. Only a signed token whose key is unknown
+  // waits, and fails with UNAVAILABLE if its issuer's keys cannot be fetched.
+  Task<Identity> Identify(Credentials credentials, async::Cancellation cancellation);
+  // For a call that began with `origin`, perhaps under other callers or keys: OK if it has lost
+  // nothing.
+  absl::Status Recheck(const Credentials& credentials, const call::Origin& origin);
 
  private:
-  absl::StatusOr<Identity> ByToken(absl::string_view authorization) const;
+  // These give NOT_FOUND where Identify would wait.
+  absl::StatusOr<Identity> IdentifyNow(const Credentials& credentials);
+  absl::StatusOr<Identity> ByToken(absl::string_view authorization);
+  // Null if no caller has any of the names.
+  absl::StatusOr<Identity> ByCertificate(const std::vector<std::string>& names) const;
 
+  bool has_callers_ = false;
   // By SHA-256, so that the time of a lookup says nothing about any token.
   absl::flat_hash_map<std::string, Identity> by_token_digest_;
   absl::flat_hash_map<std::string, Identity> by_certificate_name_;
+  std::vector<std::pair<std::string, Identity>> by_certificate_pattern_;
+  SignedTokens signed_tokens_;
   Identity anonymous_;
   std::vector<std::string> controllers_;
 };

@@ -56,6 +56,8 @@ struct Cache::Flight {
   async::Signal landed;
   std::optional<Value> value;
   int waiters = 0;
+  // The fetch that this one would have joined, had it not been waiting for another caller's turn.
+  std::weak_ptr<Flight> passed;
 };
 
 std::string Cache::Joined(const Key& key) {
@@ -105,15 +107,25 @@ Task<std::shared_ptr<const void>> Cache::Lookup(Call call, std::string key, Life
 
 std::shared_ptr<Cache::Flight> Cache::JoinOrStart(const Call& call, const std::string& key,
                                                   Lifetime lifetime, const Fetch& fetch) {
-  if (const auto found = flights_.find(key); found != flights_.end()) {
+  const auto may_answer = [&](const Flight& flight) {
     // A fetch that began more than a TTL ago may hold a value that is already too old.
-    const bool recent =
-        lifetime == Lifetime::kImmutable ||
-        (!call.fresh && scheduler_.Now() - found->second->started_at <= options_.ttl);
+    const bool recent = lifetime == Lifetime::kImmutable ||
+                        (!call.fresh && scheduler_.Now() - flight.started_at <= options_.ttl);
     // A write must not wait behind reads in the source's queue.
-    if (recent && (!call.for_write || found->second->call.for_write)) return found->second;
+    return recent && (!call.for_write || flight.call.for_write) && !flight.value.has_value() &&
+           !flight.call.cancellation.cancelled();
+  };
+  const auto found = flights_.find(key);
+  const std::shared_ptr<Flight> newest =
+      found != flights_.end() && may_answer(*found->second) ? found->second : nullptr;
+  for (auto other = newest; other != nullptr && may_answer(*other); other = other->passed.lock()) {
+    // Nor must one caller wait behind another's backlog.
+    if (other->call.report->requests_queued == 0 || other->call.queue_name() == call.queue_name()) {
+      return other;
+    }
   }
   auto flight = std::make_shared<Flight>(scheduler_, call);
+  flight->passed = newest;
   flights_[key] = flight;
   async::Spawn(fetch(flight->call), [this, key, flight, lifetime](absl::StatusOr<Item> item) {
     Land(key, *flight, lifetime, std::move(item));

@@ -18,7 +18,7 @@ class Span;
 
 namespace ampgw::call {
 
-// What came with the request. Every text is safe to put in an HTTP header.
+// What came with the request. Every text but `subject` is safe to put in an HTTP header.
 struct Origin {
   // Never null.
   std::shared_ptr<const Caller> caller;
@@ -30,6 +30,8 @@ struct Origin {
   // Of the signed token that identified the caller, if one did. The time is on the wall clock.
   std::string subject = {};
   absl::Time expires_at = absl::InfiniteFuture();
+  // The work serves many callers, as a poller's does, and `caller` only started it.
+  bool shared = false;
 };
 
 // When a call makes several lookups, the last of these that occurred describes it.
@@ -49,6 +51,8 @@ struct Report {
 
   // A reply was too large to decode on the loop, so what was made of it may be large too.
   bool had_large_reply = false;
+  // How many of its requests wait in a controller's queue now.
+  int requests_queued = 0;
 };
 
 // Cheap to copy; copies share the cancellation and the report.
@@ -57,6 +61,10 @@ struct Report {
 // deadline itself is for work that wants to stop early and answer with what it has.
 struct Call {
   const Caller& caller() const { return *origin->caller; }
+  // Whose turn its requests take in a controller's queue. All shared work has one name.
+  absl::string_view queue_name() const {
+    return origin->shared ? absl::string_view() : caller().name;
+  }
 
   // This call, but asking Amp rather than the cache.
   Call Fresh() const;

@@ -57,12 +57,15 @@ inline constexpr char kReaderTooSlow[] = "READER_TOO_SLOW";
 
 // The gateway itself.
 inline constexpr char kBadCredential[] = "BAD_CREDENTIAL";
+inline constexpr char kTokenExpired[] = "TOKEN_EXPIRED";
+inline constexpr char kKeysUnavailable[] = "KEYS_UNAVAILABLE";
 inline constexpr char kRoleRequired[] = "ROLE_REQUIRED";
 inline constexpr char kControllerForbidden[] = "CONTROLLER_FORBIDDEN";
 inline constexpr char kAccessWithdrawn[] = "ACCESS_WITHDRAWN";
 inline constexpr char kRequestTooLarge[] = "REQUEST_TOO_LARGE";
 inline constexpr char kTooManyCalls[] = "TOO_MANY_CALLS";
 inline constexpr char kTooManyStreams[] = "TOO_MANY_STREAMS";
+inline constexpr char kCallerLimit[] = "CALLER_LIMIT";
 inline constexpr char kDraining[] = "DRAINING";
 inline constexpr char kAuditLogBlocked[] = "AUDIT_LOG_BLOCKED";
 

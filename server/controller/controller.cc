@@ -134,7 +134,7 @@ Task<http::Reply> Controller::Attempt(Call call, const Request& request, bool wr
                                       attempt.Follow(breaker_.while_admitting())};
   const absl::Time queued_at = environment_.scheduler.Now();
   const absl::StatusOr<RequestQueue::Slot> slot =
-      co_await queue_.Acquire(attempt, write || call.for_write);
+      co_await queue_.Acquire(call, attempt, write || call.for_write);
   const absl::Duration queued = environment_.scheduler.Now() - queued_at;
   if (call.span != nullptr) call.span->AddQueueTime(queued);
   co_await Try(slot.status());

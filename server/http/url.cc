@@ -2,9 +2,11 @@
 
 #include <curl/curl.h>
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
@@ -48,6 +50,14 @@ absl::StatusOr<std::string> ParseBaseUrl(const std::string& text) {
   std::string base = UrlPart(*url, CURLUPART_URL).value_or(text);
   base.erase(base.find_last_not_of('/') + 1);
   return base;
+}
+
+absl::StatusOr<std::string> ParseDocumentUrl(const std::string& text) {
+  if (!std::all_of(text.begin(), text.end(), absl::ascii_isgraph) || absl::StrContains(text, '#')) {
+    return absl::InvalidArgumentError("must be visible ASCII, with no spaces and no fragment");
+  }
+  const absl::StatusOr<std::string> base = ParseBaseUrl(text.substr(0, text.find('?')));
+  return base.ok() ? text : base;
 }
 
 absl::StatusOr<std::string> ParseProxyUrl(const std::string& text) {

@@ -21,12 +21,13 @@ struct Options {
 // Lives on the loop thread. Before destroying it, cancel every call, end every transfer, and run
 // the scheduler until nothing is posted: coroutines that still wait refer to it.
 struct Gateway {
-  Gateway(async::Scheduler& loop, http::Transport& transport, telemetry::Metrics& metrics,
+  Gateway(async::Scheduler& loop, http::Transport& network, telemetry::Metrics& metrics,
           const Options& options)
       : scheduler(loop),
-        tracer(loop, transport, metrics, options.tracing),
+        transport(network),
+        tracer(loop, network, metrics, options.tracing),
         cache(loop, metrics, options.cache),
-        fleet({loop, transport, metrics, cache}),
+        fleet({loop, network, metrics, cache}),
         hub(options.watch) {
     fleet.Configure(options.controllers);
   }
@@ -41,6 +42,7 @@ struct Gateway {
   }
 
   async::Scheduler& scheduler;
+  http::Transport& transport;
   trace::Tracer tracer;
   cache::Cache cache;
   fleet::Fleet fleet;

@@ -37,5 +37,6 @@ std::vector<Method> ProviderMethods();
 std::vector<Method> RegisterMethods();
 std::vector<Method> TableMethods();
 std::vector<Method> WatchMethods();
+std::vector<Method> WhoAmIMethods();
 
 }  // namespace ampgw::services

@@ -15,7 +15,7 @@ const std::vector<Method>& AllMethods() {
     std::vector<Method> methods;
     for (const auto group : {ConfigMapMethods, DatasetMethods, DeployMethods, FleetMethods,
                              JobMethods, ManifestMethods, ProgressMethods, ProjectMethods,
-                             ProviderMethods, RegisterMethods, TableMethods, WatchMethods}) {
+                             ProviderMethods, RegisterMethods, TableMethods, WatchMethods, WhoAmIMethods}) {
       for (Method& method : group()) methods.push_back(std::move(method));
     }
     return methods;

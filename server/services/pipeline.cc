@@ -22,6 +22,8 @@ constexpr int kMaxRepeatedSearches = 2;
 
 Task<fleet::Route> RouteTo(const fleet::Fleet& fleet, Call call, const Target& target) {
   switch (target.routing) {
+    case Target::Routing::kNowhere:
+      co_return fleet::Route{};
     case Target::Routing::kEvery:
       co_return fleet::Route{co_await Try(fleet.Some(call, target.controller))};
     case Target::Routing::kOnly:
@@ -68,6 +70,12 @@ class InnerExchange final : public Exchange {
   std::string request_;
 };
 
+// UNAVAILABLE, because clients resume a stream after that.
+absl::Status TokenExpired() {
+  return call::Error(absl::StatusCode::kUnavailable, reason::kTokenExpired,
+                     "this stream's token has expired; call again with a fresh one");
+}
+
 }  // namespace
 
 absl::Status Draining() {
@@ -84,22 +92,33 @@ struct Pipeline::Progress {
 };
 
 Pipeline::Pipeline(Gateway& gateway, telemetry::Metrics& metrics, const Policy& policy)
-    : gateway_(gateway), metrics_(metrics), policy_(policy), callers_(policy) {}
+    : gateway_(gateway),
+      metrics_(metrics),
+      policy_(policy),
+      callers_(gateway.scheduler, gateway.transport, policy, [this] { reviews_.Notify(); }) {}
 
-Task<void> Pipeline::Serve(const Method& method, Exchange& exchange) {
+Task<void> Pipeline::Serve(const Method& method, Exchange& exchange, Source source) {
   const absl::Time began = gateway_.scheduler.Now();
   const Call& call = exchange.call();
   Progress progress{std::unique_ptr<google::protobuf::Message>(method.request_prototype->New())};
 
   StartCallSpan(gateway_.tracer, method, exchange);
-  absl::Status status = Identify(method, exchange);
+  // The call that made an inner one has passed its caller's limits, and ends it along with itself.
+  const bool outer = source == Source::kClient;
+  absl::Status status = co_await Identify(method, exchange);
   if (status.ok()) status = Admit(method);
+  if (status.ok() && outer) status = AdmitCaller(method, call.caller());
   const bool admitted = status.ok();
   std::optional<call::Wire> last;
   async::Subscription review;
+  async::Timer expiry;
   if (admitted) {
     Count(method, 1);
-    review = reviews_.Add([this, &method, &exchange] { Review(method, exchange); });
+    if (outer) review = reviews_.Add([this, &method, &exchange] { Review(method, exchange); });
+    if (outer && method.kind.long_lived) {
+      expiry = gateway_.scheduler.After(call.origin->expires_at - gateway_.scheduler.WallTime(),
+                                        [&exchange] { exchange.End(TokenExpired()); });
+    }
     absl::StatusOr<call::Wire> response = co_await Handle(method, exchange, progress);
     status = response.status();
     if (response.ok() && !method.descriptor->server_streaming()) {
@@ -118,14 +137,17 @@ Task<void> Pipeline::Serve(const Method& method, Exchange& exchange) {
     metrics_.CallEnded(method.descriptor->name(), status.code(), gateway_.scheduler.Now() - began);
   }
   EndCallSpan(call, progress.controller, status);
+  if (outer && call.origin != nullptr) metrics_.CallerCallEnded(call.caller().name, status.code());
   (co_await exchange.Finish(std::move(status), std::move(last))).IgnoreError();
   if (admitted) Count(method, -1);
+  if (admitted && outer) usage_.End(call.caller(), method.kind.long_lived);
   co_return absl::OkStatus();
 }
 
-absl::Status Pipeline::Identify(const Method& method, Exchange& exchange) const {
-  if (exchange.call().origin != nullptr) return absl::OkStatus();
-  absl::StatusOr<auth::Callers::Identity> identity = callers_.Identify(exchange.credentials());
+Task<void> Pipeline::Identify(const Method& method, Exchange& exchange) {
+  if (exchange.call().origin != nullptr) co_return absl::OkStatus();
+  absl::StatusOr<auth::Callers::Identity> identity =
+      co_await callers_.Identify(exchange.credentials(), exchange.call().cancellation);
   if (!identity.ok()) {
     // An unknown caller has no audit line.
     telemetry::Log(
@@ -136,10 +158,10 @@ absl::Status Pipeline::Identify(const Method& method, Exchange& exchange) const 
          {"cause", identity.status().message()},
          {"trace_id",
           TraceIdOf(exchange.call(), exchange.trace_headers().value_or(call::TraceHeaders()))}});
-    return identity.status();
+    co_return identity.status();
   }
   exchange.call().origin = *std::move(identity);
-  return exchange.ReadMetadata();
+  co_return exchange.ReadMetadata();
 }
 
 absl::Status Pipeline::Admit(const Method& method) const {
@@ -157,6 +179,14 @@ absl::Status Pipeline::Admit(const Method& method) const {
                      absl::StrCat("the gateway is at its limit of ", limit,
                                   stream ? " streams (limits.max_streams)"
                                          : " calls in flight (limits.max_calls)"));
+}
+
+absl::Status Pipeline::AdmitCaller(const Method& method, const call::Caller& caller) {
+  const std::optional<auth::Usage::Refusal> refusal =
+      usage_.Begin(caller, method.kind.long_lived, gateway_.scheduler.Now());
+  if (!refusal.has_value()) return absl::OkStatus();
+  metrics_.CallerRefused(caller.name, refusal->limit);
+  return refusal->status;
 }
 
 Task<call::Wire> Pipeline::Handle(const Method& method, Exchange& exchange, Progress& progress) {
@@ -207,14 +237,14 @@ Task<call::Wire> Pipeline::Handle(const Method& method, Exchange& exchange, Prog
 Task<std::string> Pipeline::Invoke(Call call, const google::protobuf::Message& request) {
   const call::Subcall part(gateway_.scheduler, call, absl::InfiniteFuture(), absl::OkStatus());
   InnerExchange exchange(part.call(), request.SerializeAsString());
-  co_await Try(Serve(MethodOf(request), exchange));
+  co_await Try(Serve(MethodOf(request), exchange, Source::kHandler));
   co_await Try(exchange.status);
   co_return std::move(exchange.response);
 }
 
 void Pipeline::Reconfigure(const Policy& policy) {
   policy_ = policy;
-  callers_ = auth::Callers(policy);
+  callers_.Configure(policy);
   reviews_.Notify();
 }
 
@@ -228,11 +258,11 @@ void Pipeline::EndCalls() {
   reviews_.Notify();
 }
 
-void Pipeline::Review(const Method& method, Exchange& exchange) const {
+void Pipeline::Review(const Method& method, Exchange& exchange) {
   if (stage_ >= (method.kind.long_lived ? Stage::kEndingStreams : Stage::kEndingCalls)) {
     exchange.End(Draining());
   } else if (method.kind.long_lived) {
-    const absl::Status access = callers_.Recheck(exchange.credentials(), exchange.call().caller());
+    const absl::Status access = callers_.Recheck(exchange.credentials(), *exchange.call().origin);
     if (!access.ok()) exchange.End(access);
   }
 }

@@ -7,6 +7,7 @@
 
 #include "server/async/listeners.h"
 #include "server/auth/callers.h"
+#include "server/auth/usage.h"
 #include "server/services/exchange.h"
 #include "server/services/method.h"
 #include "server/telemetry/metrics.h"
@@ -26,7 +27,9 @@ class Pipeline {
   Pipeline(Gateway& gateway, telemetry::Metrics& metrics, const Policy& policy);
 
   // The whole life of one call, up to the end of its Finish. `exchange` must outlive the task.
-  Task<void> Serve(const Method& method, Exchange& exchange);
+  Task<void> Serve(const Method& method, Exchange& exchange) {
+    return Serve(method, exchange, Source::kClient);
+  }
 
   // Ends the streams of callers that have lost access. Lower limits apply to new calls only.
   void Reconfigure(const Policy& policy);
@@ -37,23 +40,28 @@ class Pipeline {
 
  private:
   enum class Stage { kServing, kEndingStreams, kEndingCalls };
+  enum class Source { kClient, kHandler };
   // What is known of a call so far, for its audit line.
   struct Progress;
 
-  absl::Status Identify(const Method& method, Exchange& exchange) const;
+  Task<void> Serve(const Method& method, Exchange& exchange, Source source);
+  Task<void> Identify(const Method& method, Exchange& exchange);
   absl::Status Admit(const Method& method) const;
+  // If it is OK, the call counts against its caller's limits.
+  absl::Status AdmitCaller(const Method& method, const call::Caller& caller);
   Task<call::Wire> Handle(const Method& method, Exchange& exchange, Progress& progress);
   Task<std::string> Invoke(Call call, const google::protobuf::Message& request);
   // Ends a call under way if it may not go on.
-  void Review(const Method& method, Exchange& exchange) const;
+  void Review(const Method& method, Exchange& exchange);
   void Count(const Method& method, int change);
 
   Gateway& gateway_;
   telemetry::Metrics& metrics_;
   Policy policy_;
   auth::Callers callers_;
+  auth::Usage usage_;
   Stage stage_ = Stage::kServing;
-  // One for each admitted call.
+  // One for each admitted call of a client's.
   async::Listeners reviews_;
   int calls_ = 0;
   int streams_ = 0;

@@ -13,6 +13,8 @@ namespace ampgw::services {
 struct Target {
   // How the controller is found when the request names none.
   enum class Routing {
+    // The gateway answers by itself.
+    kNowhere,
     // All that the caller may use.
     kEvery,
     // There must be only one.

@@ -116,6 +116,14 @@ struct Metrics::Families {
   Series<Gauge, 0> calls_in_flight{registry, "ampgw_calls_in_flight",
                                    "Calls under way, other than streams and waits."};
   Series<Gauge, 0> streams{registry, "ampgw_streams", "Open streams and waits."};
+  Series<Counter, 2> caller_calls{registry,
+                                  "ampgw_caller_calls_total",
+                                  "Calls and streams that ended, by caller.",
+                                  {"caller", "code"}};
+  Series<Counter, 2> caller_refusals{registry,
+                                     "ampgw_caller_refusals_total",
+                                     "Calls and streams refused at one of their caller's limits.",
+                                     {"caller", "limit"}};
   // Not a Series, whose index belongs to the loop.
   prometheus::Family<Counter>& connections_refused =
       prometheus::BuildCounter()
@@ -206,6 +214,14 @@ void Metrics::StreamEnded(absl::string_view method, absl::StatusCode code) {
 void Metrics::OpenCalls(size_t unary, size_t streams) {
   families_->calls_in_flight[{}].Set(static_cast<double>(unary));
   families_->streams[{}].Set(static_cast<double>(streams));
+}
+
+void Metrics::CallerCallEnded(absl::string_view caller, absl::StatusCode code) {
+  families_->caller_calls[{caller, CodeLabel(code)}].Increment();
+}
+
+void Metrics::CallerRefused(absl::string_view caller, absl::string_view limit) {
+  families_->caller_refusals[{caller, limit}].Increment();
 }
 
 void Metrics::ConnectionRefused(const std::string& port) {

@@ -36,6 +36,9 @@ class Metrics {
   void CallEnded(absl::string_view method, absl::StatusCode code, absl::Duration took);
   void StreamEnded(absl::string_view method, absl::StatusCode code);
   void OpenCalls(size_t unary, size_t streams);
+  void CallerCallEnded(absl::string_view caller, absl::StatusCode code);
+  // `limit` is the key of the caller's that it went past, such as `max_calls`.
+  void CallerRefused(absl::string_view caller, absl::string_view limit);
   // `port` is `grpc` or `health`.
   void ConnectionRefused(const std::string& port);
   // How long work that was due waited for the loop.

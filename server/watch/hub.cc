@@ -6,8 +6,9 @@
 namespace ampgw::watch {
 
 Call SharedCall(const Call& call) {
-  return {.origin = std::make_shared<const call::Origin>(
-              call::Origin{call.origin->caller, call.origin->amp_tokens})};
+  return {
+      .origin = std::make_shared<const call::Origin>(call::Origin{
+          .caller = call.origin->caller, .amp_tokens = call.origin->amp_tokens, .shared = true})};
 }
 
 template <typename Root, typename Key>

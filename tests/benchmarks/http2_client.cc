@@ -80,9 +80,11 @@ class Http2Client::Connection {
                                   Header(":authority", "localhost"),
                                   Header(":path", target.path),
                                   Header("content-type", "application/grpc"),
-                                  Header("te", "trailers")};
+                                  Header("te", "trailers"),
+                                  Header("authorization", target.authorization)};
+    const size_t count = target.get ? 4 : target.authorization.empty() ? 6 : 7;
     const nghttp2_data_provider body{.source = {}, .read_callback = ReadRequest};
-    const int id = nghttp2_submit_request(session_, nullptr, headers, target.get ? 4 : 6,
+    const int id = nghttp2_submit_request(session_, nullptr, headers, count,
                                           target.get ? nullptr : &body, nullptr);
     Require(id > 0, "the connection takes no more requests");
     transfers_.emplace(id, std::move(transfer));

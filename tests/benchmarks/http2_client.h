@@ -18,6 +18,8 @@ struct Target {
   bool get = false;
   // Leaves the request's side open, as a two-way stream needs.
   bool keep_open = false;
+  // The value of that header in a gRPC call, if not empty.
+  std::string authorization;
 };
 
 // One request and what has come of it. The client destroys it after `on_end`.

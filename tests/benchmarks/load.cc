@@ -72,10 +72,11 @@ void Saturate(const Target& target, const std::string& request, const std::strin
   while (in_flight > 0) client.Poll(-1);
 
   const double took = Now() - began;
-  const auto median = latencies.begin() + std::ssize(latencies) / 2;
-  std::nth_element(latencies.begin(), median, latencies.end());
-  absl::PrintF("{\"calls\": %d, \"seconds\": %.6f, \"median_seconds\": %.7f}\n", latencies.size(),
-               took, *median);
+  std::sort(latencies.begin(), latencies.end());
+  const size_t calls = latencies.size();
+  absl::PrintF(
+      "{\"calls\": %d, \"seconds\": %.6f, \"median_seconds\": %.7f, \"p99_seconds\": %.7f}\n",
+      calls, took, latencies[calls / 2], latencies[calls * 99 / 100]);
 }
 
 void Probe(const Target& target, const std::string& request, const std::string& expected) {

@@ -9,7 +9,7 @@
 namespace ampgw::bench {
 
 // Keeps `in_flight` calls under way for `seconds`. Each reply must be `expected`, byte for byte.
-// Prints {"calls", "seconds", "median_seconds"}.
+// Prints {"calls", "seconds", "median_seconds", "p99_seconds"}.
 void Saturate(const Target& target, const std::string& request, const std::string& expected,
               int in_flight, double seconds);
 

@@ -27,6 +27,7 @@ int Run(int argc, char** argv) {
   app.add_option("--connections", target.connections)->check(CLI::PositiveNumber);
   app.add_flag("--get", target.get, "Send plain GETs");
   app.add_flag("--keep-open", target.keep_open, "The method is a two-way stream");
+  app.add_option("--authorization", target.authorization, "Metadata for each call");
   app.add_option("--request", requests, "Messages in hex");
   app.add_option("--reply", reply_file, "What to answer, or to expect")->check(CLI::ExistingFile);
   app.add_option("--count", count, "Calls in flight, or streams")->check(CLI::PositiveNumber);

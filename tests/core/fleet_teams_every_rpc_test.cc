@@ -96,6 +96,7 @@ const std::multimap<std::string, TeamCase>& TeamCases() {
     add(kFiltered, R"(dataset: "chain/eth@1.0.0" direction: LINEAGE_DIRECTION_BOTH)",
         {"GetDatasetLineage"});
     add(kHarmless, "statuses: [JOB_STATUS_COMPLETED, JOB_STATUS_STOPPED]", {"DeleteJobs"});
+    add(kHarmless, "", {"WhoAmI"});
     return all;
   }();
   return cases;

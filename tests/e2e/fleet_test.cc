@@ -17,6 +17,11 @@ TEST_P(AnyAmp, ControllerShowsItsHealthAndFeatures) {
   }
 }
 
+TEST_P(AnyAmp, WithoutCallersEveryoneIsAnAnonymousAdmin) {
+  EXPECT_THAT(Ok<v1::WhoAmIRequest>(),
+              Has("caller: 'anonymous' role: ROLE_ADMIN controllers: 'eu'"));
+}
+
 TEST_P(AnyAmp, LiveWorkerHasItsBuild) {
   const auto workers = All<v1::ListWorkersRequest>().workers();
   const auto live = std::find_if(workers.begin(), workers.end(), std::mem_fn(&v1::Worker::live));

@@ -11,6 +11,7 @@
 namespace ampgw::fuzz {
 
 void FuzzConfig(const std::string& input);
+void FuzzIdentity(const std::string& input);
 void FuzzJson(const std::string& input);
 void FuzzNames(const std::string& input);
 void FuzzProject(const std::string& input);

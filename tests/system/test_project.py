@@ -30,7 +30,12 @@ def test_a_room_includes_only_those_above_it():
 
 
 def test_each_library_stays_in_its_room():
-    for library, home in {"rapidjson/": "json", "curl/": "http", "grpcpp/": "rpc"}.items():
+    for library, home in {
+        "cjose/": "auth",
+        "rapidjson/": "json",
+        "curl/": "http",
+        "grpcpp/": "rpc",
+    }.items():
         users = {room for room in rooms() for _, h in includes(room) if h.startswith(library)}
         assert users == {home}, library
 

@@ -32,7 +32,7 @@ CommandGroup DatasetCommands() {
 }
 
 const std::vector<CommandGroup>& AllCommands() {
-  static const auto kGroups = WithCommonArguments({{.commands = {StatusCommand()}},
+  static const auto kGroups = WithCommonArguments({{.commands = {StatusCommand(), WhoAmICommand()}},
                                                    ProjectCommands(),
                                                    DatasetCommands(),
                                                    JobCommands(),

@@ -16,6 +16,7 @@ CommandGroup ConfigMapCommands();
 CommandGroup ControllerCommands();
 CommandGroup WorkerCommands();
 Command StatusCommand();
+Command WhoAmICommand();
 
 // The parts of `DatasetCommands`.
 std::vector<Command> DatasetReadCommands();

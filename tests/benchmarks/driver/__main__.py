@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import chart, growth, reads, replica, soak, stalls, streams
+from . import chart, fairness, growth, identity, reads, replica, soak, stalls, streams
 from .report import Comparison, Figure, Result, Target
 from .rig import LOAD_CORE, SERVER_CORE, Invalid, Rig
 
@@ -18,6 +18,8 @@ BENCHMARKS: dict[str, Callable[[Rig], Iterator[Result]]] = {
     "dataset": reads.dataset,
     "manifest": reads.manifest,
     "uncached": reads.uncached,
+    "jwt": identity.jwt,
+    "fairness": fairness.fairness,
     "streams": streams.streams,
     "stalls": stalls.stalls,
     "growth": growth.growth,

@@ -21,6 +21,7 @@ class Read:
     path: str
     request: bytes | None
     reply: bytes
+    token: str = ""
 
     @staticmethod
     def of(gateway: Gateway, rpc: str, **fields: Any) -> "Read":
@@ -35,6 +36,7 @@ class Read:
             f"--path={self.path}",
             "--get" if self.request is None else f"--request={self.request.hex()}",
             f"--reply={rig.file('reply', self.reply)}",
+            *([f"--authorization=Bearer {self.token}"] if self.token else []),
             *flags,
         )
 
@@ -44,6 +46,7 @@ class Throughput:
     calls: int
     per_second: float
     median_seconds: float
+    p99_seconds: float
     # The server's, for one call.
     cpu_seconds: float
 
@@ -66,7 +69,8 @@ def saturate(rig: Rig, read: Read, in_flight: int, seconds: float) -> Throughput
     require(client.child.wait(seconds + 60) == 0, f"{read.path}: {client.output.read_text()}")
     result = json.loads(client.output.read_text())
     calls, cpu = result["calls"], read.server.cpu_seconds() - cpu_before
-    return Throughput(calls, calls / result["seconds"], result["median_seconds"], cpu / calls)
+    median, p99 = result["median_seconds"], result["p99_seconds"]
+    return Throughput(calls, calls / result["seconds"], median, p99, cpu / calls)
 
 
 class Streams:

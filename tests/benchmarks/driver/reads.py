@@ -25,7 +25,7 @@ BARE, STOCK, ETCD, NGINX = "bare gRPC, tuned", "bare gRPC, defaults", "etcd grpc
 Race = dict[str, list[Throughput]]
 
 
-def _race(rig: Rig, reads: dict[str, Read], in_flight: int) -> Race:
+def run_race(rig: Rig, reads: dict[str, Read], in_flight: int) -> Race:
     """The servers take turns in each round, after one to warm up."""
     for read in reads.values():
         saturate(rig, read, in_flight, rig.seconds / 4)
@@ -41,7 +41,7 @@ def _rates(title: str, race: Race) -> Comparison:
     return Comparison(title, "calls/s", rates)
 
 
-def _costs(race: Race) -> Iterator[Figure]:
+def costs(race: Race) -> Iterator[Figure]:
     """These show whether a rate is the server's limit, or the load's."""
     for name, runs in race.items():
         yield Figure(f"CPU per call, {name}", "µs", [run.cpu_seconds * 1e6 for run in runs])
@@ -68,12 +68,12 @@ def _cached(rig: Rig, rpc: str, path: str, targets: dict[str, float]) -> Iterato
         ETCD: _etcd_read(etcd, ours.reply),
         NGINX: Read(nginx, nginx.port, path, None, fetch(sim.port, path)),
     }
-    race = _race(rig, reads, IN_FLIGHT)
+    race = run_race(rig, reads, IN_FLIGHT)
     require(sim.requests() + etcd.reads() < 1000, "a cache passed its calls on")
 
     rates = _rates(f"Cached {rpc}, {len(ours.reply):,} bytes", race)
     yield rates
-    yield from _costs(race)
+    yield from costs(race)
     yield Figure("rate / the tuned bare server's", "", rates.ratios(BARE))
     yield Figure("rate / etcd's proxy's", "", rates.ratios(ETCD))
     # CPU time swings less between rounds than a rate does, so the targets go by it.
@@ -109,16 +109,18 @@ def uncached(rig: Rig) -> Iterator[Result]:
         "gateway": Read.of(gateway, "GetJob", job={"id": job}),
         NGINX: Read(nginx, nginx.port, path, None, reply),
     }
-    race = _race(rig, reads, IN_FLIGHT)
+    race = run_race(rig, reads, IN_FLIGHT)
     asked = gateway.metric("ampgw_amp_requests_total", 'status="2xx"')
     require(asked > sum(run.calls for run in race["gateway"]), "some calls did not reach Amp")
 
     rates = _rates("Uncached GetJob", race)
     yield rates
-    yield from _costs(race)
+    yield from costs(race)
     yield Target("rate / nginx's", "", rates.ratios(NGINX), at_least=0.25)
 
-    alone = _race(rig, {**reads, "direct": Read(amp.process, amp.http2_port, path, None, reply)}, 1)
+    alone = run_race(
+        rig, {**reads, "direct": Read(amp.process, amp.http2_port, path, None, reply)}, 1
+    )
     direct = alone.pop("direct")
     added = {
         name: [(run.median_seconds - base.median_seconds) * 1e3 for run, base in zip(runs, direct)]

@@ -36,6 +36,11 @@ struct ConnectOptions {
   // A stream that is silent for this long counts as broken. Keep it at about three times the
   // gateway's heartbeat interval, which is 15 s by default.
   absl::Duration heartbeat_timeout = absl::Seconds(45);
+  // A file that holds the bearer token, in place of `token`. It is read again for each call and
+  // each reconnection. While it is missing or holds no token, its last one is sent.
+  std::string token_file = {};
+  // The same in place of entries of `amp_tokens`, by controller.
+  std::map<std::string, std::string> amp_token_files = {};
 };
 
 enum class CacheState {

@@ -49,6 +49,7 @@ v1::GetWorkerResponse Answer(const v1::GetWorkerRequest&);
 v1::ListSyncStatesResponse Answer(const v1::ListSyncStatesRequest&);
 v1::CompareDatasetResponse Answer(const v1::CompareDatasetRequest&);
 v1::DiagnoseSyncResponse Answer(const v1::DiagnoseSyncRequest&);
+v1::WhoAmIResponse Answer(const v1::WhoAmIRequest&);
 
 v1::ListJobsResponse Answer(const v1::ListJobsRequest&);
 v1::GetJobResponse Answer(const v1::GetJobRequest&);

@@ -13,9 +13,10 @@ namespace ampgw::services {
 const std::vector<Method>& AllMethods() {
   static const std::vector<Method> all = [] {
     std::vector<Method> methods;
-    for (const auto group : {ConfigMapMethods, DatasetMethods, DeployMethods, FleetMethods,
-                             JobMethods, ManifestMethods, ProgressMethods, ProjectMethods,
-                             ProviderMethods, RegisterMethods, TableMethods, WatchMethods, WhoAmIMethods}) {
+    for (const auto group :
+         {ConfigMapMethods, DatasetMethods, DeployMethods, FleetMethods, JobMethods,
+          ManifestMethods, ProgressMethods, ProjectMethods, ProviderMethods, RegisterMethods,
+          TableMethods, WatchMethods, WhoAmIMethods}) {
       for (Method& method : group()) methods.push_back(std::move(method));
     }
     return methods;

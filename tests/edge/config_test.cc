@@ -105,7 +105,8 @@ TEST(ConfigTest, CacheWatchAndLimitsReachTheirFields) {
     max_streams = 9_000
     slow_client_timeout = "10 s")");
   const auto seconds = absl::ToInt64Seconds;
-  const auto& [controllers, cache, watch] = config.core;
+  const cache::Options& cache = config.core.cache;
+  const watch::Options& watch = config.core.watch;
   EXPECT_THAT(
       (std::vector{seconds(cache.ttl), seconds(cache.not_found_ttl), seconds(cache.max_stale),
                    seconds(watch.poll_interval), seconds(watch.progress_interval),

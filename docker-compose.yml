@@ -13,6 +13,7 @@ services:
     command:
       - --listen=0.0.0.0:1620
       - --metrics-listen=0.0.0.0:1621
+      - --fleet-metrics
       - --allow-anonymous
       - --controller=eu=http://sim-eu:1610
       - --controller=us=http://sim-us:1610
@@ -31,10 +32,22 @@ services:
     command: ["--listen=0.0.0.0:1610", "--api=2026-11"]
 
   prometheus:
-    profiles: [prometheus]
+    profiles: [prometheus, grafana]
     image: prom/prometheus:v2.42.0
     volumes: ["./deploy/prometheus:/etc/prometheus:ro"]
     ports: ["127.0.0.1:9090:9090"]
+
+  grafana:
+    profiles: [grafana]
+    image: grafana/grafana:10.4.2
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/amp-gateway.json
+    volumes:
+      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
+    ports: ["127.0.0.1:3000:3000"]
+    depends_on: [prometheus]
 
   gateway-amp:
     <<: *ours

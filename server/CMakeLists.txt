@@ -39,9 +39,10 @@ ampgw_room(controller PUBLIC ampgw_cache ampgw_http ampgw_json ampgw_proto absl:
 ampgw_room(amp PUBLIC ampgw_auth ampgw_controller ampgw_diff)
 ampgw_room(fleet PUBLIC ampgw_amp)
 ampgw_room(watch PUBLIC ampgw_fleet)
+ampgw_room(monitor PUBLIC ampgw_watch)
 ampgw_room(operations PUBLIC ampgw_watch)
 ampgw_room(project PUBLIC ampgw_operations)
-ampgw_room(services PUBLIC ampgw_auth ampgw_project)
+ampgw_room(services PUBLIC ampgw_auth ampgw_monitor ampgw_project)
 ampgw_room(rpc PUBLIC ampgw_loop ampgw_services
   PRIVATE ampgw_grpc_proto absl::synchronization gRPC::grpc++ OpenSSL::SSL ZLIB::ZLIB)
 ampgw_room(app PUBLIC ampgw_rpc ampgw_http PRIVATE PkgConfig::libevent PkgConfig::toml)

@@ -68,3 +68,114 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} is short of file descriptors. Raise its limit, or add replicas."
+
+  # These need [fleet_metrics]. docs/monitoring.md says what to do about each.
+  - name: amp-fleet
+    rules:
+      # Each replica reads Amp for itself. These rules merge the replicas, and leave out one whose
+      # readings are stale.
+      - record: manifest_hash:ampgw_job_status:max
+        expr: >
+          max by (controller, dataset, manifest_hash, job_id, status) (
+            ampgw_job_status
+            and on (instance, controller)
+            time() - ampgw_fleet_last_listing_timestamp_seconds{kind="jobs"} < 120)
+
+      # The tables that should be moving: the job runs, and they have not reached its last block.
+      - record: table:ampgw_table_last_reading_timestamp_seconds:syncing
+        expr: >
+          (ampgw_table_last_reading_timestamp_seconds
+            and on (controller, dataset, manifest_hash)
+            manifest_hash:ampgw_job_status:max{status="RUNNING"})
+          unless ampgw_table_block >= ampgw_table_target_block
+
+      # A replica that has just started has seen a shorter standstill, so the longest counts.
+      - record: table:standstill_seconds:max
+        expr: >
+          max by (controller, dataset, manifest_hash, table) (
+            (table:ampgw_table_last_reading_timestamp_seconds:syncing > time() - 600)
+            - ampgw_table_last_advance_timestamp_seconds)
+
+      # A job with a last block does not follow the chain, so its lag means nothing.
+      - record: table:ampgw_table_lag_seconds:min
+        expr: >
+          min by (controller, dataset, manifest_hash, table) (
+            (ampgw_table_lag_seconds unless ampgw_table_target_block)
+            and table:ampgw_table_last_reading_timestamp_seconds:syncing > time() - 600)
+
+      # A backfill's progress may move only every ten minutes.
+      - alert: AmpTableStalled
+        expr: table:standstill_seconds:max > 900
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            Table {{ $labels.table }} of {{ $labels.dataset }} has stopped advancing. Run
+            `ampgw sync diagnose {{ $labels.dataset }}@{{ $labels.manifest_hash }} -c {{ $labels.controller }}`.
+
+      # A backfill is far behind too, but gains more than five minutes in each half hour.
+      - alert: AmpTableLagging
+        expr: >
+          table:ampgw_table_lag_seconds:min
+          and min_over_time(table:ampgw_table_lag_seconds:min[30m]) > 1800
+          and min_over_time(table:ampgw_table_lag_seconds:min[30m])
+            > min_over_time(table:ampgw_table_lag_seconds:min[30m] offset 30m) - 300
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Table {{ $labels.table }} of {{ $labels.dataset }} is behind and not catching up. Run
+            `ampgw sync diagnose {{ $labels.dataset }}@{{ $labels.manifest_hash }} -c {{ $labels.controller }}`.
+
+      # A job that Amp retries is RUNNING some of the time, so its count of failures serves too.
+      - alert: AmpJobFailing
+        expr: >
+          group by (controller, dataset, job_id) (
+            manifest_hash:ampgw_job_status:max{status=~"FATAL|ERROR"}
+            or
+            (ampgw_job_failures - min_over_time(ampgw_job_failures[30m]) >= 3
+              and on (controller, job_id)
+              manifest_hash:ampgw_job_status:max{status=~"SCHEDULED|RUNNING"}))
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            The job of {{ $labels.dataset }} is failing. Run
+            `ampgw jobs events {{ $labels.controller }}/{{ $labels.job_id }}`.
+
+      - alert: AmpWorkerDead
+        expr: >
+          max by (controller, worker) (
+            ampgw_worker_live and ampgw_worker_jobs > 0
+            and on (instance, controller)
+            time() - ampgw_fleet_last_listing_timestamp_seconds{kind="workers"} < 60) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            Worker {{ $labels.worker }} is dead and holds jobs. Restart it; to see the jobs, run
+            `ampgw jobs list -c {{ $labels.controller }}`.
+
+      # No replica has a recent list, or a recent reading of some running job.
+      - alert: AmpReadingsStale
+        expr: >
+          group by (controller) (
+            time() - max by (controller, kind) (ampgw_fleet_last_listing_timestamp_seconds) > 300
+            or
+            (time() - max by (controller, job_id) (ampgw_job_last_reading_timestamp_seconds) > 600
+              and on (controller, job_id) manifest_hash:ampgw_job_status:max{status="RUNNING"}))
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The metrics of {{ $labels.controller }} are stale, so its other alerts are silent. Run
+            `ampgw status -c {{ $labels.controller }}`.
+
+      - alert: AmpFleetSeriesDropped
+        expr: max(ampgw_fleet_series_dropped) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Some jobs have no metrics. Raise fleet_metrics.max_series, or delete old jobs:
+            `ampgw jobs list --all` shows them.

@@ -39,6 +39,7 @@ install_tools() {
     cp scripts/tools.txt "$tools_dir/installed"
   fi
   unpack_program prometheus usr/bin/promtool
+  unpack_program prometheus usr/bin/prometheus
 }
 
 # Puts the Python packages that Debian lacks into .tools/python, where only the tests look. They use

@@ -126,6 +126,12 @@ void ReadWatch(Section& watch, watch::Options& options) {
   watch.Size("max_backlog_bytes", options.max_backlog_bytes, "1KiB", "1024GiB");
 }
 
+void ReadFleetMetrics(Section& section, monitor::Options& options) {
+  section.Bool("enabled", options.enabled);
+  section.Duration("interval", options.interval, absl::Milliseconds(100));
+  section.Count("max_series", options.max_series, 1, 10'000'000);
+}
+
 void ReadRoot(Section& root, Config& config) {
   config.core.controllers = ReadControllers(root);
   for (const controller::ControllerOptions& controller : config.core.controllers) {
@@ -156,6 +162,8 @@ void ReadRoot(Section& root, Config& config) {
   root.Table("log", [&](Section& section) { ReadLog(section, config.log); });
   root.Table("cache", [&](Section& section) { ReadCache(section, config.core.cache); });
   root.Table("watch", [&](Section& section) { ReadWatch(section, config.core.watch); });
+  root.Table("fleet_metrics",
+             [&](Section& section) { ReadFleetMetrics(section, config.core.fleet_metrics); });
   root.Table("tracing", [&](Section& section) { config.core.tracing = ReadTracing(section); });
 }
 

@@ -66,6 +66,12 @@ void DeclareFlags(CLI::App& flags, Sources& sources) {
         sources.overrides.push_back({"--allow-anonymous", "server", "allow_anonymous", true});
       },
       "Take calls with no credential, also beyond loopback");
+  flags.add_flag_callback(
+      "--fleet-metrics",
+      [&] {
+        sources.overrides.push_back({"--fleet-metrics", "fleet_metrics", "enabled", true});
+      },
+      "Poll every controller, for metrics of its tables, jobs and workers");
 }
 
 // Each connection takes a descriptor, and the usual soft limit is 1024.

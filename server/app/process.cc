@@ -23,7 +23,10 @@ constexpr absl::Duration kFlushTime = absl::Milliseconds(50);
 // What the collector gets to take the last spans.
 constexpr absl::Duration kLastExport = absl::Seconds(1);
 
-void WarnOfExposure(const Config& config) {
+void WarnOfOversights(const Config& config) {
+  if (config.core.fleet_metrics.enabled && !config.metrics_listen) {
+    Log(Level::kWarning, "fleet metrics are on, but without metrics_listen nobody can scrape them");
+  }
   for (const auth::IssuerOptions& issuer : config.policy.issuers) {
     if (!absl::StartsWithIgnoreCase(issuer.jwks_url, "http://")) continue;
     Log(Level::kWarning,
@@ -68,7 +71,7 @@ Process::Process(Sources sources, Config config, rpc::Listener& listener,
 }
 
 void Process::Run() {
-  WarnOfExposure(config_);
+  WarnOfOversights(config_);
   metrics_.ConfigurationLoaded(true);
   StartAccepting();
   MeasureLoopDelay();
@@ -120,7 +123,7 @@ Task<void> Process::Reload() {
     Apply(*std::move(next));
     Log(Level::kInfo, "configuration reloaded",
         {{"controllers", absl::StrJoin(config_.policy.controllers, ",")}});
-    WarnOfExposure(config_);
+    WarnOfOversights(config_);
   } else {
     Log(Level::kError, "reload refused; the old configuration stays in force",
         {{"cause", usable.message()}});

@@ -5,6 +5,7 @@
 
 #include "server/cache/cache.h"
 #include "server/fleet/fleet.h"
+#include "server/monitor/fleet_metrics.h"
 #include "server/operations/deploy_locks.h"
 #include "server/trace/tracer.h"
 #include "server/watch/hub.h"
@@ -16,6 +17,7 @@ struct Options {
   cache::Options cache = {};
   watch::Options watch = {};
   trace::Options tracing = {};
+  monitor::Options fleet_metrics = {};
 };
 
 // Lives on the loop thread. Before destroying it, cancel every call, end every transfer, and run
@@ -28,8 +30,10 @@ struct Gateway {
         tracer(loop, network, metrics, options.tracing),
         cache(loop, metrics, options.cache),
         fleet({loop, network, metrics, cache}),
-        hub(options.watch) {
+        hub(options.watch),
+        fleet_metrics(fleet, hub, metrics) {
     fleet.Configure(options.controllers);
+    fleet_metrics.Reconfigure(options.fleet_metrics);
   }
 
   // Calls under way go on, unless their controller is retired. With no controllers, every request
@@ -39,6 +43,7 @@ struct Gateway {
     cache.Reconfigure(options.cache);
     hub.Reconfigure(options.watch);
     fleet.Configure(options.controllers);
+    fleet_metrics.Reconfigure(options.fleet_metrics);
   }
 
   async::Scheduler& scheduler;
@@ -47,6 +52,7 @@ struct Gateway {
   cache::Cache cache;
   fleet::Fleet fleet;
   watch::Hub hub;
+  monitor::FleetMetrics fleet_metrics;
   operations::DeployLocks deploy_locks;
 };
 

@@ -255,8 +255,10 @@ std::string Metrics::Exposition() const {
   std::vector<prometheus::MetricFamily> all = families_->registry.Collect();
   all.push_back(DroppedLinesFamily());
   std::string text = prometheus::TextSerializer().Serialize(all);
-  const std::lock_guard lock(families_->appendix_mutex);
-  if (families_->appendix) families_->appendix(text);
+  std::unique_lock lock(families_->appendix_mutex);
+  const std::function<void(std::string&)> append = families_->appendix;
+  lock.unlock();
+  if (append) append(text);
   return text;
 }
 

@@ -12,7 +12,7 @@
 
 namespace ampgw::telemetry {
 
-// Every label comes from the code or the configuration, never from a caller or from Amp.
+// Every label comes from the code or the configuration, except in the appendix.
 // Exposition and ConnectionRefused may run on any thread; everything else belongs to the loop.
 class Metrics {
  public:
@@ -50,8 +50,8 @@ class Metrics {
   // `cause` is `buffer_full` or `export_failed`.
   void SpansDropped(absl::string_view cause, size_t count);
 
-  // `append` adds metrics of its own to each Exposition, on that one's thread. Null removes it, and
-  // waits until it no longer runs.
+  // `append` adds metrics of its own to each Exposition, on that one's thread. It replaces the one
+  // before, which may still be running, so it must own what it reads.
   void SetAppendix(std::function<void(std::string& text)> append);
 
   // Everything, in Prometheus's text format.

@@ -13,6 +13,14 @@ namespace {
 // For a caller with no deadline, or a far one.
 constexpr absl::Duration kLongestWaitForRows = absl::Seconds(20);
 
+// A job whose error cannot be read still has a row.
+Task<void> AddJobError(amp::Upstream upstream, v1::SyncState& row) {
+  *row.mutable_job() = co_await Try(amp::WithError(std::move(upstream), row.job()));
+  co_return absl::OkStatus();
+}
+
+}  // namespace
+
 Task<std::shared_ptr<const Reading>> ReadingSince(Budget& budget, amp::Upstream upstream,
                                                   const v1::Job& job, absl::Time oldest) {
   const std::string credential = upstream.controller->CredentialKey(upstream.call);
@@ -38,14 +46,6 @@ Task<std::shared_ptr<const Reading>> ReadingSince(Budget& budget, amp::Upstream 
   budget.readings.Put(credential, job.id(), reading);
   co_return reading;
 }
-
-// A job whose error cannot be read still has a row.
-Task<void> AddJobError(amp::Upstream upstream, v1::SyncState& row) {
-  *row.mutable_job() = co_await Try(amp::WithError(std::move(upstream), row.job()));
-  co_return absl::OkStatus();
-}
-
-}  // namespace
 
 Task<void> FillSyncStates(Hub& hub, amp::Upstream upstream, std::vector<v1::SyncState*> rows,
                           absl::Duration max_age) {

@@ -1,12 +1,18 @@
-// The progress in the rows of ListSyncStates.
+// Progress for readers that are no stream, such as ListSyncStates.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "amp/gateway/v1/fleet_service.pb.h"
 #include "server/watch/hub.h"
 
 namespace ampgw::watch {
+
+// A kept reading of `job` in this state that is no older than `oldest`, or else a new one, taken in
+// the budget's turn. Both references must outlive the task.
+Task<std::shared_ptr<const Reading>> ReadingSince(Budget& budget, amp::Upstream upstream,
+                                                  const v1::Job& job, absl::Time oldest);
 
 // Gives each of one controller's rows, which have their jobs, its progress or else its error. It
 // uses readings that are at most `max_age` old, and takes the others within the pollers' share of

@@ -28,6 +28,7 @@ DeadWorker WorkerFeed::FindDead(const std::string& node_id) const {
 }
 
 Task<void> WorkerFeed::Read() {
+  const absl::Time wall_time = scheduler().WallTime();
   const absl::Time asked_at = upstream().controller->AmpTime();
   absl::StatusOr<std::vector<v1::Worker>> listed = co_await amp::ListWorkers(upstream());
   forbidden_ = absl::IsPermissionDenied(listed.status());
@@ -35,6 +36,7 @@ Task<void> WorkerFeed::Read() {
   // Heartbeats stop while Amp's database is down, so the first list after that shows no death.
   const bool recovering = std::exchange(last_poll_failed_, !listed.ok());
   workers_ = co_await Try(std::move(listed));
+  if (!forbidden_) listed_at_ = wall_time;
 
   std::map<std::string, Heartbeat> before = std::exchange(heartbeats_, {});
   for (const v1::Worker& worker : workers_) {

@@ -26,6 +26,8 @@ class WorkerFeed : public Feed {
   bool known() const { return last_answered() != 0; }
   // The last list. Empty before the first, and for a token that may not list workers.
   const std::vector<v1::Worker>& workers() const { return workers_; }
+  // When that list was asked for, on the wall clock. The Unix epoch until Amp has given one.
+  absl::Time listed_at() const { return listed_at_; }
   DeadWorker FindDead(const std::string& node_id) const;
 
  private:
@@ -38,6 +40,7 @@ class WorkerFeed : public Feed {
   absl::Duration Period() const override;
 
   std::vector<v1::Worker> workers_;
+  absl::Time listed_at_;
   std::map<std::string, Heartbeat> heartbeats_;
   bool forbidden_ = false;
   bool last_poll_failed_ = false;

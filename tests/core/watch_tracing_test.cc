@@ -107,6 +107,7 @@ TEST_P(TracingTest, SharedPollsAndHealthChecksCarryNoCallersHeaders) {
           *RequestFor(*v1::WatchJobResponse::descriptor(), absl::StrCat("job { id: ", job, " }")),
           traced),
       gateway().StartRaw(v1::WatchJobsRequest(), traced),
+      gateway().StartRaw(v1::WatchDatasetsRequest(), traced),
       gateway().StartRaw(
           *RequestFor(*v1::WatchSyncResponse::descriptor(), R"(dataset: "acme/eth@1.0.0")"),
           traced)};

@@ -43,8 +43,8 @@ def test_compose_runs_the_main_job_on_both_simulators(start_server, ampgw_at):
 
 
 def test_compose_profiles_are_valid_and_publish_only_on_loopback():
-    services = compose("amp", "prometheus")
-    assert {"amp", "postgres", "prometheus"} <= services.keys()
+    services = compose("amp", "prometheus", "grafana")
+    assert {"amp", "postgres", "prometheus", "grafana"} <= services.keys()
     ports = [port for service in services.values() for port in service.get("ports", [])]
     assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
     for name in ("gateway", "gateway-amp"):

@@ -42,12 +42,23 @@ def test_metrics_count_what_happened(busy):
     assert 'ampgw_amp_requests_total{controller="eu",route="GET /jobs/{id}' in busy.metrics()
 
 
-def test_metrics_pass_promtool(busy):
-    assert run(tool("promtool"), "check", "metrics", input=busy.metrics()) == ""
+@pytest.fixture
+def every_metric(busy, sim):
+    """What it exports with fleet metrics too."""
+    job = sim.request("POST", "/datasets/acme/eth/versions/1.0.0/deploy", {"end_block": "99"})
+    sim.control("POST", f"/jobs/{job['job_id']}/transition", status="RUNNING")
+    sim.control("PUT", f"/jobs/{job['job_id']}/tables/*", ranges=[[0, 9]], lag_seconds=5)
+    assert busy.reload(controller("eu", sim) + '[fleet_metrics]\nenabled = true\ninterval = "1s"')
+    wanted = {"ampgw_table_block", "ampgw_job_failures", "ampgw_worker_live"}
+    return wait_until(lambda: wanted <= names_in(text := busy.metrics()) and text)
 
 
-def test_the_docs_and_the_alerts_name_the_real_metrics(busy):
-    real = names_in(busy.metrics())
+def test_metrics_pass_promtool(every_metric):
+    assert run(tool("promtool"), "check", "metrics", input=every_metric) == ""
+
+
+def test_the_docs_and_the_alerts_name_the_real_metrics(every_metric):
+    real = names_in(every_metric)
     assert names_in((SOURCE_DIR / "docs/monitoring.md").read_text()) == real
     assert names_in((SOURCE_DIR / "deploy/prometheus/alerts.yml").read_text()) <= real
 
@@ -124,7 +135,7 @@ def test_grpcurl_needs_no_proto_files(gateway, sim):
         return run(tool("grpcurl"), *flags, gateway.address, *words, status=status)
 
     services = grpcurl("list").split()
-    assert len(services) == 8 and "amp.gateway.v1.JobService" in services
+    assert len(services) == 9 and "amp.gateway.v1.JobService" in services
     assert "returns ( stream .amp.gateway.v1.WatchJobResponse )" in grpcurl("describe")
     assert "resume_token = 2" in grpcurl("describe", "amp.gateway.v1.WatchJobRequest")
     assert "not found" in grpcurl("describe", "no.Such", status=1)

@@ -7,7 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import BIN_DIR, wait_until
+from harness import BIN_DIR, SOURCE_DIR, wait_until
 from harness.collector import Collector, attributes
 from harness.operated import OperatedGateway, add_job, bearer, caller, controller, fails_with
 from harness.tools import run
@@ -135,6 +135,13 @@ def test_a_call_that_joined_a_fetch_links_to_it(start_traced, sim, collector):
     ]
     assert not starter.links and not hit.links and starter.trace_id != joiner.trace_id
     assert [attributes(s)["ampgw.cache"] for s in (starter, joiner, hit)] == ["miss", "miss", "hit"]
+
+
+def test_the_steps_of_an_apply_are_part_of_its_trace(start_traced, ampgw_at, collector):
+    ampgw_at(start_traced().address).run("apply --yes --project", SOURCE_DIR / "examples/project")
+    (apply,) = collector.wait_for("ApplyProject")
+    for step in collector.wait_for("DeployDataset", 4):
+        assert (step.kind, step.parent_span_id) == (step.SPAN_KIND_INTERNAL, apply.span_id)
 
 
 def test_the_time_in_the_queue_shows(start_traced, sim, collector):

@@ -10,7 +10,18 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import chart, fairness, growth, identity, reads, replica, soak, stalls, streams
+from . import (
+    chart,
+    fairness,
+    fleet_metrics,
+    growth,
+    identity,
+    reads,
+    replica,
+    soak,
+    stalls,
+    streams,
+)
 from .report import Comparison, Figure, Result, Target
 from .rig import LOAD_CORE, SERVER_CORE, Invalid, Rig
 
@@ -24,6 +35,7 @@ BENCHMARKS: dict[str, Callable[[Rig], Iterator[Result]]] = {
     "stalls": stalls.stalls,
     "growth": growth.growth,
     "replica": replica.replica,
+    "fleet": fleet_metrics.fleet,
     "soak": soak.soak,
 }
 

@@ -99,9 +99,12 @@ class Gateway:
         finally:
             responses.cancel()
 
+    def scrape(self) -> bytes:
+        return fetch(self._metrics_port, "/metrics")
+
     def metric(self, name: str, label: str = "") -> float:
         """The sum of the series that have `label`."""
-        text = fetch(self._metrics_port, "/metrics").decode()
+        text = self.scrape().decode()
         return sum(map(float, re.findall(rf"^{name}\b.*{label}.* (\S+)$", text, re.MULTILINE)))
 
 

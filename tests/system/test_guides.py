@@ -7,7 +7,7 @@ from harness.guide import Reader
 # Each guide, and a word from the output of its last command.
 GUIDES = {
     "tutorial": "acme/gas",
-    "waiting": "STALLED",
+    "waiting": "3",
     "operations": "worker-1",
 }
 

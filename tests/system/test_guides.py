@@ -1,13 +1,15 @@
 """Runs the commands of each guide, and compares their output with what the page shows."""
 
+import re
+
 import pytest
 from harness import SOURCE_DIR
 from harness.guide import Reader
 
-# Each guide, and a word from the output of its last command.
+# Each guide, and a pattern in the output of its last command.
 GUIDES = {
     "tutorial": "acme/gas",
-    "waiting": "3",
+    "waiting": "^3$",
     "operations": "worker-1",
 }
 
@@ -15,7 +17,7 @@ GUIDES = {
 @pytest.mark.parametrize("guide", GUIDES)
 def test_the_commands_do_what_the_page_shows(guide, start_server, tmp_path):
     output = Reader(start_server, tmp_path / "work").follow(SOURCE_DIR / f"docs/{guide}.md")
-    assert GUIDES[guide] in output, "the page's last command did not run"
+    assert re.search(GUIDES[guide], output), "the page's last command did not run"
 
 
 @pytest.mark.parametrize("step", ["$ echo one\ntwo\n", "$ false\n", "$ echo error:\nerror:\n"])
@@ -24,3 +26,8 @@ def test_a_wrong_page_is_noticed(step, start_server, tmp_path):
     page.write_text(f"```console\n{step}```\n")
     with pytest.raises(AssertionError):
         Reader(start_server, tmp_path / "work").follow(page)
+
+
+def test_the_readmes_program_is_the_one_that_the_guide_runs():
+    program = re.search(r"```python\n(.*?)```", (SOURCE_DIR / "README.md").read_text(), re.DOTALL)
+    assert program[1] in (SOURCE_DIR / "docs/waiting.md").read_text()

@@ -7,6 +7,7 @@ whose first line is `# NAME.EXT` is saved as that file.
 import re
 import shlex
 import subprocess
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from .ampgw import clean_environment
 from .paths import BIN_DIR, SOURCE_DIR
 from .server import Server
 
+PYTHON_CLIENT = SOURCE_DIR / "client/python/src"
 TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:]{8}Z")
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
@@ -40,6 +42,7 @@ class Reader:
             "$PWD/build/bin": shlex.quote(str(BIN_DIR)),
             "$(mktemp -d)": shlex.quote(str(folder)),
             "0.0.0.0:1621": "127.0.0.1:0",
+            "python3 ": shlex.join(["env", f"PYTHONPATH={PYTHON_CLIENT}", sys.executable]) + " ",
         }
 
     def follow(self, page: Path) -> str:

@@ -106,9 +106,9 @@ def test_the_documented_configuration_is_valid(tmp_path):
     authority = Authority()
     authority.issue("gateway").write(tmp_path)
     (tmp_path / "clients.pem").write_bytes(authority.pem)
-    for name in ("amp-us", "ci", "dashboard"):
+    for name in ("ops", "dashboard"):
         (tmp_path / f"{name}.token").write_text(name)
-    for page in ("configuration", "security"):
+    for page in ("operations", "security"):
         text = (SOURCE_DIR / f"docs/{page}.md").read_text()
         (tmp_path / "gateway.toml").write_text(re.search("```toml\n(.*?)```", text, re.DOTALL)[1])
         flags = ["--config", tmp_path / "gateway.toml", "--controller", "eu=http://eu"]

@@ -10,6 +10,7 @@ from harness.guide import Reader
 GUIDES = {
     "tutorial": "acme/gas",
     "waiting": "^3$",
+    "teams": "ROLE_REQUIRED",
     "operations": "worker-1",
 }
 

@@ -4,7 +4,9 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "client/lib/messages.h"
+#include "client/lib/retry.h"
 #include "google/protobuf/reflection.h"
 
 namespace amp::gateway {
@@ -45,6 +47,18 @@ const google::protobuf::MethodDescriptor* FindMethod(const google::protobuf::Des
   return nullptr;
 }
 
+absl::Status internal::CheckComplete(const std::map<std::string, std::string>& unreachable) {
+  if (unreachable.empty()) return absl::OkStatus();
+  const auto name = [](std::string* out, const auto& entry) { out->append(entry.first); };
+  return WithErrorInfo(absl::UnavailableError(absl::StrCat(
+                           "not every controller answered: ",
+                           absl::StrJoin(unreachable, "; ", absl::PairFormatter(": ")))),
+                       {kIncompleteList,
+                        kClientDomain,
+                        {{"controller", unreachable.begin()->first},
+                         {"controllers", absl::StrJoin(unreachable, ",", name)}}});
+}
+
 absl::StatusOr<Client> Client::Connect(const ConnectOptions& options) {
   auto transport = MakeGrpcTransport(options);
   if (!transport.ok()) return transport.status();
@@ -62,11 +76,12 @@ absl::Status Client::CallDynamic(const Message& request, Message& response,
   CallOptions attempt = options;
   attempt.timeout = options.timeout.value_or(DefaultTimeout(*method));
   bool answered = false;
-  absl::Status status = transport_->Send(*method, request, attempt, [&](const Message& received) {
-    response.CopyFrom(received);
-    answered = true;
-    return true;
-  });
+  absl::Status status =
+      internal::SendUnary(*transport_, *method, request, attempt, [&](const Message& received) {
+        response.CopyFrom(received);
+        answered = true;
+        return true;
+      });
   if (!status.ok() || answered) return status;
   return absl::InternalError(absl::StrCat(method->name(), " ended without a response"));
 }

@@ -36,6 +36,10 @@ std::shared_ptr<grpc::Channel> OpenChannel(const ConnectOptions& options) {
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, std::getenv("grpc_proxy") != nullptr ? 1 : 0);
   // A manifest can be larger than gRPC's default of 4 MiB. The gateway has the limit.
   arguments.SetMaxReceiveMessageSize(-1);
+  // Pings find a dead connection under a long call, which has no heartbeats.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   auto credentials = grpc::InsecureChannelCredentials();
   if (const auto& tls = options.tls) {
     credentials = grpc::SslCredentials({tls->ca_pem, tls->private_key_pem, tls->certificate_pem});

@@ -5,12 +5,12 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <random>
 #include <string>
 
 #include "absl/strings/str_cat.h"
 #include "amp/gateway/client.h"
 #include "client/lib/catalog_mirror.h"
+#include "client/lib/retry.h"
 
 namespace amp::gateway {
 namespace {
@@ -35,24 +35,6 @@ bool IsWorthReconnecting(const absl::Status& status) {
   }
 }
 
-class Backoff {
- public:
-  explicit Backoff(const ReconnectOptions& options) : options_(options) { Reset(); }
-
-  void Reset() { ceiling_ = std::min(options_.initial_backoff, options_.max_backoff); }
-
-  absl::Duration Next() {
-    const absl::Duration delay = ceiling_ * std::uniform_real_distribution(0.5, 1.0)(random_);
-    ceiling_ = std::min(ceiling_ * 2, options_.max_backoff);
-    return delay;
-  }
-
- private:
-  const ReconnectOptions& options_;
-  absl::Duration ceiling_;
-  std::minstd_rand random_{std::random_device()()};
-};
-
 // Sends `request`, which `receive` may change, until a stream ends for a reason that will last.
 absl::Status KeepWatching(Transport& transport, const google::protobuf::Message& request,
                           const CallOptions& options, const Receiver& receive) {
@@ -63,7 +45,7 @@ absl::Status KeepWatching(Transport& transport, const google::protobuf::Message&
   };
   const Cancellation never;
   const Cancellation& cancellation = options.cancellation ? *options.cancellation : never;
-  Backoff backoff(options.reconnect);
+  internal::Backoff backoff(options.reconnect.initial_backoff, options.reconnect.max_backoff);
   CallOptions attempt = options;
   while (!cancellation.cancelled()) {
     attempt.timeout = time_left();
@@ -73,7 +55,7 @@ absl::Status KeepWatching(Transport& transport, const google::protobuf::Message&
     });
     if (!IsWorthReconnecting(status)) return status;
     if (cancellation.cancelled()) break;
-    const absl::Duration delay = backoff.Next();
+    const absl::Duration delay = backoff.Next(status);
     if (options.reconnect.on_retry && !options.reconnect.on_retry(status, delay)) return status;
     if (cancellation.WaitFor(std::min(delay, time_left()))) break;
     if (time_left() <= absl::ZeroDuration()) {

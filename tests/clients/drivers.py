@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 
 import pytest
-from harness import SOURCE_DIR
+from harness import BUILD_DIR, SOURCE_DIR
 
 
 def python(form: str) -> list[str]:
@@ -16,6 +16,7 @@ def python(form: str) -> list[str]:
 
 
 DRIVERS: dict[str, Callable[[], list[str]]] = {
+    "cpp": lambda: [str(BUILD_DIR / "tests/client_driver")],
     "python": lambda: python("sync"),
     "python-asyncio": lambda: python("asyncio"),
 }

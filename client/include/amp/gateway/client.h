@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
+#include <string>
 #include <utility>
 
 #include "absl/status/statusor.h"
@@ -12,6 +14,13 @@
 #include "amp/gateway/transport.h"
 
 namespace amp::gateway {
+
+namespace internal {
+
+// `unreachable` has each controller's message.
+absl::Status CheckComplete(const std::map<std::string, std::string>& unreachable);
+
+}  // namespace internal
 
 // Takes each response of a watch, heartbeats included, on the thread that called `Watch`. Returns
 // false to end the watch with OK.
@@ -28,7 +37,7 @@ class Client {
   // A client over any transport, such as a `FakeTransport`.
   explicit Client(std::shared_ptr<Transport> transport) : transport_(std::move(transport)) {}
 
-  // Makes one attempt at any RPC that is not a stream. `Reason(status)` says why it failed.
+  // Calls any RPC that is not a stream, by default once. `Reason(status)` says why it failed.
   template <typename Request>
   absl::StatusOr<ResponseTo<Request>> Call(const Request& request,
                                            const CallOptions& options = {}) const {
@@ -46,6 +55,21 @@ class Client {
           if (previous != nullptr) next.set_page_token(previous->next_page_token());
           return client.Call(next, options);
         });
+  }
+
+  // Gives each page to `visit`. If a controller did not answer, it ends with `kIncompleteList`
+  // after the last page, so a missing controller cannot pass for one with no rows.
+  template <typename Request>
+  absl::Status ForEachPage(const Request& request,
+                           const std::function<void(const ResponseTo<Request>&)>& visit,
+                           const CallOptions& options = {}) const {
+    std::map<std::string, std::string> unreachable;
+    for (const auto& page : Pages(request, options)) {
+      if (!page.ok()) return page.status();
+      for (const auto& each : page->unreachable()) unreachable[each.controller()] = each.message();
+      visit(*page);
+    }
+    return internal::CheckComplete(unreachable);
   }
 
   // All pages as one response, with each controller once in `unreachable`. `options.cache_info`
@@ -94,6 +118,12 @@ class Client {
   absl::Status Apply(const v1::ApplyProjectRequest& request,
                      const std::function<void(const v1::ApplyProjectResponse&)>& observer,
                      const CallOptions& options = {}) const;
+
+  // Deploys once, then waits for that job's data. `wait` has the condition and the limits, and no
+  // target. With no condition, a job that has an end must complete. `options.timeout` spans both.
+  absl::StatusOr<v1::WaitSyncResponse> DeployAndWait(const v1::DeployDatasetRequest& deploy,
+                                                     v1::WaitSyncRequest wait = {},
+                                                     const CallOptions& options = {}) const;
 
   // `Call` and `ListAll` for tools that choose the RPC at run time. INVALID_ARGUMENT unless the two
   // messages are the request and the response of one such RPC.

@@ -28,6 +28,9 @@ inline constexpr char kHeartbeatMissed[] = "HEARTBEAT_MISSED";
 // UNKNOWN: a write was sent and the connection broke. The gateway gives the same reason when that
 // happens between it and Amp. Read the state before you repeat the write.
 inline constexpr char kOutcomeUnknown[] = "OUTCOME_UNKNOWN";
+// UNAVAILABLE: `ForEachPage` gave every page, but some controllers did not answer. The metadata
+// `controllers` names them, with commas.
+inline constexpr char kIncompleteList[] = "INCOMPLETE_LIST";
 
 // Absent for OK, and for errors that have none, such as a deadline that passed.
 std::optional<ErrorInfo> GetErrorInfo(const absl::Status& status);

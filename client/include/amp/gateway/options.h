@@ -64,7 +64,8 @@ struct CacheInfo {
 // How a watch or a wait comes back after its stream breaks.
 struct ReconnectOptions {
   // The wait doubles from `initial_backoff` to `max_backoff`, and starts over after any response.
-  // Each is shortened at random by up to half, so that clients do not come back together.
+  // Each is shortened at random by up to half, so that clients do not come back together. A delay
+  // that the gateway asks for is added.
   absl::Duration initial_backoff = absl::Milliseconds(100);
   absl::Duration max_backoff = absl::Seconds(10);
   // Called on the watching thread before each wait. Return false to give up with `cause`.
@@ -86,6 +87,9 @@ struct CallOptions {
   // If set, receives where the answer came from.
   CacheInfo* cache_info = nullptr;
   ReconnectOptions reconnect;
+  // How often a read is tried while it fails UNAVAILABLE, with backoff and within `timeout`. 4 is
+  // the policy of service_config.json. A write is always sent once.
+  int read_attempts = 1;
 };
 
 }  // namespace amp::gateway

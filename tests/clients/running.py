@@ -116,11 +116,11 @@ class Clients:
         self.names = list(commands)
 
     def start(self, target, op, method, request, **options):
-        """`request` may be a function of the client's name, for writes that must not collide."""
+        """`target` and `request` may be functions of the client's name, to keep clients apart."""
         group = Group()
         for name, command in self._commands.items():
-            fields = request(name) if callable(request) else request
-            spec = {"target": target.address, "op": op, "request": fields, **options}
+            server, fields = (each(name) if callable(each) else each for each in (target, request))
+            spec = {"target": server.address, "op": op, "request": fields, **options}
             group.append(Run(name, command, spec | ({"method": method} if method else {})))
             self._started.append(group[-1])
         return group

@@ -1,6 +1,7 @@
 """Calls, lists, errors, credentials and the two one-call jobs, in every client."""
 
 import json
+import signal
 
 from harness import wait_until
 from harness.operated import OperatedGateway, add_job, caller, controller, fails_with
@@ -39,6 +40,7 @@ def test_a_write_whose_reply_is_lost_before_the_client_is_not_repeated(clients, 
         sim.clear_faults()
         relay.cut()
         writes.each_ends(error("UNKNOWN", "OUTCOME_UNKNOWN", outcome_unknown=True))
+    gateway.stop(signal.SIGKILL)  # A drain would wait for Amp.
     assert sim.request_counts()[DEPLOYS] == len(writes)
 
 
@@ -83,6 +85,7 @@ def test_a_read_outlasts_a_broken_connection(clients, start_server, sim):
         relay.redirect(start_server(OperatedGateway, controller("eu", sim)).address)
         relay.cut()
         reads.each_ends(OK)
+    gateway.stop(signal.SIGKILL)  # A drain would wait for Amp.
     reads.each_gives(lambda run: int(run.messages[0]["job"]["id"]) - ids[run.client], 0)
 
 

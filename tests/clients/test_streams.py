@@ -170,6 +170,24 @@ def test_a_new_process_goes_on_from_the_saved_token(world, clients):
     after.each_gives(job_events, world.log()[1:])
 
 
+def test_a_sync_token_from_after_a_reconnection_fits_the_first_request(world, clients):
+    request = {"dataset": "acme/eth@latest", "untilBlock": 100}
+    before = clients.start(world.front, "watch", "WatchSync", request)
+    before.expect(lambda run: any("job" in message for message in run.messages))
+    world.first.stop(signal.SIGKILL)
+    world.move("RUNNING")
+    world.front.redirect(world.second.address)
+    before.expect(job_events)
+    before.cancel()
+    before.each_ends(CANCELLED)
+    saved = {run.client: {"resumeToken": run.lines[-1]["token"]} for run in before}
+    world.sim.register("acme/eth@2.0.0", manifest("block_num"))
+    world.sim.control("PUT", "/jobs/1/tables/*", ranges=[[0, 100]])
+    after = clients.start(world.second, "watch", "WatchSync", lambda name: request | saved[name])
+    after.each_ends(OK)
+    after.each_gives(job_events, [])
+
+
 def test_cancelling_ends_a_watch_that_cannot_reconnect(world, clients):
     watches = clients.start(world.first, "watch", "WatchJob", {"job": {"id": 1}})
     watches.expect(job_events)

@@ -687,6 +687,17 @@ class Rpcs:
         """Says why a dataset's tables are or are not advancing, and what to do."""
         return await self._call(build(v1.DiagnoseSyncRequest, request, dataset=dataset, controller=controller, table_name=table_name), timeout, no_cache)
 
+    async def who_am_i(
+        self,
+        request: v1.WhoAmIRequest | None = None,
+        /,
+        *,
+        timeout: float | None = None,
+        no_cache: bool = False,
+    ) -> v1.WhoAmIResponse:
+        """Says who the gateway takes the caller for, and its rights. It needs no role, and asks Amp nothing."""
+        return await self._call(build(v1.WhoAmIRequest, request), timeout, no_cache)
+
     def list_manifests(
         self,
         request: v1.ListManifestsRequest | None = None,

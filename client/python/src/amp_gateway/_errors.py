@@ -92,7 +92,10 @@ def heartbeat_missed(target: str, seconds: float) -> GatewayError:
     return GatewayError(StatusCode.UNAVAILABLE, message, "HEARTBEAT_MISSED", CLIENT_DOMAIN)
 
 
-def closed() -> GatewayError:
+def closed(*, write: bool = False) -> GatewayError:
+    if write:
+        message = "the write may or may not have happened: the client was closed"
+        return OutcomeUnknownError(StatusCode.UNKNOWN, message, "OUTCOME_UNKNOWN", CLIENT_DOMAIN)
     return GatewayError(StatusCode.CANCELLED, "the client was closed")
 
 

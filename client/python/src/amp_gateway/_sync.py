@@ -180,6 +180,10 @@ class Gateway(Rpcs):
         except GatewayError as error:
             failure = error
             raise
+        except ValueError:  # gRPC's word for a channel that another thread has just closed.
+            if self._channels.closed:
+                raise _errors.closed() from None
+            raise
         finally:
             if self._channels.release(channel, failure):
                 channel.close()

@@ -167,6 +167,10 @@ class Gateway(Rpcs):
         except GatewayError as error:
             failure = error
             raise
+        except asyncio.CancelledError:
+            if self._channels.closed and not _task_is_cancelled():
+                raise _errors.closed(write=write) from None
+            raise
         finally:
             if self._channels.release(channel, failure):
                 await channel.close(None)

@@ -11,6 +11,11 @@ BREAKER_STATE_CLOSED: BreakerState
 BREAKER_STATE_OPEN: BreakerState
 BREAKER_STATE_UNSPECIFIED: BreakerState
 DESCRIPTOR: _descriptor.FileDescriptor
+ROLE_ADMIN: Role
+ROLE_NONE: Role
+ROLE_OPERATOR: Role
+ROLE_READER: Role
+ROLE_UNSPECIFIED: Role
 SYNC_VERDICT_ADVANCING: SyncVerdict
 SYNC_VERDICT_BLOCKED_ON_DEPENDENCY: SyncVerdict
 SYNC_VERDICT_COMPLETED: SyncVerdict
@@ -236,6 +241,39 @@ class SyncState(_message.Message):
     progress: _common_pb2.JobProgress
     def __init__(self, controller: _Optional[str] = ..., dataset: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., progress: _Optional[_Union[_common_pb2.JobProgress, _Mapping]] = ..., error: _Optional[_Union[_common_pb2.Unreachable, _Mapping]] = ...) -> None: ...
 
+class WhoAmIRequest(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class WhoAmIResponse(_message.Message):
+    __slots__ = ["caller", "calls_per_second", "controllers", "expires_at", "max_calls", "max_streams", "namespaces", "role", "subject"]
+    class NamespacesEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Role
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Role, str]] = ...) -> None: ...
+    CALLER_FIELD_NUMBER: _ClassVar[int]
+    CALLS_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
+    CONTROLLERS_FIELD_NUMBER: _ClassVar[int]
+    EXPIRES_AT_FIELD_NUMBER: _ClassVar[int]
+    MAX_CALLS_FIELD_NUMBER: _ClassVar[int]
+    MAX_STREAMS_FIELD_NUMBER: _ClassVar[int]
+    NAMESPACES_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    SUBJECT_FIELD_NUMBER: _ClassVar[int]
+    caller: str
+    calls_per_second: int
+    controllers: _containers.RepeatedScalarFieldContainer[str]
+    expires_at: _timestamp_pb2.Timestamp
+    max_calls: int
+    max_streams: int
+    namespaces: _containers.ScalarMap[str, Role]
+    role: Role
+    subject: str
+    def __init__(self, caller: _Optional[str] = ..., role: _Optional[_Union[Role, str]] = ..., namespaces: _Optional[_Mapping[str, Role]] = ..., controllers: _Optional[_Iterable[str]] = ..., subject: _Optional[str] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., max_calls: _Optional[int] = ..., max_streams: _Optional[int] = ..., calls_per_second: _Optional[int] = ...) -> None: ...
+
 class Worker(_message.Message):
     __slots__ = ["controller", "created_at", "heartbeat_at", "info", "live", "node_id", "registered_at"]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
@@ -265,6 +303,9 @@ class WorkerInfo(_message.Message):
     commit_timestamp: str
     version: str
     def __init__(self, version: _Optional[str] = ..., commit_sha: _Optional[str] = ..., commit_timestamp: _Optional[str] = ..., build_date: _Optional[str] = ...) -> None: ...
+
+class Role(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
 
 class BreakerState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

@@ -43,12 +43,20 @@ def test_metrics_count_what_happened(busy):
 
 
 @pytest.fixture
-def every_metric(busy, sim):
-    """What it exports with fleet metrics too."""
+def every_metric(busy, sim, tmp_path):
+    """What it exports with fleet metrics, and a caller at its limit."""
     job = sim.request("POST", "/datasets/acme/eth/versions/1.0.0/deploy", {"end_block": "99"})
     sim.control("POST", f"/jobs/{job['job_id']}/transition", status="RUNNING")
     sim.control("PUT", f"/jobs/{job['job_id']}/tables/*", ranges=[[0, 9]], lag_seconds=5)
-    assert busy.reload(controller("eu", sim) + '[fleet_metrics]\nenabled = true\ninterval = "1s"')
+    (tmp_path / "token").write_text("t")
+    config = controller("eu", sim) + caller(
+        "ci", "reader", 'token_file = "token"', "max_streams = 1"
+    )
+    assert busy.reload(config + '[fleet_metrics]\nenabled = true\ninterval = "1s"')
+    stream = busy.call("WatchJobs", metadata=bearer("t"))
+    next(stream)
+    with fails_with("RESOURCE_EXHAUSTED"):
+        next(busy.call("WatchJobs", metadata=bearer("t")))
     wanted = {"ampgw_table_block", "ampgw_job_failures", "ampgw_worker_live"}
     return wait_until(lambda: wanted <= names_in(text := busy.metrics()) and text)
 

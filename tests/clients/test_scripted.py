@@ -7,7 +7,7 @@ import time
 import grpc
 import pytest
 from amp.gateway.wire.v1 import status_pb2
-from google.protobuf.json_format import ParseDict
+from google.protobuf.json_format import MessageToDict, ParseDict
 from google.protobuf.symbol_database import Default
 from harness import stubs
 from running import OK, error
@@ -65,12 +65,12 @@ def watch(clients):
     """`watch("WatchJob", request, WatchJob=[...])` gives each client a server, as `run.server`."""
     with contextlib.ExitStack() as running:
 
-        def start(method, request, **scripts):
+        def start(method, request, op="watch", **scripts):
             servers = {
                 name: running.enter_context(contextlib.closing(Scripted(scripts)))
                 for name in clients.names
             }
-            group = clients.start(servers.get, "watch", method, request)
+            group = clients.start(servers.get, op, method, request)
             for run in group:
                 run.server = servers[run.client]
             return group
@@ -115,6 +115,22 @@ def test_a_watch_outlasts_limits_and_resets_but_not_a_lasting_error(watch):
     passing.each_gives(lambda run: run.server.calls[1][2] - run.server.calls[0][2] >= 1, True)
     for end, runs in lasting.items():
         runs.each_ends(error(*end))
+
+
+def test_deploy_and_wait_follows_the_hash_when_the_job_was_not_found(watch):
+    runs = watch(
+        None,
+        {"dataset": "acme/eth@latest", "endBlock": 5},
+        op="deploy_and_wait",
+        DeployDataset=[[{"job": {"controller": "eu", "id": 3}, "manifestHash": "abc"}]],
+        WatchSync=[[{"job": {"id": 4}}, {"reached": True}]],
+    )
+    runs.each_ends(OK)
+    runs.each_gives(lambda run: run.messages, [{"job": {"id": "4"}}])
+    runs.each_gives(
+        lambda run: MessageToDict(run.server.calls[-1][0]),
+        {"dataset": "acme/eth@abc", "controller": "eu", "untilCompleted": True, "waitForJob": True},
+    )
 
 
 def state(name, manifest_hash, second):

@@ -38,8 +38,9 @@ struct JobEvent {
 struct Attempt {
   int64_t worker_run = 0;  // Which start of the worker this belongs to; 0 for none.
   std::optional<absl::Time> provider_silent_since;
-  std::vector<TableKey> sources;  // The tables that a derived job reads.
+  std::vector<int64_t> sources;  // The revisions that a derived job reads, active or not.
   std::optional<uint64_t> end_block;
+  bool began_past_end = false;
   double block_credit = 0;  // The part of a block that the last step left over.
 };
 

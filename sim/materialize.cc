@@ -6,7 +6,9 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "sim/errors.h"
 #include "sim/lifecycle.h"
+#include "sim/planner.h"
 #include "sim/sql.h"
 #include "sim/text.h"
 
@@ -90,7 +92,33 @@ class Materializer {
     return false;
   }
 
+  bool FailTable(std::vector<std::string> causes) {
+    return Fail(kFatal, {"PARALLEL_TASKS_FAILED", "Parallel table materialization tasks failed",
+                         std::move(causes)});
+  }
+
+  // Each start resolves every declared dependency anew, and plans the SQL against what it finds.
+  bool Plan() {
+    for (const auto& [alias, reference] : job_.manifest->dependencies) {
+      if (world_.db.catalog.Resolve(reference)) continue;
+      return FailTable(
+          {absl::StrCat("failed to resolve dependency '", alias, "' (", reference.Text(), ")")});
+    }
+    try {
+      PlanTables(*job_.manifest, world_.db.catalog, features());
+    } catch (const ApiError& error) {
+      // The planner's other refusals are those of POST /schema, or of SQL that it cannot read.
+      const std::string message = error.what();
+      const size_t cause = message.find("Schema error");
+      if (cause == std::string::npos) return true;
+      return FailTable({"parallel materialization task failed", "failed to plan SQL query",
+                        message.substr(cause)});
+    }
+    return true;
+  }
+
   bool FindSources() {
+    if (!Plan()) return false;
     for (const auto& [table, sql] : job_.manifest->sql) {
       for (const TableReference& read : OutlineQuery(sql).tables) {
         const auto dependency = job_.manifest->dependencies.find(read.schema);
@@ -105,14 +133,12 @@ class Materializer {
     const auto manifest = world_.db.catalog.Resolve(dataset);
     if (manifest && manifest->IsStatic()) return true;
     if (manifest) dataset.revision = manifest->hash;
-    const TableKey source = {dataset.revision, table};
-    if (world_.db.storage.Active(source) == nullptr) {
-      return Fail(kFatal, {"PARALLEL_TASKS_FAILED",
-                           "Parallel table materialization tasks failed",
-                           {"failed to create physical catalog",
-                            "Table " + dataset.Text() + "." + table + " has not been synced"}});
+    const Revision* source = world_.db.storage.Active({dataset.revision, table});
+    if (source == nullptr) {
+      return FailTable({"failed to create physical catalog",
+                        "Table " + dataset.Text() + "." + table + " has not been synced"});
     }
-    job_.attempt.sources.push_back(source);
+    job_.attempt.sources.push_back(source->id);
     return true;
   }
 
@@ -166,8 +192,8 @@ class Materializer {
     available.first = job_.manifest->start_block;
     available.last = job_.attempt.sources.empty() ? world_.settings.chain.Head(world_.now)
                                                   : std::numeric_limits<uint64_t>::max();
-    for (const TableKey& table : job_.attempt.sources) {
-      const Revision* source = world_.db.storage.Active(table);
+    for (const int64_t id : job_.attempt.sources) {
+      const Revision* source = world_.db.storage.Find(id);
       if (source == nullptr || source->ranges.empty()) return std::nullopt;
       available.first = std::max(available.first, source->ranges.front().first);
       available.last = std::min(available.last, source->ranges.front().last);
@@ -189,6 +215,11 @@ class Materializer {
                                          available.first, ")")}});
     }
     job_.attempt.end_block = end;
+    // A query ends with the batch that has its end block, and such a table gets no batch.
+    for (const Revision* table : ActiveTables()) {
+      job_.attempt.began_past_end |= job_.spec.kind == kDerivedJob && !table->ranges.empty() &&
+                                     table->ranges.front().last >= end;
+    }
     return true;
   }
 
@@ -252,7 +283,8 @@ class Materializer {
             {R"(task panicked with message "called `Option::unwrap()` on a `None` value")"}});
       return true;
     }
-    if (!end || !all_reach(*end)) return had_work && world_.settings.blocks_per_second > 0;
+    if (!end || !all_reach(*end) || job_.attempt.began_past_end)
+      return had_work && world_.settings.blocks_per_second > 0;
     Transition(world_, job_, kCompleted);
     return true;
   }

@@ -88,17 +88,19 @@ uint64_t Chain::BlockUpTo(uint64_t slot) const {
 }
 
 Settings ChangedSettings(Settings settings, const Json& changes, absl::Time now) {
-  RejectOtherKeys(changes,
-                  {"api", "features", "blocks_per_second", "head", "head_blocks_per_second",
-                   "retry_sweep_seconds", "manual", "database_down", "hidden_events", "tokens",
-                   "read_only_tokens", "scoped_tokens", "require_provider", "chain_up", "chain_url",
-                   "skipped_slots"});
+  RejectOtherKeys(
+      changes, {"api", "features", "blocks_per_second", "head", "head_blocks_per_second",
+                "retry_sweep_seconds", "manual", "database_down", "database_timeout_seconds",
+                "hidden_events", "tokens", "read_only_tokens", "scoped_tokens", "require_provider",
+                "chain_up", "chain_url", "skipped_slots"});
   ChangeFeatures(settings, changes);
   ChangeChain(settings.chain, changes, now);
   ChangeTokens(settings, changes);
   settings.blocks_per_second = RateOr(changes, "blocks_per_second", settings.blocks_per_second);
   settings.retry_sweep_seconds =
       NumberOr(changes, "retry_sweep_seconds", settings.retry_sweep_seconds);
+  settings.database_timeout_seconds =
+      NumberOr(changes, "database_timeout_seconds", settings.database_timeout_seconds);
   settings.manual = BoolOr(changes, "manual", settings.manual);
   settings.database_down = BoolOr(changes, "database_down", settings.database_down);
   settings.require_provider = BoolOr(changes, "require_provider", settings.require_provider);
@@ -117,6 +119,7 @@ Json SettingsJson(Settings settings, absl::Time now) {
           {"retry_sweep_seconds", settings.retry_sweep_seconds},
           {"manual", settings.manual},
           {"database_down", settings.database_down},
+          {"database_timeout_seconds", settings.database_timeout_seconds},
           {"hidden_events", settings.hidden_events},
           {"tokens", settings.tokens ? Json(*settings.tokens) : Json()},
           {"read_only_tokens", settings.read_only_tokens},

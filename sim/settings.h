@@ -39,6 +39,7 @@ struct Settings {
   double retry_sweep_seconds = 60;
   bool manual = false;
   bool database_down = false;
+  double database_timeout_seconds = 0;
   bool require_provider = false;
   uint64_t hidden_events = 0;
   std::optional<std::vector<std::string>> tokens;

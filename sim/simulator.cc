@@ -114,7 +114,13 @@ class Simulator::Impl {
     const RouteMatch match = FindRoute(request.method, target, world_.settings.features);
     traffic_.Record(match.mounted != nullptr ? match.mounted->name : "unmatched", request);
     const Fault* fault = traffic_.TakeFault(request, target);
-    if (fault == nullptr) return Serve(world_, request, target, match);
+    if (fault == nullptr) {
+      Reply reply = Serve(world_, request, target, match);
+      if (world_.settings.database_down && reply.status == 500) {
+        reply.delay = absl::Seconds(world_.settings.database_timeout_seconds);
+      }
+      return reply;
+    }
 
     if (fault->reply && fault->apply) Serve(world_, request, target, match);
     Reply reply = fault->reply ? *fault->reply : Serve(world_, request, target, match);

@@ -1,6 +1,7 @@
 #include "client/cli/actions.h"
 
 #include "absl/strings/str_cat.h"
+#include "client/cli/impact.h"
 #include "client/cli/request_builder.h"
 #include "client/lib/messages.h"
 #include "google/protobuf/reflection.h"
@@ -41,6 +42,7 @@ absl::StatusOr<std::unique_ptr<Message>> Fetch(Invocation& run) {
   options.cache_info = &cache;
   if (auto status = Send(run, *response, options); !status.ok()) return status;
   for (const std::string& warning : UnreachableWarnings(*response)) run.console.Warn(warning);
+  WarnOfResponse(run, *response);
   if (cache.state == amp::gateway::CacheState::kStale) {
     run.console.Warn(absl::StrCat("this answer is stale: a controller is down, and it is from ",
                                   FormatSeconds(absl::ToInt64Seconds(cache.age)), " ago"));
@@ -60,6 +62,7 @@ std::string FillIn(const std::string& text, const std::vector<const Message*>& s
 }
 
 absl::Status Present(Invocation& run, const std::function<Lines(const Message&)>& view) {
+  if (IsValidateOnly(run.request)) return ShowPreview(run);
   const auto response = Fetch(run);
   if (!response.ok()) return response.status();
   run.console.Print(run.json ? Lines{{ToJson(**response)}} : view(**response));

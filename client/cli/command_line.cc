@@ -187,6 +187,7 @@ Line ErrorLine(const absl::Status& status) {
   // The gateway and gRPC do not know what our options are called.
   const char* hint = "";
   if (reason == "CONTROLLER_REQUIRED") hint = " (see --controller)";
+  if (reason == "WOULD_BREAK") hint = " (see --validate-only and --force)";
   if (absl::IsDeadlineExceeded(status)) hint = " (see --timeout)";
   return {{"error: ", Style::kBad},
           absl::StrCat(status.message(), hint),

@@ -2,6 +2,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/cli/actions.h"
+#include "client/cli/hash_prefix.h"
+#include "client/cli/impact.h"
 #include "client/cli/request_builder.h"
 #include "client/lib/messages.h"
 
@@ -31,13 +33,15 @@ absl::Status ApplyArguments(const std::vector<GivenArgument>& arguments, Invocat
 }
 
 absl::Status AskFirst(const Command& command, Invocation& run) {
-  if (command.question.empty() || run.extras.contains("--yes")) return absl::OkStatus();
+  if (command.question.empty() || run.extras.contains("--yes") || IsValidateOnly(run.request))
+    return absl::OkStatus();
   const std::string controller = FieldText(run.request, "controller");
   const std::string question = absl::StrCat(FillIn(command.question, {&run.request}),
                                             controller.empty() ? "" : " on ", controller);
   if (!run.console.terminal().interactive) {
     return absl::InvalidArgumentError(question + "? There is no terminal to ask on: add --yes");
   }
+  if (absl::Status allowed = WarnBeforeAsking(run); !allowed.ok()) return allowed;
   return run.console.Confirm(question) ? absl::OkStatus()
                                        : absl::CancelledError("nothing was changed");
 }
@@ -57,6 +61,7 @@ absl::Status Execute(const Command& command, const std::vector<GivenArgument>& a
   Invocation run{*client, console, *request, *call_options, globals.json, {}};
   absl::Status status = ApplyArguments(arguments, run);
   if (status.ok()) status = SetController(*request, globals.controller);
+  if (status.ok()) status = CompleteHashes(run);
   if (status.ok()) status = AskFirst(command, run);
   if (status.ok()) status = command.action(run);
   return status;

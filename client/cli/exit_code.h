@@ -22,6 +22,9 @@ enum class ExitCode {
 // The reason of the error that a command makes of a job that settled without completing.
 inline constexpr char kJobNotCompleted[] = "JOB_NOT_COMPLETED";
 
+// The same for what `status --check` finds.
+inline constexpr char kTrouble[] = "TROUBLE";
+
 // The gateway gives this one too.
 inline constexpr char kProjectInvalid[] = "PROJECT_INVALID";
 // What `plan --exit-code` ends with. It is an answer, and is not shown as an error.

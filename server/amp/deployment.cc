@@ -13,24 +13,18 @@
 namespace ampgw::amp {
 namespace {
 
-constexpr int kRevisionsPerScan = 1000;
 // A worker claims a job's tables just after it has set the job RUNNING.
 constexpr absl::Duration kTimeToClaimTables = absl::Minutes(1);
 
 using RevisionsByHash = std::map<std::string, std::vector<v1::Revision>>;
 
 Task<RevisionsByHash> FindActiveRevisions(Upstream upstream, std::set<std::string> hashes) {
-  RevisionQuery query{.active = true, .before_id = std::nullopt, .limit = kRevisionsPerScan};
   RevisionsByHash found;
-  for (;;) {
-    const std::vector<v1::Revision> page = co_await Try(ListRevisions(upstream, query));
-    for (const v1::Revision& revision : page) {
-      const std::string& hash = revision.metadata().manifest_hash();
-      if (hashes.contains(hash)) found[hash].push_back(revision);
-    }
-    if (static_cast<int>(page.size()) < query.limit) co_return found;
-    query.before_id = page.back().id();
+  for (const v1::Revision& revision : co_await Try(ListActiveRevisions(std::move(upstream)))) {
+    const std::string& hash = revision.metadata().manifest_hash();
+    if (hashes.contains(hash)) found[hash].push_back(revision);
   }
+  co_return found;
 }
 
 // For a token that may not list revisions: a job's progress has the tables that it writes.

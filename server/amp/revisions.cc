@@ -1,5 +1,8 @@
 #include "server/amp/revisions.h"
 
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "server/amp/sorting.h"
 #include "server/call/error.h"
 #include "server/json/writer.h"
@@ -90,6 +93,29 @@ Task<std::vector<v1::Revision>> ListRevisions(Upstream upstream, RevisionQuery q
     // A release that ignores `last_id` starts from the top, so ask it for ever more.
     if (last || revisions.size() >= wanted) co_return revisions;
   }
+}
+
+Task<std::vector<v1::Revision>> ListActiveRevisions(Upstream upstream) {
+  constexpr int kRevisionsPerScan = 1000;
+  RevisionQuery query{.active = true, .before_id = std::nullopt, .limit = kRevisionsPerScan};
+  std::vector<v1::Revision> all;
+  for (;;) {
+    const std::vector<v1::Revision> page = co_await Try(ListRevisions(upstream, query));
+    all.insert(all.end(), page.begin(), page.end());
+    if (std::ssize(page) < query.limit) co_return all;
+    query.before_id = page.back().id();
+  }
+}
+
+std::optional<absl::Time> CreationTimeOf(const v1::Revision& revision) {
+  const absl::string_view path = absl::StripSuffix(revision.path(), "/");
+  const absl::string_view uuid = path.substr(path.rfind('/') + 1);
+  int64_t millis = 0;
+  if (uuid.size() != 36 || uuid[14] != '7' ||
+      !absl::SimpleHexAtoi(absl::StrCat(uuid.substr(0, 8), uuid.substr(9, 4)), &millis)) {
+    return std::nullopt;
+  }
+  return absl::FromUnixMillis(millis);
 }
 
 Task<v1::Revision> GetRevision(Upstream upstream, int64_t id) {

@@ -28,6 +28,10 @@ struct TableRef {
 // Newest id first, also on a release that cannot page. Fewer than the limit are the last. From such
 // a release it may give more.
 Task<std::vector<v1::Revision>> ListRevisions(Upstream upstream, RevisionQuery query);
+// Every page.
+Task<std::vector<v1::Revision>> ListActiveRevisions(Upstream upstream);
+// From the version 7 UUID that ends a path of Amp's own making. Unset for any other path.
+std::optional<absl::Time> CreationTimeOf(const v1::Revision& revision);
 Task<v1::Revision> GetRevision(Upstream upstream, int64_t id);
 Task<v1::File> GetFile(Upstream upstream, int64_t id);
 

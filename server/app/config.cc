@@ -161,6 +161,9 @@ void ReadRoot(Section& root, Config& config) {
   root.Table("limits", [&](Section& section) { ReadLimits(section, config); });
   root.Table("log", [&](Section& section) { ReadLog(section, config.log); });
   root.Table("cache", [&](Section& section) { ReadCache(section, config.core.cache); });
+  root.Table("guards", [&](Section& section) {
+    section.Bool("protect_readers", config.core.guards.protect_readers);
+  });
   root.Table("watch", [&](Section& section) { ReadWatch(section, config.core.watch); });
   root.Table("fleet_metrics",
              [&](Section& section) { ReadFleetMetrics(section, config.core.fleet_metrics); });

@@ -42,6 +42,7 @@ class Sender {
   // `queued` is how long the request waited for its place, for its span.
   Task<http::Reply> Send(Call call, const Request& request, std::string url, Purpose purpose,
                          absl::Duration queued = absl::ZeroDuration());
+  async::Scheduler& scheduler() const { return environment_.scheduler; }
   absl::Duration clock_offset() const { return clock_offset_.value(); }
 
  private:

@@ -10,6 +10,7 @@
 #include "server/call/reasons.h"
 #include "server/operations/deploy_guards.h"
 #include "server/operations/deploy_response.h"
+#include "server/operations/deploy_warnings.h"
 #include "server/operations/rights.h"
 
 namespace ampgw::operations {
@@ -28,12 +29,17 @@ Task<v1::DeployDatasetResponse> Deploy(DeployLocks& locks, amp::Upstream upstrea
     if (job.has_value()) co_await Try(RequireSafeBackoff(upstream, *job, options.sync));
     if (!options.force) co_await Try(RequireDependencies(upstream, dataset));
 
+    auto warnings = co_await Try(FindDeployWarnings(upstream, dataset, options.sync, nullptr));
     DeployLocks::Lock lock = co_await Try(locks.Acquire(upstream, pinned.revision));
     if (!options.take_over) co_await Try(RequireManifestUnused(upstream, pinned));
     const absl::StatusOr<int64_t> id = co_await amp::Deploy(upstream, pinned, body);
     lock.reset();
 
-    if (id.ok()) co_return co_await DescribeStartedJob(upstream, pinned, options.sync, *id, job);
+    if (id.ok()) {
+      auto response = co_await Try(DescribeStartedJob(upstream, pinned, options.sync, *id, job));
+      AddDeployWarnings(std::move(warnings), response);
+      co_return response;
+    }
     if (!call::HasReason(id.status(), reason::kActiveJobConflict)) {
       co_return co_await amp::ExplainSchedulingFailure(upstream, options.sync.worker_id,
                                                        id.status());
@@ -45,7 +51,10 @@ Task<v1::DeployDatasetResponse> Deploy(DeployLocks& locks, amp::Upstream upstrea
 
   co_await Try(RequireSameOptions(upstream, *job, options.sync));
   if (options.take_over) co_await Try(RequireOwnTables(upstream, pinned));
-  co_return co_await DescribeRunningJob(upstream, pinned, *job);
+  auto response = co_await Try(DescribeRunningJob(upstream, pinned, *job));
+  AddDeployWarnings(co_await Try(FindDeployWarnings(upstream, dataset, options.sync, &*job)),
+                    response);
+  co_return response;
 }
 
 }  // namespace ampgw::operations

@@ -1,5 +1,6 @@
 #include "server/operations/deploy_guards.h"
 
+#include "absl/strings/str_join.h"
 #include "server/amp/datasets.h"
 #include "server/amp/dependencies.h"
 #include "server/amp/deployment.h"
@@ -8,6 +9,7 @@
 #include "server/call/reasons.h"
 #include "server/fleet/fan_out.h"
 #include "server/operations/rights.h"
+#include "server/operations/start_problem.h"
 
 namespace ampgw::operations {
 namespace {
@@ -63,12 +65,20 @@ Task<void> RequireDependencies(amp::Upstream upstream, v1::Dataset dataset) {
         absl::StrCat("dependency ", edge.reference, " (alias ", edge.alias, ") ", problem,
                      ". Amp would fail the job for good; force skips this check"));
   };
+  const auto refuse_changed = [&](const StartProblem& problem) {
+    return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kDependencyChanged,
+                          absl::StrCat("Amp would fail the job for good, since ", problem.cause,
+                                       "; force skips this check. ", problem.remedy,
+                                       " Run: ", absl::StrJoin(problem.commands, "; ")));
+  };
   std::vector<amp::DependencyGraph::Edge> pending;
   for (const auto& edge : graph.edges) {
     const auto& source = graph.nodes[edge.source];
     if (absl::IsNotFound(source.status)) co_return refuse(edge, "is no longer registered");
     if (HasTablesToSync(source.dataset.get())) pending.push_back(edge);
   }
+  const auto changed = co_await Try(FindChangedDependency(upstream, graph));
+  if (changed.has_value()) co_return refuse_changed(*changed);
   for (;;) {
     std::vector<amp::DatasetRef> sources;
     sources.reserve(pending.size());

@@ -18,7 +18,8 @@ absl::Status RequireNotStopping(const amp::Upstream& upstream, const v1::Job& jo
 Task<void> RequireSafeBackoff(amp::Upstream upstream, v1::Job earlier, amp::SyncOptions options);
 
 // Amp fails a derived job for good if a dependency has no tables yet. Waits briefly for one that is
-// just starting, and otherwise gives DEPENDENCY_NOT_DEPLOYED.
+// just starting, and otherwise gives DEPENDENCY_NOT_DEPLOYED. DEPENDENCY_CHANGED if one lacks what
+// the SQL reads.
 Task<void> RequireDependencies(amp::Upstream upstream, v1::Dataset dataset);
 
 // Amp keys tables by manifest, and gives them to the job deployed last. MANIFEST_IN_USE if an

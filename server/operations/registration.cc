@@ -78,6 +78,18 @@ Task<std::string> StoreChecked(amp::Upstream upstream, std::string manifest_json
       absl::StrCat("these manifest keys, and would drop them: ", absl::StrJoin(dropped, ", ")));
 }
 
+Task<std::string> CheckRegistration(amp::Upstream upstream, amp::DatasetRef dataset,
+                                    std::string manifest_json, std::string hash) {
+  if (!hash.empty()) {
+    co_await Try(RequireKnownManifest(upstream, dataset.At(hash)));
+    manifest_json =
+        std::string((co_await Try(amp::ManifestOf(upstream, dataset.At(hash))))->json());
+  }
+  const json::Document manifest = co_await Try(ParseManifest(upstream, manifest_json));
+  co_await Try(RequireReadableSources(upstream, manifest.root()));
+  co_return manifest_json;
+}
+
 Task<v1::Dataset> RegisterText(amp::Upstream upstream, amp::DatasetRef dataset,
                                std::string manifest_json, bool replace, std::string* held) {
   const json::Document manifest = co_await Try(ParseManifest(upstream, manifest_json));

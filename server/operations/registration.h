@@ -12,6 +12,11 @@ namespace ampgw::operations {
 // a key that changes the meaning; what it stored then stays, unlinked.
 Task<std::string> StoreChecked(amp::Upstream upstream, std::string manifest_json);
 
+// The checks of the two below that store nothing. Gives the manifest's text, which is
+// `manifest_json` unless `hash` is set.
+Task<std::string> CheckRegistration(amp::Upstream upstream, amp::DatasetRef dataset,
+                                    std::string manifest_json, std::string hash);
+
 // Both refuse to move an existing version to another manifest, unless `replace` is set. Without
 // a version in `dataset`, only `dev` moves. `held`, if given, receives the hash that it held
 // before.

@@ -19,7 +19,12 @@ constexpr absl::Duration kTimeToExplainStall = absl::Seconds(5);
 // The stall has shown that nothing moves, so one look stands for two.
 Task<v1::DiagnoseSyncResponse> DiagnoseStall(amp::Upstream upstream, v1::Dataset dataset) {
   const SyncFacts facts = co_await Try(ReadSyncFacts(upstream.Fresh(), std::move(dataset)));
-  co_return JudgeSync(facts, &facts);
+  v1::DiagnoseSyncResponse diagnosis = JudgeSync(facts, &facts);
+  if (!diagnosis.commands().empty()) {
+    absl::StrAppend(diagnosis.mutable_advice(),
+                    " Run: ", absl::StrJoin(diagnosis.commands(), "; "));
+  }
+  co_return diagnosis;
 }
 
 }  // namespace

@@ -3,13 +3,19 @@
 #include <algorithm>
 #include <iterator>
 
+#include "absl/strings/match.h"
 #include "server/amp/datasets.h"
 #include "server/amp/dependencies.h"
 #include "server/amp/jobs.h"
 #include "server/amp/progress.h"
+#include "server/amp/providers.h"
 #include "server/amp/retry.h"
+#include "server/amp/schema.h"
 #include "server/amp/workers.h"
+#include "server/call/proto_time.h"
+#include "server/operations/commands.h"
 #include "server/operations/rights.h"
+#include "server/operations/sql_use.h"
 
 namespace ampgw::operations {
 namespace {
@@ -24,18 +30,43 @@ Task<void> AddCurrentRun(amp::Upstream upstream, int64_t job_id, SyncFacts& fact
   }
   for (const v1::JobEvent& event : co_await Try(amp::WithErrors(upstream, job_id, last_failure))) {
     if (event.has_error()) facts.last_error = event.error();
+    facts.last_error_at = call::FromProto(event.created_at());
   }
   co_return absl::OkStatus();
 }
 
-Task<void> AddWorker(amp::Upstream upstream, std::string node_id, SyncFacts& facts) {
+Task<void> AddWorkers(amp::Upstream upstream, SyncFacts& facts) {
   auto workers = co_await amp::ListWorkers(std::move(upstream));
   // A token that is limited to namespaces sees no workers.
   if (absl::IsPermissionDenied(workers.status())) co_return absl::OkStatus();
-  for (v1::Worker& worker : co_await Try(std::move(workers))) {
-    if (worker.node_id() == node_id) facts.worker = std::move(worker);
+  for (const v1::Worker& worker : co_await Try(std::move(workers))) {
+    if (worker.node_id() == facts.tables.deployment.own->node_id()) facts.worker = worker;
+    for (DependencyFacts& source : facts.dependencies) {
+      const v1::Job* job = source.tables.deployment.job();
+      if (job != nullptr && job->node_id() == worker.node_id())
+        source.worker_is_dead = !worker.live();
+    }
   }
   co_return absl::OkStatus();
+}
+
+Task<ProviderFacts> ReadProviderFacts(amp::Upstream upstream, amp::DatasetRef pinned,
+                                      std::string node_id, absl::Time failed_at) {
+  const auto manifest = co_await Try(amp::ManifestOf(upstream, pinned));
+  ProviderFacts facts{manifest->kind, manifest->network};
+  // Providers belong to no namespace.
+  if (!upstream.call.caller().ReadsAll()) co_return facts;
+  const auto providers = co_await amp::ListProviders(upstream, amp::Secrets::kRedact);
+  if (!providers.ok()) co_return facts;
+  facts.listed = "";
+  for (const v1::Provider& provider : *providers) {
+    if (provider.kind() == facts.kind && provider.network() == facts.network)
+      facts.listed = provider.name();
+  }
+  const auto worker = co_await amp::GetWorker(upstream, node_id);
+  facts.worker_restarted_since =
+      worker.ok() && call::FromProto(worker->registered_at()) > failed_at;
+  co_return facts;
 }
 
 Task<TableFacts> TableFactsOf(amp::Upstream upstream, const v1::Dataset& dataset,
@@ -59,18 +90,102 @@ Task<TableFacts> TableFactsOf(amp::Upstream upstream, const v1::Dataset& dataset
   co_return facts;
 }
 
-// The dependencies that could hold the dataset's job back: none, unless it is RUNNING.
-Task<std::vector<v1::Dataset>> SourcesOfRunningJob(amp::Upstream upstream, v1::Dataset dataset) {
+// The readable dependencies that have tables, each with only those that the SQL names.
+Task<std::vector<v1::Dataset>> SourcesRead(amp::Upstream upstream,
+                                           const amp::DependencyGraph& graph) {
+  const auto described = co_await Try(amp::DescribeDataset(upstream, graph.nodes.front().pinned()));
   std::vector<v1::Dataset> sources;
-  if (dataset.kind() != amp::kDerivedKind) co_return sources;
-  const auto job = co_await Try(amp::FindOwnSyncJob(upstream, amp::PinnedRef(dataset)));
-  if (!job.has_value() || job->status() != v1::JOB_STATUS_RUNNING) co_return sources;
-  const auto graph = co_await Try(amp::WalkDependencies(upstream, dataset, {.max_depth = 1}));
   for (const auto& edge : graph.edges) {
-    const auto& source = graph.nodes[edge.source].dataset;
-    if (source != nullptr && source->kind() != amp::kStaticKind) sources.push_back(*source);
+    const auto& whole = graph.nodes[edge.source].dataset;
+    if (whole == nullptr || whole->kind() == amp::kStaticKind) continue;
+    v1::Dataset source = *whole;
+    source.clear_tables();
+    for (const std::string& table : whole->tables()) {
+      if (ReadsTable(described->message, edge.alias, table)) source.add_tables(table);
+    }
+    if (!source.tables().empty()) sources.push_back(std::move(source));
   }
   co_return sources;
+}
+
+// `latest` and `dev` could move before a command is run.
+std::string LastingName(const v1::Dataset& dataset) {
+  const amp::DatasetRef pinned = amp::PinnedRef(dataset);
+  const bool moves = dataset.revision() == amp::kLatest || dataset.revision() == amp::kDev;
+  return (moves ? pinned : pinned.At(dataset.revision())).ToString();
+}
+
+// A job fails at its start if a table that it reads has no active revision.
+std::optional<StartProblem> FindMissingTable(const v1::Dataset& source,
+                                             const amp::Deployment& deployment) {
+  const auto& revisions = deployment.revisions;
+  const v1::Job* job = deployment.own ? &*deployment.own : nullptr;
+  if (job != nullptr && job->status() == v1::JOB_STATUS_SCHEDULED) return std::nullopt;
+  for (const std::string& table : source.tables()) {
+    // A token that is limited to namespaces is shown no metadata.
+    const auto is_it = [&table](const v1::Revision& revision) {
+      return !revision.has_metadata() || revision.metadata().table_name() == table;
+    };
+    if (std::any_of(revisions.begin(), revisions.end(), is_it)) continue;
+    const bool runs = job != nullptr && amp::IsActive(job->status());
+    return StartProblem{
+        absl::StrCat("table ", table, " of ", LastingName(source), " has no active revision"),
+        "Have that dataset fill it.",
+        {runs ? JobCommand("restart", *job)
+              : Command(source.controller(), "datasets deploy", {LastingName(source)})}};
+  }
+  return std::nullopt;
+}
+
+Task<SyncFacts> ReadFacts(amp::Upstream upstream, v1::Dataset dataset,
+                          std::optional<TableFacts> known) {
+  const absl::Time now = upstream.scheduler().WallTime();
+  const amp::DatasetRef own = amp::PinnedRef(dataset);
+  SyncFacts facts{own.Dataset(), {}};
+  facts.reference = LastingName(dataset);
+  facts.controller = upstream.name();
+  facts.derived = dataset.kind() == amp::kDerivedKind;
+  std::vector<v1::Dataset> sources;
+  if (facts.derived) {
+    const auto graph = co_await Try(amp::WalkDependencies(upstream, dataset, {.max_depth = 1}));
+    for (const auto& node : graph.nodes)
+      facts.has_hidden_dependency |= absl::IsPermissionDenied(node.status);
+    facts.start_problem = co_await Try(FindChangedDependency(upstream, graph));
+    sources = co_await Try(SourcesRead(upstream, graph));
+    const auto described = co_await Try(amp::DescribeDataset(upstream, own));
+    facts.some_tables_only = dataset.tables_size() < described->message.tables_size();
+  }
+  std::vector<amp::DatasetRef> pinned;
+  std::transform(sources.begin(), sources.end(), std::back_inserter(pinned), amp::PinnedRef);
+  if (!known.has_value()) pinned.push_back(own);
+  const auto deployments = co_await Try(amp::FindDeployments(upstream, pinned));
+  if (!known.has_value()) known = co_await Try(TableFactsOf(upstream, dataset, deployments.back()));
+  facts.tables = *std::move(known);
+
+  facts.at = now + upstream.controller->clock_offset();
+  for (size_t index = 0; index < sources.size() && !facts.start_problem.has_value(); ++index) {
+    facts.start_problem = FindMissingTable(sources[index], deployments[index]);
+  }
+
+  std::optional<v1::Job>& job = facts.tables.deployment.own;
+  if (!job.has_value()) co_return facts;
+  const absl::Status run = co_await AddCurrentRun(upstream, job->id(), facts);
+  if (!absl::IsNotFound(run)) co_await Try(run);
+  if (amp::IsFailure(job->status()) && facts.last_error.has_value()) {
+    *job->mutable_error() = *facts.last_error;
+    if (absl::StrContains(facts.last_error->summary(), "o provider found for kind")) {
+      facts.provider =
+          co_await Try(ReadProviderFacts(upstream, own, job->node_id(), facts.last_error_at));
+    }
+  }
+  for (size_t index = 0; job->status() == v1::JOB_STATUS_RUNNING && index < sources.size();
+       ++index) {
+    TableFacts tables = co_await Try(TableFactsOf(upstream, sources[index], deployments[index]));
+    facts.dependencies.push_back(
+        {LastingName(sources[index]), std::move(tables), false, sources[index]});
+  }
+  co_await Try(AddWorkers(upstream, facts));
+  co_return facts;
 }
 
 }  // namespace
@@ -105,30 +220,11 @@ Task<TableFacts> ReadTableFacts(amp::Upstream upstream, v1::Dataset dataset) {
 }
 
 Task<SyncFacts> ReadSyncFacts(amp::Upstream upstream, v1::Dataset dataset) {
-  const absl::Time now = upstream.scheduler().WallTime();
-  const std::vector<v1::Dataset> sources = co_await Try(SourcesOfRunningJob(upstream, dataset));
-  std::vector<amp::DatasetRef> pinned;
-  std::transform(sources.begin(), sources.end(), std::back_inserter(pinned), amp::PinnedRef);
-  pinned.push_back(amp::PinnedRef(dataset));
-  const auto deployments = co_await Try(amp::FindDeployments(upstream, pinned));
-  SyncFacts facts{pinned.back().Dataset(),
-                  co_await Try(TableFactsOf(upstream, dataset, deployments.back()))};
-  facts.at = now + upstream.controller->clock_offset();
-  std::optional<v1::Job>& job = facts.tables.deployment.own;
-  if (!job.has_value()) co_return facts;
+  return ReadFacts(std::move(upstream), std::move(dataset), std::nullopt);
+}
 
-  const absl::Status run = co_await AddCurrentRun(upstream, job->id(), facts);
-  if (!absl::IsNotFound(run)) co_await Try(run);
-  if (amp::IsFailure(job->status()) && facts.last_error.has_value()) {
-    *job->mutable_error() = *facts.last_error;
-  }
-  co_await Try(AddWorker(upstream, job->node_id(), facts));
-  for (size_t index = 0; index < sources.size(); ++index) {
-    TableFacts tables = co_await Try(TableFactsOf(upstream, sources[index], deployments[index]));
-    facts.dependencies.push_back(
-        {pinned[index].At(sources[index].revision()).ToString(), std::move(tables)});
-  }
-  co_return facts;
+Task<SyncFacts> ReadSourceFacts(amp::Upstream upstream, DependencyFacts source) {
+  return ReadFacts(std::move(upstream), std::move(source.dataset), std::move(source.tables));
 }
 
 }  // namespace ampgw::operations

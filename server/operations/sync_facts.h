@@ -9,6 +9,7 @@
 #include "amp/gateway/v1/dataset_service.pb.h"
 #include "amp/gateway/v1/fleet_service.pb.h"
 #include "server/amp/deployment.h"
+#include "server/operations/start_problem.h"
 
 namespace ampgw::operations {
 
@@ -32,7 +33,20 @@ struct TableFacts {
 struct DependencyFacts {
   // As declared.
   std::string reference;
+  // Of the tables that the reader's SQL names.
   TableFacts tables;
+  bool worker_is_dead = false;
+  v1::Dataset dataset = {};
+};
+
+// For a job that failed for lack of a provider.
+struct ProviderFacts {
+  std::string kind;
+  std::string network;
+  // One of that kind and network that Amp lists now. Empty if there is none, and unset if the
+  // providers could not be read.
+  std::optional<std::string> listed = {};
+  bool worker_restarted_since = false;
 };
 
 struct SyncFacts {
@@ -49,11 +63,24 @@ struct SyncFacts {
   std::vector<DependencyFacts> dependencies = {};
   // When the look began, on Amp's clock.
   absl::Time at = {};
+  // `namespace/name@revision`, as a command should name it.
+  std::string reference = {};
+  std::string controller = {};
+  bool derived = false;
+  // A derived dataset has other tables than these.
+  bool some_tables_only = false;
+  // It reads a dataset that the caller may not.
+  bool has_hidden_dependency = false;
+  absl::Time last_error_at = {};
+  std::optional<ProviderFacts> provider = {};
+  std::optional<StartProblem> start_problem = {};
 };
 
 // Both take a resolved dataset, and look at the tables that it lists. Each reads progress, which is
 // costly.
 Task<TableFacts> ReadTableFacts(amp::Upstream upstream, v1::Dataset dataset);
 Task<SyncFacts> ReadSyncFacts(amp::Upstream upstream, v1::Dataset dataset);
+// The same for a dependency, whose tables have just been read.
+Task<SyncFacts> ReadSourceFacts(amp::Upstream upstream, DependencyFacts source);
 
 }  // namespace ampgw::operations

@@ -4,28 +4,20 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "server/amp/jobs.h"
 #include "server/amp/retry.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
+#include "server/operations/commands.h"
+#include "server/operations/sync_finding.h"
 #include "server/watch/reading.h"
 
 namespace ampgw::operations {
 namespace {
 
-// A table whose last block is at most this old was written to since then.
+// A source whose last block is at most this old may only be between two blocks.
 constexpr absl::Duration kFreshLag = absl::Seconds(30);
-
-struct Finding {
-  v1::SyncVerdict verdict;
-  std::string advice;
-  const DependencyFacts* dependency = nullptr;
-};
-
-std::string TimeSince(const google::protobuf::Timestamp& time, const SyncFacts& facts) {
-  const absl::Duration age = std::max(absl::ZeroDuration(), facts.at - call::FromProto(time));
-  return absl::FormatDuration(absl::Trunc(age, absl::Seconds(1)));
-}
 
 std::string CauseOfFailure(const SyncFacts& facts) {
   return facts.last_error.has_value() ? facts.last_error->summary() : "Amp logged no cause";
@@ -44,135 +36,66 @@ const v1::Job* OtherWriter(const SyncFacts& facts) {
   return own->id() == writer->id() || will_claim ? nullptr : &*writer;
 }
 
-// The evidence that blocks are being added: a fresh lag, or more blocks than before.
-bool IsMoving(const std::string& name, const TableFacts& now, const TableFacts* earlier) {
-  const v1::TableProgress* table = now.Find(name);
-  if (table == nullptr) return false;
-  if (table->has_lag() && call::FromProto(table->lag()) <= kFreshLag) return true;
-  const v1::TableProgress* before = earlier == nullptr ? nullptr : earlier->Find(name);
-  return before != nullptr && watch::BlocksIn(*table) > watch::BlocksIn(*before);
-}
-
-// Whether one of our tables stands exactly where a table of `source` stands still. Only a second
-// look shows that of a source which is RUNNING.
-bool Blocks(const TableFacts& source, const TableFacts* source_earlier, const TableFacts& ours,
-            const std::vector<std::string>& waiting) {
-  const v1::Job* job = source.deployment.job();
-  // Amp shows a height only through a job, but without a revision there is none to show.
-  if (!source.progress.ok() && !source.deployment.revisions.empty()) return false;
-  const bool running = job != nullptr && job->status() == v1::JOB_STATUS_RUNNING;
-  if (running && source_earlier == nullptr) return false;
-  return std::any_of(source.names.begin(), source.names.end(), [&](const std::string& table) {
-    const auto level = [&](const std::string& name) {
-      return ours.HeightOf(name) == source.HeightOf(table);
-    };
-    return !(running && IsMoving(table, source, source_earlier)) &&
-           std::any_of(waiting.begin(), waiting.end(), level);
-  });
-}
-
-const DependencyFacts* BlockingDependency(const SyncFacts& now, const SyncFacts* earlier,
-                                          const std::vector<std::string>& waiting) {
-  for (size_t index = 0; index < now.dependencies.size(); ++index) {
-    const DependencyFacts& source = now.dependencies[index];
-    const bool seen = earlier != nullptr && index < earlier->dependencies.size() &&
-                      earlier->dependencies[index].reference == source.reference;
-    if (Blocks(source.tables, seen ? &earlier->dependencies[index].tables : nullptr, now.tables,
-               waiting)) {
-      return &source;
-    }
-  }
-  return nullptr;
-}
-
-Finding Blocked(const DependencyFacts& source) {
-  const v1::Job* job = source.tables.deployment.job();
-  const std::string state = job == nullptr ? "no job fills"
-                                           : absl::StrCat("is not moving (job ", job->id(), " is ",
-                                                          job->status_text(), ")");
-  return {v1::SYNC_VERDICT_BLOCKED_ON_DEPENDENCY,
-          absl::StrCat("It has caught up with ", source.reference, ", which ", state,
-                       ". Diagnose that dataset next."),
-          &source};
-}
-
-Finding JudgeRunning(const v1::Job& job, const SyncFacts& now, const SyncFacts* earlier) {
-  const auto unknown = [&job](absl::string_view why) {
-    return Finding{v1::SYNC_VERDICT_UNKNOWN,
-                   absl::StrCat("Job ", job.id(), " is RUNNING, but ", why)};
-  };
-  const TableFacts& tables = now.tables;
-  if (!tables.progress.ok()) {
-    return unknown(
-        absl::StrCat("Amp cannot read its progress: ", tables.progress.status().message()));
-  }
-  std::vector<std::string> missing;
-  std::vector<std::string> unfinished;
-  std::vector<std::string> still;
-  for (const std::string& name : tables.names) {
-    if (tables.Find(name) == nullptr || tables.deployment.job()->id() != job.id()) {
-      missing.push_back(name);
-    }
-    if (job.has_end_block() && tables.HeightOf(name) >= job.end_block()) continue;
-    unfinished.push_back(name);
-    if (!IsMoving(name, tables, earlier == nullptr ? nullptr : &earlier->tables)) {
-      still.push_back(name);
-    }
-  }
-  if (!missing.empty()) {
-    return unknown(absl::StrCat("it does not hold ", absl::StrJoin(missing, ", "),
-                                ": it may be starting, or a table's revision may be deactivated. "
-                                "Ask again, and then look at the revisions."));
-  }
-  if (unfinished.empty()) {
-    return unknown("has nothing to add to these tables: they have reached its end block.");
-  }
-  // This comes first, since the lag stays fresh for a while after a source has stopped.
-  if (const DependencyFacts* source = BlockingDependency(now, earlier, unfinished))
-    return Blocked(*source);
-  if (still.empty()) {
-    return {v1::SYNC_VERDICT_ADVANCING,
-            absl::StrCat("Job ", job.id(), " is adding blocks. There is nothing to do.")};
-  }
-  return unknown(absl::StrCat("nothing shows blocks being added to ", absl::StrJoin(still, ", "),
-                              ". Progress moves only when Amp closes a file, which can take ten "
-                              "minutes: watch the sync with a stall timeout, and check the "
-                              "provider and the worker's log."));
-}
-
 Finding JudgeStopping(const v1::Job& job, const SyncFacts& facts) {
   const std::string state = absl::StrCat("Job ", job.id(), " has been ", job.status_text(), " for ",
                                          TimeSince(job.updated_at(), facts));
   if (WorkerIsDead(facts)) {
     return {v1::SYNC_VERDICT_STUCK_STOPPING,
             absl::StrCat(state, ", and its worker ", call::Quoted(job.node_id()),
-                         " is dead. It will not stop by itself: deploy it again with force.")};
+                         " is dead. It will not stop by itself: restart it on another."),
+            {JobCommand("restart", job)}};
   }
   if (facts.at - call::FromProto(job.updated_at()) < kTimeBetweenLooks) {
-    return {v1::SYNC_VERDICT_UNKNOWN, state + ", which is too soon to tell. Ask again."};
+    return {v1::SYNC_VERDICT_UNKNOWN,
+            state + ", which is too soon to tell. Ask again.",
+            {Command(facts.controller, "sync diagnose", {facts.reference})}};
   }
-  return {
-      v1::SYNC_VERDICT_STUCK_STOPPING,
-      state +
-          ". If its worker has restarted since the stop, it will stay so: deploy it again "
-          "with force. Otherwise wait, since that can crash a worker that is still stopping it."};
+  return {v1::SYNC_VERDICT_STUCK_STOPPING,
+          state +
+              ". If its worker has restarted since the stop, it will stay so until the job is "
+              "restarted. A restart first waits for a worker that is still stopping it.",
+          {JobCommand("restart", job)}};
 }
 
 std::string RetryAdvice(const v1::Job& job, const SyncFacts& facts) {
   const std::string counting = facts.attempts == facts.lifetime_attempts
                                    ? ""
                                    : "Amp counts the attempts of earlier runs too. ";
+  const std::string remedy =
+      facts.provider.has_value() ? "" : " Remove the cause; then a restart retries at once.";
   const std::optional<absl::Time> due = amp::NextRetryOf(job, facts.lifetime_attempts);
-  if (!due.has_value()) {
-    return counting +
-           "It has no attempts left, and is about to turn FATAL: remove the cause, and deploy it "
-           "again.";
-  }
+  if (!due.has_value())
+    return counting + "It has no attempts left, and is about to turn FATAL." + remedy;
   const absl::Duration wait = absl::Ceil(*due - facts.at, absl::Seconds(1));
   return absl::StrCat(counting, "The next retry is due ",
                       wait > absl::ZeroDuration() ? "in " + absl::FormatDuration(wait) : "now",
-                      ", and Amp looks once a minute. Remove the cause; then a deploy retries at "
-                      "once. Deleting the job ends the retries.");
+                      ", and Amp looks once a minute. Deleting the job ends the retries.", remedy);
+}
+
+// Adds the way out for a failed job.
+Finding WithRemedy(Finding finding, const v1::Job& job, const SyncFacts& facts) {
+  finding.commands = {JobCommand("restart", job)};
+  if (!facts.provider.has_value()) return finding;
+  const auto& [kind, network, listed, worker_restarted_since] = *facts.provider;
+  const std::string restart = absl::StrCat(
+      "A worker loads its providers once, new ones included: restart the process of worker ",
+      call::Quoted(job.node_id()), ", then the job.");
+  if (listed.value_or("").empty()) {
+    absl::StrAppend(&finding.advice,
+                    listed.has_value() ? " Amp lists no provider" : " It needs a provider",
+                    " of kind ", kind, " for ", network, ": put one, from its file. ", restart);
+    finding.commands.insert(
+        finding.commands.begin(),
+        Command(facts.controller, "providers put",
+                {absl::StrReplaceAll(network, {{"-", "_"}}), network + ".toml"}));
+  } else if (worker_restarted_since) {
+    absl::StrAppend(&finding.advice, " Provider ", call::Quoted(*listed),
+                    " fits, and the worker has restarted since the error: restart the job.");
+  } else {
+    absl::StrAppend(&finding.advice, " Provider ", call::Quoted(*listed),
+                    " fits, but the worker has not loaded it. ", restart);
+  }
+  return finding;
 }
 
 Finding JudgeByStatus(const v1::Job& job, const SyncFacts& now, const SyncFacts* earlier) {
@@ -180,33 +103,41 @@ Finding JudgeByStatus(const v1::Job& job, const SyncFacts& now, const SyncFacts*
   switch (job.status()) {
     case v1::JOB_STATUS_SCHEDULED:
       return {v1::SYNC_VERDICT_WAITING_FOR_WORKER,
-              absl::StrCat(subject, " has waited ", TimeSince(job.updated_at(), now),
-                           " for worker ", call::Quoted(job.node_id()),
-                           " to take it. If that lasts, look at the worker's log.")};
+              absl::StrCat(
+                  subject, " has waited ", TimeSince(job.updated_at(), now), " for worker ",
+                  call::Quoted(job.node_id()),
+                  " to take it. If that lasts, look at the worker's log, and restart the job."),
+              {JobCommand("restart", job)}};
     case v1::JOB_STATUS_RUNNING:
       return JudgeRunning(job, now, earlier);
     case v1::JOB_STATUS_ERROR:
-      return {v1::SYNC_VERDICT_RETRYING,
-              absl::StrCat(subject, " failed on attempt ", now.lifetime_attempts, " (",
-                           CauseOfFailure(now), "). ", RetryAdvice(job, now))};
+      return WithRemedy({v1::SYNC_VERDICT_RETRYING,
+                         absl::StrCat(subject, " failed on attempt ", now.lifetime_attempts, " (",
+                                      CauseOfFailure(now), "). ", RetryAdvice(job, now))},
+                        job, now);
     case v1::JOB_STATUS_FATAL:
-      return {v1::SYNC_VERDICT_FAILED,
-              absl::StrCat(subject, " failed for good (", CauseOfFailure(now),
-                           "). Remove the cause, and deploy it again.")};
+      return WithRemedy(
+          {v1::SYNC_VERDICT_FAILED,
+           absl::StrCat(subject, " failed for good (", CauseOfFailure(now),
+                        now.provider.has_value() ? ")." : "). Remove the cause, and restart it.")},
+          job, now);
     case v1::JOB_STATUS_STOP_REQUESTED:
     case v1::JOB_STATUS_STOPPING:
       return JudgeStopping(job, now);
     case v1::JOB_STATUS_STOPPED:
     case v1::JOB_STATUS_CANCELLED:
       return {v1::SYNC_VERDICT_STOPPED,
-              absl::StrCat(subject, " is ", job.status_text(), ". Deploy it again to go on.")};
+              absl::StrCat(subject, " is ", job.status_text(), ". Restart it to go on."),
+              {JobCommand("restart", job)}};
     case v1::JOB_STATUS_COMPLETED:
       return {v1::SYNC_VERDICT_COMPLETED,
-              subject + " reached its end block. For more, deploy it with a later one or none."};
+              subject + " reached its end block. For more, deploy it with a later one or none.",
+              {JobCommand("restart", job, {"--no-end"})}};
     default:
       return {v1::SYNC_VERDICT_UNKNOWN,
               absl::StrCat(subject, " has the status ", call::Quoted(job.status_text()),
-                           ", which this gateway does not know. Look at its events.")};
+                           ", which this gateway does not know. Look at its events."),
+              {JobCommand("events", job)}};
   }
 }
 
@@ -219,14 +150,19 @@ Finding JudgeDeployment(const SyncFacts& now, const SyncFacts* earlier) {
                      other->status_text(),
                      ") has the same manifest, and so writes these tables. Diagnose that "
                      "dataset, or deploy this one with take_over, after stopping its own job if "
-                     "that is running.")};
+                     "that is running."),
+        {other->dataset().empty()
+             ? Command(now.controller, "datasets stats", {now.reference})
+             : Command(now.controller, "sync diagnose",
+                       {absl::StrCat(other->dataset(), "@", other->manifest_hash())})}};
   }
   const amp::Deployment& deployment = now.tables.deployment;
   if (!deployment.own.has_value()) {
     return {v1::SYNC_VERDICT_NOT_DEPLOYED,
             absl::StrCat("No job fills this revision of ", now.dataset,
                          deployment.revisions.empty() ? "" : ", though its tables exist",
-                         ". Deploy it.")};
+                         ". Deploy it."),
+            {Command(now.controller, "datasets deploy", {now.reference})}};
   }
   const v1::Job& job = *deployment.own;
   const bool needs_worker = amp::IsActive(job.status()) || job.status() == v1::JOB_STATUS_ERROR;
@@ -234,9 +170,40 @@ Finding JudgeDeployment(const SyncFacts& now, const SyncFacts* earlier) {
     return {v1::SYNC_VERDICT_WORKER_DEAD,
             absl::StrCat("Worker ", call::Quoted(job.node_id()), " has sent no heartbeat for ",
                          TimeSince(now.worker->heartbeat_at(), now), ", and Amp does not move job ",
-                         job.id(), " to another. Start that worker again.")};
+                         job.id(),
+                         " to another. Start that worker again, or restart the job on a live one. "
+                         "Draining the worker does that for all of its jobs."),
+            {JobCommand("restart", job)}};
   }
   return JudgeByStatus(job, now, earlier);
+}
+
+// Nothing that starts the job can work until this is put right, so it comes first.
+void AddStartProblem(const SyncFacts& facts, Finding& finding) {
+  if (!facts.start_problem.has_value() || finding.verdict == v1::SYNC_VERDICT_TAKEN_OVER ||
+      finding.verdict == v1::SYNC_VERDICT_COMPLETED) {
+    return;
+  }
+  const auto& [cause, remedy, commands] = *facts.start_problem;
+  const std::optional<v1::Job>& job = facts.tables.deployment.own;
+  if (job.has_value() && job->status() == v1::JOB_STATUS_RUNNING && !WorkerIsDead(facts)) {
+    finding = {v1::SYNC_VERDICT_WILL_NOT_RESTART,
+               absl::StrCat("Job ", job->id(), " runs now, but will not start again: ", cause,
+                            ". Amp resolves dependencies when a job starts, as after its worker's "
+                            "restart, and would fail it for good. ",
+                            remedy),
+               commands, finding.dependency};
+    return;
+  }
+  absl::StrAppend(&finding.advice, " But it cannot start while ", cause, ". ", remedy);
+  finding.commands.insert(finding.commands.begin(), commands.begin(), commands.end());
+}
+
+bool HasFreshTables(const SyncFacts& facts) {
+  return std::all_of(facts.tables.names.begin(), facts.tables.names.end(), [&](const auto& name) {
+    const v1::TableProgress* table = facts.tables.Find(name);
+    return table != nullptr && table->has_lag() && call::FromProto(table->lag()) <= kFreshLag;
+  });
 }
 
 v1::BlockingDependency Described(const DependencyFacts& source) {
@@ -249,8 +216,14 @@ v1::BlockingDependency Described(const DependencyFacts& source) {
 
 }  // namespace
 
+std::string TimeSince(const google::protobuf::Timestamp& time, const SyncFacts& facts) {
+  const absl::Duration age = std::max(absl::ZeroDuration(), facts.at - call::FromProto(time));
+  return absl::FormatDuration(absl::Trunc(age, absl::Seconds(1)));
+}
+
 v1::DiagnoseSyncResponse JudgeSync(const SyncFacts& now, const SyncFacts* earlier) {
-  const Finding finding = JudgeDeployment(now, earlier);
+  Finding finding = JudgeDeployment(now, earlier);
+  AddStartProblem(now, finding);
   const amp::Deployment& deployment = now.tables.deployment;
   v1::DiagnoseSyncResponse response;
   response.set_verdict(finding.verdict);
@@ -264,7 +237,13 @@ v1::DiagnoseSyncResponse JudgeSync(const SyncFacts& now, const SyncFacts* earlie
     }
   }
   if (now.worker.has_value()) *response.mutable_worker() = *now.worker;
-  if (now.last_error.has_value()) *response.mutable_last_error() = *now.last_error;
+  response.mutable_commands()->Add(finding.commands.begin(), finding.commands.end());
+  if (now.start_problem.has_value()) response.set_start_problem(now.start_problem->cause);
+  if (now.last_error.has_value()) {
+    *response.mutable_last_error() = *now.last_error;
+    *response.mutable_last_error_at() = call::ToProto(now.last_error_at);
+    response.set_last_error_is_from_earlier_attempt(!amp::IsFailure(response.job().status()));
+  }
   if (finding.dependency != nullptr)
     *response.mutable_dependency() = Described(*finding.dependency);
   if (const v1::Job* other = OtherWriter(now)) *response.mutable_taken_over_by() = *other;
@@ -277,6 +256,46 @@ v1::DiagnoseSyncResponse JudgeSync(const SyncFacts& now, const SyncFacts* earlie
     watch::MeasureAgainst({now.tables.start_block, watch::LastBlockOf(*deployment.job())},
                           progress);
   }
+  return response;
+}
+
+const SyncFacts* FindLook(const std::vector<SyncFacts>& path, const std::string& reference) {
+  const auto found = std::find_if(path.begin(), path.end(), [&](const SyncFacts& facts) {
+    return facts.reference == reference;
+  });
+  return found == path.end() ? nullptr : &*found;
+}
+
+v1::DiagnoseSyncResponse JudgePath(const std::vector<SyncFacts>& now,
+                                   const std::vector<SyncFacts>& earlier) {
+  v1::DiagnoseSyncResponse response =
+      JudgeSync(now.front(), FindLook(earlier, now.front().reference));
+  v1::DiagnoseSyncResponse root = response;
+  std::vector<std::string> path = {now.front().reference};
+  while (root.has_dependency() && path.size() < now.size()) {
+    const SyncFacts& next = now[path.size()];
+    root = JudgeSync(next, FindLook(earlier, next.reference));
+    path.push_back(next.reference);
+  }
+  if (path.size() == 1) return response;
+
+  v1::RootCause& cause = *response.mutable_root_cause();
+  cause.mutable_path()->Add(path.begin(), path.end());
+  cause.set_verdict(root.verdict());
+  if (root.has_job()) *cause.mutable_job() = root.job();
+  const std::string waits = absl::StrCat(
+      "It has caught up with ", absl::StrJoin(path.begin() + 1, path.end(), ", which waits for "),
+      ". There: ", root.advice());
+  if (response.verdict() == v1::SYNC_VERDICT_WILL_NOT_RESTART) {
+    absl::StrAppend(response.mutable_advice(), " ", waits);
+  } else {
+    response.set_advice(waits);
+    response.clear_commands();
+    if (root.verdict() == v1::SYNC_VERDICT_UNKNOWN && HasFreshTables(now[path.size() - 1])) {
+      response.set_verdict(v1::SYNC_VERDICT_UNKNOWN);
+    }
+  }
+  response.mutable_commands()->MergeFrom(root.commands());
   return response;
 }
 

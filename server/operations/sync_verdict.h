@@ -12,4 +12,11 @@ inline constexpr absl::Duration kTimeBetweenLooks = absl::Seconds(3);
 // The verdict, the advice and the facts. `earlier` is a previous look at the same tables, or null.
 v1::DiagnoseSyncResponse JudgeSync(const SyncFacts& now, const SyncFacts* earlier);
 
+// The same for the first of `now`, with the root cause. Each further look is at the dependency that
+// the one before it may be waiting for. `earlier` is a previous such path, or empty.
+v1::DiagnoseSyncResponse JudgePath(const std::vector<SyncFacts>& now,
+                                   const std::vector<SyncFacts>& earlier);
+// The look at that dataset, or null.
+const SyncFacts* FindLook(const std::vector<SyncFacts>& path, const std::string& reference);
+
 }  // namespace ampgw::operations

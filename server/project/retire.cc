@@ -83,10 +83,13 @@ Task<uint64_t> DeleteRevision(const Rpcs& rpcs, amp::DatasetRef pinned, v1::Revi
     v1::DeactivateRevisionRequest deactivate;
     deactivate.set_dataset(pinned.ToString());
     deactivate.set_table_name(revision.metadata().table_name());
+    // Here and below: CheckRetirement has looked for readers, and a refusal now would leave half.
+    deactivate.set_force(true);
     co_await Try(Remove<v1::DeactivateRevisionResponse>(rpcs, deactivate));
   }
   v1::TruncateRevisionRequest truncate;
   truncate.set_id(revision.id());
+  truncate.set_force(true);
   co_return (co_await Try(Remove<v1::TruncateRevisionResponse>(rpcs, truncate))).files_deleted();
 }
 
@@ -135,6 +138,7 @@ Task<v1::RetireDatasetResponse> Retire(Rpcs rpcs, amp::DatasetRef named, RetireO
   for (const std::string& version : retirement.versions) {
     v1::DeleteDatasetVersionRequest request;
     request.set_dataset(named.At(version).ToString());
+    request.set_force(true);
     co_await Try(Remove<v1::DeleteDatasetVersionResponse>(rpcs, request));
   }
   co_return response;

@@ -11,6 +11,8 @@
 #include "server/amp/version.h"
 #include "server/call/error.h"
 #include "server/fleet/fan_out.h"
+#include "server/operations/versions.h"
+#include "server/services/guard.h"
 #include "server/services/lists.h"
 #include "server/services/target.h"
 
@@ -108,6 +110,7 @@ Task<v1::GetDatasetStatsResponse> GetDatasetStats(const Context& context,
 Task<Rows> DatasetJobRows(DatasetRef pinned, Upstream upstream, Window window) {
   std::vector<v1::Job> jobs = co_await Try(amp::ListDatasetJobs(upstream, std::move(pinned)));
   jobs = co_await Try(amp::WithErrors(upstream, std::move(jobs)));
+  jobs = co_await Try(operations::WithVersions(upstream, std::move(jobs)));
   co_return fleet::RowsIn(window, jobs,
                           [](const v1::Job& job) { return fleet::AscendingKey(job.id()); });
 }
@@ -118,14 +121,30 @@ Task<Wire> ListDatasetJobs(const Context& context, const v1::ListDatasetJobsRequ
                                      std::bind_front(DatasetJobRows, pinned));
 }
 
-Task<void> DeleteDatasetVersion(const Context& context, const v1::DeleteDatasetVersionRequest&) {
-  context.hashes.before = co_await Try(HashBefore(context, context.target.dataset));
-  co_return co_await amp::DeleteVersion(context.upstream(), context.target.dataset);
+Task<v1::DeleteDatasetVersionResponse> DeleteDatasetVersion(
+    const Context& context, const v1::DeleteDatasetVersionRequest& request) {
+  const DatasetRef& dataset = context.target.dataset;
+  const auto response = co_await Try(
+      Guarded<v1::DeleteDatasetVersionResponse>(context, request, [&dataset](Upstream upstream) {
+        return operations::ImpactOfDeletingVersion(std::move(upstream), dataset);
+      }));
+  if (request.validate_only()) co_return response;
+  context.hashes.before = co_await Try(HashBefore(context, dataset));
+  co_await Try(amp::DeleteVersion(context.upstream(), dataset));
+  co_return response;
 }
 
-Task<void> DeleteDataset(const Context& context, const v1::DeleteDatasetRequest&) {
-  context.hashes.before = co_await Try(HashBefore(context, context.target.dataset));
-  co_return co_await amp::DeleteDataset(context.upstream(), context.target.dataset);
+Task<v1::DeleteDatasetResponse> DeleteDataset(const Context& context,
+                                              const v1::DeleteDatasetRequest& request) {
+  const DatasetRef& dataset = context.target.dataset;
+  const auto response = co_await Try(
+      Guarded<v1::DeleteDatasetResponse>(context, request, [&dataset](Upstream upstream) {
+        return operations::ImpactOfDeletingDataset(std::move(upstream), dataset);
+      }));
+  if (request.validate_only()) co_return response;
+  context.hashes.before = co_await Try(HashBefore(context, dataset));
+  co_await Try(amp::DeleteDataset(context.upstream(), dataset));
+  co_return response;
 }
 
 }  // namespace

@@ -1,9 +1,12 @@
 // Controllers and their workers.
 #include <algorithm>
+#include <memory>
 
 #include "server/amp/detect.h"
 #include "server/amp/workers.h"
+#include "server/call/error.h"
 #include "server/call/proto_time.h"
+#include "server/operations/restart.h"
 #include "server/services/lists.h"
 
 namespace ampgw::services {
@@ -49,15 +52,43 @@ Task<Wire> ListWorkers(const Context& context, const v1::ListWorkersRequest& req
   return ListRows(context, request, Order::kByController, WorkerRows);
 }
 
-absl::StatusOr<Target> OnWorker(const v1::GetWorkerRequest& request) {
+constexpr auto OnWorker = [](const auto& request) -> absl::StatusOr<Target> {
   if (absl::Status id = amp::CheckWorkerId(request.node_id()); !id.ok()) return id;
   return OnController(request);
-}
+};
 
 Task<v1::GetWorkerResponse> GetWorker(const Context& context, const v1::GetWorkerRequest& request) {
   const Upstream& upstream = context.upstream();
   v1::GetWorkerResponse response;
   *response.mutable_worker() = co_await Try(amp::GetWorker(upstream, request.node_id()));
+  co_return response;
+}
+
+Task<v1::DrainWorkerResponse> DrainWorker(const Context& context,
+                                          const v1::DrainWorkerRequest& request) {
+  if (!request.worker_id().empty()) co_await Try(amp::CheckWorkerSelector(request.worker_id()));
+  co_return co_await operations::Drain(context.gateway.deploy_locks, context.upstream(),
+                                       request.node_id(), {request.worker_id(), request.force()});
+}
+
+// Each of the requests has `validate_only`, and its response `impact`.
+Task<v1::PreviewChangeResponse> PreviewChange(const Context& context,
+                                              const v1::PreviewChangeRequest& request) {
+  using google::protobuf::Message;
+  const auto* field =
+      v1::PreviewChangeRequest::descriptor()->FindFieldByNumber(request.change_case());
+  if (field == nullptr) co_return call::InvalidRequest("give the change to preview");
+  v1::PreviewChangeRequest copy = request;
+  Message& change = *v1::PreviewChangeRequest::GetReflection()->MutableMessage(&copy, field);
+  change.GetReflection()->SetBool(&change, change.GetDescriptor()->FindFieldByName("validate_only"),
+                                  true);
+  const auto* type = DescriptorOf(change)->output_type();
+  const std::unique_ptr<Message> answer(
+      google::protobuf::MessageFactory::generated_factory()->GetPrototype(type)->New());
+  answer->ParseFromString(co_await Try(context.invoke(context.call, change)));
+  v1::PreviewChangeResponse response;
+  response.mutable_impact()->CopyFrom(
+      answer->GetReflection()->GetMessage(*answer, type->FindFieldByName("impact")));
   co_return response;
 }
 
@@ -68,6 +99,8 @@ std::vector<Method> FleetMethods() {
       Rpc(kRead, Role::kReader, OnFleet, ListControllers),
       Rpc(kRead, Role::kReader, OnControllers, ListWorkers),
       Rpc(kRead, Role::kReader, OnWorker, GetWorker),
+      Rpc(kWrite, Role::kOperator, OnWorker, DrainWorker),
+      Rpc(kRead, Role::kReader, OnFleet, PreviewChange),
   };
 }
 

@@ -12,10 +12,16 @@
 
 namespace ampgw::services {
 
+struct Guards {
+  // Refuse a destructive call that breaks or strands something, unless it is forced.
+  bool protect_readers = false;
+};
+
 struct Options {
   std::vector<controller::ControllerOptions> controllers;
   cache::Options cache = {};
   watch::Options watch = {};
+  Guards guards = {};
   trace::Options tracing = {};
   monitor::Options fleet_metrics = {};
 };
@@ -32,6 +38,7 @@ struct Gateway {
         fleet({loop, network, metrics, cache}),
         hub(options.watch),
         fleet_metrics(fleet, hub, metrics) {
+    guards = options.guards;
     fleet.Configure(options.controllers);
     fleet_metrics.Reconfigure(options.fleet_metrics);
   }
@@ -40,6 +47,7 @@ struct Gateway {
   // to Amp that is not a sent write ends, which is the first step of a shutdown.
   void Reconfigure(const Options& options) {
     tracer.exporter().Reconfigure(options.tracing);
+    guards = options.guards;
     cache.Reconfigure(options.cache);
     hub.Reconfigure(options.watch);
     fleet.Configure(options.controllers);
@@ -54,6 +62,7 @@ struct Gateway {
   watch::Hub hub;
   monitor::FleetMetrics fleet_metrics;
   operations::DeployLocks deploy_locks;
+  Guards guards;
 };
 
 }  // namespace ampgw::services

@@ -9,7 +9,9 @@
 #include "server/call/reasons.h"
 #include "server/fleet/fan_out.h"
 #include "server/json/writer.h"
+#include "server/operations/restart.h"
 #include "server/operations/rights.h"
+#include "server/operations/versions.h"
 #include "server/services/lists.h"
 
 namespace ampgw::services {
@@ -41,6 +43,7 @@ Task<Rows> JobRows(const v1::ListJobsRequest& request, Upstream upstream, Window
     jobs = co_await Try(amp::ListFirstJobs(upstream, query));
   }
   jobs = co_await Try(amp::WithErrors(upstream, std::move(jobs)));
+  jobs = co_await Try(operations::WithVersions(upstream, std::move(jobs)));
   co_return fleet::RowsIn(window, jobs,
                           [](const v1::Job& job) { return fleet::DescendingKey(job.id()); });
 }
@@ -149,6 +152,14 @@ Task<void> StopJob(const Context& context, const v1::StopJobRequest& request) {
                                         "it. Deleting the job ends it"));
 }
 
+Task<v1::RestartJobResponse> RestartJob(const Context& context,
+                                        const v1::RestartJobRequest& request) {
+  if (!request.worker_id().empty()) co_await Try(amp::CheckWorkerSelector(request.worker_id()));
+  co_return co_await operations::Restart(
+      context.gateway.deploy_locks, context.upstream(), request.job().id(),
+      {request.worker_id(), request.force(), request.clear_end()});
+}
+
 Task<void> DeleteJob(const Context& context, const v1::DeleteJobRequest& request) {
   const Upstream& upstream = context.upstream();
   co_await Try(amp::DeleteJob(upstream, request.job().id()));
@@ -181,6 +192,7 @@ std::vector<Method> JobMethods() {
       Rpc(kRead, Role::kReader, OnJob, GetJobEvent),
       Rpc(kWrite, Role::kOperator, OnRowsOfOne, CreateJob),
       Rpc(kWrite, Role::kOperator, OnJob, StopJob),
+      Rpc(kWrite, Role::kOperator, OnJob, RestartJob),
       Rpc(kWrite, Role::kOperator, OnJob, DeleteJob),
       Rpc(kWrite, Role::kOperator, OnRowsOfOne, DeleteJobs),
   };

@@ -2,13 +2,18 @@
 #include "server/amp/progress.h"
 
 #include <map>
+#include <set>
 
 #include "absl/strings/match.h"
 #include "server/amp/jobs.h"
+#include "server/amp/workers.h"
 #include "server/async/when_all.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
+#include "server/fleet/fan_out.h"
 #include "server/fleet/paging.h"
+#include "server/operations/sync_health.h"
+#include "server/operations/versions.h"
 #include "server/services/handlers.h"
 #include "server/watch/reading.h"
 #include "server/watch/sync_states.h"
@@ -48,6 +53,24 @@ Task<std::vector<fleet::Row>> SyncJobRows(Upstream upstream, fleet::Window windo
   });
 }
 
+// The workers and versions come first, since reading progress may use up the call's time.
+Task<void> CompleteSyncStates(watch::Hub& hub, Upstream upstream, std::vector<v1::SyncState*> rows,
+                              absl::Duration max_age) {
+  const call::Subcall bounded = fleet::FollowUp(upstream, fleet::Patience::kHalf);
+  const auto workers = co_await amp::ListWorkers(upstream.With(bounded.call()));
+  std::set<std::string> datasets;
+  for (const v1::SyncState* row : rows) datasets.insert(row->dataset());
+  const auto versions = co_await Try(
+      operations::VersionIndex::Read(upstream.With(bounded.call()), std::move(datasets)));
+  co_await Try(watch::FillSyncStates(hub, upstream, rows, max_age));
+  for (v1::SyncState* row : rows) {
+    versions.Fill(row->dataset(), row->manifest_hash(), *row);
+    operations::JudgeHealth(*row, workers.ok() ? &*workers : nullptr,
+                            upstream.controller->AmpTime());
+  }
+  co_return absl::OkStatus();
+}
+
 Task<Wire> ListSyncStates(const Context& context, const v1::ListSyncStatesRequest& request) {
   const absl::Duration max_age =
       request.has_max_age() ? call::FromProto(request.max_age()) : kDefaultMaxAge;
@@ -81,8 +104,8 @@ Task<Wire> ListSyncStates(const Context& context, const v1::ListSyncStatesReques
   std::vector<Task<void>> fills;
   fills.reserve(by_controller.size());
   for (auto& [name, part] : by_controller) {
-    fills.push_back(watch::FillSyncStates(context.gateway.hub, part.first->With(context.call),
-                                          std::move(part.second), max_age));
+    fills.push_back(CompleteSyncStates(context.gateway.hub, part.first->With(context.call),
+                                       std::move(part.second), max_age));
   }
   co_await Try(async::WhenAll(std::move(fills)));
   co_await Try(context.call.cancellation.status());

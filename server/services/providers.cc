@@ -1,8 +1,11 @@
 // ProviderService.
 #include "server/amp/providers.h"
 
+#include "server/amp/workers.h"
 #include "server/auth/rights.h"
 #include "server/call/error.h"
+#include "server/fleet/fan_out.h"
+#include "server/operations/provider_warnings.h"
 #include "server/services/lists.h"
 
 namespace ampgw::services {
@@ -39,11 +42,21 @@ Task<v1::GetProviderResponse> GetProvider(const Context& context,
   co_return response;
 }
 
-Task<void> PutProvider(const Context& context, const v1::PutProviderRequest& request) {
+Task<v1::PutProviderResponse> PutProvider(const Context& context,
+                                          const v1::PutProviderRequest& request) {
   const Upstream& upstream = context.upstream();
   if (request.kind().empty())
     co_return call::InvalidRequest("kind is required, such as \"evm-rpc\"");
-  co_return co_await amp::PutProvider(upstream, request);
+  co_await Try(amp::PutProvider(upstream, request));
+  v1::PutProviderResponse response;
+  for (v1::Warning& warning : operations::ProviderWarnings(request))
+    *response.add_warnings() = std::move(warning);
+  const call::Subcall bounded = fleet::FollowUp(upstream);
+  const auto workers = co_await amp::ListWorkers(upstream.With(bounded.call()));
+  for (const v1::Worker& worker : workers.value_or(std::vector<v1::Worker>())) {
+    if (worker.live()) response.add_workers_to_restart(worker.node_id());
+  }
+  co_return response;
 }
 
 Task<void> DeleteProvider(const Context& context, const v1::DeleteProviderRequest& request) {

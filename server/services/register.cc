@@ -4,6 +4,7 @@
 #include "server/call/error.h"
 #include "server/operations/derived.h"
 #include "server/operations/registration.h"
+#include "server/services/guard.h"
 #include "server/services/handlers.h"
 
 namespace ampgw::services {
@@ -16,9 +17,29 @@ amp::Queries QueriesOf(const Request& request, const std::string& functions_json
           functions_json.empty() ? "{}" : functions_json};
 }
 
-template <typename Response>
-Task<Response> AsResponse(const Context& context, Task<v1::Dataset> registration) {
+// Of the text, or of the stored manifest if `hash` is set.
+template <typename Response, typename Request>
+Task<Response> Register(const Context& context, const Request& request, DatasetRef named,
+                        std::string manifest_json, std::string hash = "") {
+  const Upstream& upstream = context.upstream();
+  const bool replaces = request.replace() && !named.revision.empty();
   Response response;
+  std::string text;
+  if (replaces || request.validate_only()) {
+    text = co_await Try(operations::CheckRegistration(upstream, named, manifest_json, hash));
+  }
+  if (replaces) {
+    response = co_await Try(Guarded<Response>(context, request, [&named, &text](Upstream part) {
+      return operations::ImpactOfReplacing(std::move(part), named, text);
+    }));
+  }
+  if (request.validate_only()) co_return response;
+
+  Task<v1::Dataset> registration =
+      hash.empty() ? operations::RegisterText(upstream, named, std::move(manifest_json),
+                                              request.replace(), &context.hashes.before)
+                   : operations::RegisterHash(upstream, named, hash, request.replace(),
+                                              &context.hashes.before);
   *response.mutable_dataset() = co_await Try(std::move(registration));
   context.hashes.after = response.dataset().manifest_hash();
   co_return response;
@@ -27,19 +48,14 @@ Task<Response> AsResponse(const Context& context, Task<v1::Dataset> registration
 Task<v1::RegisterDatasetResponse> RegisterDataset(const Context& context,
                                                   const v1::RegisterDatasetRequest& request) {
   using Response = v1::RegisterDatasetResponse;
-  const Upstream& upstream = context.upstream();
   const DatasetRef& dataset = context.target.dataset;
   if (request.has_manifest_json()) {
-    co_return co_await AsResponse<Response>(
-        context, operations::RegisterText(upstream, dataset, request.manifest_json(),
-                                          request.replace(), &context.hashes.before));
+    co_return co_await Register<Response>(context, request, dataset, request.manifest_json());
   }
   if (!request.has_manifest_hash())
     co_return call::InvalidRequest("give manifest_json or manifest_hash");
   const std::string hash = co_await Try(amp::ParseHash(request.manifest_hash()));
-  co_return co_await AsResponse<Response>(
-      context,
-      operations::RegisterHash(upstream, dataset, hash, request.replace(), &context.hashes.before));
+  co_return co_await Register<Response>(context, request, dataset, "", hash);
 }
 
 Task<v1::RegisterDerivedDatasetResponse> RegisterDerivedDataset(
@@ -49,9 +65,8 @@ Task<v1::RegisterDerivedDatasetResponse> RegisterDerivedDataset(
   amp::Queries queries = QueriesOf(request, request.functions_json());
   queries.network = request.network();
   const std::string manifest = co_await Try(operations::BuildManifest(upstream, queries));
-  co_return co_await AsResponse<v1::RegisterDerivedDatasetResponse>(
-      context, operations::RegisterText(upstream, dataset, manifest, request.replace(),
-                                        &context.hashes.before));
+  co_return co_await Register<v1::RegisterDerivedDatasetResponse>(context, request, dataset,
+                                                                  manifest);
 }
 
 Task<v1::AddTablesResponse> AddTables(const Context& context, const v1::AddTablesRequest& request) {
@@ -65,9 +80,7 @@ Task<v1::AddTablesResponse> AddTables(const Context& context, const v1::AddTable
   amp::Queries queries = QueriesOf(request);
   queries.network = request.network();
   const std::string manifest = co_await Try(operations::ExtendManifest(upstream, from, queries));
-  co_return co_await AsResponse<v1::AddTablesResponse>(
-      context,
-      operations::RegisterText(upstream, to, manifest, request.replace(), &context.hashes.before));
+  co_return co_await Register<v1::AddTablesResponse>(context, request, to, manifest);
 }
 
 // Releases infer different schemas from the same SQL, so the controller must be the only choice.

@@ -1,8 +1,12 @@
 // TableService, and the restores of DatasetService, which also work on table revisions.
+#include <set>
 #include "server/amp/datasets.h"
 #include "server/amp/revisions.h"
 #include "server/call/error.h"
+#include "server/operations/readers.h"
 #include "server/operations/rights.h"
+#include "server/operations/versions.h"
+#include "server/services/guard.h"
 #include "server/services/lists.h"
 #include "server/services/target.h"
 
@@ -29,6 +33,30 @@ Task<amp::TableRef> TableOf(const Context& context, std::string table) {
   co_return amp::TableRef{context.target.dataset, std::move(table)};
 }
 
+std::string DatasetOf(const v1::Revision& revision) {
+  return absl::StrCat(revision.metadata().dataset_namespace(), "/",
+                      revision.metadata().dataset_name());
+}
+
+// With a hash as its revision, or none. Storage outlives its dataset, so a hash is taken as it is.
+Task<DatasetRef> FilterOf(Upstream upstream, std::string text) {
+  if (text.empty()) co_return DatasetRef();
+  const bool has_revision = text.find('@') != std::string::npos;
+  const DatasetRef named = co_await Try(
+      amp::ParseDataset(text, has_revision ? RevisionRule::kRequired : RevisionRule::kNone));
+  if (!has_revision || amp::IsHash(named.revision)) co_return named;
+  co_return amp::PinnedRef(*co_await Try(amp::Resolve(std::move(upstream), named)));
+}
+
+Task<void> DescribeUse(Upstream upstream, std::vector<v1::Revision>& revisions) {
+  std::set<std::string> datasets;
+  for (const v1::Revision& revision : revisions) datasets.insert(DatasetOf(revision));
+  const auto versions = co_await Try(operations::VersionIndex::Read(upstream, std::move(datasets)));
+  for (v1::Revision& revision : revisions)
+    versions.Fill(DatasetOf(revision), revision.metadata().manifest_hash(), revision);
+  co_return co_await operations::MarkUnused(upstream, revisions);
+}
+
 Task<Rows> RevisionRows(const v1::ListRevisionsRequest& request, Upstream upstream, Window window) {
   constexpr int kRevisionsPerPage = 1000;
   amp::RevisionQuery query{
@@ -36,16 +64,23 @@ Task<Rows> RevisionRows(const v1::ListRevisionsRequest& request, Upstream upstre
       .before_id =
           window.BeforeId(request.has_last_id() ? std::optional(request.last_id()) : std::nullopt),
       .limit = static_cast<int>(window.limit)};
+  const DatasetRef filter = co_await Try(FilterOf(upstream, request.dataset()));
+  const auto is_wanted = [&](const v1::Revision& revision) {
+    return upstream.call.caller().MayRead(revision.metadata().dataset_namespace()) &&
+           (filter.ns.empty() || DatasetOf(revision) == filter.Dataset()) &&
+           (filter.revision.empty() || revision.metadata().manifest_hash() == filter.revision);
+  };
   std::vector<v1::Revision> readable;
   for (bool more = true; more && readable.size() < window.limit; query.limit = kRevisionsPerPage) {
     std::vector<v1::Revision> page = co_await Try(amp::ListRevisions(upstream, query));
     more = std::ssize(page) >= query.limit;
     for (v1::Revision& revision : page) {
       query.before_id = revision.id();
-      if (upstream.call.caller().MayRead(revision.metadata().dataset_namespace()))
+      if (readable.size() < window.limit && is_wanted(revision))
         readable.push_back(std::move(revision));
     }
   }
+  (co_await DescribeUse(upstream, readable)).IgnoreError();
   co_return fleet::RowsIn(window, readable, [](const v1::Revision& revision) {
     return fleet::DescendingKey(revision.id());
   });
@@ -53,8 +88,10 @@ Task<Rows> RevisionRows(const v1::ListRevisionsRequest& request, Upstream upstre
 
 // An id means something on one controller only.
 absl::StatusOr<Target> OnRevisionList(const v1::ListRevisionsRequest& request) {
-  if (!request.has_last_id()) return OnRows(request);
-  return WithId(OnRowsOfOne(request), "last_id", request.last_id());
+  absl::StatusOr<Target> target = OnRows(request);
+  if (request.has_last_id()) target = WithId(OnRowsOfOne(request), "last_id", request.last_id());
+  if (!target.ok() || request.dataset().empty()) return target;
+  return WithDataset(*std::move(target), request.dataset(), RevisionRule::kLatestByDefault);
 }
 
 Task<Wire> ListRevisions(const Context& context, const v1::ListRevisionsRequest& request) {
@@ -94,11 +131,15 @@ Task<void> ActivateRevision(const Context& context, const v1::ActivateRevisionRe
                                            co_await Try(TableOf(context, request.table_name())));
 }
 
-Task<void> DeactivateRevision(const Context& context,
-                              const v1::DeactivateRevisionRequest& request) {
-  const Upstream& upstream = context.upstream();
-  co_return co_await amp::DeactivateRevision(upstream,
-                                             co_await Try(TableOf(context, request.table_name())));
+Task<v1::DeactivateRevisionResponse> DeactivateRevision(
+    const Context& context, const v1::DeactivateRevisionRequest& request) {
+  const amp::TableRef table = co_await Try(TableOf(context, request.table_name()));
+  const auto response = co_await Try(
+      Guarded<v1::DeactivateRevisionResponse>(context, request, [&table](Upstream upstream) {
+        return operations::ImpactOfDeactivating(std::move(upstream), table);
+      }));
+  if (!request.validate_only()) co_await Try(amp::DeactivateRevision(context.upstream(), table));
+  co_return response;
 }
 
 Task<v1::PruneRevisionResponse> PruneRevision(const Context& context,
@@ -111,7 +152,14 @@ Task<v1::TruncateRevisionResponse> TruncateRevision(const Context& context,
   if (request.has_concurrency() && request.concurrency() == 0) {
     co_return call::InvalidRequest("concurrency must be at least 1");
   }
-  co_return co_await amp::TruncateRevision(context.upstream(), request);
+  auto response = co_await Try(
+      Guarded<v1::TruncateRevisionResponse>(context, request, [&request](Upstream upstream) {
+        return operations::ImpactOfRemovingRevision(std::move(upstream), request.id(),
+                                                    operations::Files::kDeleted);
+      }));
+  if (!request.validate_only())
+    response.MergeFrom(co_await Try(amp::TruncateRevision(context.upstream(), request)));
+  co_return response;
 }
 
 Task<v1::RestoreRevisionResponse> RestoreRevision(const Context& context,
@@ -119,8 +167,15 @@ Task<v1::RestoreRevisionResponse> RestoreRevision(const Context& context,
   co_return co_await amp::RestoreRevision(context.upstream(), request.id());
 }
 
-Task<void> DeleteRevision(const Context& context, const v1::DeleteRevisionRequest& request) {
-  co_return co_await amp::DeleteRevision(context.upstream(), request.id());
+Task<v1::DeleteRevisionResponse> DeleteRevision(const Context& context,
+                                                const v1::DeleteRevisionRequest& request) {
+  const auto response = co_await Try(
+      Guarded<v1::DeleteRevisionResponse>(context, request, [&request](Upstream upstream) {
+        return operations::ImpactOfRemovingRevision(std::move(upstream), request.id(),
+                                                    operations::Files::kLeft);
+      }));
+  if (!request.validate_only()) co_await Try(amp::DeleteRevision(context.upstream(), request.id()));
+  co_return response;
 }
 
 Task<v1::RestoreDatasetResponse> RestoreDataset(const Context& context,

@@ -201,7 +201,7 @@ TEST_F(Ampgw, AsksBeforeItDestroys) {
     EXPECT_EQ(Run("datasets delete a/b -c eu", answer), ExitCode::kOtherError);
     EXPECT_THAT(err_, HasSubstr("Delete every version of a/b on eu? [y/N]"));
   }
-  EXPECT_THAT(fake_->Calls(), IsEmpty());
+  EXPECT_THAT(Sent<v1::DeleteDatasetRequest>(), IsEmpty());
   Reply<v1::DeleteDatasetResponse>("");
   EXPECT_EQ(Run("datasets delete a/b -c eu", " Y\r\n"), ExitCode::kSuccess);
 }

@@ -114,8 +114,8 @@ TEST_F(Ampgw, StatusShowsTheSlowestTable) {
   EXPECT_EQ(out_,
             "CONTROLLER  STATE  SINCE  LIVE WORKERS  DETAIL\n"
             "eu          up     -      2             -\n\n"
-            "DATASET  JOB   STATUS   BLOCK  PROGRESS\n"
-            "a/b      eu/3  RUNNING  500    █████░░░░░ 50%\n");
+            "DATASET  VERSIONS  HEALTH  JOB   STATUS   BLOCK  PROGRESS\n"
+            "a/b      -         -       eu/3  RUNNING  500    █████░░░░░ 50%\n");
 }
 
 TEST_F(Ampgw, StatusShowsTheControllersWhenAllAreDown) {

@@ -196,6 +196,7 @@ TEST_F(OneController, ATokenThatIsLimitedToANamespaceDeploysAndDiagnosesInIt) {
   EXPECT_EQ(deploy(kEth).value().outcome(), v1::DEPLOY_OUTCOME_CREATED);
   EXPECT_EQ(deploy(kEth + "take_over: true").value().outcome(), v1::DEPLOY_OUTCOME_ALREADY_RUNNING);
   EXPECT_EQ(deploy(gas).value().outcome(), v1::DEPLOY_OUTCOME_CREATED);
+  eu.Set(R"({"head_blocks_per_second": 2})");
   clock.Advance(Seconds(5));
   for (const std::string& request : {kEth, gas}) {
     const auto diagnosis = Must<v1::DiagnoseSyncResponse>(request, acme);

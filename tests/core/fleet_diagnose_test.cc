@@ -225,11 +225,10 @@ TEST_P(Diagnosing, AdvancingByTwoReadings) {
   EXPECT_GT(found.progress().tables(0).current_block(), 300);
 }
 
-TEST_P(Diagnosing, AdvancingByAFreshLagWhereThereIsOne) {
+TEST_P(Diagnosing, AFreshLagIsNoEvidence) {
   eu.Set(R"({"blocks_per_second": 0})");
   SetTable(Sync(), "*", R"({"ranges": [[0, 50]], "lag_seconds": 5})");
-  EXPECT_THAT(Diagnose(), HasVerdict(GetParam() == "2026-03" ? v1::SYNC_VERDICT_UNKNOWN
-                                                             : v1::SYNC_VERDICT_ADVANCING));
+  EXPECT_THAT(Diagnose(), HasVerdict(v1::SYNC_VERDICT_UNKNOWN));
 }
 
 TEST_P(Diagnosing, RunningAloneIsNoEvidenceAndNorIsARewind) {

@@ -107,7 +107,10 @@ TEST_F(Requests, DeadlinesAndCancellationReachTheTransfer) {
 TEST_F(Requests, ASentWriteRunsToItsEndWithoutItsCaller) {
   eu.Fault(R"({"method": "DELETE", "delay_ms": 1000})");
   const auto write = Start<v1::DeleteDatasetResponse>(delete_eth);
-  clock.Advance(Milliseconds(10));
+  // It first reads what it would break.
+  while (eu.Requests("DELETE /datasets/{namespace}/{name}") == 0 && !write->done()) {
+    clock.Advance(Milliseconds(1));
+  }
   write->Cancel();
   clock.Advance(Milliseconds(10));
   EXPECT_EQ(eu.in_flight, 1);

@@ -87,7 +87,11 @@ const std::multimap<std::string, TeamCase>& TeamCases() {
     add(kDenied, "", {"PruneManifests", "ListProviders", "ListWorkers"});
     add(kDenied, R"(name: "p")", {"GetProvider", "DeleteProvider"});
     add(kDenied, R"(name: "p" kind: "evm-rpc")", {"PutProvider"});
-    add(kDenied, R"(node_id: "worker-1")", {"GetWorker"});
+    add(kDenied, R"(node_id: "worker-1")", {"GetWorker", "DrainWorker"});
+    add(kDenied, job, {"RestartJob"});
+    add(kDenied, R"(dataset: "rival/eth")", {"ListRevisions"});
+    add(kDenied, R"(delete_dataset { dataset: "rival/eth" })", {"PreviewChange"});
+    add(kDenied, "truncate_revision { id: $REVISION }", {"PreviewChange"});
 
     add(kFiltered, "",
         {"ListDatasets", "ListJobs", "ListRevisions", "ListManifests", "ListSyncStates",

@@ -45,7 +45,7 @@ def test_reading_a_dataset_and_its_job(ampgw):
         "datasets describe acme/eth": "miner FixedSizeBinary(20) no",
         "datasets stats acme/eth": "0-100",
         "datasets jobs acme/eth": "eu/1 COMPLETED acme/eth",
-        "jobs list --all": "eu/1 COMPLETED acme/eth materialize-raw worker-1",
+        "jobs list --all": "eu/1 COMPLETED acme/eth 1.0.0 materialize-raw worker-1",
         "jobs get eu/1": "end_block: 100",
         "jobs events 1": "RUNNING worker-1",
         "jobs progress 1": "0-100",
@@ -54,9 +54,9 @@ def test_reading_a_dataset_and_its_job(ampgw):
         "sync wait acme/eth --until-block 100": "is ready.",
         "sync wait --job 1 --unary": "is ready.",
         "sync diagnose acme/eth": "Verdict: completed",
-        "status": "acme/eth eu/1 COMPLETED 100",
+        "status": "acme/eth 1.0.0 ended eu/1 COMPLETED 100",
         "workers list": "worker-1 eu yes",
-        "revisions list --active": "eu acme eth logs yes 1",
+        "revisions list --active": "eu acme eth 1.0.0 logs yes 1 used",
         f"manifests datasets {manifest_hash}": "acme eth 1.0.0 eu",
     }.items():
         assert expected in " ".join(ampgw.text(line).split()), line

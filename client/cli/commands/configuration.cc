@@ -18,7 +18,12 @@ absl::Status PutProvider(Invocation& run) {
     }
     request.set_kind(*kind);
   }
-  return Say("Stored provider {name}. A worker that has loaded it needs a restart.")(run);
+  return Present(run, [&request](const Message& response) {
+    const std::string workers = FieldText(response, "workers_to_restart");
+    return Lines{{"Stored provider ", request.name(),
+                  ". A worker loads its providers once, new ones included: restart ",
+                  workers.empty() ? "each worker" : workers, " to use it."}};
+  });
 }
 
 }  // namespace

@@ -106,7 +106,7 @@ std::vector<Command> DatasetWriteCommands() {
        .summary = "Remove one version; jobs and data stay",
        .request = v1::DeleteDatasetVersionRequest::descriptor(),
        .arguments = {{"DATASET", "dataset", "namespace/name@version"}},
-       .examples = {"acme/eth@0.9.0"},
+       .examples = {"acme/eth@0.9.0", "acme/eth@0.9.0 --validate-only"},
        .question = "Delete the version {dataset}",
        .action = Say("{dataset} is gone, if it ever existed.")},
       {.names = {"delete", "rm"},

@@ -1,12 +1,20 @@
 #include "absl/strings/str_cat.h"
+#include "amp/gateway/errors.h"
 #include "client/cli/actions.h"
 #include "client/cli/commands/groups.h"
+#include "client/cli/exit_code.h"
 #include "client/cli/follow.h"
 
 namespace ampgw::cli {
 namespace {
 
 absl::Status FollowDeployment(Invocation& run, const v1::DeployDatasetResponse& deployed) {
+  for (const v1::Warning& warning : deployed.warnings()) {
+    if (warning.reason() != "END_BLOCK_PASSED") continue;
+    return amp::gateway::WithErrorInfo(
+        absl::FailedPreconditionError("the job will never complete, so this does not wait for it"),
+        {kJobNotCompleted, amp::gateway::kClientDomain, {}});
+  }
   const auto& request = run.As<v1::DeployDatasetRequest>();
   if (request.end_case() == v1::DeployDatasetRequest::END_NOT_SET) {
     run.console.Note({"This job has no end block. Ctrl-C stops watching, and leaves it running."});
@@ -72,7 +80,7 @@ Command DeployCommand() {
            {"--base-delay-secs", "retry_strategy.backoff.base_delay_secs", "The first wait"},
            {"--multiplier", "retry_strategy.backoff.multiplier", "The factor of its growth"},
            {"--max-delay-secs", "retry_strategy.backoff.max_delay_secs", "The longest wait"},
-           Switch("--force", "force", "Even if a dependency has no tables, or the job is stopping"),
+           Switch("--force", "force", "Even if a dependency is not ready, or the job is stopping"),
            Switch("--take-over", "take_over", "Even if another name's job syncs this manifest")},
       .examples = {"acme/eth@1.0.0 --end-block 1000 --wait",
                    "acme/eth@latest --controller eu --max-attempts 5"},

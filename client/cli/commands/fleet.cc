@@ -9,6 +9,30 @@ Lines ControllersWithFeatures(const v1::ListControllersResponse& response) {
   return ControllersView(response, true);
 }
 
+absl::Status DrainWorker(Invocation& run) {
+  const auto response = Fetch(run);
+  if (!response.ok()) return response.status();
+  const auto& drained = dynamic_cast<const v1::DrainWorkerResponse&>(**response);
+  if (run.json) {
+    run.console.Print({{ToJson(drained)}});
+  } else if (drained.jobs().empty()) {
+    run.console.Print({{FillIn("Worker {node_id} has no unsettled jobs.", {&run.request})}});
+  } else {
+    run.console.Print(TableView(drained, "jobs",
+                                {{"JOB", "job"},
+                                 {"DATASET", "dataset"},
+                                 {"OUTCOME", "outcome"},
+                                 {"WORKER", "node_id"},
+                                 {"DETAIL", "message"}}));
+  }
+  for (const v1::DrainedJob& job : drained.jobs()) {
+    if (job.outcome() == v1::DRAIN_OUTCOME_FAILED) {
+      return absl::FailedPreconditionError("not every job was moved: remove the cause, and repeat");
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 CommandGroup ControllerCommands() {
@@ -38,6 +62,15 @@ CommandGroup WorkerCommands() {
        .arguments = {{"WORKER", "node_id", "The worker's id"}},
        .examples = {"worker-1 --controller eu"},
        .action = ShowDetails()},
+      {.names = {"drain"},
+       .summary = "Restart each of a worker's jobs on another, dependencies first",
+       .request = v1::DrainWorkerRequest::descriptor(),
+       .arguments = {{"WORKER", "node_id", "The worker's id; it may be dead"},
+                     {"--to", "worker_id", "An id, or a prefix and *; by default any live worker"},
+                     Switch("--force", "force",
+                            "Even if a dependency is not ready, or a job does not stop")},
+       .examples = {"worker-1 --controller eu", "worker-1 --to worker-2 --timeout 10m"},
+       .action = DrainWorker},
   };
   return {{"workers", "worker"}, "The processes that run jobs", commands};
 }

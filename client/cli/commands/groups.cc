@@ -14,6 +14,13 @@ std::vector<CommandGroup> WithCommonArguments(std::vector<CommandGroup> groups) 
             {"--limit", "page_size", "Show one page of at most this many rows, up to 1000"});
         command.arguments.push_back({"--page-token", "page_token", "Go on from an earlier page"});
       }
+      if (FindField(*command.request, "validate_only") != nullptr &&
+          FindField(*command.request, "force") != nullptr) {
+        command.arguments.push_back(
+            Switch("--validate-only", "validate_only", "Only say what it would break or strand"));
+        command.arguments.push_back(
+            Switch("--force", "force", "Even if the gateway protects what it breaks"));
+      }
       if (!command.question.empty()) {
         command.arguments.push_back(Switch("--yes", "", "Do not ask first"));
       }

@@ -10,10 +10,12 @@ Lines JobRows(const Message& response) {
   Lines rows;
   const auto* field = response.GetDescriptor()->FindFieldByName("jobs");
   for (const auto& job : response.GetReflection()->GetRepeatedFieldRef<v1::Job>(response, field)) {
-    rows.push_back({FormatJob(job), StatusSpan(job.status_text()), job.dataset(), job.kind(),
-                    job.node_id(), FieldText(job, "updated_at"), job.error().error_code()});
+    rows.push_back({FormatJob(job), StatusSpan(job.status_text()), job.dataset(),
+                    FormatVersions(job, job.manifest_hash()), job.kind(), job.node_id(),
+                    FieldText(job, "updated_at"), job.error().error_code()});
   }
-  return TitledTable({"JOB", "STATUS", "DATASET", "KIND", "WORKER", "UPDATED", "ERROR"}, rows);
+  return TitledTable({"JOB", "STATUS", "DATASET", "VERSIONS", "KIND", "WORKER", "UPDATED", "ERROR"},
+                     rows);
 }
 
 absl::Status ListOrWatchJobs(Invocation& run) {
@@ -28,6 +30,14 @@ absl::Status ListOrWatchJobs(Invocation& run) {
   if (!list.controller().empty()) watch.add_controllers(list.controller());
   watch.set_include_settled(list.include_settled());
   return FollowJobs(run, watch);
+}
+
+Lines RestartView(const v1::RestartJobResponse& restart) {
+  const char* sentence = restart.completed()
+                             ? "Job {job} has reached its end block, and was left as it is."
+                         : restart.node_id().empty() ? "Restarted job {job}."
+                                                     : "Restarted job {job} on {node_id}.";
+  return {{FillIn(sentence, {&restart})}};
 }
 
 Lines JobProgressView(const v1::GetJobProgressResponse& response) {
@@ -132,6 +142,17 @@ CommandGroup JobCommands() {
        .arguments = {job},
        .examples = {"eu/42"},
        .action = Say("Asked job {job} to stop.")},
+      {.names = {"restart"},
+       .summary = "Stop a job, wait, and deploy it again with the same options",
+       .request = v1::RestartJobRequest::descriptor(),
+       .arguments = {job,
+                     {"--worker", "worker_id",
+                      "An id, or a prefix and *; by default its own, if live"},
+                     Switch("--no-end", "clear_end", "Follow the chain from now on"),
+                     Switch("--force", "force",
+                            "Even if a dependency is not ready, or it does not stop")},
+       .examples = {"eu/42", "eu/42 --worker worker-2"},
+       .action = Show(RestartView)},
       {.names = {"delete", "rm"},
        .summary = "Delete a job and its events; table data stays",
        .request = v1::DeleteJobRequest::descriptor(),

@@ -1,3 +1,4 @@
+#include "absl/strings/str_cat.h"
 #include "client/cli/actions.h"
 #include "client/cli/commands/groups.h"
 
@@ -11,10 +12,40 @@ Lines PrunedManifestsView(const v1::PruneManifestsResponse& pruned) {
                : "Amp did not say how many unlinked ones remain."}};
 }
 
+Lines RevisionsView(const v1::ListRevisionsResponse& response) {
+  Lines rows;
+  rows.reserve(response.revisions_size());
+  for (const v1::Revision& revision : response.revisions()) {
+    const v1::RevisionMetadata& table = revision.metadata();
+    rows.push_back({FieldText(revision, "id"), revision.controller(), table.dataset_namespace(),
+                    table.dataset_name(), FormatVersions(revision, table.manifest_hash()),
+                    table.table_name(), FieldText(revision, "active"),
+                    FieldText(revision, "writer"),
+                    revision.unused() ? Span("unused", Style::kWarning)
+                                      : Span(revision.has_unused() ? "used" : ""),
+                    revision.path()});
+  }
+  return TitledTable({"REVISION", "CONTROLLER", "NAMESPACE", "NAME", "VERSIONS", "TABLE", "ACTIVE",
+                      "WRITER", "USE", "PATH"},
+                     rows);
+}
+
+// An older gateway ignores the filter, and someone may truncate what this lists.
+absl::Status ListRevisions(Invocation& run) {
+  const auto& request = run.As<v1::ListRevisionsRequest>();
+  if (request.dataset().empty()) return Show(RevisionsView)(run);
+  const absl::Status probe = run.client.Call(v1::PreviewChangeRequest(), run.options).status();
+  if (absl::IsUnimplemented(probe)) {
+    return absl::UnimplementedError(
+        absl::StrCat("this gateway is too old for --dataset: ", probe.message()));
+  }
+  return Show(RevisionsView)(run);
+}
+
 }  // namespace
 
 CommandGroup ManifestCommands() {
-  const Argument hash = {"HASH", "hash", "64 hexadecimal digits"};
+  const Argument hash = {"HASH", "hash", "The hash, or its first digits"};
   const std::string example = "2dbf16e8a4d1c526e3893341d1945040d51ea1b68d1c420e402be59b0646fcfa";
   std::vector<Command> commands = {
       {.names = {"list", "ls"},
@@ -71,18 +102,12 @@ CommandGroup RevisionCommands() {
       {.names = {"list", "ls"},
        .summary = "List table revisions",
        .request = v1::ListRevisionsRequest::descriptor(),
-       .arguments = {Switch("--active", "active", "Only those that queries read"),
+       .arguments = {{"--dataset", "dataset", "Only those of this namespace/name[@revision]"},
+                     Switch("--active", "active", "Only those that queries read"),
                      {"--inactive", "active", "Only the others", "false"},
                      {"--last-id", "last_id", "Only revisions with a lower id"}},
-       .examples = {"--active"},
-       .action = ShowTable("revisions", {{"REVISION", "id"},
-                                         {"CONTROLLER", "controller"},
-                                         {"NAMESPACE", "metadata.dataset_namespace"},
-                                         {"NAME", "metadata.dataset_name"},
-                                         {"TABLE", "metadata.table_name"},
-                                         {"ACTIVE", "active"},
-                                         {"WRITER", "writer"},
-                                         {"PATH", "path"}})},
+       .examples = {"--active", "--dataset acme/eth"},
+       .action = ListRevisions},
       {.names = {"get", "inspect", "describe"},
        .summary = "Show a table revision",
        .request = v1::GetRevisionRequest::descriptor(),
@@ -131,12 +156,12 @@ CommandGroup RevisionCommands() {
        .question = "Delete revision {id} and all its files",
        .action = Say("Deleted revision {id} and its {files_deleted} files.")},
       {.names = {"delete", "rm"},
-       .summary = "Delete an inactive revision",
+       .summary = "Delete an inactive revision's record; its files stay",
        .request = v1::DeleteRevisionRequest::descriptor(),
        .arguments = {id},
        .examples = {"7"},
        .question = "Delete revision {id}",
-       .action = Say("Revision {id} is gone.")},
+       .action = Say("Deleted the record of revision {id}. Its files stay in storage.")},
   };
   return {{"revisions", "revision", "tables", "table"},
           "Table revisions: the places in storage that hold a table's files",

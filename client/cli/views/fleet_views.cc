@@ -65,6 +65,7 @@ Style VerdictStyle(v1::SyncVerdict verdict) {
       return Style::kGood;
     case v1::SYNC_VERDICT_FAILED:
     case v1::SYNC_VERDICT_WORKER_DEAD:
+    case v1::SYNC_VERDICT_WILL_NOT_RESTART:
       return Style::kBad;
     default:
       return Style::kWarning;
@@ -93,7 +94,19 @@ Lines DiagnosisFacts(const v1::DiagnoseSyncResponse& diagnosis) {
     add("worker", absl::StrCat(worker.node_id(), worker.live() ? ", live" : ", not live",
                                ", last heartbeat ", FormatTime(worker.heartbeat_at())));
   }
-  if (diagnosis.has_last_error()) add("last error", FormatError(diagnosis.last_error()));
+  if (diagnosis.has_last_error()) {
+    add("last error", FormatError(diagnosis.last_error()));
+    if (diagnosis.has_last_error_at()) {
+      add("error time",
+          FormatTime(diagnosis.last_error_at()) +
+              (diagnosis.last_error_is_from_earlier_attempt() ? ", from an earlier attempt" : ""));
+    }
+  }
+  if (const v1::RootCause& root = diagnosis.root_cause(); diagnosis.has_root_cause()) {
+    const auto shorten = [](std::string* out, const std::string& name) { *out += ShortHash(name); };
+    add("root cause", absl::StrCat(absl::StrJoin(root.path(), " -> ", shorten), ": ",
+                                   EnumWords(*v1::SyncVerdict_descriptor(), root.verdict())));
+  }
   if (const auto& dependency = diagnosis.dependency(); diagnosis.has_dependency()) {
     add("dependency",
         dependency.dataset() + (dependency.has_synced_block()
@@ -127,11 +140,15 @@ Lines ControllersView(const v1::ListControllersResponse& response, bool with_fea
 Lines SyncStatesView(const v1::ListSyncStatesResponse& response) {
   Lines rows;
   for (const v1::SyncState& state : response.sync_states()) {
-    rows.push_back({state.dataset(), FormatJob(state.controller(), state.job().id()),
+    const bool judged = state.health() != v1::SYNC_HEALTH_UNSPECIFIED;
+    const Span health(judged ? EnumWords(*v1::SyncHealth_descriptor(), state.health()) : "",
+                      state.trouble() ? Style::kBad : Style::kPlain);
+    rows.push_back({state.dataset(), FormatVersions(state, state.manifest_hash()), health,
+                    FormatJob(state.controller(), state.job().id()),
                     StatusSpan(state.job().status_text()), SlowestBlock(state.progress()),
                     SyncSummary(state)});
   }
-  return TitledTable({"DATASET", "JOB", "STATUS", "BLOCK", "PROGRESS"}, rows);
+  return TitledTable({"DATASET", "VERSIONS", "HEALTH", "JOB", "STATUS", "BLOCK", "PROGRESS"}, rows);
 }
 
 Lines ComparisonView(const v1::CompareDatasetResponse& response) {
@@ -151,6 +168,7 @@ Lines ComparisonView(const v1::CompareDatasetResponse& response) {
 Lines DiagnosisView(const v1::DiagnoseSyncResponse& response) {
   const std::string verdict = EnumWords(*v1::SyncVerdict_descriptor(), response.verdict());
   Lines lines = {{"Verdict: ", {verdict, VerdictStyle(response.verdict())}}, {response.advice()}};
+  Append(lines, CommandLines(response.commands()));
   const Lines facts = DiagnosisFacts(response);
   if (!facts.empty()) lines.emplace_back();
   Append(lines, facts);

@@ -81,4 +81,11 @@ std::string EnumWords(const google::protobuf::EnumDescriptor& type, int number) 
   return absl::StrReplaceAll(absl::AsciiStrToLower(EnumName(*value)), {{"_", " "}});
 }
 
+Lines CommandLines(const google::protobuf::RepeatedPtrField<std::string>& commands) {
+  Lines lines;
+  lines.reserve(commands.size());
+  for (const std::string& command : commands) lines.push_back({"  ", {command, Style::kBold}});
+  return lines;
+}
+
 }  // namespace ampgw::cli

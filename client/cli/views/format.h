@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 
+#include "absl/strings/str_join.h"
 #include "amp/gateway/v1/common.pb.h"
 #include "client/cli/terminal/text.h"
 
@@ -35,5 +36,14 @@ Span StatusSpan(const std::string& status);
 std::string EnumName(const google::protobuf::EnumValueDescriptor& value);
 // The same as words: `already running`.
 std::string EnumWords(const google::protobuf::EnumDescriptor& type, int number);
+
+// The versions of a row that has `versions` and `unversioned`. With none, `none` and the hash.
+template <typename Row>
+std::string FormatVersions(const Row& row, const std::string& hash) {
+  if (!row.unversioned()) return absl::StrJoin(row.versions(), ",");
+  return "none (@" + ShortHash(hash) + ")";
+}
+// Commands to paste: indented, one a line.
+Lines CommandLines(const google::protobuf::RepeatedPtrField<std::string>& commands);
 
 }  // namespace ampgw::cli

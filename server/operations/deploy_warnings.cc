@@ -1,0 +1,76 @@
+#include "server/operations/deploy_warnings.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "server/amp/datasets.h"
+#include "server/fleet/fan_out.h"
+#include "server/operations/commands.h"
+#include "server/operations/start_problem.h"
+#include "server/operations/sync_facts.h"
+
+namespace ampgw::operations {
+namespace {
+
+constexpr char kEndBlockPassed[] = "END_BLOCK_PASSED";
+
+Task<void> WarnOfChangedDependency(amp::Upstream upstream, v1::Dataset dataset,
+                                   std::vector<v1::Warning>& warnings) {
+  const auto graph = co_await Try(amp::WalkDependencies(upstream, dataset, {.max_depth = 1}));
+  const auto problem = co_await Try(FindChangedDependency(upstream, graph));
+  if (!problem.has_value()) co_return absl::OkStatus();
+  v1::Warning& warning = warnings.emplace_back();
+  warning.set_reason("WILL_NOT_RESTART");
+  warning.set_message(absl::StrCat("The job runs now, but will not start again: ", problem->cause,
+                                   ". ", problem->remedy));
+  warning.mutable_commands()->Add(problem->commands.begin(), problem->commands.end());
+  co_return absl::OkStatus();
+}
+
+// A job that already runs may have only just reached its end.
+Task<void> WarnOfPassedEnd(amp::Upstream upstream, v1::Dataset dataset, uint64_t end, bool running,
+                           std::vector<v1::Warning>& warnings) {
+  const TableFacts tables = co_await Try(ReadTableFacts(upstream, dataset));
+  for (const std::string& name : tables.names) {
+    const std::optional<uint64_t> height = tables.HeightOf(name);
+    if (!height.has_value() || *height < end + (running ? 1 : 0)) continue;
+    v1::Warning& warning = warnings.emplace_back();
+    warning.set_reason(kEndBlockPassed);
+    warning.set_message(absl::StrCat(
+        "Table ", name, " is already at block ", *height, ", so Amp will keep a job that ends at ",
+        end, " RUNNING for ever. Stop it if that is all you need, or let it follow the chain."));
+    break;
+  }
+  co_return absl::OkStatus();
+}
+
+}  // namespace
+
+Task<std::vector<v1::Warning>> FindDeployWarnings(amp::Upstream upstream, v1::Dataset dataset,
+                                                  amp::SyncOptions options,
+                                                  const v1::Job* running) {
+  std::vector<v1::Warning> warnings;
+  if (dataset.kind() != amp::kDerivedKind) co_return warnings;
+  const call::Subcall part = fleet::FollowUp(upstream, fleet::Patience::kHalf);
+  upstream = upstream.With(part.call());
+  if (running != nullptr)
+    (co_await WarnOfChangedDependency(upstream, dataset, warnings)).IgnoreError();
+  if (options.end_block.has_value()) {
+    (co_await WarnOfPassedEnd(upstream, dataset, *options.end_block, running != nullptr, warnings))
+        .IgnoreError();
+  }
+  co_return warnings;
+}
+
+void AddDeployWarnings(std::vector<v1::Warning> warnings, v1::DeployDatasetResponse& response) {
+  v1::Job job;
+  job.set_controller(response.job().controller());
+  job.set_id(response.has_sync_job() ? response.sync_job().id() : response.job().id());
+  for (v1::Warning& warning : warnings) {
+    if (warning.reason() == kEndBlockPassed)
+      warning.add_commands(JobCommand("restart", job, {"--no-end"}));
+    *response.add_warnings() = std::move(warning);
+  }
+}
+
+}  // namespace ampgw::operations

@@ -1,0 +1,35 @@
+// What a destructive call would break or strand. Each function only reads, and names nothing that
+// the caller may not read.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "server/amp/revisions.h"
+
+namespace ampgw::operations {
+
+Task<v1::Impact> ImpactOfDeletingVersion(amp::Upstream upstream, amp::DatasetRef version);
+Task<v1::Impact> ImpactOfDeletingDataset(amp::Upstream upstream, amp::DatasetRef dataset);
+// Of giving `version` this manifest.
+Task<v1::Impact> ImpactOfReplacing(amp::Upstream upstream, amp::DatasetRef version,
+                                   std::string manifest_json);
+Task<v1::Impact> ImpactOfDeactivating(amp::Upstream upstream, amp::TableRef table);
+enum class Files { kDeleted, kLeft };
+Task<v1::Impact> ImpactOfRemovingRevision(amp::Upstream upstream, int64_t id, Files files);
+
+// What `[guards]` and the request say.
+struct GuardOptions {
+  bool protect_readers = false;
+  bool validate_only = false;
+  bool force = false;
+};
+
+// Runs one of the functions above within a part of the call's time. If that fails, the impact says
+// that it is unknown. WOULD_BREAK if the write must not go ahead. With `validate_only`, a refusal
+// that Amp is sure to give is the error.
+Task<v1::Impact> AssessChange(amp::Upstream upstream, GuardOptions options,
+                              std::function<Task<v1::Impact>(amp::Upstream)> assess);
+
+}  // namespace ampgw::operations

@@ -1,0 +1,20 @@
+// What a derived dataset's SQL uses, as far as its words show. Only Amp can plan a query, and only
+// against what is registered, so this errs towards "uses": it does not know which table a bare
+// column name belongs to.
+#pragma once
+
+#include <string>
+
+#include "amp/gateway/v1/dataset_service.pb.h"
+#include "server/amp/upstream.h"
+
+namespace ampgw::operations {
+
+// Whether a query names `alias.table`.
+bool ReadsTable(const v1::DescribeDatasetResponse& reader, const std::string& alias,
+                const std::string& table);
+// Whether such a query also names the column, or passes it on through a `*`.
+bool UsesColumn(const v1::DescribeDatasetResponse& reader, const std::string& alias,
+                const std::string& table, const std::string& column);
+
+}  // namespace ampgw::operations

@@ -1,0 +1,156 @@
+#include "server/operations/start_problem.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "server/amp/datasets.h"
+#include "server/amp/revisions.h"
+#include "server/amp/schema.h"
+#include "server/call/error.h"
+#include "server/json/writer.h"
+#include "server/operations/commands.h"
+
+namespace ampgw::operations {
+namespace {
+
+using Sources = std::map<std::string, std::string>;
+
+struct PlanOutcome {
+  size_t SpaceUsedLong() const { return sizeof(*this) + lack.size(); }
+  // Amp's words for the column or table that is not there. Empty if none is missing.
+  std::string lack;
+};
+
+Task<PlanOutcome> PlanQueries(amp::Upstream upstream, amp::DatasetRef reader, Sources sources) {
+  const auto stored = co_await Try(amp::ManifestOf(upstream, reader));
+  const json::Document manifest =
+      co_await Try(upstream.ParseDocument("the manifest", stored->json()));
+  amp::Queries queries{.dependencies = std::move(sources)};
+  for (const auto& [name, table] : manifest.root()["tables"].MembersIfAny()) {
+    queries.sql_by_table.emplace(name, table["input"]["sql"].StringOrEmpty());
+  }
+  if (manifest.root()["functions"].present()) {
+    queries.functions_json = manifest.root()["functions"].Json();
+  }
+  const absl::Status outcome = (co_await amp::AnalyzeSchema(upstream, queries)).status();
+  const absl::string_view message = outcome.message();
+  for (const absl::string_view lack : {"No field named", "table 'amp."}) {
+    const size_t at = message.find(lack);
+    if (at == absl::string_view::npos) continue;
+    // What follows lists every other field.
+    co_return PlanOutcome{std::string(message.substr(at, message.find(". ", at) - at))};
+  }
+  if (call::HasReason(outcome, "TABLE_NOT_FOUND_IN_DATASET"))
+    co_return PlanOutcome{std::string(message)};
+  // Amp's other refusals say nothing of the dependencies.
+  if (outcome.ok() || call::InfoOf(outcome).domain == call::kAmpDomain) co_return PlanOutcome{};
+  co_return outcome;
+}
+
+// `sources` are pinned, so the answer never changes.
+Task<std::string> WhatSourcesLack(amp::Upstream upstream, amp::DatasetRef reader, Sources sources) {
+  const std::string item = absl::StrCat("plan ", reader.revision, json::StringMap(sources));
+  const auto plan = [reader, sources](amp::Upstream own) {
+    return PlanQueries(std::move(own), reader, sources);
+  };
+  const auto outcome =
+      co_await amp::Cached<PlanOutcome>(upstream, std::string(amp::kContentGroup), item, plan);
+  co_await Try(upstream.call.cancellation.status());
+  co_return outcome.ok() ? (*outcome)->lack : "";
+}
+
+// Amp keeps no history of a version, but what it held left tables that no version holds now.
+Task<std::vector<std::string>> FormerHashes(amp::Upstream upstream, amp::DatasetRef source) {
+  std::set<std::string> hashes;
+  for (const v1::Revision& revision : co_await Try(amp::ListActiveRevisions(upstream))) {
+    const v1::RevisionMetadata& table = revision.metadata();
+    if (table.dataset_namespace() == source.ns && table.dataset_name() == source.name &&
+        amp::IsHash(table.manifest_hash())) {
+      hashes.insert(table.manifest_hash());
+    }
+  }
+  std::set<std::string> unversioned = hashes;
+  if (const auto list = co_await amp::ListVersions(upstream, source); list.ok()) {
+    for (const auto& version : (*list)->versions()) unversioned.erase(version.manifest_hash());
+  }
+  if (!unversioned.empty()) hashes = unversioned;
+  co_return std::vector<std::string>(hashes.begin(), hashes.end());
+}
+
+// The command that gives the version back a manifest which suits the reader, if just one does.
+Task<std::string> RestoringCommand(amp::Upstream upstream, amp::DatasetRef reader, Sources sources,
+                                   std::string alias, amp::DependencyGraph::Node source) {
+  const auto hashes = co_await FormerHashes(upstream, source.name);
+  std::vector<std::string> fitting;
+  for (const std::string& hash : hashes.value_or(std::vector<std::string>())) {
+    if (hash == source.hash) continue;
+    if (!(co_await amp::ResolveForJob(upstream, source.name.At(hash))).ok()) continue;
+    sources[alias] = source.name.At(hash).ToString();
+    if ((co_await Try(WhatSourcesLack(upstream, reader, sources))).empty()) fitting.push_back(hash);
+  }
+  if (fitting.size() != 1) co_return "";
+  const std::string version = source.name.ToString();
+  co_return source.status.ok()
+      ? Command(upstream.name(), "datasets register", {version, fitting[0], "--replace"})
+      : Command(upstream.name(), "datasets register", {version, fitting[0]});
+}
+
+}  // namespace
+
+Task<std::optional<StartProblem>> FindChangedDependency(amp::Upstream upstream,
+                                                        amp::DependencyGraph graph) {
+  const amp::DatasetRef reader = graph.nodes.front().pinned();
+  Sources sources;
+  std::vector<amp::DependencyGraph::Edge> gone;
+  std::vector<amp::DependencyGraph::Edge> by_version;
+  for (const auto& edge : graph.edges) {
+    const auto& source = graph.nodes[edge.source];
+    const bool by_hash = amp::IsHash(edge.reference.substr(edge.reference.find('@') + 1));
+    if (source.status.ok()) {
+      sources[edge.alias] = source.pinned().ToString();
+      if (!by_hash) by_version.push_back(edge);
+    } else if (absl::IsNotFound(source.status)) {
+      // A worker takes any hash that is still stored.
+      if (by_hash && (co_await amp::ResolveForJob(upstream, source.name)).ok()) continue;
+      gone.push_back(edge);
+    }
+  }
+
+  std::string lack;
+  if (gone.empty()) {
+    if (by_version.empty() || sources.size() < graph.edges.size()) co_return std::nullopt;
+    lack = co_await Try(WhatSourcesLack(upstream, reader, sources));
+    if (lack.empty()) co_return std::nullopt;
+  }
+  const auto& suspects = gone.empty() ? by_version : gone;
+  StartProblem problem;
+  std::vector<std::string> names;
+  names.reserve(suspects.size());
+  for (const auto& edge : suspects) {
+    auto source = graph.nodes[edge.source];
+    source.name = co_await Try(amp::ParseDataset(edge.reference, amp::RevisionRule::kRequired));
+    names.push_back(edge.reference);
+    if (amp::IsHash(source.name.revision)) continue;
+    const std::string command =
+        co_await Try(RestoringCommand(upstream, reader, sources, edge.alias, source));
+    if (!command.empty()) problem.commands.push_back(command);
+  }
+  problem.cause = gone.empty() ? absl::StrCat("its SQL no longer fits ",
+                                              absl::StrJoin(names, " and "), " (", lack, ")")
+                               : absl::StrCat("its dependency ", absl::StrJoin(names, " and "),
+                                              " is no longer registered");
+  problem.remedy =
+      "Register the dependency's earlier manifest again, or move this dataset to a version that "
+      "suits it.";
+  if (problem.commands.empty()) {
+    const std::string dataset = graph.nodes[suspects.front().source].name.Dataset();
+    problem.commands = {Command(upstream.name(), "revisions list", {"--dataset", dataset})};
+  }
+  co_return problem;
+}
+
+}  // namespace ampgw::operations

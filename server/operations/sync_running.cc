@@ -1,0 +1,208 @@
+// What can be said of a job that Amp calls RUNNING.
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "server/amp/revisions.h"
+#include "server/call/proto_time.h"
+#include "server/operations/commands.h"
+#include "server/operations/sync_finding.h"
+#include "server/watch/reading.h"
+
+namespace ampgw::operations {
+namespace {
+
+// A fresh lag is no evidence: it stays fresh for a while after a table has stopped.
+bool Grew(const std::string& name, const TableFacts& now, const TableFacts* earlier) {
+  const v1::TableProgress* table = now.Find(name);
+  const v1::TableProgress* before = earlier == nullptr ? nullptr : earlier->Find(name);
+  return table != nullptr && before != nullptr &&
+         watch::BlocksIn(*table) > watch::BlocksIn(*before);
+}
+
+std::vector<std::string> UnfinishedTables(const SyncFacts& facts) {
+  std::vector<std::string> names = facts.tables.names;
+  const std::optional<v1::Job>& job = facts.tables.deployment.own;
+  if (!job.has_value() || !job->has_end_block()) return names;
+  std::erase_if(names,
+                [&](const auto& name) { return facts.tables.HeightOf(name) >= job->end_block(); });
+  return names;
+}
+
+bool CannotGrow(const DependencyFacts& source) {
+  const v1::Job* job = source.tables.deployment.job();
+  return job == nullptr || job->status() != v1::JOB_STATUS_RUNNING || source.worker_is_dead;
+}
+
+const TableFacts* EarlierTablesOf(const DependencyFacts& source, const SyncFacts* earlier) {
+  if (earlier == nullptr) return nullptr;
+  for (const DependencyFacts& before : earlier->dependencies) {
+    if (before.reference == source.reference) return &before.tables;
+  }
+  return nullptr;
+}
+
+Finding Blocked(const DependencyFacts& source, const v1::Job& own) {
+  const v1::Job* job = source.tables.deployment.job();
+  const std::string state =
+      job == nullptr ? "no job fills"
+                     : absl::StrCat("is not moving (job ", job->id(), " is ", job->status_text(),
+                                    source.worker_is_dead ? " on a dead worker)" : ")");
+  return {v1::SYNC_VERDICT_BLOCKED_ON_DEPENDENCY,
+          absl::StrCat("It has caught up with ", source.reference, ", which ", state, "."),
+          {Command(own.controller(), "sync diagnose", {source.reference})},
+          &source};
+}
+
+// A table that is exactly at the end block may be about to complete, so that takes two looks.
+bool BeganPastItsEnd(const v1::Job& job, const SyncFacts& now, const SyncFacts* earlier) {
+  if (!now.derived || !job.has_end_block()) return false;
+  const auto past = [&](const auto& name) { return now.tables.HeightOf(name) > job.end_block(); };
+  if (std::any_of(now.tables.names.begin(), now.tables.names.end(), past)) return true;
+  return earlier != nullptr && !now.some_tables_only && UnfinishedTables(*earlier).empty() &&
+         UnfinishedTables(now).empty();
+}
+
+std::string WhereItStands(const std::vector<std::string>& still, const SyncFacts& now,
+                          const SyncFacts* earlier) {
+  std::string text = absl::StrCat("no block was seen to be added to ", absl::StrJoin(still, ", "));
+  if (earlier != nullptr && now.at > earlier->at) {
+    absl::StrAppend(
+        &text, " in ",
+        absl::FormatDuration(absl::Trunc(now.at - earlier->at, absl::Milliseconds(100))));
+  }
+  const v1::TableProgress& table = *now.tables.Find(still.front());
+  if (!table.has_current_block()) return text + ". It has no blocks yet";
+  absl::StrAppend(&text, ". It is at block ", table.current_block());
+  if (table.has_lag()) {
+    absl::StrAppend(&text, ", which is ", absl::FormatDuration(call::FromProto(table.lag())),
+                    " old");
+  }
+  return text;
+}
+
+Finding JudgeStillReader(const v1::Job& job, const SyncFacts& now, std::string known) {
+  for (const DependencyFacts& source : now.dependencies) {
+    const auto height = source.tables.SyncedBlock();
+    if (height.has_value()) absl::StrAppend(&known, "; ", source.reference, " is at ", *height);
+    for (const v1::Revision& revision : source.tables.deployment.revisions) {
+      const std::string& table = revision.metadata().table_name();
+      if (std::count(source.tables.names.begin(), source.tables.names.end(), table) == 0 ||
+          amp::CreationTimeOf(revision) <= call::FromProto(job.updated_at())) {
+        continue;
+      }
+      return {v1::SYNC_VERDICT_DEPENDENCY_REBUILT,
+              absl::StrCat(known, ". Its table ", table,
+                           " was made anew after the job started, and "
+                           "a job reads the old one until it is restarted."),
+              {JobCommand("restart", job)}};
+    }
+  }
+  if (now.has_hidden_dependency) {
+    return {v1::SYNC_VERDICT_UNKNOWN,
+            known + ". It may be waiting for a dependency that you may not read: ask its owner.",
+            {Command(job.controller(), "sync watch", {now.reference})}};
+  }
+  if (job.has_latest() || job.has_behind_head()) {
+    return {v1::SYNC_VERDICT_UNKNOWN,
+            known +
+                ". If its tables already had its end block when it started, it never ends: "
+                "stop it, or let it follow the chain.",
+            {JobCommand("restart", job, {"--no-end"})}};
+  }
+  return {v1::SYNC_VERDICT_UNKNOWN,
+          known +
+              ". A large batch can take minutes. If it stays there, restart the job, which "
+              "keeps its data.",
+          {JobCommand("restart", job)}};
+}
+
+Finding JudgeStillSource(const v1::Job& job, const SyncFacts& now, const std::string& table,
+                         const std::string& known) {
+  const std::optional<uint64_t> height = now.tables.HeightOf(table);
+  const uint64_t next = height.has_value() ? *height + 1 : now.tables.start_block.value_or(0);
+  return {v1::SYNC_VERDICT_UNKNOWN,
+          known +
+              ". The chain may be slow or stopped, or the provider may not answer, which Amp "
+              "reports only after 150s. In a backfill a block shows when its file closes, up to "
+              "ten minutes later. Check the provider, and wait for the next block.",
+          {Command(job.controller(), "sync wait",
+                   {now.reference, "--until-block", absl::StrCat(next), "--timeout", "10m"})}};
+}
+
+}  // namespace
+
+const DependencyFacts* LevelDependency(const SyncFacts& now, const SyncFacts* earlier) {
+  const std::vector<std::string> waiting = UnfinishedTables(now);
+  const DependencyFacts* found = nullptr;
+  for (const DependencyFacts& source : now.dependencies) {
+    const TableFacts& tables = source.tables;
+    // Amp shows a height only through a job, but without a revision there is none to show.
+    if (!tables.progress.ok() && !tables.deployment.revisions.empty()) continue;
+    const auto holds_back = [&](const std::string& table) {
+      const auto level = [&](const auto& ours) {
+        return now.tables.HeightOf(ours) == tables.HeightOf(table);
+      };
+      return (CannotGrow(source) || !Grew(table, tables, EarlierTablesOf(source, earlier))) &&
+             std::any_of(waiting.begin(), waiting.end(), level);
+    };
+    if (std::none_of(tables.names.begin(), tables.names.end(), holds_back)) continue;
+    if (CannotGrow(source)) return &source;
+    if (found == nullptr) found = &source;
+  }
+  return found;
+}
+
+Finding JudgeRunning(const v1::Job& job, const SyncFacts& now, const SyncFacts* earlier) {
+  const std::string but = absl::StrCat("Job ", job.id(), " is RUNNING, but ");
+  const TableFacts& tables = now.tables;
+  if (!tables.progress.ok()) {
+    return {v1::SYNC_VERDICT_UNKNOWN,
+            absl::StrCat(but, "Amp cannot read its progress: ", tables.progress.status().message()),
+            {JobCommand("progress", job)}};
+  }
+  std::vector<std::string> missing = tables.names;
+  if (tables.deployment.job()->id() == job.id()) {
+    std::erase_if(missing, [&](const auto& name) { return tables.Find(name) != nullptr; });
+  }
+  if (!missing.empty()) {
+    return {v1::SYNC_VERDICT_UNKNOWN,
+            absl::StrCat(but, "it does not hold ", absl::StrJoin(missing, ", "),
+                         ". Unless it is just starting, the table was deactivated, and a restart "
+                         "fills it anew."),
+            {JobCommand("restart", job)}};
+  }
+  if (BeganPastItsEnd(job, now, earlier)) {
+    return {v1::SYNC_VERDICT_END_BLOCK_PASSED,
+            absl::StrCat(but, "its tables already have its end block ", job.end_block(),
+                         ", so Amp will never complete it. Stop it if that is all you need, or "
+                         "let it follow the chain."),
+            {JobCommand("restart", job, {"--no-end"})}};
+  }
+  std::vector<std::string> still = UnfinishedTables(now);
+  if (still.empty()) {
+    return {v1::SYNC_VERDICT_UNKNOWN,
+            but + "has nothing to add to these tables: they have reached its end block.",
+            {JobCommand("watch", job)}};
+  }
+  const DependencyFacts* source = LevelDependency(now, earlier);
+  if (source != nullptr && CannotGrow(*source)) return Blocked(*source, job);
+  const TableFacts* before = earlier == nullptr ? nullptr : &earlier->tables;
+  std::erase_if(still, [&](const auto& name) { return Grew(name, tables, before); });
+  if (source != nullptr && EarlierTablesOf(*source, earlier) != nullptr)
+    return Blocked(*source, job);
+  if (still.empty()) {
+    return {v1::SYNC_VERDICT_ADVANCING,
+            absl::StrCat("Job ", job.id(), " is adding blocks. There is nothing to do.")};
+  }
+  if (earlier == nullptr) {
+    return {v1::SYNC_VERDICT_UNKNOWN,
+            but + "one reading cannot show whether blocks are being added. Ask again.",
+            {Command(job.controller(), "sync diagnose", {now.reference})}};
+  }
+  const std::string known = but + WhereItStands(still, now, earlier);
+  return now.derived ? JudgeStillReader(job, now, known)
+                     : JudgeStillSource(job, now, still.front(), known);
+}
+
+}  // namespace ampgw::operations

@@ -99,7 +99,8 @@ bool IsGuarded(const v1::Effect& effect) {
          effect.kind() != v1::EFFECT_KIND_JOB_UNVERSIONED;
 }
 
-// Empty if the guard has nothing against it.
+}  // namespace
+
 std::string Objection(const v1::Impact& impact) {
   if (!impact.unknown().empty()) return "What it breaks is not known: " + impact.unknown();
   std::vector<std::string> parts;
@@ -112,8 +113,6 @@ std::string Objection(const v1::Impact& impact) {
   }
   return absl::StrJoin(parts, " ");
 }
-
-}  // namespace
 
 Task<v1::Impact> ImpactOfDeletingVersion(amp::Upstream upstream, amp::DatasetRef version) {
   const auto list = co_await Try(VersionsIfAny(upstream, version));

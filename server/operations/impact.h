@@ -32,4 +32,7 @@ struct GuardOptions {
 Task<v1::Impact> AssessChange(amp::Upstream upstream, GuardOptions options,
                               std::function<Task<v1::Impact>(amp::Upstream)> assess);
 
+// What `protect_readers` has against a change, for people. Empty if nothing.
+std::string Objection(const v1::Impact& impact);
+
 }  // namespace ampgw::operations

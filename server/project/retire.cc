@@ -114,6 +114,14 @@ Task<v1::RetireDatasetResponse> Retire(Rpcs rpcs, amp::DatasetRef named, RetireO
   response.set_manifest_hash(hash);
   const Retirement retirement = co_await Try(CheckRetirement(upstream, observed, named, options));
 
+  for (const std::string& version : retirement.versions) {
+    v1::DeleteDatasetVersionRequest request;
+    request.set_dataset(named.At(version).ToString());
+    co_await Try(rpcs.CheckReaders<v1::DeleteDatasetVersionResponse>(
+        request, absl::StrCat("To go on anyway, delete ", request.dataset(),
+                              " with force, and retire ", named.At(hash).ToString())));
+  }
+
   std::vector<v1::Job> jobs = retirement.whole ? observed.JobsOf(hash) : std::vector<v1::Job>();
   std::stable_partition(jobs.begin(), jobs.end(),
                         [](const v1::Job& job) { return !amp::IsSyncJob(job); });

@@ -68,6 +68,7 @@ Task<void> Rollout::Run() {
 
 Task<void> Rollout::RunPhases() {
   co_await Try(RegisterAll());
+  co_await Try(CheckPublishes());
   co_await Try(DeployAll());
   if (request_.no_wait()) co_return failure_;
   std::vector<Task<void>> groups;
@@ -116,6 +117,18 @@ Task<void> Rollout::RegisterOne(int index, v1::ProjectStep& step) {
   co_return Fail(step, dataset.At(errors.front().location()),
                  call::Error(absl::StatusCode::kInvalidArgument, finding::kInvalidSql,
                              errors.front().message()));
+}
+
+Task<void> Rollout::CheckPublishes() {
+  for (int index = 0; index < plan_.datasets_size(); ++index) {
+    const WantedDataset& dataset = wanted_[index];
+    for (v1::ProjectStep& step : *plan_.mutable_datasets(index)->mutable_steps()) {
+      if (step.action() != v1::PROJECT_ACTION_PUBLISH) continue;
+      const absl::Status outcome = co_await CheckPublish(rpcs_, dataset, step);
+      if (!outcome.ok()) co_return Fail(step, dataset.At(dataset.spec.version_location()), outcome);
+    }
+  }
+  co_return absl::OkStatus();
 }
 
 Task<void> Rollout::DeployAll() {

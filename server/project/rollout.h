@@ -34,6 +34,8 @@ class Rollout {
   // Goes on after an error in one dataset's content, so that all of them show at once.
   Task<void> RegisterAll();
   Task<void> RegisterOne(int index, v1::ProjectStep& step);
+  // So that a guard refuses before the backfill, and not with a group half published.
+  Task<void> CheckPublishes();
   Task<void> DeployAll();
   Task<void> DeployOne(int index, v1::ProjectStep& step);
   // The dependency that a deploy has to wait for. Unset if the project deploys none of them.

@@ -98,6 +98,15 @@ Task<void> StartJob(Rpcs rpcs, const WantedDataset& dataset, const Observed& obs
   co_return absl::OkStatus();
 }
 
+Task<void> CheckPublish(Rpcs rpcs, const WantedDataset& dataset, const v1::ProjectStep& step) {
+  if (step.replaced_hash().empty()) co_return absl::OkStatus();
+  v1::RegisterDatasetRequest request;
+  request.set_dataset(dataset.ref.At(step.version()).ToString());
+  request.set_manifest_hash(step.manifest_hash());
+  request.set_replace(true);
+  co_return co_await rpcs.CheckReaders<v1::RegisterDatasetResponse>(request, "No job was started.");
+}
+
 Task<void> Publish(Rpcs rpcs, const WantedDataset& dataset, const v1::ProjectStep& step) {
   const amp::DatasetRef version = dataset.ref.At(step.version());
   v1::RegisterDatasetRequest request;

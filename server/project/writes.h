@@ -18,6 +18,9 @@ Task<std::string> Register(Rpcs rpcs, const WantedDataset& dataset, Pins pins,
 Task<void> StartJob(Rpcs rpcs, const WantedDataset& dataset, const Observed& observed,
                     v1::ProjectStep& step);
 
+// WOULD_BREAK if `protect_readers` would refuse the PUBLISH. Its manifest must be registered.
+Task<void> CheckPublish(Rpcs rpcs, const WantedDataset& dataset, const v1::ProjectStep& step);
+
 // PLAN_CHANGED if the version has moved to a third manifest since the plan.
 Task<void> Publish(Rpcs rpcs, const WantedDataset& dataset, const v1::ProjectStep& step);
 

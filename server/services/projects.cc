@@ -51,10 +51,13 @@ Task<v1::PlanProjectResponse> PlanProject(const Context& context,
   co_return response;
 }
 
+project::Rpcs RpcsOf(const Context& context) {
+  return {context.upstream(), context.invoke, context.gateway.guards.protect_readers};
+}
+
 Task<void> ApplyProject(const Context& context, const v1::ApplyProjectRequest& request) {
-  return project::Apply({context.upstream(), context.invoke}, context.gateway.hub,
-                        context.gateway.fleet, request, PlanOptionsOf(context, request),
-                        context.send);
+  return project::Apply(RpcsOf(context), context.gateway.hub, context.gateway.fleet, request,
+                        PlanOptionsOf(context, request), context.send);
 }
 
 Task<v1::ExportProjectResponse> ExportProject(const Context& context,
@@ -68,7 +71,7 @@ Task<v1::ExportProjectResponse> ExportProject(const Context& context,
 
 Task<v1::RetireDatasetResponse> RetireDataset(const Context& context,
                                               const v1::RetireDatasetRequest& request) {
-  return project::Retire({context.upstream(), context.invoke}, context.target.dataset,
+  return project::Retire(RpcsOf(context), context.target.dataset,
                          {request.delete_data(), request.validate_only()});
 }
 

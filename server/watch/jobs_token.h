@@ -1,4 +1,4 @@
-// WatchJobs's resume token. docs/streams.md gives the format, which must open for ever.
+// WatchJobs's resume token. docs/architecture.md gives the format, which must open for ever.
 #pragma once
 
 #include <cstdint>

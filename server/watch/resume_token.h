@@ -1,4 +1,4 @@
-// A place in one job's log, as a token that any replica can resume from. docs/streams.md gives the
+// A place in one job's log, as a token that any replica can resume from. docs/architecture.md gives the
 // format, which must open for ever.
 #pragma once
 

@@ -1,4 +1,4 @@
-// How far a WatchSync has come, as a token that any replica can resume from. docs/streams.md gives
+// How far a WatchSync has come, as a token that any replica can resume from. docs/architecture.md gives
 // the format, which must open for ever.
 #pragma once
 

@@ -203,6 +203,23 @@ class Rpcs:
         five seconds, the call is OK."""
         return await self._call(build(v1.StopJobRequest, request, job=job), timeout)
 
+    async def restart_job(
+        self,
+        request: v1.RestartJobRequest | None = None,
+        /,
+        *,
+        job: v1.JobRef | Mapping[str, Any] | None = None,
+        worker_id: str | None = None,
+        force: bool | None = None,
+        clear_end: bool | None = None,
+        timeout: float | None = None,
+    ) -> v1.RestartJobResponse:
+        """Stops a job that fills tables, waits for that, and deploys it again with the same options. It
+        does not wait for a dead worker. `DeployDataset`'s checks come first, so a job that could not
+        start again is not stopped. From the stop on, it goes on even if the caller leaves.
+        FAILED_PRECONDITION (`JOB_STOPPING`) if the job has not stopped after 30 seconds."""
+        return await self._call(build(v1.RestartJobRequest, request, job=job, worker_id=worker_id, force=force, clear_end=clear_end), timeout)
+
     async def delete_job(
         self,
         request: v1.DeleteJobRequest | None = None,
@@ -421,12 +438,14 @@ class Rpcs:
         manifest_json: str | None = None,
         manifest_hash: str | None = None,
         replace: bool | None = None,
+        validate_only: bool | None = None,
+        force: bool | None = None,
         timeout: float | None = None,
     ) -> v1.RegisterDatasetResponse:
         """Stores a manifest as a version of a dataset, and moves `dev` to it. FAILED_PRECONDITION
         (`VERSION_EXISTS`) if the version holds another manifest. UNIMPLEMENTED
         (`UNSUPPORTED_FEATURE`) if this Amp would drop a key that changes the meaning."""
-        return await self._call(build(v1.RegisterDatasetRequest, request, dataset=dataset, controller=controller, manifest_json=manifest_json, manifest_hash=manifest_hash, replace=replace), timeout)
+        return await self._call(build(v1.RegisterDatasetRequest, request, dataset=dataset, controller=controller, manifest_json=manifest_json, manifest_hash=manifest_hash, replace=replace, validate_only=validate_only, force=force), timeout)
 
     async def register_derived_dataset(
         self,
@@ -440,10 +459,12 @@ class Rpcs:
         functions_json: str | None = None,
         replace: bool | None = None,
         network: str | None = None,
+        validate_only: bool | None = None,
+        force: bool | None = None,
         timeout: float | None = None,
     ) -> v1.RegisterDerivedDatasetResponse:
         """Builds a derived dataset's manifest from SQL and registers it."""
-        return await self._call(build(v1.RegisterDerivedDatasetRequest, request, dataset=dataset, controller=controller, tables=tables, dependencies=dependencies, functions_json=functions_json, replace=replace, network=network), timeout)
+        return await self._call(build(v1.RegisterDerivedDatasetRequest, request, dataset=dataset, controller=controller, tables=tables, dependencies=dependencies, functions_json=functions_json, replace=replace, network=network, validate_only=validate_only, force=force), timeout)
 
     async def add_tables(
         self,
@@ -457,10 +478,12 @@ class Rpcs:
         dependencies: Mapping[str, str] | None = None,
         replace: bool | None = None,
         network: str | None = None,
+        validate_only: bool | None = None,
+        force: bool | None = None,
         timeout: float | None = None,
     ) -> v1.AddTablesResponse:
         """Registers a new version of a derived dataset, with the old one's tables and some more."""
-        return await self._call(build(v1.AddTablesRequest, request, dataset=dataset, controller=controller, new_version=new_version, tables=tables, dependencies=dependencies, replace=replace, network=network), timeout)
+        return await self._call(build(v1.AddTablesRequest, request, dataset=dataset, controller=controller, new_version=new_version, tables=tables, dependencies=dependencies, replace=replace, network=network, validate_only=validate_only, force=force), timeout)
 
     async def deploy_dataset(
         self,
@@ -482,8 +505,9 @@ class Rpcs:
     ) -> v1.DeployDatasetResponse:
         """Starts the job that fills a revision's tables, and returns without waiting. Safe to repeat
         while the job runs. FAILED_PRECONDITION reasons: `ACTIVE_JOB_CONFLICT` (it runs with other
-        options), `JOB_STOPPING`, `DEPENDENCY_NOT_DEPLOYED`, `MANIFEST_IN_USE`, `NO_LIVE_WORKER`, and
-        with `take_over`, `TAKEN_OVER` (it runs, but has lost its tables: stop it first)."""
+        options), `JOB_STOPPING`, `DEPENDENCY_NOT_DEPLOYED`, `DEPENDENCY_CHANGED`, `MANIFEST_IN_USE`,
+        `NO_LIVE_WORKER`, and with `take_over`, `TAKEN_OVER` (it runs, but has lost its tables: stop it
+        first)."""
         return await self._call(build(v1.DeployDatasetRequest, request, dataset=dataset, controller=controller, end_block=end_block, latest=latest, behind_head=behind_head, concurrency=concurrency, worker_id=worker_id, verify=verify, retry_strategy=retry_strategy, force=force, take_over=take_over), timeout)
 
     async def restore_dataset(
@@ -519,11 +543,13 @@ class Rpcs:
         *,
         dataset: str | None = None,
         controller: str | None = None,
+        validate_only: bool | None = None,
+        force: bool | None = None,
         timeout: float | None = None,
     ) -> v1.DeleteDatasetVersionResponse:
         """Removes one version tag; jobs and data stay. OK when there is no such version.
         FAILED_PRECONDITION (`CANNOT_DELETE_LATEST_VERSION`) if it holds the manifest of `latest`."""
-        return await self._call(build(v1.DeleteDatasetVersionRequest, request, dataset=dataset, controller=controller), timeout)
+        return await self._call(build(v1.DeleteDatasetVersionRequest, request, dataset=dataset, controller=controller, validate_only=validate_only, force=force), timeout)
 
     async def delete_dataset(
         self,
@@ -532,10 +558,12 @@ class Rpcs:
         *,
         dataset: str | None = None,
         controller: str | None = None,
+        validate_only: bool | None = None,
+        force: bool | None = None,
         timeout: float | None = None,
     ) -> v1.DeleteDatasetResponse:
         """Removes every version of a dataset; jobs keep running and data stays. OK when there is none."""
-        return await self._call(build(v1.DeleteDatasetRequest, request, dataset=dataset, controller=controller), timeout)
+        return await self._call(build(v1.DeleteDatasetRequest, request, dataset=dataset, controller=controller, validate_only=validate_only, force=force), timeout)
 
     def watch_datasets(
         self,
@@ -602,6 +630,148 @@ class Rpcs:
         """`WatchSync` as one call. It needs a condition. Set a deadline."""
         return await self._wait(build(v1.WaitSyncRequest, request, dataset=dataset, sync_job=sync_job, controller=controller, until_block=until_block, until_lag=until_lag, until_completed=until_completed, tables=tables, network=network, wait_for_job=wait_for_job, max_failures=max_failures, stall_timeout=stall_timeout, resume_token=resume_token), timeout, on_retry)
 
+    def list_revisions(
+        self,
+        request: v1.ListRevisionsRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        active: bool | None = None,
+        page_size: int | None = None,
+        page_token: str | None = None,
+        last_id: int | None = None,
+        dataset: str | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+        allow_partial: bool = False,
+    ) -> Rows[v1.Revision, v1.ListRevisionsResponse]:
+        """Lists revisions by controller name, then newest id first."""
+        return self._list(build(v1.ListRevisionsRequest, request, controller=controller, active=active, page_size=page_size, page_token=page_token, last_id=last_id, dataset=dataset), "revisions", timeout, no_cache, allow_partial)
+
+    async def get_revision(
+        self,
+        request: v1.GetRevisionRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        id: int | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+    ) -> v1.GetRevisionResponse:
+        """Returns one revision."""
+        return await self._call(build(v1.GetRevisionRequest, request, controller=controller, id=id), timeout, no_cache)
+
+    async def create_revision(
+        self,
+        request: v1.CreateRevisionRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        dataset: str | None = None,
+        table_name: str | None = None,
+        path: str | None = None,
+        timeout: float | None = None,
+    ) -> v1.CreateRevisionResponse:
+        """Registers a path in storage as an inactive revision of a table. A known path keeps its id."""
+        return await self._call(build(v1.CreateRevisionRequest, request, controller=controller, dataset=dataset, table_name=table_name, path=path), timeout)
+
+    async def activate_revision(
+        self,
+        request: v1.ActivateRevisionRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        id: int | None = None,
+        dataset: str | None = None,
+        table_name: str | None = None,
+        timeout: float | None = None,
+    ) -> v1.ActivateRevisionResponse:
+        """Makes a revision the one that the table's queries read."""
+        return await self._call(build(v1.ActivateRevisionRequest, request, controller=controller, id=id, dataset=dataset, table_name=table_name), timeout)
+
+    async def deactivate_revision(
+        self,
+        request: v1.DeactivateRevisionRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        dataset: str | None = None,
+        table_name: str | None = None,
+        validate_only: bool | None = None,
+        force: bool | None = None,
+        timeout: float | None = None,
+    ) -> v1.DeactivateRevisionResponse:
+        """Leaves a table with no active revision."""
+        return await self._call(build(v1.DeactivateRevisionRequest, request, controller=controller, dataset=dataset, table_name=table_name, validate_only=validate_only, force=force), timeout)
+
+    async def prune_revision(
+        self,
+        request: v1.PruneRevisionRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        id: int | None = None,
+        before_block: int | None = None,
+        gc_delay_secs: int | None = None,
+        timeout: float | None = None,
+    ) -> v1.PruneRevisionResponse:
+        """Schedules a revision's non-canonical files for deletion. Its writer must have ended."""
+        return await self._call(build(v1.PruneRevisionRequest, request, controller=controller, id=id, before_block=before_block, gc_delay_secs=gc_delay_secs), timeout)
+
+    async def truncate_revision(
+        self,
+        request: v1.TruncateRevisionRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        id: int | None = None,
+        concurrency: int | None = None,
+        validate_only: bool | None = None,
+        force: bool | None = None,
+        timeout: float | None = None,
+    ) -> v1.TruncateRevisionResponse:
+        """Deletes an inactive revision's files now, and the revision with them."""
+        return await self._call(build(v1.TruncateRevisionRequest, request, controller=controller, id=id, concurrency=concurrency, validate_only=validate_only, force=force), timeout)
+
+    async def restore_revision(
+        self,
+        request: v1.RestoreRevisionRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        id: int | None = None,
+        timeout: float | None = None,
+    ) -> v1.RestoreRevisionResponse:
+        """Registers the files that are in a revision's folder."""
+        return await self._call(build(v1.RestoreRevisionRequest, request, controller=controller, id=id), timeout)
+
+    async def delete_revision(
+        self,
+        request: v1.DeleteRevisionRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        id: int | None = None,
+        validate_only: bool | None = None,
+        force: bool | None = None,
+        timeout: float | None = None,
+    ) -> v1.DeleteRevisionResponse:
+        """Deletes an inactive revision's record. Its files stay: `TruncateRevision` deletes those too."""
+        return await self._call(build(v1.DeleteRevisionRequest, request, controller=controller, id=id, validate_only=validate_only, force=force), timeout)
+
+    async def get_file(
+        self,
+        request: v1.GetFileRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        id: int | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+    ) -> v1.GetFileResponse:
+        """Returns one file's record."""
+        return await self._call(build(v1.GetFileRequest, request, controller=controller, id=id), timeout, no_cache)
+
     def list_controllers(
         self,
         request: v1.ListControllersRequest | None = None,
@@ -643,6 +813,22 @@ class Rpcs:
     ) -> v1.GetWorkerResponse:
         """Returns one worker, with its build."""
         return await self._call(build(v1.GetWorkerRequest, request, controller=controller, node_id=node_id), timeout, no_cache)
+
+    async def drain_worker(
+        self,
+        request: v1.DrainWorkerRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        node_id: str | None = None,
+        worker_id: str | None = None,
+        force: bool | None = None,
+        timeout: float | None = None,
+    ) -> v1.DrainWorkerResponse:
+        """Restarts each of a worker's jobs on another worker, dependencies first, as `RestartJob` does. One
+        that fails does not stop the rest, so look at each outcome. Safe to repeat. Amp may still give
+        the worker new jobs while it is live."""
+        return await self._call(build(v1.DrainWorkerRequest, request, controller=controller, node_id=node_id, worker_id=worker_id, force=force), timeout)
 
     def list_sync_states(
         self,
@@ -686,6 +872,26 @@ class Rpcs:
     ) -> v1.DiagnoseSyncResponse:
         """Says why a dataset's tables are or are not advancing, and what to do."""
         return await self._call(build(v1.DiagnoseSyncRequest, request, dataset=dataset, controller=controller, table_name=table_name), timeout, no_cache)
+
+    async def preview_change(
+        self,
+        request: v1.PreviewChangeRequest | None = None,
+        /,
+        *,
+        delete_dataset_version: v1.DeleteDatasetVersionRequest | Mapping[str, Any] | None = None,
+        delete_dataset: v1.DeleteDatasetRequest | Mapping[str, Any] | None = None,
+        register_dataset: v1.RegisterDatasetRequest | Mapping[str, Any] | None = None,
+        register_derived_dataset: v1.RegisterDerivedDatasetRequest | Mapping[str, Any] | None = None,
+        add_tables: v1.AddTablesRequest | Mapping[str, Any] | None = None,
+        deactivate_revision: v1.DeactivateRevisionRequest | Mapping[str, Any] | None = None,
+        truncate_revision: v1.TruncateRevisionRequest | Mapping[str, Any] | None = None,
+        delete_revision: v1.DeleteRevisionRequest | Mapping[str, Any] | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+    ) -> v1.PreviewChangeResponse:
+        """Makes a destructive call with `validate_only`, which takes that call's role. A gateway that would
+        ignore the field lacks this RPC, so nothing can change by mistake."""
+        return await self._call(build(v1.PreviewChangeRequest, request, delete_dataset_version=delete_dataset_version, delete_dataset=delete_dataset, register_dataset=register_dataset, register_derived_dataset=register_derived_dataset, add_tables=add_tables, deactivate_revision=deactivate_revision, truncate_revision=truncate_revision, delete_revision=delete_revision), timeout, no_cache)
 
     async def who_am_i(
         self,
@@ -893,8 +1099,8 @@ class Rpcs:
         config_json: str | None = None,
         timeout: float | None = None,
     ) -> v1.PutProviderResponse:
-        """Creates or replaces a provider. A worker that has loaded its providers sees the change only
-        after a restart."""
+        """Creates or replaces a provider. A worker that has loaded its providers sees the change, or a
+        new provider, only after a restart."""
         return await self._call(build(v1.PutProviderRequest, request, controller=controller, name=name, kind=kind, config_json=config_json), timeout)
 
     async def delete_provider(
@@ -908,141 +1114,6 @@ class Rpcs:
     ) -> v1.DeleteProviderResponse:
         """Deletes a provider. OK when there is none."""
         return await self._call(build(v1.DeleteProviderRequest, request, controller=controller, name=name), timeout)
-
-    def list_revisions(
-        self,
-        request: v1.ListRevisionsRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        active: bool | None = None,
-        page_size: int | None = None,
-        page_token: str | None = None,
-        last_id: int | None = None,
-        timeout: float | None = None,
-        no_cache: bool = False,
-        allow_partial: bool = False,
-    ) -> Rows[v1.Revision, v1.ListRevisionsResponse]:
-        """Lists revisions by controller name, then newest id first."""
-        return self._list(build(v1.ListRevisionsRequest, request, controller=controller, active=active, page_size=page_size, page_token=page_token, last_id=last_id), "revisions", timeout, no_cache, allow_partial)
-
-    async def get_revision(
-        self,
-        request: v1.GetRevisionRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        id: int | None = None,
-        timeout: float | None = None,
-        no_cache: bool = False,
-    ) -> v1.GetRevisionResponse:
-        """Returns one revision."""
-        return await self._call(build(v1.GetRevisionRequest, request, controller=controller, id=id), timeout, no_cache)
-
-    async def create_revision(
-        self,
-        request: v1.CreateRevisionRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        dataset: str | None = None,
-        table_name: str | None = None,
-        path: str | None = None,
-        timeout: float | None = None,
-    ) -> v1.CreateRevisionResponse:
-        """Registers a path in storage as an inactive revision of a table. A known path keeps its id."""
-        return await self._call(build(v1.CreateRevisionRequest, request, controller=controller, dataset=dataset, table_name=table_name, path=path), timeout)
-
-    async def activate_revision(
-        self,
-        request: v1.ActivateRevisionRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        id: int | None = None,
-        dataset: str | None = None,
-        table_name: str | None = None,
-        timeout: float | None = None,
-    ) -> v1.ActivateRevisionResponse:
-        """Makes a revision the one that the table's queries read."""
-        return await self._call(build(v1.ActivateRevisionRequest, request, controller=controller, id=id, dataset=dataset, table_name=table_name), timeout)
-
-    async def deactivate_revision(
-        self,
-        request: v1.DeactivateRevisionRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        dataset: str | None = None,
-        table_name: str | None = None,
-        timeout: float | None = None,
-    ) -> v1.DeactivateRevisionResponse:
-        """Leaves a table with no active revision."""
-        return await self._call(build(v1.DeactivateRevisionRequest, request, controller=controller, dataset=dataset, table_name=table_name), timeout)
-
-    async def prune_revision(
-        self,
-        request: v1.PruneRevisionRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        id: int | None = None,
-        before_block: int | None = None,
-        gc_delay_secs: int | None = None,
-        timeout: float | None = None,
-    ) -> v1.PruneRevisionResponse:
-        """Schedules a revision's non-canonical files for deletion. Its writer must have ended."""
-        return await self._call(build(v1.PruneRevisionRequest, request, controller=controller, id=id, before_block=before_block, gc_delay_secs=gc_delay_secs), timeout)
-
-    async def truncate_revision(
-        self,
-        request: v1.TruncateRevisionRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        id: int | None = None,
-        concurrency: int | None = None,
-        timeout: float | None = None,
-    ) -> v1.TruncateRevisionResponse:
-        """Deletes an inactive revision's files now, and the revision with them."""
-        return await self._call(build(v1.TruncateRevisionRequest, request, controller=controller, id=id, concurrency=concurrency), timeout)
-
-    async def restore_revision(
-        self,
-        request: v1.RestoreRevisionRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        id: int | None = None,
-        timeout: float | None = None,
-    ) -> v1.RestoreRevisionResponse:
-        """Registers the files that are in a revision's folder."""
-        return await self._call(build(v1.RestoreRevisionRequest, request, controller=controller, id=id), timeout)
-
-    async def delete_revision(
-        self,
-        request: v1.DeleteRevisionRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        id: int | None = None,
-        timeout: float | None = None,
-    ) -> v1.DeleteRevisionResponse:
-        """Deletes an inactive revision."""
-        return await self._call(build(v1.DeleteRevisionRequest, request, controller=controller, id=id), timeout)
-
-    async def get_file(
-        self,
-        request: v1.GetFileRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        id: int | None = None,
-        timeout: float | None = None,
-        no_cache: bool = False,
-    ) -> v1.GetFileResponse:
-        """Returns one file's record."""
-        return await self._call(build(v1.GetFileRequest, request, controller=controller, id=id), timeout, no_cache)
 
     async def deploy_and_wait(
         self,

@@ -7,6 +7,12 @@ from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
+EFFECT_KIND_JOB_STRANDED: EffectKind
+EFFECT_KIND_JOB_UNVERSIONED: EffectKind
+EFFECT_KIND_READER_BROKEN: EffectKind
+EFFECT_KIND_READER_NEEDS_DEPLOY: EffectKind
+EFFECT_KIND_STORAGE_STRANDED: EffectKind
+EFFECT_KIND_UNSPECIFIED: EffectKind
 JOB_STATUS_CANCELLED: JobStatus
 JOB_STATUS_COMPLETED: JobStatus
 JOB_STATUS_ERROR: JobStatus
@@ -50,8 +56,38 @@ class DeadWorker(_message.Message):
     node_id: str
     def __init__(self, node_id: _Optional[str] = ..., heartbeat_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
+class Effect(_message.Message):
+    __slots__ = ["commands", "dataset", "job", "kind", "message"]
+    COMMANDS_FIELD_NUMBER: _ClassVar[int]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    commands: _containers.RepeatedScalarFieldContainer[str]
+    dataset: str
+    job: JobRef
+    kind: EffectKind
+    message: str
+    def __init__(self, kind: _Optional[_Union[EffectKind, str]] = ..., dataset: _Optional[str] = ..., job: _Optional[_Union[JobRef, _Mapping]] = ..., message: _Optional[str] = ..., commands: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Impact(_message.Message):
+    __slots__ = ["effects", "hidden_readers", "needs_force", "shortened", "undo_commands", "unknown"]
+    EFFECTS_FIELD_NUMBER: _ClassVar[int]
+    HIDDEN_READERS_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_FORCE_FIELD_NUMBER: _ClassVar[int]
+    SHORTENED_FIELD_NUMBER: _ClassVar[int]
+    UNDO_COMMANDS_FIELD_NUMBER: _ClassVar[int]
+    UNKNOWN_FIELD_NUMBER: _ClassVar[int]
+    effects: _containers.RepeatedCompositeFieldContainer[Effect]
+    hidden_readers: int
+    needs_force: bool
+    shortened: bool
+    undo_commands: _containers.RepeatedScalarFieldContainer[str]
+    unknown: str
+    def __init__(self, effects: _Optional[_Iterable[_Union[Effect, _Mapping]]] = ..., hidden_readers: _Optional[int] = ..., unknown: _Optional[str] = ..., needs_force: bool = ..., undo_commands: _Optional[_Iterable[str]] = ..., shortened: bool = ...) -> None: ...
+
 class Job(_message.Message):
-    __slots__ = ["behind_head", "controller", "created_at", "dataset", "descriptor_json", "end_block", "error", "id", "idempotency_key", "kind", "latest", "manifest_hash", "node_id", "shortened", "status", "status_text", "updated_at"]
+    __slots__ = ["behind_head", "controller", "created_at", "dataset", "descriptor_json", "end_block", "error", "id", "idempotency_key", "kind", "latest", "manifest_hash", "node_id", "shortened", "status", "status_text", "unversioned", "updated_at", "versions"]
     BEHIND_HEAD_FIELD_NUMBER: _ClassVar[int]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     CREATED_AT_FIELD_NUMBER: _ClassVar[int]
@@ -68,7 +104,9 @@ class Job(_message.Message):
     SHORTENED_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     STATUS_TEXT_FIELD_NUMBER: _ClassVar[int]
+    UNVERSIONED_FIELD_NUMBER: _ClassVar[int]
     UPDATED_AT_FIELD_NUMBER: _ClassVar[int]
+    VERSIONS_FIELD_NUMBER: _ClassVar[int]
     behind_head: int
     controller: str
     created_at: _timestamp_pb2.Timestamp
@@ -85,8 +123,10 @@ class Job(_message.Message):
     shortened: bool
     status: JobStatus
     status_text: str
+    unversioned: bool
     updated_at: _timestamp_pb2.Timestamp
-    def __init__(self, controller: _Optional[str] = ..., id: _Optional[int] = ..., status: _Optional[_Union[JobStatus, str]] = ..., status_text: _Optional[str] = ..., node_id: _Optional[str] = ..., created_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., updated_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., kind: _Optional[str] = ..., dataset: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., end_block: _Optional[int] = ..., latest: bool = ..., behind_head: _Optional[int] = ..., descriptor_json: _Optional[str] = ..., error: _Optional[_Union[JobError, _Mapping]] = ..., idempotency_key: _Optional[str] = ..., shortened: bool = ...) -> None: ...
+    versions: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, controller: _Optional[str] = ..., id: _Optional[int] = ..., status: _Optional[_Union[JobStatus, str]] = ..., status_text: _Optional[str] = ..., node_id: _Optional[str] = ..., created_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., updated_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., kind: _Optional[str] = ..., dataset: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., end_block: _Optional[int] = ..., latest: bool = ..., behind_head: _Optional[int] = ..., descriptor_json: _Optional[str] = ..., error: _Optional[_Union[JobError, _Mapping]] = ..., idempotency_key: _Optional[str] = ..., shortened: bool = ..., versions: _Optional[_Iterable[str]] = ..., unversioned: bool = ...) -> None: ...
 
 class JobError(_message.Message):
     __slots__ = ["attempt_index", "block_range_end", "block_range_start", "causes", "error_code", "shortened", "summary"]
@@ -192,5 +232,18 @@ class Unreachable(_message.Message):
     served_stale: bool
     def __init__(self, controller: _Optional[str] = ..., code: _Optional[int] = ..., reason: _Optional[str] = ..., served_stale: bool = ..., message: _Optional[str] = ...) -> None: ...
 
+class Warning(_message.Message):
+    __slots__ = ["commands", "message", "reason"]
+    COMMANDS_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    commands: _containers.RepeatedScalarFieldContainer[str]
+    message: str
+    reason: str
+    def __init__(self, reason: _Optional[str] = ..., message: _Optional[str] = ..., commands: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class JobStatus(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class EffectKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

@@ -42,7 +42,7 @@ SCHEMA_CHANGE_KIND_TABLE_REMOVED: SchemaChangeKind
 SCHEMA_CHANGE_KIND_UNSPECIFIED: SchemaChangeKind
 
 class AddTablesRequest(_message.Message):
-    __slots__ = ["controller", "dataset", "dependencies", "network", "new_version", "replace", "tables"]
+    __slots__ = ["controller", "dataset", "dependencies", "force", "network", "new_version", "replace", "tables", "validate_only"]
     class DependenciesEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -60,24 +60,30 @@ class AddTablesRequest(_message.Message):
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
     DEPENDENCIES_FIELD_NUMBER: _ClassVar[int]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
     NETWORK_FIELD_NUMBER: _ClassVar[int]
     NEW_VERSION_FIELD_NUMBER: _ClassVar[int]
     REPLACE_FIELD_NUMBER: _ClassVar[int]
     TABLES_FIELD_NUMBER: _ClassVar[int]
+    VALIDATE_ONLY_FIELD_NUMBER: _ClassVar[int]
     controller: str
     dataset: str
     dependencies: _containers.ScalarMap[str, str]
+    force: bool
     network: str
     new_version: str
     replace: bool
     tables: _containers.ScalarMap[str, str]
-    def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ..., new_version: _Optional[str] = ..., tables: _Optional[_Mapping[str, str]] = ..., dependencies: _Optional[_Mapping[str, str]] = ..., replace: bool = ..., network: _Optional[str] = ...) -> None: ...
+    validate_only: bool
+    def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ..., new_version: _Optional[str] = ..., tables: _Optional[_Mapping[str, str]] = ..., dependencies: _Optional[_Mapping[str, str]] = ..., replace: bool = ..., network: _Optional[str] = ..., validate_only: bool = ..., force: bool = ...) -> None: ...
 
 class AddTablesResponse(_message.Message):
-    __slots__ = ["dataset"]
+    __slots__ = ["dataset", "impact"]
     DATASET_FIELD_NUMBER: _ClassVar[int]
+    IMPACT_FIELD_NUMBER: _ClassVar[int]
     dataset: Dataset
-    def __init__(self, dataset: _Optional[_Union[Dataset, _Mapping]] = ...) -> None: ...
+    impact: _common_pb2.Impact
+    def __init__(self, dataset: _Optional[_Union[Dataset, _Mapping]] = ..., impact: _Optional[_Union[_common_pb2.Impact, _Mapping]] = ...) -> None: ...
 
 class AnalyzeSchemaRequest(_message.Message):
     __slots__ = ["controller", "dependencies", "functions_json", "tables"]
@@ -236,28 +242,40 @@ class DatasetVersion(_message.Message):
     def __init__(self, version: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., created_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., updated_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class DeleteDatasetRequest(_message.Message):
-    __slots__ = ["controller", "dataset"]
+    __slots__ = ["controller", "dataset", "force", "validate_only"]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
+    VALIDATE_ONLY_FIELD_NUMBER: _ClassVar[int]
     controller: str
     dataset: str
-    def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ...) -> None: ...
+    force: bool
+    validate_only: bool
+    def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ..., validate_only: bool = ..., force: bool = ...) -> None: ...
 
 class DeleteDatasetResponse(_message.Message):
-    __slots__ = []
-    def __init__(self) -> None: ...
+    __slots__ = ["impact"]
+    IMPACT_FIELD_NUMBER: _ClassVar[int]
+    impact: _common_pb2.Impact
+    def __init__(self, impact: _Optional[_Union[_common_pb2.Impact, _Mapping]] = ...) -> None: ...
 
 class DeleteDatasetVersionRequest(_message.Message):
-    __slots__ = ["controller", "dataset"]
+    __slots__ = ["controller", "dataset", "force", "validate_only"]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
+    VALIDATE_ONLY_FIELD_NUMBER: _ClassVar[int]
     controller: str
     dataset: str
-    def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ...) -> None: ...
+    force: bool
+    validate_only: bool
+    def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ..., validate_only: bool = ..., force: bool = ...) -> None: ...
 
 class DeleteDatasetVersionResponse(_message.Message):
-    __slots__ = []
-    def __init__(self) -> None: ...
+    __slots__ = ["impact"]
+    IMPACT_FIELD_NUMBER: _ClassVar[int]
+    impact: _common_pb2.Impact
+    def __init__(self, impact: _Optional[_Union[_common_pb2.Impact, _Mapping]] = ...) -> None: ...
 
 class DeployDatasetRequest(_message.Message):
     __slots__ = ["behind_head", "concurrency", "controller", "dataset", "end_block", "force", "latest", "retry_strategy", "take_over", "verify", "worker_id"]
@@ -286,18 +304,20 @@ class DeployDatasetRequest(_message.Message):
     def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ..., end_block: _Optional[int] = ..., latest: bool = ..., behind_head: _Optional[int] = ..., concurrency: _Optional[int] = ..., worker_id: _Optional[str] = ..., verify: _Optional[str] = ..., retry_strategy: _Optional[_Union[RetryStrategy, _Mapping]] = ..., force: bool = ..., take_over: bool = ...) -> None: ...
 
 class DeployDatasetResponse(_message.Message):
-    __slots__ = ["job", "manifest_hash", "outcome", "resume_token", "sync_job"]
+    __slots__ = ["job", "manifest_hash", "outcome", "resume_token", "sync_job", "warnings"]
     JOB_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_HASH_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     RESUME_TOKEN_FIELD_NUMBER: _ClassVar[int]
     SYNC_JOB_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     job: _common_pb2.JobRef
     manifest_hash: str
     outcome: DeployOutcome
     resume_token: str
     sync_job: _common_pb2.JobRef
-    def __init__(self, outcome: _Optional[_Union[DeployOutcome, str]] = ..., job: _Optional[_Union[_common_pb2.JobRef, _Mapping]] = ..., sync_job: _Optional[_Union[_common_pb2.JobRef, _Mapping]] = ..., manifest_hash: _Optional[str] = ..., resume_token: _Optional[str] = ...) -> None: ...
+    warnings: _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]
+    def __init__(self, outcome: _Optional[_Union[DeployOutcome, str]] = ..., job: _Optional[_Union[_common_pb2.JobRef, _Mapping]] = ..., sync_job: _Optional[_Union[_common_pb2.JobRef, _Mapping]] = ..., manifest_hash: _Optional[str] = ..., resume_token: _Optional[str] = ..., warnings: _Optional[_Iterable[_Union[_common_pb2.Warning, _Mapping]]] = ...) -> None: ...
 
 class DescribeDatasetRequest(_message.Message):
     __slots__ = ["controller", "dataset"]
@@ -519,27 +539,33 @@ class ListDatasetsResponse(_message.Message):
     def __init__(self, datasets: _Optional[_Iterable[_Union[DatasetSummary, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., unreachable: _Optional[_Iterable[_Union[_common_pb2.Unreachable, _Mapping]]] = ...) -> None: ...
 
 class RegisterDatasetRequest(_message.Message):
-    __slots__ = ["controller", "dataset", "manifest_hash", "manifest_json", "replace"]
+    __slots__ = ["controller", "dataset", "force", "manifest_hash", "manifest_json", "replace", "validate_only"]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_HASH_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_JSON_FIELD_NUMBER: _ClassVar[int]
     REPLACE_FIELD_NUMBER: _ClassVar[int]
+    VALIDATE_ONLY_FIELD_NUMBER: _ClassVar[int]
     controller: str
     dataset: str
+    force: bool
     manifest_hash: str
     manifest_json: str
     replace: bool
-    def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ..., manifest_json: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., replace: bool = ...) -> None: ...
+    validate_only: bool
+    def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ..., manifest_json: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., replace: bool = ..., validate_only: bool = ..., force: bool = ...) -> None: ...
 
 class RegisterDatasetResponse(_message.Message):
-    __slots__ = ["dataset"]
+    __slots__ = ["dataset", "impact"]
     DATASET_FIELD_NUMBER: _ClassVar[int]
+    IMPACT_FIELD_NUMBER: _ClassVar[int]
     dataset: Dataset
-    def __init__(self, dataset: _Optional[_Union[Dataset, _Mapping]] = ...) -> None: ...
+    impact: _common_pb2.Impact
+    def __init__(self, dataset: _Optional[_Union[Dataset, _Mapping]] = ..., impact: _Optional[_Union[_common_pb2.Impact, _Mapping]] = ...) -> None: ...
 
 class RegisterDerivedDatasetRequest(_message.Message):
-    __slots__ = ["controller", "dataset", "dependencies", "functions_json", "network", "replace", "tables"]
+    __slots__ = ["controller", "dataset", "dependencies", "force", "functions_json", "network", "replace", "tables", "validate_only"]
     class DependenciesEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -557,24 +583,30 @@ class RegisterDerivedDatasetRequest(_message.Message):
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
     DEPENDENCIES_FIELD_NUMBER: _ClassVar[int]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
     FUNCTIONS_JSON_FIELD_NUMBER: _ClassVar[int]
     NETWORK_FIELD_NUMBER: _ClassVar[int]
     REPLACE_FIELD_NUMBER: _ClassVar[int]
     TABLES_FIELD_NUMBER: _ClassVar[int]
+    VALIDATE_ONLY_FIELD_NUMBER: _ClassVar[int]
     controller: str
     dataset: str
     dependencies: _containers.ScalarMap[str, str]
+    force: bool
     functions_json: str
     network: str
     replace: bool
     tables: _containers.ScalarMap[str, str]
-    def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ..., tables: _Optional[_Mapping[str, str]] = ..., dependencies: _Optional[_Mapping[str, str]] = ..., functions_json: _Optional[str] = ..., replace: bool = ..., network: _Optional[str] = ...) -> None: ...
+    validate_only: bool
+    def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ..., tables: _Optional[_Mapping[str, str]] = ..., dependencies: _Optional[_Mapping[str, str]] = ..., functions_json: _Optional[str] = ..., replace: bool = ..., network: _Optional[str] = ..., validate_only: bool = ..., force: bool = ...) -> None: ...
 
 class RegisterDerivedDatasetResponse(_message.Message):
-    __slots__ = ["dataset"]
+    __slots__ = ["dataset", "impact"]
     DATASET_FIELD_NUMBER: _ClassVar[int]
+    IMPACT_FIELD_NUMBER: _ClassVar[int]
     dataset: Dataset
-    def __init__(self, dataset: _Optional[_Union[Dataset, _Mapping]] = ...) -> None: ...
+    impact: _common_pb2.Impact
+    def __init__(self, dataset: _Optional[_Union[Dataset, _Mapping]] = ..., impact: _Optional[_Union[_common_pb2.Impact, _Mapping]] = ...) -> None: ...
 
 class RestoreDatasetRequest(_message.Message):
     __slots__ = ["controller", "dataset"]

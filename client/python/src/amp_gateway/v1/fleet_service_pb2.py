@@ -12,11 +12,13 @@ _sym_db = _symbol_database.Default()
 
 
 from amp_gateway.v1 import common_pb2 as amp_dot_gateway_dot_v1_dot_common__pb2
+from amp_gateway.v1 import dataset_service_pb2 as amp_dot_gateway_dot_v1_dot_dataset__service__pb2
+from amp_gateway.v1 import table_service_pb2 as amp_dot_gateway_dot_v1_dot_table__service__pb2
 from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"amp/gateway/v1/fleet_service.proto\x12\x0e\x61mp.gateway.v1\x1a\x1b\x61mp/gateway/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0f\n\rWhoAmIRequest\"\xe9\x02\n\x0eWhoAmIResponse\x12\x0e\n\x06\x63\x61ller\x18\x01 \x01(\t\x12\"\n\x04role\x18\x02 \x01(\x0e\x32\x14.amp.gateway.v1.Role\x12\x42\n\nnamespaces\x18\x03 \x03(\x0b\x32..amp.gateway.v1.WhoAmIResponse.NamespacesEntry\x12\x13\n\x0b\x63ontrollers\x18\x04 \x03(\t\x12\x0f\n\x07subject\x18\x05 \x01(\t\x12.\n\nexpires_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tmax_calls\x18\x07 \x01(\r\x12\x13\n\x0bmax_streams\x18\x08 \x01(\r\x12\x18\n\x10\x63\x61lls_per_second\x18\t \x01(\r\x1aG\n\x0fNamespacesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0e\x32\x14.amp.gateway.v1.Role:\x02\x38\x01\"\xf4\x02\n\nController\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\treachable\x18\x02 \x01(\x08\x12)\n\x05since\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12-\n\x07\x62reaker\x18\x04 \x01(\x0e\x32\x1c.amp.gateway.v1.BreakerState\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12:\n\x08\x66\x65\x61tures\x18\x06 \x03(\x0b\x32(.amp.gateway.v1.Controller.FeaturesEntry\x12\x19\n\x0clive_workers\x18\x07 \x01(\rH\x00\x88\x01\x01\x12\x12\n\nnamespaces\x18\x08 \x03(\t\x12/\n\x0c\x63lock_offset\x18\t \x01(\x0b\x32\x19.google.protobuf.Duration\x1a/\n\rFeaturesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x42\x0f\n\r_live_workers\"?\n\x16ListControllersRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"\x95\x01\n\x17ListControllersResponse\x12/\n\x0b\x63ontrollers\x18\x01 \x03(\x0b\x32\x1a.amp.gateway.v1.Controller\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x30\n\x0bunreachable\x18\x03 \x03(\x0b\x32\x1b.amp.gateway.v1.Unreachable\"_\n\nWorkerInfo\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x12\n\ncommit_sha\x18\x02 \x01(\t\x12\x18\n\x10\x63ommit_timestamp\x18\x03 \x01(\t\x12\x12\n\nbuild_date\x18\x04 \x01(\t\"\xfa\x01\n\x06Worker\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0f\n\x07node_id\x18\x02 \x01(\t\x12\x30\n\x0cheartbeat_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04live\x18\x04 \x01(\x08\x12.\n\ncreated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x31\n\rregistered_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12(\n\x04info\x18\x07 \x01(\x0b\x32\x1a.amp.gateway.v1.WorkerInfo\"O\n\x12ListWorkersRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"\x89\x01\n\x13ListWorkersResponse\x12\'\n\x07workers\x18\x01 \x03(\x0b\x32\x16.amp.gateway.v1.Worker\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x30\n\x0bunreachable\x18\x03 \x03(\x0b\x32\x1b.amp.gateway.v1.Unreachable\"7\n\x10GetWorkerRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0f\n\x07node_id\x18\x02 \x01(\t\";\n\x11GetWorkerResponse\x12&\n\x06worker\x18\x01 \x01(\x0b\x32\x16.amp.gateway.v1.Worker\"\xc4\x01\n\tSyncState\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0f\n\x07\x64\x61taset\x18\x02 \x01(\t\x12\x15\n\rmanifest_hash\x18\x03 \x01(\t\x12 \n\x03job\x18\x04 \x01(\x0b\x32\x13.amp.gateway.v1.Job\x12-\n\x08progress\x18\x05 \x01(\x0b\x32\x1b.amp.gateway.v1.JobProgress\x12*\n\x05\x65rror\x18\x06 \x01(\x0b\x32\x1b.amp.gateway.v1.Unreachable\"\x91\x01\n\x15ListSyncStatesRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12*\n\x07max_age\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\t\"\x93\x01\n\x16ListSyncStatesResponse\x12.\n\x0bsync_states\x18\x01 \x03(\x0b\x32\x19.amp.gateway.v1.SyncState\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x30\n\x0bunreachable\x18\x03 \x03(\x0b\x32\x1b.amp.gateway.v1.Unreachable\"\xd3\x01\n\x10\x44\x61tasetPlacement\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x15\n\rmanifest_hash\x18\x02 \x01(\t\x12\x0e\n\x06latest\x18\x03 \x01(\t\x12\x13\n\x0blatest_hash\x18\x04 \x01(\t\x12\x19\n\x0csynced_block\x18\x05 \x01(\x04H\x00\x88\x01\x01\x12\x0e\n\x06tables\x18\x06 \x03(\t\x12 \n\x03job\x18\x07 \x01(\x0b\x32\x13.amp.gateway.v1.Job\x12\x11\n\tshortened\x18\x08 \x01(\x08\x42\x0f\n\r_synced_block\"(\n\x15\x43ompareDatasetRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"\xc0\x01\n\x16\x43ompareDatasetResponse\x12\x34\n\nplacements\x18\x01 \x03(\x0b\x32 .amp.gateway.v1.DatasetPlacement\x12\x10\n\x08\x64isagree\x18\x02 \x01(\x08\x12\x1b\n\x13only_schema_differs\x18\x03 \x01(\x08\x12\x0f\n\x07summary\x18\x04 \x01(\t\x12\x30\n\x0bunreachable\x18\x05 \x03(\x0b\x32\x1b.amp.gateway.v1.Unreachable\"s\n\x12\x42lockingDependency\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x19\n\x0csynced_block\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12 \n\x03job\x18\x03 \x01(\x0b\x32\x13.amp.gateway.v1.JobB\x0f\n\r_synced_block\"N\n\x13\x44iagnoseSyncRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x12\n\ncontroller\x18\x02 \x01(\t\x12\x12\n\ntable_name\x18\x03 \x01(\t\"\xea\x03\n\x14\x44iagnoseSyncResponse\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x15\n\rmanifest_hash\x18\x02 \x01(\t\x12,\n\x07verdict\x18\x03 \x01(\x0e\x32\x1b.amp.gateway.v1.SyncVerdict\x12\x0e\n\x06\x61\x64vice\x18\x04 \x01(\t\x12 \n\x03job\x18\x05 \x01(\x0b\x32\x13.amp.gateway.v1.Job\x12-\n\x08progress\x18\x06 \x01(\x0b\x32\x1b.amp.gateway.v1.JobProgress\x12&\n\x06worker\x18\x07 \x01(\x0b\x32\x16.amp.gateway.v1.Worker\x12,\n\nlast_error\x18\x08 \x01(\x0b\x32\x18.amp.gateway.v1.JobError\x12\x10\n\x08\x61ttempts\x18\t \x01(\r\x12\x36\n\ndependency\x18\n \x01(\x0b\x32\".amp.gateway.v1.BlockingDependency\x12*\n\rtaken_over_by\x18\x0b \x01(\x0b\x32\x13.amp.gateway.v1.Job\x12\x19\n\x11lifetime_attempts\x18\x0c \x01(\r\x12\x31\n\rnext_retry_at\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp*_\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\r\n\tROLE_NONE\x10\x01\x12\x0f\n\x0bROLE_READER\x10\x02\x12\x11\n\rROLE_OPERATOR\x10\x03\x12\x0e\n\nROLE_ADMIN\x10\x04*_\n\x0c\x42reakerState\x12\x1d\n\x19\x42REAKER_STATE_UNSPECIFIED\x10\x00\x12\x18\n\x14\x42REAKER_STATE_CLOSED\x10\x01\x12\x16\n\x12\x42REAKER_STATE_OPEN\x10\x02*\x93\x03\n\x0bSyncVerdict\x12\x1c\n\x18SYNC_VERDICT_UNSPECIFIED\x10\x00\x12\x1d\n\x19SYNC_VERDICT_NOT_DEPLOYED\x10\x01\x12#\n\x1fSYNC_VERDICT_WAITING_FOR_WORKER\x10\x02\x12\x1c\n\x18SYNC_VERDICT_WORKER_DEAD\x10\x03\x12\x19\n\x15SYNC_VERDICT_RETRYING\x10\x04\x12\x17\n\x13SYNC_VERDICT_FAILED\x10\x05\x12\x1f\n\x1bSYNC_VERDICT_STUCK_STOPPING\x10\x06\x12\x18\n\x14SYNC_VERDICT_STOPPED\x10\x07\x12\x1a\n\x16SYNC_VERDICT_COMPLETED\x10\x08\x12\x1b\n\x17SYNC_VERDICT_TAKEN_OVER\x10\t\x12&\n\"SYNC_VERDICT_BLOCKED_ON_DEPENDENCY\x10\n\x12\x1a\n\x16SYNC_VERDICT_ADVANCING\x10\x0b\x12\x18\n\x14SYNC_VERDICT_UNKNOWN\x10\x0c\x32\xa5\x05\n\x0c\x46leetService\x12g\n\x0fListControllers\x12&.amp.gateway.v1.ListControllersRequest\x1a\'.amp.gateway.v1.ListControllersResponse\"\x03\x90\x02\x01\x12[\n\x0bListWorkers\x12\".amp.gateway.v1.ListWorkersRequest\x1a#.amp.gateway.v1.ListWorkersResponse\"\x03\x90\x02\x01\x12U\n\tGetWorker\x12 .amp.gateway.v1.GetWorkerRequest\x1a!.amp.gateway.v1.GetWorkerResponse\"\x03\x90\x02\x01\x12\x64\n\x0eListSyncStates\x12%.amp.gateway.v1.ListSyncStatesRequest\x1a&.amp.gateway.v1.ListSyncStatesResponse\"\x03\x90\x02\x01\x12\x64\n\x0e\x43ompareDataset\x12%.amp.gateway.v1.CompareDatasetRequest\x1a&.amp.gateway.v1.CompareDatasetResponse\"\x03\x90\x02\x01\x12^\n\x0c\x44iagnoseSync\x12#.amp.gateway.v1.DiagnoseSyncRequest\x1a$.amp.gateway.v1.DiagnoseSyncResponse\"\x03\x90\x02\x01\x12L\n\x06WhoAmI\x12\x1d.amp.gateway.v1.WhoAmIRequest\x1a\x1e.amp.gateway.v1.WhoAmIResponse\"\x03\x90\x02\x01\x42`\n\x0e\x61mp.gateway.v1B\x11\x46leetServiceProtoP\x01Z(amp-gateway/gen/amp/gateway/v1;gatewayv1\xaa\x02\x0e\x41mp.Gateway.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"amp/gateway/v1/fleet_service.proto\x12\x0e\x61mp.gateway.v1\x1a\x1b\x61mp/gateway/v1/common.proto\x1a$amp/gateway/v1/dataset_service.proto\x1a\"amp/gateway/v1/table_service.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0f\n\rWhoAmIRequest\"\xe9\x02\n\x0eWhoAmIResponse\x12\x0e\n\x06\x63\x61ller\x18\x01 \x01(\t\x12\"\n\x04role\x18\x02 \x01(\x0e\x32\x14.amp.gateway.v1.Role\x12\x42\n\nnamespaces\x18\x03 \x03(\x0b\x32..amp.gateway.v1.WhoAmIResponse.NamespacesEntry\x12\x13\n\x0b\x63ontrollers\x18\x04 \x03(\t\x12\x0f\n\x07subject\x18\x05 \x01(\t\x12.\n\nexpires_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tmax_calls\x18\x07 \x01(\r\x12\x13\n\x0bmax_streams\x18\x08 \x01(\r\x12\x18\n\x10\x63\x61lls_per_second\x18\t \x01(\r\x1aG\n\x0fNamespacesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0e\x32\x14.amp.gateway.v1.Role:\x02\x38\x01\"\xf4\x02\n\nController\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\treachable\x18\x02 \x01(\x08\x12)\n\x05since\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12-\n\x07\x62reaker\x18\x04 \x01(\x0e\x32\x1c.amp.gateway.v1.BreakerState\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12:\n\x08\x66\x65\x61tures\x18\x06 \x03(\x0b\x32(.amp.gateway.v1.Controller.FeaturesEntry\x12\x19\n\x0clive_workers\x18\x07 \x01(\rH\x00\x88\x01\x01\x12\x12\n\nnamespaces\x18\x08 \x03(\t\x12/\n\x0c\x63lock_offset\x18\t \x01(\x0b\x32\x19.google.protobuf.Duration\x1a/\n\rFeaturesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x42\x0f\n\r_live_workers\"?\n\x16ListControllersRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"\x95\x01\n\x17ListControllersResponse\x12/\n\x0b\x63ontrollers\x18\x01 \x03(\x0b\x32\x1a.amp.gateway.v1.Controller\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x30\n\x0bunreachable\x18\x03 \x03(\x0b\x32\x1b.amp.gateway.v1.Unreachable\"_\n\nWorkerInfo\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x12\n\ncommit_sha\x18\x02 \x01(\t\x12\x18\n\x10\x63ommit_timestamp\x18\x03 \x01(\t\x12\x12\n\nbuild_date\x18\x04 \x01(\t\"\xfa\x01\n\x06Worker\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0f\n\x07node_id\x18\x02 \x01(\t\x12\x30\n\x0cheartbeat_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04live\x18\x04 \x01(\x08\x12.\n\ncreated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x31\n\rregistered_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12(\n\x04info\x18\x07 \x01(\x0b\x32\x1a.amp.gateway.v1.WorkerInfo\"O\n\x12ListWorkersRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"\x89\x01\n\x13ListWorkersResponse\x12\'\n\x07workers\x18\x01 \x03(\x0b\x32\x16.amp.gateway.v1.Worker\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x30\n\x0bunreachable\x18\x03 \x03(\x0b\x32\x1b.amp.gateway.v1.Unreachable\"7\n\x10GetWorkerRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0f\n\x07node_id\x18\x02 \x01(\t\";\n\x11GetWorkerResponse\x12&\n\x06worker\x18\x01 \x01(\x0b\x32\x16.amp.gateway.v1.Worker\"[\n\x12\x44rainWorkerRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0f\n\x07node_id\x18\x02 \x01(\t\x12\x11\n\tworker_id\x18\x03 \x01(\t\x12\r\n\x05\x66orce\x18\x04 \x01(\x08\"\x93\x01\n\nDrainedJob\x12#\n\x03job\x18\x01 \x01(\x0b\x32\x16.amp.gateway.v1.JobRef\x12\x0f\n\x07\x64\x61taset\x18\x02 \x01(\t\x12-\n\x07outcome\x18\x03 \x01(\x0e\x32\x1c.amp.gateway.v1.DrainOutcome\x12\x0f\n\x07node_id\x18\x04 \x01(\t\x12\x0f\n\x07message\x18\x05 \x01(\t\"?\n\x13\x44rainWorkerResponse\x12(\n\x04jobs\x18\x01 \x03(\x0b\x32\x1a.amp.gateway.v1.DrainedJob\"\xce\x02\n\tSyncState\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0f\n\x07\x64\x61taset\x18\x02 \x01(\t\x12\x15\n\rmanifest_hash\x18\x03 \x01(\t\x12 \n\x03job\x18\x04 \x01(\x0b\x32\x13.amp.gateway.v1.Job\x12-\n\x08progress\x18\x05 \x01(\x0b\x32\x1b.amp.gateway.v1.JobProgress\x12*\n\x05\x65rror\x18\x06 \x01(\x0b\x32\x1b.amp.gateway.v1.Unreachable\x12\x10\n\x08versions\x18\x07 \x03(\t\x12\x18\n\x0bunversioned\x18\x08 \x01(\x08H\x00\x88\x01\x01\x12*\n\x06health\x18\t \x01(\x0e\x32\x1a.amp.gateway.v1.SyncHealth\x12\x0f\n\x07trouble\x18\n \x01(\x08\x12\x0f\n\x07\x63ommand\x18\x0b \x01(\tB\x0e\n\x0c_unversioned\"\x91\x01\n\x15ListSyncStatesRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12*\n\x07max_age\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\t\"\x93\x01\n\x16ListSyncStatesResponse\x12.\n\x0bsync_states\x18\x01 \x03(\x0b\x32\x19.amp.gateway.v1.SyncState\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x30\n\x0bunreachable\x18\x03 \x03(\x0b\x32\x1b.amp.gateway.v1.Unreachable\"\xd3\x01\n\x10\x44\x61tasetPlacement\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x15\n\rmanifest_hash\x18\x02 \x01(\t\x12\x0e\n\x06latest\x18\x03 \x01(\t\x12\x13\n\x0blatest_hash\x18\x04 \x01(\t\x12\x19\n\x0csynced_block\x18\x05 \x01(\x04H\x00\x88\x01\x01\x12\x0e\n\x06tables\x18\x06 \x03(\t\x12 \n\x03job\x18\x07 \x01(\x0b\x32\x13.amp.gateway.v1.Job\x12\x11\n\tshortened\x18\x08 \x01(\x08\x42\x0f\n\r_synced_block\"(\n\x15\x43ompareDatasetRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"\xc0\x01\n\x16\x43ompareDatasetResponse\x12\x34\n\nplacements\x18\x01 \x03(\x0b\x32 .amp.gateway.v1.DatasetPlacement\x12\x10\n\x08\x64isagree\x18\x02 \x01(\x08\x12\x1b\n\x13only_schema_differs\x18\x03 \x01(\x08\x12\x0f\n\x07summary\x18\x04 \x01(\t\x12\x30\n\x0bunreachable\x18\x05 \x03(\x0b\x32\x1b.amp.gateway.v1.Unreachable\"s\n\x12\x42lockingDependency\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x19\n\x0csynced_block\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12 \n\x03job\x18\x03 \x01(\x0b\x32\x13.amp.gateway.v1.JobB\x0f\n\r_synced_block\"i\n\tRootCause\x12\x0c\n\x04path\x18\x01 \x03(\t\x12,\n\x07verdict\x18\x02 \x01(\x0e\x32\x1b.amp.gateway.v1.SyncVerdict\x12 \n\x03job\x18\x03 \x01(\x0b\x32\x13.amp.gateway.v1.Job\"N\n\x13\x44iagnoseSyncRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x12\n\ncontroller\x18\x02 \x01(\t\x12\x12\n\ntable_name\x18\x03 \x01(\t\"\xa1\x05\n\x14\x44iagnoseSyncResponse\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x15\n\rmanifest_hash\x18\x02 \x01(\t\x12,\n\x07verdict\x18\x03 \x01(\x0e\x32\x1b.amp.gateway.v1.SyncVerdict\x12\x0e\n\x06\x61\x64vice\x18\x04 \x01(\t\x12 \n\x03job\x18\x05 \x01(\x0b\x32\x13.amp.gateway.v1.Job\x12-\n\x08progress\x18\x06 \x01(\x0b\x32\x1b.amp.gateway.v1.JobProgress\x12&\n\x06worker\x18\x07 \x01(\x0b\x32\x16.amp.gateway.v1.Worker\x12,\n\nlast_error\x18\x08 \x01(\x0b\x32\x18.amp.gateway.v1.JobError\x12\x10\n\x08\x61ttempts\x18\t \x01(\r\x12\x36\n\ndependency\x18\n \x01(\x0b\x32\".amp.gateway.v1.BlockingDependency\x12*\n\rtaken_over_by\x18\x0b \x01(\x0b\x32\x13.amp.gateway.v1.Job\x12\x19\n\x11lifetime_attempts\x18\x0c \x01(\r\x12\x31\n\rnext_retry_at\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08\x63ommands\x18\x0e \x03(\t\x12-\n\nroot_cause\x18\x0f \x01(\x0b\x32\x19.amp.gateway.v1.RootCause\x12\x31\n\rlast_error_at\x18\x10 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\"last_error_is_from_earlier_attempt\x18\x11 \x01(\x08\x12\x15\n\rstart_problem\x18\x12 \x01(\t\"\xd0\x04\n\x14PreviewChangeRequest\x12M\n\x16\x64\x65lete_dataset_version\x18\x01 \x01(\x0b\x32+.amp.gateway.v1.DeleteDatasetVersionRequestH\x00\x12>\n\x0e\x64\x65lete_dataset\x18\x02 \x01(\x0b\x32$.amp.gateway.v1.DeleteDatasetRequestH\x00\x12\x42\n\x10register_dataset\x18\x03 \x01(\x0b\x32&.amp.gateway.v1.RegisterDatasetRequestH\x00\x12Q\n\x18register_derived_dataset\x18\x04 \x01(\x0b\x32-.amp.gateway.v1.RegisterDerivedDatasetRequestH\x00\x12\x36\n\nadd_tables\x18\x05 \x01(\x0b\x32 .amp.gateway.v1.AddTablesRequestH\x00\x12H\n\x13\x64\x65\x61\x63tivate_revision\x18\x06 \x01(\x0b\x32).amp.gateway.v1.DeactivateRevisionRequestH\x00\x12\x44\n\x11truncate_revision\x18\x07 \x01(\x0b\x32\'.amp.gateway.v1.TruncateRevisionRequestH\x00\x12@\n\x0f\x64\x65lete_revision\x18\x08 \x01(\x0b\x32%.amp.gateway.v1.DeleteRevisionRequestH\x00\x42\x08\n\x06\x63hange\"?\n\x15PreviewChangeResponse\x12&\n\x06impact\x18\x01 \x01(\x0b\x32\x16.amp.gateway.v1.Impact*_\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\r\n\tROLE_NONE\x10\x01\x12\x0f\n\x0bROLE_READER\x10\x02\x12\x11\n\rROLE_OPERATOR\x10\x03\x12\x0e\n\nROLE_ADMIN\x10\x04*_\n\x0c\x42reakerState\x12\x1d\n\x19\x42REAKER_STATE_UNSPECIFIED\x10\x00\x12\x18\n\x14\x42REAKER_STATE_CLOSED\x10\x01\x12\x16\n\x12\x42REAKER_STATE_OPEN\x10\x02*{\n\x0c\x44rainOutcome\x12\x1d\n\x19\x44RAIN_OUTCOME_UNSPECIFIED\x10\x00\x12\x17\n\x13\x44RAIN_OUTCOME_MOVED\x10\x01\x12\x19\n\x15\x44RAIN_OUTCOME_SKIPPED\x10\x02\x12\x18\n\x14\x44RAIN_OUTCOME_FAILED\x10\x03*\x90\x02\n\nSyncHealth\x12\x1b\n\x17SYNC_HEALTH_UNSPECIFIED\x10\x00\x12\x1b\n\x17SYNC_HEALTH_WORKER_DEAD\x10\x01\x12\x16\n\x12SYNC_HEALTH_FAILED\x10\x02\x12\x18\n\x14SYNC_HEALTH_RETRYING\x10\x03\x12\x15\n\x11SYNC_HEALTH_STUCK\x10\x04\x12\x19\n\x15SYNC_HEALTH_NO_TABLES\x10\x05\x12 \n\x1cSYNC_HEALTH_END_BLOCK_PASSED\x10\x06\x12\x12\n\x0eSYNC_HEALTH_OK\x10\x07\x12\x15\n\x11SYNC_HEALTH_ENDED\x10\x08\x12\x17\n\x13SYNC_HEALTH_UNKNOWN\x10\t*\xfe\x03\n\x0bSyncVerdict\x12\x1c\n\x18SYNC_VERDICT_UNSPECIFIED\x10\x00\x12\x1d\n\x19SYNC_VERDICT_NOT_DEPLOYED\x10\x01\x12#\n\x1fSYNC_VERDICT_WAITING_FOR_WORKER\x10\x02\x12\x1c\n\x18SYNC_VERDICT_WORKER_DEAD\x10\x03\x12\x19\n\x15SYNC_VERDICT_RETRYING\x10\x04\x12\x17\n\x13SYNC_VERDICT_FAILED\x10\x05\x12\x1f\n\x1bSYNC_VERDICT_STUCK_STOPPING\x10\x06\x12\x18\n\x14SYNC_VERDICT_STOPPED\x10\x07\x12\x1a\n\x16SYNC_VERDICT_COMPLETED\x10\x08\x12\x1b\n\x17SYNC_VERDICT_TAKEN_OVER\x10\t\x12&\n\"SYNC_VERDICT_BLOCKED_ON_DEPENDENCY\x10\n\x12\x1a\n\x16SYNC_VERDICT_ADVANCING\x10\x0b\x12\x18\n\x14SYNC_VERDICT_UNKNOWN\x10\x0c\x12!\n\x1dSYNC_VERDICT_WILL_NOT_RESTART\x10\r\x12!\n\x1dSYNC_VERDICT_END_BLOCK_PASSED\x10\x0e\x12#\n\x1fSYNC_VERDICT_DEPENDENCY_REBUILT\x10\x0f\x32\xe0\x06\n\x0c\x46leetService\x12g\n\x0fListControllers\x12&.amp.gateway.v1.ListControllersRequest\x1a\'.amp.gateway.v1.ListControllersResponse\"\x03\x90\x02\x01\x12[\n\x0bListWorkers\x12\".amp.gateway.v1.ListWorkersRequest\x1a#.amp.gateway.v1.ListWorkersResponse\"\x03\x90\x02\x01\x12U\n\tGetWorker\x12 .amp.gateway.v1.GetWorkerRequest\x1a!.amp.gateway.v1.GetWorkerResponse\"\x03\x90\x02\x01\x12V\n\x0b\x44rainWorker\x12\".amp.gateway.v1.DrainWorkerRequest\x1a#.amp.gateway.v1.DrainWorkerResponse\x12\x64\n\x0eListSyncStates\x12%.amp.gateway.v1.ListSyncStatesRequest\x1a&.amp.gateway.v1.ListSyncStatesResponse\"\x03\x90\x02\x01\x12\x64\n\x0e\x43ompareDataset\x12%.amp.gateway.v1.CompareDatasetRequest\x1a&.amp.gateway.v1.CompareDatasetResponse\"\x03\x90\x02\x01\x12^\n\x0c\x44iagnoseSync\x12#.amp.gateway.v1.DiagnoseSyncRequest\x1a$.amp.gateway.v1.DiagnoseSyncResponse\"\x03\x90\x02\x01\x12\x61\n\rPreviewChange\x12$.amp.gateway.v1.PreviewChangeRequest\x1a%.amp.gateway.v1.PreviewChangeResponse\"\x03\x90\x02\x01\x12L\n\x06WhoAmI\x12\x1d.amp.gateway.v1.WhoAmIRequest\x1a\x1e.amp.gateway.v1.WhoAmIResponse\"\x03\x90\x02\x01\x42`\n\x0e\x61mp.gateway.v1B\x11\x46leetServiceProtoP\x01Z(amp-gateway/gen/amp/gateway/v1;gatewayv1\xaa\x02\x0e\x41mp.Gateway.V1b\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'amp_gateway.v1.fleet_service_pb2', globals())
@@ -40,58 +42,76 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _FLEETSERVICE.methods_by_name['CompareDataset']._serialized_options = b'\220\002\001'
   _FLEETSERVICE.methods_by_name['DiagnoseSync']._options = None
   _FLEETSERVICE.methods_by_name['DiagnoseSync']._serialized_options = b'\220\002\001'
+  _FLEETSERVICE.methods_by_name['PreviewChange']._options = None
+  _FLEETSERVICE.methods_by_name['PreviewChange']._serialized_options = b'\220\002\001'
   _FLEETSERVICE.methods_by_name['WhoAmI']._options = None
   _FLEETSERVICE.methods_by_name['WhoAmI']._serialized_options = b'\220\002\001'
-  _ROLE._serialized_start=3448
-  _ROLE._serialized_end=3543
-  _BREAKERSTATE._serialized_start=3545
-  _BREAKERSTATE._serialized_end=3640
-  _SYNCVERDICT._serialized_start=3643
-  _SYNCVERDICT._serialized_end=4046
-  _WHOAMIREQUEST._serialized_start=148
-  _WHOAMIREQUEST._serialized_end=163
-  _WHOAMIRESPONSE._serialized_start=166
-  _WHOAMIRESPONSE._serialized_end=527
-  _WHOAMIRESPONSE_NAMESPACESENTRY._serialized_start=456
-  _WHOAMIRESPONSE_NAMESPACESENTRY._serialized_end=527
-  _CONTROLLER._serialized_start=530
-  _CONTROLLER._serialized_end=902
-  _CONTROLLER_FEATURESENTRY._serialized_start=838
-  _CONTROLLER_FEATURESENTRY._serialized_end=885
-  _LISTCONTROLLERSREQUEST._serialized_start=904
-  _LISTCONTROLLERSREQUEST._serialized_end=967
-  _LISTCONTROLLERSRESPONSE._serialized_start=970
-  _LISTCONTROLLERSRESPONSE._serialized_end=1119
-  _WORKERINFO._serialized_start=1121
-  _WORKERINFO._serialized_end=1216
-  _WORKER._serialized_start=1219
-  _WORKER._serialized_end=1469
-  _LISTWORKERSREQUEST._serialized_start=1471
-  _LISTWORKERSREQUEST._serialized_end=1550
-  _LISTWORKERSRESPONSE._serialized_start=1553
-  _LISTWORKERSRESPONSE._serialized_end=1690
-  _GETWORKERREQUEST._serialized_start=1692
-  _GETWORKERREQUEST._serialized_end=1747
-  _GETWORKERRESPONSE._serialized_start=1749
-  _GETWORKERRESPONSE._serialized_end=1808
-  _SYNCSTATE._serialized_start=1811
-  _SYNCSTATE._serialized_end=2007
-  _LISTSYNCSTATESREQUEST._serialized_start=2010
-  _LISTSYNCSTATESREQUEST._serialized_end=2155
-  _LISTSYNCSTATESRESPONSE._serialized_start=2158
-  _LISTSYNCSTATESRESPONSE._serialized_end=2305
-  _DATASETPLACEMENT._serialized_start=2308
-  _DATASETPLACEMENT._serialized_end=2519
-  _COMPAREDATASETREQUEST._serialized_start=2521
-  _COMPAREDATASETREQUEST._serialized_end=2561
-  _COMPAREDATASETRESPONSE._serialized_start=2564
-  _COMPAREDATASETRESPONSE._serialized_end=2756
-  _BLOCKINGDEPENDENCY._serialized_start=2758
-  _BLOCKINGDEPENDENCY._serialized_end=2873
-  _DIAGNOSESYNCREQUEST._serialized_start=2875
-  _DIAGNOSESYNCREQUEST._serialized_end=2953
-  _DIAGNOSESYNCRESPONSE._serialized_start=2956
-  _DIAGNOSESYNCRESPONSE._serialized_end=3446
-  _FLEETSERVICE._serialized_start=4049
-  _FLEETSERVICE._serialized_end=4726
+  _ROLE._serialized_start=4918
+  _ROLE._serialized_end=5013
+  _BREAKERSTATE._serialized_start=5015
+  _BREAKERSTATE._serialized_end=5110
+  _DRAINOUTCOME._serialized_start=5112
+  _DRAINOUTCOME._serialized_end=5235
+  _SYNCHEALTH._serialized_start=5238
+  _SYNCHEALTH._serialized_end=5510
+  _SYNCVERDICT._serialized_start=5513
+  _SYNCVERDICT._serialized_end=6023
+  _WHOAMIREQUEST._serialized_start=222
+  _WHOAMIREQUEST._serialized_end=237
+  _WHOAMIRESPONSE._serialized_start=240
+  _WHOAMIRESPONSE._serialized_end=601
+  _WHOAMIRESPONSE_NAMESPACESENTRY._serialized_start=530
+  _WHOAMIRESPONSE_NAMESPACESENTRY._serialized_end=601
+  _CONTROLLER._serialized_start=604
+  _CONTROLLER._serialized_end=976
+  _CONTROLLER_FEATURESENTRY._serialized_start=912
+  _CONTROLLER_FEATURESENTRY._serialized_end=959
+  _LISTCONTROLLERSREQUEST._serialized_start=978
+  _LISTCONTROLLERSREQUEST._serialized_end=1041
+  _LISTCONTROLLERSRESPONSE._serialized_start=1044
+  _LISTCONTROLLERSRESPONSE._serialized_end=1193
+  _WORKERINFO._serialized_start=1195
+  _WORKERINFO._serialized_end=1290
+  _WORKER._serialized_start=1293
+  _WORKER._serialized_end=1543
+  _LISTWORKERSREQUEST._serialized_start=1545
+  _LISTWORKERSREQUEST._serialized_end=1624
+  _LISTWORKERSRESPONSE._serialized_start=1627
+  _LISTWORKERSRESPONSE._serialized_end=1764
+  _GETWORKERREQUEST._serialized_start=1766
+  _GETWORKERREQUEST._serialized_end=1821
+  _GETWORKERRESPONSE._serialized_start=1823
+  _GETWORKERRESPONSE._serialized_end=1882
+  _DRAINWORKERREQUEST._serialized_start=1884
+  _DRAINWORKERREQUEST._serialized_end=1975
+  _DRAINEDJOB._serialized_start=1978
+  _DRAINEDJOB._serialized_end=2125
+  _DRAINWORKERRESPONSE._serialized_start=2127
+  _DRAINWORKERRESPONSE._serialized_end=2190
+  _SYNCSTATE._serialized_start=2193
+  _SYNCSTATE._serialized_end=2527
+  _LISTSYNCSTATESREQUEST._serialized_start=2530
+  _LISTSYNCSTATESREQUEST._serialized_end=2675
+  _LISTSYNCSTATESRESPONSE._serialized_start=2678
+  _LISTSYNCSTATESRESPONSE._serialized_end=2825
+  _DATASETPLACEMENT._serialized_start=2828
+  _DATASETPLACEMENT._serialized_end=3039
+  _COMPAREDATASETREQUEST._serialized_start=3041
+  _COMPAREDATASETREQUEST._serialized_end=3081
+  _COMPAREDATASETRESPONSE._serialized_start=3084
+  _COMPAREDATASETRESPONSE._serialized_end=3276
+  _BLOCKINGDEPENDENCY._serialized_start=3278
+  _BLOCKINGDEPENDENCY._serialized_end=3393
+  _ROOTCAUSE._serialized_start=3395
+  _ROOTCAUSE._serialized_end=3500
+  _DIAGNOSESYNCREQUEST._serialized_start=3502
+  _DIAGNOSESYNCREQUEST._serialized_end=3580
+  _DIAGNOSESYNCRESPONSE._serialized_start=3583
+  _DIAGNOSESYNCRESPONSE._serialized_end=4256
+  _PREVIEWCHANGEREQUEST._serialized_start=4259
+  _PREVIEWCHANGEREQUEST._serialized_end=4851
+  _PREVIEWCHANGERESPONSE._serialized_start=4853
+  _PREVIEWCHANGERESPONSE._serialized_end=4916
+  _FLEETSERVICE._serialized_start=6026
+  _FLEETSERVICE._serialized_end=6890
 # @@protoc_insertion_point(module_scope)

@@ -1,4 +1,6 @@
 from amp_gateway.v1 import common_pb2 as _common_pb2
+from amp_gateway.v1 import dataset_service_pb2 as _dataset_service_pb2
+from amp_gateway.v1 import table_service_pb2 as _table_service_pb2
 from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
@@ -11,14 +13,30 @@ BREAKER_STATE_CLOSED: BreakerState
 BREAKER_STATE_OPEN: BreakerState
 BREAKER_STATE_UNSPECIFIED: BreakerState
 DESCRIPTOR: _descriptor.FileDescriptor
+DRAIN_OUTCOME_FAILED: DrainOutcome
+DRAIN_OUTCOME_MOVED: DrainOutcome
+DRAIN_OUTCOME_SKIPPED: DrainOutcome
+DRAIN_OUTCOME_UNSPECIFIED: DrainOutcome
 ROLE_ADMIN: Role
 ROLE_NONE: Role
 ROLE_OPERATOR: Role
 ROLE_READER: Role
 ROLE_UNSPECIFIED: Role
+SYNC_HEALTH_ENDED: SyncHealth
+SYNC_HEALTH_END_BLOCK_PASSED: SyncHealth
+SYNC_HEALTH_FAILED: SyncHealth
+SYNC_HEALTH_NO_TABLES: SyncHealth
+SYNC_HEALTH_OK: SyncHealth
+SYNC_HEALTH_RETRYING: SyncHealth
+SYNC_HEALTH_STUCK: SyncHealth
+SYNC_HEALTH_UNKNOWN: SyncHealth
+SYNC_HEALTH_UNSPECIFIED: SyncHealth
+SYNC_HEALTH_WORKER_DEAD: SyncHealth
 SYNC_VERDICT_ADVANCING: SyncVerdict
 SYNC_VERDICT_BLOCKED_ON_DEPENDENCY: SyncVerdict
 SYNC_VERDICT_COMPLETED: SyncVerdict
+SYNC_VERDICT_DEPENDENCY_REBUILT: SyncVerdict
+SYNC_VERDICT_END_BLOCK_PASSED: SyncVerdict
 SYNC_VERDICT_FAILED: SyncVerdict
 SYNC_VERDICT_NOT_DEPLOYED: SyncVerdict
 SYNC_VERDICT_RETRYING: SyncVerdict
@@ -28,6 +46,7 @@ SYNC_VERDICT_TAKEN_OVER: SyncVerdict
 SYNC_VERDICT_UNKNOWN: SyncVerdict
 SYNC_VERDICT_UNSPECIFIED: SyncVerdict
 SYNC_VERDICT_WAITING_FOR_WORKER: SyncVerdict
+SYNC_VERDICT_WILL_NOT_RESTART: SyncVerdict
 SYNC_VERDICT_WORKER_DEAD: SyncVerdict
 
 class BlockingDependency(_message.Message):
@@ -120,34 +139,76 @@ class DiagnoseSyncRequest(_message.Message):
     def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ..., table_name: _Optional[str] = ...) -> None: ...
 
 class DiagnoseSyncResponse(_message.Message):
-    __slots__ = ["advice", "attempts", "controller", "dependency", "job", "last_error", "lifetime_attempts", "manifest_hash", "next_retry_at", "progress", "taken_over_by", "verdict", "worker"]
+    __slots__ = ["advice", "attempts", "commands", "controller", "dependency", "job", "last_error", "last_error_at", "last_error_is_from_earlier_attempt", "lifetime_attempts", "manifest_hash", "next_retry_at", "progress", "root_cause", "start_problem", "taken_over_by", "verdict", "worker"]
     ADVICE_FIELD_NUMBER: _ClassVar[int]
     ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+    COMMANDS_FIELD_NUMBER: _ClassVar[int]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     DEPENDENCY_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
+    LAST_ERROR_AT_FIELD_NUMBER: _ClassVar[int]
     LAST_ERROR_FIELD_NUMBER: _ClassVar[int]
+    LAST_ERROR_IS_FROM_EARLIER_ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     LIFETIME_ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_HASH_FIELD_NUMBER: _ClassVar[int]
     NEXT_RETRY_AT_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    ROOT_CAUSE_FIELD_NUMBER: _ClassVar[int]
+    START_PROBLEM_FIELD_NUMBER: _ClassVar[int]
     TAKEN_OVER_BY_FIELD_NUMBER: _ClassVar[int]
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     WORKER_FIELD_NUMBER: _ClassVar[int]
     advice: str
     attempts: int
+    commands: _containers.RepeatedScalarFieldContainer[str]
     controller: str
     dependency: BlockingDependency
     job: _common_pb2.Job
     last_error: _common_pb2.JobError
+    last_error_at: _timestamp_pb2.Timestamp
+    last_error_is_from_earlier_attempt: bool
     lifetime_attempts: int
     manifest_hash: str
     next_retry_at: _timestamp_pb2.Timestamp
     progress: _common_pb2.JobProgress
+    root_cause: RootCause
+    start_problem: str
     taken_over_by: _common_pb2.Job
     verdict: SyncVerdict
     worker: Worker
-    def __init__(self, controller: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., verdict: _Optional[_Union[SyncVerdict, str]] = ..., advice: _Optional[str] = ..., job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., progress: _Optional[_Union[_common_pb2.JobProgress, _Mapping]] = ..., worker: _Optional[_Union[Worker, _Mapping]] = ..., last_error: _Optional[_Union[_common_pb2.JobError, _Mapping]] = ..., attempts: _Optional[int] = ..., dependency: _Optional[_Union[BlockingDependency, _Mapping]] = ..., taken_over_by: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., lifetime_attempts: _Optional[int] = ..., next_retry_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    def __init__(self, controller: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., verdict: _Optional[_Union[SyncVerdict, str]] = ..., advice: _Optional[str] = ..., job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., progress: _Optional[_Union[_common_pb2.JobProgress, _Mapping]] = ..., worker: _Optional[_Union[Worker, _Mapping]] = ..., last_error: _Optional[_Union[_common_pb2.JobError, _Mapping]] = ..., attempts: _Optional[int] = ..., dependency: _Optional[_Union[BlockingDependency, _Mapping]] = ..., taken_over_by: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., lifetime_attempts: _Optional[int] = ..., next_retry_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., commands: _Optional[_Iterable[str]] = ..., root_cause: _Optional[_Union[RootCause, _Mapping]] = ..., last_error_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_error_is_from_earlier_attempt: bool = ..., start_problem: _Optional[str] = ...) -> None: ...
+
+class DrainWorkerRequest(_message.Message):
+    __slots__ = ["controller", "force", "node_id", "worker_id"]
+    CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
+    NODE_ID_FIELD_NUMBER: _ClassVar[int]
+    WORKER_ID_FIELD_NUMBER: _ClassVar[int]
+    controller: str
+    force: bool
+    node_id: str
+    worker_id: str
+    def __init__(self, controller: _Optional[str] = ..., node_id: _Optional[str] = ..., worker_id: _Optional[str] = ..., force: bool = ...) -> None: ...
+
+class DrainWorkerResponse(_message.Message):
+    __slots__ = ["jobs"]
+    JOBS_FIELD_NUMBER: _ClassVar[int]
+    jobs: _containers.RepeatedCompositeFieldContainer[DrainedJob]
+    def __init__(self, jobs: _Optional[_Iterable[_Union[DrainedJob, _Mapping]]] = ...) -> None: ...
+
+class DrainedJob(_message.Message):
+    __slots__ = ["dataset", "job", "message", "node_id", "outcome"]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    NODE_ID_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    dataset: str
+    job: _common_pb2.JobRef
+    message: str
+    node_id: str
+    outcome: DrainOutcome
+    def __init__(self, job: _Optional[_Union[_common_pb2.JobRef, _Mapping]] = ..., dataset: _Optional[str] = ..., outcome: _Optional[_Union[DrainOutcome, str]] = ..., node_id: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
 
 class GetWorkerRequest(_message.Message):
     __slots__ = ["controller", "node_id"]
@@ -225,21 +286,67 @@ class ListWorkersResponse(_message.Message):
     workers: _containers.RepeatedCompositeFieldContainer[Worker]
     def __init__(self, workers: _Optional[_Iterable[_Union[Worker, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., unreachable: _Optional[_Iterable[_Union[_common_pb2.Unreachable, _Mapping]]] = ...) -> None: ...
 
+class PreviewChangeRequest(_message.Message):
+    __slots__ = ["add_tables", "deactivate_revision", "delete_dataset", "delete_dataset_version", "delete_revision", "register_dataset", "register_derived_dataset", "truncate_revision"]
+    ADD_TABLES_FIELD_NUMBER: _ClassVar[int]
+    DEACTIVATE_REVISION_FIELD_NUMBER: _ClassVar[int]
+    DELETE_DATASET_FIELD_NUMBER: _ClassVar[int]
+    DELETE_DATASET_VERSION_FIELD_NUMBER: _ClassVar[int]
+    DELETE_REVISION_FIELD_NUMBER: _ClassVar[int]
+    REGISTER_DATASET_FIELD_NUMBER: _ClassVar[int]
+    REGISTER_DERIVED_DATASET_FIELD_NUMBER: _ClassVar[int]
+    TRUNCATE_REVISION_FIELD_NUMBER: _ClassVar[int]
+    add_tables: _dataset_service_pb2.AddTablesRequest
+    deactivate_revision: _table_service_pb2.DeactivateRevisionRequest
+    delete_dataset: _dataset_service_pb2.DeleteDatasetRequest
+    delete_dataset_version: _dataset_service_pb2.DeleteDatasetVersionRequest
+    delete_revision: _table_service_pb2.DeleteRevisionRequest
+    register_dataset: _dataset_service_pb2.RegisterDatasetRequest
+    register_derived_dataset: _dataset_service_pb2.RegisterDerivedDatasetRequest
+    truncate_revision: _table_service_pb2.TruncateRevisionRequest
+    def __init__(self, delete_dataset_version: _Optional[_Union[_dataset_service_pb2.DeleteDatasetVersionRequest, _Mapping]] = ..., delete_dataset: _Optional[_Union[_dataset_service_pb2.DeleteDatasetRequest, _Mapping]] = ..., register_dataset: _Optional[_Union[_dataset_service_pb2.RegisterDatasetRequest, _Mapping]] = ..., register_derived_dataset: _Optional[_Union[_dataset_service_pb2.RegisterDerivedDatasetRequest, _Mapping]] = ..., add_tables: _Optional[_Union[_dataset_service_pb2.AddTablesRequest, _Mapping]] = ..., deactivate_revision: _Optional[_Union[_table_service_pb2.DeactivateRevisionRequest, _Mapping]] = ..., truncate_revision: _Optional[_Union[_table_service_pb2.TruncateRevisionRequest, _Mapping]] = ..., delete_revision: _Optional[_Union[_table_service_pb2.DeleteRevisionRequest, _Mapping]] = ...) -> None: ...
+
+class PreviewChangeResponse(_message.Message):
+    __slots__ = ["impact"]
+    IMPACT_FIELD_NUMBER: _ClassVar[int]
+    impact: _common_pb2.Impact
+    def __init__(self, impact: _Optional[_Union[_common_pb2.Impact, _Mapping]] = ...) -> None: ...
+
+class RootCause(_message.Message):
+    __slots__ = ["job", "path", "verdict"]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    VERDICT_FIELD_NUMBER: _ClassVar[int]
+    job: _common_pb2.Job
+    path: _containers.RepeatedScalarFieldContainer[str]
+    verdict: SyncVerdict
+    def __init__(self, path: _Optional[_Iterable[str]] = ..., verdict: _Optional[_Union[SyncVerdict, str]] = ..., job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ...) -> None: ...
+
 class SyncState(_message.Message):
-    __slots__ = ["controller", "dataset", "error", "job", "manifest_hash", "progress"]
+    __slots__ = ["command", "controller", "dataset", "error", "health", "job", "manifest_hash", "progress", "trouble", "unversioned", "versions"]
+    COMMAND_FIELD_NUMBER: _ClassVar[int]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
+    HEALTH_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_HASH_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    TROUBLE_FIELD_NUMBER: _ClassVar[int]
+    UNVERSIONED_FIELD_NUMBER: _ClassVar[int]
+    VERSIONS_FIELD_NUMBER: _ClassVar[int]
+    command: str
     controller: str
     dataset: str
     error: _common_pb2.Unreachable
+    health: SyncHealth
     job: _common_pb2.Job
     manifest_hash: str
     progress: _common_pb2.JobProgress
-    def __init__(self, controller: _Optional[str] = ..., dataset: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., progress: _Optional[_Union[_common_pb2.JobProgress, _Mapping]] = ..., error: _Optional[_Union[_common_pb2.Unreachable, _Mapping]] = ...) -> None: ...
+    trouble: bool
+    unversioned: bool
+    versions: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, controller: _Optional[str] = ..., dataset: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., progress: _Optional[_Union[_common_pb2.JobProgress, _Mapping]] = ..., error: _Optional[_Union[_common_pb2.Unreachable, _Mapping]] = ..., versions: _Optional[_Iterable[str]] = ..., unversioned: bool = ..., health: _Optional[_Union[SyncHealth, str]] = ..., trouble: bool = ..., command: _Optional[str] = ...) -> None: ...
 
 class WhoAmIRequest(_message.Message):
     __slots__ = []
@@ -308,6 +415,12 @@ class Role(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
 
 class BreakerState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class DrainOutcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class SyncHealth(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
 
 class SyncVerdict(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):

@@ -167,6 +167,36 @@ class ListJobsResponse(_message.Message):
     unreachable: _containers.RepeatedCompositeFieldContainer[_common_pb2.Unreachable]
     def __init__(self, jobs: _Optional[_Iterable[_Union[_common_pb2.Job, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., unreachable: _Optional[_Iterable[_Union[_common_pb2.Unreachable, _Mapping]]] = ...) -> None: ...
 
+class RestartJobRequest(_message.Message):
+    __slots__ = ["clear_end", "force", "job", "worker_id"]
+    CLEAR_END_FIELD_NUMBER: _ClassVar[int]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    WORKER_ID_FIELD_NUMBER: _ClassVar[int]
+    clear_end: bool
+    force: bool
+    job: _common_pb2.JobRef
+    worker_id: str
+    def __init__(self, job: _Optional[_Union[_common_pb2.JobRef, _Mapping]] = ..., worker_id: _Optional[str] = ..., force: bool = ..., clear_end: bool = ...) -> None: ...
+
+class RestartJobResponse(_message.Message):
+    __slots__ = ["completed", "dataset", "job", "node_id", "previous_node_id", "resume_token", "warnings"]
+    COMPLETED_FIELD_NUMBER: _ClassVar[int]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    NODE_ID_FIELD_NUMBER: _ClassVar[int]
+    PREVIOUS_NODE_ID_FIELD_NUMBER: _ClassVar[int]
+    RESUME_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    completed: bool
+    dataset: str
+    job: _common_pb2.JobRef
+    node_id: str
+    previous_node_id: str
+    resume_token: str
+    warnings: _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]
+    def __init__(self, job: _Optional[_Union[_common_pb2.JobRef, _Mapping]] = ..., dataset: _Optional[str] = ..., previous_node_id: _Optional[str] = ..., node_id: _Optional[str] = ..., completed: bool = ..., resume_token: _Optional[str] = ..., warnings: _Optional[_Iterable[_Union[_common_pb2.Warning, _Mapping]]] = ...) -> None: ...
+
 class StopJobRequest(_message.Message):
     __slots__ = ["job"]
     JOB_FIELD_NUMBER: _ClassVar[int]

@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 from amp_gateway.v1 import common_pb2 as amp_dot_gateway_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%amp/gateway/v1/provider_service.proto\x12\x0e\x61mp.gateway.v1\x1a\x1b\x61mp/gateway/v1/common.proto\"\x85\x01\n\x08Provider\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x0f\n\x07network\x18\x04 \x01(\t\x12\x13\n\x0b\x63onfig_json\x18\x05 \x01(\t\x12\x10\n\x08redacted\x18\x06 \x01(\x08\x12\x11\n\tshortened\x18\x07 \x01(\x08\"i\n\x14ListProvidersRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x16\n\x0ereveal_secrets\x18\x02 \x01(\x08\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"\x8f\x01\n\x15ListProvidersResponse\x12+\n\tproviders\x18\x01 \x03(\x0b\x32\x18.amp.gateway.v1.Provider\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x30\n\x0bunreachable\x18\x03 \x03(\x0b\x32\x1b.amp.gateway.v1.Unreachable\"N\n\x12GetProviderRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x16\n\x0ereveal_secrets\x18\x03 \x01(\x08\"A\n\x13GetProviderResponse\x12*\n\x08provider\x18\x01 \x01(\x0b\x32\x18.amp.gateway.v1.Provider\"Y\n\x12PutProviderRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x13\n\x0b\x63onfig_json\x18\x04 \x01(\t\"\x15\n\x13PutProviderResponse\"9\n\x15\x44\x65leteProviderRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x18\n\x16\x44\x65leteProviderResponse2\x8a\x03\n\x0fProviderService\x12\x61\n\rListProviders\x12$.amp.gateway.v1.ListProvidersRequest\x1a%.amp.gateway.v1.ListProvidersResponse\"\x03\x90\x02\x01\x12[\n\x0bGetProvider\x12\".amp.gateway.v1.GetProviderRequest\x1a#.amp.gateway.v1.GetProviderResponse\"\x03\x90\x02\x01\x12V\n\x0bPutProvider\x12\".amp.gateway.v1.PutProviderRequest\x1a#.amp.gateway.v1.PutProviderResponse\x12_\n\x0e\x44\x65leteProvider\x12%.amp.gateway.v1.DeleteProviderRequest\x1a&.amp.gateway.v1.DeleteProviderResponseBc\n\x0e\x61mp.gateway.v1B\x14ProviderServiceProtoP\x01Z(amp-gateway/gen/amp/gateway/v1;gatewayv1\xaa\x02\x0e\x41mp.Gateway.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%amp/gateway/v1/provider_service.proto\x12\x0e\x61mp.gateway.v1\x1a\x1b\x61mp/gateway/v1/common.proto\"\x85\x01\n\x08Provider\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x0f\n\x07network\x18\x04 \x01(\t\x12\x13\n\x0b\x63onfig_json\x18\x05 \x01(\t\x12\x10\n\x08redacted\x18\x06 \x01(\x08\x12\x11\n\tshortened\x18\x07 \x01(\x08\"i\n\x14ListProvidersRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x16\n\x0ereveal_secrets\x18\x02 \x01(\x08\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"\x8f\x01\n\x15ListProvidersResponse\x12+\n\tproviders\x18\x01 \x03(\x0b\x32\x18.amp.gateway.v1.Provider\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x30\n\x0bunreachable\x18\x03 \x03(\x0b\x32\x1b.amp.gateway.v1.Unreachable\"N\n\x12GetProviderRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x16\n\x0ereveal_secrets\x18\x03 \x01(\x08\"A\n\x13GetProviderResponse\x12*\n\x08provider\x18\x01 \x01(\x0b\x32\x18.amp.gateway.v1.Provider\"Y\n\x12PutProviderRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x13\n\x0b\x63onfig_json\x18\x04 \x01(\t\"\\\n\x13PutProviderResponse\x12)\n\x08warnings\x18\x01 \x03(\x0b\x32\x17.amp.gateway.v1.Warning\x12\x1a\n\x12workers_to_restart\x18\x02 \x03(\t\"9\n\x15\x44\x65leteProviderRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x18\n\x16\x44\x65leteProviderResponse2\x8a\x03\n\x0fProviderService\x12\x61\n\rListProviders\x12$.amp.gateway.v1.ListProvidersRequest\x1a%.amp.gateway.v1.ListProvidersResponse\"\x03\x90\x02\x01\x12[\n\x0bGetProvider\x12\".amp.gateway.v1.GetProviderRequest\x1a#.amp.gateway.v1.GetProviderResponse\"\x03\x90\x02\x01\x12V\n\x0bPutProvider\x12\".amp.gateway.v1.PutProviderRequest\x1a#.amp.gateway.v1.PutProviderResponse\x12_\n\x0e\x44\x65leteProvider\x12%.amp.gateway.v1.DeleteProviderRequest\x1a&.amp.gateway.v1.DeleteProviderResponseBc\n\x0e\x61mp.gateway.v1B\x14ProviderServiceProtoP\x01Z(amp-gateway/gen/amp/gateway/v1;gatewayv1\xaa\x02\x0e\x41mp.Gateway.V1b\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'amp_gateway.v1.provider_service_pb2', globals())
@@ -39,11 +39,11 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _PUTPROVIDERREQUEST._serialized_start=622
   _PUTPROVIDERREQUEST._serialized_end=711
   _PUTPROVIDERRESPONSE._serialized_start=713
-  _PUTPROVIDERRESPONSE._serialized_end=734
-  _DELETEPROVIDERREQUEST._serialized_start=736
-  _DELETEPROVIDERREQUEST._serialized_end=793
-  _DELETEPROVIDERRESPONSE._serialized_start=795
-  _DELETEPROVIDERRESPONSE._serialized_end=819
-  _PROVIDERSERVICE._serialized_start=822
-  _PROVIDERSERVICE._serialized_end=1216
+  _PUTPROVIDERRESPONSE._serialized_end=805
+  _DELETEPROVIDERREQUEST._serialized_start=807
+  _DELETEPROVIDERREQUEST._serialized_end=864
+  _DELETEPROVIDERRESPONSE._serialized_start=866
+  _DELETEPROVIDERRESPONSE._serialized_end=890
+  _PROVIDERSERVICE._serialized_start=893
+  _PROVIDERSERVICE._serialized_end=1287
 # @@protoc_insertion_point(module_scope)

@@ -87,5 +87,9 @@ class PutProviderRequest(_message.Message):
     def __init__(self, controller: _Optional[str] = ..., name: _Optional[str] = ..., kind: _Optional[str] = ..., config_json: _Optional[str] = ...) -> None: ...
 
 class PutProviderResponse(_message.Message):
-    __slots__ = []
-    def __init__(self) -> None: ...
+    __slots__ = ["warnings", "workers_to_restart"]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    WORKERS_TO_RESTART_FIELD_NUMBER: _ClassVar[int]
+    warnings: _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]
+    workers_to_restart: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, warnings: _Optional[_Iterable[_Union[_common_pb2.Warning, _Mapping]]] = ..., workers_to_restart: _Optional[_Iterable[str]] = ...) -> None: ...

@@ -43,30 +43,42 @@ class CreateRevisionResponse(_message.Message):
     def __init__(self, controller: _Optional[str] = ..., location_id: _Optional[int] = ...) -> None: ...
 
 class DeactivateRevisionRequest(_message.Message):
-    __slots__ = ["controller", "dataset", "table_name"]
+    __slots__ = ["controller", "dataset", "force", "table_name", "validate_only"]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
     TABLE_NAME_FIELD_NUMBER: _ClassVar[int]
+    VALIDATE_ONLY_FIELD_NUMBER: _ClassVar[int]
     controller: str
     dataset: str
+    force: bool
     table_name: str
-    def __init__(self, controller: _Optional[str] = ..., dataset: _Optional[str] = ..., table_name: _Optional[str] = ...) -> None: ...
+    validate_only: bool
+    def __init__(self, controller: _Optional[str] = ..., dataset: _Optional[str] = ..., table_name: _Optional[str] = ..., validate_only: bool = ..., force: bool = ...) -> None: ...
 
 class DeactivateRevisionResponse(_message.Message):
-    __slots__ = []
-    def __init__(self) -> None: ...
+    __slots__ = ["impact"]
+    IMPACT_FIELD_NUMBER: _ClassVar[int]
+    impact: _common_pb2.Impact
+    def __init__(self, impact: _Optional[_Union[_common_pb2.Impact, _Mapping]] = ...) -> None: ...
 
 class DeleteRevisionRequest(_message.Message):
-    __slots__ = ["controller", "id"]
+    __slots__ = ["controller", "force", "id", "validate_only"]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
+    VALIDATE_ONLY_FIELD_NUMBER: _ClassVar[int]
     controller: str
+    force: bool
     id: int
-    def __init__(self, controller: _Optional[str] = ..., id: _Optional[int] = ...) -> None: ...
+    validate_only: bool
+    def __init__(self, controller: _Optional[str] = ..., id: _Optional[int] = ..., validate_only: bool = ..., force: bool = ...) -> None: ...
 
 class DeleteRevisionResponse(_message.Message):
-    __slots__ = []
-    def __init__(self) -> None: ...
+    __slots__ = ["impact"]
+    IMPACT_FIELD_NUMBER: _ClassVar[int]
+    impact: _common_pb2.Impact
+    def __init__(self, impact: _Optional[_Union[_common_pb2.Impact, _Mapping]] = ...) -> None: ...
 
 class File(_message.Message):
     __slots__ = ["controller", "file_name", "id", "location_id", "metadata_json", "object_e_tag", "object_size", "object_version", "url"]
@@ -119,18 +131,20 @@ class GetRevisionResponse(_message.Message):
     def __init__(self, revision: _Optional[_Union[Revision, _Mapping]] = ...) -> None: ...
 
 class ListRevisionsRequest(_message.Message):
-    __slots__ = ["active", "controller", "last_id", "page_size", "page_token"]
+    __slots__ = ["active", "controller", "dataset", "last_id", "page_size", "page_token"]
     ACTIVE_FIELD_NUMBER: _ClassVar[int]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
     LAST_ID_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     active: bool
     controller: str
+    dataset: str
     last_id: int
     page_size: int
     page_token: str
-    def __init__(self, controller: _Optional[str] = ..., active: bool = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., last_id: _Optional[int] = ...) -> None: ...
+    def __init__(self, controller: _Optional[str] = ..., active: bool = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., last_id: _Optional[int] = ..., dataset: _Optional[str] = ...) -> None: ...
 
 class ListRevisionsResponse(_message.Message):
     __slots__ = ["next_page_token", "revisions", "unreachable"]
@@ -181,20 +195,26 @@ class RestoreRevisionResponse(_message.Message):
     def __init__(self, controller: _Optional[str] = ..., total_files: _Optional[int] = ...) -> None: ...
 
 class Revision(_message.Message):
-    __slots__ = ["active", "controller", "id", "metadata", "path", "writer"]
+    __slots__ = ["active", "controller", "id", "metadata", "path", "unused", "unversioned", "versions", "writer"]
     ACTIVE_FIELD_NUMBER: _ClassVar[int]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     METADATA_FIELD_NUMBER: _ClassVar[int]
     PATH_FIELD_NUMBER: _ClassVar[int]
+    UNUSED_FIELD_NUMBER: _ClassVar[int]
+    UNVERSIONED_FIELD_NUMBER: _ClassVar[int]
+    VERSIONS_FIELD_NUMBER: _ClassVar[int]
     WRITER_FIELD_NUMBER: _ClassVar[int]
     active: bool
     controller: str
     id: int
     metadata: RevisionMetadata
     path: str
+    unused: bool
+    unversioned: bool
+    versions: _containers.RepeatedScalarFieldContainer[str]
     writer: int
-    def __init__(self, controller: _Optional[str] = ..., id: _Optional[int] = ..., path: _Optional[str] = ..., active: bool = ..., writer: _Optional[int] = ..., metadata: _Optional[_Union[RevisionMetadata, _Mapping]] = ...) -> None: ...
+    def __init__(self, controller: _Optional[str] = ..., id: _Optional[int] = ..., path: _Optional[str] = ..., active: bool = ..., writer: _Optional[int] = ..., metadata: _Optional[_Union[RevisionMetadata, _Mapping]] = ..., versions: _Optional[_Iterable[str]] = ..., unversioned: bool = ..., unused: bool = ...) -> None: ...
 
 class RevisionMetadata(_message.Message):
     __slots__ = ["dataset_name", "dataset_namespace", "manifest_hash", "table_name"]
@@ -209,19 +229,25 @@ class RevisionMetadata(_message.Message):
     def __init__(self, dataset_namespace: _Optional[str] = ..., dataset_name: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., table_name: _Optional[str] = ...) -> None: ...
 
 class TruncateRevisionRequest(_message.Message):
-    __slots__ = ["concurrency", "controller", "id"]
+    __slots__ = ["concurrency", "controller", "force", "id", "validate_only"]
     CONCURRENCY_FIELD_NUMBER: _ClassVar[int]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
+    VALIDATE_ONLY_FIELD_NUMBER: _ClassVar[int]
     concurrency: int
     controller: str
+    force: bool
     id: int
-    def __init__(self, controller: _Optional[str] = ..., id: _Optional[int] = ..., concurrency: _Optional[int] = ...) -> None: ...
+    validate_only: bool
+    def __init__(self, controller: _Optional[str] = ..., id: _Optional[int] = ..., concurrency: _Optional[int] = ..., validate_only: bool = ..., force: bool = ...) -> None: ...
 
 class TruncateRevisionResponse(_message.Message):
-    __slots__ = ["controller", "files_deleted"]
+    __slots__ = ["controller", "files_deleted", "impact"]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     FILES_DELETED_FIELD_NUMBER: _ClassVar[int]
+    IMPACT_FIELD_NUMBER: _ClassVar[int]
     controller: str
     files_deleted: int
-    def __init__(self, controller: _Optional[str] = ..., files_deleted: _Optional[int] = ...) -> None: ...
+    impact: _common_pb2.Impact
+    def __init__(self, controller: _Optional[str] = ..., files_deleted: _Optional[int] = ..., impact: _Optional[_Union[_common_pb2.Impact, _Mapping]] = ...) -> None: ...

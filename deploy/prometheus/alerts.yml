@@ -1,4 +1,5 @@
 # Example alerts. They expect the scrape job to be named amp-gateway.
+# docs/runbook.md says what to do about each.
 groups:
   - name: amp-gateway
     rules:
@@ -69,7 +70,7 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is short of file descriptors. Raise its limit, or add replicas."
 
-  # These need [fleet_metrics]. docs/monitoring.md says what to do about each.
+  # These need [fleet_metrics].
   - name: amp-fleet
     rules:
       # Each replica reads Amp for itself. These rules merge the replicas, and leave out one whose

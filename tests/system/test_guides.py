@@ -11,6 +11,7 @@ GUIDES = {
     "tutorial": "acme/gas",
     "waiting": "^3$",
     "teams": "ROLE_REQUIRED",
+    "runbook": "is ready",
     "operations": "worker-1",
 }
 
@@ -32,3 +33,13 @@ def test_a_wrong_page_is_noticed(step, start_server, tmp_path):
 def test_the_readmes_program_is_the_one_that_the_guide_runs():
     program = re.search(r"```python\n(.*?)```", (SOURCE_DIR / "README.md").read_text(), re.DOTALL)
     assert program[1] in (SOURCE_DIR / "docs/waiting.md").read_text()
+
+
+def test_the_runbook_has_a_row_for_each_alert_and_verdict():
+    runbook = (SOURCE_DIR / "docs/runbook.md").read_text()
+    rows = set(re.findall(r"`(\w+)`", " ".join(re.findall(r"(?m)^\|[^|]*", runbook))))
+    alerts = re.findall(r"alert: (\w+)", (SOURCE_DIR / "deploy/prometheus/alerts.yml").read_text())
+    protos = "".join(path.read_text() for path in SOURCE_DIR.glob("proto/**/*.proto"))
+    verdicts = re.findall(r"SYNC_(?:VERDICT|HEALTH)_(\w+) = [1-9]", protos)
+    assert alerts and verdicts
+    assert {*alerts, *verdicts} - rows == set()

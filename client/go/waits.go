@@ -1,0 +1,125 @@
+package ampgateway
+
+import (
+	"context"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
+
+	v1 "amp-gateway/gen/amp/gateway/v1"
+)
+
+// drain reads a watch to its end. For a wait, being cancelled is a failure.
+func drain[R any](watch *Watch[R], keep func(*R)) error {
+	for response, err := range watch.All() {
+		if err != nil {
+			return err
+		}
+		keep(response)
+	}
+	if watch.Cancelled() {
+		return &Error{Code: codes.Canceled, Message: "the wait was cancelled"}
+	}
+	return nil
+}
+
+// WaitJob waits, across reconnections, until a job settles. That is not always success: read its status.
+func (c *Client) WaitJob(ctx context.Context, request *v1.WaitJobRequest) (*v1.WaitJobResponse, error) {
+	result := &v1.WaitJobResponse{}
+	watch := c.WatchJob(ctx, &v1.WatchJobRequest{Job: request.GetJob(), SkipHistory: true, OmitProgress: true})
+	if err := drain(watch, func(response *v1.WatchJobResponse) { keepIfSet(&result.Job, response.Job) }); err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+// WaitSync waits, across reconnections, until a dataset's data reaches the request's condition.
+func (c *Client) WaitSync(ctx context.Context, request *v1.WaitSyncRequest) (*v1.WaitSyncResponse, error) {
+	if request.GetUntil() == nil {
+		return nil, invalid("a wait needs UntilBlock, UntilLag or UntilCompleted")
+	}
+	// The two requests have the same fields.
+	watch := &v1.WatchSyncRequest{}
+	encoded, err := proto.Marshal(request)
+	if err == nil {
+		err = proto.Unmarshal(encoded, watch)
+	}
+	if err != nil {
+		return nil, invalid(err.Error())
+	}
+	result := &v1.WaitSyncResponse{}
+	err = drain(c.WatchSync(ctx, watch), func(response *v1.WatchSyncResponse) {
+		keepIfSet(&result.Controller, response.Controller)
+		keepIfSet(&result.Dataset, response.Dataset)
+		keepIfSet(&result.Job, response.Job)
+		keepIfSet(&result.Progress, response.Progress)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+// DeployAndWait deploys a dataset once, and waits for the data of what it deployed. Of wait, it
+// ignores the target. With no condition in wait, which may be nil, it waits until the job completes,
+// so the deploy must have an end.
+func (c *Client) DeployAndWait(ctx context.Context, deploy *v1.DeployDatasetRequest, wait *v1.WaitSyncRequest) (*v1.WaitSyncResponse, error) {
+	wait = copyOf(wait)
+	if wait.Until == nil {
+		if deploy.GetEnd() == nil {
+			return nil, invalid("a job with no end never completes: give an End, UntilBlock or UntilLag")
+		}
+		wait.Until = &v1.WaitSyncRequest_UntilCompleted{UntilCompleted: true}
+	}
+	deployed, err := c.DeployDataset(ctx, deploy)
+	if err != nil {
+		return nil, err
+	}
+	if deployed.SyncJob != nil {
+		wait.Target = &v1.WaitSyncRequest_SyncJob{SyncJob: deployed.SyncJob}
+	} else {
+		name, _, _ := strings.Cut(deploy.Dataset, "@")
+		wait.Target = &v1.WaitSyncRequest_Dataset{Dataset: name + "@" + deployed.ManifestHash}
+		wait.Controller, wait.WaitForJob = deployed.Job.GetController(), true
+	}
+	return c.WaitSync(ctx, wait)
+}
+
+// ApplyProject applies a project, and gives its plan with each step in its last state. It does so
+// with an error too, if a plan had come. onResponse, which may be nil, sees the progress.
+//
+// An apply that is cut is not repeated. Call it again, and it goes on from what is there.
+func (c *Client) ApplyProject(ctx context.Context, request *v1.ApplyProjectRequest, onResponse func(*v1.ApplyProjectResponse)) (*v1.ProjectPlan, error) {
+	var plan *v1.ProjectPlan
+	steps := map[uint32]*v1.ProjectStep{}
+	failure := stream(ctx, c.transport, v1.ProjectService_ApplyProject_FullMethodName, request, func(response *v1.ApplyProjectResponse) bool {
+		if response.Plan != nil {
+			plan = copyOf(response.Plan)
+			for _, dataset := range plan.Datasets {
+				for _, step := range dataset.Steps {
+					steps[step.Id] = step
+				}
+			}
+			for _, leftover := range plan.Leftovers {
+				if leftover.Step != nil {
+					steps[leftover.Step.Id] = leftover.Step
+				}
+			}
+		}
+		for _, step := range response.Steps {
+			if kept := steps[step.Id]; kept != nil {
+				kept.Reset()
+				proto.Merge(kept, step)
+			}
+		}
+		if onResponse != nil {
+			onResponse(response)
+		}
+		return true
+	})
+	if failure != nil {
+		return plan, typed(failure)
+	}
+	return plan, nil
+}

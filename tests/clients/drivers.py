@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import pytest
 from harness import BUILD_DIR, SOURCE_DIR
+from harness.toolchains import build_go, build_typescript
 
 
 def python(form: str) -> list[str]:
@@ -19,6 +20,8 @@ DRIVERS: dict[str, Callable[[], list[str]]] = {
     "cpp": lambda: [str(BUILD_DIR / "tests/client_driver")],
     "python": lambda: python("sync"),
     "python-asyncio": lambda: python("asyncio"),
+    "typescript": lambda: build_typescript(SOURCE_DIR / "tests/clients/typescript/driver.ts"),
+    "go": lambda: build_go(SOURCE_DIR / "tests/clients/go"),
 }
 
 

@@ -1,11 +1,9 @@
-"""The Go and Python examples against a real gateway, on Debian's packages alone."""
+"""The Go, Python and TypeScript examples against a real gateway, and the service config."""
 
 import json
 import re
-import shutil
 import signal
 import sys
-from pathlib import Path
 
 import grpc
 import pytest
@@ -14,49 +12,22 @@ from harness import RAW_MANIFEST, SOURCE_DIR, stubs, wait_until
 from harness.ampgw import Running, clean_environment
 from harness.operated import OperatedGateway, controller, fails_with
 from harness.relay import Relay
-from harness.tools import run, tool
+from harness.toolchains import build_go, build_typescript
 
 SERVICE_CONFIG = SOURCE_DIR / "proto/service_config.json"
-DEBIAN_GOPATH = Path("/usr/share/gocode")
 
 
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    """A copy of the examples, with the stubs that the manual's `protoc` commands generate."""
-    root = copy_project(tmp_path_factory.mktemp("project"))
-    manual = (SOURCE_DIR / "docs/other-languages.md").read_text()
-    commands = re.search(r"```sh\n(mkdir .*?)```", manual, re.DOTALL)[1]
-    run("bash", "-ec", commands, cwd=root, env=clean_environment(PATH="/usr/bin"))
-    return root
-
-
-def copy_project(root):
-    for folder in ("examples", "proto"):
-        shutil.copytree(SOURCE_DIR / folder, root / folder)
-    for generated in ("examples/go/gen", "examples/python/amp"):
-        shutil.rmtree(root / generated, ignore_errors=True)
-    return root
-
-
-@pytest.fixture(scope="module")
-def go(project, tmp_path_factory):
-    """Runs Debian's Go on the example. It uses GOPATH, so that nothing is fetched."""
-    gopath = tmp_path_factory.mktemp("gopath")
-    package = shutil.copytree(project / "examples/go", gopath / "src/example.com/deployer")
-    env = {"PATH": "/usr/bin", "HOME": Path.home(), "GOENV": "off", "GO111MODULE": "off"}
-    env["GOPATH"] = f"{gopath}:{DEBIAN_GOPATH}"
-    return lambda *args: run("/usr/bin/go", *args, cwd=package, env=env)
-
-
-@pytest.fixture(scope="module", params=["go", "python"])
-def program(request, project):
+@pytest.fixture(scope="module", params=["go", "python", "typescript"])
+def program(request):
     """The command that runs an example from its folder, and its spelling of one second."""
-    folder = project / "examples" / request.param
+    folder = SOURCE_DIR / "examples" / request.param
+    in_folder = ["env", "-C", folder]
     if request.param == "go":
-        request.getfixturevalue("go")("build", "-o", folder / "deployer")
-        return ["env", "-C", folder, "./deployer"], "1s"
+        return [*in_folder, *build_go(folder)], "1s"
+    if request.param == "typescript":
+        return [*in_folder, *build_typescript(folder / "deployer.ts")], "1"
     path = f"PYTHONPATH={SOURCE_DIR / 'client/python/src'}"
-    return ["env", "-C", folder, path, sys.executable, "deployer.py"], "1"
+    return [*in_folder, path, sys.executable, "deployer.py"], "1"
 
 
 @pytest.fixture
@@ -143,23 +114,6 @@ def test_a_deleted_job_is_not_resumed(start_example, gateway, sim):
     assert example.wait() == 1
     assert "reason=JOB_NOT_FOUND" in example.err.text
     assert "reconnecting" not in example.err.text
-
-
-def test_go_is_formatted_and_vetted(go):
-    assert run("/usr/bin/gofmt", "-d", *SOURCE_DIR.glob("examples/go/*.go")) == ""
-    assert go("vet") == ""
-
-
-def test_buf_generates_the_same_files_as_protoc(project, tmp_path):
-    def stub_files(root):
-        patterns = ("examples/go/gen/**/*.go", "examples/python/amp/**/*.py")
-        return {path.relative_to(root) for each in patterns for path in root.glob(each)}
-
-    copy_project(tmp_path)
-    for name in ("buf.yaml", "buf.gen.yaml"):
-        shutil.copy(SOURCE_DIR / name, tmp_path)
-    run(tool("buf"), "generate", cwd=tmp_path)
-    assert stub_files(tmp_path) == stub_files(project)
 
 
 def test_service_config_names_exactly_the_methods_without_side_effects():

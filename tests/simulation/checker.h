@@ -74,6 +74,8 @@ inline constexpr std::array kCheckNames = std::to_array<std::string_view>({
     "schema-diff",
     "catalog-shows-own-writes",
     "reads-follow-stream",
+    "published-has-caught-up",
+    "dependencies-first",
     "heartbeats",
     "outage-is-reported",
     "outage-ends",

@@ -9,7 +9,7 @@ namespace ampgw::simulation {
 namespace {
 
 void ObserveCatalog(const ampsim::World& world, History& history) {
-  for (const char* name : kDatasets) {
+  const auto observe = [&](const char* name) {
     const auto found = world.db.catalog.datasets.find(absl::StrSplit(name, '/'));
     Tags tags;
     if (found != world.db.catalog.datasets.end()) {
@@ -18,7 +18,9 @@ void ObserveCatalog(const ampsim::World& world, History& history) {
       tags.dev = found->second.dev;
     }
     history.datasets[name].Set(world.now, tags);
-  }
+  };
+  std::ranges::for_each(kDatasets, observe);
+  std::ranges::for_each(kProjectDatasets, observe);
   for (const auto& [hash, manifest] : world.db.catalog.manifests) {
     DataHistory& data = history.data[hash];
     if (manifest->dependencies.empty()) data.start_block = manifest->start_block;

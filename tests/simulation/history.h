@@ -20,6 +20,8 @@ namespace v1 = ::amp::gateway::v1;
 
 // The datasets and versions that a run uses, in order. The first controller owns `own`.
 inline constexpr std::array kDatasets = {"acme/a", "acme/b", "own/c"};
+// Those of the project, of which the second reads the first.
+inline constexpr std::array kProjectDatasets = {"proj/raw", "proj/view"};
 inline constexpr std::array kVersions = {"1.0.0", "2.0.0"};
 // What derived datasets read.
 inline constexpr char kSource[] = "acme/a@1.0.0";

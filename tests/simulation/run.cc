@@ -1,6 +1,7 @@
 #include "tests/simulation/run.h"
 
 #include "tests/simulation/external_changes.h"
+#include "tests/simulation/projects.h"
 #include "tests/simulation/reads.h"
 #include "tests/simulation/writes.h"
 
@@ -12,11 +13,13 @@ constexpr absl::Duration kAuditPeriod = absl::Milliseconds(500);
 
 class Run {
  public:
-  Run(uint64_t seed, Tally& tally, std::FILE* history) : cluster_(seed, tally, history) {}
+  Run(uint64_t seed, Tally& tally, std::FILE* history)
+      : cluster_(seed, tally, history), has_project_(seed % 4 == 3) {}
 
   std::string Execute() {
     for (Installation& amp : cluster_.amps) Populate(cluster_, amp);
     AuditNowAndThen();
+    if (has_project_) StartApplying();
     KeepBusy();
     LetFaultsPass();
     CancelEverything();
@@ -68,6 +71,12 @@ class Run {
     // It ends most streams of its controller, so few runs have it.
     if (cluster_.random.Percent(30)) actions.emplace_back(somewhere(Rebuild));
     return actions;
+  }
+
+  // Each controller gets the project, and the first from two callers at once.
+  void StartApplying() {
+    for (const Installation& amp : cluster_.amps) KeepApplyingProject(cluster_, amp);
+    KeepApplyingProject(cluster_, cluster_.amps.front());
   }
 
   void ReadAnyDataset() {
@@ -124,6 +133,7 @@ class Run {
   }
 
   Cluster cluster_;
+  const bool has_project_;
   ReaderSet readers_{cluster_};
 };
 

@@ -57,7 +57,9 @@ v1::WatchDatasetsResponse CatalogMirror::Apply(const v1::WatchDatasetsResponse& 
 }
 
 void CatalogMirror::ApplyChange(const v1::DatasetChange& change, v1::WatchDatasetsResponse& out) {
-  const v1::DatasetState& state = change.dataset();
+  // The versions that a response had no room for are not gone.
+  const v1::DatasetState state =
+      change.dataset().shortened() ? ReadState(change.dataset()) : change.dataset();
   const std::string dataset = DatasetOf(state);
   Catalog& catalog = catalogs_[state.controller()];
   Snapshot& snapshot = snapshots_[state.controller()];

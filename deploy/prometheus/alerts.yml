@@ -154,8 +154,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: >-
-            Worker {{ $labels.worker }} is dead and holds jobs. Restart it; to see the jobs, run
-            `ampgw jobs list -c {{ $labels.controller }}`.
+            Worker {{ $labels.worker }} is dead and holds jobs. Restart it, or drain it; to see
+            its jobs, run `ampgw status -c {{ $labels.controller }}`.
 
       # No replica has a recent list, or a recent reading of some running job.
       - alert: AmpReadingsStale

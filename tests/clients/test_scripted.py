@@ -165,3 +165,19 @@ def test_the_catalog_takes_neither_half_a_snapshot_nor_an_old_one_for_a_change(w
     runs.each_ends(OK)
     runs.each_gives(catalog, {"moved": ["snapshot 1.0.0"], "other": ["snapshot 1.0.0"]})
     runs.each_gives(lambda run: run.server.calls[-1][1].get("cache-control"), "no-cache")
+
+
+def test_versions_that_a_response_had_no_room_for_are_not_removed(watch):
+    newest = state("eth", "b", 2)
+    whole = newest | {"versions": [*newest["versions"], {"version": "0.1.0", "manifestHash": "a"}]}
+    runs = watch(
+        "WatchDatasets",
+        {},
+        WatchDatasets=[
+            [snapshot(whole), Fail("UNAVAILABLE", "DRAINING")],
+            [snapshot(newest | {"shortened": True})],
+        ],
+        ListDatasetVersions=[[whole]],
+    )
+    runs.each_ends(OK)
+    runs.each_gives(lambda run: len(catalog(run)["eth"]), 1)

@@ -71,6 +71,9 @@ class CatalogMirror:
 
     def _apply_change(self, change: v1.DatasetChange) -> Lookups[list[v1.DatasetChange]]:
         state = change.dataset
+        if state.shortened:
+            # The versions that a response had no room for are not gone.
+            state = yield from _read_state(state)
         catalog, snapshot = self._catalogs[state.controller], self._snapshots[state.controller]
         if not snapshot.ended:
             snapshot.seen.add(_name(state))
@@ -112,6 +115,7 @@ def _read_state(otherwise: v1.DatasetState) -> Lookups[v1.DatasetState]:
         controller=otherwise.controller, dataset=_name(otherwise)
     )
     state = _without_versions(otherwise)
+    state.shortened = False
     while not isinstance(page := (yield request), GatewayError):
         state.versions.extend(page.versions)
         state.latest, state.latest_hash = page.latest, page.latest_hash

@@ -4,6 +4,7 @@
 #include "server/amp/datasets.h"
 #include "server/amp/manifest_checks.h"
 #include "server/amp/manifests.h"
+#include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/json/writer.h"
 #include "server/operations/rights.h"
@@ -52,15 +53,50 @@ Task<std::string> ProtectedHash(amp::Upstream upstream, amp::DatasetRef dataset,
   co_return guarded ? hash : "";
 }
 
+absl::Status RequireUnmoved(const amp::Upstream& upstream, const amp::DatasetRef& dataset,
+                            const std::string& hash, const std::string& held) {
+  if (held.empty() || held == hash) return absl::OkStatus();
+  return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kVersionExists,
+                        absl::StrCat(dataset.ToString(), " already holds manifest ", held, ", not ",
+                                     hash, ": register another version, or set replace"));
+}
+
 Task<v1::Dataset> RegisterUnlessMoved(amp::Upstream upstream, amp::DatasetRef dataset,
                                       std::string hash, std::string held) {
-  if (!held.empty() && held != hash) {
-    co_return upstream.Error(
-        absl::StatusCode::kFailedPrecondition, reason::kVersionExists,
-        absl::StrCat(dataset.ToString(), " already holds manifest ", held, ", not ", hash,
-                     ": register another version, or set replace"));
-  }
+  co_await Try(RequireUnmoved(upstream, dataset, hash, held));
   co_return co_await amp::RegisterDataset(upstream, dataset, json::Quote(hash));
+}
+
+// No route says which keys a release keeps, but what it stored does.
+Task<void> RequireKeysKept(amp::Upstream upstream, json::Value manifest, amp::DatasetRef pinned) {
+  std::set<std::string> dropped = amp::DroppableKeysIn(manifest);
+  if (dropped.empty()) co_return absl::OkStatus();
+  const json::Document stored = co_await Try(StoredManifest(upstream, std::move(pinned)));
+  for (const std::string& kept : amp::DroppableKeysIn(stored.root())) dropped.erase(kept);
+  if (dropped.empty()) co_return absl::OkStatus();
+  co_return upstream.Unsupported(
+      absl::StrCat("these manifest keys, and would drop them: ", absl::StrJoin(dropped, ", ")));
+}
+
+// A token that is limited to namespaces can store a manifest, and so learn its hash, only by
+// registering it. That moves `dev`, which a refusal moves back.
+Task<v1::Dataset> RegisterThroughDev(amp::Upstream upstream, amp::DatasetRef dataset,
+                                     json::Value manifest, std::string held) {
+  const std::string earlier = co_await Try(amp::HashOfVersion(upstream, dataset.At(amp::kDev)));
+  const std::string hash =
+      (co_await Try(amp::RegisterDataset(upstream, dataset.At(""), manifest.Json())))
+          .manifest_hash();
+  absl::Status refusal = co_await RequireKeysKept(upstream, manifest, dataset.At(hash));
+  refusal.Update(RequireUnmoved(upstream, dataset, hash, held));
+  if (refusal.ok()) co_return co_await amp::RegisterDataset(upstream, dataset, json::Quote(hash));
+  if (earlier == hash) co_return refusal;
+  if (!earlier.empty()) {
+    const auto restored = co_await amp::RegisterDataset(upstream.With(upstream.call.Detached()),
+                                                        dataset.At(""), json::Quote(earlier));
+    if (restored.ok()) co_return refusal;
+  }
+  co_return call::Error(refusal.code(), call::InfoOf(refusal),
+                        absl::StrCat(refusal.message(), ". The tag dev now holds ", hash));
 }
 
 }  // namespace
@@ -68,14 +104,8 @@ Task<v1::Dataset> RegisterUnlessMoved(amp::Upstream upstream, amp::DatasetRef da
 Task<std::string> StoreChecked(amp::Upstream upstream, std::string manifest_json) {
   const json::Document manifest = co_await Try(ParseManifest(upstream, manifest_json));
   const std::string hash = co_await Try(amp::StoreManifest(upstream, manifest.root().Json()));
-  std::set<std::string> dropped = amp::DroppableKeysIn(manifest.root());
-  if (dropped.empty()) co_return hash;
-  // No route says which keys a release keeps, but what it stored does.
-  const json::Document stored = co_await Try(StoredManifest(upstream, {"_", "_", hash}));
-  for (const std::string& kept : amp::DroppableKeysIn(stored.root())) dropped.erase(kept);
-  if (dropped.empty()) co_return hash;
-  co_return upstream.Unsupported(
-      absl::StrCat("these manifest keys, and would drop them: ", absl::StrJoin(dropped, ", ")));
+  co_await Try(RequireKeysKept(upstream, manifest.root(), {"_", "_", hash}));
+  co_return hash;
 }
 
 Task<std::string> CheckRegistration(amp::Upstream upstream, amp::DatasetRef dataset,
@@ -98,8 +128,13 @@ Task<v1::Dataset> RegisterText(amp::Upstream upstream, amp::DatasetRef dataset,
   if (kept.empty() && amp::DroppableKeysIn(manifest.root()).empty()) {
     co_return co_await amp::RegisterDataset(upstream, dataset, manifest.root().Json());
   }
-  const std::string hash = co_await Try(StoreChecked(upstream, std::move(manifest_json)));
-  co_return co_await RegisterUnlessMoved(upstream, dataset, hash, kept);
+  const absl::StatusOr<std::string> hash =
+      co_await StoreChecked(upstream, std::move(manifest_json));
+  if (absl::IsPermissionDenied(hash.status())) {
+    co_return co_await RegisterThroughDev(upstream, dataset, manifest.root(), kept);
+  }
+  co_await Try(hash.status());
+  co_return co_await RegisterUnlessMoved(upstream, dataset, *hash, kept);
 }
 
 Task<v1::Dataset> RegisterHash(amp::Upstream upstream, amp::DatasetRef dataset, std::string hash,

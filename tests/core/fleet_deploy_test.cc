@@ -178,6 +178,37 @@ TEST_F(Backoffs, ADescriptorIsCheckedToo) {
   EXPECT_THAT(Create(R"("verify": true)"), Refused("no table logs"));
 }
 
+TEST_P(Deploying, ATokenThatIsLimitedToANamespaceRegistersWithEveryGuard) {
+  const std::string dev = eu.Register("acme/eth@2.0.0", RawManifest(2));
+  eu.Set(R"({"scoped_tokens": {"acme-token": ["acme"]}})");
+  options.controllers[0].token = "acme-token";
+  const auto put = [&](const std::string& version, const std::string& manifest) {
+    return Run<v1::RegisterDatasetResponse>(
+        StrCat("dataset: 'acme/eth@", version, "' manifest_json: ", Literal(manifest)));
+  };
+  const auto hash_of = [&](const std::string& revision) {
+    return Must<v1::GetDatasetResponse>(StrCat("dataset: 'acme/eth@", revision, "'"))
+        .dataset()
+        .manifest_hash();
+  };
+
+  EXPECT_THAT(put("1.0.0", RawManifest(7)), Fails(kFailedPrecondition, "VERSION_EXISTS"));
+  EXPECT_EQ(hash_of("1.0.0"), hash);
+  EXPECT_EQ(hash_of("dev"), dev);
+  const auto sorted =
+      put("3.0.0", absl::StrReplaceAll(RawManifest(2),
+                                       {{R"("logs":{)", R"("logs":{"sorted_by":["block_num"],)"}}));
+  if (GetParam() == "2026-11") {
+    EXPECT_THAT(sorted, IsOk());
+  } else {
+    EXPECT_THAT(sorted, Says("would drop them"));
+    EXPECT_EQ(hash_of("dev"), dev);
+  }
+  const auto again = put("1.0.0", RawManifest());
+  ASSERT_THAT(again, IsOk());
+  EXPECT_EQ(again->dataset().manifest_hash(), hash);
+}
+
 TEST_F(OneController, ATokenThatIsLimitedToANamespaceDeploysAndDiagnosesInIt) {
   eu.Register("other/base@1.0.0", RawManifest(1));
   eu.Deploy("other/base@1.0.0");

@@ -1,6 +1,7 @@
 #include "server/operations/stall.h"
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -15,6 +16,16 @@ namespace ampgw::operations {
 namespace {
 
 constexpr absl::Duration kTimeToExplainStall = absl::Seconds(5);
+
+// Equal for callers who may read the same, and so get the same diagnosis.
+std::string ReadableNamespaces(const call::Caller& caller) {
+  if (caller.ReadsAll()) return "*";
+  std::set<std::string> readable;
+  for (const auto& [ns, role] : caller.namespaces) {
+    if (caller.MayRead(ns)) readable.insert(ns);
+  }
+  return absl::StrJoin(readable, ",");
+}
 
 // The stall has shown that nothing moves, so one look stands for two.
 Task<v1::DiagnoseSyncResponse> DiagnoseStall(amp::Upstream upstream, v1::Dataset dataset) {
@@ -36,16 +47,16 @@ Task<void> ExplainStall(amp::Upstream upstream, v1::Dataset dataset, absl::Statu
                            fleet::TooSlow(upstream));
   const auto diagnosis = co_await amp::Cached<v1::DiagnoseSyncResponse>(
       upstream.With(part.call()), amp::PinnedRef(dataset).Dataset(),
-      absl::StrCat("stall ", dataset.manifest_hash(), " ", absl::StrJoin(dataset.tables(), " ")),
+      absl::StrCat("stall ", ReadableNamespaces(upstream.call.caller()), " ",
+                   dataset.manifest_hash(), " ", absl::StrJoin(dataset.tables(), " ")),
       [dataset](amp::Upstream own) { return DiagnoseStall(std::move(own), dataset); });
   const bool known = diagnosis.ok() && part.call().report->cache != call::CacheResult::kStale;
-  // The advice can name other datasets.
-  const bool advises = known && upstream.call.caller().ReadsAll();
+
   call::ErrorInfo info = call::InfoOf(stalled);
   info.verdict = v1::SyncVerdict_Name(known ? (*diagnosis)->verdict() : v1::SYNC_VERDICT_UNKNOWN);
   co_return call::Error(
       stalled.code(), info,
-      absl::StrCat(stalled.message(), advises ? ". " + (*diagnosis)->advice() : ""));
+      absl::StrCat(stalled.message(), known ? ". " + (*diagnosis)->advice() : ""));
 }
 
 }  // namespace ampgw::operations

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "google/protobuf/text_format.h"
 #include "server/call/error.h"
@@ -28,14 +29,15 @@ bool NamesTarget(const FieldDescriptor& field) {
                          "namespace", "name", "table_name", "node_id", "project"});
 }
 
-// Flags and numbers, and the texts that are known to hold no secret.
-bool IsOption(const FieldDescriptor& field) {
-  const bool holds_text = field.cpp_type() == FieldDescriptor::CPPTYPE_STRING ||
-                          field.cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE;
-  return !NamesTarget(field) &&
-         (!holds_text ||
-          IsOneOf(field, {"dependencies", "fingerprint", "if_match", "kind", "manifest_hash",
-                          "path", "retry_strategy", "verify", "worker_id"}));
+bool IsFlagOrNumber(const FieldDescriptor& field) {
+  return !NamesTarget(field) && field.cpp_type() != FieldDescriptor::CPPTYPE_STRING &&
+         field.cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE;
+}
+
+// Those that are known to hold no secret.
+bool IsTextOption(const FieldDescriptor& field) {
+  return IsOneOf(field, {"dependencies", "fingerprint", "if_match", "kind", "manifest_hash", "path",
+                         "retry_strategy", "verify", "worker_id"});
 }
 
 void KeepOnly(bool (*wanted)(const FieldDescriptor&), google::protobuf::Message& message) {
@@ -69,6 +71,13 @@ std::string FieldsOf(const google::protobuf::Message& request,
       absl::StripTrailingAsciiWhitespace(absl::string_view(text).substr(0, 5 * kMaxNameBytes)));
 }
 
+// Each part is cut by itself, so that no long text can push out a flag that overrode a guard.
+std::string AuditedOptions(const google::protobuf::Message& request) {
+  const std::string flags = FieldsOf(request, IsFlagOrNumber);
+  const std::string texts = controller::ScrubUrls(FieldsOf(request, IsTextOption));
+  return absl::StrCat(flags, flags.empty() || texts.empty() ? "" : " ", texts);
+}
+
 }  // namespace
 
 void Audit(const Call& call, const google::protobuf::MethodDescriptor& method,
@@ -81,7 +90,7 @@ void Audit(const Call& call, const google::protobuf::MethodDescriptor& method,
                                  {"outcome", absl::StatusCodeToString(outcome.code())},
                                  {"reason", outcome.ok() ? "" : call::InfoOf(outcome).reason},
                                  {"request_id", call.origin->request_id},
-                                 {"options", controller::ScrubUrls(FieldsOf(request, IsOption))},
+                                 {"options", AuditedOptions(request)},
                                  {"hash_before", hashes.before},
                                  {"hash_after", hashes.after},
                                  {"subject", call.origin->subject},

@@ -6,9 +6,11 @@
 namespace ampgw::watch {
 
 Call SharedCall(const Call& call) {
-  return {
-      .origin = std::make_shared<const call::Origin>(call::Origin{
-          .caller = call.origin->caller, .amp_tokens = call.origin->amp_tokens, .shared = true})};
+  // What it finds must not depend on who came first. Each stream checks its own reader's rights.
+  auto caller = std::make_shared<call::Caller>(call.caller());
+  caller->role = call::Role::kReader;
+  return {.origin = std::make_shared<const call::Origin>(call::Origin{
+              .caller = std::move(caller), .amp_tokens = call.origin->amp_tokens, .shared = true})};
 }
 
 template <typename Root, typename Key>

@@ -88,10 +88,13 @@ class SyncStream : public Stream {
     return resumed_ ? CatchUp(heartbeat) : Follow(heartbeat);
   }
 
-  // The error may name the job's dataset, which this reader may have no right to.
+  // The lookup's failures may name the job's dataset, which this reader may have no right to.
+  bool MayQuoteLookup() const { return !request_.has_sync_job() || call_.caller().ReadsAll(); }
+
   absl::Status Refusal(const absl::Status& error) const {
-    const bool may_name = !request_.has_sync_job() || call_.caller().ReadsAll();
-    if (may_name || !(absl::IsNotFound(error) || absl::IsInvalidArgument(error))) return error;
+    if (MayQuoteLookup() || !(absl::IsNotFound(error) || absl::IsInvalidArgument(error))) {
+      return error;
+    }
     return call::Error(error.code(), call::InfoOf(error),
                        "sync_job is not found, fills no tables, or is on another network");
   }
@@ -258,6 +261,9 @@ class SyncStream : public Stream {
     response.set_resume_token(SealSyncToken(position_));
     if (dead_worker_) *response.mutable_dead_worker() = *dead_worker_;
     if (outage && !response.reached()) *response.mutable_outage() = *outage;
+    if (outage && !tracker_ && !MayQuoteLookup()) {
+      response.mutable_outage()->set_message("sync_job or its dataset cannot be read from Amp");
+    }
     return {call::Wire{call::Serialize(response)}, response.reached()};
   }
 
@@ -314,6 +320,8 @@ Task<void> WatchSync(Hub& hub, const fleet::Fleet& fleet, Call call,
     co_await Try(CheckMayWatch(call, named.ns));
   }
   SyncPosition start = co_await Try(StartOfSync(request, fleet.scheduler().WallTime()));
+  // Anyone can write a token.
+  if (!start.dataset.empty()) co_await Try(CheckMayWatch(call, start.dataset));
   // A token's hash is not checked against its dataset, which may be deleted, unless the reader's
   // rights depend on that.
   const bool any_hash = !start.dataset.empty() && call.caller().ReadsAll();

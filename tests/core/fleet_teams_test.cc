@@ -1,4 +1,6 @@
 // Rights per namespace: what a team can do, and where two teams' things touch.
+#include "server/telemetry/log.h"
+#include "server/watch/sync_position.h"
 #include "tests/core/fleet_teams_fixture.h"
 
 namespace ampgw::test {
@@ -142,6 +144,62 @@ TEST_P(TwoTeams, ADependencyThatTheCallerMayNotReadStaysClosed) {
   clock.Advance(Seconds(5));
   ASSERT_TRUE(Must<v1::DiagnoseSyncResponse>(reader).dependency().has_job());
   EXPECT_FALSE(Must<v1::DiagnoseSyncResponse>(reader, payments).dependency().has_job());
+}
+
+TEST_P(TwoTeams, EachReaderOfAStallGetsTheDiagnosisThatItsRightsAllow) {
+  eu.Register("payments/reader@1.0.0", DerivedManifest("rival/eth@1.0.0"));
+  eu.Deploy("payments/reader@1.0.0");
+  eu.Transition(rival_job, "STOPPED");
+  clock.Advance(Seconds(5));
+  const std::string request = R"(dataset: "payments/reader" stall_timeout { seconds: 3 })";
+  const auto team = Start<v1::WatchSyncResponse>(request, payments);
+  const auto admin = Start<v1::WatchSyncResponse>(request);
+  clock.Advance(Seconds(30));
+  const auto stalled = Fails(kFailedPrecondition, "STALLED");
+  EXPECT_THAT(team.result(), AllOf(stalled, Not(Says(StrCat("ob ", rival_job)))));
+  EXPECT_THAT(admin.result(), AllOf(stalled, Says("rival/eth")));
+}
+
+TEST_P(TwoTeams, ASharedLookupDoesNotDependOnWhoStartedIt) {
+  eu.Register("payments/reader@1.0.0", DerivedManifest("rival/eth@1.0.0"));
+  const std::string request = R"(dataset: "payments/reader" network: "mars" wait_for_job: true)";
+  const auto team = Start<v1::WatchSyncResponse>(request, payments);
+  const auto admin = Start<v1::WatchSyncResponse>(request);
+  clock.Advance(Seconds(2));
+  ASSERT_TRUE(admin->done());
+  EXPECT_THAT(admin.result(), Says("is on the network"));
+}
+
+TEST_P(TwoTeams, AHandMadeSyncTokenOpensNoOtherNamespace) {
+  const std::string token = watch::SealSyncToken(
+      {"payments/eth@latest", absl::UnixEpoch(), "eu", "rival/eth@" + rival_hash});
+  const auto watch = Start<v1::WatchSyncResponse>(
+      R"(dataset: "payments/eth" network: "mars" resume_token: )" + Literal(token), payments);
+  clock.Advance(Seconds(2));
+  EXPECT_THAT(watch.result(), IsDenied());
+}
+
+TEST_P(TwoTeams, AnOutageDoesNotNameTheDatasetOfAnotherTeamsJob) {
+  eu.Fault(R"({"route": "/datasets/{namespace}/{name}/versions/{revision}", "status": 500})");
+  const auto watch = Start<v1::WatchSyncResponse>(StrCat("sync_", JobText(rival_job)), payments);
+  clock.Advance(Seconds(5));
+  ASSERT_GT(watch.size(), 0);
+  EXPECT_TRUE(watch.last().has_outage());
+  EXPECT_THAT(watch.last().DebugString(), Not(HasSubstr("rival")));
+}
+
+TEST_P(TwoTeams, ManyDependenciesDoNotPushReplaceOutOfTheAuditLine) {
+  std::string request = R"(dataset: "payments/wide@1.0.0" replace: true
+                           tables { key: "t" value: "SELECT block_num FROM d0.blocks" })";
+  for (int index = 0; index < 30; ++index) {
+    absl::StrAppend(&request, " dependencies { key: 'd", index, "' value: 'chain/eth@1.0.0' }");
+  }
+  telemetry::FlushLog();
+  testing::internal::CaptureStderr();
+  const auto registered = Run<v1::RegisterDerivedDatasetResponse>(request, payments);
+  telemetry::FlushLog();
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("replace: true"));
+  EXPECT_THAT(registered, IsOk());
 }
 
 TEST_P(TwoTeams, WatchersOfAJobShareTheLookupOfItsOwner) {

@@ -47,10 +47,13 @@ def test_check_config_reports_and_serves_nothing(tmp_path, sim):
 
 def test_every_key_is_documented(tmp_path):
     tables = ["", "server", "tls", "limits", "log", "cache", "watch", "controller_defaults"]
-    tables += ["controllers.a", "controllers.a.routes", "callers.a"]
+    tables += ["controllers.a", "controllers.a.routes", "callers.a", "issuers.a"]
+    tables += ["controller_defaults.routes", "guards", "fleet_metrics", "tracing"]
     file = tmp_path / "gateway.toml"
-    file.write_text("".join(f"[{table}]\nx = 1\n" if table else "x = 1\n" for table in tables))
-    allowed = re.findall("Allowed here: (.*)", run(GATEWAY, "--config", file, status=2))
+    allowed = []
+    for table in tables:  # One at a time, since only the first 20 mistakes are shown.
+        file.write_text(f"[{table}]\nx = 1\n" if table else "x = 1\n")
+        allowed += re.findall("Allowed here: (.*)", run(GATEWAY, "--config", file, status=2))
     assert len(allowed) == len(tables)
     page = (SOURCE_DIR / "docs/configuration.md").read_text()
     for key in ", ".join(allowed).split(", "):

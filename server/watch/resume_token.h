@@ -1,5 +1,5 @@
-// A place in one job's log, as a token that any replica can resume from. docs/architecture.md gives the
-// format, which must open for ever.
+// A place in one job's log, as a token that any replica can resume from. docs/architecture.md gives
+// the format, which must open for ever.
 #pragma once
 
 #include <cstdint>

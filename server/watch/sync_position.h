@@ -1,5 +1,5 @@
-// How far a WatchSync has come, as a token that any replica can resume from. docs/architecture.md gives
-// the format, which must open for ever.
+// How far a WatchSync has come, as a token that any replica can resume from. docs/architecture.md
+// gives the format, which must open for ever.
 #pragma once
 
 #include <cstdint>

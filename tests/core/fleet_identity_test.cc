@@ -180,7 +180,7 @@ TEST_F(SignedTokens, MatchNestedAndListClaimsAndAreRefusedIfTheyMatchTwoCallers)
 }
 
 TEST_F(SignedTokens, OfTwoClustersWithOneIssuerNameAreToldApartByTheirKeys) {
-  const std::string keys = absl::StrCat(R"({"keys":[)", next_key.Jwk(), "]}");
+  std::string keys = absl::StrCat(R"({"keys":[)", next_key.Jwk(), "]}");
   policy.issuers.push_back(
       {.name = "us", .issuer = "https://cluster", .audience = "gw", .read_jwks_file = [keys] {
          return keys;

@@ -104,7 +104,7 @@ class Turns : public CoreTest, public testing::WithParamInterface<int> {
   std::string TheJob() const { return absl::StrCat("job { id: ", job, " }"); }
   std::vector<Pending<v1::GetJobResponse>> Flood(const std::string& name, int replies_deep) {
     std::vector<Pending<v1::GetJobResponse>> calls;
-    while (std::ssize(calls) < replies_deep * GetParam())
+    while (std::ssize(calls) < std::ptrdiff_t{replies_deep} * GetParam())
       calls.push_back(Start<v1::GetJobResponse>(TheJob(), As(name)));
     return calls;
   }

@@ -28,7 +28,7 @@ TEST(TraceHeadersTest, Traceparent) {
              {"00-" + kIds + "-00", "00-" + kIds + "-00"},
              {"cc-" + kIds + "-01-a-later-field", kParent},
              {kParent + "-a-later-field", ""},
-             {kParent + "," + kParent, ""},
+             {absl::StrCat(kParent, ",", kParent), ""},
              {"ff-" + kIds + "-01", ""},
              {"00-" + kIds + "-0A", ""},
              {"00-" + std::string(32, '0') + "-00ad6b7169203331-01", ""},

@@ -281,7 +281,8 @@ TEST_P(DatasetsLoadTest, ReadersShareOnePacedSweep) {
   std::vector<std::string> news;
   for (; news.empty() && clock.Now() - moved_at < absl::Seconds(110); Pass(1)) news = News(watch);
   EXPECT_THAT(news, ElementsAre("d998 VERSION_MOVED 1.0.0", "d998 LATEST_MOVED 1.0.0"));
-  RecordProperty("seconds_to_find_a_move", absl::ToInt64Seconds(clock.Now() - moved_at));
+  RecordProperty("seconds_to_find_a_move",
+                 static_cast<int>(absl::ToInt64Seconds(clock.Now() - moved_at)));
 
   watch->Cancel();
   for (const CatalogWatch& other : others) other->Cancel();

@@ -52,7 +52,7 @@ class JobsResumeTest : public StreamTest {
   // On a process that has only just started.
   JobsWatch Connect(const std::string& request = "", double seconds = 0.5) {
     replicas_.push_back(NewReplica());
-    const JobsWatch watch = replicas_.back()->Start<v1::WatchJobsResponse>(
+    JobsWatch watch = replicas_.back()->Start<v1::WatchJobsResponse>(
         *RequestFor(*v1::WatchJobsResponse::descriptor(), request));
     Pass(seconds);
     return watch;

@@ -5,7 +5,9 @@
 #include <cinttypes>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <exception>
 #include <optional>
 
 #include "absl/strings/numbers.h"
@@ -102,5 +104,11 @@ int main(int argc, char** argv) {
   for (const int signal : {SIGABRT, SIGALRM, SIGSEGV}) {
     std::signal(signal, ampgw::simulation::NameSeedAndDie);
   }
-  return ampgw::simulation::RunSeeds(*flags) ? 0 : 1;
+  try {
+    return ampgw::simulation::RunSeeds(*flags) ? 0 : 1;
+  } catch (const std::exception& error) {
+    std::puts(error.what());
+    // So that the handler above names the seed.
+    std::abort();
+  }
 }

@@ -8,7 +8,7 @@
 #include "sim/traffic.h"
 #include "sim/world.h"
 
-// The routes under /_sim/, with which tests steer the simulator. docs/amp-sim.md describes them.
+// The routes under /_sim/, with which tests steer the simulator. sim/README.md describes them.
 namespace ampsim {
 
 inline constexpr const char* kFirstWorker = "worker-1";

@@ -6,7 +6,7 @@
 
 namespace ampsim {
 
-// What differs between Amp's releases. docs/amp-sim.md describes each.
+// What differs between Amp's releases. sim/README.md describes each.
 struct Features {
   bool job_progress = false;
   bool retry_strategy = false;

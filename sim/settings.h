@@ -30,7 +30,7 @@ struct Chain {
   std::string url;  // If not empty, only providers with this URL reach the chain.
 };
 
-// What /_sim/settings holds. docs/amp-sim.md describes each key.
+// What /_sim/settings holds. sim/README.md describes each key.
 struct Settings {
   std::string api;
   Features features;

@@ -36,7 +36,7 @@ struct Reply {
 // no clock: the same seed, requests and times give the same replies. Not thread-safe.
 //
 // It starts with one live worker, "worker-1", that can sync any raw dataset. Tests steer it through
-// the routes under /_sim/, which docs/amp-sim.md describes.
+// the routes under /_sim/, which sim/README.md describes.
 class Simulator {
  public:
   // `api` is "2026-03", "2026-04" or "2026-11"; anything else throws std::invalid_argument.

@@ -11,7 +11,7 @@
 
 namespace ampgw::simulation {
 
-// docs/simulation.md says what each demands.
+// README.md says what each demands.
 inline constexpr std::array kCheckNames = std::to_array<std::string_view>({
     "read-your-writes",
     "bounded-staleness",

@@ -1,4 +1,4 @@
-// amp-gateway-simulation: docs/simulation.md is its manual.
+// amp-gateway-simulation: README.md is its manual.
 #include <getopt.h>
 #include <unistd.h>
 

@@ -55,6 +55,8 @@ def test_the_package_holds_the_programs_the_protos_and_the_library(package, root
         assert version in run(root / "usr/bin" / program, "--version")
     for name in ("job_service.proto", "client.h", "libampgw_client.a", "AmpGatewayConfig.cmake"):
         assert list(root.rglob(name)), name
+    for page in ("amp-sim.md", "amp-sim-reference.md"):
+        assert (root / "usr/share/doc/amp-gateway" / page).exists(), page
     assert (root / run("dpkg-deb", "--info", package, "conffiles").strip()[1:]).exists()
 
 

@@ -17,7 +17,7 @@ def test_a_patch_applies(patch):
 
 
 def test_the_page_lists_every_bug():
-    section = (SOURCE_DIR / "docs/simulation.md").read_text().split("## Can it fail?")[1]
+    section = (SOURCE_DIR / "tests/simulation/README.md").read_text().split("## Can it fail?")[1]
     listed = re.findall(r"^\| `([a-z-]+)` \|", section, re.MULTILINE)
     assert listed
     assert sorted(listed) == sorted(patch.stem for patch in PATCHES)

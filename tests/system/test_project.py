@@ -5,7 +5,11 @@ import re
 from harness.paths import SOURCE_DIR
 
 SERVER = SOURCE_DIR / "server"
-PAGES = [*SOURCE_DIR.glob("*.md"), *SOURCE_DIR.glob("docs/*.md")]
+PAGES = [
+    page
+    for pattern in ["*.md", "docs/*.md", "sim/*.md", "tests/*/*.md"]
+    for page in SOURCE_DIR.glob(pattern)
+]
 
 
 def includes(room):

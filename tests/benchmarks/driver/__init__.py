@@ -1,1 +1,1 @@
-"""Measures the gateway beside its peers. docs/performance.md gives the method."""
+"""Measures the gateway beside its peers. ../README.md gives the method."""

@@ -1,4 +1,4 @@
-"""A running amp-sim. docs/amp-sim.md lists its controls."""
+"""A running amp-sim. sim/README.md lists its controls."""
 
 import contextlib
 import http.client

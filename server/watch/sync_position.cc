@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "google/protobuf/stubs/common.h"
 #include "server/amp/names.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
@@ -29,11 +30,14 @@ Integer NumberIn(const std::string& field) {
   return absl::SimpleAtoi(field, &number) ? number : 0;
 }
 
+// Fields go into responses. A dataset's name need not be ASCII.
+bool IsText(const std::string& field) {
+  return google::protobuf::internal::IsStructurallyValidUTF8(field) &&
+         std::none_of(field.begin(), field.end(), absl::ascii_iscntrl);
+}
+
 std::optional<SyncPosition> PositionOf(const std::vector<std::string>& fields) {
-  const auto printable = [](const std::string& field) {
-    return std::all_of(field.begin(), field.end(), absl::ascii_isprint);
-  };
-  if (fields.size() < kFieldsBeforeJobs || !std::all_of(fields.begin(), fields.end(), printable)) {
+  if (fields.size() < kFieldsBeforeJobs || !std::all_of(fields.begin(), fields.end(), IsText)) {
     return std::nullopt;
   }
   SyncPosition position{fields[0], absl::FromUnixMicros(NumberIn(fields[1])), fields[2], fields[3],

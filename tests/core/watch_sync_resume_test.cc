@@ -157,6 +157,17 @@ TEST_P(SyncResumeTest, ALogThatLagsBehindTheTokenIsWaitedFor) {
   EXPECT_THAT(EndOf(second, 2), Fails(kOutOfRange, "RESUME_TOKEN_AHEAD"));
 }
 
+TEST_P(SyncResumeTest, ADatasetsNameNeedNotBeAscii) {
+  const std::string request = "dataset: 'acme/eth²'";
+  eu.listening = false;
+  const SyncWatch first = Sync(request);
+  Pass(3);
+  ASSERT_TRUE(InOutage(first));
+  const SyncWatch second = Resume(request, Leave(first));
+  ASSERT_TRUE(StaysOpen(second, 3));
+  EXPECT_EQ(second.last().resume_token(), first.last().resume_token());
+}
+
 TEST_P(SyncResumeTest, ATokenOfSomethingElseIsRefused) {
   AddController("us");
   const int64_t job = RunningJob();
@@ -174,6 +185,8 @@ TEST_P(SyncResumeTest, ATokenOfSomethingElseIsRefused) {
   for (const std::string& damaged :
        {token.substr(1), token + "A", of_job.last().resume_token(), call::SealToken("s1", {"x"}),
         call::SealToken("s1", {"acme/eth@1.0.0", "1", "eu", "acme/eth@../..", "0", "", ""}),
+        call::SealToken("s1", {"acme/eth\xB2@1.0.0", "1", "", "", "0", "", ""}),
+        call::SealToken("s1", {"acme/eth\n@1.0.0", "1", "", "", "0", "", ""}),
         call::SealToken("s1", {"acme/eth@1.0.0", "1e3", "", "", "0", "", ""})}) {
     EXPECT_THAT(EndOf(Resume(request, damaged)), Fails(kInvalidArgument, "INVALID_RESUME_TOKEN"));
   }

@@ -11,6 +11,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/amp/jobs.h"
+#include "server/call/proto_time.h"
 
 namespace ampgw::amp {
 namespace {
@@ -42,12 +43,31 @@ struct WantedPage {
   std::optional<Events> events = {};
 };
 
-// NOT_FOUND for a part that is shorter than a page, so that it is not cached.
-Task<LogPart> FetchLogPart(Upstream upstream, int64_t job_id, int64_t start,
+// A rebuilt controller uses the same ids again, so it takes the time too to tell events apart.
+struct EventKey {
+  static EventKey Of(const v1::JobEvent& event) {
+    return {event.id(), absl::ToUnixNanos(call::FromProto(event.created_at()))};
+  }
+  bool operator==(const EventKey&) const = default;
+
+  // By default, before every event.
+  int64_t id = INT64_MIN;
+  int64_t nanos = 0;
+};
+
+// The events after `start`. NOT_FOUND, so that nothing is cached, if they are fewer than a page or
+// if the log lacks `start`: a chain must not lead from one log into another.
+Task<LogPart> FetchLogPart(Upstream upstream, int64_t job_id, EventKey start,
                            std::shared_ptr<WantedPage> wanted) {
   Events events = co_await Try(ListEvents(std::move(upstream), job_id));
   FillPage(events, wanted->after_id, wanted->limit, wanted->events.emplace());
-  std::erase_if(events, [start](const v1::JobEvent& event) { return event.id() <= start; });
+  if (start != EventKey()) {
+    const auto last_known = std::find_if(events.begin(), events.end(), [start](const auto& event) {
+      return EventKey::Of(event) == start;
+    });
+    if (last_known == events.end()) co_return absl::NotFoundError("another log");
+    events.erase(events.begin(), last_known + 1);
+  }
   if (events.size() < wanted->limit) co_return absl::NotFoundError("no whole page");
   events.shrink_to_fit();
   co_return LogPart{std::move(events)};
@@ -59,8 +79,7 @@ Task<bool> AmpStillHas(Upstream upstream, int64_t job_id, const v1::JobEvent& ev
       co_await GetEvent(std::move(upstream), job_id, event.id());
   if (absl::IsNotFound(now.status()) || absl::IsInternal(now.status())) co_return false;
   co_await Try(now.status());
-  co_return now->event.created_at().seconds() == event.created_at().seconds() &&
-      now->event.created_at().nanos() == event.created_at().nanos();
+  co_return EventKey::Of(now->event) == EventKey::Of(event);
 }
 
 }  // namespace
@@ -68,18 +87,19 @@ Task<bool> AmpStillHas(Upstream upstream, int64_t job_id, const v1::JobEvent& ev
 Task<Events> ListEventsAfter(Upstream upstream, int64_t job_id, int64_t after_id, size_t limit) {
   const auto wanted = std::make_shared<WantedPage>(WantedPage{after_id, limit});
   Events page;
-  for (int64_t start = INT64_MIN; !upstream.call.fresh && page.size() < limit;) {
+  for (EventKey start; !upstream.call.fresh && page.size() < limit;) {
     const absl::StatusOr<Shared<LogPart>> part = co_await Cached<LogPart>(
-        upstream, std::string(kContentGroup), absl::StrCat("events ", job_id, " after ", start),
+        upstream, std::string(kContentGroup),
+        absl::StrCat("events ", job_id, " after ", start.id, " ", start.nanos),
         [=](Upstream own) { return FetchLogPart(std::move(own), job_id, start, wanted); });
     if (wanted->events.has_value()) co_return *std::move(wanted->events);
     if (absl::IsNotFound(part.status())) break;
     co_await Try(part.status());
     const Events& events = (*part)->events;
     FillPage(events, after_id, limit, page);
-    start = events.back().id();
+    start = EventKey::Of(events.back());
   }
-  // In a log that only grows, the last event vouches for those before it.
+  // In a log that only grows, if Amp still has the last event, it has those before it.
   if (page.size() == limit) {
     const bool current = co_await Try(AmpStillHas(upstream, job_id, page.back()));
     if (current) co_return page;

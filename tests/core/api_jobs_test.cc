@@ -125,6 +125,18 @@ TEST_F(EventPagesTest, EventsThatArriveDuringAWalkAreInIt) {
   EXPECT_EQ(Walk(), WholeLog());
 }
 
+TEST_F(EventPagesTest, NoPageJoinsAnOldLogToALongerRebuiltOne) {
+  Append(5);
+  Walk();
+  eu.Do("POST", "/_sim/reset");
+  clock.Advance(Seconds(1));
+  NewLog();
+  Append(100);
+  const std::string whole = WholeLog();
+  EXPECT_TRUE(Walk() == whole);
+  EXPECT_TRUE(Walk() == whole) << "with what the first walk has cached";
+}
+
 TEST_F(EventPagesTest, ADeletedOrRebuiltLogIsNotServed) {
   const std::string second = Page("")->next_page_token();
   Walk();

@@ -2,14 +2,12 @@
 #include "server/amp/jobs.h"
 
 #include <algorithm>
-#include <map>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "server/amp/job_decoding.h"
 #include "server/call/proto_time.h"
-#include "server/controller/errors.h"
 
 namespace ampgw::amp {
 namespace {
@@ -47,6 +45,11 @@ size_t StartOfRun(const std::vector<v1::JobEvent>& events) {
     }
   }
   return 0;
+}
+
+size_t FailuresInRun(const std::vector<v1::JobEvent>& events) {
+  return std::count_if(events.begin() + static_cast<ptrdiff_t>(StartOfRun(events)), events.end(),
+                       [](const v1::JobEvent& event) { return IsFailure(event.status()); });
 }
 
 v1::JobStatus ParseJobStatus(absl::string_view text) {

@@ -27,6 +27,8 @@ bool HasIdempotentDeploys(const v1::Job& job);
 // The index of the current run's first event. A run starts with a deploy's SCHEDULED; one that
 // follows ERROR is taken for Amp's own retry.
 size_t StartOfRun(const std::vector<v1::JobEvent>& events);
+// The ERROR and FATAL events of that run.
+size_t FailuresInRun(const std::vector<v1::JobEvent>& events);
 // UNSPECIFIED for text that we do not know.
 v1::JobStatus ParseJobStatus(absl::string_view text);
 v1::JobRef RefOf(const v1::Job& job);

@@ -1,7 +1,6 @@
 #include "server/amp/names.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"

@@ -1,6 +1,6 @@
 #include "server/amp/progress.h"
 
-#include <tuple>
+#include <utility>
 
 #include "server/amp/deployment.h"
 #include "server/amp/job_decoding.h"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "amp/gateway/v1/common.pb.h"
-#include "server/amp/upstream.h"
+#include "server/call/wire.h"
 
 namespace ampgw::amp {
 

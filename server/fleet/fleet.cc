@@ -86,6 +86,19 @@ absl::StatusOr<std::vector<amp::Upstream>> Fleet::Some(const Call& call,
   return upstreams;
 }
 
+absl::StatusOr<std::vector<amp::Upstream>> Fleet::Listed(
+    const Call& call, const google::protobuf::RepeatedPtrField<std::string>& names) const {
+  if (names.empty()) return Some(call, "");
+  std::vector<amp::Upstream> upstreams;
+  for (const std::string& name : names) {
+    if (name.empty()) return call::InvalidRequest("controllers holds an empty name");
+    absl::StatusOr<amp::Upstream> named = One(call, name);
+    if (!named.ok()) return named.status();
+    upstreams.push_back(*std::move(named));
+  }
+  return upstreams;
+}
+
 absl::StatusOr<amp::Upstream> Fleet::Owner(const Call& call, absl::string_view name,
                                            absl::string_view ns) const {
   const auto owner = name.empty() ? owners_.find(ns) : owners_.end();

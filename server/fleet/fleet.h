@@ -30,6 +30,9 @@ class Fleet {
   absl::StatusOr<amp::Upstream> OfJob(const Call& call, const v1::JobRef& job) const;
   // The named controller, or all that the caller may use, by name.
   absl::StatusOr<std::vector<amp::Upstream>> Some(const Call& call, absl::string_view name) const;
+  // Some, for a request's list of `controllers`.
+  absl::StatusOr<std::vector<amp::Upstream>> Listed(
+      const Call& call, const google::protobuf::RepeatedPtrField<std::string>& names) const;
   // The named controller, the only one, or the one that owns the namespace. It never guesses, so
   // this is how writes are routed; routing.h goes further for reads.
   absl::StatusOr<amp::Upstream> Owner(const Call& call, absl::string_view name,

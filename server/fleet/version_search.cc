@@ -51,7 +51,6 @@ Task<std::vector<Answer<VersionList>>> AskEach(std::vector<amp::Upstream> upstre
 Task<std::vector<Answer<VersionList>>> AskForVersions(std::vector<amp::Upstream> upstreams,
                                                       amp::DatasetRef dataset) {
   std::vector<amp::Upstream> awaited;
-
   for (const amp::Upstream& one : upstreams) {
     const std::shared_ptr<LastSearch> last = LastSearchOf(one, dataset);
     if (!last->slow_and_absent || one.call.fresh) {

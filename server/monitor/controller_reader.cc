@@ -181,9 +181,7 @@ Task<void> ControllerReader::CountFailures(v1::Job job) {
   budget_->jobs.Leave(turn, events.ok());
   Known* const known = Find(job);
   if (!events.ok() || known == nullptr) co_return events.status();
-  Edit(known->state).failures = std::count_if(
-      events->begin() + static_cast<ptrdiff_t>(amp::StartOfRun(*events)), events->end(),
-      [](const v1::JobEvent& event) { return amp::IsFailure(event.status()); });
+  Edit(known->state).failures = static_cast<int64_t>(amp::FailuresInRun(*events));
   // A log that lags the job is read again with the tables.
   known->has_failures = !events->empty() && events->back().status() == job.status();
   co_return absl::OkStatus();

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
-#include "absl/types/span.h"
-#include "server/amp/deploy.h"
 #include "server/amp/jobs.h"
+#include "server/amp/retry.h"
 #include "server/call/proto_time.h"
 
 namespace ampgw::watch {
@@ -102,12 +101,6 @@ const v1::JobError* JobLog::ErrorAt(const Stamp& state) const {
   return nullptr;
 }
 
-size_t JobLog::FailuresInRun() const {
-  const auto run = absl::MakeConstSpan(events_).subspan(amp::StartOfRun(events_));
-  return std::count_if(run.begin(), run.end(),
-                       [](const v1::JobEvent& event) { return amp::IsFailure(event.status()); });
-}
-
 std::optional<size_t> JobLog::IndexOf(const Stamp& state) const {
   for (size_t place = events_.size(); place > 0; --place) {
     const v1::JobEvent& event = events_[place - 1];
@@ -129,8 +122,7 @@ bool JobLog::RanOutOfAttempts(const v1::Job& job, const v1::JobEvent& last) cons
     return false;
   }
   const std::optional<uint64_t> allowed = amp::MaxAttemptsOf(job);
-  const uint64_t attempts = std::count_if(events_.begin(), events_.end(), IsScheduling);
-  return allowed.has_value() && attempts >= *allowed;
+  return allowed.has_value() && amp::CountAttempts(events_) >= *allowed;
 }
 
 }  // namespace ampgw::watch

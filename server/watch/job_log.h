@@ -58,8 +58,6 @@ class JobLog {
 
   // Of the last failure up to `state`. Null when there is none.
   const v1::JobError* ErrorAt(const Stamp& state) const;
-  // Failures since the last deploy that was not a retry.
-  size_t FailuresInRun() const;
 
  private:
   std::optional<size_t> IndexOf(const Stamp& state) const;

@@ -1,5 +1,7 @@
 #include "server/watch/stream.h"
 
+#include <algorithm>
+
 namespace ampgw::watch {
 
 Task<void> Stream::Run(const call::Send& send) {

@@ -2,7 +2,7 @@
 // A stream queues nothing, so a slow reader costs no memory and delays nobody.
 #pragma once
 
-#include <algorithm>
+#include <functional>
 #include <optional>
 
 #include "server/call/call.h"

@@ -4,10 +4,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/amp/datasets.h"
-#include "server/amp/names.h"
 #include "server/amp/ranges.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
+#include "server/watch/reading.h"
 
 namespace ampgw::watch {
 namespace {

@@ -8,7 +8,8 @@
 
 #include "absl/status/statusor.h"
 #include "amp/gateway/v1/dataset_service.pb.h"
-#include "server/watch/reading.h"
+#include "server/amp/names.h"
+#include "server/call/wire.h"
 
 namespace ampgw::watch {
 

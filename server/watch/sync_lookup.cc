@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
-#include "server/call/reasons.h"
 #include "server/fleet/routing.h"
 
 namespace ampgw::watch {

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <vector>
+#include <string>
 
 #include "server/fleet/fleet.h"
+#include "server/watch/feed.h"
 #include "server/watch/hub.h"
-#include "server/watch/stream.h"
 #include "server/watch/sync_target.h"
 
 namespace ampgw::watch {

@@ -23,7 +23,7 @@ Task<amp::Shared<v1::Dataset>> DatasetOfHash(amp::Upstream upstream, amp::Datase
   co_return co_await amp::ResolveForJob(upstream.Fresh(), pinned);
 }
 
-Task<amp::Shared<v1::Dataset>> DatasetOfJob(amp::Upstream upstream, int64_t id) {
+Task<amp::Shared<v1::Dataset>> DatasetFilledBy(amp::Upstream upstream, int64_t id) {
   const v1::Job job = co_await Try(amp::GetJob(upstream, id));
   const absl::StatusOr<amp::DatasetRef> pinned = amp::PinnedRefOf(job);
   if (!amp::IsSyncJob(job) || !pinned.ok()) {
@@ -61,7 +61,7 @@ Task<SyncTarget> ResolveSyncTarget(amp::Upstream upstream, const v1::WatchSyncRe
                                    bool any_hash) {
   amp::Shared<v1::Dataset> dataset;
   if (request.has_sync_job()) {
-    dataset = co_await Try(DatasetOfJob(upstream, request.sync_job().id()));
+    dataset = co_await Try(DatasetFilledBy(upstream, request.sync_job().id()));
   } else {
     const amp::DatasetRef named =
         co_await Try(amp::ParseDataset(request.dataset(), amp::RevisionRule::kLatestByDefault));

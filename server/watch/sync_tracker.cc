@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/amp/jobs.h"
 #include "server/auth/rights.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
@@ -16,8 +17,7 @@ constexpr double kMostBlocks = 1e19;
 }  // namespace
 
 absl::Status CheckMayWatch(const Call& call, absl::string_view dataset) {
-  return auth::RequireRole(call.caller(), dataset.substr(0, dataset.find('/')), call::Role::kReader,
-                           "watching this sync");
+  return auth::RequireRole(call.caller(), dataset, call::Role::kReader, "watching this sync");
 }
 
 SyncTracker::SyncTracker(amp::Upstream upstream, std::shared_ptr<Poller> poller, SyncGoal goal,
@@ -122,9 +122,10 @@ SyncFacts::Job SyncTracker::FactsOf(HeldJob& job) {
     job.feed->Refresh(joined_);
     if (!job.feed->IsFresh(joined_) || !job.feed->log_complete()) return {};
     if (FillsOtherTables(job.feed->job())) return {};
-    job.failures_at_start = position_.Note(job.feed->job(), log.FailuresInRun()).failures_at_start;
+    job.failures_at_start =
+        position_.Note(job.feed->job(), amp::FailuresInRun(log.events())).failures_at_start;
   }
-  return {&job.feed->job(), log.FailuresInRun(), *job.failures_at_start,
+  return {&job.feed->job(), amp::FailuresInRun(log.events()), *job.failures_at_start,
           log.ErrorAt(job.feed->stamp())};
 }
 

@@ -82,7 +82,7 @@ class DatasetsStream : public Stream {
 
   // A watch of the whole fleet gains and loses controllers with it.
   absl::Status FollowFleet() {
-    const absl::StatusOr<std::vector<amp::Upstream>> watched = WatchedControllers();
+    const auto watched = fleet_.Listed(call_, request_.controllers());
     if (!watched.ok()) return watched.status();
     std::erase_if(readers_, [&watched](const auto& reader) {
       return std::none_of(watched->begin(), watched->end(), [&reader](const amp::Upstream& one) {
@@ -117,18 +117,6 @@ class DatasetsStream : public Stream {
     states_ = std::move(states);
     batch.Add(states_);
     return Step{std::move(batch.wire)};
-  }
-
-  absl::StatusOr<std::vector<amp::Upstream>> WatchedControllers() const {
-    if (request_.controllers().empty()) return fleet_.Some(call_, "");
-    std::vector<amp::Upstream> named;
-    for (const std::string& name : request_.controllers()) {
-      if (name.empty()) return call::InvalidRequest("controllers holds an empty name");
-      absl::StatusOr<amp::Upstream> upstream = fleet_.One(call_, name);
-      if (!upstream.ok()) return upstream.status();
-      named.push_back(*std::move(upstream));
-    }
-    return named;
   }
 
   call::Bytes SerializeStates() const {

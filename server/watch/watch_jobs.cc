@@ -78,23 +78,11 @@ class JobsStream : public Stream {
     return Step{std::move(batch.wire)};
   }
 
-  absl::StatusOr<std::vector<amp::Upstream>> WatchedControllers() const {
-    if (request_.controllers().empty()) return fleet_.Some(call_, "");
-    std::vector<amp::Upstream> named;
-    for (const std::string& name : request_.controllers()) {
-      if (name.empty()) return call::InvalidRequest("controllers holds an empty name");
-      absl::StatusOr<amp::Upstream> upstream = fleet_.One(call_, name);
-      if (!upstream.ok()) return upstream.status();
-      named.push_back(*std::move(upstream));
-    }
-    return named;
-  }
-
   // A watch of the whole fleet gains and loses controllers with it. Any other retired controller
   // keeps its place, and so ends the stream: its reader resumes, and is reset if need be.
   absl::Status UpdateCursors() {
     const bool first = !std::exchange(started_, true);
-    const auto watched = WatchedControllers();
+    const auto watched = fleet_.Listed(call_, request_.controllers());
     if (!watched.ok()) return first ? watched.status() : absl::OkStatus();
     const size_t dropped = std::erase_if(cursors_, [&watched](const auto& place) {
       const auto same = [&place](const amp::Upstream& other) {

@@ -83,7 +83,8 @@ Task<std::vector<v1::ConfigMap>> ListConfigMaps(Upstream upstream, std::string n
   const Request request("GET", RoutesOf(upstream).config_map_list, {{"namespace", ns}});
   auto maps = co_await IfSupported(
       upstream, Read<std::vector<v1::ConfigMap>>(upstream, request, DecodeConfigMaps));
-  // One route speaks for the feature: a wrong guess at another must not look like an upgrade.
+  // Only this route decides the feature. If another were guessed wrong, the two would contradict
+  // each other, which counts as an upgrade of Amp.
   RouteIsMissing(upstream, Feature::kConfigMaps, maps.status());
   co_return maps;
 }

@@ -59,7 +59,7 @@ Task<bool> RefusesField(Upstream upstream, DatasetRef dataset, std::string key, 
   co_return outcome;
 }
 
-// A field that Amp knows is one in which it refuses nonsense.
+// Amp ignores a field that it does not know, so only a known one makes it refuse a bad value.
 Task<bool> KnowsField(Upstream upstream, DatasetRef dataset, std::string key, Feature feature) {
   const bool known =
       co_await Try(RefusesField(upstream, std::move(dataset), std::move(key), "[[]]"));
@@ -181,7 +181,7 @@ Task<void> CheckDescriptor(Upstream upstream, std::string descriptor_json) {
   const json::Value hash = descriptor["manifest_hash"];
   if (VerifyOf(descriptor).empty() || !IsHash(hash.StringOrEmpty())) co_return absl::OkStatus();
   const auto dataset = co_await ResolveForJob(upstream, {"_", "_", hash.String()});
-  // What Amp makes of a manifest that cannot be read is Amp's to say.
+  // If the manifest cannot be read, Amp decides whether to take the job.
   co_return dataset.ok() ? CheckVerify(VerifyOf(descriptor), **dataset) : absl::OkStatus();
 }
 

@@ -25,7 +25,7 @@ struct SyncOptions {
   std::optional<v1::RetryStrategy> retry = {};
 };
 
-// The options that end where a job or a request says, and are otherwise the defaults.
+// The default options, with the end of a job or a request.
 template <typename Message>
 SyncOptions EndOf(const Message& message) {
   if (message.has_end_block()) return {.end_block = message.end_block()};

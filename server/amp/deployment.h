@@ -16,15 +16,15 @@ struct Deployment {
   const v1::Job* job() const {
     return writer.has_value() ? &*writer : own.has_value() ? &*own : nullptr;
   }
-  // Whether `job` has yet to start, or has only just, so that the tables may still become its.
+  // Whether `job` may still take the tables: it has yet to start, or has only just started.
   bool MayBeClaimedBy(const v1::Job& job, absl::Time wall_time) const;
 
   // The sync job that was deployed under the dataset's own name.
   std::optional<v1::Job> own;
   // The job that writes the active revisions. Often `own`.
   std::optional<v1::Job> writer;
-  // The active revisions that have the dataset's hash. A token that is limited to namespaces sees
-  // only those that `own` writes, and of them only the `writer`.
+  // The active revisions that have the dataset's hash. For a token that may not list revisions,
+  // there is one for each table that `own` writes, with no field set but `writer`.
   std::vector<v1::Revision> revisions;
 };
 

@@ -1,3 +1,4 @@
+// Finding out which optional routes a controller has.
 #pragma once
 
 #include "server/amp/upstream.h"

@@ -22,7 +22,8 @@ bool IsActive(v1::JobStatus status);
 bool IsFailure(v1::JobStatus status);
 // A job that fills tables, as opposed to a composite or a garbage collection.
 bool IsSyncJob(const v1::Job& job);
-// Whether the job's release may have made a composite for it, and takes a deploy that lost a race.
+// Whether the job is from a release with idempotency keys. Such a release may have made a composite
+// for it, and accepts the later of two deploys that race.
 bool HasIdempotentDeploys(const v1::Job& job);
 // The index of the current run's first event. A run starts with a deploy's SCHEDULED; one that
 // follows ERROR is taken for Amp's own retry.
@@ -46,7 +47,7 @@ struct JobQuery {
   std::vector<v1::JobStatus> statuses = {};
   // Only ids below this.
   std::optional<int64_t> before_id = {};
-  // From 1 to kMaxJobsPerPage.
+  // At least 1, and for ListJobsPage at most kMaxJobsPerPage.
   int limit = kMaxJobsPerPage;
 };
 // Every unsettled status that we know. Amp can only be asked by name, so a job whose status Amp
@@ -57,7 +58,7 @@ std::vector<v1::JobStatus> UnsettledStatuses();
 Task<std::vector<v1::Job>> ListJobsPage(Upstream upstream, JobQuery query);
 // Every page.
 Task<std::vector<v1::Job>> ListAllJobs(Upstream upstream, std::vector<v1::JobStatus> statuses);
-// The first `query.limit` jobs, however many pages that takes.
+// The first `query.limit` jobs that the caller may read, however many pages that takes.
 Task<std::vector<v1::Job>> ListFirstJobs(Upstream upstream, JobQuery query);
 // The same for the unsettled jobs, unknown statuses included. It reads through settled jobs to find
 // those, and after 50,000 asks for the known statuses only.
@@ -93,8 +94,8 @@ enum class Unreadable { kLeaveOut, kFail };
 Task<std::vector<v1::JobEvent>> WithErrors(Upstream upstream, int64_t job_id,
                                            std::vector<v1::JobEvent> events,
                                            Unreadable unreadable = Unreadable::kLeaveOut);
-// Gives a failed job the error of its last failure event, which is an ERROR when Amp made the job
-// FATAL without one. Other jobs pass unchanged, with no request.
+// Gives a failed job the error of its last failure event. That is an ERROR if Amp made the job
+// FATAL and logged no event for it. Other jobs pass unchanged, with no request.
 Task<v1::Job> WithError(Upstream upstream, v1::Job job);
 // The same for each of many. A job that has been deleted meanwhile keeps no error.
 Task<std::vector<v1::Job>> WithErrors(Upstream upstream, std::vector<v1::Job> jobs);

@@ -131,7 +131,7 @@ Task<std::string> StoreManifest(Upstream upstream, std::string manifest_json) {
 Task<void> DeleteManifest(Upstream upstream, std::string hash) {
   const absl::Status outcome = co_await Write(
       upstream, Request("DELETE", "/manifests/{hash}", {{"hash", hash}}), {.catalog = true});
-  // Their check for links is a query that PostgreSQL rejects, whatever the manifest.
+  // Some releases check for links with a query that PostgreSQL rejects, whatever the manifest.
   if (call::HasReason(outcome, "MANIFEST_DELETE_CHECK_LINKS_ERROR")) {
     upstream.controller->NoteFeature(Feature::kManifestDeletion, false);
     co_return upstream.Unsupported("deleting manifests: its check for links always fails");

@@ -41,7 +41,7 @@ v1::File DecodeFile(json::Value source, const std::string& controller) {
   return file;
 }
 
-// Amp's docs and its handlers disagree on which of the two it gives.
+// Amp's docs and its handlers disagree on whether it gives `total_files` or `tables`.
 v1::RestoreDatasetResponse DecodeRestored(json::Value reply, const std::string& controller) {
   v1::RestoreDatasetResponse restored;
   restored.set_controller(controller);

@@ -105,7 +105,7 @@ absl::Status CheckAgreement(const std::vector<Answer<VersionList>>& holders,
       agree = agree && std::equal(first.tables().begin(), first.tables().end(),
                                   other.tables().begin(), other.tables().end());
     } else if (!absl::IsNotFound(result.status())) {
-      // It failed just now, but its versions have already told.
+      // It failed just now, but its list of versions has the hash.
       hash = HashIn(**holders[index].result, dataset.revision);
     }
     agree = agree && hash == first.manifest_hash();

@@ -15,6 +15,7 @@ constexpr absl::Duration kSlowAnswer = absl::Milliseconds(250);
 // of the cache, so a write to the dataset forgets it.
 struct LastSearch {
   bool slow_and_absent = false;
+  // A lookup is running in the background.
   bool repeating = false;
 };
 

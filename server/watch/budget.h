@@ -16,8 +16,8 @@ namespace ampgw::watch {
 
 struct Deletion;
 
-// Each job's newest reading of progress, for `ListSyncStates`. Kept for ten minutes, or until the
-// job is deleted through this gateway.
+// Each job's newest reading of progress, for `ListSyncStates` and fleet metrics. Kept for ten
+// minutes, or until the job is deleted through this gateway.
 class RecentReadings {
  public:
   void Put(const std::string& credential, int64_t job_id, std::shared_ptr<const Reading> reading);
@@ -34,7 +34,7 @@ struct Budget {
   // `options` must outlive it.
   Budget(async::Scheduler& scheduler, const Options& options);
 
-  // Reading one job and its log.
+  // Reading one job and its log, or the list of workers.
   Pacer jobs;
   Pacer progress;
   // Finding the job that writes a dataset's tables.

@@ -8,7 +8,8 @@
 namespace ampgw::watch {
 namespace {
 
-// Under a steady flow of writes no answer is ever newer than the last one, so this many will do.
+// If writes keep arriving, no answer is newer than the last write. This many in a row then count
+// as fresh.
 constexpr int kEnoughOvertakenAnswers = 3;
 
 }  // namespace
@@ -109,7 +110,8 @@ Task<void> Feed::Run(std::shared_ptr<Feed> self) {
 Task<void> Feed::Poll() {
   co_await Try(schedule_.WaitUntilDue(upstream_.call.cancellation));
   const absl::Time due = scheduler().Now();
-  // Costly polls queue by design. A job's wait only when Amp leaves others unanswered.
+  // Costly polls are meant to queue. A poll of a job waits for its turn only when Amp leaves others
+  // unanswered, so that wait counts towards an outage.
   if (kind_ == "jobs") ExpectAnswer();
   co_await Try(schedule_.TakeTurn(upstream_.call.cancellation));
   poll_answered_ = false;

@@ -1,8 +1,9 @@
 // What is known of something of Amp's: how fresh that is, and whether polling it works. A subclass
 // has the state and the request, and a PollSchedule says when to make it.
 //
-// Feeds form a tree: a Poller, its jobs and deployments, and a job's progress. Each polls for as
-// long as it is held, and holds up no other. It ends with its parent, and shows its outage.
+// Feeds form trees. Under a Poller are its jobs, deployments and workers, and under a job is its
+// progress; a CatalogFeed stands alone. Each polls for as long as it is held, and holds up no
+// other. It ends with its parent, and shows its parent's outage.
 #pragma once
 
 #include <cstdint>
@@ -34,7 +35,7 @@ struct PollContext {
   Tick last_tick = 0;
   // When the last write through this gateway ended.
   Tick last_write = 0;
-  // The breaker's.
+  // Set while the controller's breaker is open.
   Outage down = nullptr;
 };
 

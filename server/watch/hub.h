@@ -35,7 +35,7 @@ class Hub {
   // must go on. So a forwarded token has a poller for each.
   enum class Scope { kOneJob, kEveryJob };
   std::shared_ptr<Poller> HoldPoller(const amp::Upstream& upstream, Scope scope = Scope::kOneJob);
-  // The same for its datasets. A denial is an outage, as for every job.
+  // The same for its datasets. A denial is an outage, as with kEveryJob.
   std::shared_ptr<CatalogFeed> HoldCatalog(const amp::Upstream& upstream);
   std::shared_ptr<Budget> BudgetOf(const amp::Upstream& upstream);
   // For SyncLookup::Hold.

@@ -57,7 +57,7 @@ Fit JobLog::FitOf(const v1::Job& job) const {
 }
 
 bool JobLog::IsOlder(const Stamp& state, const Stamp& other) const {
-  // Times are those of the transactions' starts, so the log's order is the better witness.
+  // Times are those of the transactions' starts, so the log's order is more reliable.
   const std::optional<size_t> index = IndexOf(state);
   const std::optional<size_t> other_index = IndexOf(other);
   if (index.has_value() && other_index.has_value()) return *index < *other_index;

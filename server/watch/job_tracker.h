@@ -1,4 +1,4 @@
-// Keeps a JobIndex true to every job of a controller, while a WatchJobs reader holds it.
+// Keeps a JobIndex true to every job of a controller, while WatchJobs or fleet metrics hold it.
 //
 // The poller's listings show which jobs differ from the index. The tracker then holds each one's
 // feed just until the index has its events, or for as long as someone wants its progress.
@@ -29,7 +29,7 @@ class JobTracker {
   void Take(const Listing& page);
   void NoteDeletion(const Deletion& deletion);
 
-  // For readers. Errors and progress cost requests, so they are read only for filters that are in.
+  // For readers. Errors and progress cost requests, so they are read only for added filters.
   void AddFilter(const JobFilter& filter);
   void RemoveFilter(const JobFilter& filter);
   JobIndex& index() { return index_; }

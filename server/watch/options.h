@@ -22,7 +22,8 @@ struct Options {
   absl::Duration deletion_grace = absl::Seconds(3);
   // A poll that has had no answer for this long is reported as an outage.
   absl::Duration outage_after = absl::Seconds(5);
-  // How much of one controller's changes is kept for `WatchJobs` readers that have fallen behind.
+  // How much of one controller's changes is kept for readers of `WatchJobs`, and again of
+  // `WatchDatasets`, that have fallen behind.
   size_t max_backlog_bytes = size_t{8} << 20;
 };
 

@@ -26,7 +26,8 @@ class PollSchedule {
   Task<void> TakeTurn(async::Cancellation cancellation);
   absl::Duration Finish(bool succeeded);
   void PlanAfterSuccess(absl::Duration took, absl::Duration period);
-  // The feed rests for `charged` of Amp's time, since the pacer forgives a long failure.
+  // The pacer charges little for a long failure, so the feed itself rests until `charged` is within
+  // the pacer's share, and for at least a poll interval.
   void PlanAfterFailure(absl::Duration charged);
 
  private:

@@ -32,7 +32,8 @@ class Poller : public Feed {
   void NoteDeletion(const Deletion& deletion);
 
   // Amp denies lists of jobs to a token for some namespaces, and each round then asks for the
-  // watched jobs one by one. Only a stream of every job ends, or shows an outage.
+  // watched jobs one by one. These two include that denial, for streams of every job: it ends them
+  // if the token is forwarded, and is an outage otherwise.
   const absl::Status& ended_for_lists() const;
   const Outage& outage_for_lists() const {
     return outage() || !denial_outage_ ? outage() : denial_outage_;

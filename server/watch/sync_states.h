@@ -1,4 +1,4 @@
-// Progress for readers that are no stream, such as ListSyncStates.
+// Progress outside streams: for ListSyncStates and fleet metrics.
 #pragma once
 
 #include <memory>

@@ -32,10 +32,11 @@ class SyncTracker {
   // Null before the job's first reading. progress() is that reading, narrowed.
   const Reading* reading() const { return tables_.reading.get(); }
   const v1::JobProgress& progress() const { return tables_.progress; }
-  // Each rises when there is another job, or when progress() is not the SameProgress.
+  // The first rises with each job that it follows, the second when progress() is not the
+  // SameProgress as before.
   uint64_t jobs_followed() const { return jobs_followed_; }
   uint64_t progress_version() const { return progress_version_; }
-  // It has found no job at least once.
+  // At some point there was no job to follow.
   bool waited() const { return waited_; }
   const Outage& outage() const;
   // After a rebuild of the controller, an id can be that of a job for other tables.

@@ -59,7 +59,7 @@ Found FindCompletion(const SyncGoal& goal, const SyncFacts& facts) {
                  kFreshOwnJob | kWriterAfterJobLoss};
 }
 
-// Why the condition, which does not hold, cannot come to.
+// The condition does not hold. Gives the reason, if it never will.
 Found FindObstacle(const SyncGoal& goal, const SyncFacts& facts) {
   const v1::WatchSyncRequest& request = goal.request();
   const v1::Job& job = *facts.job.state;
@@ -90,7 +90,7 @@ Found FindObstacle(const SyncGoal& goal, const SyncFacts& facts) {
       JobFailure(goal, facts, facts.job, reason::kSettledShort, "is " + job.status_text()), basis};
 }
 
-// The condition holds, or cannot come to.
+// Finds that the condition holds, or never will.
 Found FindOutcome(const SyncGoal& goal, const SyncFacts& facts) {
   if (facts.job.state == nullptr) return FindMissingJob(goal, facts);
   if (facts.progress == nullptr) {

@@ -73,7 +73,8 @@ SyncVerdict JudgeSync(const SyncGoal& goal, const SyncFacts& facts);
 
 // The dataset's own job is starting.
 bool OwnJobMayTakeOver(const SyncGoal& goal, const SyncFacts& facts);
-// The dataset's own job, if the other is settled and this one is starting or has since failed to.
+// The dataset's own job, if the other job is settled and the own one is starting or has turned
+// FATAL since. Otherwise null.
 const v1::Job* AwaitedOwnJob(const SyncGoal& goal, const SyncFacts& facts);
 
 }  // namespace ampgw::watch

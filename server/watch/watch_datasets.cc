@@ -75,7 +75,7 @@ class DatasetsStream : public Stream {
         request_(request),
         filter_(std::move(filter)),
         on_fleet_change_(fleet.OnChange([this, wake = Waker()] {
-          // A controller that is no longer configured ends a stream that named it.
+          // If a named controller is gone, its reader stays, and its ended feed ends the stream.
           FollowFleet().IgnoreError();
           wake();
         })) {}

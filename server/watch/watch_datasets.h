@@ -1,3 +1,4 @@
+// WatchDatasets. docs/streams.md states its guarantees.
 #pragma once
 
 #include "amp/gateway/v1/dataset_service.pb.h"
@@ -6,7 +7,7 @@
 
 namespace ampgw::watch {
 
-// `request` must outlive the task.
+// The references must outlive the task.
 Task<void> WatchDatasets(Hub& hub, fleet::Fleet& fleet, Call call,
                          const v1::WatchDatasetsRequest& request, call::Send send);
 

@@ -238,7 +238,7 @@ class SyncStream : public Stream {
     return log.PlaceAfterId(*last);
   }
 
-  // Adds a batch of those. Gives whether it was the last.
+  // Adds a batch of the events that the reader has not had. Gives whether it was the last.
   bool AddEvents(const JobFeed& job, v1::WatchSyncResponse& response) {
     const std::vector<v1::JobEvent>& events = job.log().events();
     const size_t first = PlaceIn(job);

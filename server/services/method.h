@@ -28,8 +28,8 @@ struct Context {
   std::vector<amp::Upstream> upstreams;
   // A write's handler says here which manifests it moved a name between.
   HashChange& hashes;
-  // Runs another RPC in process, with that RPC's own rights and audit line, and outside the
-  // caller's limits. Gives its response, serialised.
+  // Runs another RPC in process, with that RPC's own rights and audit line. No limit on calls
+  // refuses it, nor does a drain. Gives its response, serialised.
   std::function<Task<std::string>(Call, const google::protobuf::Message&)> invoke;
   // Only for a method that streams.
   call::Send send;

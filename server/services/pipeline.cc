@@ -76,6 +76,13 @@ absl::Status TokenExpired() {
                      "this stream's token has expired; call again with a fresh one");
 }
 
+absl::Status CheckAuditLog(const Method& method) {
+  if (!method.kind.writes || telemetry::CanAudit()) return absl::OkStatus();
+  return call::Error(absl::StatusCode::kUnavailable, reason::kAuditLogBlocked,
+                     "the gateway cannot write its audit log, so it takes no writes; nothing was "
+                     "sent to Amp, and it is safe to call again");
+}
+
 }  // namespace
 
 absl::Status Draining() {
@@ -91,6 +98,35 @@ struct Pipeline::Progress {
   HashChange hashes = {};
 };
 
+// While this lives, a client's call counts against the limits, and can be ended by a drain, by a
+// loss of access or by its token's expiry.
+class Pipeline::Admission {
+ public:
+  Admission(Pipeline& pipeline, const Method& method, Exchange& exchange)
+      : pipeline_(pipeline),
+        method_(method),
+        exchange_(exchange),
+        review_(pipeline.reviews_.Add([this] { pipeline_.Review(method_, exchange_); })) {
+    pipeline.CountOpen(method, 1);
+    if (!method.kind.long_lived) return;
+    async::Scheduler& scheduler = pipeline.gateway_.scheduler;
+    expiry_ = scheduler.After(exchange.call().origin->expires_at - scheduler.WallTime(),
+                              [&exchange] { exchange.End(TokenExpired()); });
+  }
+  Admission(const Admission&) = delete;
+  ~Admission() {
+    pipeline_.CountOpen(method_, -1);
+    pipeline_.usage_.End(exchange_.call().caller(), method_.kind.long_lived);
+  }
+
+ private:
+  Pipeline& pipeline_;
+  const Method& method_;
+  Exchange& exchange_;
+  async::Subscription review_;
+  async::Timer expiry_;
+};
+
 Pipeline::Pipeline(Gateway& gateway, telemetry::Metrics& metrics, const Policy& policy)
     : gateway_(gateway),
       metrics_(metrics),
@@ -103,22 +139,16 @@ Task<void> Pipeline::Serve(const Method& method, Exchange& exchange, Source sour
   Progress progress{std::unique_ptr<google::protobuf::Message>(method.request_prototype->New())};
 
   StartCallSpan(gateway_.tracer, method, exchange);
-  // The call that made an inner one has passed its caller's limits, and ends it along with itself.
-  const bool outer = source == Source::kClient;
+  // A handler's call is part of one that was admitted, and ends with it. Refusing it at a limit or
+  // in a drain would leave that one half done.
+  const bool from_client = source == Source::kClient;
   absl::Status status = co_await Identify(method, exchange);
-  if (status.ok()) status = Admit(method);
-  if (status.ok() && outer) status = AdmitCaller(method, call.caller());
+  if (status.ok()) status = from_client ? Admit(method, call.caller()) : CheckAuditLog(method);
   const bool admitted = status.ok();
   std::optional<call::Wire> last;
-  async::Subscription review;
-  async::Timer expiry;
+  std::optional<Admission> admission;
   if (admitted) {
-    Count(method, 1);
-    if (outer) review = reviews_.Add([this, &method, &exchange] { Review(method, exchange); });
-    if (outer && method.kind.long_lived) {
-      expiry = gateway_.scheduler.After(call.origin->expires_at - gateway_.scheduler.WallTime(),
-                                        [&exchange] { exchange.End(TokenExpired()); });
-    }
+    if (from_client) admission.emplace(*this, method, exchange);
     absl::StatusOr<call::Wire> response = co_await Handle(method, exchange, progress);
     status = response.status();
     if (response.ok() && !method.descriptor->server_streaming()) {
@@ -137,10 +167,10 @@ Task<void> Pipeline::Serve(const Method& method, Exchange& exchange, Source sour
     metrics_.CallEnded(method.descriptor->name(), status.code(), gateway_.scheduler.Now() - began);
   }
   EndCallSpan(call, progress.controller, status);
-  if (outer && call.origin != nullptr) metrics_.CallerCallEnded(call.caller().name, status.code());
+  if (from_client && call.origin != nullptr) {
+    metrics_.CallerCallEnded(call.caller().name, status.code());
+  }
   (co_await exchange.Finish(std::move(status), std::move(last))).IgnoreError();
-  if (admitted) Count(method, -1);
-  if (admitted && outer) usage_.End(call.caller(), method.kind.long_lived);
   co_return absl::OkStatus();
 }
 
@@ -164,26 +194,20 @@ Task<void> Pipeline::Identify(const Method& method, Exchange& exchange) {
   co_return exchange.ReadMetadata();
 }
 
-absl::Status Pipeline::Admit(const Method& method) const {
+absl::Status Pipeline::Admit(const Method& method, const call::Caller& caller) {
   if (stage_ != Stage::kServing) return Draining();
-  if (method.kind.writes && !telemetry::CanAudit()) {
-    return call::Error(absl::StatusCode::kUnavailable, reason::kAuditLogBlocked,
-                       "the gateway cannot write its audit log, so it takes no writes; nothing was "
-                       "sent to Amp, and it is safe to call again");
-  }
+  if (absl::Status audit = CheckAuditLog(method); !audit.ok()) return audit;
   const bool stream = method.kind.long_lived;
   const int limit = stream ? policy_.max_streams : policy_.max_calls;
-  if ((stream ? streams_ : calls_) < limit) return absl::OkStatus();
-  return call::Error(absl::StatusCode::kResourceExhausted,
-                     stream ? reason::kTooManyStreams : reason::kTooManyCalls,
-                     absl::StrCat("the gateway is at its limit of ", limit,
-                                  stream ? " streams (limits.max_streams)"
-                                         : " calls in flight (limits.max_calls)"));
-}
-
-absl::Status Pipeline::AdmitCaller(const Method& method, const call::Caller& caller) {
+  if ((stream ? streams_ : calls_) >= limit) {
+    return call::Error(absl::StatusCode::kResourceExhausted,
+                       stream ? reason::kTooManyStreams : reason::kTooManyCalls,
+                       absl::StrCat("the gateway is at its limit of ", limit,
+                                    stream ? " streams (limits.max_streams)"
+                                           : " calls in flight (limits.max_calls)"));
+  }
   const std::optional<auth::Usage::Refusal> refusal =
-      usage_.Begin(caller, method.kind.long_lived, gateway_.scheduler.Now());
+      usage_.Begin(caller, stream, gateway_.scheduler.Now());
   if (!refusal.has_value()) return absl::OkStatus();
   metrics_.CallerRefused(caller.name, refusal->limit);
   return refusal->status;
@@ -225,7 +249,8 @@ Task<call::Wire> Pipeline::Handle(const Method& method, Exchange& exchange, Prog
       };
     }
     absl::StatusOr<call::Wire> response = co_await method.handler(context, request);
-    // One holder's "not found" is older or newer than the search, and says nothing of the others.
+    // The search and this holder's "not found" are of different ages, and another holder may still
+    // have it. So search again, without the cache.
     if (!absl::IsNotFound(response.status()) || !route.other_holders ||
         searches == kMaxRepeatedSearches) {
       co_return response;
@@ -267,7 +292,7 @@ void Pipeline::Review(const Method& method, Exchange& exchange) {
   }
 }
 
-void Pipeline::Count(const Method& method, int change) {
+void Pipeline::CountOpen(const Method& method, int change) {
   (method.kind.long_lived ? streams_ : calls_) += change;
   metrics_.OpenCalls(calls_, streams_);
 }

@@ -2,7 +2,6 @@
 // authorised, routed, handled, audited and counted. All of that follows from its Method.
 #pragma once
 
-#include <cstddef>
 #include <string>
 
 #include "server/async/listeners.h"
@@ -43,17 +42,17 @@ class Pipeline {
   enum class Source { kClient, kHandler };
   // What is known of a call so far, for its audit line.
   struct Progress;
+  class Admission;
 
   Task<void> Serve(const Method& method, Exchange& exchange, Source source);
   Task<void> Identify(const Method& method, Exchange& exchange);
-  absl::Status Admit(const Method& method) const;
-  // If it is OK, the call counts against its caller's limits.
-  absl::Status AdmitCaller(const Method& method, const call::Caller& caller);
+  // For a client's call. If it is OK, the call must be given an Admission.
+  absl::Status Admit(const Method& method, const call::Caller& caller);
   Task<call::Wire> Handle(const Method& method, Exchange& exchange, Progress& progress);
   Task<std::string> Invoke(Call call, const google::protobuf::Message& request);
   // Ends a call under way if it may not go on.
   void Review(const Method& method, Exchange& exchange);
-  void Count(const Method& method, int change);
+  void CountOpen(const Method& method, int change);
 
   Gateway& gateway_;
   telemetry::Metrics& metrics_;
@@ -61,7 +60,7 @@ class Pipeline {
   auth::Callers callers_;
   auth::Usage usage_;
   Stage stage_ = Stage::kServing;
-  // One for each admitted call of a client's.
+  // One for each Admission.
   async::Listeners reviews_;
   int calls_ = 0;
   int streams_ = 0;

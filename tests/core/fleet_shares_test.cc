@@ -76,12 +76,44 @@ Task<void> ListJobsFiveTimes(const services::Context& context, const v1::ListCon
   co_return absl::OkStatus();
 }
 
-TEST_F(CallerLimits, DoNotRefuseTheCallsThatAHandlerMakes) {
+// The calls that a handler makes.
+class InnerCalls : public CallerLimits {
+ protected:
+  ClientCall& BeginFiveLists() {
+    static const services::Method method =
+        services::Rpc(services::kRead, call::Role::kReader, services::OnFleet, ListJobsFiveTimes);
+    return Begin(method, v1::ListControllersRequest(), "small");
+  }
+};
+
+TEST_F(InnerCalls, AreNotRefusedAtTheirCallersLimits) {
   limits() = {.max_calls = 1, .calls_per_second = 1};
-  const services::Method method =
-      services::Rpc(services::kRead, call::Role::kReader, services::OnFleet, ListJobsFiveTimes);
-  EXPECT_THAT(StatusAtEnd(Begin(method, v1::ListControllersRequest(), "small")), IsOk());
+  EXPECT_THAT(StatusAtEnd(BeginFiveLists()), IsOk());
   EXPECT_EQ(eu.Requests("GET /jobs"), 5);
+}
+
+TEST_F(InnerCalls, AreNotRefusedAtTheGatewaysLimit) {
+  policy.max_calls = 1;
+  const ClientCall& admitted = BeginFiveLists();
+  EXPECT_THAT(StatusAtEnd(BeginCall("other")), Fails(kResourceExhausted, "TOO_MANY_CALLS"));
+  EXPECT_THAT(StatusAtEnd(admitted), IsOk());
+  EXPECT_EQ(eu.Requests("GET /jobs"), 5);
+  EXPECT_THAT(StatusAtEnd(BeginCall("other")), IsOk());
+}
+
+TEST_F(InnerCalls, GoOnDuringADrain) {
+  const ClientCall& admitted = BeginFiveLists();
+  pipeline().EndStreams();
+  EXPECT_THAT(StatusAtEnd(BeginCall("other")), Fails(kUnavailable, "DRAINING"));
+  EXPECT_THAT(StatusAtEnd(admitted), IsOk());
+  EXPECT_EQ(eu.Requests("GET /jobs"), 5);
+}
+
+TEST_F(InnerCalls, EndWithTheirCallAtTheEndOfADrain) {
+  const ClientCall& admitted = BeginFiveLists();
+  pipeline().EndCalls();
+  EXPECT_THAT(StatusAtEnd(admitted), Fails(kUnavailable, "DRAINING"));
+  EXPECT_LE(eu.Requests("GET /jobs"), 1);
 }
 
 // Amp takes 20 ms for a reply. The parameter is how many reads it is sent at once.

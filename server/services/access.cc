@@ -39,4 +39,11 @@ Task<void> CheckTarget(const fleet::Fleet& fleet, Call call, const Method& metho
       co_await Try(fleet.Some(call, target.controller)), target.dataset.revision);
 }
 
+Task<bool> MaySeeDetails(const Context& context) {
+  if (!auth::HasRoleAnywhere(context.call.caller(), call::Role::kOperator)) co_return false;
+  co_return (co_await operations::RequireJobRole(context.upstream(), context.target.id,
+                                                 call::Role::kOperator, "detail_json"))
+      .ok();
+}
+
 }  // namespace ampgw::services

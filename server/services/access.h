@@ -13,4 +13,8 @@ absl::Status CheckRole(const call::Caller& caller, const Method& method);
 Task<void> CheckTarget(const fleet::Fleet& fleet, Call call, const Method& method,
                        const Target& target);
 
+// Whether the caller may see the `detail_json` of the target's job: an operator of its namespace
+// may. The job's owner comes from the cache.
+Task<bool> MaySeeDetails(const Context& context);
+
 }  // namespace ampgw::services

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <memory>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -34,7 +33,7 @@ bool IsFlagOrNumber(const FieldDescriptor& field) {
          field.cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE;
 }
 
-// Those that are known to hold no secret.
+// The options that are text, and are known to hold no secret.
 bool IsTextOption(const FieldDescriptor& field) {
   return IsOneOf(field, {"dependencies", "fingerprint", "if_match", "kind", "manifest_hash", "path",
                          "retry_strategy", "verify", "worker_id"});

@@ -73,8 +73,7 @@ Task<v1::UpdateConfigMapResponse> UpdateConfigMap(const Context& context,
 }
 
 Task<void> DeleteConfigMap(const Context& context, const v1::DeleteConfigMapRequest& request) {
-  const Upstream& upstream = context.upstream();
-  co_return co_await amp::DeleteConfigMap(upstream, request.namespace_(), request.name());
+  co_return co_await amp::DeleteConfigMap(context.upstream(), request.namespace_(), request.name());
 }
 
 }  // namespace

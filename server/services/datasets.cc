@@ -121,30 +121,38 @@ Task<Wire> ListDatasetJobs(const Context& context, const v1::ListDatasetJobsRequ
                                      std::bind_front(DatasetJobRows, pinned));
 }
 
-Task<v1::DeleteDatasetVersionResponse> DeleteDatasetVersion(
-    const Context& context, const v1::DeleteDatasetVersionRequest& request) {
+// For the audit line: what the version holds now, or `dev` if there is no version. Empty if that
+// cannot be read, which must not stop the write.
+Task<std::string> HashBefore(const Context& context, DatasetRef dataset) {
+  if (dataset.revision.empty()) dataset.revision = std::string(amp::kDev);
+  const call::Subcall bounded = fleet::FollowUp(context.upstream(), fleet::Patience::kHalf);
+  co_return (co_await amp::HashOfVersion(context.upstream().With(bounded.call()), dataset))
+      .value_or("");
+}
+
+// `assess` and `remove` each take a controller and the target's dataset.
+template <typename Response, typename Request, typename Assess, typename Remove>
+Task<Response> DeleteTarget(const Context& context, const Request& request, Assess assess,
+                            Remove remove) {
   const DatasetRef& dataset = context.target.dataset;
-  const auto response = co_await Try(
-      Guarded<v1::DeleteDatasetVersionResponse>(context, request, [&dataset](Upstream upstream) {
-        return operations::ImpactOfDeletingVersion(std::move(upstream), dataset);
-      }));
+  Response response = co_await Try(Guarded<Response>(
+      context, request, [&](Upstream upstream) { return assess(std::move(upstream), dataset); }));
   if (request.validate_only()) co_return response;
   context.hashes.before = co_await Try(HashBefore(context, dataset));
-  co_await Try(amp::DeleteVersion(context.upstream(), dataset));
+  co_await Try(remove(context.upstream(), dataset));
   co_return response;
+}
+
+Task<v1::DeleteDatasetVersionResponse> DeleteDatasetVersion(
+    const Context& context, const v1::DeleteDatasetVersionRequest& request) {
+  return DeleteTarget<v1::DeleteDatasetVersionResponse>(
+      context, request, operations::ImpactOfDeletingVersion, amp::DeleteVersion);
 }
 
 Task<v1::DeleteDatasetResponse> DeleteDataset(const Context& context,
                                               const v1::DeleteDatasetRequest& request) {
-  const DatasetRef& dataset = context.target.dataset;
-  const auto response = co_await Try(
-      Guarded<v1::DeleteDatasetResponse>(context, request, [&dataset](Upstream upstream) {
-        return operations::ImpactOfDeletingDataset(std::move(upstream), dataset);
-      }));
-  if (request.validate_only()) co_return response;
-  context.hashes.before = co_await Try(HashBefore(context, dataset));
-  co_await Try(amp::DeleteDataset(context.upstream(), dataset));
-  co_return response;
+  return DeleteTarget<v1::DeleteDatasetResponse>(
+      context, request, operations::ImpactOfDeletingDataset, amp::DeleteDataset);
 }
 
 }  // namespace

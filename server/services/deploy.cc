@@ -30,9 +30,8 @@ Task<v1::DeployDatasetResponse> DeployDataset(const Context& context,
 
 Task<v1::DiagnoseSyncResponse> DiagnoseSync(const Context& context,
                                             const v1::DiagnoseSyncRequest& request) {
-  const Upstream& upstream = context.upstream();
-  const DatasetRef& named = context.target.dataset;
-  co_return co_await operations::Diagnose(upstream, named, request.table_name());
+  co_return co_await operations::Diagnose(context.upstream(), context.target.dataset,
+                                          request.table_name());
 }
 
 absl::StatusOr<Target> OnDatasetEverywhere(const v1::CompareDatasetRequest& request) {

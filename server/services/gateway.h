@@ -37,8 +37,8 @@ struct Gateway {
         cache(loop, metrics, options.cache),
         fleet({loop, network, metrics, cache}),
         hub(options.watch),
-        fleet_metrics(fleet, hub, metrics) {
-    guards = options.guards;
+        fleet_metrics(fleet, hub, metrics),
+        guards(options.guards) {
     fleet.Configure(options.controllers);
     fleet_metrics.Reconfigure(options.fleet_metrics);
   }

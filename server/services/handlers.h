@@ -1,7 +1,6 @@
-// Each file of handlers gives its RPCs here, and AllMethods joins them.
+// What the files of handlers share. Each gives its RPCs here, and AllMethods joins them.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "server/services/gateway.h"
@@ -17,13 +16,6 @@ using call::Wire;
 
 // The dataset of the call's target, with its revision resolved to a hash that belongs to it.
 Task<DatasetRef> Pinned(const Context& context);
-
-// Whether the caller is an operator where the target's job is.
-Task<bool> MaySeeDetails(const Context& context);
-
-// For the audit line: what the version holds now, or `dev` if there is no version. Empty if that
-// cannot be read, which must not stop the write.
-Task<std::string> HashBefore(const Context& context, DatasetRef dataset);
 
 std::vector<Method> ConfigMapMethods();
 std::vector<Method> DatasetMethods();

@@ -12,6 +12,7 @@
 #include "server/operations/restart.h"
 #include "server/operations/rights.h"
 #include "server/operations/versions.h"
+#include "server/services/access.h"
 #include "server/services/lists.h"
 
 namespace ampgw::services {

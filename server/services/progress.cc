@@ -14,6 +14,7 @@
 #include "server/fleet/paging.h"
 #include "server/operations/sync_health.h"
 #include "server/operations/versions.h"
+#include "server/services/access.h"
 #include "server/services/handlers.h"
 #include "server/watch/reading.h"
 #include "server/watch/sync_states.h"

@@ -17,7 +17,7 @@ amp::Queries QueriesOf(const Request& request, const std::string& functions_json
           functions_json.empty() ? "{}" : functions_json};
 }
 
-// Of the text, or of the stored manifest if `hash` is set.
+// Registers `manifest_json`, or the stored manifest if `hash` is set.
 template <typename Response, typename Request>
 Task<Response> Register(const Context& context, const Request& request, DatasetRef named,
                         std::string manifest_json, std::string hash = "") {

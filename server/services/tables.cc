@@ -1,5 +1,6 @@
 // TableService, and the restores of DatasetService, which also work on table revisions.
 #include <set>
+
 #include "server/amp/datasets.h"
 #include "server/amp/revisions.h"
 #include "server/call/error.h"
@@ -38,7 +39,8 @@ std::string DatasetOf(const v1::Revision& revision) {
                       revision.metadata().dataset_name());
 }
 
-// With a hash as its revision, or none. Storage outlives its dataset, so a hash is taken as it is.
+// The dataset that `text` names, with a hash as its revision or with none. Storage outlives its
+// dataset, so a hash is not checked.
 Task<DatasetRef> FilterOf(Upstream upstream, std::string text) {
   if (text.empty()) co_return DatasetRef();
   const bool has_revision = text.find('@') != std::string::npos;

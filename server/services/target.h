@@ -33,7 +33,7 @@ struct Target {
     kNoNamespace,
     // The named namespace's. If none is named, the handler keeps to those that the caller may use.
     kNamespaces,
-    // Amp knows.
+    // Only Amp can say whose these are.
     kJob,
     kRevision,
     kFile,
@@ -74,7 +74,8 @@ inline constexpr auto OnController = [](const auto& request) {
   return Target{Target::Routing::kOnly, request.controller()};
 };
 
-// The same two, for what belongs to namespaces.
+// The same two, for what belongs to namespaces: a role in any namespace gets past the pipeline, and
+// the handler checks each row.
 inline constexpr auto OnRows = [](const auto& request) {
   return In(Target::Scope::kNamespaces, OnControllers(request));
 };

@@ -51,11 +51,9 @@ void ReadTuning(Section& section, controller::ControllerOptions& options) {
 }
 
 void ReadCredential(Section& section, controller::ControllerOptions& options) {
-  const std::vector<std::string> tokens = ReadTokens(section);
-  if (tokens.size() > 1) section.Fail("", "must have one token, but is given several lines");
-  if (!tokens.empty()) options.token = tokens.front();
+  options.token = ReadOwnToken(section);
   section.Bool("forward_token", options.forward_token);
-  if (options.forward_token && !tokens.empty()) {
+  if (options.forward_token && !options.token.empty()) {
     section.Fail("forward_token", "cannot be combined with token_file or token_env");
   }
 }

@@ -45,9 +45,7 @@ void ReadKeyServer(Section& section, auth::IssuerOptions& options) {
   section.Text("jwks_url", options.jwks_url, http::ParseDocumentUrl);
   ReadCertificateFile(section, "ca_file", options.ca_file);
   section.Text("proxy", options.proxy, http::ParseProxyUrl);
-  const std::vector<std::string> tokens = ReadTokens(section);
-  if (tokens.size() > 1) section.Fail("", "must have one token, but is given several lines");
-  if (!tokens.empty()) options.token = tokens.front();
+  options.token = ReadOwnToken(section);
   for (const char* key : {"ca_file", "proxy", "token_file", "token_env"}) {
     if (section.Has(key) && !section.Has("jwks_url")) section.Fail(key, "needs jwks_url");
   }

@@ -69,9 +69,8 @@ void RefuseOverlap(Section& section, const auth::KnownCaller& known,
   }
 }
 
-}  // namespace
-
-// Neither error repeats the value: people paste the token itself there.
+// From `token_file` or `token_env`; none if neither is there. No error repeats the key's value:
+// people paste the token itself there.
 std::vector<std::string> ReadTokens(Section& section) {
   std::vector<std::string> tokens;
   section.Text("token_file", tokens, [&](const std::string& path) -> Tokens {
@@ -92,6 +91,14 @@ std::vector<std::string> ReadTokens(Section& section) {
     section.Fail("token_env", "cannot be combined with token_file");
   }
   return tokens;
+}
+
+}  // namespace
+
+std::string ReadOwnToken(Section& section) {
+  const std::vector<std::string> tokens = ReadTokens(section);
+  if (tokens.size() > 1) section.Fail("", "must have one token, but is given several lines");
+  return tokens.empty() ? "" : tokens.front();
 }
 
 void ReadCertificateFile(Section& section, const std::string& key, std::string& path) {

@@ -23,8 +23,9 @@ rpc::TlsOptions ReadTls(Section& tls);
 // `[tracing]`, and the `OTEL_` variables.
 trace::Options ReadTracing(Section& tracing);
 
-// From `token_file` or `token_env`; none if neither is there.
-std::vector<std::string> ReadTokens(Section& section);
+// The one token that the gateway sends, from `token_file` or `token_env`. Empty if neither is
+// there.
+std::string ReadOwnToken(Section& section);
 void ReadCertificateFile(Section& section, const std::string& key, std::string& path);
 std::optional<call::Role> ReadRole(Section& section, const std::string& key);
 

@@ -1,8 +1,7 @@
 // The running gateway: it wires the rooms together, and answers signals.
 #pragma once
 
-#include <memory>
-#include <vector>
+#include <functional>
 
 #include "server/app/config.h"
 #include "server/app/token_files.h"

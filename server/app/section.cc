@@ -32,13 +32,12 @@ void Section::Table(const std::string& key, const std::function<void(Section&)>&
 
 void Section::NamedTables(const std::string& key,
                           const std::function<void(const std::string&, Section&)>& read) {
-  if (Has(key) && !table_[key].is_table()) {
+  if (Has(key) && !HasTable(key)) {
     Take(key);
     return Fail(key, absl::StrCat("must be named tables, each written [", key, ".NAME]"));
   }
   Table(key, [&](Section& all) {
-    for (const auto& entry : all.table_) {
-      const std::string name(entry.first.str());
+    for (const std::string& name : all.Keys()) {
       all.Table(name, [&](Section& one) { read(name, one); });
     }
   });
@@ -173,8 +172,7 @@ std::optional<std::string> Section::TextOf(const std::string& key) {
 
 void Section::RefuseUnknownKeys() {
   std::sort(known_keys_.begin(), known_keys_.end());
-  for (const auto& entry : table_) {
-    const std::string key(entry.first.str());
+  for (const std::string& key : Keys()) {
     if (std::binary_search(known_keys_.begin(), known_keys_.end(), key)) continue;
     Fail(key, "is not a known key. Allowed here: " + absl::StrJoin(known_keys_, ", "));
   }

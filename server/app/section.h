@@ -49,8 +49,9 @@ class Section {
 
   void Bool(const std::string& key, bool& target);
   void Count(const std::string& key, int& target, int least, int most);
+  // Above 0, and at most 1.
   void Share(const std::string& key, double& target);
-  // A share that may be 0.
+  // From 0 to 1.
   void Ratio(const std::string& key, double& target);
   void Size(const std::string& key, size_t& target, absl::string_view least,
             absl::string_view most);

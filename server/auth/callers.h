@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -27,7 +26,7 @@ struct Credentials {
 class Callers {
  public:
   // An origin that holds a caller and what its credential says, shared by that credential's calls.
-  using Identity = std::shared_ptr<const call::Origin>;
+  using Identity = SignedTokens::Identity;
 
   // `on_withdrawal` runs when an issuer has withdrawn a key.
   Callers(async::Scheduler& scheduler, http::Transport& transport, const Options& options,

@@ -1,6 +1,7 @@
 #include "server/auth/rights.h"
 
 #include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"

@@ -30,8 +30,8 @@ class SignedTokens {
   Identity Recall(absl::string_view token);
   // By the keys that are known now. NOT_FOUND if its issuer may have a key that is not.
   absl::StatusOr<Identity> Verify(absl::string_view token);
-  // After that NOT_FOUND: fetches keys, as far as the issuers' rate allows, and gives the last
-  // word.
+  // After that NOT_FOUND: fetches keys, as far as the issuers' rate allows, and verifies again.
+  // It never gives NOT_FOUND.
   Task<Identity> VerifyWithFreshKeys(std::string token, async::Cancellation cancellation);
 
  private:

@@ -90,7 +90,7 @@ bool Sender::IsOftenSlow(const std::string& route) const {
 
 void Sender::LearnFrom(const http::Reply& reply, const std::string& route, absl::Duration took) {
   silent_since_ = absl::InfiniteFuture();
-  // Amp's own failures are 500s. These others may be an old address's.
+  // Amp's own failures are 500s. These others may come from an address that it has left.
   if (reply.outcome == http::Reply::Outcome::kNotSent ||
       reply.outcome == http::Reply::Outcome::kTimedOut || reply.status > 500) {
     environment_.transport.EmptyPool(options_.name);

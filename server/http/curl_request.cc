@@ -27,61 +27,61 @@ std::string ReplyHeader(CURL* handle, const char* name) {
 
 void CurlRequest::Prepare(CURL* handle) {
   handle_ = handle;
-  PrepareRoute(handle);
-  PrepareMessage(handle);
-  PrepareCallbacks(handle);
-  curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS, TimeoutOption(request_.connect_timeout));
-  curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, TimeoutOption(request_.timeout));
-  curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+  PrepareRoute();
+  PrepareMessage();
+  PrepareCallbacks();
+  curl_easy_setopt(handle_, CURLOPT_CONNECTTIMEOUT_MS, TimeoutOption(request_.connect_timeout));
+  curl_easy_setopt(handle_, CURLOPT_TIMEOUT_MS, TimeoutOption(request_.timeout));
+  curl_easy_setopt(handle_, CURLOPT_NOSIGNAL, 1L);
   // Otherwise, ending a transfer during a DNS lookup waits for the lookup.
-  curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L);
+  curl_easy_setopt(handle_, CURLOPT_QUICK_EXIT, 1L);
   if (!request_.resendable) {
     // libcurl sends any request again when a connection that it reused closes without a reply.
-    curl_easy_setopt(handle, CURLOPT_FRESH_CONNECT, 1L);
-    curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, 1L);
+    curl_easy_setopt(handle_, CURLOPT_FRESH_CONNECT, 1L);
+    curl_easy_setopt(handle_, CURLOPT_FORBID_REUSE, 1L);
   }
 }
 
-void CurlRequest::PrepareRoute(CURL* handle) const {
-  curl_easy_setopt(handle, CURLOPT_URL, request_.url.c_str());
-  curl_easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
-  curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
+void CurlRequest::PrepareRoute() const {
+  curl_easy_setopt(handle_, CURLOPT_URL, request_.url.c_str());
+  curl_easy_setopt(handle_, CURLOPT_PATH_AS_IS, 1L);
+  curl_easy_setopt(handle_, CURLOPT_PROTOCOLS_STR, "http,https");
   // With HTTP/2, one stuck connection would hold every request, the health check included.
-  curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
-  curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
+  curl_easy_setopt(handle_, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+  curl_easy_setopt(handle_, CURLOPT_TCP_KEEPALIVE, 1L);
   // Setting both, even to nothing, makes libcurl ignore the environment.
-  curl_easy_setopt(handle, CURLOPT_PROXY, request_.proxy.c_str());
-  curl_easy_setopt(handle, CURLOPT_NOPROXY, "");
+  curl_easy_setopt(handle_, CURLOPT_PROXY, request_.proxy.c_str());
+  curl_easy_setopt(handle_, CURLOPT_NOPROXY, "");
   // Without the system's folder, a custom CA is the only one trusted, and libcurl can keep the
   // system's bundle parsed instead of stalling the loop with it at each connection.
-  curl_easy_setopt(handle, CURLOPT_CAPATH, nullptr);
+  curl_easy_setopt(handle_, CURLOPT_CAPATH, nullptr);
   if (!request_.ca_file.empty()) {
-    curl_easy_setopt(handle, CURLOPT_CAINFO, request_.ca_file.c_str());
+    curl_easy_setopt(handle_, CURLOPT_CAINFO, request_.ca_file.c_str());
     // It is small, and may be replaced on disk.
-    curl_easy_setopt(handle, CURLOPT_CA_CACHE_TIMEOUT, 0L);
+    curl_easy_setopt(handle_, CURLOPT_CA_CACHE_TIMEOUT, 0L);
   }
 }
 
-void CurlRequest::PrepareMessage(CURL* handle) {
+void CurlRequest::PrepareMessage() {
   for (const auto& [name, value] : request_.headers) {
     AddHeader(absl::StrCat(name, ": ", value).c_str());
   }
   if (request_.method != "GET") {
-    curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, request_.method.c_str());
+    curl_easy_setopt(handle_, CURLOPT_CUSTOMREQUEST, request_.method.c_str());
     if (request_.method != "DELETE" || !request_.body.empty()) {
-      curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE,
+      curl_easy_setopt(handle_, CURLOPT_POSTFIELDSIZE_LARGE,
                        static_cast<curl_off_t>(request_.body.size()));
-      curl_easy_setopt(handle, CURLOPT_POSTFIELDS, request_.body.c_str());
+      curl_easy_setopt(handle_, CURLOPT_POSTFIELDS, request_.body.c_str());
     }
     // These remove libcurl's own: a wait for `100 Continue`, and the type of an HTML form.
     AddHeader("Expect:");
     AddHeader("Content-Type:");
   }
-  curl_easy_setopt(handle, CURLOPT_USERAGENT, "amp-gateway");
-  curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers_.get());
+  curl_easy_setopt(handle_, CURLOPT_USERAGENT, "amp-gateway");
+  curl_easy_setopt(handle_, CURLOPT_HTTPHEADER, headers_.get());
 }
 
-void CurlRequest::PrepareCallbacks(CURL* handle) {
+void CurlRequest::PrepareCallbacks() {
   const curl_prereq_callback before_sending = [](void* self, char*, char*, int, int) {
     static_cast<CurlRequest*>(self)->may_have_left_ = true;
     return CURL_PREREQFUNC_OK;
@@ -92,15 +92,15 @@ void CurlRequest::PrepareCallbacks(CURL* handle) {
   const curl_write_callback on_body = [](char* data, size_t, size_t size, void* self) {
     return static_cast<CurlRequest*>(self)->TakeBody(data, size) ? size : 0;
   };
-  curl_easy_setopt(handle, CURLOPT_PREREQFUNCTION, before_sending);
-  curl_easy_setopt(handle, CURLOPT_PREREQDATA, this);
-  curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, on_header);
-  curl_easy_setopt(handle, CURLOPT_HEADERDATA, this);
-  curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_body);
-  curl_easy_setopt(handle, CURLOPT_WRITEDATA, this);
-  curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, error_.data());
+  curl_easy_setopt(handle_, CURLOPT_PREREQFUNCTION, before_sending);
+  curl_easy_setopt(handle_, CURLOPT_PREREQDATA, this);
+  curl_easy_setopt(handle_, CURLOPT_HEADERFUNCTION, on_header);
+  curl_easy_setopt(handle_, CURLOPT_HEADERDATA, this);
+  curl_easy_setopt(handle_, CURLOPT_WRITEFUNCTION, on_body);
+  curl_easy_setopt(handle_, CURLOPT_WRITEDATA, this);
+  curl_easy_setopt(handle_, CURLOPT_ERRORBUFFER, error_.data());
   // Refuses a declared length at once. TakeBody counts the rest.
-  curl_easy_setopt(handle, CURLOPT_MAXFILESIZE_LARGE,
+  curl_easy_setopt(handle_, CURLOPT_MAXFILESIZE_LARGE,
                    static_cast<curl_off_t>(request_.max_reply_bytes));
 }
 
@@ -138,15 +138,15 @@ Reply CurlRequest::Failure(std::string cause) const {
           .failure = std::move(cause)};
 }
 
-Reply CurlRequest::Finish(CURL* handle, CURLcode result) {
+Reply CurlRequest::Finish(CURLcode result) {
   if (result == CURLE_OK) {
     long status = 0;
-    curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(handle_, CURLINFO_RESPONSE_CODE, &status);
     return {.outcome = Reply::Outcome::kAnswered,
             .status = static_cast<int>(status),
             .body = std::move(body_),
-            .date = ReplyHeader(handle, "Date"),
-            .retry_after = ReplyHeader(handle, "Retry-After")};
+            .date = ReplyHeader(handle_, "Date"),
+            .retry_after = ReplyHeader(handle_, "Retry-After")};
   }
   if (may_have_left_ && (too_large_ || result == CURLE_FILESIZE_EXCEEDED)) {
     return {
@@ -157,7 +157,7 @@ Reply CurlRequest::Finish(CURL* handle, CURLcode result) {
   }
   std::string cause = error_[0] != '\0' ? error_.data() : curl_easy_strerror(result);
   long os_error = 0;
-  curl_easy_getinfo(handle, CURLINFO_OS_ERRNO, &os_error);
+  curl_easy_getinfo(handle_, CURLINFO_OS_ERRNO, &os_error);
   if (result == CURLE_COULDNT_CONNECT && os_error != 0) {
     absl::StrAppend(&cause, " (", std::generic_category().message(static_cast<int>(os_error)), ")");
   }

@@ -17,17 +17,17 @@ class CurlRequest {
   explicit CurlRequest(Request request) : request_(std::move(request)) {}
   CurlRequest(const CurlRequest&) = delete;
 
-  // `handle` has its default options.
+  // `handle` has its default options, and serves this request until Finish.
   void Prepare(CURL* handle);
-  Reply Finish(CURL* handle, CURLcode result);
+  Reply Finish(CURLcode result);
   // The reply of a request that was given up.
   Reply Failure(std::string cause) const;
   bool IsSilentOnReusedConnection() const;
 
  private:
-  void PrepareRoute(CURL* handle) const;
-  void PrepareMessage(CURL* handle);
-  void PrepareCallbacks(CURL* handle);
+  void PrepareRoute() const;
+  void PrepareMessage();
+  void PrepareCallbacks();
   void AddHeader(const char* line);
   bool TakeBody(const char* data, size_t size);
   bool TakeHeader(size_t size);

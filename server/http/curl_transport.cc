@@ -41,7 +41,7 @@ class CurlTransport::Running : public Transfer {
 
   // May destroy this.
   void Complete(CURLcode result) {
-    Reply reply = request_.Finish(handle_, result);
+    Reply reply = request_.Finish(result);
     Release();
     std::exchange(done_, nullptr)(std::move(reply));
   }

@@ -1,7 +1,5 @@
 #include "server/json/shorten.h"
 
-#include <utility>
-
 #include "absl/strings/str_cat.h"
 #include "server/json/document.h"
 #include "server/json/writer.h"

@@ -1,7 +1,6 @@
 #include "server/rpc/encoding.h"
 
 #include <utility>
-#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "amp/gateway/wire/v1/status.pb.h"

@@ -41,8 +41,8 @@ class Exchange final : public services::Exchange, private loop::Tag {
   // A long-lived call has a `queue`; for the others it is null.
   Exchange(async::Scheduler& loop, StreamQueue* queue) : loop_(loop), queue_(queue) {}
 
-  // Takes a call of that one of the LongLivedPaths, or else of any other path. Gives false when the
-  // port has closed.
+  // Takes a call of the path at index `long_lived` of LongLivedPaths, or without one, of any other
+  // path. Gives false when the port has closed.
   Completion& Accept(Listener& listener, std::optional<int> long_lived);
   // After Accept: keeps the deadline. A Read or Write that takes `slow_client_timeout` ends the
   // call.

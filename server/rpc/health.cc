@@ -13,7 +13,7 @@ using grpc::health::v1::HealthCheckResponse;
 call::Wire HealthResponse(int status) {
   HealthCheckResponse response;
   response.set_status(static_cast<HealthCheckResponse::ServingStatus>(status));
-  return {std::make_shared<const std::string>(response.SerializeAsString())};
+  return {call::Serialize(response)};
 }
 
 }  // namespace

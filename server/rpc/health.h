@@ -17,11 +17,11 @@ namespace ampgw::rpc {
 // The service `liveness` is SERVING whenever the loop answers: no restart would help otherwise.
 class Health {
  public:
-  // The empty name stands for them all.
+  // A request may name one of `services`, or the empty name for them all.
   Health(async::Scheduler& scheduler, std::vector<std::string> services)
       : services_(std::move(services)), changed_(scheduler) {}
 
-  // For good.
+  // It cannot be undone.
   void StopServing();
   // While it is full, the gateway has no room for a new connection.
   void SetFull(bool full);

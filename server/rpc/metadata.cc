@@ -3,6 +3,7 @@
 #include <grpcpp/server_context.h>
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -17,6 +18,7 @@ namespace ampgw::rpc {
 namespace {
 
 constexpr size_t kMaxRequestIdBytes = 200;
+constexpr absl::string_view kBearer = "Bearer ";
 
 bool IsOneWord(absl::string_view text) {
   return !text.empty() && std::all_of(text.begin(), text.end(), absl::ascii_isgraph);
@@ -32,7 +34,7 @@ bool HasNoCache(absl::string_view directives) {
 absl::Status AddAmpToken(call::Origin& origin, absl::string_view controller,
                          absl::string_view token) {
   token = absl::StripAsciiWhitespace(token);
-  if (absl::StartsWithIgnoreCase(token, "Bearer ")) token.remove_prefix(sizeof "Bearer");
+  if (absl::StartsWithIgnoreCase(token, kBearer)) token.remove_prefix(kBearer.size());
   if (IsOneWord(token) && origin.amp_tokens.try_emplace(controller, token).second) {
     return absl::OkStatus();
   }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "absl/status/status.h"
 #include "server/auth/callers.h"
 #include "server/call/call.h"

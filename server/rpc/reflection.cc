@@ -1,7 +1,6 @@
 #include "server/rpc/reflection.h"
 
 #include <algorithm>
-#include <memory>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -84,7 +83,7 @@ call::Wire Reflection::Answer(const std::string& request) const {
     error.set_error_code(static_cast<int>(absl::StatusCode::kNotFound));
     error.set_error_message("the gateway has no such file, symbol or extension");
   }
-  return {std::make_shared<const std::string>(response.SerializeAsString())};
+  return {call::Serialize(response)};
 }
 
 }  // namespace ampgw::rpc

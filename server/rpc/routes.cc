@@ -19,7 +19,6 @@ absl::flat_hash_map<std::string, Route> AllRoutes() {
   };
   for (const services::Method& method : services::AllMethods()) {
     const std::string& name = method.descriptor->name();
-
     routes.emplace(absl::StrCat("/", method.descriptor->service()->full_name(), "/", name),
                    Route{Handler::kApi, name, method.kind.long_lived, &method});
   }

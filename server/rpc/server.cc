@@ -8,7 +8,6 @@
 #include "absl/strings/str_cat.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
-#include "server/rpc/encoding.h"
 #include "server/rpc/exchange.h"
 
 namespace ampgw::rpc {
@@ -20,7 +19,7 @@ using Handler = Route::Handler;
 constexpr int kWaitingExchanges = 32;
 // For each long-lived method. Few, since each adds to the search that stream_queues.h describes.
 constexpr int kWaitingStreams = 2;
-constexpr size_t kMaxOpenCalls = 20'000;
+constexpr size_t kMaxStandardCalls = 20'000;
 // Health and reflection are open to anyone, and a request costs memory and time to inflate and
 // parse.
 constexpr size_t kMaxStandardRequestBytes = 4096;
@@ -36,7 +35,6 @@ Server::Server(Listener& listener, async::Scheduler& loop, services::Gateway& ga
                telemetry::Metrics& metrics, Policy policy)
     : listener_(listener),
       loop_(loop),
-
       metrics_(metrics),
       policy_(std::move(policy)),
       pipeline_(gateway, metrics, policy_),
@@ -101,11 +99,11 @@ Task<void> Server::ServeStandard(Exchange& exchange, absl::StatusOr<const Route*
   const Route* route = found.value_or(nullptr);
   const absl::Time began = loop_.Now();
   absl::StatusOr<LastResponse> last;
-  if (++open_calls_ > kMaxOpenCalls) {
+  if (++standard_calls_ > kMaxStandardCalls) {
     last = call::Error(
         absl::StatusCode::kResourceExhausted,
         route != nullptr && route->long_lived ? reason::kTooManyStreams : reason::kTooManyCalls,
-        absl::StrCat("the gateway is at its limit of ", kMaxOpenCalls,
+        absl::StrCat("the gateway is at its limit of ", kMaxStandardCalls,
                      " calls to health and reflection"));
   } else if (route == nullptr) {
     last = found.status();
@@ -120,7 +118,7 @@ Task<void> Server::ServeStandard(Exchange& exchange, absl::StatusOr<const Route*
   }
   const absl::Status finished =
       co_await exchange.Finish(last.status(), last.value_or(std::nullopt));
-  --open_calls_;
+  --standard_calls_;
   co_return finished;
 }
 

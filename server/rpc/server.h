@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <optional>
 
-#include "server/async/listeners.h"
 #include "server/rpc/health.h"
 #include "server/rpc/listener.h"
 #include "server/rpc/reflection.h"
@@ -35,7 +34,7 @@ class Server {
 
   // Whether no call is under way.
   bool Idle() const { return under_way_ == 0; }
-  // Whether the listener has also given back every place for a new one.
+  // Whether, besides, no Exchange still waits for the listener to bring it a call.
   bool Finished() const { return exchanges_ == 0; }
 
  private:
@@ -63,7 +62,7 @@ class Server {
   size_t exchanges_ = 0;
   size_t under_way_ = 0;
   // Health and reflection need no credential, so they have a limit of their own.
-  size_t open_calls_ = 0;
+  size_t standard_calls_ = 0;
 };
 
 }  // namespace ampgw::rpc

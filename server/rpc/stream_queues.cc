@@ -9,7 +9,7 @@ namespace {
 
 // The longest that a client's leaving, or the end of a write that had to wait, goes unnoticed.
 constexpr absl::Duration kRoundInterval = absl::Milliseconds(20);
-// Few, since the loop takes each callback for a short one.
+// Few, since the loop limits a turn by the number of callbacks, not by their time.
 constexpr int kEventsPerCallback = 8;
 
 }  // namespace

@@ -1,5 +1,5 @@
-// The one walk over the `dependencies` of manifests. It is made of cached reads, takes linear time,
-// and lets the loop run between datasets.
+// Walks over the `dependencies` of manifests. Each is made of cached reads, takes linear time, and
+// lets the loop run between datasets.
 #pragma once
 
 #include <cstddef>

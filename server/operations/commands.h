@@ -1,7 +1,6 @@
 // The `ampgw` commands that advice names. Each can be pasted into a shell as it is.
 #pragma once
 
-#include <cstdint>
 #include <initializer_list>
 #include <string>
 

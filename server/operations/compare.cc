@@ -1,6 +1,5 @@
 #include "server/operations/compare.h"
 
-#include <algorithm>
 #include <map>
 #include <set>
 

@@ -8,6 +8,7 @@
 #include "server/async/wait.h"
 #include "server/call/reasons.h"
 #include "server/fleet/fan_out.h"
+#include "server/operations/jobs.h"
 #include "server/operations/rights.h"
 #include "server/operations/start_problem.h"
 
@@ -35,9 +36,7 @@ absl::Status RequireSameOptions(const amp::Upstream& upstream, const v1::Job& jo
 }
 
 absl::Status RequireNotStopping(const amp::Upstream& upstream, const v1::Job& job) {
-  if (job.status() != v1::JOB_STATUS_STOP_REQUESTED && job.status() != v1::JOB_STATUS_STOPPING) {
-    return absl::OkStatus();
-  }
+  if (!IsStopping(job)) return absl::OkStatus();
   return upstream.Error(
       absl::StatusCode::kFailedPrecondition, reason::kJobStopping,
       absl::StrCat("job ", job.id(), " is still ", job.status_text(),
@@ -107,13 +106,8 @@ Task<void> RequireDependencies(amp::Upstream upstream, v1::Dataset dataset) {
 }
 
 Task<void> RequireManifestUnused(amp::Upstream upstream, amp::DatasetRef pinned) {
-  auto jobs = co_await amp::ListAllJobs(upstream, amp::UnsettledStatuses());
-  if (absl::IsPermissionDenied(jobs.status())) co_return absl::OkStatus();
-  for (const v1::Job& job : co_await Try(std::move(jobs))) {
-    if (!amp::IsSyncJob(job) || job.manifest_hash() != pinned.revision ||
-        job.dataset() == pinned.Dataset()) {
-      continue;
-    }
+  for (const v1::Job& job : co_await Try(FindJobsFilling(upstream, pinned.revision))) {
+    if (job.dataset() == pinned.Dataset()) continue;
     co_return upstream.Error(
         absl::StatusCode::kFailedPrecondition, reason::kManifestInUse,
         absl::StrCat("job ", job.id(), " is syncing the same manifest as ",

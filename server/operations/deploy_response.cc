@@ -8,6 +8,7 @@
 #include "server/call/proto_time.h"
 #include "server/fleet/fan_out.h"
 #include "server/operations/deploy_guards.h"
+#include "server/operations/jobs.h"
 #include "server/watch/resume_token.h"
 
 namespace ampgw::operations {
@@ -44,7 +45,7 @@ const v1::JobEvent* LastEventBeforeRevival(const std::vector<v1::JobEvent>& even
 Task<v1::Job> AddSyncJob(amp::Upstream upstream, v1::JobRef sync_job, const v1::Job* revived,
                          v1::DeployDatasetResponse& response) {
   *response.mutable_sync_job() = sync_job;
-  // A dataset's list of jobs does not give every release's true `created_at`, which a token holds.
+  // A token holds the job's `created_at`, which some releases give wrongly in a dataset's list.
   v1::Job job = co_await Try(amp::GetJob(upstream, sync_job.id()));
   std::vector<v1::JobEvent> events;
   if (response.outcome() != v1::DEPLOY_OUTCOME_CREATED) {
@@ -63,7 +64,7 @@ Task<void> AddComposite(amp::Upstream upstream, v1::Job sync_job,
   const std::vector<v1::Job> jobs =
       co_await Try(amp::ListAllJobs(upstream, amp::UnsettledStatuses()));
   for (const v1::Job& job : jobs) {
-    if (job.kind() == "composite" && job.dataset() == sync_job.dataset() &&
+    if (IsComposite(job) && job.dataset() == sync_job.dataset() &&
         job.manifest_hash() == sync_job.manifest_hash()) {
       *response.mutable_job() = amp::RefOf(job);
     }

@@ -7,7 +7,7 @@
 
 namespace ampgw::operations {
 
-// Of a derived dataset. It is soon over, and a read that fails only leaves a warning out.
+// Only a derived dataset has any. A read that fails or is slow only leaves a warning out.
 // `running` is the job that the deploy left as it was, or null before a deploy that starts one.
 Task<std::vector<v1::Warning>> FindDeployWarnings(amp::Upstream upstream, v1::Dataset dataset,
                                                   amp::SyncOptions options, const v1::Job* running);

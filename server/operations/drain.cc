@@ -1,8 +1,7 @@
-// Emptying a worker.
+// Drain, which restart.h declares.
 #include <algorithm>
 #include <map>
 #include <utility>
-#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "server/amp/datasets.h"
@@ -13,12 +12,13 @@
 #include "server/call/reasons.h"
 #include "server/fleet/fan_out.h"
 #include "server/operations/commands.h"
+#include "server/operations/jobs.h"
 #include "server/operations/restart.h"
 
 namespace ampgw::operations {
 namespace {
 
-// A reader has more datasets upstream of it than any of its dependencies has.
+// Sorting by this puts dependencies first: a reader has more datasets upstream than any of them.
 Task<size_t> CountUpstream(amp::Upstream upstream, v1::Job job) {
   const auto dataset =
       co_await Try(amp::ResolveForJob(upstream, co_await Try(amp::PinnedRefOf(job))));
@@ -29,7 +29,7 @@ Task<size_t> CountUpstream(amp::Upstream upstream, v1::Job job) {
 std::string WhyItStays(const v1::Job& job) {
   if (!amp::IsSyncJob(job))
     return absl::StrCat("a job of kind ", call::Quoted(job.kind()), " fills no tables");
-  if (amp::IsActive(job.status()) || job.status() == v1::JOB_STATUS_ERROR) return "";
+  if (IsMeantToRun(job)) return "";
   return absl::StrCat("it is ", job.status_text(),
                       "; to run it again: ", JobCommand("restart", job));
 }
@@ -50,7 +50,7 @@ Task<v1::DrainWorkerResponse> Drain(DeployLocks& locks, amp::Upstream upstream, 
   for (const v1::Job& job : co_await Try(amp::ListAllJobs(upstream, amp::UnsettledStatuses()))) {
     if (amp::IsSyncJob(job) && load.contains(job.node_id())) ++load[job.node_id()];
     // A composite moves with the job that fills its tables.
-    if (job.node_id() != node_id || job.kind() == "composite") continue;
+    if (job.node_id() != node_id || IsComposite(job)) continue;
     if (load.empty() && WhyItStays(job).empty()) {
       co_return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kNoLiveWorker,
                                "no other live worker can take the jobs: start one, and try again");

@@ -247,7 +247,7 @@ Task<v1::Impact> ImpactOfDeactivating(amp::Upstream upstream, amp::TableRef tabl
   Effects effects(upstream);
   const Usage usage = co_await Try(ReadUsage(upstream, Readers::kWithJobs));
   for (const Reader& reader : usage.readers) {
-    if (!co_await Try(MayRead(upstream, reader, *revision, active))) continue;
+    if (!co_await Try(MayHaveOpen(upstream, reader, *revision, active))) continue;
     effects.AddBroken(
         reader, absl::StrCat(" reads ", table.table, ": its job ", reader.job->id(),
                              " will stay RUNNING and stop advancing. Stop it first, and restart it "
@@ -277,7 +277,7 @@ Task<v1::Impact> ImpactOfRemovingRevision(amp::Upstream upstream, int64_t id, Fi
   std::vector<v1::Revision> active;
   if (!usage.readers.empty()) active = co_await Try(amp::ListActiveRevisions(upstream));
   for (const Reader& reader : usage.readers) {
-    if (!co_await Try(MayRead(upstream, reader, revision, active))) continue;
+    if (!co_await Try(MayHaveOpen(upstream, reader, revision, active))) continue;
     effects.AddBroken(
         reader, absl::StrCat(" may still read this revision of ", table.table_name(), ": its job ",
                              reader.job->id(),
@@ -285,8 +285,7 @@ Task<v1::Impact> ImpactOfRemovingRevision(amp::Upstream upstream, int64_t id, Fi
                              "Stop it first, and restart it once the table is back."));
   }
   if (files == Files::kLeft) {
-    const amp::DatasetRef pinned{table.dataset_namespace(), table.dataset_name(),
-                                 table.manifest_hash()};
+    const amp::DatasetRef pinned = MadeFor(revision);
     effects.Add(v1::EFFECT_KIND_STORAGE_STRANDED, pinned, nullptr,
                 absl::StrCat("The files in ", revision.path(),
                              " stay in storage, where no call "
@@ -313,7 +312,8 @@ Task<v1::Impact> AssessChange(amp::Upstream upstream, GuardOptions options,
     const bool is_refusal = absl::IsFailedPrecondition(failure) ||
                             call::HasReason(failure, "REVISION_NOT_FOUND") ||
                             call::HasReason(failure, reason::kDatasetNotFound);
-    // Amp gives its own refusal, unless things change first: then the write would be unguarded.
+    // Amp would refuse the write too, unless things change first. Then it would pass unguarded, so
+    // a guarded write ends here.
     if (is_refusal && (options.validate_only || (options.protect_readers && !options.force))) {
       co_return failure;
     }

@@ -16,6 +16,7 @@ Task<v1::Impact> ImpactOfDeletingDataset(amp::Upstream upstream, amp::DatasetRef
 Task<v1::Impact> ImpactOfReplacing(amp::Upstream upstream, amp::DatasetRef version,
                                    std::string manifest_json);
 Task<v1::Impact> ImpactOfDeactivating(amp::Upstream upstream, amp::TableRef table);
+// What becomes of a removed revision's files.
 enum class Files { kDeleted, kLeft };
 Task<v1::Impact> ImpactOfRemovingRevision(amp::Upstream upstream, int64_t id, Files files);
 

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "server/amp/datasets.h"
+#include "server/amp/dependencies.h"
 #include "server/amp/jobs.h"
 #include "server/amp/revisions.h"
 #include "server/amp/schema.h"
@@ -22,11 +23,6 @@ amp::Upstream ReadingEveryNamespace(amp::Upstream upstream) {
   origin->caller = std::move(caller);
   upstream.call.origin = std::move(origin);
   return upstream;
-}
-
-amp::DatasetRef MadeFor(const v1::Revision& revision) {
-  const v1::RevisionMetadata& table = revision.metadata();
-  return {table.dataset_namespace(), table.dataset_name(), table.manifest_hash()};
 }
 
 // Whether the version that the reader names may have held another manifest when its job started.
@@ -60,12 +56,17 @@ Task<bool> IsUsed(amp::Upstream upstream, const v1::Revision& revision, const Us
     if (revision.has_writer() && job.id() == revision.writer()) co_return true;
   }
   for (const Reader& reader : usage.readers) {
-    if (co_await Try(MayRead(upstream, reader, revision, active))) co_return true;
+    if (co_await Try(MayHaveOpen(upstream, reader, revision, active))) co_return true;
   }
   co_return co_await IsServed(upstream, revision);
 }
 
 }  // namespace
+
+amp::DatasetRef MadeFor(const v1::Revision& revision) {
+  const v1::RevisionMetadata& table = revision.metadata();
+  return {table.dataset_namespace(), table.dataset_name(), table.manifest_hash()};
+}
 
 Task<Usage> ReadUsage(amp::Upstream upstream, Readers which) {
   upstream = ReadingEveryNamespace(std::move(upstream));
@@ -97,8 +98,8 @@ Task<Usage> ReadUsage(amp::Upstream upstream, Readers which) {
   co_return usage;
 }
 
-Task<bool> MayRead(amp::Upstream upstream, const Reader& reader, const v1::Revision& revision,
-                   const std::vector<v1::Revision>& active) {
+Task<bool> MayHaveOpen(amp::Upstream upstream, const Reader& reader, const v1::Revision& revision,
+                       const std::vector<v1::Revision>& active) {
   if (!reader.job.has_value()) co_return false;
   const v1::RevisionMetadata& table = revision.metadata();
   const bool running = reader.job->status() == v1::JOB_STATUS_RUNNING;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "amp/gateway/v1/table_service.pb.h"
-#include "server/amp/dependencies.h"
+#include "server/amp/upstream.h"
 
 namespace ampgw::operations {
 
@@ -36,12 +36,16 @@ enum class Readers {
 };
 Task<Usage> ReadUsage(amp::Upstream upstream, Readers which);
 
+// The `namespace/name@hash` whose job made the revision.
+amp::DatasetRef MadeFor(const v1::Revision& revision);
+
 // Whether the reader's job may have `revision` open. It keeps the revisions that were active when
 // it started. `active` are the controller's active revisions.
-Task<bool> MayRead(amp::Upstream upstream, const Reader& reader, const v1::Revision& revision,
-                   const std::vector<v1::Revision>& active);
+Task<bool> MayHaveOpen(amp::Upstream upstream, const Reader& reader, const v1::Revision& revision,
+                       const std::vector<v1::Revision>& active);
 
-// Sets `unused` on each, after its `versions`. It leaves that unset when Amp does not answer soon.
+// Sets `unused` on each, or leaves it unset when Amp does not answer soon. Their `versions` must
+// be filled already.
 Task<void> MarkUnused(amp::Upstream upstream, std::vector<v1::Revision>& revisions);
 
 }  // namespace ampgw::operations

@@ -12,8 +12,8 @@ namespace ampgw::operations {
 // a key that changes the meaning; what it stored then stays, unlinked.
 Task<std::string> StoreChecked(amp::Upstream upstream, std::string manifest_json);
 
-// The checks of the two below that store nothing. Gives the manifest's text, which is
-// `manifest_json` unless `hash` is set.
+// Checks the manifest and the caller's rights to it, as RegisterText and RegisterHash do, and
+// stores nothing. Gives the manifest's text, which is `manifest_json` unless `hash` is set.
 Task<std::string> CheckRegistration(amp::Upstream upstream, amp::DatasetRef dataset,
                                     std::string manifest_json, std::string hash);
 

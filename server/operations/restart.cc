@@ -1,8 +1,6 @@
 #include "server/operations/restart.h"
 
-#include <algorithm>
 #include <optional>
-#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "server/amp/datasets.h"
@@ -16,6 +14,7 @@
 #include "server/operations/commands.h"
 #include "server/operations/deploy.h"
 #include "server/operations/deploy_guards.h"
+#include "server/operations/jobs.h"
 #include "server/operations/rights.h"
 
 namespace ampgw::operations {
@@ -24,15 +23,11 @@ namespace {
 constexpr absl::Duration kLongestWaitForStop = absl::Seconds(30);
 constexpr absl::Duration kStopPollInterval = absl::Milliseconds(200);
 
-bool IsStopping(const v1::Job& job) {
-  return job.status() == v1::JOB_STATUS_STOP_REQUESTED || job.status() == v1::JOB_STATUS_STOPPING;
-}
-
 Task<v1::Job> SyncJobFor(amp::Upstream upstream, int64_t id) {
   const v1::Job job = co_await Try(amp::GetJob(upstream, id));
   if (amp::IsSyncJob(job)) co_return job;
   std::optional<v1::Job> part;
-  if (job.kind() == "composite") {
+  if (IsComposite(job)) {
     part = co_await Try(amp::FindOwnSyncJob(upstream, co_await Try(amp::PinnedRefOf(job))));
   }
   if (part.has_value()) co_return *part;

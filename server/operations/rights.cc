@@ -11,6 +11,7 @@
 #include "server/amp/revisions.h"
 #include "server/auth/rights.h"
 #include "server/fleet/fan_out.h"
+#include "server/operations/jobs.h"
 
 namespace ampgw::operations {
 namespace {
@@ -153,10 +154,7 @@ Task<void> RequireDeployRights(amp::Upstream upstream, amp::DatasetRef pinned) {
     co_return absl::OkStatus();
   co_await Try(RequireRoleOnTables(caller, deployment, Role::kOperator, kTakingOver));
   // A job that has yet to start has no tables to show for it.
-  auto jobs = co_await amp::ListAllJobs(upstream, amp::UnsettledStatuses());
-  if (absl::IsPermissionDenied(jobs.status())) co_return absl::OkStatus();
-  for (const v1::Job& job : co_await Try(std::move(jobs))) {
-    if (!amp::IsSyncJob(job) || job.manifest_hash() != pinned.revision) continue;
+  for (const v1::Job& job : co_await Try(FindJobsFilling(upstream, pinned.revision))) {
     co_await Try(auth::RequireRole(caller, job.dataset(), Role::kOperator, kTakingOver));
   }
   co_return absl::OkStatus();

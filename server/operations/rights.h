@@ -1,6 +1,7 @@
 // Rights that only Amp can settle, since they depend on whose a job, a table or a manifest is. Each
 // check is PERMISSION_DENIED with the reason ROLE_REQUIRED, names nothing that the caller may not
-// read, and asks Amp nothing if the caller's general role is enough. `what` needs the role.
+// read, and asks Amp nothing if the caller's general role is enough. `what` names the action in
+// the message.
 #pragma once
 
 #include <cstdint>

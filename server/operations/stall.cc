@@ -27,7 +27,7 @@ std::string ReadableNamespaces(const call::Caller& caller) {
   return absl::StrJoin(readable, ",");
 }
 
-// The stall has shown that nothing moves, so one look stands for two.
+// The stall has shown that nothing moves, so one reading serves as both the earlier and the later.
 Task<v1::DiagnoseSyncResponse> DiagnoseStall(amp::Upstream upstream, v1::Dataset dataset) {
   const SyncFacts facts = co_await Try(ReadSyncFacts(upstream.Fresh(), std::move(dataset)));
   v1::DiagnoseSyncResponse diagnosis = JudgeSync(facts, &facts);

@@ -91,9 +91,8 @@ Task<TableFacts> TableFactsOf(amp::Upstream upstream, const v1::Dataset& dataset
 }
 
 // The readable dependencies that have tables, each with only those that the SQL names.
-Task<std::vector<v1::Dataset>> SourcesRead(amp::Upstream upstream,
-                                           const amp::DependencyGraph& graph) {
-  const auto described = co_await Try(amp::DescribeDataset(upstream, graph.nodes.front().pinned()));
+std::vector<v1::Dataset> SourcesRead(const v1::DescribeDatasetResponse& reader,
+                                     const amp::DependencyGraph& graph) {
   std::vector<v1::Dataset> sources;
   for (const auto& edge : graph.edges) {
     const auto& whole = graph.nodes[edge.source].dataset;
@@ -101,11 +100,11 @@ Task<std::vector<v1::Dataset>> SourcesRead(amp::Upstream upstream,
     v1::Dataset source = *whole;
     source.clear_tables();
     for (const std::string& table : whole->tables()) {
-      if (ReadsTable(described->message, edge.alias, table)) source.add_tables(table);
+      if (ReadsTable(reader, edge.alias, table)) source.add_tables(table);
     }
     if (!source.tables().empty()) sources.push_back(std::move(source));
   }
-  co_return sources;
+  return sources;
 }
 
 // `latest` and `dev` could move before a command is run.
@@ -151,8 +150,8 @@ Task<SyncFacts> ReadFacts(amp::Upstream upstream, v1::Dataset dataset,
     for (const auto& node : graph.nodes)
       facts.has_hidden_dependency |= absl::IsPermissionDenied(node.status);
     facts.start_problem = co_await Try(FindChangedDependency(upstream, graph));
-    sources = co_await Try(SourcesRead(upstream, graph));
     const auto described = co_await Try(amp::DescribeDataset(upstream, own));
+    sources = SourcesRead(described->message, graph);
     facts.some_tables_only = dataset.tables_size() < described->message.tables_size();
   }
   std::vector<amp::DatasetRef> pinned;
@@ -173,6 +172,7 @@ Task<SyncFacts> ReadFacts(amp::Upstream upstream, v1::Dataset dataset,
   if (!absl::IsNotFound(run)) co_await Try(run);
   if (amp::IsFailure(job->status()) && facts.last_error.has_value()) {
     *job->mutable_error() = *facts.last_error;
+    // Without its first letter, so that either case matches.
     if (absl::StrContains(facts.last_error->summary(), "o provider found for kind")) {
       facts.provider =
           co_await Try(ReadProviderFacts(upstream, own, job->node_id(), facts.last_error_at));

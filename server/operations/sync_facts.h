@@ -53,10 +53,10 @@ struct SyncFacts {
   // `namespace/name`.
   std::string dataset;
   TableFacts tables;
-  // The rest is about `tables.deployment.own`, and is empty without it.
+  // These five are about `tables.deployment.own`, and are empty without it.
   std::optional<v1::Worker> worker = {};
   std::optional<v1::JobError> last_error = {};
-  // In the current run, and as Amp counts them.
+  // In the current run, and in all runs, which is how Amp counts them.
   uint32_t attempts = 0;
   uint32_t lifetime_attempts = 0;
   // Only of a derived dataset whose job is RUNNING. Static and deleted ones are left out.
@@ -67,11 +67,12 @@ struct SyncFacts {
   std::string reference = {};
   std::string controller = {};
   bool derived = false;
-  // A derived dataset has other tables than these.
+  // It is derived, and `tables.names` leaves some of its tables out.
   bool some_tables_only = false;
   // It reads a dataset that the caller may not.
   bool has_hidden_dependency = false;
   absl::Time last_error_at = {};
+  // Set if the job failed for lack of a provider.
   std::optional<ProviderFacts> provider = {};
   std::optional<StartProblem> start_problem = {};
 };

@@ -6,6 +6,7 @@
 #include "server/amp/jobs.h"
 #include "server/call/proto_time.h"
 #include "server/operations/commands.h"
+#include "server/operations/jobs.h"
 
 namespace ampgw::operations {
 namespace {
@@ -51,10 +52,8 @@ void JudgeHealth(v1::SyncState& row, const std::vector<v1::Worker>* workers, abs
   row.set_trouble(health != v1::SYNC_HEALTH_OK && health != v1::SYNC_HEALTH_ENDED &&
                   health != v1::SYNC_HEALTH_UNKNOWN);
   if (!row.trouble()) return;
-  const bool was_stopped = row.job().status() == v1::JOB_STATUS_STOP_REQUESTED ||
-                           row.job().status() == v1::JOB_STATUS_STOPPING;
   const std::string& revision = row.versions().empty() ? row.manifest_hash() : row.versions(0);
-  row.set_command(health == v1::SYNC_HEALTH_WORKER_DEAD && !was_stopped
+  row.set_command(health == v1::SYNC_HEALTH_WORKER_DEAD && !IsStopping(row.job())
                       ? JobCommand("restart", row.job())
                       : Command(row.controller(), "sync diagnose",
                                 {absl::StrCat(row.dataset(), "@", revision)}));

@@ -10,6 +10,7 @@
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/operations/commands.h"
+#include "server/operations/jobs.h"
 #include "server/operations/sync_finding.h"
 #include "server/watch/reading.h"
 
@@ -165,8 +166,7 @@ Finding JudgeDeployment(const SyncFacts& now, const SyncFacts* earlier) {
             {Command(now.controller, "datasets deploy", {now.reference})}};
   }
   const v1::Job& job = *deployment.own;
-  const bool needs_worker = amp::IsActive(job.status()) || job.status() == v1::JOB_STATUS_ERROR;
-  if (needs_worker && WorkerIsDead(now)) {
+  if (IsMeantToRun(job) && WorkerIsDead(now)) {
     return {v1::SYNC_VERDICT_WORKER_DEAD,
             absl::StrCat("Worker ", call::Quoted(job.node_id()), " has sent no heartbeat for ",
                          TimeSince(now.worker->heartbeat_at(), now), ", and Amp does not move job ",

@@ -1,4 +1,4 @@
-// From facts to the verdict of DiagnoseSync. It asks nobody, and never guesses.
+// From facts to the verdict of DiagnoseSync. It makes no request, and never guesses.
 #pragma once
 
 #include "server/operations/sync_facts.h"

@@ -13,8 +13,8 @@ namespace ampgw::operations {
 
 class VersionIndex {
  public:
-  // Of each `namespace/name`, through the cache. It never fails and is soon over: a dataset that
-  // could not be read is left out.
+  // Of each `namespace/name`, through the cache. A dataset whose read fails or is slow is left
+  // out.
   static Task<VersionIndex> Read(amp::Upstream upstream, std::set<std::string> datasets);
 
   // Sets the row's `versions` and `unversioned`, if the dataset was read.

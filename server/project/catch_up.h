@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
-#include <vector>
 
 #include "server/fleet/fleet.h"
 #include "server/project/reporter.h"

@@ -10,6 +10,7 @@
 #include "server/amp/version.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
+#include "server/operations/jobs.h"
 
 namespace ampgw::project {
 namespace {
@@ -71,7 +72,8 @@ class DatasetDecision {
            Differences(stored->second, wanted_.content).empty();
   }
 
-  // Its tables may then have been computed from what that version held before.
+  // Whether it names a dependency by a version that has moved. Its tables may then have been
+  // computed from what that version held before.
   bool PinsMovedVersion(const std::string& candidate) const {
     const auto& dependencies = observed_.contents.at(candidate).dependencies;
     return std::any_of(dependencies.begin(), dependencies.end(), [this](const auto& dependency) {
@@ -308,9 +310,7 @@ JobDecision DecideJob(const amp::SyncOptions& sync, const v1::Job* job, bool pub
     return enough ? leave : JobDecision{v1::PROJECT_ACTION_DEPLOY, state + " with another end"};
   }
   if (amp::IsSettled(job->status())) return {v1::PROJECT_ACTION_DEPLOY, state};
-  if (job->status() == v1::JOB_STATUS_STOP_REQUESTED || job->status() == v1::JOB_STATUS_STOPPING) {
-    return {v1::PROJECT_ACTION_RESTART, state};
-  }
+  if (operations::IsStopping(*job)) return {v1::PROJECT_ACTION_RESTART, state};
   const bool failing = job->status() == v1::JOB_STATUS_ERROR;
   const std::string difference = amp::OptionsDifference(sync, *job);
   if (!difference.empty()) {

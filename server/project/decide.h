@@ -1,4 +1,4 @@
-// From what is wanted and what was observed to the steps of a plan. It asks nobody.
+// From what is wanted and what was observed to the steps of a plan. It makes no request.
 #pragma once
 
 #include <map>

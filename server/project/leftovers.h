@@ -1,4 +1,4 @@
-// What may be retired, and what a project's datasets have left behind. It asks nobody.
+// What may be retired, and what a project's datasets have left behind. It makes no request.
 #pragma once
 
 #include <set>

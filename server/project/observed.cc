@@ -15,6 +15,9 @@
 namespace ampgw::project {
 namespace {
 
+// How many reads a plan has under way. It leaves half of a controller's default cap to others.
+constexpr size_t kReadsAtOnce = 16;
+
 Task<void> AddVersions(amp::Upstream upstream, amp::DatasetRef dataset, Observed& observed) {
   const auto list = co_await amp::ListVersions(std::move(upstream), dataset);
   if (absl::IsNotFound(list.status())) co_return absl::OkStatus();

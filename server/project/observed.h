@@ -1,7 +1,6 @@
 // What a controller holds of some datasets. It is read once, and the deciding is done on this.
 #pragma once
 
-#include <cstddef>
 #include <map>
 #include <string>
 #include <vector>
@@ -10,9 +9,6 @@
 #include "server/project/wanted.h"
 
 namespace ampgw::project {
-
-// How many reads a plan has under way. It leaves half of a controller's default cap to others.
-inline constexpr size_t kReadsAtOnce = 16;
 
 struct Observed {
   // Empty for a dataset that Amp does not know, or that was not read.
@@ -58,7 +54,7 @@ Task<Observed> Observe(amp::Upstream upstream, const Wanted& wanted);
 // Of the manifest text that Amp gave.
 Task<Content> DecodeContent(amp::Upstream upstream, std::string manifest_json);
 
-// Runs every task, `kReadsAtOnce` at a time, and gives the first error.
+// Runs every task, a few at a time, and gives the first error.
 Task<void> RunReads(std::vector<Task<void>> reads);
 
 }  // namespace ampgw::project

@@ -21,6 +21,7 @@
 namespace ampgw::project {
 namespace {
 
+constexpr int kMaxDatasets = 5000;
 constexpr int kMaxNamedReaders = 20;
 // For all of a plan's datasets, so that it stays within what a client receives.
 constexpr size_t kMaxSchemaDiffBytes = size_t{1} << 20;
@@ -166,7 +167,7 @@ Task<Planned> Plan(amp::Upstream upstream, const v1::Project& project, PlanOptio
   const std::string controller = upstream.name();
   const int max_depth = upstream.controller->options().max_json_depth;
 
-  // The steps that ask nobody run beside the loop: a project can be megabytes.
+  // The steps that make no request run off the loop: a project can be megabytes.
   Planned planned;
   Findings findings;
   co_await Try(async::RunOffLoop(scheduler, [&] {

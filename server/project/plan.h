@@ -9,8 +9,6 @@
 
 namespace ampgw::project {
 
-inline constexpr int kMaxDatasets = 5000;
-
 struct PlanOptions {
   bool replace = false;
   bool prune = false;

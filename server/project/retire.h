@@ -1,5 +1,5 @@
-// Retiring a revision. The version goes last, and before it the job that fills the tables: they are
-// what leads a repeated call to the rest.
+// Retiring a revision. Its tables go first, then its jobs, and its versions last: a call that is
+// repeated after a failure finds what is left through the versions and jobs.
 #pragma once
 
 #include <string>

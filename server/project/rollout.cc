@@ -18,7 +18,7 @@
 namespace ampgw::project {
 namespace {
 
-// Of groups, and of the datasets of each. Their product is what a controller's queue holds.
+// Limits the groups, and the datasets of each. The product is the default of `max_queued`.
 constexpr size_t kWaitsAtOnce = 64;
 
 // While one dataset catches up, the replaced versions advance and the others may fall behind. So a

@@ -62,7 +62,7 @@ class Rollout {
   const Wanted& wanted_;
   const Observed& observed_;
   v1::ProjectPlan& plan_;
-  // By number. One that has failed is removed.
+  // By number. One whose deploy has failed is removed.
   std::map<uint32_t, Group> groups_;
   absl::Status failure_;
 };

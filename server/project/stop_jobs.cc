@@ -7,6 +7,7 @@
 #include "server/amp/jobs.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
+#include "server/operations/jobs.h"
 
 namespace ampgw::project {
 namespace {
@@ -42,9 +43,7 @@ Task<void> StopJobs(Rpcs rpcs, std::vector<v1::Job> jobs) {
   std::sort(jobs.begin(), jobs.end(),
             [](const v1::Job& left, const v1::Job& right) { return left.id() < right.id(); });
   for (const v1::Job& job : jobs) {
-    if (job.status() == v1::JOB_STATUS_STOP_REQUESTED || job.status() == v1::JOB_STATUS_STOPPING) {
-      continue;
-    }
+    if (operations::IsStopping(job)) continue;
     v1::StopJobRequest request;
     request.mutable_job()->set_id(job.id());
     const absl::Status stopped = (co_await rpcs.Run<v1::StopJobResponse>(request)).status();

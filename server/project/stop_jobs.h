@@ -1,3 +1,4 @@
+// Stopping jobs, before a restart or a retirement.
 #pragma once
 
 #include <vector>

@@ -1,6 +1,5 @@
-// Who else uses the manifests of some datasets. amp::WalkDependencies answers that for one dataset
-// by reading the whole catalog, and misses readers with no version. This reads once for all of
-// them, and finds the deployed ones through their jobs.
+// Who else uses the manifests of some datasets. Unlike operations/readers.h, it counts settled jobs
+// too, and resolves dependencies from the versions that were observed, so it agrees with the plan.
 #pragma once
 
 #include <map>

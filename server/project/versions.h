@@ -1,4 +1,4 @@
-// Whether a dataset's version fits its change. It asks nobody.
+// Whether a dataset's version fits its change. It makes no request.
 #pragma once
 
 #include "server/project/observed.h"

@@ -1,14 +1,12 @@
 #include "server/project/wanted.h"
 
 #include <map>
-#include <set>
 #include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "server/amp/datasets.h"
 #include "server/amp/manifest_checks.h"
-#include "server/amp/version.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"

@@ -11,6 +11,7 @@
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/json/writer.h"
+#include "server/operations/jobs.h"
 #include "server/project/stop_jobs.h"
 
 namespace ampgw::project {
@@ -81,7 +82,7 @@ Task<void> StartJob(Rpcs rpcs, const WantedDataset& dataset, const Observed& obs
   if (needed == v1::PROJECT_ACTION_RESTART && step.action() == v1::PROJECT_ACTION_RESTART) {
     std::vector<v1::Job> jobs = {*job};
     for (const v1::Job& other : observed.JobsOf(pinned.revision)) {
-      if (other.kind() == "composite" && other.dataset() == dataset.name) jobs.push_back(other);
+      if (operations::IsComposite(other) && other.dataset() == dataset.name) jobs.push_back(other);
     }
     co_await Try(StopJobs(rpcs, std::move(jobs)));
   }

@@ -1,0 +1,23 @@
+// Questions about jobs that several operations share.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "amp/gateway/v1/common.pb.h"
+#include "server/amp/upstream.h"
+
+namespace ampgw::operations {
+
+// STOP_REQUESTED or STOPPING.
+bool IsStopping(const v1::Job& job);
+// It is active, or in ERROR, from which Amp retries it.
+bool IsMeantToRun(const v1::Job& job);
+// Where one deploy makes several jobs, the one that stands for all of them.
+bool IsComposite(const v1::Job& job);
+
+// The unsettled jobs that fill this manifest's tables, under any name. Empty if Amp's token may not
+// list jobs.
+Task<std::vector<v1::Job>> FindJobsFilling(amp::Upstream upstream, std::string manifest_hash);
+
+}  // namespace ampgw::operations

@@ -48,10 +48,21 @@ bool HasWords(const std::vector<std::string>& words, const std::vector<std::stri
 
 }  // namespace
 
+std::set<std::string> TablesNamedIn(absl::string_view sql, const std::string& alias) {
+  const std::vector<std::string> words = SqlWords(sql);
+  std::set<std::string> tables;
+  for (size_t at = 2; at < words.size(); ++at) {
+    if (absl::EqualsIgnoreCase(words[at - 2], alias) && words[at - 1] == ".") {
+      tables.insert(words[at]);
+    }
+  }
+  return tables;
+}
+
 bool ReadsTable(const v1::DescribeDatasetResponse& reader, const std::string& alias,
                 const std::string& table) {
   return std::any_of(reader.tables().begin(), reader.tables().end(), [&](const auto& query) {
-    return HasWords(SqlWords(query.sql()), {alias, ".", table});
+    return TablesNamedIn(query.sql(), alias).contains(absl::AsciiStrToLower(table));
   });
 }
 

@@ -3,6 +3,7 @@
 // column name belongs to.
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "amp/gateway/v1/dataset_service.pb.h"
@@ -10,6 +11,8 @@
 
 namespace ampgw::operations {
 
+// Each `table` for which the SQL names `alias.table`, in lower case.
+std::set<std::string> TablesNamedIn(absl::string_view sql, const std::string& alias);
 // Whether a query names `alias.table`.
 bool ReadsTable(const v1::DescribeDatasetResponse& reader, const std::string& alias,
                 const std::string& table);

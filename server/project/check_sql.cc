@@ -7,12 +7,11 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "diff/schema_diff.h"
 #include "server/amp/schema.h"
 #include "server/call/error.h"
+#include "server/operations/sql_use.h"
 
 namespace ampgw::project {
 namespace {
@@ -26,22 +25,12 @@ amp::Queries QueriesOf(const Content& content, const Pins& pins) {
   return queries;
 }
 
-// The words that follow `self` in the SQL, in lower case. Too many would do no harm.
-std::set<std::string> SiblingsNamedIn(const std::string& sql) {
-  const std::vector<std::string> words = absl::StrSplit(
-      absl::AsciiStrToLower(sql), absl::ByAnyChar(" \t\n.,;()\""), absl::SkipEmpty());
-  std::set<std::string> names;
-  for (size_t index = 1; index < words.size(); ++index) {
-    if (words[index - 1] == "self") names.insert(words[index]);
-  }
-  return names;
-}
-
 // The table, and the siblings that Amp needs to plan it.
 std::map<std::string, std::string> WithSiblings(const Content& content, const std::string& table) {
   std::map<std::string, std::string> needed = {*content.sql_by_table.find(table)};
   for (std::vector<std::string> open = {table}; !open.empty();) {
-    const std::set<std::string> names = SiblingsNamedIn(content.sql_by_table.at(open.back()));
+    const std::set<std::string> names =
+        operations::TablesNamedIn(content.sql_by_table.at(open.back()), "self");
     open.pop_back();
     for (const auto& sibling : content.sql_by_table) {
       if (names.contains(absl::AsciiStrToLower(sibling.first)) && needed.insert(sibling).second) {

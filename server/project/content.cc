@@ -7,7 +7,6 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "server/amp/datasets.h"
 #include "server/call/token.h"
@@ -18,7 +17,16 @@ namespace {
 
 using TextByKey = std::map<std::string, std::string>;
 
-std::string WithLf(absl::string_view text) { return absl::StrReplaceAll(text, {{"\r\n", "\n"}}); }
+// Drops every CR before a LF, since a file that was converted twice has two. What Amp stores is
+// normalised again when it is read, so a second pass must change nothing.
+std::string WithLf(absl::string_view text) {
+  std::string plain;
+  for (const char c : text) {
+    while (c == '\n' && plain.ends_with('\r')) plain.pop_back();
+    plain += c;
+  }
+  return plain;
+}
 
 bool IsDefaultJson(absl::string_view text) {
   return text.empty() || text == "null" || text == "false" || text == "0" || text == "[]" ||
@@ -110,9 +118,9 @@ std::string NormalizeSql(absl::string_view sql) {
       " ",      "\t",     "\n",     "\v",     "\f",     "\r",     "\u0085", "\u00a0", "\u1680",
       "\u2000", "\u2001", "\u2002", "\u2003", "\u2004", "\u2005", "\u2006", "\u2007", "\u2008",
       "\u2009", "\u200a", "\u2028", "\u2029", "\u202f", "\u205f", "\u3000"};
-  absl::ConsumePrefix(&sql, "\ufeff");
   const auto trim = [&sql](absl::string_view space) {
-    return absl::ConsumePrefix(&sql, space) || absl::ConsumeSuffix(&sql, space);
+    return absl::ConsumePrefix(&sql, "\ufeff") || absl::ConsumePrefix(&sql, space) ||
+           absl::ConsumeSuffix(&sql, space);
   };
   while (std::any_of(std::begin(kSpaces), std::end(kSpaces), trim)) {
   }

@@ -37,7 +37,8 @@ struct Content {
 // A mistake of shape is recorded in the manifest's document.
 Content ReadContent(json::Value manifest);
 
-// Without a byte-order mark, CRLF, or the white space at its ends that Amp trims.
+// Without a byte-order mark, CRLF, or the white space at its ends that Amp trims. Doing it again
+// changes nothing.
 std::string NormalizeSql(absl::string_view sql);
 // Compact, with LF in its strings.
 std::string NormalizeFunctions(json::Value functions);

@@ -154,6 +154,24 @@ TEST_P(PlanTest, LayoutAndWindowsFilesMakeNoDifference) {
   EXPECT_THAT(ActionsIn(Plan()), IsEmpty());
 }
 
+TEST_P(PlanTest, SqlThatWasConvertedForWindowsTwiceIsNoChange) {
+  Spec("gas").mutable_tables(0)->set_sql("\ufeff\ufeffSELECT block_num\r\r\nFROM src.blocks");
+  MustApply();
+  EXPECT_THAT(ActionsIn(Plan()), IsEmpty());
+  Spec("gas").mutable_tables(0)->set_sql("SELECT block_num\nFROM src.blocks");
+  EXPECT_THAT(ActionsIn(Plan()), IsEmpty());
+}
+
+TEST_P(PlanTest, ATableThatReadsASoundSiblingIsNotBlamed) {
+  MustApply();
+  Edit("gas", R"(version: '1.1.0'
+      tables { name: 'bad' sql: 'SELECT nope FROM src.blocks' location { file: 'bad' line: 1 } }
+      tables { name: 'u' sql: 'SELECT block_num FROM self.t-- sound' }
+      tables { name: 'v' sql: 'SELECT block_num FROM self.t/* sound */' })");
+  Edit("fees", "version: '1.1.0'");
+  EXPECT_THAT(ErrorsIn(Plan()), ElementsAre("INVALID_SQL acme/gas bad:1"));
+}
+
 TEST_P(PlanTest, AKeyThatAmpDropsIsNoChange) {
   Spec("eth").set_manifest_json(R"({"comment":"main chain",)" + RawManifest().substr(1));
   MustApply();

@@ -1,4 +1,4 @@
-# For trying the gateway; docs/operations.md has the commands. The gateways take anonymous calls, so
+# For trying the gateway; deploy/README.md has the commands. The gateways take anonymous calls, so
 # every port is published on loopback only.
 name: amp-gateway
 

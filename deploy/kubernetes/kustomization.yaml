@@ -1,4 +1,4 @@
-# kubectl apply -k deploy/kubernetes. It needs two secrets; see docs/operations.md.
+# kubectl apply -k deploy/kubernetes. It needs two secrets; see deploy/README.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [gateway.yaml]

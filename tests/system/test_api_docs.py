@@ -60,7 +60,8 @@ def test_reference_links_lead_to_headings():
 
 
 def test_sdk_mapping_names_only_what_exists():
-    cells = list(column(read("docs/sdk-mapping.md"), "Gateway"))
+    pages = read("docs/sdk-mapping.md") + "\n" + read("proto/sdk-fields.md")
+    cells = list(column(pages, "Gateway"))
     assert len(cells) > 100 and all("`" in cell for cell in cells)
     assert [name for cell in cells for name in unknown_names(cell)] == []
 
@@ -98,12 +99,12 @@ def test_conventions_give_the_code_that_the_server_pairs_with_a_reason(reasons, 
 
 
 def test_the_docs_name_every_feature_and_only_real_recordings():
-    releases = read("docs/amp-releases.md")
+    recordings = read("tests/recordings/README.md")
     names = re.search(r"kNames\[\] = \{(.*?)\}", read("server/controller/features.cc"), re.DOTALL)[
         1
     ]
     features = re.findall(r"`(\w+)`", " ".join(column(read("docs/architecture.md"), "Feature")))
     assert sorted(features) == sorted(re.findall(r'"(\w+)"', names))
 
-    cited = set(re.findall(r"`(.*?)`", " ".join(column(releases, "Recording"))))
+    cited = set(re.findall(r"`(.*?)`", " ".join(column(recordings, "Recording"))))
     assert cited and cited <= {path.stem for path in SOURCE_DIR.glob("tests/recordings/*/*.jsonl")}

@@ -7,7 +7,7 @@ from harness.paths import SOURCE_DIR
 SERVER = SOURCE_DIR / "server"
 PAGES = [
     page
-    for pattern in ["*.md", "docs/*.md", "sim/*.md", "tests/*/*.md"]
+    for pattern in ["*.md", "deploy/*.md", "docs/*.md", "proto/*.md", "sim/*.md", "tests/*/*.md"]
     for page in SOURCE_DIR.glob(pattern)
 ]
 

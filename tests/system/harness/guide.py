@@ -41,7 +41,7 @@ class Reader:
         self._replacements = {
             "$PWD/build/bin": shlex.quote(str(BIN_DIR)),
             "$(mktemp -d)": shlex.quote(str(folder)),
-            "0.0.0.0:1621": "127.0.0.1:0",
+            "127.0.0.1:1621": "127.0.0.1:0",
             "python3 ": shlex.join(["env", f"PYTHONPATH={PYTHON_CLIENT}", sys.executable]) + " ",
         }
 

@@ -130,7 +130,7 @@ CommandGroup JobCommands() {
        .examples = {"eu/42 --timeout 30m", "eu/42 --unary"},
        .action = WaitForJob},
       {.names = {"create"},
-       .summary = "Schedule a job from a raw descriptor, with none of deploy's checks",
+       .summary = "Schedule a job from a raw descriptor, without most of deploy's checks",
        .request = v1::CreateJobRequest::descriptor(),
        .arguments = {{"DESCRIPTOR", "descriptor_json", "A JSON file, or - for standard input"},
                      {"--worker-id", "worker_id", "A worker's id, or a prefix and *"}},

@@ -120,10 +120,8 @@ Task<void> Rollout::RegisterOne(int index, v1::ProjectStep& step) {
 }
 
 Task<void> Rollout::CheckPublishes() {
-  for (int index = 0; index < plan_.datasets_size(); ++index) {
-    const WantedDataset& dataset = wanted_[index];
-    for (v1::ProjectStep& step : *plan_.mutable_datasets(index)->mutable_steps()) {
-      if (step.action() != v1::PROJECT_ACTION_PUBLISH) continue;
+  for (const auto& [number, group] : groups_) {
+    for (const auto& [dataset, step] : PublicationsOf(group)) {
       const absl::Status outcome = co_await CheckPublish(rpcs_, dataset, step);
       if (!outcome.ok()) co_return Fail(step, dataset.At(dataset.spec.version_location()), outcome);
     }
@@ -190,15 +188,16 @@ Task<void> Rollout::WaitAndPublish(const Group& group) {
   std::erase_if(waiting, [this](int one) { return Find(one, v1::PROJECT_ACTION_WAIT) == nullptr; });
   co_await Try(WaitFor(std::move(waiting)));
   if (request_.no_publish()) co_return absl::OkStatus();
-  for (const int index : group) {
-    const WantedDataset& dataset = wanted_[index];
-    for (v1::ProjectStep& step : *plan_.mutable_datasets(index)->mutable_steps()) {
-      if (step.action() != v1::PROJECT_ACTION_PUBLISH) continue;
-      reporter_.Set(step, v1::PROJECT_STEP_STATE_RUNNING);
-      const absl::Status outcome = co_await Publish(rpcs_, dataset, step);
-      if (!outcome.ok()) co_return Fail(step, dataset.At(dataset.spec.version_location()), outcome);
-      reporter_.Set(step, v1::PROJECT_STEP_STATE_DONE);
-    }
+  const std::vector<Publication> publications = PublicationsOf(group);
+  for (const auto& [dataset, step] : publications) {
+    const absl::Status outcome = co_await CheckLatest(rpcs_.upstream, dataset, observed_, step);
+    if (!outcome.ok()) co_return Fail(step, dataset.At(dataset.spec.version_location()), outcome);
+  }
+  for (const auto& [dataset, step] : publications) {
+    reporter_.Set(step, v1::PROJECT_STEP_STATE_RUNNING);
+    const absl::Status outcome = co_await Publish(rpcs_, dataset, step);
+    if (!outcome.ok()) co_return Fail(step, dataset.At(dataset.spec.version_location()), outcome);
+    reporter_.Set(step, v1::PROJECT_STEP_STATE_DONE);
   }
   co_return absl::OkStatus();
 }
@@ -295,6 +294,17 @@ v1::ProjectStep* Rollout::Find(int index, v1::ProjectAction action) {
     if (step.action() == action) return &step;
   }
   return nullptr;
+}
+
+std::vector<Rollout::Publication> Rollout::PublicationsOf(const Group& group) {
+  std::vector<Publication> publications;
+  for (const int index : group) {
+    for (v1::ProjectStep& step : *plan_.mutable_datasets(index)->mutable_steps()) {
+      if (step.action() == v1::PROJECT_ACTION_PUBLISH)
+        publications.push_back({wanted_[index], step});
+    }
+  }
+  return publications;
 }
 
 amp::DatasetRef Rollout::Pinned(int index) const {

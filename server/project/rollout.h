@@ -29,6 +29,10 @@ class Rollout {
     // Its job has ended without making the tables.
     bool settled;
   };
+  struct Publication {
+    const WantedDataset& dataset;
+    v1::ProjectStep& step;
+  };
 
   Task<void> RunPhases();
   // Goes on after an error in one dataset's content, so that all of them show at once.
@@ -53,6 +57,7 @@ class Rollout {
 
   // Null when the dataset has no such step.
   v1::ProjectStep* Find(int index, v1::ProjectAction action);
+  std::vector<Publication> PublicationsOf(const Group& group);
   amp::DatasetRef Pinned(int index) const;
 
   const Rpcs rpcs_;

@@ -8,6 +8,7 @@
 #include "server/amp/datasets.h"
 #include "server/amp/deployment.h"
 #include "server/amp/jobs.h"
+#include "server/amp/version.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/json/writer.h"
@@ -106,6 +107,24 @@ Task<void> CheckPublish(Rpcs rpcs, const WantedDataset& dataset, const v1::Proje
   request.set_manifest_hash(step.manifest_hash());
   request.set_replace(true);
   co_return co_await rpcs.CheckReaders<v1::RegisterDatasetResponse>(request, "No job was started.");
+}
+
+Task<void> CheckLatest(amp::Upstream upstream, const WantedDataset& dataset,
+                       const Observed& observed, const v1::ProjectStep& step) {
+  const auto versions = co_await amp::ListVersions(upstream.Fresh(), dataset.ref);
+  if (absl::IsNotFound(versions.status())) co_return absl::OkStatus();
+  const v1::ListDatasetVersionsResponse& now = *(co_await Try(versions));
+  if (now.versions().empty()) co_return absl::OkStatus();
+  const v1::DatasetVersion& highest = now.versions(0);
+  const bool is_new = highest.manifest_hash() != step.manifest_hash() &&
+                      highest.manifest_hash() != observed.HashOf(dataset.ref.At(highest.version()));
+  // Publish looks after the step's own version, and a higher one keeps `latest`.
+  if (!is_new || amp::VersionSortKey(highest.version()) >= amp::VersionSortKey(step.version())) {
+    co_return absl::OkStatus();
+  }
+  co_return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kPlanChanged,
+                           absl::StrCat(dataset.ref.At(highest.version()).ToString(),
+                                        " was published after the plan: plan again"));
 }
 
 Task<void> Publish(Rpcs rpcs, const WantedDataset& dataset, const v1::ProjectStep& step) {

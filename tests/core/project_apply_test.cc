@@ -437,6 +437,29 @@ TEST_P(ApplyTest, DoesNotOverwriteAVersionThatMovedWhileItWaited) {
   }
 }
 
+TEST_P(ApplyTest, DoesNotReplaceALatestThatWasPublishedWhileItWaited) {
+  eu.Set(R"({"blocks_per_second": 100})");
+  Edit("eth", "ready { block: 900 }");
+  SetVersions("2.0.0");
+  const Applying apply = StartApply(gateway());
+  clock.Advance(absl::Seconds(3));
+  const std::string theirs = eu.Register("acme/gas@1.5.0", RawManifest(77));
+  EXPECT_THAT(Finish(apply), Fails(kFailedPrecondition, "PLAN_CHANGED"));
+  EXPECT_EQ(HashOf("acme/gas@latest"), theirs);
+  EXPECT_THAT(Run<v1::GetDatasetResponse>("dataset: 'acme/eth@2.0.0'"),
+              Fails(kNotFound, "DATASET_NOT_FOUND"));
+}
+
+TEST_P(ApplyTest, AHigherVersionThatIsPublishedMeanwhileIsNoObstacle) {
+  eu.Set(R"({"blocks_per_second": 100})");
+  Edit("eth", "ready { block: 900 }");
+  const Applying apply = StartApply(gateway());
+  clock.Advance(absl::Seconds(3));
+  const std::string theirs = eu.Register("acme/gas@9.0.0", RawManifest(77));
+  EXPECT_THAT(Finish(apply), IsOk());
+  EXPECT_EQ(HashOf("acme/gas@latest"), theirs);
+}
+
 TEST_P(ApplyTest, ACutFirstApplyGoesOn) {
   Edit("eth", "deploy { end_block: 200 }");
   CutAfterEachWrite([] {});

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "amp/gateway/v1/project_service.pb.h"
+#include "tests/simulation/bounds.h"
 #include "tests/support/manifests.h"
 
 namespace ampgw::simulation {
@@ -71,6 +72,11 @@ void CheckPublication(Cluster& cluster, const Rpc& rpc, const Installation& amp,
 
   const absl::Time from = amp.EarliestVisible(rpc.began_at);
   uint64_t required = std::max<uint64_t>(1, Heights(amp, before.latest, from, at).first);
+  // The gateway's last look at the versions may have been answered from before that one's time.
+  if (const absl::Time looked = at - kAtOnce; amp.Lagged(looked)) {
+    const std::string& seen = tags.At(amp.EarliestVisible(looked)).latest;
+    required = std::clamp<uint64_t>(Heights(amp, seen, from, at).first, 1, required);
+  }
   if (dataset.deploy().has_end_block()) required = kEndBlock + 1;
   if (dataset.has_ready()) required = kReadyBlock + 1;
   const uint64_t reached = Heights(amp, hash, from, at).second;

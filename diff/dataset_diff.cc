@@ -61,6 +61,15 @@ bool MayBeOlder(const v1::DatasetState& state, const v1::DatasetState& known) {
   return state.versions_size() < known.versions_size() || latest_left_highest;
 }
 
+bool MayBeTorn(const v1::DatasetState& state, const v1::DatasetState& known) {
+  if (state.versions().empty()) return false;
+  const v1::DatasetVersion& highest = state.versions(0);
+  if (highest.manifest_hash() == state.latest_hash()) return false;
+  return known.versions().empty() || known.latest_hash() != state.latest_hash() ||
+         known.versions(0).version() != highest.version() ||
+         known.versions(0).manifest_hash() != highest.manifest_hash();
+}
+
 v1::DatasetState StateOf(const v1::ListDatasetVersionsResponse& versions) {
   v1::DatasetState state;
   state.set_controller(versions.controller());

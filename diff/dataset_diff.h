@@ -18,6 +18,11 @@ bool NeedsSchemaDiff(const v1::DatasetEvent& event);
 // deletion looks the same.
 bool MayBeOlder(const v1::DatasetState& state, const v1::DatasetState& known);
 
+// Whether `state` could have its versions from one moment and `latest` from another: its highest
+// version does not hold `latest`, and `known` was not like that already. Such a state can be true,
+// but rarely is.
+bool MayBeTorn(const v1::DatasetState& state, const v1::DatasetState& known);
+
 // A dataset's versions, as the catalog's stream has them.
 v1::DatasetState StateOf(const v1::ListDatasetVersionsResponse& versions);
 

@@ -11,6 +11,7 @@
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
+#include "server/controller/errors.h"
 #include "server/json/writer.h"
 
 namespace ampgw::amp {
@@ -115,7 +116,7 @@ Task<Versions> WithLatest(Upstream upstream, DatasetRef ref, Versions list,
   if (latest_hash.empty() && !list.versions().empty()) {
     const absl::StatusOr<v1::Dataset> latest = co_await FetchRevision(upstream, ref.At(kLatest));
     // A `latest` that crashes Amp's handler must not hide the healthy versions.
-    if (!absl::IsNotFound(latest.status()) && !call::HasReason(latest.status(), reason::kNoReply)) {
+    if (!absl::IsNotFound(latest.status()) && !controller::WasDropped(latest.status())) {
       latest_hash = (co_await Try(latest)).manifest_hash();
     }
   }
@@ -261,8 +262,7 @@ Task<v1::ListDatasetsResponse> ReadDatasetList(const Upstream& upstream) {
 Task<v1::DatasetState> ReadDatasetState(Upstream upstream, DatasetRef dataset,
                                         v1::DatasetState known) {
   v1::DatasetState state = co_await Try(FetchState(upstream, dataset, known));
-  if (state.versions().empty() || !state.latest().empty()) co_return state;
-  // No version holds `latest`, so a write may have come between the two requests.
+  if (!diff::MayBeTorn(state, known)) co_return state;
   state = co_await Try(FetchState(upstream, dataset, known));
   if (!state.versions().empty() && state.latest_hash().empty() && !known.latest_hash().empty()) {
     co_return upstream.Error(absl::StatusCode::kInternal, reason::kNoReply,

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/cord.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "server/call/error.h"
@@ -16,6 +17,7 @@ namespace {
 
 using absl::StatusCode;
 
+constexpr absl::string_view kDroppedPayload = "amp-gateway/Dropped";
 // A longer body is no error of Amp's, and is not worth parsing.
 constexpr size_t kMaxErrorBodyBytes = size_t{1} << 20;
 constexpr size_t kMaxErrorCodeBytes = 128;
@@ -130,8 +132,12 @@ absl::Status ErrorFromReply(absl::string_view controller, const Request& request
   switch (reply.outcome) {
     case http::Reply::Outcome::kNotSent:
       return error(StatusCode::kUnavailable, reason::kControllerDown, "not sent");
-    case http::Reply::Outcome::kNoReply:
-      return error(StatusCode::kInternal, reason::kNoReply, "the connection closed with no reply");
+    case http::Reply::Outcome::kNoReply: {
+      absl::Status dropped =
+          error(StatusCode::kInternal, reason::kNoReply, "the connection closed with no reply");
+      dropped.SetPayload(kDroppedPayload, absl::Cord());
+      return dropped;
+    }
     case http::Reply::Outcome::kTimedOut:
       return error(StatusCode::kInternal, reason::kNoReply, "no reply in time");
     case http::Reply::Outcome::kTooLarge:
@@ -141,6 +147,10 @@ absl::Status ErrorFromReply(absl::string_view controller, const Request& request
       break;
   }
   return ErrorFromAnswer(controller, request, reply);
+}
+
+bool WasDropped(const absl::Status& failure) {
+  return failure.GetPayload(kDroppedPayload).has_value();
 }
 
 absl::Status UnreadableReply(absl::string_view controller, absl::string_view request,

@@ -14,6 +14,10 @@ namespace ampgw::controller {
 absl::Status ErrorFromReply(absl::string_view controller, const Request& request,
                             const http::Reply& reply);
 
+// Whether Amp closed the connection in place of a reply, as it does when a handler crashes. A
+// timeout has the same reason, NO_REPLY.
+bool WasDropped(const absl::Status& failure);
+
 // A success whose body is not what it should be.
 absl::Status UnreadableReply(absl::string_view controller, absl::string_view request,
                              absl::string_view why);

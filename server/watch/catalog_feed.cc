@@ -78,8 +78,10 @@ bool CatalogFeed::HasBacklogFor(const DatasetFilter& filter) const {
 }
 
 bool CatalogFeed::LacksRowFor(const DatasetFilter& filter) const {
-  return std::any_of(failures_.begin(), failures_.end(), [&](const auto& failure) {
-    return !polled_.at(failure.first).answered && filter.Sees(failure.first);
+  return std::any_of(polled_.begin(), polled_.end(), [&](const auto& entry) {
+    const auto& [dataset, polled] = entry;
+    return !polled.answered && filter.Sees(dataset) &&
+           (failures_.contains(dataset) || polled.doubted_since != absl::InfiniteFuture());
   });
 }
 
@@ -140,9 +142,9 @@ void CatalogFeed::NoteList(const v1::ListDatasetsResponse& list) {
   for (auto& [dataset, polled] : polled_) {
     std::string& versions = listed[dataset];
     const auto row = log_.rows().find(dataset);
-    // One that fails, or looks older, is read again in its own time.
+    // One that fails, or is doubted, is read again in its own time.
     const bool row_differs = row != log_.rows().end() && !failures_.contains(dataset) &&
-                             polled.older_since == absl::InfiniteFuture() &&
+                             polled.doubted_since == absl::InfiniteFuture() &&
                              VersionNames(row->second.state) != versions;
     if (polled.due == Due::kNo && (row_differs || versions != polled.listed)) {
       polled.due = Due::kChanged;
@@ -155,7 +157,7 @@ std::vector<std::string> CatalogFeed::ChooseReads() {
   const absl::Time now = scheduler().Now();
   std::vector<std::pair<Due, std::string>> due;
   for (auto& [dataset, polled] : polled_) {
-    if (now - polled.older_since >= options().deletion_grace && !failures_.contains(dataset)) {
+    if (now - polled.doubted_since >= options().deletion_grace && !failures_.contains(dataset)) {
       polled.due = std::min(polled.due, Due::kChanged);
     }
     if (polled.due != Due::kNo) due.emplace_back(polled.due, dataset);
@@ -199,7 +201,8 @@ Task<void> CatalogFeed::PollDataset(std::string dataset) {
   }
   ExpectAnswer();
   if (outcome.ok()) {
-    polled.answered = true;
+    const bool believed = polled.doubted_since == absl::InfiniteFuture();
+    if (believed && !std::exchange(polled.answered, true)) Changed();
     if (failures_.erase(dataset) > 0) Changed();
   } else if (!failures_.contains(dataset)) {
     failures_.emplace(dataset, NewOutage(upstream(), outcome.message()));
@@ -214,11 +217,14 @@ Task<void> CatalogFeed::ReadAndPublish(std::string dataset, bool written) {
   const v1::DatasetState known = row == log_.rows().end() ? v1::DatasetState() : row->second.state;
   const v1::DatasetState state = co_await Try(amp::ReadDatasetState(upstream(), ref, known));
 
-  // A lagging replica looks like a deletion, so that must last before it counts.
+  // A lagging replica looks like a deletion, or like a `latest` that stayed behind. So those must
+  // last before they count.
   Polled& polled = polled_.at(dataset);
-  if (!written && diff::MayBeOlder(state, known)) {
-    polled.older_since = std::min(polled.older_since, scheduler().Now());
-    if (scheduler().Now() - polled.older_since < options().deletion_grace) {
+  const bool torn = diff::MayBeTorn(state, known);
+  if (torn || (!written && diff::MayBeOlder(state, known))) {
+    polled.doubted_since = std::min(polled.doubted_since, scheduler().Now());
+    if (scheduler().Now() - polled.doubted_since < options().deletion_grace) {
+      if (torn) polled.due = std::min(polled.due, written ? Due::kWritten : Due::kChanged);
       co_return absl::OkStatus();
     }
   }
@@ -228,7 +234,7 @@ Task<void> CatalogFeed::ReadAndPublish(std::string dataset, bool written) {
     *event.mutable_schema_diff() = co_await Try(amp::DiffManifests(
         upstream(), ref.At(event.previous_manifest_hash()), ref.At(event.manifest_hash())));
   }
-  polled.older_since = absl::InfiniteFuture();
+  polled.doubted_since = absl::InfiniteFuture();
   if (!change.events().empty()) {
     Publish(dataset, std::move(change));
   } else if (row != log_.rows().end() && state.SerializeAsString() != known.SerializeAsString()) {

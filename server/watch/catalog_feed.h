@@ -39,7 +39,7 @@ class CatalogFeed : public Feed {
 
   // Whether the last round left a dataset of this reader's to the next one.
   bool HasBacklogFor(const DatasetFilter& filter) const;
-  // Whether Amp has so far failed every read of one of them, so that the rows may lack it.
+  // Whether every read of one of them has so far failed or been doubted, so the rows may lack it.
   bool LacksRowFor(const DatasetFilter& filter) const;
   // outage(), or else Amp's failure to give one of them.
   Outage OutageFor(const DatasetFilter& filter) const;
@@ -55,8 +55,8 @@ class CatalogFeed : public Feed {
     std::string listed;
     Tick asked = 0;
     bool answered = false;
-    // Since when Amp's answers have looked older than the row.
-    absl::Time older_since = absl::InfiniteFuture();
+    // Since when Amp's answers have looked torn, or older than the row.
+    absl::Time doubted_since = absl::InfiniteFuture();
   };
 
   Task<void> Read() override;

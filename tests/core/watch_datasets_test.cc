@@ -228,6 +228,44 @@ TEST_P(DatasetsWatchTest, ALaggingReplicaUndoesNothing) {
   EXPECT_THAT(News(watch), IsEmpty());
 }
 
+TEST_P(DatasetsWatchTest, NewVersionsDoNotComeWithALaggingReplicasLatest) {
+  const std::string route = "/datasets/acme/eth/versions/latest";
+  const std::string lag =
+      absl::StrCat(R"({"route":")", route, R"(","count":3,"body":)", eu.Do("GET", route), "}");
+  eu.Register("acme/eth@2.0.0", RawManifest(2));
+  eu.Fault(lag);
+  const CatalogWatch watch = Open();
+  EXPECT_EQ(News(watch).back(), "eth LATEST_MOVED 2.0.0");
+  EXPECT_EQ(last_change.dataset().versions_size(), 2);
+
+  eu.Register("acme/eth@3.0.0", RawManifest(3));
+  eu.Fault(lag);
+  Pass(2.5);
+  EXPECT_THAT(News(watch), ElementsAre("eth VERSION_ADDED 3.0.0", "eth LATEST_MOVED 3.0.0"));
+  EXPECT_EQ(last_change.events_size(), 2);
+}
+
+TEST_P(DatasetsWatchTest, AWriteBetweenTwoRequestsMakesNoStateThatNeverWas) {
+  eu.Register("acme/eth@2.0.0", RawManifest(2));
+  const CatalogWatch watch = Open();
+  News(watch);
+  eu.Register("acme/eth@2.0.0", RawManifest(3));
+  eu.tamper = [this](const ampsim::Request& request, ampsim::Reply&) {
+    if (request.target.ends_with("/versions")) eu.Register("acme/eth@2.0.0", RawManifest());
+  };
+  Pass(1.2);
+  EXPECT_THAT(News(watch), ElementsAre("eth VERSION_MOVED 2.0.0", "eth LATEST_MOVED 2.0.0"));
+  EXPECT_EQ(last_change.dataset().versions(0).manifest_hash(), first);
+}
+
+TEST_P(DatasetsWatchTest, ALatestThatKeepsCrashingAmpDoesNotHideTheVersions) {
+  Fail("/datasets/acme/eth/versions/latest", R"("drop": true)");
+  const CatalogWatch watch = Open();
+  EXPECT_TRUE(State(watch).caught_up());
+  EXPECT_THAT(News(watch), ElementsAre("eth VERSION_ADDED 1.0.0"));
+  EXPECT_EQ(last_change.dataset().latest_hash(), "");
+}
+
 TEST_P(DatasetsWatchTest, AManifestThatCannotBeReadCountsAsBreaking) {
   const CatalogWatch watch = Open();
   Fail("/manifests/" + first);

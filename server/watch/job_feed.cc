@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/amp/jobs.h"
 #include "server/call/error.h"
+#include "server/call/proto_time.h"
 #include "server/call/reasons.h"
 
 namespace ampgw::watch {
@@ -78,7 +79,18 @@ Task<void> JobFeed::Reconcile(Observation observed) {
 
   const size_t events_before = log_.events().size();
   const bool unchanged = known() && state == stamp_ && fit_ == Fit::kExact;
-  if (!unchanged && !log_.Explains(state)) co_await Try(ReadLog());
+  if (!unchanged && !log_.Explains(state)) {
+    std::vector<v1::JobEvent> events = co_await Try(amp::ListEvents(upstream(), id_));
+    // A log begins when its job is created. If this one does not, a rebuild may have come between.
+    if (events_before == 0 && !events.empty() &&
+        call::FromProto(events.front().created_at()) != state.created_at) {
+      v1::Job job = co_await Try(amp::GetJob(upstream(), id_));
+      if (Stamp::Of(job).created_at != state.created_at) {
+        co_return co_await Reconcile({std::move(job), asked()});
+      }
+    }
+    co_await Try(ExtendLog(std::move(events)));
+  }
   const bool log_grew = log_.events().size() > events_before;
   if (log_grew) Changed();
   missing_since_ = absl::InfiniteFuture();
@@ -89,8 +101,7 @@ Task<void> JobFeed::Reconcile(Observation observed) {
   co_return absl::OkStatus();
 }
 
-Task<void> JobFeed::ReadLog() {
-  std::vector<v1::JobEvent> events = co_await Try(amp::ListEvents(upstream(), id_));
+Task<void> JobFeed::ExtendLog(std::vector<v1::JobEvent> events) {
   if (!log_.DropKnown(events)) co_return EndAsReplaced();
   // An event is sent once, so its cause is worth waiting for; but not for ever.
   const auto unreadable =
@@ -124,6 +135,7 @@ void JobFeed::Publish(v1::Job job) {
 // A replica that lags from before the job was made answers 404 too. It cannot have a newer job.
 Task<void> JobFeed::CheckDeleted(absl::Status not_found) {
   const absl::Time now = scheduler().Now();
+  // Only a 404 starts `deletion_grace`. An outage does not.
   missing_since_ = std::min(missing_since_, now);
   if (!has_existed_) not_found_at_ = asked();
   bool deleted = !has_existed_ || missing_since_ == absl::InfinitePast();

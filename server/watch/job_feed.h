@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "server/watch/feed.h"
 #include "server/watch/job_log.h"
@@ -61,7 +62,8 @@ class JobFeed : public Feed {
   Task<void> Read() override;
   absl::Duration Period() const override;
   Task<void> Reconcile(Observation observed);
-  Task<void> ReadLog();
+  // `events` is the whole log, as Amp has just given it.
+  Task<void> ExtendLog(std::vector<v1::JobEvent> events);
   void Publish(v1::Job job);
   Task<void> CheckDeleted(absl::Status not_found);
   absl::Status EndAsReplaced();

@@ -24,6 +24,9 @@ JobReplay::JobReplay(JobTracker& tracker, const JobFilter& filter,
     if (exact.has_value() ? updated == *exact : updated <= had_until_) continue;
     if (id >= lowest_id && id < end_id && filter.Matches(*entry.labels)) {
       missed_.push_back({id, entry.stamp, entry.last_event_id, entry.job});
+      if (entry.missing_since != absl::InfiniteFuture()) {
+        missed_.back().missing_at = tracker.poller().NextTick();
+      }
     }
     if (!digest_.has_value() || exact.has_value()) continue;
     if (updated <= from_->digest_until) {
@@ -53,15 +56,18 @@ bool JobReplay::ReadAhead(std::deque<Job>& jobs) {
   };
   for (size_t index = 0; index < std::min(jobs.size(), amp::kRequestsPerCall); ++index) {
     Job& job = jobs[index];
-    if (job.feed && !(job.feed->gone() && is_of_earlier_job(job))) continue;
-    job.on_change = nullptr;
-    job.feed = tracker_.HoldHistory(job.id);
-    job.on_change = job.feed->OnChange(wake_);
+    if (!job.feed || (job.feed->gone() && is_of_earlier_job(job))) {
+      job.on_change = nullptr;
+      job.feed = tracker_.HoldHistory(job.id);
+      job.on_change = job.feed->OnChange(wake_);
+    }
+    if (job.missing_at.has_value()) job.feed->Refresh(*job.missing_at);
   }
   const Job& job = jobs.front();
   const JobFeed& feed = *job.feed;
   if (feed.gone() || !feed.known()) return feed.gone();
   if (feed.stamp().created_at != job.stamp.created_at) return !is_of_earlier_job(job);
+  if (job.missing_at.has_value() && !feed.IsFresh(*job.missing_at)) return false;
   const JobLog& log = feed.log();
   const bool has_last_event = !job.last_event_id.has_value() || *job.last_event_id < 0 ||
                               log.PlaceAfterId(*job.last_event_id - 1) < log.events().size();
@@ -100,6 +106,7 @@ bool JobReplay::AddNext(Batch& batch, std::set<int64_t>& sent) {
   const JobLog& log = job.feed->log();
   // It was deleted meanwhile, and the index's log will say so.
   if (!job.feed->known() || job.feed->stamp().created_at != job.stamp.created_at) return true;
+  if (job.missing_at.has_value() && job.feed->gone()) return true;
 
   const std::optional<Micros> exact = from_->ExactTimeOf(job.id);
   const absl::Time had = absl::FromUnixMicros(exact.value_or(had_until_));

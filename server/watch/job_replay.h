@@ -35,6 +35,9 @@ class JobReplay {
     Stamp stamp;
     std::optional<int64_t> last_event_id;
     call::Bytes piece;
+    // Set if Amp's list lacked it. The token may be from a replica that has already dropped it, so
+    // it is sent only if Amp still has it after this.
+    std::optional<Tick> missing_at = {};
     std::shared_ptr<JobFeed> feed = nullptr;
     async::Subscription on_change = nullptr;
   };

@@ -216,7 +216,10 @@ void JobTracker::ApplyJob(const JobFeed& feed, IndexedJob& entry) {
   if (feed.log_complete()) {
     index_.checkpoints().Set({absl::ToUnixMicros(feed.stamp().updated_at), feed.id()}, Now());
   }
-  const auto events = absl::MakeConstSpan(log.events()).subspan(place);
+  // A token's state stands for the events up to it, so later ones wait until the job is read again.
+  const size_t end =
+      feed.fit() == Fit::kLogAhead ? log.PlaceAfter(feed.stamp()) : log.events().size();
+  const auto events = absl::MakeConstSpan(log.events()).first(std::max(place, end)).subspan(place);
   if (!entry.visible || !events.empty() || feed.stamp() != entry.stamp ||
       (feed.job().has_error() && !entry.has_error)) {
     index_.Update(feed.job(), events, Now());

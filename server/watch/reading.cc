@@ -99,6 +99,13 @@ double BlocksIn(const v1::JobProgress& progress) {
   return blocks;
 }
 
+bool AnyTableGrew(const v1::JobProgress& before, const v1::JobProgress& after) {
+  std::map<absl::string_view, double> had;
+  for (const v1::TableProgress& table : before.tables()) had[table.name()] = BlocksIn(table);
+  return std::any_of(after.tables().begin(), after.tables().end(),
+                     [&had](const auto& table) { return BlocksIn(table) > had[table.name()]; });
+}
+
 void Trend::Annotate(v1::JobProgress& progress, absl::Time now) {
   const bool running = progress.job_status() == v1::JOB_STATUS_RUNNING;
   for (v1::TableProgress& table : *progress.mutable_tables()) {

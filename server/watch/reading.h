@@ -49,6 +49,8 @@ bool SameProgress(const v1::JobProgress& left, const v1::JobProgress& right);
 // The blocks in all ranges.
 double BlocksIn(const v1::TableProgress& table);
 double BlocksIn(const v1::JobProgress& progress);
+// The sum can fall all the same, when another table is rewound or dropped.
+bool AnyTableGrew(const v1::JobProgress& before, const v1::JobProgress& after);
 
 // Sets `rewound` and `blocks_per_second` from one job's successive readings.
 class Trend {

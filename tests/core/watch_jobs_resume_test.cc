@@ -76,6 +76,39 @@ class JobsResumeTest : public StreamTest {
 };
 INSTANTIATE_TEST_SUITE_P(Amp, JobsResumeTest, testing::Values("2026-04"), ReleaseName);
 
+TEST_P(JobsResumeTest, EventsWaitForTheStateThatTheyLeadTo) {
+  AddJobs(eu, 1, "SCHEDULED");
+  const JobsWatch stays = Start<v1::WatchJobsResponse>("");
+  Pass(1.5);
+  // The job moves on between the list and the request for its log, and then cannot be read.
+  eu.tamper = [this](const ampsim::Request& request, ampsim::Reply&) {
+    if (!request.target.starts_with("/jobs?") || LogOf(1).size() != 2) return;
+    Move(1, {"COMPLETED"});
+    Fail("/jobs/1");
+  };
+  Move(1, {"RUNNING"});
+  const size_t responses = stays.size();
+  clock.RunUntil([&] { return stays.size() > responses; }, absl::Seconds(2));
+  const JobsWatch resumed = Start<v1::WatchJobsResponse>(From(stays.last().resume_token()));
+  eu.ClearFaults();
+  Pass(5);
+  EXPECT_THAT(ChangesIn(stays),
+              ElementsAre("eu/1 SCHEDULED:", "eu/1 RUNNING: RUNNING", "eu/1 COMPLETED: COMPLETED"));
+  EXPECT_THAT(ChangesIn(resumed), ElementsAre("eu/1 COMPLETED: COMPLETED"));
+}
+
+TEST_P(JobsResumeTest, AReplicaThatIsNotYetSureOfADeletionDoesNotRepeatTheJob) {
+  AddJobs(eu, 1, "RUNNING");
+  AddJobs(eu, 1, "COMPLETED");
+  const JobsWatch stays = Start<v1::WatchJobsResponse>("since { seconds: 1 }");
+  Pass(0.5);
+  Delete(2);
+  const JobsWatch resumed = Start<v1::WatchJobsResponse>(Leave(Connect("", 0.1)));
+  Pass(6);
+  EXPECT_THAT(ChangesIn(resumed), ElementsAre("eu/2 COMPLETED:"));
+  EXPECT_TRUE(resumed.last().controllers(0).caught_up());
+}
+
 TEST_P(JobsResumeTest, GivesWhatWasMissedAndNothingElse) {
   for (const double quiet_seconds : {0, 40}) {
     eu.Do("POST", "/_sim/reset", "{}");

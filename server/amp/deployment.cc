@@ -86,6 +86,7 @@ Task<std::vector<Deployment>> FindDeployments(Upstream upstream, std::vector<Dat
   if (!absl::IsPermissionDenied(revisions.status())) co_await Try(revisions.status());
   for (size_t index = 0; index < pinned.size(); ++index) {
     Deployment& deployment = deployments[index];
+    deployment.partly_denied = !revisions.ok();
     if (revisions.ok()) {
       deployment.revisions = (*revisions)[pinned[index].revision];
     } else if (deployment.own.has_value()) {

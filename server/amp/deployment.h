@@ -26,6 +26,8 @@ struct Deployment {
   // The active revisions that have the dataset's hash. For a token that may not list revisions,
   // there is one for each table that `own` writes, with no field set but `writer`.
   std::vector<v1::Revision> revisions;
+  // Amp denied one of the requests, so another name's job may be writing the tables unseen.
+  bool partly_denied = false;
 };
 
 // Each takes a dataset with a hash as its revision, and does not check that it belongs there.

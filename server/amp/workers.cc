@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
@@ -63,7 +64,11 @@ Task<v1::Worker> GetWorker(Upstream upstream, std::string node_id) {
 
 Task<void> ExplainSchedulingFailure(Upstream upstream, std::string selector, absl::Status failure) {
   call::ErrorInfo info = call::InfoOf(failure);
-  if (info.reason == "SCHEDULER_ERROR") {
+  const bool scheduler_error = info.reason == "SCHEDULER_ERROR";
+  // Amp's own words come first, since a worker may have started after it gave them.
+  const bool says_so = absl::StrContains(failure.message(), "no workers available") ||
+                       absl::StrContains(failure.message(), "no active workers match");
+  if (scheduler_error && !says_so) {
     const absl::StatusOr<std::vector<v1::Worker>> workers = co_await ListWorkers(upstream);
     const auto could_take_it = [&selector](const v1::Worker& worker) {
       return worker.live() && SelectorFits(selector, worker.node_id());
@@ -71,7 +76,8 @@ Task<void> ExplainSchedulingFailure(Upstream upstream, std::string selector, abs
     if (!workers.ok() || std::any_of(workers->begin(), workers->end(), could_take_it)) {
       co_return failure;
     }
-  } else if (info.reason != "WORKER_NOT_AVAILABLE" && info.reason != "NO_WORKERS_AVAILABLE") {
+  } else if (!scheduler_error && info.reason != "WORKER_NOT_AVAILABLE" &&
+             info.reason != "NO_WORKERS_AVAILABLE") {
     co_return failure;
   }
   info.reason = reason::kNoLiveWorker;

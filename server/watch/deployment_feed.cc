@@ -12,6 +12,7 @@ Task<void> DeploymentFeed::Read() {
   if (absl::IsPermissionDenied(found.status())) {
     // The writer is a job of a namespace that this token may not read.
     found = amp::Deployment();
+    found->partly_denied = true;
     found->own = co_await Try(amp::FindOwnSyncJob(upstream(), pinned_));
   }
   deployment_ = co_await Try(std::move(found));

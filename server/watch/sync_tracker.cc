@@ -94,6 +94,7 @@ absl::Status SyncTracker::ChooseJob() {
   const v1::Job* writer = deployment_->deployment().job();
   if (writer != nullptr && FillsOtherTables(*writer)) writer = nullptr;
   if (writer != nullptr && (!job_.feed || job_.feed->id() != writer->id())) Follow(writer->id());
+  if (resumed_job_ != 0 && deployment_->deployment().partly_denied) Follow(resumed_job_);
   waited_ |= !job_.feed;
   return absl::OkStatus();
 }
@@ -103,6 +104,7 @@ bool SyncTracker::FillsOtherTables(const v1::Job& job) const {
 }
 
 void SyncTracker::Follow(int64_t id) {
+  resumed_job_ = 0;
   job_ = HoldJob(id);
   const std::shared_ptr<ProgressFeed> feed = HoldProgress(job_.feed);
   tables_ = {feed, feed->OnChange(wake_), feed->OnRepeat(wake_)};
@@ -134,12 +136,13 @@ void SyncTracker::TakeReading(std::shared_ptr<const Reading> latest) {
   const bool first = !tables_.reading;
   if (first || !SameProgress(tables_.progress, narrowed)) ++progress_version_;
   const auto blocks = static_cast<uint64_t>(std::min(BlocksIn(narrowed), kMostBlocks));
+  const bool a_table_grew = AnyTableGrew(tables_.progress, narrowed);
   tables_.reading = std::move(latest);
   tables_.progress = std::move(narrowed);
 
   // Tables that differ from a token's may have grown, whatever their size now.
   std::optional<SyncPosition::Advance>& last = position_.advance;
-  const bool grew = !last || (first ? blocks != last->blocks : blocks > last->blocks);
+  const bool grew = !last || (first ? blocks != last->blocks : a_table_grew);
   const absl::Time now = upstream_.controller->AmpTime();
   last = {grew ? now : std::min(last->at, now), blocks};
   if (goal_.request().has_stall_timeout() && (first || grew)) {

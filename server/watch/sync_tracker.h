@@ -24,6 +24,9 @@ class SyncTracker {
   SyncTracker(amp::Upstream upstream, std::shared_ptr<Poller> poller, SyncGoal goal,
               SyncPosition& position, std::function<void()> wake);
 
+  // The token's job, once it has been read and is the same. It is followed again if Amp's token
+  // may not look for the writer.
+  void ResumeFrom(int64_t job_id) { resumed_job_ = job_id; }
   // Brings everything below up to date. Gives how the watch ends, if it does.
   std::optional<absl::Status> Update();
 
@@ -90,6 +93,8 @@ class SyncTracker {
   Tables tables_;
   // When the job that was followed turned out to be gone. 0 if none has.
   Tick lost_job_ = 0;
+  // 0 once any job has been followed.
+  int64_t resumed_job_ = 0;
   bool waited_ = false;
   uint64_t jobs_followed_ = 0;
   uint64_t progress_version_ = 0;

@@ -141,12 +141,13 @@ class SyncStream : public Stream {
     }
     const absl::Status allowed = CheckMayWatch(call_, job.job().dataset());
     if (!allowed.ok()) return allowed;
+    if (!request_.has_sync_job()) tracker_->ResumeFrom(job.id());
     const std::vector<v1::JobEvent>& events = job.log().events();
     const int64_t newest = events.empty() ? 0 : events.back().id();
     if (newest < known.last_event_id.value_or(0)) return AwaitLog(heartbeat);
     if (newest == known.last_event_id.value_or(newest)) return StopCatchingUp(heartbeat);
     dead_worker_ = worker_->Check(&job.job());
-    if (worker_->pending() && !Reached(greet_by_)) return Step();
+    if (worker_->pending() && !heartbeat && !Reached(greet_by_)) return Step();
     v1::WatchSyncResponse response;
     AddEvents(job, response);
     *response.mutable_job() = job.job();
@@ -195,7 +196,7 @@ class SyncStream : public Stream {
     // The first response waits a moment, so as to have the job, its progress and its worker.
     const bool little_to_say =
         !verdict && (reading == nullptr || worker_->pending()) && !tracker_->outage();
-    if (!greeted_ && little_to_say && !Reached(greet_by_)) return Step();
+    if (!greeted_ && little_to_say && !heartbeat && !Reached(greet_by_)) return Step();
 
     const bool moved = reading != nullptr && progress_version_ != tracker_->progress_version();
     const bool job_changed = job != nullptr && job_version_ != job->version();

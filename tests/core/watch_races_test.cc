@@ -69,6 +69,46 @@ TEST_P(RaceTest, WaitingForTheFirstProgressDelaysNoHeartbeat) {
   EXPECT_EQ(watch.size(), 1);
 }
 
+TEST_P(RaceTest, WaitingForASyncsFirstProgressDelaysNoHeartbeat) {
+  options.watch.heartbeat_interval = absl::Milliseconds(200);
+  RunningJob();
+  Fail(ProgressRoute(), R"("delay_ms": 900)");
+  const SyncWatch watch = Start<v1::WatchSyncResponse>("dataset: 'acme/eth@1.0.0'");
+  Pass(0.25);
+  EXPECT_EQ(watch.size(), 1);
+}
+
+TEST_P(RaceTest, AJobFromBeforeARebuildDoesNotGetItsSuccessorsLog) {
+  const int64_t job = AddJobs(eu, 1, "RUNNING");
+  Pass(5);
+  After(absl::StrCat("/jobs/", job), [&] {
+    eu.Do("POST", "/_sim/reset", "{}");
+    AddJobs(eu, 1, "COMPLETED");
+  });
+  const JobWatch watch = Watch(job, "omit_progress: true");
+  EXPECT_THAT(EndOf(watch), IsOk());
+  EXPECT_EQ(watch.at(0).job().status(), v1::JOB_STATUS_COMPLETED);
+  EXPECT_EQ(EventIds(watch), LogOf(job));
+}
+
+TEST_P(RaceTest, ADeployThatFoundNoWorkerSaysSoAlthoughOneHasJustStarted) {
+  eu.Register("acme/eth@1.0.0", RawManifest());
+  for (const std::string selector : {"", "worker_id: 'work*'"}) {
+    eu.Do("POST", "/_sim/workers/worker-1/kill", R"({"heartbeat_age_seconds": 600})");
+    After("/deploy", [this] { eu.Do("POST", "/_sim/workers/worker-1/start"); });
+    EXPECT_THAT(Run<v1::DeployDatasetResponse>("dataset: 'acme/eth@1.0.0' " + selector),
+                Fails(kFailedPrecondition, "NO_LIVE_WORKER"));
+  }
+}
+
+TEST_P(RaceTest, ALatestThatTimesOutIsNotTakenForNone) {
+  eu.Register("acme/eth@1.0.0", RawManifest());
+  const std::string request = "dataset: 'acme/eth' controller: 'eu'";
+  Fail("/datasets/acme/eth/versions/latest", R"("hang": true)");
+  EXPECT_THAT(EndOf(Start<v1::ListDatasetVersionsResponse>(request), 120),
+              Fails(kInternal, "NO_REPLY"));
+}
+
 TEST_P(RaceTest, ANotFoundFromBeforeAWatchDoesNotEndIt) {
   const int64_t job = AddJobs(eu, 1, "RUNNING") + 1;
   std::optional<JobWatch> late;

@@ -50,6 +50,19 @@ TEST_P(SyncResumeTest, ItKeepsItsHashAndGetsEachEventOnce) {
   for (const auto& response : second.responses()) EXPECT_NE(response.resume_token(), "");
 }
 
+TEST_P(SyncResumeTest, ItGoesOnWithItsJobWhenAmpDeniesTheSearchForIt) {
+  const int64_t job = RunningJob("other/name@1.0.0");
+  eu.Register("acme/eth@1.0.0", RawManifest());
+  const std::string request = "dataset: 'acme/eth' until_block: 9";
+  const SyncWatch first = Sync(request);
+  Pass(0.5);
+  Fail("/revisions", R"("status": 403)");
+  const SyncWatch second = Resume(request, Leave(first));
+  EXPECT_TRUE(StaysOpen(second, 5));
+  Fill(job, "[0, 9]");
+  EXPECT_THAT(EndOf(second, 3), IsOk());
+}
+
 TEST_P(SyncResumeTest, ItGetsTheLastEventsOfAJobThatLostTheTablesMeanwhile) {
   const int64_t job = RunningJob();
   const SyncWatch first = Sync("dataset: 'acme/eth'");

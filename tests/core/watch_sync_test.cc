@@ -207,6 +207,17 @@ TEST_P(WatchSyncTest, StalledNeedsEvidence) {
   EXPECT_THAT(Outcome(watch), GivesUp("STALLED"));
 }
 
+TEST_P(WatchSyncTest, ATableThatShrinksDoesNotHideOneThatGrows) {
+  const int64_t job = RunningJob();
+  Fill(job, "[0, 50]");
+  const SyncWatch watch = Sync("until_block: 99 stall_timeout { seconds: 10 }");
+  EXPECT_TRUE(StaysOpen(watch, 7));
+  Fill(job, "[0, 9]", "logs");
+  Fill(job, "[0, 51]", "blocks");
+  EXPECT_TRUE(StaysOpen(watch, 9.9));
+  EXPECT_THAT(Outcome(watch), GivesUp("STALLED"));
+}
+
 TEST_P(WatchSyncTest, UntilLagIsJudgedOnTheUnbrokenRangeAndAFreshReading) {
   const int64_t job = RunningJob();
   Fill(job, "[0, 49]", "*", 60);

@@ -243,7 +243,7 @@ class SyncReader : public Reader {
   // A failure that reached the limit came during the watch, and the run has gone on since.
   bool FailuresAreOverdue(absl::Time time) const {
     const JobHistory* job = AwaitedJob(at_.job_since);
-    if (request().max_failures() == 0 || job == nullptr) return false;
+    if (request().max_failures() == 0 || job == nullptr || time < at_.job_since) return false;
     // A stream that follows another job is not told when it begins to count this one's failures.
     if (job != followed_ && (resumed() || !amp_.Calm(at_.job_since))) return false;
     const size_t failures = job->FailuresInRun(job->EventsAt(time));

@@ -6,7 +6,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 
 option(AMPGW_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(AMPGW_FUZZ "Instrument the server for libFuzzer" OFF)
+option(AMPGW_FUZZ "Instrument the server and ampgw for libFuzzer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, RelWithDebInfo or Debug" FORCE)

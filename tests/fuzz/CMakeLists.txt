@@ -1,13 +1,18 @@
 # In an ordinary build the program only replays the corpus. scripts/fuzz builds it with coverage.
+find_package(ZLIB REQUIRED)
 add_executable(amp-gateway-fuzz
-  identity_target.cc main.cc project_target.cc replies_target.cc text_targets.cc
-  traces_target.cc)
+  compressed_target.cc identity_target.cc main.cc project_target.cc replies_target.cc
+  sql_target.cc text_targets.cc traces_target.cc)
 ampgw_own_code(amp-gateway-fuzz)
-target_link_libraries(amp-gateway-fuzz PRIVATE ampgw_app ampgw_cli ampgw_fakes)
+target_link_libraries(amp-gateway-fuzz PRIVATE ampgw_app ampgw_cli ampgw_fakes ZLIB::ZLIB)
 target_link_options(amp-gateway-fuzz PRIVATE -fsanitize=fuzzer)
 set_target_properties(amp-gateway-fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/tests")
+if(AMPGW_FUZZ)
+  # The server instruments itself. This library parses project files and settings.
+  target_compile_options(ampgw_cli PRIVATE -fsanitize=fuzzer-no-link)
+endif()
 
-foreach(target config identity json names project replies tokens traces)
+foreach(target compressed config identity json names project replies sql tokens traces)
   file(GLOB inputs CONFIGURE_DEPENDS "corpus/${target}/*")
   add_test(NAME fuzz.${target} COMMAND amp-gateway-fuzz --target=${target} -runs=1 ${inputs})
 endforeach()

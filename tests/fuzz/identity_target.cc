@@ -16,6 +16,8 @@ void FuzzIdentity(const std::string& input) {
   Require(auth::Matches(pattern, pattern));
   Require(auth::Overlap(pattern, lines[1]) == auth::Overlap(lines[1], pattern));
   Require(!auth::Matches(pattern, lines[1]) || auth::Overlap(pattern, lines[1]));
+  Require(auth::ClaimsOverlap({{{"sub"}, {pattern}}}, {{{"sub"}, {lines[1]}}}) ==
+          auth::Overlap(pattern, lines[1]));
 
   const auth::KeySet keys = auth::KeySet::Parse(lines[0]).value_or(auth::KeySet());
   Require(keys.Includes(keys));

@@ -15,10 +15,11 @@ void (*chosen_target)(const std::string&) = nullptr;
 extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
   namespace fuzz = ampgw::fuzz;
   const std::map<absl::string_view, decltype(chosen_target)> targets = {
-      {"config", fuzz::FuzzConfig},   {"identity", fuzz::FuzzIdentity},
-      {"json", fuzz::FuzzJson},       {"names", fuzz::FuzzNames},
-      {"project", fuzz::FuzzProject}, {"replies", fuzz::FuzzReplies},
-      {"tokens", fuzz::FuzzTokens},   {"traces", fuzz::FuzzTraces}};
+      {"compressed", fuzz::FuzzCompressed}, {"config", fuzz::FuzzConfig},
+      {"identity", fuzz::FuzzIdentity},     {"json", fuzz::FuzzJson},
+      {"names", fuzz::FuzzNames},           {"project", fuzz::FuzzProject},
+      {"replies", fuzz::FuzzReplies},       {"sql", fuzz::FuzzSql},
+      {"tokens", fuzz::FuzzTokens},         {"traces", fuzz::FuzzTraces}};
   ampgw::telemetry::ConfigureLog({.level = ampgw::telemetry::Level::kError});
   for (int index = 1; index < *count; ++index) {
     absl::string_view argument = (*arguments)[index];
@@ -31,8 +32,7 @@ extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
     }
   }
   if (chosen_target != nullptr) return 0;
-  std::fputs("Give --target=config, identity, json, names, project, replies, tokens or traces.\n",
-             stderr);
+  std::fputs("Give --target=NAME, with the name of a folder of tests/fuzz/corpus.\n", stderr);
   std::exit(2);
 }
 

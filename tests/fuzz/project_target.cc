@@ -1,4 +1,5 @@
 // The input is `amp-project.toml`, then a form feed, then the text of every file that it names.
+#include <map>
 #include <string>
 #include <utility>
 
@@ -7,6 +8,8 @@
 #include "absl/strings/str_split.h"
 #include "client/cli/project/reader.h"
 #include "client/cli/project/writer.h"
+#include "server/project/overrides.h"
+#include "server/project/wanted.h"
 #include "tests/fuzz/targets.h"
 
 namespace ampgw::fuzz {
@@ -19,6 +22,34 @@ cli::ProjectReading ReadProjectInput(const std::string& input) {
     if (parts.second.empty()) return absl::InvalidArgumentError("no such file");
     return parts.second;
   });
+}
+
+using SqlByDataset = std::map<std::string, std::map<std::string, std::string>>;
+
+// Runs the checks that the gateway makes before it asks Amp, and gives the SQL that passes them.
+SqlByDataset CheckAsGateway(const v1::Project& given, const std::string& controller) {
+  project::Findings findings;
+  const project::Wanted wanted =
+      project::ReadWanted("acme", project::DatasetsFor(given, controller, {controller}, findings),
+                          json::kDefaultMaxDepth, findings);
+  v1::ProjectPlan plan;
+  std::move(findings).MoveTo(plan);
+  for (const v1::ProjectFinding& finding : plan.findings()) {
+    Require(!finding.reason().empty() && !finding.message().empty() && IsUtf8(finding.message()));
+  }
+  SqlByDataset sql;
+  for (size_t index = 0; index < wanted.size(); ++index) {
+    const project::WantedDataset& dataset = wanted[index];
+    Require(dataset.usable || plan.has_errors());
+    if (!dataset.usable) continue;
+    for (const project::WantedDependency& dependency : dataset.dependencies) {
+      if (!dependency.index.has_value()) continue;
+      Require(*dependency.index < index && wanted[*dependency.index].group == dataset.group);
+    }
+    Require(project::Differences(dataset.content, dataset.content).empty());
+    if (!dataset.spec.tables().empty()) sql[dataset.name] = dataset.content.sql_by_table;
+  }
+  return sql;
 }
 
 }  // namespace
@@ -35,6 +66,9 @@ void FuzzProject(const std::string& input) {
     const std::string windows = absl::StrReplaceAll(input, {{"\n", "\r\n"}});
     Require(ReadProjectInput(windows).project.SerializeAsString() == bytes);
   }
+  // Other clients send what `ampgw` would refuse.
+  CheckAsGateway(reading.project, "staging");
+  const SqlByDataset sql = CheckAsGateway(reading.project, "amp");
   if (!reading.mistakes.empty()) return;
 
   const cli::ProjectFiles files = cli::ProjectAsFiles(reading.project);
@@ -42,6 +76,10 @@ void FuzzProject(const std::string& input) {
   const auto again = cli::ReadProject([&](const std::string& path) { return files.at(path); });
   Require(again->mistakes.empty());
   Require(again->project.datasets_size() == reading.project.datasets_size());
+  // An exported project must plan as no change.
+  for (const auto& [dataset, tables] : CheckAsGateway(again->project, "amp")) {
+    Require(!sql.contains(dataset) || sql.at(dataset) == tables);
+  }
 }
 
 }  // namespace ampgw::fuzz

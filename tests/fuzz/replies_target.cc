@@ -2,13 +2,21 @@
 //
 // An input is the name of an RPC on its first line, then one line for each reply: three digits of
 // status, and the body. Once the lines run out, connections are refused.
+//
+// Form feeds separate what a line may add. After the RPC come the kind and the fields of a resume
+// token, with C's escapes. After a body come the headers `Date` and `Retry-After`.
 #include <deque>
 #include <fstream>
+#include <functional>
 #include <map>
 
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "google/protobuf/text_format.h"
+#include "server/call/token.h"
+#include "server/controller/pauses.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/core_gateway.h"
 #include "tests/support/manifests.h"
@@ -17,6 +25,9 @@ namespace ampgw::fuzz {
 namespace {
 
 using google::protobuf::Message;
+
+// In place of an RPC's name: no call is made, and the gateway polls for its metrics.
+constexpr absl::string_view kFleetMetrics = "FleetMetrics";
 
 class ScriptedAmp : public http::Transport {
  public:
@@ -31,7 +42,13 @@ class ScriptedAmp : public http::Transport {
       if (lines_.front().size() >= 3 &&
           absl::SimpleAtoi(lines_.front().substr(0, 3), &reply.status)) {
         reply.outcome = http::Reply::Outcome::kAnswered;
-        reply.body = std::string(lines_.front().substr(3));
+        std::vector<std::string> parts = absl::StrSplit(lines_.front().substr(3), '\f');
+        parts.resize(3);
+        reply.body = parts[0];
+        reply.date = parts[1];
+        reply.retry_after = parts[2];
+        const absl::Duration pause = controller::RequestedPause(reply, scheduler_.Now());
+        Require(pause >= absl::ZeroDuration() && pause <= absl::Minutes(1));
       }
       lines_.pop_front();
     }
@@ -73,6 +90,12 @@ std::unique_ptr<Message> PlausibleRequest(const services::Method& method) {
       {"dependencies", "{ key: 'src' value: 'acme/eth@1.0.0' }"},
       {"manifest_json", "'" + test::RawManifest(3) + "'"},
       {"descriptor_json", R"('{"kind":"gc","location_id":1}')"},
+      {"project", "{ namespace: 'acme' datasets { name: 'eth' version: '1.0.0' manifest_json: '" +
+                      test::RawManifest() +
+                      "' } datasets { name: 'gas' version: '1.1.0' "
+                      "dependencies { alias: 'src' dataset: 'eth' } "
+                      "tables { name: 'u' sql: 'SELECT block_num FROM src.blocks' } } }"},
+      {"prune", "true"},
       {"data_json", "'{}'"}};
   const std::string& rpc = method.descriptor->name();
   std::unique_ptr<Message> request(method.request_prototype->New());
@@ -89,11 +112,69 @@ std::unique_ptr<Message> PlausibleRequest(const services::Method& method) {
 }
 
 std::shared_ptr<test::RawCall> RunRpc(test::FakeScheduler& clock, http::Transport& network,
-                                      const services::Method& method) {
+                                      const services::Method& method,
+                                      const std::string& resume_token = "") {
   test::CoreGateway gateway(clock, network, {.controllers = {test::ControllerAt("amp")}});
-  auto call = gateway.StartRaw(*PlausibleRequest(method), {.timeout = absl::Milliseconds(1500)});
+  const std::unique_ptr<Message> request = PlausibleRequest(method);
+  if (const auto* field = request->GetDescriptor()->FindFieldByName("resume_token")) {
+    request->GetReflection()->SetString(request.get(), field, resume_token);
+  }
+  auto call = gateway.StartRaw(*request, {.timeout = absl::Milliseconds(1500)});
   gateway.Finish(*call);
   return call;
+}
+
+// Requires that a client can read every response, and gives the last resume token in them.
+std::string ReadResponses(const services::Method& method, const test::RawCall& call) {
+  const std::unique_ptr<Message> response(google::protobuf::MessageFactory::generated_factory()
+                                              ->GetPrototype(method.descriptor->output_type())
+                                              ->New());
+  const auto* field = response->GetDescriptor()->FindFieldByName("resume_token");
+  std::string token;
+  for (const std::string& bytes : call.bytes()) {
+    Require(response->ParseFromString(bytes));
+    if (field != nullptr && response->GetReflection()->HasField(*response, field)) {
+      token = response->GetReflection()->GetString(*response, field);
+    }
+  }
+  return token;
+}
+
+// A token's checksum is no secret, so a caller can put anything in its fields.
+std::string SealEscapedToken(absl::string_view escaped) {
+  if (escaped.empty()) return "";
+  std::vector<std::string> fields;
+  for (const absl::string_view field : absl::StrSplit(escaped, '\f')) {
+    if (!absl::CUnescape(field, &fields.emplace_back())) fields.back() = std::string(field);
+  }
+  return call::SealToken(fields[0], {fields.begin() + 1, fields.end()});
+}
+
+std::string EscapedToken(const std::string& token) {
+  for (const char* kind : {"j1", "r1", "s1"}) {
+    const std::optional<std::vector<std::string>> fields = call::OpenToken(kind, token);
+    if (!fields.has_value()) continue;
+    std::string escaped = kind;
+    for (const std::string& field : *fields) absl::StrAppend(&escaped, "\f", absl::CEscape(field));
+    return escaped;
+  }
+  return "";
+}
+
+// Amp's names become labels, and one broken line loses the whole scrape.
+void ScrapeFleetMetrics(test::FakeScheduler& clock, http::Transport& network) {
+  const test::CoreGateway gateway(
+      clock, network,
+      {.controllers = {test::ControllerAt("amp")}, .fleet_metrics = {.enabled = true}});
+  clock.Advance(absl::Seconds(5));
+  const std::string text = gateway.metrics().Exposition();
+  Require(IsUtf8(text));
+  for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
+    if (absl::StartsWith(line, "# ")) continue;
+    double value = 0;
+    Require(absl::StartsWith(line, "ampgw_") &&
+            absl::SimpleAtod(line.substr(line.rfind(' ') + 1), &value));
+  }
 }
 
 // A failed raw job, a running derived one, a provider and a config map.
@@ -111,40 +192,55 @@ void Populate(test::FakeScheduler& clock, test::FakeAmp& amp) {
   amp.Transition(1, "ERROR", R"("error": {"stack_trace": ["for https://a:b@c/d?e failed"]})");
 }
 
+// Writes one input: `first_line`, and what a populated amp-sim answers during `run`.
+void WriteSeed(const std::string& path, const std::string& release, absl::string_view first_line,
+               const std::function<void(test::FakeScheduler&, http::Transport&)>& run) {
+  std::ofstream file(absl::StrCat(path, "-", release));
+  file << first_line << '\n';
+  test::FakeScheduler clock;
+  test::FakeNetwork network(clock);
+  test::FakeAmp& amp = network.Add("amp", release);
+  Populate(clock, amp);
+  amp.tamper = [&file](const ampsim::Request&, ampsim::Reply& reply) {
+    file << reply.status << reply.body << '\n';
+  };
+  run(clock, network);
+}
+
 }  // namespace
 
 void FuzzReplies(const std::string& input) {
   std::deque<absl::string_view> lines = absl::StrSplit(input, '\n');
   if (lines.empty()) return;
+  const std::pair<absl::string_view, absl::string_view> rpc_and_token =
+      absl::StrSplit(lines.front(), absl::MaxSplits('\f', 1));
+  lines.pop_front();
+  test::FakeScheduler clock;
+  ScriptedAmp amp(clock, std::move(lines));
+  if (rpc_and_token.first == kFleetMetrics) return ScrapeFleetMetrics(clock, amp);
   for (const services::Method& method : services::AllMethods()) {
-    if (method.descriptor->name() != lines.front()) continue;
-    lines.pop_front();
-    test::FakeScheduler clock;
-    ScriptedAmp amp(clock, std::move(lines));
-    const std::shared_ptr<test::RawCall> call = RunRpc(clock, amp, method);
+    if (method.descriptor->name() != rpc_and_token.first) continue;
+    const std::shared_ptr<test::RawCall> call =
+        RunRpc(clock, amp, method, SealEscapedToken(rpc_and_token.second));
     // What the gateway says must be something that a client can read.
     Require(IsUtf8(call->status().message()) && call->status().message().size() < 2048);
-    const std::unique_ptr<Message> response(google::protobuf::MessageFactory::generated_factory()
-                                                ->GetPrototype(method.descriptor->output_type())
-                                                ->New());
-    for (const std::string& bytes : call->bytes()) Require(response->ParseFromString(bytes));
-    return;
+    ReadResponses(method, *call);
   }
 }
 
 void WriteReplyCorpus(const std::string& folder) {
   for (const std::string release : {"2026-04", "2026-11"}) {
+    WriteSeed(absl::StrCat(folder, "/", kFleetMetrics), release, kFleetMetrics, ScrapeFleetMetrics);
     for (const services::Method& method : services::AllMethods()) {
-      test::FakeScheduler clock;
-      test::FakeNetwork network(clock);
-      test::FakeAmp& amp = network.Add("amp", release);
-      Populate(clock, amp);
-      std::ofstream file(absl::StrCat(folder, "/", method.descriptor->name(), "-", release));
-      file << method.descriptor->name() << '\n';
-      amp.tamper = [&file](const ampsim::Request&, ampsim::Reply& reply) {
-        file << reply.status << reply.body << '\n';
+      const std::string& rpc = method.descriptor->name();
+      const std::string path = absl::StrCat(folder, "/", rpc);
+      std::string token;
+      const auto run = [&](test::FakeScheduler& clock, http::Transport& network) {
+        token = ReadResponses(method, *RunRpc(clock, network, method, token));
       };
-      RunRpc(clock, network, method);
+      WriteSeed(path, release, rpc, run);
+      if (token.empty() || !method.descriptor->server_streaming()) continue;
+      WriteSeed(path + "-resumed", release, absl::StrCat(rpc, "\f", EscapedToken(token)), run);
     }
   }
 }

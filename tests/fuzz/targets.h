@@ -10,12 +10,14 @@
 
 namespace ampgw::fuzz {
 
+void FuzzCompressed(const std::string& input);
 void FuzzConfig(const std::string& input);
 void FuzzIdentity(const std::string& input);
 void FuzzJson(const std::string& input);
 void FuzzNames(const std::string& input);
 void FuzzProject(const std::string& input);
 void FuzzReplies(const std::string& input);
+void FuzzSql(const std::string& input);
 void FuzzTokens(const std::string& input);
 void FuzzTraces(const std::string& input);
 

@@ -1,7 +1,11 @@
 // Targets for what callers and operators write.
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "amp/gateway/v1/job_service.pb.h"
+#include "client/cli/documents.h"
 #include "google/protobuf/stubs/common.h"
 #include "server/amp/version.h"
 #include "server/app/config.h"
@@ -10,7 +14,10 @@
 #include "server/controller/scrub.h"
 #include "server/fleet/page_token.h"
 #include "server/fleet/paging.h"
+#include "server/json/ascii.h"
 #include "server/json/document.h"
+#include "server/json/shorten.h"
+#include "server/project/content.h"
 #include "server/watch/jobs_token.h"
 #include "server/watch/resume_token.h"
 #include "server/watch/sync_position.h"
@@ -65,6 +72,24 @@ void CheckPageToken(const std::string& token) {
   for (const v1::Unreachable& missed : page->bookmark->missed) Require(IsUtf8(missed.reason()));
 }
 
+// What logs and errors make of any text.
+void CheckQuotedAndShortened(const std::string& text) {
+  const std::string quoted = json::QuoteAsAscii(text);
+  Require(std::all_of(quoted.begin(), quoted.end(), absl::ascii_isprint));
+  const std::string unquoted = json::Document::Parse(quoted).value().root().String();
+  Require(IsUtf8(text) ? unquoted == text : IsUtf8(unquoted));
+  const std::string shortened = json::ShortenText(unquoted, 64);
+  Require(shortened.size() <= 64 && IsUtf8(shortened));
+}
+
+// A provider's or a config map's file, as `ampgw` reads it.
+void CheckSettingsFile(const std::string& text) {
+  const absl::StatusOr<std::string> converted = cli::SettingsAsJson("settings.toml", text);
+  if (!converted.ok()) return Require(absl::IsInvalidArgument(converted.status()));
+  const absl::Status kind = cli::KindIn(*converted).status();
+  Require(*converted == text || !absl::StartsWith(kind.message(), "not valid JSON"));
+}
+
 }  // namespace
 
 bool IsUtf8(absl::string_view text) {
@@ -110,6 +135,7 @@ void FuzzTokens(const std::string& input) {
 }
 
 void FuzzJson(const std::string& input) {
+  CheckQuotedAndShortened(input);
   RequireClearRefusal(json::Document::ParseObject("input", input, json::kDefaultMaxDepth).status());
   const absl::StatusOr<json::Document> document = json::Document::Parse(input);
   if (!document.ok()) return;
@@ -117,9 +143,18 @@ void FuzzJson(const std::string& input) {
   Require(json::Document::Parse(compact).value().root().Json() == compact);
   Require(IsUtf8(document->root().Json(controller::ScrubUrls)));
   document->root().Time();
+  const std::string shortened = json::ShortenJson(compact, 1024);
+  Require(shortened.size() <= 1024 && json::Document::Parse(shortened).ok());
+  // A manifest means the same however it is spaced.
+  const project::Content spaced = project::ReadContent(document->root());
+  const project::Content dense =
+      project::ReadContent(json::Document::Parse(compact).value().root());
+  Require(project::Differences(spaced, dense).empty());
+  Require(project::Digest(spaced) == project::Digest(dense));
 }
 
 void FuzzConfig(const std::string& input) {
+  CheckSettingsFile(input);
   // A configuration names files to read. Keep it away from the machine's own.
   if (absl::StrContains(input, "file") &&
       (absl::StrContains(input, "/") || absl::StrContains(input, "\\"))) {

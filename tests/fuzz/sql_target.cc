@@ -1,0 +1,48 @@
+// The input is the SQL of one table.
+#include <set>
+#include <string>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
+#include "server/operations/sql_use.h"
+#include "server/project/content.h"
+#include "tests/fuzz/targets.h"
+
+namespace ampgw::fuzz {
+namespace {
+
+// A plan compares these, so any difference here is a change that no apply can finish.
+void CheckNormalizedSql(const std::string& sql) {
+  const std::string plain = project::NormalizeSql(sql);
+  Require(project::NormalizeSql(plain) == plain);
+  Require(project::NormalizeSql(absl::StrReplaceAll(sql, {{"\n", "\r\n"}})) == plain);
+  Require(project::NormalizeSql("\ufeff \n" + sql + "\u00a0\r\n") == plain);
+  Require(IsUtf8(plain) && !absl::StrContains(plain, "\r\n"));
+  Require(absl::StripAsciiWhitespace(plain) == plain);
+}
+
+void CheckNamedTables(const std::string& sql) {
+  const auto named_in = [](const std::string& text) {
+    return operations::TablesNamedIn(text, "eth");
+  };
+  const std::set<std::string> tables = named_in(sql);
+  const std::string lower = absl::AsciiStrToLower(sql);
+  for (const std::string& table : tables) Require(IsUtf8(table) && absl::StrContains(lower, table));
+  Require(named_in(absl::AsciiStrToUpper(sql)) == tables);
+  Require(named_in("/* eth.a */ -- eth.b\n" + sql) == tables);
+  Require(named_in("eth . \"First\" " + sql).contains("first"));
+  // A string literal hides all that is in it, and nothing after it.
+  const std::string literal = "'" + absl::StrReplaceAll(sql, {{"'", "''"}}) + "'";
+  Require(named_in(literal + " eth.last") == std::set<std::string>{"last"});
+}
+
+}  // namespace
+
+void FuzzSql(const std::string& input) {
+  if (!IsUtf8(input)) return;
+  CheckNormalizedSql(input);
+  CheckNamedTables(input);
+}
+
+}  // namespace ampgw::fuzz

@@ -10,6 +10,8 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import grpc
+
 from . import (
     chart,
     fairness,
@@ -95,7 +97,7 @@ def main() -> int:
 
 try:
     sys.exit(main())
-except Invalid as error:
+except (Invalid, grpc.RpcError) as error:
     print(f"No figure: {error}", file=sys.stderr)
     sys.exit(2)
 except KeyboardInterrupt:

@@ -67,12 +67,13 @@ def jwt(rig: Rig) -> Iterator[Result]:
     identified = gateway.metric("ampgw_caller_calls_total", 'caller="payments"')
     require(identified >= sum(run.calls for run in race[VERIFIED]), "the token named no caller")
 
-    def ratios(peer: str) -> list[float]:
-        return [ours.per_second / run.per_second for ours, run in zip(race[VERIFIED], race[peer])]
+    def ratios(name: str, peer: str) -> list[float]:
+        return [ours.per_second / run.per_second for ours, run in zip(race[name], race[peer])]
 
     yield Figure("the token", "bytes", [len(token)])
     for name, runs in race.items():
         yield Figure(f"rate, {name}", "calls/s", [run.per_second for run in runs])
     yield from costs(race)
-    yield Target("rate with a JWT / with no token", "", ratios(NONE), at_least=0.9)
-    yield Figure("rate with a JWT / with one that is not read", "", ratios(UNREAD))
+    yield Target("rate with a JWT / with no token", "", ratios(VERIFIED, NONE), at_least=0.9)
+    yield Figure("rate with a JWT / with one that is not read", "", ratios(VERIFIED, UNREAD))
+    yield Figure("rate with one that is not read / with no token", "", ratios(UNREAD, NONE))

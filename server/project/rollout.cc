@@ -300,8 +300,8 @@ std::vector<Rollout::Publication> Rollout::PublicationsOf(const Group& group) {
   std::vector<Publication> publications;
   for (const int index : group) {
     for (v1::ProjectStep& step : *plan_.mutable_datasets(index)->mutable_steps()) {
-      if (step.action() == v1::PROJECT_ACTION_PUBLISH)
-        publications.push_back({wanted_[index], step});
+      if (step.action() != v1::PROJECT_ACTION_PUBLISH) continue;
+      publications.push_back({wanted_[index], step});
     }
   }
   return publications;

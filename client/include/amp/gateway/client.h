@@ -28,7 +28,8 @@ template <typename Response>
 using Watcher = std::function<bool(const Response&)>;
 
 // A client of amp-gateway. The type of a request chooses the RPC. Every method blocks, and is safe
-// to call from many threads. Copies are cheap and share the connection.
+// to call from many threads. Copies are cheap and share the connection. These headers do not
+// include gRPC's.
 class Client {
  public:
   // Checks `options`. The connection is made by the first call, and made again when it breaks.
@@ -100,7 +101,8 @@ class Client {
                      const Watcher<v1::WatchJobsResponse>& watcher,
                      const CallOptions& options = {}) const;
   // After a reconnection it gives only what differs from what `watcher` has been told, as changes
-  // with their events. To do so it keeps each dataset's versions.
+  // with their events. To do so it keeps each dataset's versions. `caught_up` is false until that
+  // comparison is done.
   absl::Status Watch(const v1::WatchDatasetsRequest& request,
                      const Watcher<v1::WatchDatasetsResponse>& watcher,
                      const CallOptions& options = {}) const;

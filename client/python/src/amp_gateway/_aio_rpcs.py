@@ -185,8 +185,8 @@ class Rpcs:
         worker_id: str | None = None,
         timeout: float | None = None,
     ) -> v1.CreateJobResponse:
-        """Schedules a job from a raw descriptor, with none of `DeployDataset`'s checks. UNIMPLEMENTED on
-        an Amp that cannot."""
+        """Schedules a job from a raw descriptor. Of `DeployDataset`'s checks, it makes only those of the
+        backoff and of `verify`. UNIMPLEMENTED on an Amp that cannot."""
         return await self._call(build(v1.CreateJobRequest, request, controller=controller, descriptor_json=descriptor_json, worker_id=worker_id), timeout)
 
     async def stop_job(

@@ -1770,7 +1770,9 @@ type CompareDatasetResponse struct {
 	// Amp generated differs, as it does between releases.
 	OnlySchemaDiffers bool `protobuf:"varint,3,opt,name=only_schema_differs,json=onlySchemaDiffers,proto3" json:"only_schema_differs,omitempty"`
 	// The finding, for people.
-	Summary       string         `protobuf:"bytes,4,opt,name=summary,proto3" json:"summary,omitempty"`
+	Summary string `protobuf:"bytes,4,opt,name=summary,proto3" json:"summary,omitempty"`
+	// Controllers that gave no full answer. One that gave its hash but not its height is also in
+	// `placements`.
 	Unreachable   []*Unreachable `protobuf:"bytes,5,rep,name=unreachable,proto3" json:"unreachable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

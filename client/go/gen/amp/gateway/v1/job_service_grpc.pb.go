@@ -50,8 +50,8 @@ type JobServiceClient interface {
 	ListJobEvents(ctx context.Context, in *ListJobEventsRequest, opts ...grpc.CallOption) (*ListJobEventsResponse, error)
 	// Returns one event with its detail.
 	GetJobEvent(ctx context.Context, in *GetJobEventRequest, opts ...grpc.CallOption) (*GetJobEventResponse, error)
-	// Schedules a job from a raw descriptor, with none of `DeployDataset`'s checks. UNIMPLEMENTED on
-	// an Amp that cannot.
+	// Schedules a job from a raw descriptor. Of `DeployDataset`'s checks, it makes only those of the
+	// backoff and of `verify`. UNIMPLEMENTED on an Amp that cannot.
 	CreateJob(ctx context.Context, in *CreateJobRequest, opts ...grpc.CallOption) (*CreateJobResponse, error)
 	// Asks a job to stop, and returns without waiting. OK on a job that is stopping or settled.
 	// FAILED_PRECONDITION (`JOB_WILL_RETRY`) on an ERROR job: Amp ignores the stop, and only deleting
@@ -252,8 +252,8 @@ type JobServiceServer interface {
 	ListJobEvents(context.Context, *ListJobEventsRequest) (*ListJobEventsResponse, error)
 	// Returns one event with its detail.
 	GetJobEvent(context.Context, *GetJobEventRequest) (*GetJobEventResponse, error)
-	// Schedules a job from a raw descriptor, with none of `DeployDataset`'s checks. UNIMPLEMENTED on
-	// an Amp that cannot.
+	// Schedules a job from a raw descriptor. Of `DeployDataset`'s checks, it makes only those of the
+	// backoff and of `verify`. UNIMPLEMENTED on an Amp that cannot.
 	CreateJob(context.Context, *CreateJobRequest) (*CreateJobResponse, error)
 	// Asks a job to stop, and returns without waiting. OK on a job that is stopping or settled.
 	// FAILED_PRECONDITION (`JOB_WILL_RETRY`) on an ERROR job: Amp ignores the stop, and only deleting

@@ -811,6 +811,9 @@ export type CompareDatasetResponse = Message<"amp.gateway.v1.CompareDatasetRespo
   summary: string;
 
   /**
+   * Controllers that gave no full answer. One that gave its hash but not its height is also in
+   * `placements`.
+   *
    * @generated from field: repeated amp.gateway.v1.Unreachable unreachable = 5;
    */
   unreachable: Unreachable[];

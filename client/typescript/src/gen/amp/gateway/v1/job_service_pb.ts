@@ -946,8 +946,8 @@ export const JobService: GenService<{
     output: typeof GetJobEventResponseSchema;
   },
   /**
-   * Schedules a job from a raw descriptor, with none of `DeployDataset`'s checks. UNIMPLEMENTED on
-   * an Amp that cannot.
+   * Schedules a job from a raw descriptor. Of `DeployDataset`'s checks, it makes only those of the
+   * backoff and of `verify`. UNIMPLEMENTED on an Amp that cannot.
    *
    * @generated from rpc amp.gateway.v1.JobService.CreateJob
    */

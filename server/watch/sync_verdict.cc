@@ -63,7 +63,7 @@ Found FindCompletion(const SyncGoal& goal, const SyncFacts& facts) {
 Found FindObstacle(const SyncGoal& goal, const SyncFacts& facts) {
   const v1::WatchSyncRequest& request = goal.request();
   const v1::Job& job = *facts.job.state;
-  const auto& [own, writer, revisions] = facts.deployment;
+  const auto& [own, writer, revisions, partly_denied] = facts.deployment;
   const bool has_own_tables = request.has_sync_job() && goal.HasEveryTable(*facts.progress);
   const FreshSet basis = kLastReading | (has_own_tables ? FreshSet{0} : kWriterAfterJobChange);
   if (request.has_sync_job() && !has_own_tables && writer && writer->id() != job.id() &&

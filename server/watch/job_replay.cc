@@ -49,6 +49,12 @@ Outage JobReplay::outage() const {
   return !missed_.empty() && missed_.front().feed ? missed_.front().feed->outage() : nullptr;
 }
 
+bool JobReplay::WasDropped(const Job& job) const {
+  const auto row = tracker_.index().rows().find(job.id);
+  return row == tracker_.index().rows().end() ||
+         row->second.stamp.created_at != job.stamp.created_at;
+}
+
 bool JobReplay::ReadAhead(std::deque<Job>& jobs) {
   // After a rebuild, a feed can be of the job that had the id before. It soon ends.
   const auto is_of_earlier_job = [](const Job& job) {
@@ -56,6 +62,7 @@ bool JobReplay::ReadAhead(std::deque<Job>& jobs) {
   };
   for (size_t index = 0; index < std::min(jobs.size(), amp::kRequestsPerCall); ++index) {
     Job& job = jobs[index];
+    if (WasDropped(job)) continue;
     if (!job.feed || (job.feed->gone() && is_of_earlier_job(job))) {
       job.on_change = nullptr;
       job.feed = tracker_.HoldHistory(job.id);
@@ -64,6 +71,7 @@ bool JobReplay::ReadAhead(std::deque<Job>& jobs) {
     if (job.missing_at.has_value()) job.feed->Refresh(*job.missing_at);
   }
   const Job& job = jobs.front();
+  if (WasDropped(job)) return true;
   const JobFeed& feed = *job.feed;
   if (feed.gone() || !feed.known()) return feed.gone();
   if (feed.stamp().created_at != job.stamp.created_at) return !is_of_earlier_job(job);
@@ -78,6 +86,7 @@ bool JobReplay::ReadAhead(std::deque<Job>& jobs) {
 bool JobReplay::CheckDigest() {
   for (; !undigested_.empty(); undigested_.pop_front()) {
     const bool ready = ReadAhead(undigested_);
+    if (!undigested_.front().feed) continue;
     const JobFeed& feed = *undigested_.front().feed;
     // Some repeats are better than waiting for a job that this reader may not even want.
     if (!ready && feed.outage() && feed.outage() != tracker_.poller().outage()) break;
@@ -103,11 +112,13 @@ bool JobReplay::CheckDigest() {
 bool JobReplay::AddNext(Batch& batch, std::set<int64_t>& sent) {
   if (batch.full()) return false;
   const Job& job = missed_.front();
-  const JobLog& log = job.feed->log();
   // It was deleted meanwhile, and the index's log will say so.
-  if (!job.feed->known() || job.feed->stamp().created_at != job.stamp.created_at) return true;
-  if (job.missing_at.has_value() && job.feed->gone()) return true;
+  if (!job.feed || !job.feed->known() || job.feed->stamp().created_at != job.stamp.created_at) {
+    return true;
+  }
+  if (job.missing_at.has_value() && (job.feed->gone() || WasDropped(job))) return true;
 
+  const JobLog& log = job.feed->log();
   const std::optional<Micros> exact = from_->ExactTimeOf(job.id);
   const absl::Time had = absl::FromUnixMicros(exact.value_or(had_until_));
   const size_t end = job.last_event_id.has_value() ? log.PlaceAfterId(*job.last_event_id)

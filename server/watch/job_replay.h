@@ -42,6 +42,9 @@ class JobReplay {
     async::Subscription on_change = nullptr;
   };
 
+  // Whether the index has since found it deleted. Its log is then not awaited: after a rebuild,
+  // each feed would wait out a grace of its own.
+  bool WasDropped(const Job& job) const;
   // Reads the logs of the first few of `jobs`, and gives whether the very first has come.
   bool ReadAhead(std::deque<Job>& jobs);
   // Gives whether it has found out if the digest is of every change up to its time.

@@ -299,6 +299,17 @@ TEST_P(JobsResumeTest, ARebuildResetsWhateverItsNumberOfJobsAndADeletionDoesNot)
   }
 }
 
+TEST_P(JobsResumeTest, JobsThatARebuildRemovedShareOneGrace) {
+  AddJobs(eu, 100, "COMPLETED");
+  const JobsWatch stays = Start<v1::WatchJobsResponse>("");
+  Pass(1.5);
+  eu.Do("POST", "/_sim/reset", "{}");
+  AddJobs(eu, 1, "COMPLETED");
+  const JobsWatch replays = Start<v1::WatchJobsResponse>("since { seconds: 1 }");
+  Pass(6);
+  EXPECT_TRUE(replays.last().controllers(0).caught_up());
+}
+
 TEST_P(JobsResumeTest, AControllerBehindTheTokenIsWaitedForAndThenReset) {
   AddJobs(eu, 1, "RUNNING");
   const JobsWatch first = Connect();

@@ -56,6 +56,7 @@ std::optional<absl::Status> SyncTracker::Update() {
     AddProgress(facts);
   }
   AddOwnJob(facts);
+  if (own_.feed && !own_.feed->ended().ok() && !own_.feed->gone()) return own_.feed->ended();
   facts.fresh = CheckFresh(0);
 
   const SyncVerdict verdict = JudgeSync(goal_, facts);

@@ -48,6 +48,18 @@ TEST_P(SharedTablesTest, LimitsApplyWhileOurJobHasYetToTakeTheTables) {
   }
 }
 
+TEST_P(SharedTablesTest, ADenialOfOurJobEndsTheWatch) {
+  options.controllers[0].forward_token = true;
+  CompleteUnderAnotherName();
+  eu.Register("acme/eth@1.0.0", RawManifest());
+  const int64_t job = eu.Deploy("acme/eth@1.0.0", R"({"end_block": "900"})");
+  eu.Transition(job, "FATAL");
+  Fail(absl::StrCat("/jobs/", job), R"("status": 403)");
+  const auto wait = Start<v1::WaitSyncResponse>("dataset: 'acme/eth' until_completed: true",
+                                                {.amp_tokens = {{"eu", "mine"}}});
+  EXPECT_EQ(EndOf(wait, 4).code(), absl::StatusCode::kPermissionDenied);
+}
+
 TEST_P(SharedTablesTest, OurJobsFailureIsNotCoveredByAnotherNamesCompletion) {
   CompleteUnderAnotherName();
   eu.Register("acme/eth@1.0.0", RawManifest());

@@ -35,6 +35,7 @@ class FleetReader : public Reader {
       const auto [view, is_new] = at_.views.try_emplace(amp.name());
       if (is_new) view->second.began_at = cluster_.Now();
       if (request_.has_since() && is_new) view->second.complete_from = TimeOf(request_.since());
+      Reconcile(amp, view->second);
       view->second.call = {};
       view->second.call.resumed_from = view->second.token_at;
     }
@@ -84,6 +85,16 @@ class FleetReader : public Reader {
   bool resumed() const { return !request_.resume_token().empty(); }
   bool Wants(const JobHistory& job) const {
     return request_.dataset().empty() || request_.dataset() == job.dataset;
+  }
+
+  // As docs/streams.md tells a reader to: it drops the jobs that Amp lacked when the stream caught
+  // up.
+  static void Reconcile(const Installation& amp, View& view) {
+    if (view.call.caught_up_at == absl::InfiniteFuture()) return;
+    for (auto& [job, copy] : view.jobs) {
+      copy.deleted |= job->DeletedBy(view.call.caught_up_at) &&
+                      !amp.history().states_by_id.at(job->id).At(view.call.caught_up_at).exists();
+    }
   }
 
   void Take(const v1::WatchJobsResponse& response) {

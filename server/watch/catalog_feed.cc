@@ -87,8 +87,10 @@ bool CatalogFeed::LacksRowFor(const DatasetFilter& filter) const {
 
 Outage CatalogFeed::OutageFor(const DatasetFilter& filter) const {
   if (outage()) return outage();
-  for (const auto& [dataset, failure] : failures_) {
-    if (filter.Sees(dataset)) return failure;
+  for (const auto* outages : {&failures_, &kept_outages_}) {
+    for (const auto& [dataset, shown] : *outages) {
+      if (filter.Sees(dataset)) return shown;
+    }
   }
   return nullptr;
 }
@@ -122,7 +124,7 @@ void CatalogFeed::ForgetUnwanted() {
                       !log_.rows().contains(dataset) && !wanted_.named().contains(dataset);
     if (wanted_.Has(dataset) && !gone) return false;
     log_.rows().erase(dataset);
-    if (failures_.erase(dataset) > 0) Changed();
+    if (failures_.erase(dataset) + kept_outages_.erase(dataset) > 0) Changed();
     return true;
   });
 }
@@ -202,7 +204,12 @@ Task<void> CatalogFeed::PollDataset(std::string dataset) {
   ExpectAnswer();
   if (outcome.ok()) {
     const bool believed = polled.doubted_since == absl::InfiniteFuture();
-    if (believed && !std::exchange(polled.answered, true)) Changed();
+    if (believed) {
+      if (!std::exchange(polled.answered, true)) Changed();
+      if (kept_outages_.erase(dataset) > 0) Changed();
+    } else if (Outage shown = failures_.contains(dataset) ? failures_.at(dataset) : outage()) {
+      kept_outages_.emplace(dataset, std::move(shown));
+    }
     if (failures_.erase(dataset) > 0) Changed();
   } else if (!failures_.contains(dataset)) {
     failures_.emplace(dataset, NewOutage(upstream(), outcome.message()));

@@ -76,6 +76,8 @@ class CatalogFeed : public Feed {
   Log log_;
   std::map<std::string, Polled> polled_;
   std::map<std::string, Outage> failures_;
+  // An outage goes on for a dataset whose first state after it is still doubted.
+  std::map<std::string, Outage> kept_outages_;
   std::vector<std::string> backlog_;
   absl::Time next_sweep_at_ = absl::InfinitePast();
   async::Subscription on_write_;

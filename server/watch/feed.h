@@ -88,8 +88,8 @@ class Feed : public std::enable_shared_from_this<Feed> {
   // Tells the listeners: now, or during a poll, when that ends.
   void Changed();
   void OutageChanged();
-  // If it shows an outage, it goes on doing so until it has been read itself.
-  void KeepOutage() { own_outage_ = outage(); }
+  // Goes on showing `shown` until it has been read itself.
+  void KeepOutage(Outage shown) { own_outage_ = std::move(shown); }
   // Restarts the time after which silence is an outage.
   void ExpectAnswer();
   // PollSoon, even after a poll that failed: there is reason to expect another answer now.

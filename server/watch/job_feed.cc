@@ -29,13 +29,13 @@ void JobFeed::NoteListed(const v1::Job& job, Tick asked) {
     return;
   }
   listed_ = {job, asked};
-  KeepOutage();
+  KeepOutage(outage());
   PollSoon();
 }
 
 void JobFeed::Recheck() {
   listed_.reset();
-  KeepOutage();
+  KeepOutage(outage());
   PollSoon();
 }
 

@@ -21,7 +21,11 @@ void ProgressFeed::NoteJob() {
       RetryNow();
     }
   }
-  if (job_.known() && std::exchange(job_state_, job_.stamp()) != job_.stamp()) RetryNow();
+  Outage before = std::exchange(job_outage_, job_.outage());
+  if (!job_.known() || std::exchange(job_state_, job_.stamp()) == job_.stamp()) return;
+  // The outage that hid this state has also hidden its progress.
+  if (before) KeepOutage(std::move(before));
+  RetryNow();
 }
 
 Task<void> ProgressFeed::Read() {

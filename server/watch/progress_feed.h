@@ -31,6 +31,7 @@ class ProgressFeed : public Feed {
 
   JobFeed& job_;
   Stamp job_state_;
+  Outage job_outage_;
   // When the controller was last down, until the job has been read since. 0 otherwise. Amp may
   // have come back rebuilt, and the id may be another job's.
   Tick outage_at_ = 0;

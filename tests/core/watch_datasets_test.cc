@@ -217,6 +217,23 @@ TEST_P(DatasetsWatchTest, ADatasetThatAmpFailsIsAnOutageForItsReadersAndNoDeleti
   EXPECT_THAT(News(all), IsEmpty());
 }
 
+TEST_P(DatasetsWatchTest, AnOutageLastsUntilTheRemovalThatItHidIsTold) {
+  for (const char* route : {"/datasets", "/datasets/acme/eth/versions"}) {
+    eu.Register("acme/eth@0.5.0", RawManifest(2));
+    const CatalogWatch watch = Open();
+    Pass(2);
+    eu.Do("DELETE", "/datasets/acme/eth/versions/0.5.0");
+    Fail(route);
+    Pass(3);
+    News(watch);
+    ASSERT_TRUE(State(watch).has_outage());
+    eu.ClearFaults();
+    clock.RunUntil([&] { return !State(watch).has_outage(); }, absl::Seconds(30));
+    EXPECT_FALSE(State(watch).has_outage());
+    EXPECT_THAT(News(watch), ElementsAre("eth VERSION_REMOVED 0.5.0")) << route;
+  }
+}
+
 TEST_P(DatasetsWatchTest, ALaggingReplicaUndoesNothing) {
   const std::string route = "/datasets/acme/eth/versions";
   const std::string past = eu.Do("GET", route);

@@ -78,6 +78,19 @@ TEST_P(RaceTest, WaitingForASyncsFirstProgressDelaysNoHeartbeat) {
   EXPECT_EQ(watch.size(), 1);
 }
 
+TEST_P(RaceTest, AnOutageLastsUntilTheProgressThatItHidIsRead) {
+  const int64_t job = RunningJob();
+  Fill(job, "[0, 50]");
+  Fail(absl::StrCat("/jobs/", job, "/events"));
+  const SyncWatch watch = Start<v1::WatchSyncResponse>("dataset: 'acme/eth@1.0.0'");
+  Pass(3);
+  ASSERT_TRUE(watch.last().has_outage());
+  eu.ClearFaults();
+  Fail(ProgressRoute(), R"("delay_ms": 900)");
+  clock.RunUntil([&] { return !watch.last().has_outage(); }, absl::Seconds(30));
+  EXPECT_TRUE(watch.last().has_progress());
+}
+
 TEST_P(RaceTest, AJobFromBeforeARebuildDoesNotGetItsSuccessorsLog) {
   const int64_t job = AddJobs(eu, 1, "RUNNING");
   Pass(5);

@@ -127,10 +127,18 @@ class SyncReader : public Reader {
   void TakeProgress(const v1::JobProgress& progress) {
     CheckProgress(amp_, *followed_, progress);
     if (!at_.progress || target_.data().tables.entries().back().since > at_.progress_since ||
-        !ProgressHeld(amp_, *followed_, *at_.progress, cluster_.Now())) {
+        !ProgressHeld(amp_, *followed_, *at_.progress, cluster_.Now()) ||
+        RangesIn(progress) > RangesIn(*at_.progress)) {
       at_.progress_since = cluster_.Now();
     }
     at_.progress = progress;
+  }
+
+  // An upgraded Amp shows ranges after a gap, and does not say whether they are new.
+  static int RangesIn(const v1::JobProgress& progress) {
+    int ranges = 0;
+    for (const v1::TableProgress& table : progress.tables()) ranges += table.synced_ranges_size();
+    return ranges;
   }
 
   bool HadData() const {

@@ -56,7 +56,7 @@ std::optional<absl::Status> SyncTracker::Update() {
     AddProgress(facts);
   }
   AddOwnJob(facts);
-  if (own_.feed && !own_.feed->ended().ok() && !own_.feed->gone()) return own_.feed->ended();
+  if (own_.feed && !own_.feed->ended().ok()) return own_.feed->ended();
   facts.fresh = CheckFresh(0);
 
   const SyncVerdict verdict = JudgeSync(goal_, facts);
@@ -169,10 +169,18 @@ void SyncTracker::AddProgress(SyncFacts& facts) {
 
 void SyncTracker::AddOwnJob(SyncFacts& facts) {
   const v1::Job* own = job_.feed ? AwaitedOwnJob(goal_, facts) : nullptr;
+  if (own_.feed && own_.feed->gone()) {
+    // After a rebuild the id can be the dataset's job again, which only a new lookup shows.
+    own_ = {};
+    lost_own_job_ = poller_->NextTick();
+  }
   if (own == nullptr) {
     own_ = {};
+  } else if (lost_own_job_ != 0 && !deployment_->IsFresh(lost_own_job_)) {
+    deployment_->Refresh(lost_own_job_);
   } else if (!own_.feed || own_.feed->id() != own->id()) {
     own_ = HoldJob(own->id());
+    lost_own_job_ = 0;
   }
   facts.own = FactsOf(own_);
 }

@@ -93,6 +93,8 @@ class SyncTracker {
   Tables tables_;
   // When the job that was followed turned out to be gone. 0 if none has.
   Tick lost_job_ = 0;
+  // The same for `own_`, until it is held again.
+  Tick lost_own_job_ = 0;
   // 0 once any job has been followed.
   int64_t resumed_job_ = 0;
   bool waited_ = false;

@@ -48,6 +48,26 @@ TEST_P(SharedTablesTest, LimitsApplyWhileOurJobHasYetToTakeTheTables) {
   }
 }
 
+TEST_P(SharedTablesTest, OurJobIsFollowedAlthoughItsIdWasAnothersBeforeARebuild) {
+  const auto deploy = [this] {
+    CompleteUnderAnotherName();
+    eu.Register("acme/eth@1.0.0", RawManifest());
+    return eu.Deploy("acme/eth@1.0.0", R"({"end_block": "900"})");
+  };
+  const int64_t job = deploy();
+  const JobWatch before = Watch(job, "omit_progress: true");
+  Pass(0.5);
+  eu.Do("POST", "/_sim/reset", "{}");
+  Fail(absl::StrCat("/jobs/", job));
+  ASSERT_EQ(deploy(), job);
+  const auto wait = Start<v1::WaitSyncResponse>("dataset: 'acme/eth' until_completed: true");
+  Pass(1);
+  eu.ClearFaults();
+  Pass(3);
+  eu.Transition(job, "FATAL");
+  EXPECT_THAT(EndOf(wait, 5), Fails(kFailedPrecondition, "SETTLED_SHORT"));
+}
+
 TEST_P(SharedTablesTest, ADenialOfOurJobEndsTheWatch) {
   options.controllers[0].forward_token = true;
   CompleteUnderAnotherName();

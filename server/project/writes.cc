@@ -116,8 +116,12 @@ Task<void> CheckLatest(amp::Upstream upstream, const WantedDataset& dataset,
   const v1::ListDatasetVersionsResponse& now = *(co_await Try(versions));
   if (now.versions().empty()) co_return absl::OkStatus();
   const v1::DatasetVersion& highest = now.versions(0);
-  const bool is_new = highest.manifest_hash() != step.manifest_hash() &&
-                      highest.manifest_hash() != observed.HashOf(dataset.ref.At(highest.version()));
+  const std::string& hash = highest.manifest_hash();
+  // The plan read the versions and `latest` in two requests, and either may have been behind.
+  const bool was_planned_for = hash == observed.HashOf(dataset.ref.At(highest.version())) &&
+                               (hash != now.latest_hash() ||
+                                hash == observed.VersionsOf(dataset.ref.Dataset()).latest_hash());
+  const bool is_new = hash != step.manifest_hash() && !was_planned_for;
   // Publish looks after the step's own version, and a higher one keeps `latest`.
   if (!is_new || amp::VersionSortKey(highest.version()) >= amp::VersionSortKey(step.version())) {
     co_return absl::OkStatus();

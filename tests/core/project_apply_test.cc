@@ -450,6 +450,15 @@ TEST_P(ApplyTest, DoesNotReplaceALatestThatWasPublishedWhileItWaited) {
               Fails(kNotFound, "DATASET_NOT_FOUND"));
 }
 
+TEST_P(ApplyTest, DoesNotReplaceALatestThatALaggingReplicaHidFromThePlan) {
+  const std::string theirs = eu.Register("acme/gas@0.5.0", RawManifest(77));
+  eu.Fault(R"({"route": "/datasets/acme/gas/versions/latest", "count": 1, "status": 404,
+               "body": {"error_code": "DATASET_NOT_FOUND", "error_message": "not found"}})");
+  EXPECT_THAT(Finish(StartApply(gateway())), Fails(kFailedPrecondition, "PLAN_CHANGED"));
+  EXPECT_EQ(HashOf("acme/gas@latest"), theirs);
+  EXPECT_THAT(Finish(StartApply(gateway())), IsOk());
+}
+
 TEST_P(ApplyTest, AHigherVersionThatIsPublishedMeanwhileIsNoObstacle) {
   eu.Set(R"({"blocks_per_second": 100})");
   Edit("eth", "ready { block: 900 }");

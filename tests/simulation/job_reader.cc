@@ -90,7 +90,13 @@ class JobReader : public Reader {
     Expect("ok-is-settled",
            state.settled() && job().state.Ever(amp_.EarliestVisible(rpc().began_at), is_last),
            "is OK without a job that is settled now");
-    Expect("events", at_.place && at_.place->latest >= state.events, "is OK before the last event");
+    // A job that ran out of attempts may have no event of that, so an earlier run's log can fit it.
+    const bool ran_out = state.status == "FATAL" && state_ > 0 &&
+                         job().state.entries()[state_ - 1].value.events == state.events;
+    const size_t events =
+        ran_out ? std::min(state.events, job().EventsAt(amp_.EarliestVisible(rpc().began_at)))
+                : state.events;
+    Expect("events", at_.place && at_.place->latest >= events, "is OK before the last event");
     if (!request_.omit_progress() && cluster_.Calm(rpc(), &amp_)) {
       const absl::Time ended_at = job().state.entries()[state_].since;
       Expect("last-reading",

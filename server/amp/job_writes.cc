@@ -24,18 +24,25 @@ bool Recurs(const v1::Job& job) {
   return job.kind() == "gc" && !job.dataset().empty();
 }
 
+// What the deletes of one call have done so far.
+struct Deletes {
+  bool any_accepted = false;
+  // The OUTCOME_UNKNOWN of the first whose reply was lost.
+  absl::Status lost;
+};
+
 // Deletes a job if it still has `status`: a redeploy may have revived it since it was listed.
-Task<void> DeleteIfStill(Upstream upstream, int64_t id, v1::JobStatus status, bool& begun) {
+Task<void> DeleteIfStill(Upstream upstream, int64_t id, v1::JobStatus status, Deletes& deletes) {
   const absl::StatusOr<v1::Job> job = co_await GetJob(upstream, id);
   if (!job.ok()) co_return absl::IsNotFound(job.status()) ? absl::OkStatus() : job.status();
   if (job->status() != status || Recurs(*job)) co_return absl::OkStatus();
   const absl::Status deleted = co_await DeleteJob(upstream, id);
-  begun = begun || deleted.ok() || absl::IsUnknown(deleted);
+  deletes.any_accepted |= deleted.ok();
+  if (absl::IsUnknown(deleted)) deletes.lost.Update(deleted);
   co_return absl::IsFailedPrecondition(deleted) ? absl::OkStatus() : deleted;
 }
 
-// Sets `begun` once Amp may have deleted a job.
-Task<void> DeleteInSteps(Upstream upstream, std::vector<v1::JobStatus> statuses, bool& begun) {
+Task<void> DeleteInSteps(Upstream upstream, std::vector<v1::JobStatus> statuses, Deletes& deletes) {
   std::set<v1::JobStatus> left(statuses.begin(), statuses.end());
   const std::vector<v1::Job> jobs = co_await Try(ListAllJobs(upstream, {}));
   // Amp's bulk filters are groups of statuses. They take a recurring job too, even one that was
@@ -52,7 +59,7 @@ Task<void> DeleteInSteps(Upstream upstream, std::vector<v1::JobStatus> statuses,
     for (const auto& [filter, group] : filters) {
       if (!std::includes(left.begin(), left.end(), group.begin(), group.end())) continue;
       co_await Try(Write(upstream, Request("DELETE", "/jobs").Query("status", filter)));
-      begun = true;
+      deletes.any_accepted = true;
       for (const v1::JobStatus status : group) left.erase(status);
     }
   }
@@ -60,7 +67,7 @@ Task<void> DeleteInSteps(Upstream upstream, std::vector<v1::JobStatus> statuses,
   for (const v1::Job& job : jobs) {
     if (!left.contains(job.status()) || Recurs(job)) continue;
     if (caller.RoleIn(job.dataset()) < call::Role::kOperator) continue;
-    deletions.push_back(DeleteIfStill(upstream, job.id(), job.status(), begun));
+    deletions.push_back(DeleteIfStill(upstream, job.id(), job.status(), deletes));
   }
   const std::vector<absl::Status> outcomes =
       co_await Try(async::WhenAll(std::move(deletions), kRequestsPerCall));
@@ -92,10 +99,11 @@ Task<void> DeleteJob(Upstream upstream, int64_t id) {
 }
 
 Task<void> DeleteJobs(Upstream upstream, std::vector<v1::JobStatus> statuses) {
-  bool begun = false;
-  const absl::Status outcome = co_await DeleteInSteps(upstream, std::move(statuses), begun);
+  Deletes deletes;
+  const absl::Status outcome = co_await DeleteInSteps(upstream, std::move(statuses), deletes);
+  co_await Try(deletes.lost);
   const bool says_unsent = absl::IsUnavailable(outcome) || absl::IsResourceExhausted(outcome);
-  if (begun && says_unsent) co_return controller::OutcomeUnknown(outcome);
+  if (deletes.any_accepted && says_unsent) co_return controller::OutcomeUnknown(outcome);
   co_return outcome;
 }
 

@@ -49,6 +49,14 @@ TEST_P(RaceTest, DeleteJobsThatAnOutageStopsHalfwayDoesNotClaimToBeUnsent) {
   EXPECT_THAT(Run<v1::DeleteJobsResponse>(request), Fails(kUnavailable, "CONTROLLER_DOWN"));
 }
 
+TEST_P(RaceTest, DeleteJobsTellsOfALostReplyBeforeAnyOtherFailure) {
+  const int64_t lost = AddJobs(eu, 1, "FATAL");
+  Fail(absl::StrCat("/jobs/", lost), R"("method": "DELETE", "drop": true)");
+  Fail(absl::StrCat("/jobs/", AddJobs(eu, 1, "FATAL")));
+  EXPECT_THAT(EndOf(Start<v1::DeleteJobsResponse>("statuses: JOB_STATUS_FATAL"), 30),
+              Fails(kUnknown, "OUTCOME_UNKNOWN"));
+}
+
 TEST_P(RaceTest, AWaitFindsAJobWhoseDatasetWasDeletedMeanwhile) {
   eu.Register("acme/eth@1.0.0", RawManifest());
   const SyncWatch watch =

@@ -170,7 +170,10 @@ class SyncReader : public Reader {
       const bool had_data =
           request().has_until_block() && followed_ != nullptr && target_.Held(Since(), *followed_);
       // Only the list of revisions leads to the tables of another name's job.
-      const bool hidden = reason == "NOT_DEPLOYED" && cluster_.Refused(rpc(), &amp_) &&
+      const bool lost_its_job =
+          reason == "JOB_DELETED" && at_.job != nullptr && at_.job->DeletedBy(cluster_.Now());
+      const bool hidden = (reason == "NOT_DEPLOYED" || lost_its_job) &&
+                          cluster_.Refused(rpc(), &amp_) &&
                           amp_.history().SyncJobOf(target_.dataset, target_.hash) == nullptr;
       if (hidden) return true;
       Expect("sync-failure-is-true", !had_data && target_.HadObstacle(Since(), reason),

@@ -61,6 +61,11 @@ bool Deployment::MayBeClaimedBy(const v1::Job& job, absl::Time wall_time) const 
          wall_time - started_at < kTimeToClaimTables;
 }
 
+bool Deployment::NamesAMissingWriter() const {
+  return !writer && std::any_of(revisions.begin(), revisions.end(),
+                                [](const v1::Revision& revision) { return revision.has_writer(); });
+}
+
 Task<std::optional<v1::Job>> FindOwnSyncJob(Upstream upstream, DatasetRef pinned) {
   std::vector<v1::Job> jobs = co_await Try(ListDatasetJobs(std::move(upstream), std::move(pinned)));
   const auto newest = std::find_if(jobs.rbegin(), jobs.rend(), IsSyncJob);

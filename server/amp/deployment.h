@@ -18,6 +18,8 @@ struct Deployment {
   }
   // Whether `job` may still take the tables: it has yet to start, or has only just started.
   bool MayBeClaimedBy(const v1::Job& job, absl::Time wall_time) const;
+  // Whether a revision has a writer that Amp then did not find.
+  bool NamesAMissingWriter() const;
 
   // The sync job that was deployed under the dataset's own name.
   std::optional<v1::Job> own;

@@ -15,6 +15,10 @@ Task<void> DeploymentFeed::Read() {
     found->partly_denied = true;
     found->own = co_await Try(amp::FindOwnSyncJob(upstream(), pinned_));
   }
+  // Deleting a job clears it from its revisions. So this answer is from two moments, or in part a
+  // lagging replica's, and is asked for again.
+  if (found.ok() && found->NamesAMissingWriter() && !failing_past_grace())
+    co_return absl::OkStatus();
   deployment_ = co_await Try(std::move(found));
   Answered(asked());
   Changed();

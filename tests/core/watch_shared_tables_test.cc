@@ -68,6 +68,14 @@ TEST_P(SharedTablesTest, OurJobIsFollowedAlthoughItsIdWasAnothersBeforeARebuild)
   EXPECT_THAT(EndOf(wait, 5), Fails(kFailedPrecondition, "SETTLED_SHORT"));
 }
 
+TEST_P(SharedTablesTest, AWriterThatOneReplicaDoesNotKnowYetIsNotDeleted) {
+  const int64_t job = CompleteUnderAnotherName();
+  eu.Register("acme/eth@1.0.0", RawManifest());
+  Fail(absl::StrCat("/jobs/", job), R"("count": 1, "status": 404,
+       "body": {"error_code": "JOB_NOT_FOUND", "error_message": "not found"})");
+  EXPECT_THAT(EndOf(Start<v1::WaitSyncResponse>("dataset: 'acme/eth' until_block: 99"), 3), IsOk());
+}
+
 TEST_P(SharedTablesTest, ADenialOfOurJobEndsTheWatch) {
   options.controllers[0].forward_token = true;
   CompleteUnderAnotherName();

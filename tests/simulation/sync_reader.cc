@@ -89,8 +89,11 @@ class SyncReader : public Reader {
   void TakeDataset(const std::string& pinned) {
     const auto [dataset, hash] = std::pair<std::string, std::string>(absl::StrSplit(pinned, '@'));
     if (at_.hash.empty() && JobWasWiped()) {
-      const JobHistory* newer = amp_.history().Find(target_.job->id, cluster_.Now());
-      if (newer->hash == hash && newer->dataset == dataset) target_.job = newer;
+      // There may have been another rebuild during the call.
+      for (const absl::Time time : {rpc().began_at, cluster_.Now()}) {
+        const JobHistory* newer = amp_.history().Find(target_.job->id, time);
+        if (newer->hash == hash && newer->dataset == dataset) target_.job = newer;
+      }
       target_.dataset = target_.job->dataset;
       // The older tokens are of the older job.
       kept_.clear();

@@ -41,6 +41,8 @@ class SyncTracker {
   uint64_t progress_version() const { return progress_version_; }
   // At some point there was no job to follow.
   bool waited() const { return waited_; }
+  // It has yet to read the job's progress, or to find that there is no job.
+  bool pending() const { return job_.feed ? reading() == nullptr : !waited_; }
   const Outage& outage() const;
   // After a rebuild of the controller, an id can be that of a job for other tables.
   bool FillsOtherTables(const v1::Job& job) const;

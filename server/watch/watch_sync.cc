@@ -151,7 +151,7 @@ class SyncStream : public Stream {
     v1::WatchSyncResponse response;
     AddEvents(job, response);
     *response.mutable_job() = job.job();
-    return Respond(std::move(response), job.outage());
+    return Respond(std::move(response), ToShow(job.outage()));
   }
 
   absl::StatusOr<Step> StopCatchingUp(bool heartbeat) {
@@ -193,6 +193,7 @@ class SyncStream : public Stream {
       job_version_ = 0;
     }
     const bool has_events = job != nullptr && PlaceIn(*job) < job->log().events().size();
+    const Outage outage = ToShow(tracker_->outage());
     // The first response waits a moment, so as to have the job, its progress and its worker.
     const bool little_to_say =
         !verdict && (reading == nullptr || worker_->pending()) && !tracker_->outage();
@@ -200,8 +201,8 @@ class SyncStream : public Stream {
 
     const bool moved = reading != nullptr && progress_version_ != tracker_->progress_version();
     const bool job_changed = job != nullptr && job_version_ != job->version();
-    const bool news = has_events || moved || job_changed || outage_ != tracker_->outage() ||
-                      dead_worker_ != dead_worker;
+    const bool news =
+        has_events || moved || job_changed || outage_ != outage || dead_worker_ != dead_worker;
     // A reader gets what led to a failure before the failure.
     if (verdict && !verdict->ok() && !(news && absl::IsFailedPrecondition(*verdict)))
       return *verdict;
@@ -221,7 +222,7 @@ class SyncStream : public Stream {
       progress_version_ = tracker_->progress_version();
     }
     dead_worker_ = dead_worker;
-    return Respond(std::move(response), tracker_->outage());
+    return Respond(std::move(response), outage);
   }
 
   // The index of the first event that the reader has not had.
@@ -249,7 +250,13 @@ class SyncStream : public Stream {
     return end == events.size();
   }
 
-  Step Wait(const Outage& outage, bool heartbeat) {
+  // An outage lasts until the reader has something to show for its end.
+  Outage ToShow(const Outage& current) const {
+    return current || (tracker_ && !tracker_->pending()) ? current : outage_;
+  }
+
+  Step Wait(const Outage& current, bool heartbeat) {
+    const Outage outage = ToShow(current);
     return outage_ == outage && !heartbeat ? Step() : Respond({}, outage);
   }
 

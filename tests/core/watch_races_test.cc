@@ -89,14 +89,19 @@ TEST_P(RaceTest, WaitingForASyncsFirstProgressDelaysNoHeartbeat) {
 TEST_P(RaceTest, AnOutageLastsUntilTheProgressThatItHidIsRead) {
   const int64_t job = RunningJob();
   Fill(job, "[0, 50]");
-  Fail(absl::StrCat("/jobs/", job, "/events"));
-  const SyncWatch watch = Start<v1::WatchSyncResponse>("dataset: 'acme/eth@1.0.0'");
-  Pass(3);
-  ASSERT_TRUE(watch.last().has_outage());
-  eu.ClearFaults();
-  Fail(ProgressRoute(), R"("delay_ms": 900)");
-  clock.RunUntil([&] { return !watch.last().has_outage(); }, absl::Seconds(30));
-  EXPECT_TRUE(watch.last().has_progress());
+  for (const std::string& route :
+       {absl::StrCat("/jobs/", job, "/events"), std::string("/datasets/acme/eth/versions/1.0.0")}) {
+    Fail(route);
+    const SyncWatch watch = Start<v1::WatchSyncResponse>("dataset: 'acme/eth@1.0.0'");
+    Pass(3);
+    ASSERT_TRUE(watch.last().has_outage());
+    eu.ClearFaults();
+    Fail(ProgressRoute(), R"("delay_ms": 1900)");
+    clock.RunUntil([&] { return !watch.last().has_outage(); }, absl::Seconds(30));
+    EXPECT_TRUE(watch.last().has_progress()) << route;
+    watch->Cancel();
+    Pass(30);
+  }
 }
 
 TEST_P(RaceTest, AJobFromBeforeARebuildDoesNotGetItsSuccessorsLog) {

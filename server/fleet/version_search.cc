@@ -39,6 +39,16 @@ Task<VersionList> TimedLookup(amp::Upstream upstream, amp::DatasetRef dataset, b
   co_return list;
 }
 
+// Whether a tag shows that `revision` is there. Any list has the empty one.
+bool Shows(const v1::ListDatasetVersionsResponse& list, const std::string& revision) {
+  if (revision == amp::kLatest) return !list.latest_hash().empty();
+  if (revision == amp::kDev) return !list.dev_hash().empty();
+  return revision.empty() || revision == list.dev_hash() ||
+         std::any_of(list.versions().begin(), list.versions().end(), [&](const auto& version) {
+           return version.version() == revision || version.manifest_hash() == revision;
+         });
+}
+
 Task<std::vector<Answer<VersionList>>> AskEach(std::vector<amp::Upstream> upstreams,
                                                const amp::DatasetRef& dataset) {
   return FanOut<VersionList>(
@@ -61,7 +71,9 @@ Task<std::vector<Answer<VersionList>>> AskForVersions(std::vector<amp::Upstream>
     }
   }
   std::vector<Answer<VersionList>> answers = co_await Try(AskEach(std::move(awaited), dataset));
-  const auto holds = [](const Answer<VersionList>& answer) { return answer.result.ok(); };
+  const auto holds = [&dataset](const Answer<VersionList>& answer) {
+    return answer.result.ok() && Shows(**answer.result, dataset.revision);
+  };
   if (answers.size() == upstreams.size() || std::any_of(answers.begin(), answers.end(), holds))
     co_return answers;
   co_return co_await AskEach(std::move(upstreams), dataset);

@@ -11,9 +11,9 @@ namespace ampgw::fleet {
 
 using VersionList = amp::Shared<v1::ListDatasetVersionsResponse>;
 
-// Each controller's answer. If another holds the dataset, one that was slow last time and did not
-// hold it is left out, and is asked in the background for the next search. A fresh call waits for
-// them all.
+// Each controller's answer. If another holds the revision, one that was slow last time and did not
+// hold the dataset is left out, and is asked in the background for the next search. A fresh call
+// waits for them all.
 Task<std::vector<Answer<VersionList>>> AskForVersions(std::vector<amp::Upstream> upstreams,
                                                       amp::DatasetRef dataset);
 

@@ -122,6 +122,18 @@ TEST_F(Routing, OnlyTheFirstReadWaitsForASlowControllerThatLacksTheDataset) {
   }
 }
 
+TEST_F(Routing, ASlowControllerIsAskedBeforeARevisionIsNotFound) {
+  ap.Register("acme/eth@1.0.0", RawManifest(1));
+  eu.Register("acme/eth@1.0.0", RawManifest(1));
+  us.Fault(R"({"delay_ms": 2000})");
+  EXPECT_NE(Server(kEth), "us");
+  us.Register("acme/eth@2.0.0", RawManifest(2));
+  clock.Advance(Seconds(10));
+  const auto get = Start<v1::GetDatasetResponse>("dataset: 'acme/eth@2.0.0'");
+  clock.Advance(Seconds(10));
+  EXPECT_THAT(get.result(), Fails(kFailedPrecondition, "AMBIGUOUS_DATASET"));
+}
+
 TEST_F(Routing, ASlowControllerThatGainsTheDatasetIsNoticed) {
   eu.Register("acme/eth@1.0.0", RawManifest(1));
   us.Fault(R"({"delay_ms": 2000})");

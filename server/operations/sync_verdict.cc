@@ -284,8 +284,8 @@ v1::DiagnoseSyncResponse JudgePath(const std::vector<SyncFacts>& now,
   cause.set_verdict(root.verdict());
   if (root.has_job()) *cause.mutable_job() = root.job();
   const std::string waits = absl::StrCat(
-      "It has caught up with ", absl::StrJoin(path.begin() + 1, path.end(), ", which waits for "),
-      ". There: ", root.advice());
+      "It waits for ", absl::StrJoin(path.begin() + 1, path.end(), ", which waits for "),
+      ". Advice for that dataset: ", root.advice());
   if (response.verdict() == v1::SYNC_VERDICT_WILL_NOT_RESTART) {
     absl::StrAppend(response.mutable_advice(), " ", waits);
   } else {

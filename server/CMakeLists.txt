@@ -1,5 +1,5 @@
-# The rooms, in order: each includes only rooms above it. A library that is PRIVATE here is included
-# by that room alone. docs/architecture.md says what each is for.
+# The modules, in order: each includes only modules above it. A library that is PRIVATE here is
+# included by that module alone. docs/architecture.md says what each is for.
 
 find_package(CURL REQUIRED)
 find_package(RapidJSON REQUIRED)
@@ -13,7 +13,7 @@ if(AMPGW_FUZZ)
 endif()
 
 # Makes the target ampgw_<name> from the sources in the folder <name>, except main.cc.
-function(ampgw_room name)
+function(ampgw_module name)
   file(GLOB sources CONFIGURE_DEPENDS "${name}/*.cc")
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(ampgw_${name} STATIC ${sources})
@@ -21,31 +21,31 @@ function(ampgw_room name)
   target_link_libraries(ampgw_${name} ${ARGN})
 endfunction()
 
-ampgw_room(async PUBLIC absl::status absl::statusor absl::time)
-ampgw_room(loop PUBLIC ampgw_async)
-ampgw_room(call
+ampgw_module(async PUBLIC absl::status absl::statusor absl::time)
+ampgw_module(loop PUBLIC ampgw_async)
+ampgw_module(call
   PUBLIC ampgw_async absl::flat_hash_map absl::flat_hash_set protobuf::libprotobuf
   PRIVATE OpenSSL::Crypto)
-ampgw_room(json PUBLIC ampgw_call)
+ampgw_module(json PUBLIC ampgw_call)
 # The stack of RapidJSON 1.1.0 adds to a null pointer to find that it is empty.
 target_compile_options(ampgw_json PRIVATE -fno-sanitize=pointer-overflow)
-ampgw_room(telemetry PUBLIC absl::status absl::time PRIVATE ampgw_json PkgConfig::prometheus)
-ampgw_room(http PUBLIC ampgw_async absl::flat_hash_set PRIVATE CURL::libcurl)
-ampgw_room(auth PUBLIC ampgw_http ampgw_json
+ampgw_module(telemetry PUBLIC absl::status absl::time PRIVATE ampgw_json PkgConfig::prometheus)
+ampgw_module(http PUBLIC ampgw_async absl::flat_hash_set PRIVATE CURL::libcurl)
+ampgw_module(auth PUBLIC ampgw_http ampgw_json
   PRIVATE ampgw_telemetry OpenSSL::Crypto PkgConfig::cjose)
-ampgw_room(trace PUBLIC ampgw_call ampgw_http ampgw_telemetry)
-ampgw_room(cache PUBLIC ampgw_trace)
-ampgw_room(controller PUBLIC ampgw_cache ampgw_http ampgw_json ampgw_proto absl::str_format)
-ampgw_room(amp PUBLIC ampgw_auth ampgw_controller ampgw_diff)
-ampgw_room(fleet PUBLIC ampgw_amp)
-ampgw_room(watch PUBLIC ampgw_fleet)
-ampgw_room(monitor PUBLIC ampgw_watch)
-ampgw_room(operations PUBLIC ampgw_watch)
-ampgw_room(project PUBLIC ampgw_operations)
-ampgw_room(services PUBLIC ampgw_auth ampgw_monitor ampgw_project)
-ampgw_room(rpc PUBLIC ampgw_loop ampgw_services
+ampgw_module(trace PUBLIC ampgw_call ampgw_http ampgw_telemetry)
+ampgw_module(cache PUBLIC ampgw_trace)
+ampgw_module(controller PUBLIC ampgw_cache ampgw_http ampgw_json ampgw_proto absl::str_format)
+ampgw_module(amp PUBLIC ampgw_auth ampgw_controller ampgw_diff)
+ampgw_module(fleet PUBLIC ampgw_amp)
+ampgw_module(watch PUBLIC ampgw_fleet)
+ampgw_module(monitor PUBLIC ampgw_watch)
+ampgw_module(operations PUBLIC ampgw_watch)
+ampgw_module(project PUBLIC ampgw_operations)
+ampgw_module(services PUBLIC ampgw_auth ampgw_monitor ampgw_project)
+ampgw_module(rpc PUBLIC ampgw_loop ampgw_services
   PRIVATE ampgw_grpc_proto absl::synchronization gRPC::grpc++ OpenSSL::SSL ZLIB::ZLIB)
-ampgw_room(app PUBLIC ampgw_rpc ampgw_http PRIVATE PkgConfig::libevent PkgConfig::toml)
+ampgw_module(app PUBLIC ampgw_rpc ampgw_http PRIVATE PkgConfig::libevent PkgConfig::toml)
 
 add_executable(amp-gateway app/main.cc)
 ampgw_own_code(amp-gateway)

@@ -1,4 +1,4 @@
-// The running gateway: it wires the rooms together, and answers signals.
+// The running gateway: it wires the modules together, and answers signals.
 #pragma once
 
 #include <functional>

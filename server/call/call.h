@@ -1,4 +1,4 @@
-// What one call carries through the rooms.
+// What one call carries through the modules.
 #pragma once
 
 #include <memory>
@@ -40,7 +40,7 @@ enum class CacheResult { kHit, kMiss, kBypass, kStale };
 // `hit`, `miss`, `bypass` or `stale`.
 absl::string_view CacheResultName(CacheResult result);
 
-// What the rooms learnt while serving the call, for its response metadata.
+// What the modules learnt while serving the call, for its response metadata.
 struct Report {
   void NoteCache(CacheResult result, absl::Duration entry_age);
 

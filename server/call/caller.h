@@ -27,7 +27,7 @@ struct CallerLimits {
   int calls_per_second = 0;
 };
 
-// Who is calling, as the `auth` room established it.
+// Who is calling, as the `auth` module established it.
 struct Caller {
   bool MayUse(absl::string_view controller) const {
     return !controllers.has_value() || controllers->contains(controller);

@@ -1,4 +1,4 @@
-// Errors that carry a reason which a program can branch on. The `rpc` room sends it as a
+// Errors that carry a reason which a program can branch on. The `rpc` module sends it as a
 // google.rpc.ErrorInfo.
 #pragma once
 

@@ -1,5 +1,5 @@
 // One controller: the path that every request to it takes, through the pause, the breaker, the
-// queue and the sender. Other rooms call the functions of `amp`, one for each route.
+// queue and the sender. Other modules call the functions of `amp`, one for each route.
 #pragma once
 
 #include <functional>

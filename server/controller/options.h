@@ -25,7 +25,7 @@ struct InferredRoutes {
   std::string config_map_write_method = "PUT";
 };
 
-// Already validated: the `app` room checks what people write.
+// Already validated: the `app` module checks what people write.
 struct ControllerOptions {
   bool operator==(const ControllerOptions&) const = default;
 

@@ -1,4 +1,4 @@
-// The parsed form of a document; private to this room.
+// The parsed form of a document; private to this module.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// One call as the pipeline sees it. The `rpc` room implements this over gRPC.
+// One call as the pipeline sees it. The `rpc` module implements this over gRPC.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,4 @@
-// The gateway's real core, called in process as the `rpc` room would call it.
+// The gateway's real core, called in process as the `rpc` module would call it.
 #pragma once
 
 #include <functional>
@@ -127,7 +127,7 @@ class CoreGateway {
     return pending.result();
   }
 
-  // For calling a room directly.
+  // For calling a module directly.
   Call NewCall(const CallOptions& options = {}) const;
   services::Gateway& core() { return core_; }
   const telemetry::Metrics& metrics() const { return metrics_; }

@@ -12,35 +12,37 @@ PAGES = [
 ]
 
 
-def includes(room):
-    for file in (SERVER / room).iterdir():
+def includes(module):
+    for file in (SERVER / module).iterdir():
         for header in re.findall(r'^#include ["<](.+)[">]', file.read_text(), re.MULTILINE):
             yield file.name, header
 
 
-def rooms():
+def modules():
     page = (SOURCE_DIR / "docs/architecture.md").read_text()
-    section = page.split("## Rooms")[1].split("\n## ")[0]
+    section = page.split("## Modules")[1].split("\n## ")[0]
     return re.findall(r"^\| `(\w+)` \|", section, re.MULTILINE)
 
 
-def test_a_room_includes_only_those_above_it():
-    order = rooms()
+def test_a_module_includes_only_those_above_it():
+    order = modules()
     assert set(order) == {path.name for path in SERVER.iterdir() if path.is_dir()}
-    for place, room in enumerate(order):
-        for file, header in includes(room):
+    for place, module in enumerate(order):
+        for file, header in includes(module):
             if header.startswith("server/"):
-                assert header.split("/")[1] in order[: place + 1], f"{room}/{file}: {header}"
+                assert header.split("/")[1] in order[: place + 1], f"{module}/{file}: {header}"
 
 
-def test_each_library_stays_in_its_room():
+def test_each_library_stays_in_its_module():
     for library, home in {
         "cjose/": "auth",
         "rapidjson/": "json",
         "curl/": "http",
         "grpcpp/": "rpc",
     }.items():
-        users = {room for room in rooms() for _, h in includes(room) if h.startswith(library)}
+        users = {
+            module for module in modules() for _, h in includes(module) if h.startswith(library)
+        }
         assert users == {home}, library
 
 

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr char kFirstFormat[] = AMPGW_SOURCE_DIR "/tests/client/project-format-1";
+constexpr char kFirstFormat[] = AMPGW_SOURCE_DIR "/tests/released/0.1.0+c05e5af/project";
 
 std::string TextOfFile(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);

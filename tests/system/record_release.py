@@ -1,40 +1,25 @@
-"""Writes tests/released/VERSION/tokens.json, with the programs in $AMPGW_BIN_DIR, and checks that
-the gateway.toml beside it has every key that they know. CONTRIBUTING.md says when to run it."""
+"""Usage: record_release.py tests/released/NAME
+
+Checks that the folder's gateway.toml and project have every key, and writes its tokens.json, with
+the programs in $AMPGW_BIN_DIR. CONTRIBUTING.md says when to run it.
+"""
 
 import contextlib
 import itertools
 import json
-import re
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import tomllib
 from harness import BIN_DIR, Gateway, Sim, stubs
-from harness.released import RELEASED_DIR, check_config, events_after, fill, page
+from harness.every_key import keys_missing_from_config, keys_missing_from_project
+from harness.released import events_after, expected_project, fill, page, read_project
+from record_watch_tokens import watch_tokens
 
 Start = Callable[..., Any]
-
-
-def check_every_key_is_used(text: str, folder: Path) -> None:
-    checked = check_config(text, folder)
-    assert checked.returncode == 0, checked.stderr
-    # The gateway answers an unknown key with those that its table allows.
-    probed = "probe = 1\n" + re.sub(r"^\[.*", r"\g<0>\nprobe = 1", text, flags=re.MULTILINE)
-    answers = re.findall(r"(\S*)probe is not .*here: (.*)", check_config(probed, folder).stderr)
-    assert answers
-    allowed, used = set(), set()
-    for path, keys in answers:
-        table = tomllib.loads(text)
-        for name in path.split(".")[:-1]:
-            table = table[name]
-        kind = re.sub(r"^(controllers|callers)\.[^.]+", r"\1.NAME", path)
-        kind = kind.replace("controller_defaults.routes", "controllers.NAME.routes")
-        allowed |= {kind + key for key in keys.split(", ")}
-        used |= {kind + key for key in table}
-    assert allowed <= used, f"gateway.toml lacks {sorted(allowed - used)}"
 
 
 def resume_tokens(start: Start) -> dict[str, Any]:
@@ -99,20 +84,33 @@ def page_tokens(start: Start) -> list[dict[str, Any]]:
     return [*recorded, record("ListProviders", {})]
 
 
-def main() -> None:
+def main(release: Path) -> None:
     version = subprocess.check_output([BIN_DIR / "amp-gateway", "--version"], text=True).split()[-1]
-    release = RELEASED_DIR / version
+    assert release.name.split("+")[0] == version, f"the programs are those of {version}"
+    output = release / "tokens.json"
+    assert not output.exists(), f"{release.name} is released: a new release needs a new version"
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as running:
         stubs.generate(folder)
-        check_every_key_is_used((release / "gateway.toml").read_text(), Path(folder))
+        missing = keys_missing_from_config((release / "gateway.toml").read_text(), Path(folder))
+        assert not missing, f"gateway.toml lacks {missing}"
+        project = read_project(release / "project")
+        assert project == expected_project(release / "project"), f"the project reads as {project}"
+        missing = keys_missing_from_project(project)
+        assert not missing, f"the project lacks {missing}"
         logs = (Path(folder, f"{number}.log") for number in itertools.count())
 
-        def start(kind: Start, **options: Any) -> Any:
-            return running.enter_context(kind(next(logs), **options))
+        def start(kind: Start, *args: str, **options: Any) -> Any:
+            return running.enter_context(kind(next(logs), *args, **options))
 
-        tokens = {"resume": resume_tokens(start), "pages": page_tokens(start)}
-    (release / "tokens.json").write_text(json.dumps(tokens, indent=1) + "\n")
+        tokens = {
+            "resume": resume_tokens(start),
+            "pages": page_tokens(start),
+            "watches": watch_tokens(start),
+        }
+    output.write_text(json.dumps(tokens, indent=1) + "\n")
 
 
 if __name__ == "__main__":
-    main()
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]))

@@ -52,3 +52,8 @@ class Sim(Server):
         manifest = manifest or json.loads(RAW_MANIFEST.read_text())
         body = {"namespace": namespace, "name": name, "version": version, "manifest": manifest}
         return self.request("POST", "/datasets", body)
+
+    def deploy(self, dataset="acme/eth@1.0.0", **options):
+        """Deploys without a gateway, with Amp's own `options`. Returns the id that Amp gives."""
+        path = f"/datasets/{dataset.replace('@', '/versions/')}/deploy"
+        return self.request("POST", path, options)["job_id"]

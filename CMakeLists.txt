@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 include(cmake/ChooseCompiler.cmake)
-project(amp-gateway VERSION 0.1.0 LANGUAGES CXX
+project(amp-gateway VERSION 0.2.0 LANGUAGES CXX
   DESCRIPTION "A gRPC gateway for a fleet of Amp controllers")
 
 include(cmake/BuildSettings.cmake)

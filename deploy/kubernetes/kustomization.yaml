@@ -4,6 +4,6 @@ kind: Kustomization
 resources: [gateway.yaml]
 images:
   # Where you pushed the image that the Dockerfile builds.
-  - {name: amp-gateway, newName: registry.example/amp-gateway, newTag: 0.1.0}
+  - {name: amp-gateway, newName: registry.example/amp-gateway, newTag: 0.2.0}
 configMapGenerator:
   - {name: amp-gateway, files: [gateway.toml]}

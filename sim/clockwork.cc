@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sim/deployment.h"
 #include "sim/lifecycle.h"
 #include "sim/materialize.h"
 
@@ -13,8 +14,9 @@ constexpr absl::Duration kGcPeriod = absl::Hours(1);
 
 // Returns false if the job only waits for something other than time.
 bool StepJob(World& world, Job& job) {
+  if (job.spec.kind == kCompositeJob) return StepComposite(world, job);
   Worker* worker = world.RunningWorker(job.node);
-  if (worker == nullptr || job.spec.kind == kCompositeJob) return false;
+  if (worker == nullptr || world.settings.manual) return false;
   if (job.status == kScheduled) {
     Transition(world, job, kRunning);
     ClaimTables(world, job);
@@ -59,9 +61,9 @@ absl::Time NextSweep(const World& world) {
 
 void StepWorld(World& world) {
   const bool paused = world.settings.manual || world.settings.database_down;
-  const bool chain_grows = world.settings.chain.blocks_per_second > 0;
+  const bool chain_grows = !paused && world.settings.chain.blocks_per_second > 0;
   bool busy = false;
-  if (!paused && !world.idle) {
+  if (!world.settings.database_down && !world.idle) {
     for (const int64_t id : world.db.jobs.Movable()) {
       busy |= StepJob(world, *world.db.jobs.Find(id)) || chain_grows;
     }

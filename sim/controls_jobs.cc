@@ -86,7 +86,7 @@ void PredateLog(ControlCall& call) {
   call.world.db.jobs.PredateLog(job, kept);
 }
 
-std::vector<BlockRange> OrderedRanges(const World& world, const Json& body) {
+std::vector<BlockRange> OrderedRanges(World& world, const Json& body) {
   std::vector<BlockRange> ranges;
   for (const Json& pair : AsArray(Required(body, "ranges"), "ranges")) {
     if (!pair.is_array() || pair.size() != 2) throw BadBody("ranges: expected [first, last] pairs");
@@ -95,11 +95,14 @@ std::vector<BlockRange> OrderedRanges(const World& world, const Json& body) {
     if (first > last || (!ranges.empty() && first <= ranges.back().last)) {
       throw BadBody("ranges: must ascend without overlap");
     }
-    const absl::Time time = body.contains("lag_seconds")
-                                ? world.now - absl::Seconds(NumberOr(body, "lag_seconds", 0))
-                                : world.settings.chain.TimeOf(last);
-    ranges.push_back({first, last, std::clamp(time, absl::UnixEpoch(), world.now)});
+    ranges.push_back({first, last, {}});
   }
+  if (body.contains("lag_seconds") && !ranges.empty()) {
+    const absl::Duration lag = absl::Seconds(NumberOr(body, "lag_seconds", 0));
+    const absl::Time time = std::max(absl::UnixEpoch(), world.now - lag);
+    for (const BlockRange& range : ranges) world.block_times.Set(range.last, time);
+  }
+  for (BlockRange& range : ranges) range.last_block_time = world.TimeOfBlock(range.last);
   return ranges;
 }
 
@@ -175,7 +178,10 @@ void Reorg(ControlCall& call) {
   const uint64_t depth = AsUnsigned(Required(call.body, "depth"), "depth", blocks);
   for (auto& [id, revision] : world.db.storage.revisions) {
     const Job* writer = world.db.jobs.Find(revision.writer);
-    if (writer != nullptr && writer->status == kRunning) revision.RewindFrom(blocks - depth);
+    if (writer == nullptr || writer->status != kRunning) continue;
+    revision.RewindFrom(blocks - depth);
+    if (revision.ranges.empty()) continue;
+    revision.ranges.back().last_block_time = world.TimeOfBlock(revision.ranges.back().last);
   }
 }
 

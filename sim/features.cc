@@ -10,11 +10,14 @@ constexpr const char* kNovember = "2026-11";
 struct FeatureSpan {
   const char* name;
   bool Features::*on;
-  const char* first_release;
+  const char* first_release;  // Null: no release has it.
   const char* last_release = kNovember;
 };
 
 constexpr FeatureSpan kFeatureSpans[] = {
+    {"job_events", &Features::job_events, kMarch},
+    {"job_stop", &Features::job_stop, kMarch},
+    {"deploy_route", &Features::deploy_route, kMarch, kApril},
     {"job_progress", &Features::job_progress, kMarch, kApril},
     {"retry_strategy", &Features::retry_strategy, kApril},
     {"create_job", &Features::create_job, kApril},
@@ -41,6 +44,10 @@ constexpr FeatureSpan kFeatureSpans[] = {
     {"manifest_deletion", &Features::manifest_deletion, kNovember},
     {"extended_manifests", &Features::extended_manifests, kNovember},
     {"sql_error_codes", &Features::sql_error_codes, kNovember},
+    {"materialized_datasets", &Features::materialized_datasets, kNovember},
+    {"provider_option", &Features::provider_option, kNovember},
+    {"linked_hashes", &Features::linked_hashes, kNovember},
+    {"hosted", &Features::hosted, nullptr},
 };
 
 }  // namespace
@@ -49,7 +56,8 @@ std::optional<Features> FeaturesOfRelease(const std::string& api) {
   if (api != kMarch && api != kApril && api != kNovember) return std::nullopt;
   Features features;
   for (const FeatureSpan& span : kFeatureSpans) {
-    features.*span.on = api >= span.first_release && api <= span.last_release;
+    features.*span.on =
+        span.first_release != nullptr && api >= span.first_release && api <= span.last_release;
   }
   return features;
 }

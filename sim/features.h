@@ -8,6 +8,9 @@ namespace ampsim {
 
 // What differs between Amp's releases. sim/README.md describes each.
 struct Features {
+  bool job_events = false;
+  bool job_stop = false;
+  bool deploy_route = false;
   bool job_progress = false;
   bool retry_strategy = false;
   bool create_job = false;
@@ -34,6 +37,10 @@ struct Features {
   bool manifest_deletion = false;
   bool extended_manifests = false;
   bool sql_error_codes = false;
+  bool materialized_datasets = false;
+  bool provider_option = false;
+  bool linked_hashes = false;
+  bool hosted = false;
 };
 
 // Nothing when `api` names no release.

@@ -80,10 +80,12 @@ absl::Duration RetryPolicy::DelayAfter(uint64_t attempts) const {
 }
 
 std::string JobSpec::Key() const {
+  if (kind == kCompositeJob) return Sha256("deployment of " + dataset.Text());
   return Sha256(absl::StrCat(kind, ":", location_id ? absl::StrCat(location_id) : dataset.Text()));
 }
 
 std::string JobSpec::Descriptor(const Features& features) const {
+  if (kind == kCompositeJob) return R"({"kind":"composite"})";
   // Keys are in alphabetical order. This is text and not Json because tests make jobs in bulk.
   std::string json = "{";
   if (location_id == 0) {
@@ -100,6 +102,7 @@ std::string JobSpec::Descriptor(const Features& features) const {
     absl::StrAppend(&json, R"("location_id":)", location_id);
   }
   if (kind == kRawJob) absl::StrAppend(&json, R"(,"max_writers":)", writers);
+  if (kind == kRawJob && provider) absl::StrAppend(&json, R"(,"provider":)", Dump(*provider));
   if (features.retry_strategy) absl::StrAppend(&json, R"(,"retry_strategy":)", retry.json);
   if (kind == kRawJob) {
     const char* off = features.verify_string ? "null" : "false";
@@ -124,6 +127,8 @@ JobSpec ParseJobOptions(const Json& body, const char* writers_key, const Feature
   spec.verify = ParseVerify(body, features);
   const Json* retry = Optional(body, "retry_strategy");
   if (features.retry_strategy && retry != nullptr) spec.retry = ParseRetryStrategy(*retry);
+  if (features.provider_option && body.contains("provider"))
+    spec.provider = StringAt(body, "provider");
   return spec;
 }
 

@@ -42,6 +42,7 @@ struct JobSpec {
   uint64_t writers = 1;
   std::string verify;  // JSON; empty when off.
   RetryPolicy retry;
+  std::optional<std::string> provider;  // By name. Without it, any that fits.
 };
 
 // A spec of `kind` with default options.

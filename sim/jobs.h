@@ -44,6 +44,12 @@ struct Attempt {
   double block_credit = 0;  // The part of a block that the last step left over.
 };
 
+// The status in which a composite's part has ended, and when the composite takes it too.
+struct PendingEnd {
+  std::string status;
+  absl::Time due;
+};
+
 struct Job {
   bool IsUnderway() const { return status == kScheduled || status == kRunning; }
   // Amp's "active", which leaves out ERROR.
@@ -62,6 +68,7 @@ struct Job {
   std::vector<JobEvent> events;
   uint64_t attempts = 0;  // Its SCHEDULED events.
   Attempt attempt;
+  std::optional<PendingEnd> pending_end;
   int64_t stop_heard_by = 0;  // The run of its worker that saw the stop being requested.
   int64_t composite = 0;      // The job that follows this one's status.
   bool held = false;          // No worker touches it.

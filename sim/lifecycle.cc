@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "sim/deployment.h"
 
 namespace ampsim {
 namespace {
 
 std::string ErrorDetail(const Job& job, const JobError& error) {
   Json context = {{"attempt_index", job.attempts}};
-  if (job.spec.location_id == 0) {
+  if (job.spec.location_id == 0 && job.spec.kind != kCompositeJob) {
     context["dataset"] = job.spec.dataset.Dataset();
     context["manifest_hash"] = job.spec.dataset.revision;
   }
@@ -18,65 +19,51 @@ std::string ErrorDetail(const Job& job, const JobError& error) {
       {{"error_code", error.code}, {"error_context", context}, {"error_message", error.message}});
 }
 
-void SetJobStatus(World& world, Job& job, const std::string& status) {
-  world.db.jobs.SetStatus(job, status, world.Stamp());
+void SetJobStatus(World& world, Job& job, const std::string& status, absl::Time time) {
+  world.db.jobs.SetStatus(job, status, time);
   job.attempt = {};
+  job.pending_end.reset();
   if (status == kStopping) return;
   const Worker* worker = world.RunningWorker(job.node);
   job.stop_heard_by = status == kStopRequested && worker != nullptr ? worker->run : 0;
 }
 
-// A composite shows its materialize job's status, but stays RUNNING through that job's retries.
-void UpdateComposite(World& world, const Job& part, const JobError& error) {
-  Job* composite = world.db.jobs.Find(part.composite);
-  if (composite == nullptr || composite->status == part.status) return;
-  if (part.status == kError || (part.status == kScheduled && composite->IsUnderway())) return;
-  Transition(world, *composite, part.status, error);
-}
-
 }  // namespace
 
 Job& Schedule(World& world, const JobSpec& spec, const std::string& node, bool held) {
+  return ScheduleAt(world, spec, node, world.Stamp(), held);
+}
+
+Job& ScheduleAt(World& world, const JobSpec& spec, const std::string& node, absl::Time time,
+                bool held) {
   Job& job = world.db.jobs.Upsert(spec);
   job.descriptor = spec.Descriptor(world.settings.features);
   job.manifest = world.db.catalog.FindManifest(spec.dataset.revision);
   job.node = node;
   job.held = held;
-  Transition(world, job, kScheduled);
+  NotifyComposite(world, job, kScheduled);
+  SetJobStatus(world, job, kScheduled, time);
+  world.db.jobs.LogEvent(job, job.descriptor);
   return job;
 }
 
 void Transition(World& world, Job& job, const std::string& status, const JobError& error) {
-  SetJobStatus(world, job, status);
+  TransitionSilently(world, job, status);
   std::string detail;
   if (status == kScheduled) detail = job.descriptor;
   if (status == kError || status == kFatal) detail = ErrorDetail(job, error);
   world.db.jobs.LogEvent(job, std::move(detail));
-  UpdateComposite(world, job, error);
 }
 
 void TransitionSilently(World& world, Job& job, const std::string& status) {
-  SetJobStatus(world, job, status);
-  UpdateComposite(world, job, {"CHILD_JOB_FAILED", absl::StrCat("job ", job.id, " failed"), {}});
+  NotifyComposite(world, job, status);
+  SetJobStatus(world, job, status, world.Stamp());
 }
 
 void RequestStop(World& world, Job& job) {
   if (!job.IsUnderway()) return;
-  if (job.spec.kind != kCompositeJob) {
-    job.held = false;
-    Transition(world, job, kStopRequested);
-    return;
-  }
-  bool follows_a_part = false;
-  for (Job* part : JobsOfDataset(world.db.jobs, job.spec.dataset)) {
-    if (part->IsUnderway()) {
-      follows_a_part |= part->composite == job.id;
-      RequestStop(world, *part);
-    } else if (part->status == kError) {
-      Transition(world, *part, kCancelled);
-    }
-  }
-  if (!follows_a_part && job.IsUnderway()) Transition(world, job, kStopped);
+  job.held = false;
+  Transition(world, job, kStopRequested);
 }
 
 void DeleteJobs(World& world, const std::vector<int64_t>& ids) {
@@ -95,9 +82,28 @@ std::vector<Job*> JobsOfDataset(JobTable& jobs, const Reference& by_hash) {
   return found;
 }
 
+std::span<const JobEvent> VisibleEvents(const World& world, const Job& job) {
+  const uint64_t hidden = std::min<uint64_t>(world.settings.hidden_events, job.events.size());
+  return {job.events.data(), job.events.size() - hidden};
+}
+
 std::vector<std::string> TablesOfJob(const World& world, const Job& job) {
   if (!job.manifest || !job.spec.FillsTables()) return {};
   return TablesOf(*job.manifest, world.settings.features);
+}
+
+std::vector<std::pair<std::string, const Revision*>> TablesWrittenBy(const World& world,
+                                                                     Storage& storage,
+                                                                     const Job& job) {
+  std::vector<std::string> names = TablesOfJob(world, job);
+  std::minstd_rand order(absl::ToUnixMicros(world.now));
+  std::shuffle(names.begin(), names.end(), order);
+  std::vector<std::pair<std::string, const Revision*>> tables;
+  for (const std::string& name : names) {
+    const Revision* table = storage.Active({job.manifest->hash, name});
+    if (table != nullptr && table->writer == job.id) tables.emplace_back(name, table);
+  }
+  return tables;
 }
 
 Revision& ClaimTable(World& world, const Job& job, const std::string& table) {

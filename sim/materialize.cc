@@ -145,6 +145,7 @@ class Materializer {
   std::optional<std::string> ProviderUrl() {
     if (worker_.providers.empty()) worker_.providers = world_.providers;
     for (const auto& [name, provider] : worker_.providers) {
+      if (job_.spec.provider.value_or(name) != name) continue;
       if (provider["kind"] != job_.manifest->kind) continue;
       if (provider.value("network", Json()) != job_.manifest->network) continue;
       const Json* url = Optional(provider, "url");
@@ -264,7 +265,7 @@ class Materializer {
       if (!gap || budget == 0) continue;
       gap->last =
           std::min(gap->last, chain.BlockFrom(gap->first + std::min(gap->Blocks(), budget) - 1));
-      gap->last_block_time = chain.TimeOf(gap->last);
+      gap->last_block_time = world_.TimeOfBlock(gap->last);
       world_.db.storage.Write(*table, *gap, world_.now);
     }
 

@@ -70,7 +70,10 @@ std::string Call::QueryOr(const char* key, const std::string& fallback) const {
 }
 
 std::shared_ptr<const Manifest> Call::Resolve(const Reference& reference) const {
-  if (auto manifest = db().catalog.Resolve(reference)) return manifest;
+  const Catalog& catalog = db().catalog;
+  auto manifest =
+      features().linked_hashes ? catalog.ResolveDependency(reference) : catalog.Resolve(reference);
+  if (manifest) return manifest;
   throw ApiError(404, "DATASET_NOT_FOUND",
                  absl::StrCat("Dataset '", reference.Dataset(), "' at revision '",
                               reference.revision, "' not found"));
@@ -120,6 +123,12 @@ Reply JsonTextReply(std::string body, int status) {
   Reply reply = EmptyReply(status);
   reply.content_type = "application/json";
   reply.body = std::move(body);
+  return reply;
+}
+
+Reply TextReply(std::string body, int status) {
+  Reply reply = JsonTextReply(std::move(body), status);
+  reply.content_type = "text/plain; charset=utf-8";
   return reply;
 }
 

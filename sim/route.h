@@ -31,6 +31,7 @@ std::vector<Route> DatasetRoutes();
 std::vector<Route> LineageRoutes();
 std::vector<Route> ManifestRoutes();
 std::vector<Route> ScheduleRoutes();
+std::vector<Route> DeploymentRoutes();
 std::vector<Route> JobRoutes();
 std::vector<Route> ProgressRoutes();
 std::vector<Route> RevisionRoutes();
@@ -81,6 +82,7 @@ ApiError BadQuery(const std::string& cause);
 Reply EmptyReply(int status);
 Reply JsonReply(const Json& body, int status = 200);
 Reply JsonTextReply(std::string body, int status = 200);
+Reply TextReply(std::string body, int status);
 Reply ErrorReply(const ApiError& error);
 
 }  // namespace ampsim

@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "sim/deployment.h"
 #include "sim/lifecycle.h"
 #include "sim/route.h"
 #include "sim/text.h"
@@ -101,7 +102,12 @@ Reply GetJob(Call& call) {
 }
 
 Reply StopJob(Call& call) {
-  RequestStop(call.world, call.PathJob());
+  Job& job = call.PathJob();
+  if (job.spec.kind != kCompositeJob) {
+    RequestStop(call.world, job);
+  } else if (job.IsUnderway()) {
+    StopDeployment(call.world, FindDeployment(call.db().jobs, job.spec.dataset));
+  }
   return EmptyReply(200);
 }
 
@@ -133,11 +139,10 @@ Reply DeleteJobsByStatus(Call& call) {
 Reply ListEvents(Call& call) {
   const Job& job = call.PathJob();
   std::string json = absl::StrCat(R"({"job_id":)", job.id, R"(,"events":[)");
-  const uint64_t hidden = std::min<uint64_t>(call.world.settings.hidden_events, job.events.size());
-  for (size_t i = 0; i < job.events.size() - hidden; ++i) {
+  for (const JobEvent& event : VisibleEvents(call.world, job)) {
     SeparateElement(json);
-    absl::StrAppend(&json, R"({"id":)", job.events[i].id, ",");
-    AppendEventFields(json, job.events[i]);
+    absl::StrAppend(&json, R"({"id":)", event.id, ",");
+    AppendEventFields(json, event);
     json += '}';
   }
   return JsonTextReply(std::move(json) + "]}");
@@ -167,9 +172,10 @@ std::vector<Route> JobRoutes() {
       {"DELETE", "/jobs", DeleteJobsByStatus, "DELETE_JOBS_BY_STATUS_ERROR"},
       {"GET", "/jobs/{id}", GetJob, "GET_JOB_ERROR"},
       {"DELETE", "/jobs/{id}", DeleteJob, "GET_JOB_ERROR"},
-      {"PUT", "/jobs/{id}/stop", StopJob, "STOP_JOB_ERROR"},
-      {"GET", "/jobs/{id}/events", ListEvents, "GET_JOB_ERROR"},
-      {"GET", "/jobs/{id}/events/{event_id}", GetEvent, "GET_JOB_ERROR"},
+      {"PUT", "/jobs/{id}/stop", StopJob, "STOP_JOB_ERROR", nullptr, &Features::job_stop},
+      {"GET", "/jobs/{id}/events", ListEvents, "GET_JOB_ERROR", nullptr, &Features::job_events},
+      {"GET", "/jobs/{id}/events/{event_id}", GetEvent, "GET_JOB_ERROR", nullptr,
+       &Features::job_events},
       {"GET", "/datasets/{namespace}/{name}/versions/{revision}/jobs", ListDatasetJobs,
        "RESOLVE_REVISION_ERROR"},
   };

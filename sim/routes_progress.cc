@@ -25,9 +25,8 @@ Json RangeJson(const Revision& table, const BlockRange& range) {
   return {{"network", table.network}, {"numbers", {{"start", range.first}, {"end", range.last}}}};
 }
 
-// Only the unbroken range from the earliest block counts.
 Json ProgressView(const Call& call, const Revision& table) {
-  const BlockRange* range = table.ranges.empty() ? nullptr : &table.ranges.front();
+  const BlockRange* range = table.SyncedRange();
   Json view = {{"current_block", range ? Json(range->last) : Json()},
                {"start_block", range ? Json(range->first) : Json()}};
   if (call.features().segment_delay) {
@@ -67,15 +66,10 @@ Json StatsView(const Call& call, const Revision& table) {
           {"synced_ranges", std::move(ranges)}};
 }
 
-// Amp's order of tables is random for each call.
 Json JobWithTables(const Call& call, const Job& job, TableView view) {
-  std::vector<std::string> names = TablesOfJob(call.world, job);
-  std::minstd_rand order(absl::ToUnixMicros(call.world.now));
-  std::shuffle(names.begin(), names.end(), order);
   Json tables = Json::object();
-  for (const std::string& name : names) {
-    const Revision* table = call.db().storage.Active({job.manifest->hash, name});
-    if (table != nullptr && table->writer == job.id) tables[name] = view(call, *table);
+  for (const auto& [name, table] : TablesWrittenBy(call.world, call.db().storage, job)) {
+    tables[name] = view(call, *table);
   }
   return {{"job_id", job.id}, {"job_status", job.status}, {"tables", std::move(tables)}};
 }

@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "sim/deployment.h"
 #include "sim/lifecycle.h"
 #include "sim/route.h"
 
@@ -67,18 +68,14 @@ ApiError ActiveJobConflict(const Job& job) {
 
 Reply Accepted(int64_t job_id) { return JsonReply({{"job_id", job_id}}, 202); }
 
-int64_t ScheduleComposite(const Call& call, const JobSpec& spec, const std::string& node) {
-  const int64_t composite = Schedule(call.world, DefaultSpec(kCompositeJob, spec.dataset), node).id;
-  Schedule(call.world, spec, node).composite = composite;
-  const JobSpec gc = DefaultSpec(kGcJob, spec.dataset);
-  if (UnderwayJob(call, gc) == nullptr) Schedule(call.world, gc, node);
-  return composite;
-}
-
-Reply Deploy(Call& call) {
+// Returns the id of the job that stands for the deployment.
+int64_t Deploy(Call& call) {
   const Reference reference = call.PathDataset();
   const Features& features = call.features();
   const Json body = call.Body();
+  if (features.hosted) {
+    RejectOtherKeys(body, {"end_block", "worker_id", "verify", "retry_strategy", "provider"});
+  }
   JobSpec spec =
       ParseJobOptions(body, features.concurrency ? "concurrency" : "parallelism", features);
   const std::string selector = WorkerSelector(body);
@@ -89,14 +86,18 @@ Reply Deploy(Call& call) {
   }
   spec.kind = manifest->IsDerived() ? kDerivedJob : kRawJob;
   spec.dataset = Pinned(reference, *manifest);
+  const Job* leader = FindDeployment(call.db().jobs, spec.dataset).Leader(features);
+  const bool is_repeat = leader != nullptr && leader->IsUnderway();
+  if (is_repeat && features.idempotent_deploy) return leader->id;
   const std::string node = ChooseWorker(call.world, selector, Entrance::kDeploy);
-  if (const Job* job = UnderwayJob(call, spec)) {
-    if (!features.idempotent_deploy) throw ActiveJobConflict(*job);
-    return Accepted(call.db().jobs.Find(job->composite) != nullptr ? job->composite : job->id);
-  }
-  return Accepted(features.composite_jobs ? ScheduleComposite(call, spec, node)
-                                          : Schedule(call.world, spec, node).id);
+  if (is_repeat) throw ActiveJobConflict(*leader);
+  return features.composite_jobs ? ScheduleDeployment(call.world, spec, node).id
+                                 : Schedule(call.world, spec, node).id;
 }
+
+Reply DeployVersion(Call& call) { return Accepted(Deploy(call)); }
+
+Reply CreateDeployment(Call& call) { return JsonReply({{"id", Deploy(call)}}, 202); }
 
 JobSpec ParseDescriptor(const Json& body, const Features& features) {
   JobSpec spec = ParseJobOptions(body, "max_writers", features);
@@ -132,8 +133,10 @@ Reply CreateJob(Call& call) {
 
 std::vector<Route> ScheduleRoutes() {
   return {
-      {"POST", "/datasets/{namespace}/{name}/versions/{revision}/deploy", Deploy,
-       "RESOLVE_REVISION_ERROR", "INVALID_BODY"},
+      {"POST", "/datasets/{namespace}/{name}/versions/{revision}/deploy", DeployVersion,
+       "RESOLVE_REVISION_ERROR", "INVALID_BODY", &Features::deploy_route},
+      {"POST", "/materialized-datasets/{namespace}/{name}/versions/{revision}", CreateDeployment,
+       "RESOLVE_REVISION_ERROR", "INVALID_BODY", &Features::materialized_datasets},
       {"POST", "/jobs", CreateJob, "SCHEDULER_ERROR", "INVALID_BODY", &Features::create_job},
   };
 }

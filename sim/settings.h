@@ -16,6 +16,7 @@ namespace ampsim {
 // The one chain that stands for every network.
 struct Chain {
   uint64_t Head(absl::Time now) const;
+  // As the head and the speed imply now. Tables take their times from BlockTimes.
   absl::Time TimeOf(uint64_t block) const;
   // The nearest number that has a block. There is always one at 0.
   uint64_t BlockFrom(uint64_t slot) const;

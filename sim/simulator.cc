@@ -26,8 +26,8 @@ struct MountedRoute {
 std::map<std::string, std::vector<MountedRoute>> MountRoutes() {
   std::map<std::string, std::vector<MountedRoute>> mounted;
   for (const auto& group :
-       {JobRoutes, ProgressRoutes, ScheduleRoutes, DatasetRoutes, LineageRoutes, ManifestRoutes,
-        RevisionRoutes, RestoreRoutes, InstallationRoutes, ConfigMapRoutes}) {
+       {JobRoutes, ProgressRoutes, ScheduleRoutes, DeploymentRoutes, DatasetRoutes, LineageRoutes,
+        ManifestRoutes, RevisionRoutes, RestoreRoutes, InstallationRoutes, ConfigMapRoutes}) {
     for (const Route& route : group()) {
       mounted[Target(route.pattern).segments[1]].push_back(
           {route, PathPattern(route.pattern), absl::StrCat(route.method, " ", route.pattern)});
@@ -61,10 +61,7 @@ Reply BadBodyReply(const Route& route, const BadBody& error) {
     return ErrorReply(
         {400, route.body_error, absl::StrCat("invalid request body: ", error.what())});
   }
-  Reply reply = EmptyReply(error.plain_status);
-  reply.content_type = "text/plain; charset=utf-8";
-  reply.body = error.what();
-  return reply;
+  return TextReply(error.what(), error.plain_status);
 }
 
 Reply Serve(World& world, const Request& request, const Target& target, const RouteMatch& match) {
@@ -75,6 +72,8 @@ Reply Serve(World& world, const Request& request, const Target& target, const Ro
     Call call = {world, request, match.mounted->route, match.path, target.query};
     return call.route.handler(call);
   } catch (const ApiError& error) {
+    if (error.status == 401 && world.settings.features.hosted)
+      return TextReply("Unauthorized", 401);
     return ErrorReply(error);
   } catch (const BadBody& error) {
     return BadBodyReply(match.mounted->route, error);

@@ -36,6 +36,8 @@ struct DataFile {
 struct Revision {
   // The lowest run of blocks from `first` to `last` that the table lacks.
   std::optional<BlockRange> FirstGap(uint64_t first, uint64_t last) const;
+  // The unbroken range from the earliest block, which is what progress shows. Null if empty.
+  const BlockRange* SyncedRange() const { return ranges.empty() ? nullptr : &ranges.front(); }
   // Forgets `block` and all above it.
   void RewindFrom(uint64_t block);
   std::string Url() const { return "file:///amp/data/" + path + "/"; }

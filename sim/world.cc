@@ -40,6 +40,7 @@ Worker* World::RunningWorker(const std::string& id) {
 }
 
 void World::Wipe() {
+  block_times = {};
   db = {};
   snapshot.reset();
   frozen = false;

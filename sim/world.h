@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "sim/block_times.h"
 #include "sim/catalog.h"
 #include "sim/jobs.h"
 #include "sim/json.h"
@@ -69,6 +70,7 @@ struct World {
   absl::Time Stamp();
   // Version 7, so that later ones sort higher.
   std::string NewUuid();
+  absl::Time TimeOfBlock(uint64_t block) { return block_times.Of(block, settings.chain, now); }
   void StartWorker(const std::string& id);
   // Null when it is dead or unknown.
   Worker* RunningWorker(const std::string& id);
@@ -76,6 +78,7 @@ struct World {
   void Wipe();
 
   Settings settings;
+  BlockTimes block_times;
   Database db;
   std::optional<Database> snapshot;
   bool frozen = false;  // Reads come from `snapshot`.

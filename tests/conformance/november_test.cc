@@ -9,66 +9,31 @@ class November : public SimFixture {
  protected:
   November() : SimFixture("2026-11") {}
 
-  // A derived dataset whose table `blocks` reads that of acme/`source`@1.0.0.
-  std::string RegisterReader(const std::string& name, const std::string& source,
-                             const std::string& more_table_keys = "") {
-    return Register(name, absl::Substitute(R"({"kind": "manifest",
-        "dependencies": {"up": "acme/$0@1.0.0"},
-        "tables": {"blocks": {"input": {"sql": "SELECT n FROM up.blocks"}, "schema": $1 $2}}})",
-                                           source, kSchema, more_table_keys));
-  }
-
   Json Lineage(const std::string& name, const std::string& query = "") {
     return Get(absl::StrCat("/datasets/acme/", name, "/versions/1.0.0/lineage?", query));
   }
 };
 
-TEST_F(November, ADeployMakesThreeJobsAndReturnsTheComposite) {
-  EXPECT_EQ(Deploy(R"({"end_block": "500", "concurrency": 4, "verify": "ethereum"})"), 1);
-  EXPECT_EQ(Get("/jobs/1")["descriptor"]["kind"], "composite");
-  const Json parts = Get(absl::StrCat(kEth, "/jobs"))["jobs"];
-  EXPECT_EQ(Each(Each(parts, "descriptor"), "kind"), R"(["materialize-raw", "gc"])"_j);
-  EXPECT_EQ(parts[0]["descriptor"]["max_writers"], 4);
-  EXPECT_EQ(parts[0].value("idempotency_key", "").size(), 64);
-  EXPECT_EQ(Deploy(), 1);
-
-  Wait(absl::Seconds(2));
-  for (const int job : {1, 2, 3}) {
-    EXPECT_EQ(History(job), R"(["SCHEDULED", "RUNNING", "COMPLETED"])"_j) << job;
-  }
-  Wait(absl::Minutes(62));
-  EXPECT_EQ(History(2).size(), 3);
-  EXPECT_EQ(History(3).size(), 6);
-}
-
-TEST_F(November, StoppingTheCompositeStopsItsParts) {
-  Deploy();
-  Wait(absl::Seconds(1));
-  Ok("PUT", "/jobs/1/stop");
-  Wait(absl::Seconds(1));
-  EXPECT_EQ(StatusOf(1), "STOPPED");
-  EXPECT_EQ(StatusOf(2), "STOPPED");
-  EXPECT_EQ(Deploy(), 1);
-  EXPECT_EQ(StatusOf(2), "SCHEDULED");
-}
-
-TEST_F(November, DeployFieldsCanBeProbed) {
-  const auto probe = [this](const char* body) {
-    return ErrorOf(
-        Send("POST", "/datasets/_/x/versions/" + std::string(64, '0') + "/deploy", body));
-  };
-  EXPECT_EQ(probe(R"({"concurrency": [[]]})"), "400 INVALID_BODY");
-  EXPECT_EQ(probe(R"({"verify": true})"), "400 INVALID_BODY");
-  EXPECT_EQ(probe(R"({"verify": "ethereum"})"), "404 DATASET_NOT_FOUND");
+TEST_F(November, JobsHaveAStatusRouteAndNoProgressRoute) {
   EXPECT_EQ(ErrorOf(Send("GET", "/jobs/0/status")), "400 INVALID_JOB_ID");
   EXPECT_EQ(Send("GET", "/jobs/0/progress").status, 404);
+}
+
+TEST_F(November, AHashResolvesOnlyUnderADatasetThatLinksIt) {
+  const std::string hash = Get(kEth)["manifest_hash"];
+  EXPECT_EQ(Get("/datasets/acme/eth/versions/" + hash)["revision"], hash);
+  EXPECT_EQ(ErrorOf(Send("GET", "/datasets/_/_/versions/" + hash)), "404 DATASET_NOT_FOUND");
+  EXPECT_EQ(ErrorOf(Send("POST", "/materialized-datasets/_/_/versions/" + hash, "{}")),
+            "404 DATASET_NOT_FOUND");
+  Set(R"({"features": {"linked_hashes": false}})");
+  EXPECT_EQ(Get("/datasets/_/_/versions/" + hash)["manifest_hash"], hash);
 }
 
 TEST_F(November, StatusAndStatsShowEveryRange) {
   const std::string stats = absl::StrCat(kEth, "/stats");
   EXPECT_EQ(ErrorOf(Send("GET", stats)), "404 DATASET_STATS_UNAVAILABLE");
   Set(R"({"manual": true})");
-  Deploy();
+  Materialize();
   Ok("PUT", "/_sim/jobs/2/tables/*", R"({"ranges": [[0, 49], [80, 99]], "lag_seconds": 7})");
   const Json ranges = R"([{"start": 0, "end": 49}, {"start": 80, "end": 99}])"_j;
   const Json table = Get("/jobs/2/status")["tables"]["logs"];

@@ -30,6 +30,7 @@ inline Json Each(const Json& objects, const char* key) {
 class SimFixture : public testing::Test, public TestAmp {
  protected:
   static constexpr const char* kEth = "/datasets/acme/eth/versions/1.0.0";
+  static constexpr const char* kEthDeployment = "/materialized-datasets/acme/eth/versions/1.0.0";
 
   explicit SimFixture(const std::string& api) : TestAmp(api) {
     Register("eth", absl::Substitute(R"({"kind": "evm-rpc", "network": "devnet", "tables": {
@@ -44,6 +45,18 @@ class SimFixture : public testing::Test, public TestAmp {
     return Post("/datasets", absl::Substitute(body, name, manifest))["manifest_hash"];
   }
 
+  // A derived dataset whose table `blocks` reads that of acme/`source`@1.0.0.
+  std::string RegisterReader(const std::string& name, const std::string& source,
+                             const std::string& more_table_keys = "") {
+    return Register(name, absl::Substitute(R"({"kind": "manifest",
+        "dependencies": {"up": "acme/$0@1.0.0"},
+        "tables": {"blocks": {"input": {"sql": "SELECT n FROM up.blocks"}, "schema": $1 $2}}})",
+                                           source, kSchema, more_table_keys));
+  }
+
+  // Deploys acme/eth as 2026-11 does. Returns the composite's id.
+  int Materialize(const std::string& options = "{}") { return Post(kEthDeployment, options)["id"]; }
+  // The same for the earlier releases.
   int Deploy(const std::string& options = "{}") {
     return Post(absl::StrCat(kEth, "/deploy"), options)["job_id"];
   }

@@ -30,6 +30,21 @@ def test_flags_set_the_release_and_the_chain(start_sim):
     assert [settings[key] for key in ("api", "head", "blocks_per_second")] == ["2026-03", 42, 2.5]
 
 
+def test_feature_flags_switch_single_features(start_sim):
+    flags = ["--feature", "hosted", "--feature", "stats=false", "--feature=deploy_route=true"]
+    features = start_sim(*flags, api="2026-11").control("GET", "/settings")["features"]
+    names = ("hosted", "stats", "deploy_route", "lineage")
+    assert [features[name] for name in names] == [True, False, True, True]
+
+
+@pytest.mark.parametrize("flag", ["hostd", "hosted=yes"])
+def test_a_wrong_feature_flag_is_named(flag):
+    command = [BIN_DIR / "amp-sim", "--listen", "127.0.0.1:0", "--feature", flag]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=20, check=False)
+    assert result.returncode == 1
+    assert "--feature" in result.stderr and f"'{flag}'" in result.stderr
+
+
 def test_a_job_runs_on_the_real_clock(sim):
     sim.register()
     sim.request("POST", "/datasets/acme/eth/versions/1.0.0/deploy", {"end_block": "latest"})

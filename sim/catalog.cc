@@ -66,6 +66,22 @@ std::shared_ptr<const Manifest> Catalog::ResolveDependency(const Reference& refe
   return manifest;
 }
 
+Ancestry Catalog::AncestryOf(const Reference& dataset) const {
+  Ancestry ancestry;
+  std::set<std::string> visited;
+  for (std::vector<Reference> pending = {dataset}; !pending.empty();) {
+    Reference next = pending.back();
+    pending.pop_back();
+    const auto manifest = Resolve(next);
+    if (!manifest) return {{}, next};
+    next.revision = manifest->hash;
+    if (!visited.insert(next.Text()).second) continue;
+    if (manifest->IsRaw()) ancestry.raw.push_back(next);
+    for (const auto& [alias, source] : manifest->dependencies) pending.push_back(source);
+  }
+  return ancestry;
+}
+
 std::string Catalog::NetworkOf(const Manifest& manifest) const {
   std::vector<const Manifest*> upstream = {&manifest};
   for (size_t i = 0; i < upstream.size(); ++i) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -29,6 +30,12 @@ struct Dataset {
   std::string dev;     // A hash.
 };
 
+// The raw datasets that a dataset stands on, through all that it and its sources declare.
+struct Ancestry {
+  std::vector<Reference> raw;        // By hash. A raw dataset is its own.
+  std::optional<Reference> missing;  // A dependency that no longer resolves. It ends the search.
+};
+
 // Manifests, and the datasets whose tags name them.
 struct Catalog {
   // Links the manifest, moves `dev`, and tags it with `target.revision` unless that is empty.
@@ -42,6 +49,7 @@ struct Catalog {
   // A hash resolves only if the dataset links it.
   std::shared_ptr<const Manifest> ResolveDependency(const Reference& reference) const;
 
+  Ancestry AncestryOf(const Reference& dataset) const;
   // A raw manifest's network, or that of the nearest one upstream; empty if there is none.
   std::string NetworkOf(const Manifest& manifest) const;
   // For each linked hash, the number of datasets that link it.

@@ -19,7 +19,7 @@ bool StepJob(World& world, Job& job) {
   if (worker == nullptr || world.settings.manual) return false;
   if (job.status == kScheduled) {
     Transition(world, job, kRunning);
-    ClaimTables(world, job);
+    OpenTables(world, job);
   } else if (job.status == kRunning) {
     if (job.spec.FillsTables()) return Materialize(world, job, *worker, kStep);
     Transition(world, job, kCompleted);

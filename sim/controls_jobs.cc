@@ -116,8 +116,9 @@ void SetTable(ControlCall& call) {
   if (tables.empty()) throw BadBody("this " + job.spec.kind + " job has no such table");
 
   if (BoolOr(call.body, "missing", false)) {
-    for (const std::string& table : tables)
-      world.db.storage.active[{job.manifest->hash, table}] = 0;
+    for (const std::string& table : tables) {
+      world.db.storage.DeactivateUnderEveryName({job.manifest->hash, table});
+    }
     return;
   }
   const std::vector<BlockRange> ranges = OrderedRanges(world, call.body);

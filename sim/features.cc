@@ -30,6 +30,7 @@ constexpr FeatureSpan kFeatureSpans[] = {
     {"manifest_tables", &Features::manifest_tables, kApril},
     {"strict_networks", &Features::strict_networks, kApril},
     {"manifest_panic", &Features::manifest_panic, kApril},
+    {"bitcoin_and_tempo", &Features::bitcoin_and_tempo, kApril},
     {"job_status", &Features::job_status, kNovember},
     {"lineage", &Features::lineage, kNovember},
     {"stats", &Features::stats, kNovember},

@@ -23,6 +23,7 @@ struct Features {
   bool manifest_tables = false;
   bool strict_networks = false;
   bool manifest_panic = false;
+  bool bitcoin_and_tempo = false;
   bool job_status = false;
   bool lineage = false;
   bool stats = false;

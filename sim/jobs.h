@@ -39,6 +39,8 @@ struct Attempt {
   int64_t worker_run = 0;  // Which start of the worker this belongs to; 0 for none.
   std::optional<absl::Time> provider_silent_since;
   std::vector<int64_t> sources;  // The revisions that a derived job reads, active or not.
+  // The blocks tables of its raw ancestors, likewise. It looks for them once its sources have data.
+  std::optional<std::vector<int64_t>> blocks_tables;
   std::optional<uint64_t> end_block;
   bool began_past_end = false;
   double block_credit = 0;  // The part of a block that the last step left over.

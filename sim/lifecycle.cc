@@ -106,21 +106,24 @@ std::vector<std::pair<std::string, const Revision*>> TablesWrittenBy(const World
   return tables;
 }
 
-Revision& ClaimTable(World& world, const Job& job, const std::string& table) {
+Revision& ActiveOrNewTable(World& world, const Job& job, const std::string& table) {
   Storage& storage = world.db.storage;
-  const TableKey key = {job.manifest->hash, table};
-  Revision* revision = storage.Active(key);
-  if (revision == nullptr) {
-    Revision fresh;
-    fresh.path = absl::StrCat(job.spec.dataset.Dataset(), "/", table, "/", world.NewUuid());
-    fresh.dataset = job.spec.dataset;
-    fresh.table = table;
-    fresh.network = world.db.catalog.NetworkOf(*job.manifest);
-    revision = &storage.Register(std::move(fresh));
-    storage.active[key] = revision->id;
-  }
-  revision->writer = job.id;
-  return *revision;
+  if (Revision* active = storage.Active({job.manifest->hash, table})) return *active;
+  Revision fresh;
+  fresh.path = absl::StrCat(job.spec.dataset.Dataset(), "/", table, "/", world.NewUuid());
+  fresh.dataset = job.spec.dataset;
+  fresh.table = table;
+  fresh.network = world.db.catalog.NetworkOf(*job.manifest);
+  Revision& revision = storage.Register(std::move(fresh));
+  storage.SetActive(job.spec.dataset, table, revision.id);
+  return revision;
+}
+
+Revision& ClaimTable(World& world, const Job& job, const std::string& table) {
+  Revision& revision = ActiveOrNewTable(world, job, table);
+  revision.writer = job.id;
+  if (job.manifest->IsRaw()) revision.start_block = job.manifest->start_block;
+  return revision;
 }
 
 void ClaimTables(World& world, const Job& job) {

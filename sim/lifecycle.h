@@ -39,7 +39,9 @@ std::vector<std::string> TablesOfJob(const World& world, const Job& job);
 std::vector<std::pair<std::string, const Revision*>> TablesWrittenBy(const World& world,
                                                                      Storage& storage,
                                                                      const Job& job);
-// Makes the job the writer of the table's active revision, which is created if need be.
+// The table's active revision, which is created under the job's dataset if need be.
+Revision& ActiveOrNewTable(World& world, const Job& job, const std::string& table);
+// Makes the job the writer of that revision.
 Revision& ClaimTable(World& world, const Job& job, const std::string& table);
 void ClaimTables(World& world, const Job& job);
 

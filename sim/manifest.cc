@@ -5,53 +5,29 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "sim/arrow_types.h"
 #include "sim/errors.h"
 #include "sim/text.h"
 
 namespace ampsim {
 namespace {
 
+// The tables for which each kind's provider yields rows, with the table of blocks first.
 const std::map<std::string, std::vector<std::string>> kBuiltInTables = {
+    {"bitcoin-rpc", {"blocks", "transactions", "inputs", "outputs"}},
+    {"tempo", {"blocks", "transactions", "logs"}},
     {"evm-rpc", {"blocks", "transactions", "logs"}},
     {"firehose", {"blocks", "transactions", "calls", "logs"}},
     {"solana", {"block_headers", "block_rewards", "transactions", "messages", "instructions"}}};
 
-const std::set<std::string> kNewerKinds = {"static",      "eth-beacon", "bittensor", "tempo",
-                                           "bitcoin-rpc", "stellar",    "phaser"};
+const std::set<std::string> kAprilKinds = {"bitcoin-rpc", "tempo"};
+const std::set<std::string> kNovemberKinds = {"static", "eth-beacon", "bittensor", "stellar",
+                                              "phaser"};
 
-const std::set<std::string> kPlainArrowTypes = {
-    "Null",   "Boolean", "Int8",   "Int16",       "Int32",      "Int64",     "UInt8",
-    "UInt16", "UInt32",  "UInt64", "Float16",     "Float32",    "Float64",   "Date32",
-    "Date64", "Binary",  "Utf8",   "LargeBinary", "BinaryView", "LargeUtf8", "Utf8View"};
-
-Json CanonicalType(const Json& type);
-
-// The arguments of a type such as List or Struct, where nested fields have a fixed key order.
-Json CanonicalTypeArguments(const Json& arguments) {
-  if (arguments.is_array()) {
-    Json canonical = Json::array();
-    for (const Json& argument : arguments) canonical.push_back(CanonicalTypeArguments(argument));
-    return canonical;
-  }
-  if (!arguments.is_object()) return arguments;
-  if (!arguments.contains("name")) return CanonicalType(arguments);
-  const Json* metadata = Optional(arguments, "metadata");
-  return {{"name", StringAt(arguments, "name")},
-          {"data_type", CanonicalType(Required(arguments, "data_type"))},
-          {"nullable", AsBool(Required(arguments, "nullable"), "nullable")},
-          {"dict_id", UnsignedOr(arguments, "dict_id", 0)},
-          {"dict_is_ordered", BoolOr(arguments, "dict_is_ordered", false)},
-          {"metadata", metadata != nullptr ? SortKeys(*metadata) : Json::object()}};
-}
-
-Json CanonicalType(const Json& type) {
-  if (type.is_object() && type.size() == 1) {
-    return Json::object({{type.begin().key(), CanonicalTypeArguments(type.front())}});
-  }
-  if (!kPlainArrowTypes.contains(AsString(type, "type"))) {
-    throw BadBody("unknown variant " + Dump(type) + ", expected an Arrow type");
-  }
-  return type;
+bool IsKnownKind(const std::string& kind, const Features& features) {
+  if (kAprilKinds.contains(kind)) return features.bitcoin_and_tempo;
+  if (kNovemberKinds.contains(kind)) return features.extended_manifests;
+  return kind == "manifest" || kBuiltInTables.contains(kind);
 }
 
 // Also notes the table's fields in `manifest`.
@@ -119,23 +95,10 @@ Json CanonicalTable(const std::string& name, const Json& table, const Features& 
   return canonical;
 }
 
-Json CanonicalFunction(const Json& function) {
-  Json inputs = Json::array();
-  for (const Json& type : AsArray(Required(function, "inputTypes"), "inputTypes")) {
-    inputs.push_back(CanonicalType(type));
-  }
-  const Json& source = Required(function, "source");
-  return {{"inputTypes", inputs},
-          {"outputType", CanonicalType(Required(function, "outputType"))},
-          {"source",
-           {{"source", StringAt(source, "source")}, {"filename", StringAt(source, "filename")}}}};
-}
-
 // The keys that come before `tables`.
 Json CanonicalHeader(const Json& document, const Features& features, Manifest& manifest) {
   manifest.kind = StringAt(document, "kind");
-  if (!manifest.IsDerived() && !kBuiltInTables.contains(manifest.kind) &&
-      !(features.extended_manifests && kNewerKinds.contains(manifest.kind))) {
+  if (!IsKnownKind(manifest.kind, features)) {
     throw BadBody("unsupported dataset kind: '" + manifest.kind + "'");
   }
   Json header = {{"kind", manifest.kind}};
@@ -191,6 +154,22 @@ std::map<std::string, Reference> ParseDependencies(const Json& document) {
   return dependencies;
 }
 
+Json CanonicalFunction(const Json& function) {
+  Json inputs = Json::array();
+  for (const Json& type : AsArray(Required(function, "inputTypes"), "inputTypes")) {
+    inputs.push_back(CanonicalType(type));
+    if (!IsFunctionInput(inputs.back()))
+      throw BadBody("input uses an unsupported type: " + Dump(type));
+  }
+  const Json output = CanonicalType(Required(function, "outputType"));
+  if (!IsFunctionOutput(output)) throw BadBody("output uses an unsupported type: " + Dump(output));
+  const Json& source = Required(function, "source");
+  return {{"inputTypes", inputs},
+          {"outputType", output},
+          {"source",
+           {{"source", StringAt(source, "source")}, {"filename", StringAt(source, "filename")}}}};
+}
+
 std::vector<std::string> TablesOf(const Manifest& manifest, const Features& features) {
   const auto built_in = kBuiltInTables.find(manifest.kind);
   if (!features.manifest_tables && built_in != kBuiltInTables.end()) return built_in->second;
@@ -198,6 +177,25 @@ std::vector<std::string> TablesOf(const Manifest& manifest, const Features& feat
   tables.reserve(manifest.fields.size());
   for (const auto& [name, fields] : manifest.fields) tables.push_back(name);
   return tables;
+}
+
+bool LacksATableOfItsKind(const Manifest& manifest, const Features& features) {
+  if (!features.manifest_tables || !kBuiltInTables.contains(manifest.kind)) return false;
+  const std::vector<std::string>& needed = kBuiltInTables.at(manifest.kind);
+  return std::any_of(needed.begin(), needed.end(),
+                     [&](const std::string& table) { return !manifest.fields.contains(table); });
+}
+
+bool IsForeignToItsKind(const Manifest& manifest, const std::string& table) {
+  if (!kBuiltInTables.contains(manifest.kind)) return false;
+  const std::vector<std::string>& known = kBuiltInTables.at(manifest.kind);
+  return std::find(known.begin(), known.end(), table) == known.end();
+}
+
+std::string BlocksTableOf(const Manifest& manifest) {
+  const auto built_in = kBuiltInTables.find(manifest.kind);
+  if (built_in != kBuiltInTables.end()) return built_in->second.front();
+  return manifest.fields.contains("blocks") ? "blocks" : "";
 }
 
 }  // namespace ampsim

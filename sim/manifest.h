@@ -36,7 +36,17 @@ std::shared_ptr<const Manifest> ParseManifest(const Json& document, const Featur
 // The `dependencies` of a manifest or a schema request. Throws BadBody.
 std::map<std::string, Reference> ParseDependencies(const Json& document);
 
+// A function with only the keys that Amp keeps. Throws BadBody, also for a type that it cannot use.
+Json CanonicalFunction(const Json& function);
+
 // The tables that this release gives the dataset, which need not be the declared ones.
 std::vector<std::string> TablesOf(const Manifest& manifest, const Features& features);
+
+// Whether a raw dataset lacks a table that its provider fills, or has one that it does not fill.
+// Both are false for the kinds whose tables are unknown.
+bool LacksATableOfItsKind(const Manifest& manifest, const Features& features);
+bool IsForeignToItsKind(const Manifest& manifest, const std::string& table);
+// The name of a raw dataset's table of blocks; empty if it is unknown.
+std::string BlocksTableOf(const Manifest& manifest);
 
 }  // namespace ampsim

@@ -6,10 +6,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "sim/errors.h"
 #include "sim/lifecycle.h"
-#include "sim/planner.h"
-#include "sim/sql.h"
+#include "sim/sources.h"
 #include "sim/text.h"
 
 namespace ampsim {
@@ -39,9 +37,10 @@ class Materializer {
   bool Step(absl::Duration span) {
     if (job_.attempt.worker_run != worker_.run && !Begin()) return true;
     if (job_.spec.kind == kRawJob && !ReachProvider()) return true;
-    const std::optional<BlockRange> available = AvailableBlocks();
+    std::optional<BlockRange> available = AvailableBlocks();
     if (!available) return false;
-    if (!ResolveEndBlock(*available)) return true;
+    if (!ResolveEndBlock(*available) || !OpenBlocksTables()) return true;
+    if (!LimitToBlocksTables(*available)) return false;
     if (job_.spec.kind == kRawJob && job_.spec.writers == 0) {
       Transition(world_, job_, kFatal,
                  {"PANIC", R"(task panicked with message "attempt to divide by zero")", {}});
@@ -69,7 +68,10 @@ class Materializer {
     if (!job_.manifest) {
       return Fail(kFatal, {"GET_DATASET", "Failed to get dataset", {"manifest not found"}});
     }
-    return SurvivesPlannedFailure(std::nullopt) && FindSources();
+    if (!SurvivesPlannedFailure(std::nullopt)) return false;
+    if (!TablesOfJob(world_, job_).empty()) return FindSources();
+    Transition(world_, job_, kCompleted);
+    return false;
   }
 
   // The failure that a test ordered for the start of this attempt, or for a block.
@@ -92,54 +94,41 @@ class Materializer {
     return false;
   }
 
-  bool FailTable(std::vector<std::string> causes) {
-    return Fail(kFatal, {"PARALLEL_TASKS_FAILED", "Parallel table materialization tasks failed",
-                         std::move(causes)});
-  }
-
-  // Each start resolves every declared dependency anew, and plans the SQL against what it finds.
-  bool Plan() {
-    for (const auto& [alias, reference] : job_.manifest->dependencies) {
-      if (world_.db.catalog.Resolve(reference)) continue;
-      return FailTable(
-          {absl::StrCat("failed to resolve dependency '", alias, "' (", reference.Text(), ")")});
-    }
-    try {
-      PlanTables(*job_.manifest, world_.db.catalog, features());
-    } catch (const ApiError& error) {
-      // The planner's other refusals are those of POST /schema, or of SQL that it cannot read.
-      const std::string message = error.what();
-      const size_t cause = message.find("Schema error");
-      if (cause == std::string::npos) return true;
-      return FailTable({"parallel materialization task failed", "failed to plan SQL query",
-                        message.substr(cause)});
-    }
-    return true;
-  }
-
   bool FindSources() {
-    if (!Plan()) return false;
-    for (const auto& [table, sql] : job_.manifest->sql) {
-      for (const TableReference& read : OutlineQuery(sql).tables) {
-        const auto dependency = job_.manifest->dependencies.find(read.schema);
-        if (dependency == job_.manifest->dependencies.end()) continue;
-        if (!AddSource(dependency->second, read.table)) return false;
-      }
+    if (!job_.manifest->IsDerived()) return true;
+    Sources sources = FindNamedSources(world_, job_);
+    job_.attempt.sources = std::move(sources.revisions);
+    return !sources.error || Fail(kFatal, *sources.error);
+  }
+
+  bool OpenBlocksTables() {
+    if (job_.attempt.blocks_tables) return true;
+    Sources tables = FindBlocksTables(world_, job_);
+    job_.attempt.blocks_tables = std::move(tables.revisions);
+    return !tables.error || Fail(kFatal, *tables.error);
+  }
+
+  // A query takes only the blocks that its blocks tables have too. False while one has none.
+  bool LimitToBlocksTables(BlockRange& available) {
+    for (const int64_t id : job_.attempt.blocks_tables.value_or(std::vector<int64_t>())) {
+      const BlockRange* synced = SyncedRangeOf(id);
+      if (synced == nullptr) return false;
+      available.last = std::min(available.last, synced->last);
     }
     return true;
   }
 
-  bool AddSource(Reference dataset, const std::string& table) {
-    const auto manifest = world_.db.catalog.Resolve(dataset);
-    if (manifest && manifest->IsStatic()) return true;
-    if (manifest) dataset.revision = manifest->hash;
-    const Revision* source = world_.db.storage.Active({dataset.revision, table});
-    if (source == nullptr) {
-      return FailTable({"failed to create physical catalog",
-                        "Table " + dataset.Text() + "." + table + " has not been synced"});
-    }
-    job_.attempt.sources.push_back(source->id);
-    return true;
+  const BlockRange* SyncedRangeOf(int64_t id) {
+    const Revision* revision = world_.db.storage.Find(id);
+    return revision == nullptr ? nullptr : revision->SyncedRange();
+  }
+
+  // Amp's writer has one file for each of the manifest's tables, and panics if a block brings rows
+  // for any other table, or if it closes a file that has no blocks.
+  void PanicInWriter() {
+    Fail(kFatal, {"PARTITION_TASK",
+                  "Partition task failed",
+                  {R"(task panicked with message "called `Option::unwrap()` on a `None` value")"}});
   }
 
   std::optional<std::string> ProviderUrl() {
@@ -194,10 +183,10 @@ class Materializer {
     available.last = job_.attempt.sources.empty() ? world_.settings.chain.Head(world_.now)
                                                   : std::numeric_limits<uint64_t>::max();
     for (const int64_t id : job_.attempt.sources) {
-      const Revision* source = world_.db.storage.Find(id);
-      if (source == nullptr || source->ranges.empty()) return std::nullopt;
-      available.first = std::max(available.first, source->ranges.front().first);
-      available.last = std::min(available.last, source->ranges.front().last);
+      const BlockRange* synced = SyncedRangeOf(id);
+      if (synced == nullptr) return std::nullopt;
+      available.first = std::max(available.first, synced->first);
+      available.last = std::min(available.last, synced->last);
     }
     return available;
   }
@@ -207,7 +196,8 @@ class Materializer {
     uint64_t end = available.last;
     if (const std::optional<int64_t> number = ParseInteger(*job_.spec.end_block)) {
       const auto bits = static_cast<uint64_t>(*number);
-      end = *number >= 0 ? bits : end - std::min(end, 0 - bits);
+      // As in Amp, an end below block 0 wraps round, and is never reached.
+      end = *number >= 0 ? bits : end + bits;
     }
     if (end < available.first) {
       return Fail(kFatal, {"RESOLVE_END_BLOCK",
@@ -257,7 +247,19 @@ class Materializer {
     const uint64_t last = chain.BlockUpTo(wanted);
 
     const uint64_t budget = TakeBlockBudget(span);
-    const std::vector<Revision*> tables = ActiveTables();
+    std::vector<Revision*> tables = ActiveTables();
+    const auto has_gap = [&](const Revision* table) {
+      return table->FirstGap(first, last).has_value();
+    };
+    if (std::any_of(tables.begin(), tables.end(), has_gap) &&
+        LacksATableOfItsKind(*job_.manifest, features())) {
+      PanicInWriter();
+      return true;
+    }
+    const auto gets_no_rows = [&](const Revision* table) {
+      return has_gap(table) && IsForeignToItsKind(*job_.manifest, table->table);
+    };
+    const bool has_empty_file = std::erase_if(tables, gets_no_rows) > 0;
     bool had_work = false;
     for (Revision* table : tables) {
       std::optional<BlockRange> gap = table->FirstGap(first, last);
@@ -276,12 +278,9 @@ class Materializer {
       return !tables.empty() && std::none_of(tables.begin(), tables.end(), lacks);
     };
     if (all_reach(last) && !SurvivesPlannedFailure(wanted)) return true;
-    if (all_reach(last) && (ends_on_skipped || first != available.first)) {
-      // The next pass finds only skipped slots missing, and closes a file that has no blocks.
-      Fail(kFatal,
-           {"PARTITION_TASK",
-            "Partition task failed",
-            {R"(task panicked with message "called `Option::unwrap()` on a `None` value")"}});
+    // A pass that finds only skipped slots missing also closes a file that has no blocks.
+    if (all_reach(last) && (has_empty_file || ends_on_skipped || first != available.first)) {
+      PanicInWriter();
       return true;
     }
     if (!end || !all_reach(*end) || job_.attempt.began_past_end)
@@ -296,6 +295,16 @@ class Materializer {
 };
 
 }  // namespace
+
+void OpenTables(World& world, const Job& job) {
+  const std::vector<std::string> tables = TablesOfJob(world, job);
+  if (tables.empty()) return;
+  if (world.db.catalog.AncestryOf(job.spec.dataset).missing) {
+    ActiveOrNewTable(world, job, tables.front());
+  } else {
+    ClaimTables(world, job);
+  }
+}
 
 bool Materialize(World& world, Job& job, Worker& worker, absl::Duration span) {
   return Materializer(world, job, worker).Step(span);

@@ -71,11 +71,14 @@ Reply AnalyzeSchema(Call& call) {
     if (!IsTableName(table)) throw BadBody("invalid table name '" + table + "'");
     query.sql[table] = AsString(*sql, table);
   }
-  if (query.sql.empty() && MembersAt(body, "functions").empty()) {
+  const auto functions = MembersAt(body, "functions");
+  for (const auto& [name, function] : functions) CanonicalFunction(*function);
+  if (query.sql.empty() && functions.empty()) {
     throw ApiError(400, "EMPTY_TABLES_AND_FUNCTIONS",
                    "At least one table or function must be provided");
   }
   Json schemas = Json::object();
+  if (query.sql.empty()) return JsonReply({{"schemas", schemas}});
   for (const auto& [table, fields] : PlanTables(query, call.db().catalog, call.features())) {
     schemas[table]["arrow"]["fields"] = fields;
   }

@@ -21,7 +21,7 @@ const Revision& RestoreFromObjectStore(const Call& call, const Reference& by_has
   wanted.table = table;
   wanted.network = stored->network;
   const Revision& revision = storage.Register(std::move(wanted));
-  storage.active[{by_hash.revision, table}] = revision.id;
+  storage.SetActive(by_hash, table, revision.id);
   return revision;
 }
 
@@ -62,7 +62,7 @@ Reply RestoreTable(Call& call) {
   if (!location) {
     RestoreFromObjectStore(call, Pinned(reference, *manifest), table);
   } else if (storage.Find(*location) != nullptr) {
-    storage.active[{manifest->hash, table}] = *location;
+    storage.SetActive(Pinned(reference, *manifest), table, *location);
   } else {
     throw ApiError(404, "REVISION_NOT_FOUND",
                    absl::StrCat("No revision found for location_id ", *location));

@@ -107,8 +107,7 @@ Reply ActivateRevision(Call& call) {
   const auto [dataset, table] = NamedTable(call, call.Body());
   RequireTable(call, *call.Load(dataset), table);
   Storage& storage = call.db().storage;
-  const auto slot = storage.active.find({dataset.revision, table});
-  if (slot == storage.active.end()) {
+  if (!storage.IsListed(dataset, table)) {
     throw ApiError(404, "TABLE_NOT_REGISTERED", "Table '" + table + "' is not registered");
   }
   if (storage.Find(id) == nullptr) {
@@ -116,18 +115,18 @@ Reply ActivateRevision(Call& call) {
                    "Failed to activate table revision: insert or update on table "
                    "\"physical_tables\" violates foreign key constraint");
   }
-  slot->second = id;
+  storage.SetActive(dataset, table, id);
   return EmptyReply(200);
 }
 
 Reply DeactivateRevision(Call& call) {
   const auto [dataset, table] = NamedTable(call, call.Body());
   Storage& storage = call.db().storage;
-  const auto slot = storage.active.find({dataset.revision, table});
-  if (slot == storage.active.end()) {
-    throw ApiError(404, "TABLE_NOT_FOUND", "Table '" + table + "' not found");
+  if (!storage.IsListed(dataset, table)) {
+    throw ApiError(404, "TABLE_NOT_FOUND",
+                   "Table '" + table + "' not found for dataset '" + dataset.Text() + "'");
   }
-  slot->second = 0;
+  storage.SetActive(dataset, table, 0);
   return EmptyReply(200);
 }
 

@@ -1,4 +1,4 @@
-// The two ways to start a job: deploying a version, and posting a descriptor.
+// The ways to start a job: deploying a version, by either route, and posting a descriptor.
 
 #include <limits>
 

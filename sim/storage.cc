@@ -57,6 +57,25 @@ void Storage::Write(Revision& revision, const BlockRange& range, absl::Time now)
   }
 }
 
+bool Storage::IsListed(const Reference& dataset, const std::string& table) const {
+  const auto names = listed.find({dataset.revision, table});
+  return names != listed.end() && names->second.contains(dataset.Dataset());
+}
+
+void Storage::SetActive(const Reference& dataset, const std::string& table, int64_t id) {
+  const TableKey key = {dataset.revision, table};
+  listed[key][dataset.Dataset()] = id;
+  for (const auto& [name, other] : listed[key]) {
+    if (id == 0) id = other;
+  }
+  active[key] = id;
+}
+
+void Storage::DeactivateUnderEveryName(const TableKey& table) {
+  for (auto& [name, id] : listed[table]) id = 0;
+  active[table] = 0;
+}
+
 Revision* Storage::Find(int64_t id) {
   const auto found = revisions.find(id);
   return found == revisions.end() ? nullptr : &found->second;
@@ -79,8 +98,12 @@ const Revision* Storage::NewestInObjectStore(const std::string& prefix) const {
 }
 
 bool Storage::IsActive(const Revision& revision) const {
-  return std::any_of(active.begin(), active.end(),
-                     [&revision](const auto& table) { return table.second == revision.id; });
+  for (const auto& [table, names] : listed) {
+    for (const auto& [name, id] : names) {
+      if (id == revision.id) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace ampsim

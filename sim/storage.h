@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -36,8 +37,11 @@ struct DataFile {
 struct Revision {
   // The lowest run of blocks from `first` to `last` that the table lacks.
   std::optional<BlockRange> FirstGap(uint64_t first, uint64_t last) const;
-  // The unbroken range from the earliest block, which is what progress shows. Null if empty.
-  const BlockRange* SyncedRange() const { return ranges.empty() ? nullptr : &ranges.front(); }
+  // The unbroken range from the earliest block, which is all that progress and readers see. Null
+  // until the table covers its start block.
+  const BlockRange* SyncedRange() const {
+    return ranges.empty() || ranges.front().first > start_block ? nullptr : &ranges.front();
+  }
   // Forgets `block` and all above it.
   void RewindFrom(uint64_t block);
   std::string Url() const { return "file:///amp/data/" + path + "/"; }
@@ -50,6 +54,7 @@ struct Revision {
   int64_t writer = 0;              // A job, or 0.
   std::vector<BlockRange> ranges;  // Ascending, with a gap between any two.
   std::vector<DataFile> files;     // By id.
+  uint64_t start_block = std::numeric_limits<uint64_t>::max();  // Of a raw table's dataset.
 };
 
 // Table revisions and their files.
@@ -61,6 +66,13 @@ struct Storage {
   // `range` must not overlap the revision's ranges.
   void Write(Revision& revision, const BlockRange& range, absl::Time now);
 
+  // Amp lists a table under the name of each dataset that made or restored it, and changes it only
+  // under such a name. The dataset is by hash.
+  bool IsListed(const Reference& dataset, const std::string& table) const;
+  // Lists the table under that name, with the active revision `id`, or with none for 0.
+  void SetActive(const Reference& dataset, const std::string& table, int64_t id);
+  void DeactivateUnderEveryName(const TableKey& table);
+
   // Each gives null when there is none.
   Revision* Find(int64_t id);
   Revision* Active(const TableKey& table);
@@ -70,7 +82,8 @@ struct Storage {
   bool IsActive(const Revision& revision) const;
 
   std::map<int64_t, Revision> revisions;
-  std::map<TableKey, int64_t> active;            // 0 for a known table with no active revision.
+  std::map<TableKey, std::map<std::string, int64_t>> listed;  // Active revisions, by dataset.
+  std::map<TableKey, int64_t> active;  // The one of them that jobs use; 0 if there is none.
   std::map<std::string, Revision> unregistered;  // By path.
   int64_t last_revision_id = 0;
   int64_t last_file_id = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
@@ -26,17 +27,22 @@ inline Json Each(const Json& objects, const char* key) {
   return values;
 }
 
-// A simulator that holds acme/eth@1.0.0, a raw dataset with the tables `blocks` and `logs`.
+// A simulator that holds acme/eth@1.0.0, a raw dataset whose tables have one column, `n`.
 class SimFixture : public testing::Test, public TestAmp {
  protected:
   static constexpr const char* kEth = "/datasets/acme/eth/versions/1.0.0";
   static constexpr const char* kEthDeployment = "/materialized-datasets/acme/eth/versions/1.0.0";
 
-  explicit SimFixture(const std::string& api) : TestAmp(api) {
-    Register("eth", absl::Substitute(R"({"kind": "evm-rpc", "network": "devnet", "tables": {
-        "blocks": {"network": "devnet", "schema": $0},
-        "logs": {"network": "devnet", "schema": $0}}})",
-                                     kSchema));
+  explicit SimFixture(const std::string& api) : TestAmp(api) { Register("eth", RawManifest()); }
+
+  static std::string RawManifest(const std::vector<std::string>& tables = {"blocks", "logs",
+                                                                           "transactions"},
+                                 const char* kind = "evm-rpc", int start_block = 0) {
+    Json manifest = {{"kind", kind}, {"network", "devnet"}, {"start_block", start_block}};
+    for (const std::string& table : tables) {
+      manifest["tables"][table] = {{"network", "devnet"}, {"schema", Json::parse(kSchema)}};
+    }
+    return manifest.dump();
   }
 
   // As version 1.0.0. Returns the hash.

@@ -19,6 +19,7 @@ const fs::path kRecordings = AMPGW_SOURCE_DIR "/tests/recordings";
 // The exchanges that are left out in both releases, by scenario and line, with what each needs.
 // amp-sim has no SQL engine, and must say so in each.
 const std::map<std::string, std::map<int, std::string>> kLeftOut = {
+    {"queries", {{10, "the types of a subquery that calls evm_decode_log"}}},
     {"schemas",
      {{5, "the types of casts, comparisons and literals"},
       {6, "the types of list, struct and map constructors"},

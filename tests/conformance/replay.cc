@@ -66,8 +66,11 @@ class Replayer {
   std::string Step(const Json& step) {
     const std::string name = step["step"];
     if (absl::StartsWith(name, "await_")) return Await(name, step);
+    if (name == "start_query_server" || name == "query") return "";  // amp-sim has no such server.
     if (name == "start_chain" || name == "mine_to") {
       amp_.Set(Json{{"chain_up", true}, {"head", step["head"]}}.dump());
+    } else if (name == "transfer") {
+      amp_.Set(Json{{"head", amp_.Get("/_sim/settings")["head"].get<int>() + 1}}.dump());
     } else if (name == "reorg") {
       amp_.Post("/_sim/reorg", Json{{"depth", step["depth"]}}.dump());
     } else if (name == "start_worker") {

@@ -10,7 +10,7 @@ struct ReplayResult {
   std::map<int, std::string> differences;  // By line of the recording.
 };
 
-// Replays a recording, steps included, against a bare simulator of `api`.
+// Replays a recording, against a bare simulator of `api`, with every step but the query server's.
 //
 // Each reply must have the recorded status, content type and JSON value, except for times, sizes,
 // generated names and the wording of messages, which need only have the same type. Event ids may

@@ -35,9 +35,10 @@ class Prometheus(Server):
         ]
         super().__init__(log_path, command, listen=None)
 
-    def _logged_address(self):
-        found = re.search(r'"Listening on" address=(\S+)\s', self.log())
-        return "Server is ready" in self.log() and found and found[1]
+    def _is_ready(self):
+        if found := re.search(r'"Listening on" address=(\S+)\s', self.log()):
+            self.address = found[1]
+        return found and "Server is ready" in self.log()
 
     def has_data(self, query):
         with contextlib.closing(http.client.HTTPConnection(self.address, timeout=20)) as link:

@@ -86,9 +86,9 @@ class Running:
     def type(self, keys):
         os.write(self.terminal, keys.encode())
 
-    def wait(self):
+    def wait(self, timeout=30):
         """Gives the exit status, once all output is in."""
-        status = self.process.wait(timeout=30)
+        status = self.process.wait(timeout)
         self.out.reader.join()
         self.err.reader.join()
         return status
@@ -97,8 +97,9 @@ class Running:
 class Ampgw:
     """`ampgw` against one address. A `line` is split at spaces; further words are not."""
 
-    def __init__(self, address):
+    def __init__(self, address, timeout=30):
         self._address = address
+        self._timeout = timeout
         self._started = []
 
     def command(self, line, *words):
@@ -112,7 +113,11 @@ class Ampgw:
     def run(self, line, *words, status=0, **options):
         """Runs to the end, and checks the exit status."""
         running = self.start(line, *words, **options)
-        assert running.wait() == status, f"{line}:\n{running.out.text}\n{running.err.text}"
+        try:
+            ended = running.wait(self._timeout)
+        except subprocess.TimeoutExpired:
+            ended = f"still running after {self._timeout} s"
+        assert ended == status, f"{line}: {ended}\n{running.out.text}\n{running.err.text}"
         return running
 
     def text(self, line, *words):

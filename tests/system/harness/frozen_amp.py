@@ -3,10 +3,9 @@
 import contextlib
 import http.server
 import json
-import urllib.error
 import urllib.parse
-import urllib.request
 
+from .admin_api import exchange
 from .tools import serve_http
 
 ACTIVE = ["SCHEDULED", "RUNNING", "STOP_REQUESTED", "STOPPING"]
@@ -30,25 +29,19 @@ def frozen_amp(sim, state):
     for dataset, manifest in state.get("registered", {}).items():
         sim.register(dataset, manifest)
     replies = state["replies"]
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def answer(target):
         path, _, query = target.partition("?")
         if path == "/jobs":
-            return 200, json.dumps(
-                _list_jobs(replies, dict(urllib.parse.parse_qsl(query)))
-            ).encode()
+            return 200, json.dumps(_list_jobs(replies, dict(urllib.parse.parse_qsl(query))))
         if path in replies:
-            return 200, json.dumps(replies[path]).encode()
-        try:
-            with direct.open(sim.url + target) as reply:
-                return reply.status, reply.read()
-        except urllib.error.HTTPError as refusal:
-            return refusal.code, refusal.read()
+            return 200, json.dumps(replies[path])
+        return exchange(sim.address, "GET", target)
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            status, body = answer(self.path)
+            status, text = answer(self.path)
+            body = text.encode()
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(body)))

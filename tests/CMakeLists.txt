@@ -1,18 +1,24 @@
+# ampgw_pytests(LABEL [TIMEOUT seconds] [CONFIGURATIONS name])
 # Each test_*.py is one ctest test. Debian's Python modules belong to Debian's interpreter.
 function(ampgw_pytests label)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" TIMEOUT "")
+  if(NOT arg_TIMEOUT)
+    set(arg_TIMEOUT 300)
+  endif()
   file(GLOB files CONFIGURE_DEPENDS test_*.py)
   foreach(file IN LISTS files)
     cmake_path(GET file STEM name)
-    add_test(NAME ${label}.${name}
+    add_test(NAME ${label}.${name} ${arg_UNPARSED_ARGUMENTS}
       COMMAND /usr/bin/python3 -m pytest -q -p no:cacheprovider "${file}")
-    set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} TIMEOUT 300 ENVIRONMENT
-      "AMPGW_BIN_DIR=${CMAKE_BINARY_DIR}/bin;AMPGW_BUILD_DIR=${CMAKE_BINARY_DIR}")
+    set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} TIMEOUT ${arg_TIMEOUT}
+      ENVIRONMENT "AMPGW_BIN_DIR=${CMAKE_BINARY_DIR}/bin;AMPGW_BUILD_DIR=${CMAKE_BINARY_DIR}")
   endforeach()
 endfunction()
 
 add_subdirectory(system)
 if(BUILD_TESTING)
   add_subdirectory(support)
+  add_subdirectory(amp)
   add_subdirectory(benchmarks)
   add_subdirectory(core)
   add_subdirectory(fuzz)

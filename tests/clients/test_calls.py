@@ -163,7 +163,7 @@ def test_deploy_and_wait_outlasts_a_replica(clients, start_server, sim):
     jobs.each_ends(OK)
     jobs.each_gives(
         lambda run: [t["currentBlock"] for m in run.messages for t in m["progress"]["tables"]],
-        ["100"],
+        ["100"] * 3,
     )
     jobs.each_gives(lambda run: own_dataset(run.client)[:-6] in run.messages[0]["dataset"], True)
     assert sim.request_counts()[DEPLOYS] == len(jobs)

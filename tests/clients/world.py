@@ -11,10 +11,15 @@ WATCH = '[watch]\nheartbeat_interval = "300ms"\ndeletion_grace = "200ms"\nresume
 
 
 def manifest(*columns, start_block=0):
-    fields = [{"name": name, "type": "UInt64", "nullable": False} for name in columns]
-    table = {"network": "mainnet", "schema": {"arrow": {"fields": fields}}}
+    """A raw manifest whose table `blocks` has these columns."""
+
+    def table(*names):
+        fields = [{"name": name, "type": "UInt64", "nullable": False} for name in names]
+        return {"network": "mainnet", "schema": {"arrow": {"fields": fields}}}
+
+    others = dict.fromkeys(["logs", "transactions"], table("block_num"))
     raw = {"kind": "evm-rpc", "network": "mainnet", "start_block": start_block}
-    return raw | {"tables": {"blocks": table}}
+    return raw | {"tables": {"blocks": table(*columns), **others}}
 
 
 def events(found):
@@ -75,7 +80,7 @@ class World(contextlib.ExitStack):
 
     def deploy_eth(self):
         self.sim.register("acme/eth@1.0.0", manifest("block_num", "gas"))
-        self.sim.request("POST", "/datasets/acme/eth/versions/1.0.0/deploy", {"end_block": "100"})
+        self.sim.deploy(end_block="100")
 
     def log(self):
         """Job 1's events, as Amp has them."""

@@ -189,7 +189,7 @@ def test_lists_and_streams_show_only_the_callers_controllers(start_server, start
     sims = {"eu": start_sim(), "us": start_sim()}
     for sim in sims.values():
         sim.register()
-        sim.request("POST", "/datasets/acme/eth/versions/1.0.0/deploy", {})
+        sim.deploy()
     config = "".join(controller(name, sim) for name, sim in sims.items())
     config += caller("team", "admin", 'token_env = "T"', 'controllers = ["eu"]')
     gateway = start_server(OperatedGateway, config, env={"T": "t"})

@@ -12,7 +12,7 @@ def scheduled(sim):
     """Job 1 is SCHEDULED, and moves only when told."""
     sim.set(manual=True)
     sim.register()
-    sim.request("POST", "/datasets/acme/eth/versions/1.0.0/deploy", {})
+    sim.deploy()
 
 
 def start_watch(ampgw, *words):

@@ -45,9 +45,9 @@ def test_metrics_count_what_happened(busy):
 @pytest.fixture
 def every_metric(busy, sim, tmp_path):
     """What it exports with fleet metrics, and a caller at its limit."""
-    job = sim.request("POST", "/datasets/acme/eth/versions/1.0.0/deploy", {"end_block": "99"})
-    sim.control("POST", f"/jobs/{job['job_id']}/transition", status="RUNNING")
-    sim.control("PUT", f"/jobs/{job['job_id']}/tables/*", ranges=[[0, 9]], lag_seconds=5)
+    job = sim.deploy(end_block="99")
+    sim.control("POST", f"/jobs/{job}/transition", status="RUNNING")
+    sim.control("PUT", f"/jobs/{job}/tables/*", ranges=[[0, 9]], lag_seconds=5)
     (tmp_path / "token").write_text("t")
     config = controller("eu", sim) + caller(
         "ci", "reader", 'token_file = "token"', "max_streams = 1"

@@ -28,7 +28,7 @@ def fleet(request, start_server, start_sim):
         sim.request("POST", "/providers", {**provider, "auth_token": f"{MARKER}4"})
         sim.control("POST", "/failures", status="FATAL", error=failure)
         sim.register()
-        sim.request("POST", "/datasets/acme/eth/versions/1.0.0/deploy", {})
+        sim.deploy()
     for sim in sims.values():
         wait_until(lambda sim=sim: sim.request("GET", "/jobs/1")["status"] == "FATAL")
         sim.control("DELETE", "/requests")

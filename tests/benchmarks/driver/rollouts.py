@@ -1,6 +1,5 @@
 """A project that is rolled out again and again. Each version syncs anew and prunes the last."""
 
-import json
 import re
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -27,7 +26,7 @@ class Rollouts:
 
     def __init__(self, rig: Rig, gateway: Gateway, controller: str) -> None:
         self._gateway, self._controller = gateway, controller
-        self._manifest = json.loads((SOURCE_DIR / "examples/manifests/eth.json").read_text())
+        self._manifest = (SOURCE_DIR / "examples/manifests/eth.json").read_text()
         self._background = ThreadPoolExecutor(1)
         # An apply that is under way ends when the gateway's channel is closed.
         rig.cleanup.callback(self._background.shutdown, wait=False)
@@ -38,9 +37,8 @@ class Rollouts:
 
     def _request(self) -> dict[str, object]:
         """For the next version. Its raw manifest is new, and so is every dataset that reads it."""
-        tables = self._manifest["tables"]
-        manifest = self._manifest | {"tables": tables | {f"b{self.published}": tables["blocks"]}}
-        datasets: list[dict[str, object]] = [{"name": "eth", "manifest_json": json.dumps(manifest)}]
+        manifest = self._manifest.replace('"mainnet"', f'"network-{self.published}"')
+        datasets: list[dict[str, object]] = [{"name": "eth", "manifest_json": manifest}]
         datasets += [
             {
                 "name": name,

@@ -84,6 +84,11 @@ def fill(gateway, sim, name):
         composite = sim.deploy(f"acme/eth@{version}", end_block="5")
         job = f"/jobs/{composite + 1}"
         wait_until(lambda job=job: sim.request("GET", job)["status"] == "COMPLETED")
+    # The recorded rows have these ids, whatever the simulator's other jobs log in between.
+    log = sim.request("GET", "/jobs/2/events")
+    for event, number in zip(log["events"], (2, 4, 6), strict=True):
+        event["id"] = number
+    sim.fault(method="GET", route="/jobs/2/events", body=log)
     for each in "ab":
         named = {"controller": name, "name": each, "kind": "evm-rpc"}
         gateway.call("PutProvider", **named, config_json='{"network": "mainnet"}')

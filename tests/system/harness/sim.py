@@ -27,4 +27,4 @@ class Sim(Server, AdminApi):
         return self.control("GET", "/requests")["routes"]
 
     def _has_deployment_routes(self):
-        return self.control("GET", "/settings")["features"].get("materialized_datasets", False)
+        return self.control("GET", "/settings")["features"]["materialized_datasets"]

@@ -1,29 +1,18 @@
 """On-call drills. Each breaks a pipeline, runs what `ampgw` prints, and sees the data advance."""
 
 import json
-import shlex
 from collections.abc import Callable
 from pathlib import Path
 
 import pytest
 from harness import Gateway, Sim
+from harness.advice import commands_in, follow
 from harness.ampgw import Ampgw
 from harness.paths import RAW_MANIFEST
 from harness.waiting import wait_until
 
 RAW, MID, TOP = "acme/eth@1.0.0", "acme/mid@1.0.0", "acme/top@1.0.0"
 NETWORK = json.loads(RAW_MANIFEST.read_text())["network"]
-
-
-def commands_in(text: str) -> list[str]:
-    return [line.strip() for line in text.splitlines() if line.startswith("  ampgw ")]
-
-
-def follow(ampgw: Ampgw, text: str) -> None:
-    """Runs each printed command, as a shell would split it."""
-    assert commands_in(text), text
-    for command in commands_in(text):
-        ampgw.run("", *shlex.split(command)[1:])
 
 
 def advances(ampgw: Ampgw, sim: Sim, dataset: str = TOP) -> None:
@@ -103,6 +92,9 @@ def test_a_table_is_rebuilt_under_its_reader(ampgw: Ampgw, sim: Sim) -> None:
     text = diagnose(ampgw, MID, "Verdict: dependency rebuilt")
     assert "provider" not in text
     follow(ampgw, text)
+    advances(ampgw, sim, MID)
+    # Every derived job reads its raw ancestor's `blocks`, whatever its SQL says.
+    follow(ampgw, diagnose(ampgw, TOP, "jobs restart eu/3"))
     advances(ampgw, sim)
 
 

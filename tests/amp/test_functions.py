@@ -3,9 +3,9 @@
 from rig.project import ETH, derived
 
 HALF = {
-    "inputTypes": ["Int32"],
-    "outputType": "Int32",
-    "source": {"source": "function half(x) { return x >> 1; }", "filename": "half.js"},
+    "inputTypes": ["Float64"],
+    "outputType": "Float64",
+    "source": {"source": "function half(x) { return x / 2; }", "filename": "half.js"},
 }
 FUNCTIONS = 'functions = "functions.json"'
 
@@ -20,15 +20,15 @@ def test_a_dataset_with_only_functions_is_published(amp, project):
     project.apply()
     assert published_functions(amp, "acme/math") == {"half": HALF}
     # A query's plan resolves the function, and does not run it.
-    (plan,) = amp.query(
-        """SELECT count(*) AS n FROM (SELECT "acme/math@latest".half(1) WHERE false)"""
+    (row,) = amp.query(
+        """SELECT count(*) AS n FROM (SELECT "acme/math@latest".half(1.0) WHERE false)"""
     )
-    assert plan == {"n": 0}
+    assert row == {"n": 0}
     project.assert_plan_is_empty()
 
 
 def test_a_key_of_a_function_that_amp_drops_is_no_change(amp, project):
-    project.write_json("functions.json", {"half": HALF | {"description": "Rounds down."}})
+    project.write_json("functions.json", {"half": HALF | {"description": "Divides by two."}})
     blocks = "SELECT block_num FROM eth.blocks"
     project.write(ETH, derived("math", FUNCTIONS, "ready.block = 20", numbers=blocks))
     project.apply()

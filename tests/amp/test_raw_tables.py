@@ -17,9 +17,9 @@ def test_a_plan_refuses_it_only_where_it_cannot_sync(amp, project):
         project.apply()
         assert amp.column("acme/eth@latest", "blocks") == list(range(21))
         return
-    (error,) = project.plan(status=1)["findings"]
+    (error,) = project.plan(status=2)["findings"]
     assert names_the_missing_tables(error["message"]), error
-    assert names_the_missing_tables(project.apply(status=1))
+    assert names_the_missing_tables(project.apply(status=2))
     assert amp.jobs() == []
 
 

@@ -1,8 +1,9 @@
 // What a derived dataset's SQL uses, as far as its words show. Only Amp can plan a query, and only
 // against what is registered, so this errs towards "uses": it does not know which table a bare
-// column name belongs to.
+// column name belongs to, and SQL that it cannot read uses everything.
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 
@@ -11,8 +12,8 @@
 
 namespace ampgw::operations {
 
-// Each `table` for which the SQL names `alias.table`, in lower case.
-std::set<std::string> TablesNamedIn(absl::string_view sql, const std::string& alias);
+// Each `table` for which the SQL names `alias.table`, in lower case. Unset if it cannot be read.
+std::optional<std::set<std::string>> TablesNamedIn(absl::string_view sql, const std::string& alias);
 // Whether a query names `alias.table`.
 bool ReadsTable(const v1::DescribeDatasetResponse& reader, const std::string& alias,
                 const std::string& table);

@@ -29,11 +29,12 @@ amp::Queries QueriesOf(const Content& content, const Pins& pins) {
 std::map<std::string, std::string> WithSiblings(const Content& content, const std::string& table) {
   std::map<std::string, std::string> needed = {*content.sql_by_table.find(table)};
   for (std::vector<std::string> open = {table}; !open.empty();) {
-    const std::set<std::string> names =
+    const std::optional<std::set<std::string>> names =
         operations::TablesNamedIn(content.sql_by_table.at(open.back()), "self");
     open.pop_back();
     for (const auto& sibling : content.sql_by_table) {
-      if (names.contains(absl::AsciiStrToLower(sibling.first)) && needed.insert(sibling).second) {
+      const bool named = !names || names->contains(absl::AsciiStrToLower(sibling.first));
+      if (named && needed.insert(sibling).second) {
         open.push_back(sibling.first);
       }
     }

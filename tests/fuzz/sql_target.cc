@@ -1,4 +1,5 @@
 // The input is the SQL of one table.
+#include <optional>
 #include <set>
 #include <string>
 
@@ -26,12 +27,16 @@ void CheckNamedTables(const std::string& sql) {
   const auto named_in = [](const std::string& text) {
     return operations::TablesNamedIn(text, "eth");
   };
-  const std::set<std::string> tables = named_in(sql);
+  const std::optional<std::set<std::string>> tables = named_in(sql);
   const std::string lower = absl::AsciiStrToLower(sql);
-  for (const std::string& table : tables) Require(IsUtf8(table) && absl::StrContains(lower, table));
-  Require(named_in(absl::AsciiStrToUpper(sql)) == tables);
-  Require(named_in("/* eth.a */ -- eth.b\n" + sql) == tables);
-  Require(named_in("eth . \"First\" " + sql).contains("first"));
+  Require(named_in("/* eth.a /* it's */ */ -- eth.b\n" + sql) == tables);
+  if (tables.has_value()) {
+    for (const std::string& table : *tables)
+      Require(IsUtf8(table) && absl::StrContains(lower, table));
+    Require(named_in("eth . \"First\" " + sql).value().contains("first"));
+  }
+  // Only a dollar quote's tag depends on its case.
+  if (!absl::StrContains(sql, '$')) Require(named_in(absl::AsciiStrToUpper(sql)) == tables);
   // A string literal hides all that is in it, and nothing after it.
   const std::string literal = "'" + absl::StrReplaceAll(sql, {{"'", "''"}}) + "'";
   Require(named_in(literal + " eth.last") == std::set<std::string>{"last"});

@@ -47,7 +47,8 @@ Task<amp::Queries> CheckQueries(amp::Upstream upstream, amp::Queries queries) {
 // Completes `manifest` with the queries: those not yet in `tables` get the schema that Amp infers.
 Task<std::string> CompleteManifest(amp::Upstream upstream, amp::Queries queries,
                                    JsonMembers manifest, JsonMembers tables) {
-  if (queries.sql_by_table.size() == tables.size()) {
+  const bool only_functions = manifest.empty() && queries.functions_json != "{}";
+  if (queries.sql_by_table.size() == tables.size() && !only_functions) {
     co_return call::InvalidRequest("tables is empty: give at least one name and its SQL");
   }
   const v1::AnalyzeSchemaResponse analysis = co_await Try(amp::AnalyzeSchema(upstream, queries));

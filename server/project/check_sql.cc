@@ -137,6 +137,8 @@ Task<void> CheckTables(amp::Upstream upstream, const Wanted& wanted, const Obser
   if (!observed.contents.contains(entry.previous_hash())) co_return absl::OkStatus();
   if (!is_new) {
     tables = co_await Try(StoredTables(upstream, dataset.ref.At(entry.manifest_hash())));
+  } else if (dataset.content.sql_by_table.empty()) {
+    tables.emplace();
   } else if (dataset.spec.tables().empty()) {
     tables = co_await Try(DeclaredTables(upstream, dataset.spec.manifest_json()));
   }

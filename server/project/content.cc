@@ -73,11 +73,6 @@ void AddSettings(json::Value object, absl::string_view prefix,
   }
 }
 
-std::string CanonicalFunctions(const Content& content) {
-  const absl::StatusOr<json::Document> functions = json::Document::Parse(content.functions_json);
-  return functions.ok() ? CanonicalJson(functions->root()) : content.functions_json;
-}
-
 bool HasOtherValue(const TextByKey& map, const std::string& key, const std::string& value) {
   const auto found = map.find(key);
   return found != map.end() && found->second != value;
@@ -86,6 +81,10 @@ bool HasOtherValue(const TextByKey& map, const std::string& key, const std::stri
 }  // namespace
 
 bool Content::derived() const { return kind == amp::kDerivedKind; }
+
+bool Content::has_tables_to_fill() const {
+  return kind != amp::kStaticKind && !sql_by_table.empty();
+}
 
 Content ReadContent(json::Value manifest) {
   Content content{manifest["kind"].String()};
@@ -96,7 +95,7 @@ Content ReadContent(json::Value manifest) {
   for (const auto& [alias, reference] : manifest["dependencies"].MembersIfAny()) {
     content.dependencies.emplace(alias, reference.String());
   }
-  content.functions_json = NormalizeFunctions(manifest["functions"]);
+  ReadFunctions(manifest["functions"], content);
   AddSettings(manifest, "", {"kind", "network", "dependencies", "functions", "tables"},
               {"start_block", "finalized_blocks_only", "state_snapshots"}, content);
   for (const auto& [name, table] : manifest["tables"].MembersIfAny()) {
@@ -127,8 +126,17 @@ std::string NormalizeSql(absl::string_view sql) {
   return WithLf(sql);
 }
 
-std::string NormalizeFunctions(json::Value functions) {
-  return functions.MembersIfAny().empty() ? "{}" : functions.Json(WithLf);
+void ReadFunctions(json::Value functions, Content& content) {
+  if (!functions.MembersIfAny().empty()) content.functions_json = functions.Json(WithLf);
+  for (const auto& [name, function] : functions.MembersIfAny()) {
+    const std::string prefix = absl::StrCat("functions.", name, ".");
+    const json::Value source = function["source"];
+    content.definition_by_function[std::string(name)] =
+        absl::StrCat(CanonicalJson(function["inputTypes"]), CanonicalJson(function["outputType"]),
+                     CanonicalJson(source["source"]), CanonicalJson(source["filename"]));
+    AddSettings(function, prefix, {"inputTypes", "outputType", "source"}, {}, content);
+    AddSettings(source, prefix + "source.", {"source", "filename"}, {}, content);
+  }
 }
 
 std::vector<std::string> Differences(const Content& stored, const Content& wanted) {
@@ -151,8 +159,7 @@ std::vector<std::string> Differences(const Content& stored, const Content& wante
       found.push_back(absl::StrCat("the schema of table ", table, " changes"));
     }
   }
-  if (stored.functions_json != wanted.functions_json &&
-      CanonicalFunctions(stored) != CanonicalFunctions(wanted)) {
+  if (stored.definition_by_function != wanted.definition_by_function) {
     found.emplace_back("its functions change");
   }
   for (const auto& [path, value] : stored.settings) {
@@ -172,11 +179,11 @@ std::vector<std::string> Differences(const Content& stored, const Content& wante
 }
 
 std::string Digest(const Content& content) {
-  return call::Sha256(absl::StrCat(json::Quote(content.kind), json::Quote(content.network),
-                                   json::StringMap(content.sql_by_table),
-                                   json::StringMap(content.schema_by_table),
-                                   CanonicalFunctions(content), json::StringMap(content.settings),
-                                   json::StringMap(content.unknown_settings)));
+  return call::Sha256(
+      absl::StrCat(json::Quote(content.kind), json::Quote(content.network),
+                   json::StringMap(content.sql_by_table), json::StringMap(content.schema_by_table),
+                   json::StringMap(content.definition_by_function),
+                   json::StringMap(content.settings), json::StringMap(content.unknown_settings)));
 }
 
 }  // namespace ampgw::project

@@ -14,6 +14,8 @@ namespace ampgw::project {
 
 struct Content {
   bool derived() const;
+  // False for a static dataset, and for one with only functions: no job has anything to do.
+  bool has_tables_to_fill() const;
 
   std::string kind;
   // Both only of a raw dataset.
@@ -25,8 +27,10 @@ struct Content {
   std::map<std::string, std::string> sql_by_table = {};
   // Empty for a dataset that is given as SQL: Amp generates its schemas.
   std::map<std::string, std::string> schema_by_table = {};
-  // A JSON object.
+  // A JSON object: compact, with LF in its strings.
   std::string functions_json = "{}";
+  // The part of each that Amp keeps.
+  std::map<std::string, std::string> definition_by_function = {};
   // The other keys that do not have their default, by a path such as `tables.logs.sorted_by`.
   std::map<std::string, std::string> settings = {};
   // Keys that no known release has. Amp may drop them, or add them, so they count only where both
@@ -40,8 +44,8 @@ Content ReadContent(json::Value manifest);
 // Without a byte-order mark, CRLF, or the white space at its ends that Amp trims. Doing it again
 // changes nothing.
 std::string NormalizeSql(absl::string_view sql);
-// Compact, with LF in its strings.
-std::string NormalizeFunctions(json::Value functions);
+// Adds a manifest's `functions`. A mistake of shape is recorded in their document.
+void ReadFunctions(json::Value functions, Content& content);
 
 // How `wanted` differs from `stored`, apart from its dependencies, for people. Empty if it does
 // not.

@@ -39,7 +39,7 @@ class DatasetDecision {
     if (wanted_.sync) {
       AddJobSteps(caller, !tags.empty());
     } else if (!observed_.JobsOf(plan_.previous_hash()).empty() &&
-               observed_.JobsOf(hash()).empty() && wanted_.content.kind != amp::kStaticKind) {
+               observed_.JobsOf(hash()).empty() && wanted_.content.has_tables_to_fill()) {
       findings_.Warn(wanted_.deploy_place(), reason::kNotDeployed,
                      absl::StrCat("it replaces ", PreviousName(),
                                   ", which is deployed, but no job will fill its own tables"));

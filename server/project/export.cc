@@ -77,7 +77,7 @@ Task<void> ExportDataset(amp::Upstream upstream, amp::DatasetRef version, const 
   } else {
     dataset.set_manifest_json(text);
   }
-  if (content.kind == amp::kStaticKind) co_return absl::OkStatus();
+  if (!content.has_tables_to_fill()) co_return absl::OkStatus();
   if (auto deploy = DeployOf(observed.OwnSyncJob(pinned))) *dataset.mutable_deploy() = *deploy;
   co_return absl::OkStatus();
 }

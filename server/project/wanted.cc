@@ -42,8 +42,13 @@ bool ReadQueries(int max_depth, WantedDataset& dataset, Findings& findings) {
   if (dataset.spec.functions_json().empty()) return valid;
   const absl::StatusOr<json::Document> functions =
       json::Document::ParseObject("functions", dataset.spec.functions_json(), max_depth);
-  if (functions.ok()) dataset.content.functions_json = NormalizeFunctions(functions->root());
-  return findings.Check(dataset.At(dataset.spec.json_location()), functions.status()) && valid;
+  const Place place = dataset.At(dataset.spec.json_location());
+  if (!findings.Check(place, functions.status())) return false;
+  ReadFunctions(functions->root(), dataset.content);
+  if (functions->status().ok()) return valid;
+  findings.Error(place, reason::kInvalidDocument,
+                 absl::StrCat("functions: ", functions->status().message()));
+  return false;
 }
 
 bool ReadDefinition(int max_depth, WantedDataset& dataset, Findings& findings) {
@@ -52,8 +57,9 @@ bool ReadDefinition(int max_depth, WantedDataset& dataset, Findings& findings) {
     return findings.Check(dataset.place(), call::InvalidRequest(message));
   };
   if (spec.manifest_json().empty()) {
-    if (spec.tables().empty()) return refuse("give it a manifest, or at least one table");
-    return ReadQueries(max_depth, dataset, findings);
+    if (!ReadQueries(max_depth, dataset, findings)) return false;
+    return !spec.tables().empty() || !dataset.content.definition_by_function.empty() ||
+           refuse("give it a manifest, or at least one table or function");
   }
   if (!spec.tables().empty() || !spec.functions_json().empty()) {
     return refuse("give it a manifest, or tables and functions, but not both");
@@ -82,7 +88,8 @@ absl::Status CheckReady(const WantedDataset& dataset) {
 
 void ReadDeploy(WantedDataset& dataset, Findings& findings) {
   const v1::ProjectDeploy& deploy = dataset.spec.deploy();
-  if (!deploy.disabled() && dataset.content.kind != amp::kStaticKind) {
+  // Of one that is not usable, the other options are still checked.
+  if (!deploy.disabled() && (dataset.content.has_tables_to_fill() || !dataset.usable)) {
     amp::SyncOptions& sync = dataset.sync.emplace(amp::EndOf(deploy));
     if (deploy.has_concurrency()) sync.concurrency = deploy.concurrency();
     sync.worker_id = deploy.worker_id();

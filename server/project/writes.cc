@@ -48,7 +48,7 @@ v1::DeployDatasetRequest DeployRequest(const amp::DatasetRef& pinned,
 
 Task<std::string> Register(Rpcs rpcs, const WantedDataset& dataset, Pins pins,
                            std::string known_hash) {
-  if (known_hash.empty() && !dataset.spec.tables().empty()) {
+  if (known_hash.empty() && dataset.spec.manifest_json().empty()) {
     v1::RegisterDerivedDatasetRequest request;
     request.set_dataset(dataset.name);
     const Content& content = dataset.content;

@@ -113,6 +113,8 @@ bool SyncGoal::HoldsOn(const v1::JobProgress& progress, const v1::Job& job, absl
       !TriedEverySlot(job)) {
     return false;
   }
+  // A dataset with only functions has nothing else to wait for.
+  if (tables_.empty()) return request_.has_until_completed();
   const absl::Time observed_at = call::FromProto(progress.observed_at()) + clock_offset;
   return HasEveryTable(progress) &&
          std::all_of(progress.tables().begin(), progress.tables().end(),

@@ -117,7 +117,8 @@ class ProjectReader {
   }
 
   static bool HasContent(const v1::ProjectDataset& dataset) {
-    return !dataset.manifest_json().empty() || !dataset.tables().empty();
+    return !dataset.manifest_json().empty() || !dataset.tables().empty() ||
+           !dataset.functions_json().empty();
   }
 
   void ReadDatasetKey(const TomlEntry& entry, v1::ProjectDataset& dataset) {

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "diff/dataset_diff.h"
+#include "server/amp/latest.h"
 #include "server/amp/schema.h"
 #include "server/amp/version.h"
 #include "server/call/error.h"
@@ -138,21 +139,23 @@ Task<Versions> FetchVersions(Upstream upstream, DatasetRef ref, std::string late
   co_return co_await WithLatest(upstream, ref, std::move(list), std::move(latest_hash));
 }
 
-// Registering a version again, unchanged, moves `latest` to it if it is above one that holds
-// `latest`'s manifest. So `latest` is safe only while the highest version alone holds that.
-bool LatestCannotHaveMoved(const v1::DatasetState& known, const Versions& now) {
+// With the versions as they were, only registering one of them again can have moved `latest`. If
+// any would, so would the highest that holds another manifest.
+bool LatestCannotHaveMoved(const v1::DatasetState& known, Versions now) {
   const auto same = [](const v1::DatasetVersion& left, const v1::DatasetVersion& right) {
-    return left.version() == right.version() && left.manifest_hash() == right.manifest_hash();
-  };
-  const auto holds_latest = [&known](const v1::DatasetVersion& version) {
-    return version.manifest_hash() == known.latest_hash();
+    return left.version() == right.version() && left.manifest_hash() == right.manifest_hash() &&
+           call::FromProto(left.updated_at()) == call::FromProto(right.updated_at());
   };
   const auto& versions = now.versions();
-  return !versions.empty() &&
-         std::equal(versions.begin(), versions.end(), known.versions().begin(),
-                    known.versions().end(), same) &&
-         holds_latest(versions[0]) &&
-         std::none_of(versions.begin() + 1, versions.end(), holds_latest);
+  if (!std::equal(versions.begin(), versions.end(), known.versions().begin(),
+                  known.versions().end(), same)) {
+    return false;
+  }
+  now.set_latest_hash(known.latest_hash());
+  const auto other = std::find_if(versions.begin(), versions.end(), [&now](const auto& version) {
+    return version.manifest_hash() != now.latest_hash();
+  });
+  return other == versions.end() || !MovesLatest(now, other->version(), other->manifest_hash());
 }
 
 Task<v1::DatasetState> FetchState(Upstream upstream, DatasetRef ref,

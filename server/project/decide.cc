@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/amp/datasets.h"
 #include "server/amp/jobs.h"
+#include "server/amp/latest.h"
 #include "server/amp/version.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
@@ -108,13 +109,14 @@ class DatasetDecision {
       tags.push_back(version);
       if (!held.empty()) SetPrevious(version, held);
     }
-    if (versions_.versions().empty() || IsTarget(versions_.latest_hash())) return tags;
-
-    // Amp moves `latest` only with the highest version.
-    const std::string& highest = versions_.versions(0).version();
-    const bool below = amp::VersionSortKey(version) < amp::VersionSortKey(highest);
-    if (below && !replace) return tags;
-    if (below || tags.empty()) tags.push_back(below ? highest : version);
+    if (IsTarget(versions_.latest_hash())) return tags;
+    if (tags.empty() || !amp::MovesLatest(versions_, version, hash())) {
+      // Registering the highest version always moves it.
+      const std::string& highest = versions_.versions(0).version();
+      if (highest != version && !replace) return tags;
+      tags.push_back(highest);
+    }
+    plan_.set_moves_latest(true);
     if (!versions_.latest_hash().empty()) SetPrevious(versions_.latest(), versions_.latest_hash());
     return tags;
   }

@@ -21,6 +21,7 @@ inline constexpr char kUnknownKey[] = "UNKNOWN_KEY";
 inline constexpr char kNoProvider[] = "NO_PROVIDER";
 inline constexpr char kBreakingChange[] = "BREAKING_CHANGE";
 inline constexpr char kLatestStays[] = "LATEST_STAYS";
+inline constexpr char kLatestMovesDown[] = "LATEST_MOVES_DOWN";
 inline constexpr char kVersionMoves[] = "VERSION_MOVES";
 inline constexpr char kSharedTables[] = "SHARED_TABLES";
 inline constexpr char kJobFailing[] = "JOB_FAILING";

@@ -57,16 +57,17 @@ void AddLeftoversOf(const WantedDataset& wanted, const Observed& observed,
   const auto is_newer = [&version_key](const std::string& version) {
     return amp::VersionSortKey(version) > version_key;
   };
-  const bool latest_stays = !list.versions().empty() && is_newer(list.versions(0).version()) &&
-                            !moved.contains(list.versions(0).version()) &&
-                            list.latest_hash() != plan.manifest_hash();
+  // Only by taking the highest version does the project supersede those above its own.
+  const bool keeps_newer = !list.versions().empty() &&
+                           !moved.contains(list.versions(0).version()) &&
+                           list.versions(0).manifest_hash() != plan.manifest_hash();
 
   for (const std::string& hash : observed.HashesOf(wanted.name)) {
-    if (hash == plan.manifest_hash() || (latest_stays && hash == list.latest_hash())) continue;
+    if (hash == plan.manifest_hash() || (!plan.moves_latest() && hash == list.latest_hash()))
+      continue;
     Retirement leftover{wanted.ref.At(hash), observed.VersionsHolding(wanted.ref.At(hash))};
     std::erase_if(leftover.versions, [&moved](const auto& one) { return moved.contains(one); });
-    // The project has not superseded a newer version.
-    if (latest_stays && !leftover.versions.empty() && is_newer(leftover.versions.front())) continue;
+    if (keeps_newer && !leftover.versions.empty() && is_newer(leftover.versions.front())) continue;
     const std::vector<v1::Job>& jobs = observed.JobsOf(hash);
     const auto is_own = [&wanted](const v1::Job& job) { return job.dataset() == wanted.name; };
     if (!leftover.versions.empty() || std::any_of(jobs.begin(), jobs.end(), is_own)) {

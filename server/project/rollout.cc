@@ -121,7 +121,7 @@ Task<void> Rollout::RegisterOne(int index, v1::ProjectStep& step) {
 
 Task<void> Rollout::CheckPublishes() {
   for (const auto& [number, group] : groups_) {
-    for (const auto& [dataset, step] : PublicationsOf(group)) {
+    for (const auto& [dataset, plan, step] : PublicationsOf(group)) {
       const absl::Status outcome = co_await CheckPublish(rpcs_, dataset, step);
       if (!outcome.ok()) co_return Fail(step, dataset.At(dataset.spec.version_location()), outcome);
     }
@@ -189,11 +189,12 @@ Task<void> Rollout::WaitAndPublish(const Group& group) {
   co_await Try(WaitFor(std::move(waiting)));
   if (request_.no_publish()) co_return absl::OkStatus();
   const std::vector<Publication> publications = PublicationsOf(group);
-  for (const auto& [dataset, step] : publications) {
-    const absl::Status outcome = co_await CheckLatest(rpcs_.upstream, dataset, observed_, step);
+  for (const auto& [dataset, plan, step] : publications) {
+    const absl::Status outcome =
+        co_await CheckLatest(rpcs_.upstream, dataset, observed_, plan, step);
     if (!outcome.ok()) co_return Fail(step, dataset.At(dataset.spec.version_location()), outcome);
   }
-  for (const auto& [dataset, step] : publications) {
+  for (const auto& [dataset, plan, step] : publications) {
     reporter_.Set(step, v1::PROJECT_STEP_STATE_RUNNING);
     const absl::Status outcome = co_await Publish(rpcs_, dataset, step);
     if (!outcome.ok()) co_return Fail(step, dataset.At(dataset.spec.version_location()), outcome);
@@ -301,7 +302,7 @@ std::vector<Rollout::Publication> Rollout::PublicationsOf(const Group& group) {
   for (const int index : group) {
     for (v1::ProjectStep& step : *plan_.mutable_datasets(index)->mutable_steps()) {
       if (step.action() != v1::PROJECT_ACTION_PUBLISH) continue;
-      publications.push_back({wanted_[index], step});
+      publications.push_back({wanted_[index], plan_.datasets(index), step});
     }
   }
   return publications;

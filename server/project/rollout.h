@@ -31,6 +31,7 @@ class Rollout {
   };
   struct Publication {
     const WantedDataset& dataset;
+    const v1::DatasetPlan& plan;
     v1::ProjectStep& step;
   };
 

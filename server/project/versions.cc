@@ -105,12 +105,18 @@ void JudgeVersion(const WantedDataset& wanted, const Observed& observed, bool re
   if (moves) return;
 
   const bool below = amp::VersionSortKey(version) < amp::VersionSortKey(highest);
-  if (below && !replace && versions.latest_hash() != plan.manifest_hash()) {
+  if (below && plan.moves_latest()) {
+    findings.Warn(place, finding::kLatestMovesDown,
+                  absl::StrCat("latest would move from ", versions.latest(), " to ", version,
+                               ", although ", highest,
+                               " is higher: Amp compares a new version with "
+                               "the one that was last given latest's manifest"));
+  }
+  if (below && !plan.moves_latest() && versions.latest_hash() != plan.manifest_hash()) {
     findings.Warn(place, finding::kLatestStays,
                   absl::StrCat("latest would stay on ",
                                versions.latest().empty() ? highest : versions.latest(),
-                               ", since Amp never moves it down. To go back, publish this content "
-                               "as version ",
+                               ". To go back, publish this content as version ",
                                suggest(v1::COMPATIBILITY_SAME_SCHEMA), ", or use replace to point ",
                                highest, " at it"));
   } else if (plan.compatibility() == v1::COMPATIBILITY_BREAKING &&

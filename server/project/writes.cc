@@ -8,6 +8,7 @@
 #include "server/amp/datasets.h"
 #include "server/amp/deployment.h"
 #include "server/amp/jobs.h"
+#include "server/amp/latest.h"
 #include "server/amp/version.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
@@ -110,25 +111,30 @@ Task<void> CheckPublish(Rpcs rpcs, const WantedDataset& dataset, const v1::Proje
 }
 
 Task<void> CheckLatest(amp::Upstream upstream, const WantedDataset& dataset,
-                       const Observed& observed, const v1::ProjectStep& step) {
+                       const Observed& observed, const v1::DatasetPlan& plan,
+                       const v1::ProjectStep& step) {
   const auto versions = co_await amp::ListVersions(upstream.Fresh(), dataset.ref);
   if (absl::IsNotFound(versions.status())) co_return absl::OkStatus();
   const v1::ListDatasetVersionsResponse& now = *(co_await Try(versions));
-  if (now.versions().empty()) co_return absl::OkStatus();
-  const v1::DatasetVersion& highest = now.versions(0);
-  const std::string& hash = highest.manifest_hash();
-  // The plan read the versions and `latest` in two requests, and either may have been behind.
-  const bool was_planned_for = hash == observed.HashOf(dataset.ref.At(highest.version())) &&
-                               (hash != now.latest_hash() ||
-                                hash == observed.VersionsOf(dataset.ref.Dataset()).latest_hash());
-  const bool is_new = hash != step.manifest_hash() && !was_planned_for;
-  // Publish looks after the step's own version, and a higher one keeps `latest`.
-  if (!is_new || amp::VersionSortKey(highest.version()) >= amp::VersionSortKey(step.version())) {
+  if (now.versions().empty() || !amp::MovesLatest(now, step.version(), step.manifest_hash())) {
     co_return absl::OkStatus();
   }
-  co_return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kPlanChanged,
-                           absl::StrCat(dataset.ref.At(highest.version()).ToString(),
-                                        " was published after the plan: plan again"));
+  const auto changed = [&](const std::string& version) {
+    return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kPlanChanged,
+                          absl::StrCat(dataset.ref.At(version).ToString(),
+                                       " was published after the plan: plan again"));
+  };
+  // The versions and `latest` come from two requests, and either may be behind. Publish looks after
+  // the step's own version.
+  const v1::DatasetVersion& highest = now.versions(0);
+  if (highest.version() != step.version() && highest.manifest_hash() != step.manifest_hash() &&
+      highest.manifest_hash() != observed.HashOf(dataset.ref.At(highest.version()))) {
+    co_return changed(highest.version());
+  }
+  const bool as_planned =
+      plan.moves_latest() && now.latest_hash() == observed.VersionsOf(dataset.name).latest_hash();
+  if (as_planned || now.latest() == step.version()) co_return absl::OkStatus();
+  co_return changed(now.latest().empty() ? "latest" : now.latest());
 }
 
 Task<void> Publish(Rpcs rpcs, const WantedDataset& dataset, const v1::ProjectStep& step) {

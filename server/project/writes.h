@@ -21,10 +21,11 @@ Task<void> StartJob(Rpcs rpcs, const WantedDataset& dataset, const Observed& obs
 // WOULD_BREAK if `protect_readers` would refuse the PUBLISH. Its manifest must be registered.
 Task<void> CheckPublish(Rpcs rpcs, const WantedDataset& dataset, const v1::ProjectStep& step);
 
-// PLAN_CHANGED if the PUBLISH would take `latest` from a manifest that got it after `observed`. The
-// new data has not been measured against that one's.
+// PLAN_CHANGED if the PUBLISH would take `latest` from a manifest that the plan did not mean to
+// replace. The new data has not been measured against that one's.
 Task<void> CheckLatest(amp::Upstream upstream, const WantedDataset& dataset,
-                       const Observed& observed, const v1::ProjectStep& step);
+                       const Observed& observed, const v1::DatasetPlan& plan,
+                       const v1::ProjectStep& step);
 
 // PLAN_CHANGED if the version has moved to a third manifest since the plan.
 Task<void> Publish(Rpcs rpcs, const WantedDataset& dataset, const v1::ProjectStep& step);

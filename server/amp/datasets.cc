@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "diff/dataset_diff.h"
 #include "server/amp/latest.h"
+#include "server/amp/manifests.h"
 #include "server/amp/schema.h"
 #include "server/amp/version.h"
 #include "server/call/error.h"
@@ -103,6 +104,26 @@ Task<v1::Dataset> FetchRevision(Upstream upstream, DatasetRef ref) {
   if (!IsHash(ref.revision))
     upstream.controller->NoteFeature(Feature::kTags, !dataset.tags().empty());
   co_return Named(std::move(dataset), ref);
+}
+
+// Newer releases may resolve only a hash that belongs to the dataset. Their tables are the
+// manifest's.
+Task<v1::Dataset> FetchForJob(Upstream upstream, DatasetRef pinned) {
+  const absl::StatusOr<v1::Dataset> resolved = co_await FetchRevision(upstream, pinned);
+  if (!absl::IsNotFound(resolved.status())) co_return resolved;
+  const auto manifest = co_await GetManifest(upstream.Fresh(), pinned.revision, pinned);
+  if (absl::IsNotFound(manifest.status())) co_return resolved;
+  const std::string text((co_await Try(manifest))->json());
+  v1::Dataset dataset;
+  dataset.set_controller(upstream.name());
+  dataset.set_manifest_hash(pinned.revision);
+  dataset.set_kind((*manifest)->kind);
+  if ((*manifest)->start_block) dataset.set_start_block(*(*manifest)->start_block);
+  co_await Try(
+      DecodeBody(upstream, "GET /manifests/" + pinned.revision, text, [&](json::Value root) {
+        for (const v1::TableSchema& table : DescribeTables(root)) dataset.add_tables(table.name());
+      }));
+  co_return Named(std::move(dataset), pinned);
 }
 
 Task<Versions> FetchVersionList(const Upstream& upstream, const DatasetRef& ref) {
@@ -238,7 +259,7 @@ Task<Shared<v1::Dataset>> Resolve(Upstream upstream, DatasetRef dataset) {
 Task<Shared<v1::Dataset>> ResolveForJob(Upstream upstream, DatasetRef pinned) {
   return Cached<v1::Dataset>(
       std::move(upstream), std::string(kCatalogGroup), "job's " + pinned.ToString(),
-      [pinned](Upstream own) { return FetchRevision(std::move(own), pinned); });
+      [pinned](Upstream own) { return FetchForJob(std::move(own), pinned); });
 }
 
 Task<Shared<Frozen<v1::GetDatasetResponse>>> GetDataset(Upstream upstream, DatasetRef dataset) {

@@ -1,4 +1,4 @@
-// A deploy's options, and how each release spells them.
+// A deploy's options, and those that a job runs with.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +21,8 @@ struct SyncOptions {
   // An id, or a prefix and `*`. Empty: any live worker.
   std::string worker_id = {};
   std::string verify = {};
+  // Empty: Amp's choice.
+  std::string provider = {};
   // Unset: Amp's default.
   std::optional<v1::RetryStrategy> retry = {};
 };
@@ -36,19 +38,15 @@ SyncOptions EndOf(const Message& message) {
 // Refuses options that no Amp would take, or that Amp would ignore for this dataset.
 absl::Status CheckDeployOptions(const SyncOptions& options, const v1::Dataset& dataset);
 
-// The body of a deploy for this controller. UNIMPLEMENTED for an option that it would ignore. Each
-// option that differs between releases is probed now, so an upgrade cannot make one vanish.
-Task<std::string> DeployBody(Upstream upstream, v1::Dataset dataset, SyncOptions options);
-
-// Gives the id of the job that Amp names.
-Task<int64_t> Deploy(Upstream upstream, DatasetRef pinned, std::string body);
+// Amp's `end_block`; empty for none.
+std::string EndText(const SyncOptions& options);
 
 // The options that `job` runs with, but for `worker_id`, which Amp does not keep.
 SyncOptions OptionsOf(const v1::Job& job);
 // How `job` differs from what `options` ask, after defaults, for people. Empty when it does not.
 std::string OptionsDifference(const SyncOptions& options, const v1::Job& job);
 
-// The checks of the backoff and of `verify`, for a job that is made from a descriptor.
+// The checks of the backoff, the tables and `verify`, for a job that is made from a descriptor.
 Task<void> CheckDescriptor(Upstream upstream, std::string descriptor_json);
 
 }  // namespace ampgw::amp

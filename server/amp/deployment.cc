@@ -28,12 +28,12 @@ Task<RevisionsByHash> FindActiveRevisions(Upstream upstream, std::set<std::strin
 }
 
 // For a token that may not list revisions: a job's progress has the tables that it writes.
-Task<std::vector<v1::Revision>> RevisionsHeldBy(Upstream upstream, int64_t job_id) {
-  const auto reading = co_await GetProgress(std::move(upstream), job_id);
+Task<std::vector<v1::Revision>> RevisionsHeldBy(Upstream upstream, v1::Job job) {
+  const auto reading = co_await GetProgress(std::move(upstream), job);
   if (absl::IsNotFound(reading.status())) co_return std::vector<v1::Revision>();
   co_await Try(reading.status());
   v1::Revision revision;
-  revision.set_writer(job_id);
+  revision.set_writer(job.id());
   co_return std::vector<v1::Revision>(reading->progress.tables().size(), revision);
 }
 
@@ -95,7 +95,7 @@ Task<std::vector<Deployment>> FindDeployments(Upstream upstream, std::vector<Dat
     if (revisions.ok()) {
       deployment.revisions = (*revisions)[pinned[index].revision];
     } else if (deployment.own.has_value()) {
-      deployment.revisions = co_await Try(RevisionsHeldBy(upstream, deployment.own->id()));
+      deployment.revisions = co_await Try(RevisionsHeldBy(upstream, *deployment.own));
     }
     co_await Try(AddWriter(upstream, deployment));
   }

@@ -30,6 +30,8 @@ Task<void> DetectRoutes(Upstream upstream) {
       DetectRoute(upstream, Feature::kStats, DatasetRequest("GET", routes.dataset_stats, invalid)));
   probes.push_back(DetectRoute(upstream, Feature::kConfigMaps,
                                DatasetRequest("GET", routes.config_map_list, invalid)));
+  probes.push_back(DetectRoute(upstream, Feature::kMaterializedDatasets,
+                               DatasetRequest("GET", routes.materialized_dataset, invalid)));
   co_return (co_await async::WhenAll(std::move(probes))).status();
 }
 

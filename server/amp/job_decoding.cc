@@ -117,6 +117,17 @@ v1::JobEvent DecodeEvent(json::Value event) {
   return decoded;
 }
 
+std::vector<v1::JobEvent> DecodeEvents(const std::vector<json::Value>& items) {
+  std::vector<v1::JobEvent> events;
+  for (const json::Value item : items) {
+    events.push_back(DecodeEvent(item));
+    if (events.size() > 1 && events.back().id() <= events[events.size() - 2].id()) {
+      item["id"].Fail("an id above the previous one");
+    }
+  }
+  return events;
+}
+
 v1::JobError DecodeJobError(json::Value detail) {
   v1::JobError error = ErrorOfDetail(detail);
   Shorten(error, kMaxItemBytes);

@@ -1,10 +1,14 @@
 // A job's events, and the errors that they hold.
 #include <algorithm>
 
+#include "server/amp/composites.h"
 #include "server/amp/job_decoding.h"
 #include "server/amp/jobs.h"
+#include "server/amp/materialized.h"
 #include "server/async/when_all.h"
+#include "server/call/error.h"
 #include "server/call/proto_time.h"
+#include "server/call/reasons.h"
 #include "server/controller/scrub.h"
 
 namespace ampgw::amp {
@@ -14,8 +18,10 @@ int64_t MicrosOf(const google::protobuf::Timestamp& time) {
   return absl::ToUnixMicros(call::FromProto(time));
 }
 
-Request EventRequest(int64_t job_id, int64_t event_id) {
-  return {"GET", "/jobs/{id}/events/{event_id}", {{"id", job_id}, {"event_id", event_id}}};
+Request EventRequest(const Upstream& upstream, int64_t job_id, int64_t event_id) {
+  return {"GET",
+          upstream.controller->options().routes.job_events + "/{event_id}",
+          {{"id", job_id}, {"event_id", event_id}}};
 }
 
 v1::JobEvent DecodeWithError(json::Value reply, v1::JobError (*decode_error)(json::Value)) {
@@ -26,10 +32,13 @@ v1::JobEvent DecodeWithError(json::Value reply, v1::JobError (*decode_error)(jso
   return event;
 }
 
-Task<v1::JobEvent> FetchFailure(const Upstream& upstream, int64_t job_id, int64_t event_id) {
-  return Read<v1::JobEvent>(
-      upstream, EventRequest(job_id, event_id),
+// It has no error if this Amp has no route for an event's detail.
+Task<v1::JobEvent> FetchFailure(Upstream upstream, int64_t job_id, int64_t event_id) {
+  absl::StatusOr<v1::JobEvent> failure = co_await Read<v1::JobEvent>(
+      upstream, EventRequest(upstream, job_id, event_id),
       [](json::Value reply, const std::string&) { return DecodeWithError(reply, DecodeJobError); });
+  if (absl::IsUnimplemented(failure.status())) co_return v1::JobEvent();
+  co_return failure;
 }
 
 // The key has the event's time, since a rebuilt controller uses the same ids again.
@@ -71,7 +80,8 @@ Task<Shared<v1::JobEvent>> LastFailure(Upstream upstream, const v1::Job& job) {
         return FetchLastFailure(std::move(own), id, updated);
       });
   // A cause that Amp has lost, or cannot read, must not hide the job.
-  if (absl::IsNotFound(failure.status()) || absl::IsInternal(failure.status())) {
+  if (absl::IsNotFound(failure.status()) || absl::IsInternal(failure.status()) ||
+      call::HasReason(failure.status(), reason::kNotMaterialized)) {
     co_return Shared<v1::JobEvent>();
   }
   co_return failure;
@@ -82,30 +92,43 @@ Task<Shared<v1::JobEvent>> LastFailure(Upstream upstream, const v1::Job& job) {
 Task<std::vector<v1::JobEvent>> ListEvents(Upstream upstream, int64_t job_id,
                                            std::function<bool(int64_t event_id)> wanted,
                                            size_t limit) {
-  return Read<std::vector<v1::JobEvent>>(
-      upstream, Request("GET", "/jobs/{id}/events", {{"id", job_id}}),
-      [wanted = std::move(wanted), limit](json::Value reply, const std::string&) {
-        std::vector<v1::JobEvent> events;
-        for (const json::Value event : reply["events"].Items()) {
-          events.push_back(DecodeEvent(event));
-          if (events.size() > 1 && events.back().id() <= events[events.size() - 2].id()) {
-            event["id"].Fail("an id above the previous one");
-          }
-        }
-        if (wanted) std::erase_if(events, [&](const auto& event) { return !wanted(event.id()); });
-        events.resize(std::min(events.size(), limit));
-        events.shrink_to_fit();
-        return events;
-      });
+  const auto select = [wanted = std::move(wanted), limit](std::vector<v1::JobEvent> events) {
+    if (wanted) std::erase_if(events, [&](const auto& event) { return !wanted(event.id()); });
+    events.resize(std::min(events.size(), limit));
+    events.shrink_to_fit();
+    return events;
+  };
+  if (!Lacks(upstream, Feature::kJobEvents)) {
+    auto events = co_await Read<std::vector<v1::JobEvent>>(
+        upstream,
+        Request("GET", upstream.controller->options().routes.job_events, {{"id", job_id}}),
+        [&select](json::Value reply, const std::string&) {
+          return select(DecodeEvents(reply["events"].Items()));
+        });
+    if (!RouteIsMissing(upstream, Feature::kJobEvents, events.status())) co_return events;
+  }
+  const v1::Job job = co_await Try(GetJob(upstream, job_id));
+  auto events = co_await ListMaterializedEvents(upstream, job);
+  // With neither route, the first is asked again next time.
+  if (absl::IsUnimplemented(events.status()))
+    upstream.controller->ForgetFeature(Feature::kJobEvents);
+  co_return select(co_await Try(std::move(events)));
 }
 
 Task<EventDetail> GetEvent(Upstream upstream, int64_t job_id, int64_t event_id) {
-  return Read<EventDetail>(
-      upstream, EventRequest(job_id, event_id), [](json::Value reply, const std::string&) {
+  absl::StatusOr<EventDetail> found = co_await Read<EventDetail>(
+      upstream, EventRequest(upstream, job_id, event_id),
+      [](json::Value reply, const std::string&) {
         const json::Value detail = reply["detail"];
         return EventDetail{DecodeWithError(reply, DecodeWholeJobError),
                            detail.present() ? detail.Json(controller::ScrubUrls) : ""};
       });
+  if (!absl::IsUnimplemented(found.status())) co_return found;
+  const std::vector<v1::JobEvent> events =
+      co_await Try(ListEvents(upstream, job_id, [event_id](int64_t id) { return id == event_id; }));
+  if (!events.empty()) co_return EventDetail{events.front(), ""};
+  co_return upstream.Error(absl::StatusCode::kNotFound, reason::kEventNotFound,
+                           absl::StrCat("job ", job_id, " has no event ", event_id));
 }
 
 Task<std::vector<v1::JobEvent>> WithErrors(Upstream upstream, int64_t job_id,
@@ -133,9 +156,16 @@ Task<v1::Job> WithError(Upstream upstream, v1::Job job) {
   co_return job;
 }
 
+Task<std::string> GetFailureDetail(Upstream upstream, v1::Job job) {
+  const Shared<v1::JobEvent> failure = co_await Try(LastFailure(upstream, job));
+  if (!failure || !failure->has_error()) co_return "";
+  co_return (co_await Try(GetEvent(upstream, job.id(), failure->id()))).detail_json;
+}
+
 Task<v1::Job> GetWholeJob(Upstream upstream, int64_t id) {
   v1::Job job = co_await Try(
       Read<v1::Job>(upstream, Request("GET", "/jobs/{id}", {{"id", id}}), DecodeWholeJob));
+  job = co_await Try(NameComposite(upstream, std::move(job)));
   if (!IsFailure(job.status())) co_return job;
   const Shared<v1::JobEvent> failure = co_await Try(LastFailure(upstream, job));
   if (!failure || !failure->has_error()) co_return job;

@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <set>
 
+#include "server/amp/composites.h"
 #include "server/amp/deploy.h"
 #include "server/amp/jobs.h"
+#include "server/amp/materialized.h"
 #include "server/amp/size_limits.h"
 #include "server/async/when_all.h"
 #include "server/controller/errors.h"
@@ -44,7 +46,7 @@ Task<void> DeleteIfStill(Upstream upstream, int64_t id, v1::JobStatus status, De
 
 Task<void> DeleteInSteps(Upstream upstream, std::vector<v1::JobStatus> statuses, Deletes& deletes) {
   std::set<v1::JobStatus> left(statuses.begin(), statuses.end());
-  const std::vector<v1::Job> jobs = co_await Try(ListAllJobs(upstream, {}));
+  std::vector<v1::Job> jobs = co_await Try(ListAllJobs(upstream, {}));
   // Amp's bulk filters are groups of statuses. They take a recurring job too, even one that was
   // running a moment ago, and which of them takes CANCELLED jobs is not known.
   const auto at_risk = [](const v1::Job& job) {
@@ -63,6 +65,7 @@ Task<void> DeleteInSteps(Upstream upstream, std::vector<v1::JobStatus> statuses,
       for (const v1::JobStatus status : group) left.erase(status);
     }
   }
+  if (caller.role < call::Role::kOperator) co_await Try(NameComposites(upstream, jobs));
   std::vector<Task<void>> deletions;
   for (const v1::Job& job : jobs) {
     if (!left.contains(job.status()) || Recurs(job)) continue;
@@ -91,7 +94,24 @@ Task<int64_t> CreateJob(Upstream upstream, std::string descriptor_json) {
 }
 
 Task<void> StopJob(Upstream upstream, int64_t id) {
-  return Write(std::move(upstream), Request("PUT", "/jobs/{id}/stop", {{"id", id}}));
+  const Request request("PUT", upstream.controller->options().routes.job_stop, {{"id", id}});
+  const absl::Status outcome = co_await Write(upstream, request);
+  if (!RouteIsMissing(upstream, Feature::kJobStop, outcome)) co_return outcome;
+  const v1::Job job = co_await Try(GetJob(upstream, id));
+  // As that route would answer.
+  if (!IsActive(job.status()) && job.status() != v1::JOB_STATUS_ERROR) co_return absl::OkStatus();
+  const bool stopped = co_await Try(StopMaterialized(upstream, job));
+  co_return stopped ? absl::OkStatus()
+                    : upstream.Unsupported("stopping a job that no running deployment leads to");
+}
+
+Task<void> StopDeployment(Upstream upstream, v1::Job sync_job) {
+  if (HasIdempotentDeploys(sync_job)) {
+    const absl::StatusOr<bool> stopped = co_await StopMaterialized(upstream, sync_job);
+    if (!absl::IsUnimplemented(stopped.status())) co_await Try(stopped.status());
+    if (stopped.value_or(false)) co_return absl::OkStatus();
+  }
+  co_return co_await StopJob(upstream, sync_job.id());
 }
 
 Task<void> DeleteJob(Upstream upstream, int64_t id) {

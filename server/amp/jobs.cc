@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "server/amp/composites.h"
 #include "server/amp/job_decoding.h"
 #include "server/call/proto_time.h"
 
@@ -34,6 +35,8 @@ bool IsFailure(v1::JobStatus status) {
 }
 
 bool IsSyncJob(const v1::Job& job) { return absl::StartsWith(job.kind(), "materialize"); }
+
+bool IsComposite(const v1::Job& job) { return job.kind() == "composite"; }
 
 bool HasIdempotentDeploys(const v1::Job& job) { return job.has_idempotency_key(); }
 
@@ -76,6 +79,10 @@ std::vector<v1::JobStatus> UnsettledStatuses() {
 }
 
 Task<v1::Job> GetJob(Upstream upstream, int64_t id) {
+  co_return co_await NameComposite(upstream, co_await Try(ReadJob(upstream, id)));
+}
+
+Task<v1::Job> ReadJob(Upstream upstream, int64_t id) {
   return Read<v1::Job>(upstream, Request("GET", "/jobs/{id}", {{"id", id}}), DecodeJob);
 }
 
@@ -117,6 +124,7 @@ Task<std::vector<v1::Job>> ListFirstJobs(Upstream upstream, JobQuery query) {
                       ? std::min(limit - static_cast<int>(jobs.size()), kMaxJobsPerPage)
                       : kMaxJobsPerPage;
     std::vector<v1::Job> page = co_await Try(ListJobsPage(upstream, query));
+    co_await Try(NameComposites(upstream, page));
     for (v1::Job& job : page) {
       query.before_id = job.id();
       if (caller.MayRead(job.dataset()) && std::ssize(jobs) < limit) jobs.push_back(std::move(job));
@@ -133,6 +141,8 @@ Task<std::vector<v1::Job>> ListFirstUnsettledJobs(Upstream upstream,
   for (int pages = 0;; ++pages) {
     if (pages > kMostPagesOfAll) query.statuses = UnsettledStatuses();
     std::vector<v1::Job> page = co_await Try(ListJobsPage(upstream, query));
+    co_await Try(NameComposites(upstream, page,
+                                [](const v1::Job& job) { return !IsSettled(job.status()); }));
     const bool last = std::ssize(page) < query.limit;
     for (v1::Job& job : page) {
       query.before_id = job.id();

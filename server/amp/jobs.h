@@ -22,6 +22,8 @@ bool IsActive(v1::JobStatus status);
 bool IsFailure(v1::JobStatus status);
 // A job that fills tables, as opposed to a composite or a garbage collection.
 bool IsSyncJob(const v1::Job& job);
+// Where one deploy makes several jobs, the one that stands for all of them.
+bool IsComposite(const v1::Job& job);
 // Whether the job is from a release with idempotency keys. Such a release may have made a composite
 // for it, and accepts the later of two deploys that race.
 bool HasIdempotentDeploys(const v1::Job& job);
@@ -38,6 +40,8 @@ absl::StatusOr<DatasetRef> PinnedRefOf(const v1::Job& job);
 
 // One request. The job has no `error`: see WithError. Here and below, a job, an event or an error
 // is cut to kMaxItemBytes.
+Task<v1::Job> ReadJob(Upstream upstream, int64_t id);
+// The same, and a composite gets its dataset: see composites.h.
 Task<v1::Job> GetJob(Upstream upstream, int64_t id);
 // With its error, and not cut: for a response about this job alone.
 Task<v1::Job> GetWholeJob(Upstream upstream, int64_t id);
@@ -54,7 +58,8 @@ struct JobQuery {
 // adds later shows in a query for all, and by its id.
 std::vector<v1::JobStatus> UnsettledStatuses();
 
-// One request, newest id first. A page shorter than the limit is the last.
+// One request, newest id first. A page shorter than the limit is the last. Here and in the next, a
+// composite may lack its dataset.
 Task<std::vector<v1::Job>> ListJobsPage(Upstream upstream, JobQuery query);
 // Every page.
 Task<std::vector<v1::Job>> ListAllJobs(Upstream upstream, std::vector<v1::JobStatus> statuses);
@@ -97,12 +102,17 @@ Task<std::vector<v1::JobEvent>> WithErrors(Upstream upstream, int64_t job_id,
 // Gives a failed job the error of its last failure event. That is an ERROR if Amp made the job
 // FATAL and logged no event for it. Other jobs pass unchanged, with no request.
 Task<v1::Job> WithError(Upstream upstream, v1::Job job);
+// The detail of that event, with its URLs cut. Empty if there is none.
+Task<std::string> GetFailureDetail(Upstream upstream, v1::Job job);
 // The same for each of many. A job that has been deleted meanwhile keeps no error.
 Task<std::vector<v1::Job>> WithErrors(Upstream upstream, std::vector<v1::Job> jobs);
 
 // Gives the new job's id.
 Task<int64_t> CreateJob(Upstream upstream, std::string descriptor_json);
+// Without a route for one job, it stops the job's whole deployment.
 Task<void> StopJob(Upstream upstream, int64_t id);
+// Stops a sync job together with its composite, if it has one.
+Task<void> StopDeployment(Upstream upstream, v1::Job sync_job);
 Task<void> DeleteJob(Upstream upstream, int64_t id);
 // Deletes the jobs that have exactly these statuses, each of which is settled or ERROR, except
 // those that Amp will run again on a schedule, and those where the caller is no operator. An outage

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "amp/gateway/v1/dataset_service.pb.h"
+#include "server/call/wire.h"
 
 namespace ampgw::amp {
 

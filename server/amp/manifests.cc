@@ -37,22 +37,6 @@ Task<Manifest> ReadManifest(Upstream upstream, Request request, std::string hash
   co_return manifest;
 }
 
-// Amp serves any stored hash under any name, so `pinned` need not exist. A token may be refused the
-// route by hash and still be allowed its own namespace.
-Task<Manifest> FetchManifest(Upstream upstream, DatasetRef pinned, bool named) {
-  const std::string& hash = pinned.revision;
-  if (!Lacks(upstream, Feature::kManifestByHash)) {
-    absl::StatusOr<Manifest> stored = co_await ReadManifest(
-        upstream, Request("GET", "/manifests/{hash}", {{"hash", hash}}), hash, Verify::kBytes);
-    const bool forbidden = named && absl::IsPermissionDenied(stored.status());
-    if (!RouteIsMissing(upstream, Feature::kManifestByHash, stored.status()) && !forbidden) {
-      co_return stored;
-    }
-  }
-  co_return co_await ReadManifest(upstream, RevisionRequest("GET", pinned, "/manifest"), hash,
-                                  Verify::kNothing);
-}
-
 v1::ListManifestsResponse DecodeManifestList(json::Value reply, const std::string& controller) {
   v1::ListManifestsResponse list;
   for (const json::Value item : reply["manifests"].Items()) {
@@ -77,6 +61,38 @@ v1::ListManifestDatasetsResponse DecodeHolders(json::Value reply, const std::str
   return list;
 }
 
+Task<v1::ListManifestDatasetsResponse> ReadHolders(const Upstream& upstream,
+                                                   const std::string& hash) {
+  return Read<v1::ListManifestDatasetsResponse>(
+      upstream, Request("GET", "/manifests/{hash}/datasets", {{"hash", hash}}), DecodeHolders);
+}
+
+Task<DatasetRef> FindHolder(Upstream upstream, std::string hash) {
+  const v1::ListManifestDatasetsResponse holders = co_await Try(ReadHolders(upstream, hash));
+  if (holders.datasets().empty())
+    co_return upstream.Unsupported("reading a manifest that no version holds");
+  const v1::ManifestDataset& first = holders.datasets(0);
+  co_return ParseDataset(absl::StrCat(first.namespace_(), "/", first.name(), "@", hash),
+                         RevisionRule::kRequired);
+}
+
+// `pinned` may have no name. A token may be refused the route by hash and still be allowed its own
+// namespace. Newer releases may serve a hash only under a dataset that it belongs to.
+Task<Manifest> FetchManifest(Upstream upstream, DatasetRef pinned) {
+  const std::string hash = pinned.revision;
+  if (!Lacks(upstream, Feature::kManifestByHash)) {
+    absl::StatusOr<Manifest> stored = co_await ReadManifest(
+        upstream, Request("GET", "/manifests/{hash}", {{"hash", hash}}), hash, Verify::kBytes);
+    const bool forbidden = !pinned.name.empty() && absl::IsPermissionDenied(stored.status());
+    if (!RouteIsMissing(upstream, Feature::kManifestByHash, stored.status()) && !forbidden) {
+      co_return stored;
+    }
+  }
+  if (pinned.name.empty()) pinned = co_await Try(FindHolder(upstream, hash));
+  co_return co_await ReadManifest(upstream, RevisionRequest("GET", pinned, "/manifest"), hash,
+                                  Verify::kNothing);
+}
+
 }  // namespace
 
 size_t Manifest::SpaceUsedLong() const {
@@ -89,16 +105,16 @@ size_t Manifest::SpaceUsedLong() const {
 }
 
 Task<Shared<Manifest>> ManifestOf(Upstream upstream, DatasetRef pinned) {
-  return Cached<Manifest>(
-      std::move(upstream), std::string(kContentGroup), "manifest " + pinned.revision,
-      [pinned](Upstream own) { return FetchManifest(std::move(own), pinned, /*named=*/true); });
+  return Cached<Manifest>(std::move(upstream), std::string(kContentGroup),
+                          "manifest " + pinned.revision,
+                          [pinned](Upstream own) { return FetchManifest(std::move(own), pinned); });
 }
 
-Task<Shared<Manifest>> GetManifest(Upstream upstream, std::string hash) {
-  return Cached<Manifest>(std::move(upstream), std::string(kCatalogGroup), "manifest " + hash,
-                          [hash](Upstream own) {
-                            return FetchManifest(std::move(own), {"_", "_", hash}, /*named=*/false);
-                          });
+Task<Shared<Manifest>> GetManifest(Upstream upstream, std::string hash, DatasetRef dataset) {
+  return Cached<Manifest>(
+      std::move(upstream), std::string(kCatalogGroup),
+      absl::StrCat("manifest ", hash, " ", dataset.Dataset()),
+      [pinned = dataset.At(hash)](Upstream own) { return FetchManifest(std::move(own), pinned); });
 }
 
 Task<Shared<v1::ListManifestsResponse>> ListManifests(Upstream upstream) {
@@ -113,10 +129,7 @@ Task<Shared<v1::ListManifestDatasetsResponse>> ListManifestDatasets(Upstream ups
                                                                     std::string hash) {
   return Cached<v1::ListManifestDatasetsResponse>(
       std::move(upstream), std::string(kCatalogGroup), "holders " + hash,
-      [hash](const Upstream& own) {
-        return Read<v1::ListManifestDatasetsResponse>(
-            own, Request("GET", "/manifests/{hash}/datasets", {{"hash", hash}}), DecodeHolders);
-      });
+      [hash](const Upstream& own) { return ReadHolders(own, hash); });
 }
 
 Task<std::string> StoreManifest(Upstream upstream, std::string manifest_json) {

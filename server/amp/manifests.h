@@ -31,9 +31,11 @@ struct Manifest {
 };
 
 // The manifest of a dataset that has just been resolved, and so exists. Cached until evicted.
+// `pinned` may have no name, as for GetManifest.
 Task<Shared<Manifest>> ManifestOf(Upstream upstream, DatasetRef pinned);
-// A manifest by its hash alone. That it exists is rechecked like a tag.
-Task<Shared<Manifest>> GetManifest(Upstream upstream, std::string hash);
+// A manifest by its hash. That it exists is rechecked like a tag. An Amp with no route for that is
+// asked through `dataset`, if given, or else through a version that holds the manifest.
+Task<Shared<Manifest>> GetManifest(Upstream upstream, std::string hash, DatasetRef dataset = {});
 
 // Every manifest, without paging.
 Task<Shared<v1::ListManifestsResponse>> ListManifests(Upstream upstream);

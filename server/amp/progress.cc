@@ -1,10 +1,13 @@
 #include "server/amp/progress.h"
 
+#include <algorithm>
+#include <map>
 #include <utility>
 
 #include "server/amp/deployment.h"
 #include "server/amp/job_decoding.h"
 #include "server/amp/jobs.h"
+#include "server/amp/materialized.h"
 #include "server/amp/ranges.h"
 #include "server/amp/sorting.h"
 #include "server/call/error.h"
@@ -35,16 +38,28 @@ Ranges DecodeRanges(json::Value list) {
   return ranges;
 }
 
-// Older releases give one range as two numbers, newer ones a list. Either route may give either.
+void AddRange(json::Value source, v1::TableProgress& table) {
+  if (!source.is_object() || !source["current_block"].present()) return;
+  v1::BlockRange& range = *table.add_synced_ranges();
+  if (source["network"].is_string()) range.set_network(source["network"].String());
+  range.set_start(source["start_block"].Uint64());
+  range.set_end(source["current_block"].Uint64());
+}
+
+// A table has a list of ranges, or one range as two numbers, or one for each of its `networks`, or
+// only their names. Any route may give any of these.
 v1::TableProgress DecodeTableProgress(const json::Member& member) {
   const json::Value source = member.value;
   v1::TableProgress table;
   table.set_name(std::string(member.key));
   *table.mutable_synced_ranges() = DecodeRanges(source["synced_ranges"]);
-  if (table.synced_ranges().empty() && source["current_block"].present()) {
-    v1::BlockRange& range = *table.add_synced_ranges();
-    range.set_start(source["start_block"].Uint64());
-    range.set_end(source["current_block"].Uint64());
+  if (table.synced_ranges().empty()) AddRange(source, table);
+  if (table.synced_ranges().empty()) {
+    for (const json::Value network : source["networks"].ItemsIfAny()) AddRange(network, table);
+    SortBy(*table.mutable_synced_ranges(), &v1::BlockRange::network);
+  }
+  if (const json::Value time = source["watermark_timestamp"]; time.present()) {
+    *table.mutable_watermark() = call::ToProto(time.Time());
   }
   SetUnbrokenRange(table);
   table.set_files_count(source["files_count"].Int64());
@@ -84,29 +99,6 @@ ProgressReading DecodeProgress(json::Value reply, const std::string& controller)
   return reading;
 }
 
-Task<ProgressReading> ReadProgress(const Upstream& upstream, absl::string_view route,
-                                   int64_t job_id) {
-  return Read<ProgressReading>(upstream, Request("GET", route, {{"id", job_id}}), DecodeProgress);
-}
-
-// Tries the route that is expected to work, and then the other. If both are missing, Amp may have
-// been upgraded between the two requests, so the newer route is tried last.
-Task<ProgressReading> ReadEitherRoute(Upstream upstream, int64_t job_id) {
-  constexpr absl::string_view kOlderRoute = "/jobs/{id}/progress";
-  if (Lacks(upstream, Feature::kJobStatus)) {
-    absl::StatusOr<ProgressReading> older = co_await ReadProgress(upstream, kOlderRoute, job_id);
-    if (!absl::IsUnimplemented(older.status())) co_return older;
-  }
-  for (bool tried_both = false;; tried_both = true) {
-    absl::StatusOr<ProgressReading> newer =
-        co_await ReadProgress(upstream, upstream.controller->options().routes.job_status, job_id);
-    if (!RouteIsMissing(upstream, Feature::kJobStatus, newer.status()) || tried_both)
-      co_return newer;
-    absl::StatusOr<ProgressReading> older = co_await ReadProgress(upstream, kOlderRoute, job_id);
-    if (!absl::IsUnimplemented(older.status())) co_return older;
-  }
-}
-
 v1::GetDatasetStatsResponse DecodeStats(json::Value reply, const std::string& controller) {
   v1::GetDatasetStatsResponse stats;
   DecodeJobHeading(reply, controller, stats);
@@ -129,6 +121,112 @@ v1::GetDatasetStatsResponse DecodeStats(json::Value reply, const std::string& co
   return stats;
 }
 
+Task<v1::GetDatasetStatsResponse> ReadStats(Upstream upstream, DatasetRef dataset) {
+  if (Lacks(upstream, Feature::kStats)) co_return upstream.Unsupported("stats");
+  auto stats = co_await Read<v1::GetDatasetStatsResponse>(
+      upstream, DatasetRequest("GET", upstream.controller->options().routes.dataset_stats, dataset),
+      DecodeStats);
+  RouteIsMissing(upstream, Feature::kStats, stats.status());
+  co_return stats;
+}
+
+ProgressReading ReadingWithoutTables(const std::string& controller, int64_t job_id,
+                                     std::string status) {
+  ProgressReading reading;
+  reading.progress.mutable_job()->set_controller(controller);
+  reading.progress.mutable_job()->set_id(job_id);
+  reading.progress.set_job_status(ParseJobStatus(status));
+  reading.progress.set_job_status_text(std::move(status));
+  return reading;
+}
+
+// Its job's id is 0 if the deployment has no sync job.
+ProgressReading DecodeMaterializedProgress(json::Value reply, const std::string& controller) {
+  const json::Value part = reply["materialization"];
+  if (!part.present()) return {};
+  ProgressReading reading =
+      ReadingWithoutTables(controller, part["job_id"].Int64(), part["status"].String());
+  for (const json::Member& member : part["progress"]["tables"].MembersIfAny()) {
+    const v1::TableProgress& table = *reading.progress.add_tables() = DecodeTableProgress(member);
+    const std::vector<json::Value> networks = member.value["networks"].ItemsIfAny();
+    if (HasOnlyWatermark(table) || (!networks.empty() && networks.front().is_string())) {
+      reading.reports_blocks = false;
+    }
+  }
+  SortBy(*reading.progress.mutable_tables(), &v1::TableProgress::name);
+  return reading;
+}
+
+// A dataset's stats may have the block numbers that its progress lacks.
+Task<void> AddRangesFromStats(Upstream upstream, DatasetRef pinned, ProgressReading& reading) {
+  const auto stats = co_await ReadStats(upstream, std::move(pinned));
+  if (absl::IsUnimplemented(stats.status()) || absl::IsPermissionDenied(stats.status()) ||
+      call::HasReason(stats.status(), reason::kUnreadableReply)) {
+    co_return absl::OkStatus();
+  }
+  reading.reports_blocks = true;
+  if (absl::IsNotFound(stats.status()) || absl::IsFailedPrecondition(stats.status())) {
+    co_return absl::OkStatus();
+  }
+  co_await Try(stats.status());
+  std::map<absl::string_view, const v1::TableStats*> by_name;
+  for (const v1::TableStats& table : stats->tables()) by_name[table.name()] = &table;
+  for (v1::TableProgress& table : *reading.progress.mutable_tables()) {
+    const v1::TableStats* found = by_name[table.name()];
+    if (found == nullptr) continue;
+    *table.mutable_synced_ranges() = found->synced_ranges();
+    SetUnbrokenRange(table);
+    if (found->has_data_synced_through() && found->synced_ranges().empty())
+      reading.reports_blocks = false;
+  }
+  co_return absl::OkStatus();
+}
+
+// `job` may be old, or have only its id.
+Task<ProgressReading> ReadMaterializedProgress(Upstream upstream, v1::Job job) {
+  for (bool current = false;; current = true) {
+    const absl::StatusOr<DatasetRef> pinned = PinnedRefOf(job);
+    if (IsSyncJob(job) && pinned.ok()) {
+      absl::StatusOr<ProgressReading> reading = co_await Read<ProgressReading>(
+          upstream, MaterializedRequest(upstream, "GET", *pinned), DecodeMaterializedProgress);
+      RouteIsMissing(upstream, Feature::kMaterializedDatasets, reading.status());
+      if (!absl::IsNotFound(reading.status())) co_await Try(reading.status());
+      if (reading.ok() && reading->progress.job().id() == job.id()) {
+        if (!reading->reports_blocks) co_await Try(AddRangesFromStats(upstream, *pinned, *reading));
+        co_return reading;
+      }
+    }
+    if (current) co_return NotMaterialized(upstream, job.id(), "progress");
+    job = co_await Try(ReadJob(upstream, job.id()));
+    if (!IsSyncJob(job))
+      co_return ReadingWithoutTables(upstream.name(), job.id(), job.status_text());
+  }
+}
+
+// Routes that were missing lately are asked only if no other answers: Amp may have been upgraded.
+Task<ProgressReading> ReadAnyRoute(Upstream upstream, v1::Job job) {
+  for (const bool skip_missing : {true, false}) {
+    for (const Feature feature : {Feature::kJobStatus, Feature::kJobProgress}) {
+      if (skip_missing && Lacks(upstream, feature)) continue;
+      const controller::InferredRoutes& routes = upstream.controller->options().routes;
+      const Request request(
+          "GET", feature == Feature::kJobStatus ? routes.job_status : routes.job_progress,
+          {{"id", job.id()}});
+      auto reading = co_await Read<ProgressReading>(upstream, request, DecodeProgress);
+      if (!RouteIsMissing(upstream, feature, reading.status())) co_return reading;
+    }
+    if (skip_missing && Lacks(upstream, Feature::kMaterializedDatasets)) continue;
+    auto reading = co_await ReadMaterializedProgress(upstream, job);
+    const bool unanswered =
+        skip_missing && call::HasReason(reading.status(), reason::kNotMaterialized);
+    if (!absl::IsUnimplemented(reading.status()) && !unanswered) co_return reading;
+  }
+  co_return upstream.Unsupported(
+      "progress at the routes job_status, job_progress and materialized_dataset: correct one of "
+      "them "
+      "in the gateway's configuration");
+}
+
 v1::GetDatasetStatsResponse StatsFromProgress(const v1::JobProgress& progress,
                                               absl::Duration clock_offset) {
   v1::GetDatasetStatsResponse stats;
@@ -141,8 +239,10 @@ v1::GetDatasetStatsResponse StatsFromProgress(const v1::JobProgress& progress,
     *table.mutable_synced_ranges() = source.synced_ranges();
     if (!source.has_lag()) continue;
     *table.mutable_data_lag() = source.lag();
-    *table.mutable_data_synced_through() = call::ToProto(
-        call::FromProto(progress.observed_at()) + clock_offset - call::FromProto(source.lag()));
+    *table.mutable_data_synced_through() =
+        source.has_watermark() ? source.watermark()
+                               : call::ToProto(call::FromProto(progress.observed_at()) +
+                                               clock_offset - call::FromProto(source.lag()));
   }
   return stats;
 }
@@ -150,25 +250,34 @@ v1::GetDatasetStatsResponse StatsFromProgress(const v1::JobProgress& progress,
 }  // namespace
 
 Task<ProgressReading> GetProgress(Upstream upstream, int64_t job_id) {
+  v1::Job job;
+  job.set_id(job_id);
+  return GetProgress(std::move(upstream), std::move(job));
+}
+
+Task<ProgressReading> GetProgress(Upstream upstream, v1::Job job) {
   const absl::Time asked_at = upstream.scheduler().WallTime();
-  ProgressReading reading = co_await Try(ReadEitherRoute(std::move(upstream), job_id));
+  ProgressReading reading = co_await Try(ReadAnyRoute(upstream, std::move(job)));
   *reading.progress.mutable_observed_at() = call::ToProto(asked_at);
+  for (v1::TableProgress& table : *reading.progress.mutable_tables()) {
+    if (table.has_lag() || !table.has_watermark()) continue;
+    const absl::Duration lag =
+        asked_at + upstream.controller->clock_offset() - call::FromProto(table.watermark());
+    // In whole seconds, as Amp's own figure is.
+    *table.mutable_lag() =
+        call::ToProto(absl::Floor(std::max(lag, absl::ZeroDuration()), absl::Seconds(1)));
+  }
   co_return reading;
 }
 
 Task<v1::GetDatasetStatsResponse> GetStats(Upstream upstream, DatasetRef dataset) {
-  if (!Lacks(upstream, Feature::kStats)) {
-    auto stats = co_await Read<v1::GetDatasetStatsResponse>(
-        upstream,
-        DatasetRequest("GET", upstream.controller->options().routes.dataset_stats, dataset),
-        DecodeStats);
-    // Amp's error for "never deployed" is not known for sure, and the tables may be filled under
-    // another name. The computation below settles both.
-    const bool nothing = absl::IsFailedPrecondition(stats.status()) ||
-                         absl::IsNotFound(stats.status()) ||
-                         (stats.ok() && stats->tables().empty());
-    if (!RouteIsMissing(upstream, Feature::kStats, stats.status()) && !nothing) co_return stats;
-  }
+  auto stats = co_await ReadStats(upstream, dataset);
+  // Amp's error for "never deployed" is not known for sure, and the tables may be filled under
+  // another name. The computation below settles both.
+  const bool nothing = absl::IsUnimplemented(stats.status()) ||
+                       absl::IsFailedPrecondition(stats.status()) ||
+                       absl::IsNotFound(stats.status()) || (stats.ok() && stats->tables().empty());
+  if (!nothing) co_return stats;
   const Deployment deployment = co_await Try(FindDeployment(upstream, dataset));
   if (deployment.job() == nullptr) {
     co_return upstream.Error(
@@ -178,7 +287,7 @@ Task<v1::GetDatasetStatsResponse> GetStats(Upstream upstream, DatasetRef dataset
                          ? ": deploy it first"
                          : ". Its tables remain, but Amp reports on them only through a job"));
   }
-  const ProgressReading reading = co_await Try(GetProgress(upstream, deployment.job()->id()));
+  const ProgressReading reading = co_await Try(GetProgress(upstream, *deployment.job()));
   co_return StatsFromProgress(reading.progress, upstream.controller->clock_offset());
 }
 

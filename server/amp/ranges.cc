@@ -26,6 +26,10 @@ std::vector<UnbrokenRun> UnbrokenRunsOf(const v1::TableProgress& table, uint64_t
   return runs;
 }
 
+bool HasOnlyWatermark(const v1::TableProgress& table) {
+  return table.has_watermark() && table.synced_ranges().empty();
+}
+
 void SetUnbrokenRange(v1::TableProgress& table, uint64_t max_skip) {
   const std::vector<UnbrokenRun> runs = UnbrokenRunsOf(table, max_skip);
   table.clear_start_block();

@@ -29,6 +29,9 @@ bool FailedOnSkippedSlots(const v1::Job& job);
 // One for each network. They point into `table`. Up to `max_skip` missing numbers are no gap.
 std::vector<UnbrokenRun> UnbrokenRunsOf(const v1::TableProgress& table, uint64_t max_skip = 0);
 
+// It has blocks, and Amp tells only the time of the last.
+bool HasOnlyWatermark(const v1::TableProgress& table);
+
 // Sets `start_block` and `current_block` if the table has one network, and clears them otherwise.
 void SetUnbrokenRange(v1::TableProgress& table, uint64_t max_skip = 0);
 

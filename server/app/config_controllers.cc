@@ -21,6 +21,12 @@ void ReadRoutes(Section& section, controller::InferredRoutes& routes) {
                  [&](const std::string& text) { return ParseRoute(text, Routes().*path, rule); });
   };
   route("job_status", &Routes::job_status);
+  route("job_progress", &Routes::job_progress);
+  route("job_events", &Routes::job_events);
+  route("job_stop", &Routes::job_stop);
+  route("dataset_deploy", &Routes::dataset_deploy);
+  route("materialized_dataset", &Routes::materialized_dataset);
+  route("materialized_dataset_events", &Routes::materialized_dataset_events);
   route("dataset_stats", &Routes::dataset_stats);
   route("config_map_list", &Routes::config_map_list);
   route("config_map", &Routes::config_map);

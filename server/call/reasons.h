@@ -34,6 +34,7 @@ inline constexpr char kJobStopping[] = "JOB_STOPPING";
 inline constexpr char kJobWillRetry[] = "JOB_WILL_RETRY";
 inline constexpr char kDependencyNotDeployed[] = "DEPENDENCY_NOT_DEPLOYED";
 inline constexpr char kDependencyChanged[] = "DEPENDENCY_CHANGED";
+inline constexpr char kWrongTables[] = "WRONG_TABLES";
 inline constexpr char kWouldBreak[] = "WOULD_BREAK";
 inline constexpr char kManifestInUse[] = "MANIFEST_IN_USE";
 inline constexpr char kNoLiveWorker[] = "NO_LIVE_WORKER";
@@ -53,6 +54,8 @@ inline constexpr char kSettledShort[] = "SETTLED_SHORT";
 inline constexpr char kJobDeleted[] = "JOB_DELETED";
 inline constexpr char kTakenOver[] = "TAKEN_OVER";
 inline constexpr char kEndBlockTooLow[] = "END_BLOCK_TOO_LOW";
+inline constexpr char kEndBeforeStart[] = "END_BEFORE_START";
+inline constexpr char kNotMaterialized[] = "NOT_MATERIALIZED";
 inline constexpr char kTooManyFailures[] = "TOO_MANY_FAILURES";
 inline constexpr char kStalled[] = "STALLED";
 inline constexpr char kReaderTooSlow[] = "READER_TOO_SLOW";
@@ -74,6 +77,7 @@ inline constexpr char kAuditLogBlocked[] = "AUDIT_LOG_BLOCKED";
 // Amp's own codes, which the gateway also gives where it reaches Amp's conclusion by itself.
 inline constexpr char kDatasetNotFound[] = "DATASET_NOT_FOUND";
 inline constexpr char kManifestNotFound[] = "MANIFEST_NOT_FOUND";
+inline constexpr char kEventNotFound[] = "EVENT_NOT_FOUND";
 inline constexpr char kActiveJobConflict[] = "ACTIVE_JOB_CONFLICT";
 inline constexpr char kCannotDeleteLatestVersion[] = "CANNOT_DELETE_LATEST_VERSION";
 

@@ -71,6 +71,7 @@ class Controller : public std::enable_shared_from_this<Controller> {
 
   const Features& features() const { return features_; }
   void NoteFeature(Feature feature, bool present);
+  void ForgetFeature(Feature feature) { features_.Forget(feature); }
 
   // Tells callers' credentials apart, without holding one. Empty unless tokens are forwarded.
   std::string CredentialKey(const Call& call) const;

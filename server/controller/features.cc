@@ -7,11 +7,25 @@ namespace {
 constexpr absl::Duration kFindingLifetime = absl::Minutes(5);
 
 const char* FeatureName(Feature feature) {
-  constexpr const char* kNames[] = {"job_status",        "lineage",      "stats",
-                                    "config_maps",       "create_job",   "manifest_by_hash",
-                                    "manifest_deletion", "tags",         "concurrency",
-                                    "retry_strategy",    "verify_string"};
-  static_assert(std::size(kNames) == static_cast<size_t>(Feature::kVerifyString) + 1);
+  constexpr const char* kNames[] = {"job_status",
+                                    "lineage",
+                                    "stats",
+                                    "config_maps",
+                                    "create_job",
+                                    "manifest_by_hash",
+                                    "manifest_deletion",
+                                    "tags",
+                                    "concurrency",
+                                    "retry_strategy",
+                                    "verify_string",
+                                    "job_progress",
+                                    "job_events",
+                                    "job_stop",
+                                    "deploy_route",
+                                    "materialized_deploy",
+                                    "materialized_datasets",
+                                    "provider"};
+  static_assert(std::size(kNames) == static_cast<size_t>(Feature::kProvider) + 1);
   return kNames[static_cast<int>(feature)];
 }
 

@@ -22,6 +22,13 @@ enum class Feature {
   kConcurrency,
   kRetryStrategy,
   kVerifyString,
+  kJobProgress,
+  kJobEvents,
+  kJobStop,
+  kDeployRoute,
+  kMaterializedDeploy,
+  kMaterializedDatasets,
+  kProvider,
 };
 
 class Features {
@@ -33,6 +40,7 @@ class Features {
   // Returns true for a surprise. Another release then answers, and the rest is forgotten.
   bool Note(Feature feature, bool present, absl::Time now);
   void Forget() { findings_.clear(); }
+  void Forget(Feature feature) { findings_.erase(feature); }
 
   // By the names that `ListControllers` shows.
   std::map<std::string, bool> ByName() const;

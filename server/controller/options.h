@@ -10,12 +10,22 @@
 
 namespace ampgw::controller {
 
-// Routes that are inferred from Amp's SDKs rather than seen, so an operator may correct them. Each
+// Routes that differ between Amp's releases, or are inferred, so an operator may correct them. Each
 // starts with `/` and may use the placeholders that its default has.
 struct InferredRoutes {
   bool operator==(const InferredRoutes&) const = default;
 
   std::string job_status = "/jobs/{id}/status";
+  std::string job_progress = "/jobs/{id}/progress";
+  // One event is below it.
+  std::string job_events = "/jobs/{id}/events";
+  std::string job_stop = "/jobs/{id}/stop";
+  std::string dataset_deploy = "/datasets/{namespace}/{name}/versions/{revision}/deploy";
+  // For GET, POST and DELETE.
+  std::string materialized_dataset =
+      "/materialized-datasets/{namespace}/{name}/versions/{revision}";
+  std::string materialized_dataset_events =
+      "/materialized-datasets/{namespace}/{name}/versions/{revision}/events";
   std::string dataset_stats = "/datasets/{namespace}/{name}/versions/{revision}/stats";
   std::string config_map_list = "/configmaps/{namespace}";
   // For GET and DELETE.

@@ -21,7 +21,7 @@ std::map<std::string, TableState> TablesAfter(const JobState& before,
     TableState& table = tables[read.name()];
     if (read.has_current_block()) table.block = read.current_block();
     if (read.has_lag()) table.lag = call::FromProto(read.lag());
-    table.blocks = watch::BlocksIn(read);
+    table.blocks = watch::ExtentOf(read);
     table.files = read.files_count();
     table.bytes = read.total_size_bytes();
     const auto old = before.tables.find(read.name());

@@ -3,8 +3,10 @@
 #include <optional>
 
 #include "server/amp/datasets.h"
+#include "server/amp/deploy_request.h"
 #include "server/amp/deployment.h"
 #include "server/amp/jobs.h"
+#include "server/amp/raw_tables.h"
 #include "server/amp/workers.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
@@ -21,19 +23,23 @@ Task<v1::DeployDatasetResponse> Deploy(DeployLocks& locks, amp::Upstream upstrea
   const amp::DatasetRef pinned = amp::PinnedRef(dataset);
   co_await Try(RequireDeployRights(upstream, pinned));
   co_await Try(amp::CheckDeployOptions(options.sync, dataset));
-  const std::string body = co_await Try(amp::DeployBody(upstream, dataset, options.sync));
+  const amp::DeployRequest request =
+      co_await Try(amp::PrepareDeploy(upstream, dataset, options.sync));
 
   std::optional<v1::Job> job = co_await Try(amp::FindOwnSyncJob(upstream, pinned));
   if (!job.has_value() || !amp::IsActive(job->status())) {
     if (!options.force && job.has_value()) co_await Try(RequireNotStopping(upstream, *job));
     if (job.has_value()) co_await Try(RequireSafeBackoff(upstream, *job, options.sync));
-    if (!options.force) co_await Try(RequireDependencies(upstream, dataset));
+    if (!options.force) {
+      co_await Try(amp::CheckTablesOfKind(dataset));
+      co_await Try(RequireDependencies(upstream, dataset));
+    }
 
     auto warnings = co_await Try(FindDeployWarnings(upstream, dataset, options.sync, nullptr));
     DeployLocks::Lock lock = co_await Try(locks.Acquire(upstream, pinned.revision));
     // The check of rights may have listed the jobs already, but not under the lock.
     if (!options.take_over) co_await Try(RequireManifestUnused(upstream, pinned));
-    const absl::StatusOr<int64_t> id = co_await amp::Deploy(upstream, pinned, body);
+    const absl::StatusOr<int64_t> id = co_await amp::Deploy(upstream, request);
     lock.reset();
 
     if (id.ok()) {

@@ -9,7 +9,8 @@ namespace ampgw::operations {
 
 struct DeployOptions {
   amp::SyncOptions sync = {};
-  // Deploy although a dependency has no tables yet, or the job is still stopping.
+  // Deploy although a dependency has no tables yet, the tables are not those of their kind, or the
+  // job is still stopping.
   bool force = false;
   // Deploy although a job syncs the same manifest under another name.
   bool take_over = false;

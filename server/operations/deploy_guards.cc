@@ -47,7 +47,11 @@ Task<void> RequireSafeBackoff(amp::Upstream upstream, v1::Job earlier, amp::Sync
   // A release without strategies lets its database work out the wait.
   if (!amp::RetryOf(earlier).has_value()) co_return absl::OkStatus();
   const auto events = co_await amp::ListEvents(upstream, earlier.id());
-  if (absl::IsNotFound(events.status())) co_return absl::OkStatus();
+  // A deploy is what mends a job that is in no deployment, and its own backoff has been checked.
+  if (absl::IsNotFound(events.status()) ||
+      call::HasReason(events.status(), reason::kNotMaterialized)) {
+    co_return absl::OkStatus();
+  }
   co_await Try(events.status());
   co_return amp::CheckBackoff(options.retry.value_or(v1::RetryStrategy()),
                               amp::CountAttempts(*events));

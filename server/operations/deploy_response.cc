@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "server/amp/composites.h"
 #include "server/amp/deployment.h"
 #include "server/amp/jobs.h"
 #include "server/call/proto_time.h"
@@ -42,11 +43,11 @@ const v1::JobEvent* LastEventBeforeRevival(const std::vector<v1::JobEvent>& even
 }
 
 // `revived` is the job as it was before this deploy started it again, or null.
-Task<v1::Job> AddSyncJob(amp::Upstream upstream, v1::JobRef sync_job, const v1::Job* revived,
-                         v1::DeployDatasetResponse& response) {
+Task<void> AddSyncJob(amp::Upstream upstream, v1::JobRef sync_job, const v1::Job* revived,
+                      v1::DeployDatasetResponse& response) {
   *response.mutable_sync_job() = sync_job;
   // A token holds the job's `created_at`, which some releases give wrongly in a dataset's list.
-  v1::Job job = co_await Try(amp::GetJob(upstream, sync_job.id()));
+  const v1::Job job = co_await Try(amp::GetJob(upstream, sync_job.id()));
   std::vector<v1::JobEvent> events;
   if (response.outcome() != v1::DEPLOY_OUTCOME_CREATED) {
     events = co_await Try(amp::ListEvents(upstream, job.id()));
@@ -54,22 +55,15 @@ Task<v1::Job> AddSyncJob(amp::Upstream upstream, v1::JobRef sync_job, const v1::
   response.set_resume_token(
       watch::ResumeTokenBeforeRun(job, revived != nullptr ? LastEventBeforeRevival(events, *revived)
                                                           : LastEventBeforeRun(events)));
-  co_return job;
+  co_return absl::OkStatus();
 }
 
-// Where a deploy makes several jobs, Amp names their composite.
-Task<void> AddComposite(amp::Upstream upstream, v1::Job sync_job,
-                        v1::DeployDatasetResponse& response) {
-  if (!amp::HasIdempotentDeploys(sync_job)) co_return absl::OkStatus();
-  const std::vector<v1::Job> jobs =
-      co_await Try(amp::ListAllJobs(upstream, amp::UnsettledStatuses()));
-  for (const v1::Job& job : jobs) {
-    if (IsComposite(job) && job.dataset() == sync_job.dataset() &&
-        job.manifest_hash() == sync_job.manifest_hash()) {
-      *response.mutable_job() = amp::RefOf(job);
-    }
-  }
-  co_return absl::OkStatus();
+// Newer releases accept a deploy that lost a race, and keep the winner's options. Only some options
+// are sure to come back in the descriptor as they were sent.
+bool RunsWithOtherOptions(const v1::Job& job, const amp::SyncOptions& options) {
+  const amp::SyncOptions has = amp::OptionsOf(job);
+  return (has.end_block && !options.behind_head && has.end_block != options.end_block) ||
+         (!has.provider.empty() && !options.provider.empty() && has.provider != options.provider);
 }
 
 }  // namespace
@@ -86,11 +80,17 @@ Task<v1::DeployDatasetResponse> DescribeStartedJob(amp::Upstream upstream, amp::
       ResponseFor(upstream, pinned,
                   revived ? v1::DEPLOY_OUTCOME_RESTARTED : v1::DEPLOY_OUTCOME_CREATED, job_id);
   if (!job.has_value()) co_return response;
-  // Newer releases accept a deploy that lost a race, and keep the winner's options. Of those, only
-  // a numbered end is sure to come back in the descriptor as it was sent.
-  if (amp::IsActive(job->status()) && amp::HasIdempotentDeploys(*job) && job->has_end_block() &&
-      options.end_block.value_or(job->end_block()) != job->end_block()) {
-    co_await Try(RequireSameOptions(upstream, *job, options));
+  if (amp::IsActive(job->status()) && amp::HasIdempotentDeploys(*job)) {
+    if (RunsWithOtherOptions(*job, options))
+      co_await Try(RequireSameOptions(upstream, *job, options));
+    if (!options.provider.empty() && amp::OptionsOf(*job).provider.empty()) {
+      v1::Warning& warning = *response.add_warnings();
+      warning.set_reason("PROVIDER_NOT_SHOWN");
+      warning.set_message(
+          "Amp does not show the job's provider, so a restart or a drain will not keep it. Stop "
+          "the "
+          "job and deploy it with the provider instead.");
+    }
   }
   (co_await AddSyncJob(upstream, amp::RefOf(*job), revived ? &*earlier : nullptr, response))
       .IgnoreError();
@@ -103,9 +103,12 @@ Task<v1::DeployDatasetResponse> DescribeRunningJob(amp::Upstream upstream, amp::
   upstream = upstream.With(follow_up.call());
   v1::DeployDatasetResponse response =
       ResponseFor(upstream, pinned, v1::DEPLOY_OUTCOME_ALREADY_RUNNING, sync_job.id());
-  const absl::StatusOr<v1::Job> job =
-      co_await AddSyncJob(upstream, amp::RefOf(sync_job), nullptr, response);
-  if (job.ok()) (co_await AddComposite(upstream, *job, response)).IgnoreError();
+  (co_await AddSyncJob(upstream, amp::RefOf(sync_job), nullptr, response)).IgnoreError();
+  // Where a deploy makes several jobs, Amp names their composite.
+  if (amp::HasIdempotentDeploys(sync_job)) {
+    const auto composite = (co_await amp::FindComposite(upstream, pinned)).value_or(std::nullopt);
+    if (composite.has_value()) *response.mutable_job() = amp::RefOf(*composite);
+  }
   co_return response;
 }
 

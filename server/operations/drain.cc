@@ -50,7 +50,7 @@ Task<v1::DrainWorkerResponse> Drain(DeployLocks& locks, amp::Upstream upstream, 
   for (const v1::Job& job : co_await Try(amp::ListAllJobs(upstream, amp::UnsettledStatuses()))) {
     if (amp::IsSyncJob(job) && load.contains(job.node_id())) ++load[job.node_id()];
     // A composite moves with the job that fills its tables.
-    if (job.node_id() != node_id || IsComposite(job)) continue;
+    if (job.node_id() != node_id || amp::IsComposite(job)) continue;
     if (load.empty() && WhyItStays(job).empty()) {
       co_return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kNoLiveWorker,
                                "no other live worker can take the jobs: start one, and try again");

@@ -14,8 +14,6 @@ bool IsMeantToRun(const v1::Job& job) {
   return amp::IsActive(job.status()) || job.status() == v1::JOB_STATUS_ERROR;
 }
 
-bool IsComposite(const v1::Job& job) { return job.kind() == "composite"; }
-
 Task<std::vector<v1::Job>> FindJobsFilling(amp::Upstream upstream, std::string manifest_hash) {
   auto listed = co_await amp::ListAllJobs(std::move(upstream), amp::UnsettledStatuses());
   if (absl::IsPermissionDenied(listed.status())) co_return std::vector<v1::Job>();

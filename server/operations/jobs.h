@@ -13,8 +13,6 @@ namespace ampgw::operations {
 bool IsStopping(const v1::Job& job);
 // It is active, or in ERROR, from which Amp retries it.
 bool IsMeantToRun(const v1::Job& job);
-// Where one deploy makes several jobs, the one that stands for all of them.
-bool IsComposite(const v1::Job& job);
 
 // The unsettled jobs that fill this manifest's tables, under any name. Empty if Amp's token may not
 // list jobs.

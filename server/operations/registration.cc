@@ -79,7 +79,8 @@ Task<void> RequireKeysKept(amp::Upstream upstream, json::Value manifest, amp::Da
 }
 
 // A token that is limited to namespaces can store a manifest, and so learn its hash, only by
-// registering it. That moves `dev`, which a refusal moves back.
+// registering it; and some builds can read it back only then. That moves `dev`, which a refusal
+// moves back.
 Task<v1::Dataset> RegisterThroughDev(amp::Upstream upstream, amp::DatasetRef dataset,
                                      json::Value manifest, std::string held) {
   const std::string earlier = co_await Try(amp::HashOfVersion(upstream, dataset.At(amp::kDev)));
@@ -104,7 +105,7 @@ Task<v1::Dataset> RegisterThroughDev(amp::Upstream upstream, amp::DatasetRef dat
 Task<std::string> StoreChecked(amp::Upstream upstream, std::string manifest_json) {
   const json::Document manifest = co_await Try(ParseManifest(upstream, manifest_json));
   const std::string hash = co_await Try(amp::StoreManifest(upstream, manifest.root().Json()));
-  co_await Try(RequireKeysKept(upstream, manifest.root(), {"_", "_", hash}));
+  co_await Try(RequireKeysKept(upstream, manifest.root(), {"", "", hash}));
   co_return hash;
 }
 
@@ -130,7 +131,9 @@ Task<v1::Dataset> RegisterText(amp::Upstream upstream, amp::DatasetRef dataset,
   }
   const absl::StatusOr<std::string> hash =
       co_await StoreChecked(upstream, std::move(manifest_json));
-  if (absl::IsPermissionDenied(hash.status())) {
+  const bool needs_name =
+      absl::IsUnimplemented(hash.status()) && amp::Lacks(upstream, amp::Feature::kManifestByHash);
+  if (absl::IsPermissionDenied(hash.status()) || needs_name) {
     co_return co_await RegisterThroughDev(upstream, dataset, manifest.root(), kept);
   }
   co_await Try(hash.status());

@@ -4,8 +4,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/amp/datasets.h"
+#include "server/amp/deploy_request.h"
 #include "server/amp/deployment.h"
 #include "server/amp/jobs.h"
+#include "server/amp/raw_tables.h"
 #include "server/amp/workers.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
@@ -27,7 +29,7 @@ Task<v1::Job> SyncJobFor(amp::Upstream upstream, int64_t id) {
   const v1::Job job = co_await Try(amp::GetJob(upstream, id));
   if (amp::IsSyncJob(job)) co_return job;
   std::optional<v1::Job> part;
-  if (IsComposite(job)) {
+  if (amp::IsComposite(job)) {
     part = co_await Try(amp::FindOwnSyncJob(upstream, co_await Try(amp::PinnedRefOf(job))));
   }
   if (part.has_value()) co_return *part;
@@ -70,7 +72,7 @@ Task<bool> IsAbandoned(amp::Upstream upstream, v1::Job job) {
 
 // Gives the job once it is safe to deploy.
 Task<v1::Job> StopAndWait(amp::Upstream upstream, v1::Job job, bool force) {
-  if (amp::IsActive(job.status())) co_await Try(amp::StopJob(upstream, job.id()));
+  if (amp::IsActive(job.status())) co_await Try(amp::StopDeployment(upstream, job));
   const absl::Time give_up_at = upstream.scheduler().Now() + kLongestWaitForStop;
   for (const v1::Job before = job;;) {
     job = co_await Try(amp::GetJob(upstream, job.id()));
@@ -96,9 +98,12 @@ Task<void> RequireDeployable(amp::Upstream upstream, v1::Job job, amp::DatasetRe
   const v1::Dataset dataset = *co_await Try(amp::Resolve(upstream, pinned));
   co_await Try(RequireDeployRights(upstream, pinned));
   co_await Try(amp::CheckDeployOptions(options.sync, dataset));
-  co_await Try(amp::DeployBody(upstream, dataset, options.sync));
+  co_await Try(amp::RehearseDeploy(upstream, dataset, options.sync));
   co_await Try(RequireSafeBackoff(upstream, job, options.sync));
-  if (!options.force) co_await Try(RequireDependencies(upstream, dataset));
+  if (!options.force) {
+    co_await Try(amp::CheckTablesOfKind(dataset));
+    co_await Try(RequireDependencies(upstream, dataset));
+  }
   co_return co_await RequireManifestUnused(upstream, pinned);
 }
 
@@ -128,7 +133,13 @@ Task<v1::RestartJobResponse> Restart(DeployLocks& locks, amp::Upstream upstream,
     retry->clear_backoff();
   if (options.clear_end) deploy.sync.end_block = deploy.sync.behind_head = std::nullopt;
   deploy.sync.worker_id = co_await Try(ChooseWorker(upstream, job, options.worker_id));
-  co_await Try(RequireDeployable(upstream, job, pinned, deploy));
+  absl::Status deployable = co_await RequireDeployable(upstream, job, pinned, deploy);
+  if (absl::IsUnimplemented(deployable) && deploy.sync.worker_id != options.worker_id) {
+    // Staying on its worker is only a preference, which an Amp may not take.
+    deploy.sync.worker_id.clear();
+    deployable = co_await RequireDeployable(upstream, job, pinned, deploy);
+  }
+  co_await Try(deployable);
 
   // A caller that leaves now must not leave the job stopped.
   const amp::Upstream detached = upstream.With(upstream.call.Detached());
@@ -136,8 +147,10 @@ Task<v1::RestartJobResponse> Restart(DeployLocks& locks, amp::Upstream upstream,
   response.set_completed(has_nothing_left());
   if (response.completed()) co_return response;
   deploy.force = true;
-  deploy.sync.worker_id =
-      (co_await ChooseWorker(detached, job, options.worker_id)).value_or(options.worker_id);
+  if (!deploy.sync.worker_id.empty()) {
+    deploy.sync.worker_id =
+        (co_await ChooseWorker(detached, job, options.worker_id)).value_or(options.worker_id);
+  }
   const auto deployed = co_await Deploy(locks, detached, pinned, deploy);
   if (!deployed.ok()) {
     co_return call::Error(

@@ -9,10 +9,14 @@
 #include "server/amp/jobs.h"
 #include "server/amp/progress.h"
 #include "server/amp/providers.h"
+#include "server/amp/ranges.h"
+#include "server/amp/raw_tables.h"
 #include "server/amp/retry.h"
 #include "server/amp/schema.h"
 #include "server/amp/workers.h"
+#include "server/call/error.h"
 #include "server/call/proto_time.h"
+#include "server/call/reasons.h"
 #include "server/operations/commands.h"
 #include "server/operations/rights.h"
 #include "server/operations/sql_use.h"
@@ -78,10 +82,11 @@ Task<TableFacts> TableFactsOf(amp::Upstream upstream, const v1::Dataset& dataset
   ConcealWriter(upstream.call.caller(), facts.deployment);
   if (facts.deployment.job() == nullptr) co_return facts;
   absl::StatusOr<amp::ProgressReading> reading =
-      co_await amp::GetProgress(upstream, facts.deployment.job()->id());
+      co_await amp::GetProgress(upstream, *facts.deployment.job());
   if (reading.ok()) {
     facts.progress = std::move(reading->progress);
-  } else if (absl::IsInternal(reading.status()) || absl::IsNotFound(reading.status())) {
+  } else if (absl::IsInternal(reading.status()) || absl::IsNotFound(reading.status()) ||
+             call::HasReason(reading.status(), reason::kNotMaterialized)) {
     // Broken tables must not hide the job, which may well say what broke them.
     facts.progress = reading.status();
   } else {
@@ -136,6 +141,18 @@ std::optional<StartProblem> FindMissingTable(const v1::Dataset& source,
   return std::nullopt;
 }
 
+Task<std::optional<StartProblem>> FindWrongTables(amp::Upstream upstream, v1::Dataset dataset) {
+  if (amp::CheckTablesOfKind(dataset).ok()) co_return std::nullopt;
+  // `dataset` may list only the tables that were asked about.
+  const auto whole = co_await Try(amp::ResolveForJob(upstream, amp::PinnedRef(dataset)));
+  const absl::Status fits = amp::CheckTablesOfKind(*whole);
+  if (fits.ok()) co_return std::nullopt;
+  co_return StartProblem{
+      std::string(fits.message()),
+      "Register a manifest with those tables, and deploy that. Columns may be left out.",
+      {}};
+}
+
 Task<SyncFacts> ReadFacts(amp::Upstream upstream, v1::Dataset dataset,
                           std::optional<TableFacts> known) {
   const absl::Time now = upstream.scheduler().WallTime();
@@ -161,15 +178,17 @@ Task<SyncFacts> ReadFacts(amp::Upstream upstream, v1::Dataset dataset,
   if (!known.has_value()) known = co_await Try(TableFactsOf(upstream, dataset, deployments.back()));
   facts.tables = *std::move(known);
 
-  facts.at = now + upstream.controller->clock_offset();
+  facts.clock_offset = upstream.controller->clock_offset();
+  facts.at = now + facts.clock_offset;
   for (size_t index = 0; index < sources.size() && !facts.start_problem.has_value(); ++index) {
     facts.start_problem = FindMissingTable(sources[index], deployments[index]);
   }
 
+  if (!facts.derived) facts.start_problem = co_await Try(FindWrongTables(upstream, dataset));
   std::optional<v1::Job>& job = facts.tables.deployment.own;
   if (!job.has_value()) co_return facts;
   const absl::Status run = co_await AddCurrentRun(upstream, job->id(), facts);
-  if (!absl::IsNotFound(run)) co_await Try(run);
+  if (!absl::IsNotFound(run) && !call::HasReason(run, reason::kNotMaterialized)) co_await Try(run);
   if (amp::IsFailure(job->status()) && facts.last_error.has_value()) {
     *job->mutable_error() = *facts.last_error;
     // Without its first letter, so that either case matches.
@@ -211,6 +230,22 @@ std::optional<uint64_t> TableFacts::SyncedBlock() const {
   // An unset height is less than any other.
   std::optional<uint64_t> least = HeightOf(names.front());
   for (const std::string& name : names) least = std::min(least, HeightOf(name));
+  return least;
+}
+
+std::optional<uint64_t> TableFacts::LevelOf(const std::string& table) const {
+  const v1::TableProgress* found = Find(table);
+  if (found == nullptr || !amp::HasOnlyWatermark(*found)) return HeightOf(table);
+  return static_cast<uint64_t>(found->watermark().seconds());
+}
+
+std::optional<absl::Time> TableFacts::SyncedWatermark() const {
+  std::optional<absl::Time> least;
+  for (const std::string& name : names) {
+    const v1::TableProgress* table = Find(name);
+    if (table == nullptr || !amp::HasOnlyWatermark(*table)) return std::nullopt;
+    least = std::min(least.value_or(absl::InfiniteFuture()), call::FromProto(table->watermark()));
+  }
   return least;
 }
 

@@ -21,6 +21,10 @@ struct TableFacts {
   std::optional<uint64_t> HeightOf(const std::string& table) const;
   // The block that every one of `names` has reached.
   std::optional<uint64_t> SyncedBlock() const;
+  // For comparing two tables of one controller: the height, or else the watermark in seconds.
+  std::optional<uint64_t> LevelOf(const std::string& table) const;
+  // The time that every one of `names` has reached, where Amp reports no block numbers.
+  std::optional<absl::Time> SyncedWatermark() const;
 
   std::vector<std::string> names;
   // Unset for a derived dataset.
@@ -75,6 +79,8 @@ struct SyncFacts {
   // Set if the job failed for lack of a provider.
   std::optional<ProviderFacts> provider = {};
   std::optional<StartProblem> start_problem = {};
+  // Amp's clock minus ours.
+  absl::Duration clock_offset = {};
 };
 
 // Both take a resolved dataset, and look at the tables that it lists. Each reads progress, which is

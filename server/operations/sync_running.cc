@@ -3,11 +3,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "server/amp/ranges.h"
 #include "server/amp/revisions.h"
 #include "server/call/proto_time.h"
 #include "server/operations/commands.h"
 #include "server/operations/sync_finding.h"
 #include "server/watch/reading.h"
+#include "server/watch/relative_end.h"
 
 namespace ampgw::operations {
 namespace {
@@ -17,7 +19,7 @@ bool Grew(const std::string& name, const TableFacts& now, const TableFacts* earl
   const v1::TableProgress* table = now.Find(name);
   const v1::TableProgress* before = earlier == nullptr ? nullptr : earlier->Find(name);
   return table != nullptr && before != nullptr &&
-         watch::BlocksIn(*table) > watch::BlocksIn(*before);
+         watch::ExtentOf(*table) > watch::ExtentOf(*before);
 }
 
 std::vector<std::string> UnfinishedTables(const SyncFacts& facts) {
@@ -63,6 +65,50 @@ bool BeganPastItsEnd(const v1::Job& job, const SyncFacts& now, const SyncFacts* 
          UnfinishedTables(now).empty();
 }
 
+// A derived job's end is at most `behind_head` below where its sources stand now. Empty unless a
+// table is past that.
+std::string WhyReaderNeverEnds(const v1::Job& job, const SyncFacts& now) {
+  std::optional<uint64_t> highest;
+  for (const DependencyFacts& source : now.dependencies) {
+    if (!source.tables.SyncedBlock().has_value()) return "";
+    for (const auto& name : source.tables.names)
+      highest = std::max(highest, source.tables.HeightOf(name));
+  }
+  if (!highest.has_value() || now.has_hidden_dependency) return "";
+  for (const std::string& name : now.tables.names) {
+    const std::optional<uint64_t> height = now.tables.HeightOf(name);
+    if (!height.has_value() || *highest - std::min(*highest, *height) >= job.behind_head())
+      continue;
+    return absl::StrCat(
+        "table ", name, " is at block ", *height, " and its sources at ", *highest,
+        ", which is closer than behind_head = ", job.behind_head(),
+        ". Either they had fewer blocks than that when it started, and Amp takes an end "
+        "before block 0 for a huge number, or the table was past its end already.");
+  }
+  return "";
+}
+
+// Empty unless both looks show that the job's relative end lies before block 0.
+std::string WhySourceNeverEnds(const v1::Job& job, const SyncFacts& now, const SyncFacts* earlier) {
+  // By default Amp closes a file sooner than this only once it has every block that there is.
+  constexpr absl::Duration kFlushInterval = absl::Minutes(10);
+  if (earlier == nullptr || !earlier->tables.progress.ok()) return "";
+  const v1::JobProgress& progress = *now.tables.progress;
+  const v1::JobProgress& before = *earlier->tables.progress;
+  const absl::Duration age = now.at - call::FromProto(job.updated_at());
+  const auto blocks = watch::BlocksBelowOffset(job, progress);
+  const auto had = watch::BlocksBelowOffset(job, before);
+  const watch::EndSigns signs{
+      .follows_chain = watch::HasBlockFromAfterStart(job, before, now.clock_offset) &&
+                       watch::HasBlockFromAfterStart(job, progress, now.clock_offset),
+      // It gains at less than an eighth of its average rate.
+      .stays_low = blocks && had && age < kFlushInterval &&
+                   watch::MadeItsTables(job, now.tables.deployment) &&
+                   (age * static_cast<double>(*blocks - std::min(*blocks, *had)) * 8 <=
+                    (now.at - earlier->at) * static_cast<double>(*blocks))};
+  return signs.follows_chain || signs.stays_low ? watch::ExplainEndSigns(signs, job, progress) : "";
+}
+
 std::string WhereItStands(const std::vector<std::string>& still, const SyncFacts& now,
                           const SyncFacts* earlier) {
   std::string text = absl::StrCat("no block was seen to be added to ", absl::StrJoin(still, ", "));
@@ -72,8 +118,13 @@ std::string WhereItStands(const std::vector<std::string>& still, const SyncFacts
         absl::FormatDuration(absl::Trunc(now.at - earlier->at, absl::Milliseconds(100))));
   }
   const v1::TableProgress& table = *now.tables.Find(still.front());
-  if (!table.has_current_block()) return text + ". It has no blocks yet";
-  absl::StrAppend(&text, ". It is at block ", table.current_block());
+  if (amp::HasOnlyWatermark(table)) {
+    absl::StrAppend(&text, ". Its last block is of ", watch::WatermarkText(table));
+  } else if (table.has_current_block()) {
+    absl::StrAppend(&text, ". It is at block ", table.current_block());
+  } else {
+    return text + ". It has no blocks yet";
+  }
   if (table.has_lag()) {
     absl::StrAppend(&text, ", which is ", absl::FormatDuration(call::FromProto(table.lag())),
                     " old");
@@ -121,13 +172,22 @@ Finding JudgeStillSource(const v1::Job& job, const SyncFacts& now, const std::st
                          const std::string& known) {
   const std::optional<uint64_t> height = now.tables.HeightOf(table);
   const uint64_t next = height.has_value() ? *height + 1 : now.tables.start_block.value_or(0);
-  return {v1::SYNC_VERDICT_UNKNOWN,
-          known +
-              ". The chain may be slow or stopped, or the provider may not answer, which Amp "
-              "reports only after 150s. In a backfill a block shows when its file closes, up to "
-              "ten minutes later. Check the provider, and wait for the next block.",
-          {Command(job.controller(), "sync wait",
-                   {now.reference, "--until-block", absl::StrCat(next), "--timeout", "10m"})}};
+  const std::string doubt =
+      job.behind_head() == 0
+          ? ""
+          : absl::StrCat(" If the chain had fewer than behind_head = ", job.behind_head(),
+                         " blocks when the job started, it never ends.");
+  return {
+      v1::SYNC_VERDICT_UNKNOWN,
+      known +
+          ". The chain may be slow or stopped, or the provider may not answer, which Amp "
+          "reports only after 150s. In a backfill a block shows when its file closes, up to "
+          "ten minutes later. Check the provider, and wait for the next block." +
+          doubt,
+      {now.tables.Find(table)->has_watermark() && !height.has_value()
+           ? Command(job.controller(), "sync watch", {now.reference})
+           : Command(job.controller(), "sync wait",
+                     {now.reference, "--until-block", absl::StrCat(next), "--timeout", "10m"})}};
 }
 
 }  // namespace
@@ -141,7 +201,7 @@ const DependencyFacts* LevelDependency(const SyncFacts& now, const SyncFacts* ea
     if (!tables.progress.ok() && !tables.deployment.revisions.empty()) continue;
     const auto holds_back = [&](const std::string& table) {
       const auto level = [&](const auto& ours) {
-        return now.tables.HeightOf(ours) == tables.HeightOf(table);
+        return now.tables.LevelOf(ours) == tables.LevelOf(table);
       };
       return (CannotGrow(source) || !Grew(table, tables, EarlierTablesOf(source, earlier))) &&
              std::any_of(waiting.begin(), waiting.end(), level);
@@ -178,6 +238,19 @@ Finding JudgeRunning(const v1::Job& job, const SyncFacts& now, const SyncFacts* 
                          ", so Amp will never complete it. Stop it if that is all you need, or "
                          "let it follow the chain."),
             {JobCommand("restart", job, {"--no-end"})}};
+  }
+  if (job.behind_head() > 0) {
+    const bool by_sources = now.derived && now.tables.SyncedBlock().has_value();
+    const std::string why =
+        by_sources ? WhyReaderNeverEnds(job, now) : WhySourceNeverEnds(job, now, earlier);
+    if (!why.empty()) {
+      return {v1::SYNC_VERDICT_END_BEFORE_START,
+              absl::StrCat(
+                  but, "it will never complete: ", why,
+                  " Stop it, and deploy it with a smaller behind_head or another end; or let it "
+                  "follow the chain."),
+              {JobCommand("restart", job, {"--no-end"})}};
+    }
   }
   std::vector<std::string> still = UnfinishedTables(now);
   if (still.empty()) {

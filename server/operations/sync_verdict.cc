@@ -195,6 +195,12 @@ void AddStartProblem(const SyncFacts& facts, Finding& finding) {
                commands, finding.dependency};
     return;
   }
+  // No command mends the manifest itself, and no restart can work.
+  if (!facts.derived) {
+    finding.advice = absl::StrCat("It cannot sync: ", cause, ". ", remedy);
+    finding.commands = {Command(facts.controller, "datasets describe", {facts.reference})};
+    return;
+  }
   absl::StrAppend(&finding.advice, " But it cannot start while ", cause, ". ", remedy);
   finding.commands.insert(finding.commands.begin(), commands.begin(), commands.end());
 }

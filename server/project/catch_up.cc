@@ -33,34 +33,39 @@ Task<T> ThroughOutage(amp::Upstream upstream, Read read) {
   }
 }
 
-// The block that every table of a published manifest has. Unset if Amp shows none, or if they are
-// another chain's.
-Task<std::optional<uint64_t>> HeightOf(amp::Upstream upstream, const WantedDataset& dataset,
-                                       std::string hash) {
+// How far every table of a published manifest has come. Amp reports the second only without the
+// first.
+struct Height {
+  std::optional<uint64_t> block = {};
+  std::optional<absl::Time> watermark = {};
+};
+
+// Empty if Amp shows none, or if the tables are another chain's.
+Task<Height> HeightOf(amp::Upstream upstream, const WantedDataset& dataset, std::string hash) {
   const amp::DatasetRef pinned = dataset.ref.At(hash);
   const auto old = co_await amp::ResolveForJob(upstream, pinned);
-  if (absl::IsNotFound(old.status())) co_return std::nullopt;
+  if (absl::IsNotFound(old.status())) co_return Height();
   co_await Try(old.status());
   const auto manifest = co_await Try(amp::ManifestOf(upstream, pinned));
   if (!dataset.content.derived() && manifest->kind != amp::kDerivedKind &&
       manifest->network != dataset.content.network) {
-    co_return std::nullopt;
+    co_return Height();
   }
   const operations::TableFacts facts = co_await Try(operations::ReadTableFacts(upstream, **old));
   // A height that cannot be read must not pass for none.
   if (!absl::IsNotFound(facts.progress.status())) co_await Try(facts.progress.status());
-  co_return facts.SyncedBlock();
+  co_return Height{facts.SyncedBlock(), facts.SyncedWatermark()};
 }
 
-Task<std::optional<uint64_t>> ReplacedHeight(amp::Upstream upstream, const WantedDataset& dataset,
-                                             const v1::DatasetPlan& plan) {
+Task<Height> ReplacedHeight(amp::Upstream upstream, const WantedDataset& dataset,
+                            const v1::DatasetPlan& plan) {
   std::set<std::string> hashes = {plan.previous_hash()};
   for (const v1::ProjectStep& step : plan.steps()) hashes.insert(step.replaced_hash());
   hashes.erase("");
-  std::optional<uint64_t> height;
+  Height height;
   for (const std::string& hash : hashes) {
-    const std::optional<uint64_t> one = co_await Try(HeightOf(upstream, dataset, hash));
-    height = std::max(height, one);
+    const Height one = co_await Try(HeightOf(upstream, dataset, hash));
+    height = {std::max(height.block, one.block), std::max(height.watermark, one.watermark)};
   }
   co_return height;
 }
@@ -106,6 +111,7 @@ Task<absl::Duration> CatchUp(const Waiting& waiting, amp::Upstream upstream,
 
   Relay relay{upstream.scheduler(), waiting.reporter, step};
   bool first_block_only = false;
+  std::optional<absl::Time> watermark;
   const v1::ProjectReady& ready = dataset.spec.ready();
   if (ready.has_lag()) {
     *request.mutable_until_lag() = ready.lag();
@@ -114,10 +120,13 @@ Task<absl::Duration> CatchUp(const Waiting& waiting, amp::Upstream upstream,
   } else if (dataset.sync->behind_head) {
     request.set_until_completed(true);
   } else {
-    const std::optional<uint64_t> height = co_await Try(ThroughOutage<std::optional<uint64_t>>(
-        upstream, [&] { return ReplacedHeight(upstream, dataset, plan); }));
-    first_block_only = !height || *height < dataset.content.start_block;
-    request.set_until_block(first_block_only ? dataset.content.start_block : *height);
+    const Height height = co_await Try(
+        ThroughOutage<Height>(upstream, [&] { return ReplacedHeight(upstream, dataset, plan); }));
+    first_block_only = !height.block || *height.block < dataset.content.start_block;
+    request.set_until_block(first_block_only ? dataset.content.start_block : *height.block);
+    watermark = height.watermark;
+    // Any watermark shows the first block.
+    if (first_block_only && !watermark) watermark = absl::InfinitePast();
   }
   relay.latest.set_dataset(dataset.name);
   if (request.has_until_block() && !first_block_only) {
@@ -125,7 +134,8 @@ Task<absl::Duration> CatchUp(const Waiting& waiting, amp::Upstream upstream,
   }
   co_await Try(watch::WatchSync(
       waiting.hub, waiting.fleet, upstream.call, request,
-      [&relay](call::Wire wire) { return relay.Take(std::move(wire)); }, LeaveUnexplained));
+      [&relay](call::Wire wire) { return relay.Take(std::move(wire)); }, LeaveUnexplained,
+      watermark));
   const absl::Time now = upstream.scheduler().Now();
   co_return now - relay.behind_since.value_or(now);
 }

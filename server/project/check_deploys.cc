@@ -9,11 +9,14 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "server/amp/datasets.h"
+#include "server/amp/deploy_request.h"
 #include "server/amp/deployment.h"
 #include "server/amp/jobs.h"
 #include "server/amp/progress.h"
 #include "server/amp/providers.h"
+#include "server/amp/raw_tables.h"
 #include "server/amp/workers.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
@@ -49,13 +52,16 @@ Task<void> CheckProviders(amp::Upstream upstream, const Datasets& deploying, Fin
   co_await Try(providers.status());
   for (const WantedDataset* dataset : deploying) {
     const Content& content = dataset->content;
-    const auto serves = [&content](const v1::Provider& provider) {
-      return provider.kind() == content.kind && provider.network() == content.network;
+    const std::string& name = dataset->sync->provider;
+    const auto serves = [&](const v1::Provider& provider) {
+      return provider.kind() == content.kind && provider.network() == content.network &&
+             (name.empty() || provider.name() == name);
     };
     if (content.derived() || std::any_of(providers->begin(), providers->end(), serves)) continue;
     findings.Warn(
         dataset->At(dataset->spec.json_location()), finding::kNoProvider,
-        absl::StrCat("Amp lists no provider of kind ", call::Quoted(content.kind), " for network ",
+        absl::StrCat("Amp lists no provider ", name.empty() ? "" : call::Quoted(name) + " ",
+                     "of kind ", call::Quoted(content.kind), " for network ",
                      call::Quoted(content.network), ", though its list can be incomplete"));
   }
   co_return absl::OkStatus();
@@ -65,7 +71,7 @@ Task<void> CheckProviders(amp::Upstream upstream, const Datasets& deploying, Fin
 Task<std::optional<absl::Status>> RefusalOf(amp::Upstream upstream, const WantedDataset& dataset,
                                             amp::SyncOptions options) {
   const absl::Status outcome =
-      (co_await amp::DeployBody(std::move(upstream), dataset.AsDataset(), std::move(options)))
+      (co_await amp::RehearseDeploy(std::move(upstream), dataset.AsDataset(), std::move(options)))
           .status();
   if (absl::IsUnimplemented(outcome) || absl::IsInvalidArgument(outcome)) {
     co_return std::optional(outcome);
@@ -77,11 +83,14 @@ Task<std::optional<absl::Status>> RefusalOf(amp::Upstream upstream, const Wanted
 Task<void> CheckOptions(amp::Upstream upstream, const Datasets& deploying, Findings& findings) {
   std::map<std::string, std::optional<absl::Status>> refusals;
   for (const WantedDataset* dataset : deploying) {
-    // Every release has the other options.
-    const amp::SyncOptions options{.verify = dataset->sync->verify, .retry = dataset->sync->retry};
+    amp::SyncOptions options = *dataset->sync;
     if (!amp::CheckDeployOptions(options, dataset->AsDataset()).ok()) continue;
-    const std::string key =
-        absl::StrCat(options.retry ? amp::RetryJson(*options.retry) : "", options.verify);
+    // Every release takes a numbered end.
+    options.end_block.reset();
+    const std::string key = absl::StrJoin(
+        {amp::EndText(options), absl::StrCat(options.concurrency), options.worker_id,
+         options.verify, options.provider, options.retry ? amp::RetryJson(*options.retry) : ""},
+        " ");
     if (!refusals.contains(key))
       refusals[key] = co_await Try(RefusalOf(upstream, *dataset, options));
     findings.Check(dataset->deploy_place(), refusals[key].value_or(absl::OkStatus()));
@@ -89,30 +98,62 @@ Task<void> CheckOptions(amp::Upstream upstream, const Datasets& deploying, Findi
   co_return absl::OkStatus();
 }
 
-Task<bool> ReportsLag(amp::Upstream upstream, const Observed& observed, const WantedDataset& any) {
-  for (const auto& [hash, jobs] : observed.jobs_by_hash) {
-    const auto running = std::find_if(jobs.begin(), jobs.end(), [](const v1::Job& job) {
-      return amp::IsSyncJob(job) && job.status() == v1::JOB_STATUS_RUNNING;
-    });
-    if (running == jobs.end()) continue;
-    const auto reading = co_await amp::GetProgress(upstream, running->id());
-    if (reading.ok() && !reading->progress.tables().empty()) co_return reading->reports_lag;
-    break;
-  }
-  // Only a job's tables show it for sure. It came in the release that brought retry strategies.
+// No route shows what a release does with a manifest's tables, or whether it reports lag. Both came
+// with retry strategies.
+Task<bool> HasRetryStrategies(amp::Upstream upstream, const WantedDataset& any) {
   v1::RetryStrategy never;
   never.set_strategy(v1::RETRY_MODE_NONE);
   co_return !(co_await Try(RefusalOf(upstream, any, {.retry = never}))).has_value();
 }
 
-Task<void> CheckLag(amp::Upstream upstream, const Observed& observed, const Datasets& by_lag,
-                    Findings& findings) {
-  if (by_lag.empty() || co_await Try(ReportsLag(upstream, observed, *by_lag.front()))) {
-    co_return absl::OkStatus();
+// The oldest release ignores a raw manifest's tables.
+Task<void> CheckRawTables(amp::Upstream upstream, Datasets deploying, Findings& findings) {
+  std::erase_if(deploying, [](const WantedDataset* dataset) {
+    return amp::CheckTablesOfKind(dataset->AsDataset()).ok();
+  });
+  if (deploying.empty()) co_return absl::OkStatus();
+  if (!co_await Try(HasRetryStrategies(upstream, *deploying.front()))) co_return absl::OkStatus();
+  for (const WantedDataset* dataset : deploying) {
+    findings.Check(dataset->At(dataset->spec.json_location()),
+                   amp::CheckTablesOfKind(dataset->AsDataset()));
   }
-  for (const WantedDataset* dataset : by_lag) {
-    findings.Error(dataset->At(dataset->spec.ready().location()), reason::kUnsupportedFeature,
-                   "ready: this Amp reports no lag, so give a block");
+  co_return absl::OkStatus();
+}
+
+// Only a job's tables show for sure what Amp reports. Unset if no job has any to show.
+Task<std::optional<amp::ProgressReading>> SampleProgress(amp::Upstream upstream,
+                                                         const Observed& observed) {
+  for (const auto& [hash, jobs] : observed.jobs_by_hash) {
+    const auto job = std::find_if(jobs.begin(), jobs.end(), [](const v1::Job& one) {
+      return amp::IsSyncJob(one) && one.status() == v1::JOB_STATUS_RUNNING;
+    });
+    if (job == jobs.end()) continue;
+    const auto reading = co_await amp::GetProgress(upstream, *job);
+    if (reading.ok() && !reading->progress.tables().empty()) co_return *reading;
+    break;
+  }
+  co_return std::nullopt;
+}
+
+// `waiting` are the datasets that wait for their `ready`.
+Task<void> CheckReadiness(amp::Upstream upstream, const Observed& observed, const Datasets& waiting,
+                          Findings& findings) {
+  if (waiting.empty()) co_return absl::OkStatus();
+  const auto sample = co_await Try(SampleProgress(upstream, observed));
+  std::optional<bool> reports_lag;
+  if (sample.has_value()) reports_lag = sample->reports_lag;
+  for (const WantedDataset* dataset : waiting) {
+    const v1::ProjectReady& ready = dataset->spec.ready();
+    const Place place = dataset->At(ready.location());
+    if (ready.has_lag()) {
+      if (!reports_lag) reports_lag = co_await Try(HasRetryStrategies(upstream, *dataset));
+      if (*reports_lag) continue;
+      findings.Error(place, reason::kUnsupportedFeature,
+                     "ready: this Amp reports no lag, so give a block");
+    } else if (sample && !sample->reports_blocks && dataset->sync->end_block != ready.block()) {
+      findings.Error(place, reason::kUnsupportedFeature,
+                     "ready: this Amp reports no block numbers, so give a lag");
+    }
   }
   co_return absl::OkStatus();
 }
@@ -160,20 +201,21 @@ Task<void> CheckSources(amp::Upstream upstream, const Wanted& wanted, const Obse
 Task<void> CheckDeploys(amp::Upstream upstream, const Wanted& wanted, const Observed& observed,
                         const v1::ProjectPlan& plan, Findings& findings) {
   Datasets deploying;
-  Datasets by_lag;
+  Datasets waiting;
   for (int index = 0; index < plan.datasets_size(); ++index) {
     const WantedDataset& dataset = wanted[index];
     if (StartsJob(plan.datasets(index))) deploying.push_back(&dataset);
-    if (dataset.spec.ready().has_lag() && HasStep(plan.datasets(index), v1::PROJECT_ACTION_WAIT)) {
-      by_lag.push_back(&dataset);
+    if (dataset.spec.has_ready() && HasStep(plan.datasets(index), v1::PROJECT_ACTION_WAIT)) {
+      waiting.push_back(&dataset);
     }
   }
   std::vector<Task<void>> checks;
-  checks.push_back(CheckLag(upstream, observed, by_lag, findings));
+  checks.push_back(CheckReadiness(upstream, observed, waiting, findings));
   if (!deploying.empty()) {
     checks.push_back(CheckWorkers(upstream, deploying, findings));
     checks.push_back(CheckProviders(upstream, deploying, findings));
     checks.push_back(CheckOptions(upstream, deploying, findings));
+    checks.push_back(CheckRawTables(upstream, deploying, findings));
     checks.push_back(CheckSources(upstream, wanted, observed, plan, deploying, findings));
   }
   co_return co_await RunReads(std::move(checks));

@@ -35,6 +35,7 @@ std::optional<v1::ProjectDeploy> DeployOf(const v1::Job* job) {
   const amp::SyncOptions options = amp::OptionsOf(*job);
   if (options.concurrency != 1) deploy.set_concurrency(options.concurrency);
   if (!options.verify.empty()) deploy.set_verify(options.verify);
+  if (!options.provider.empty()) deploy.set_provider(options.provider);
   if (options.retry && amp::RetryJson(*options.retry) != amp::RetryJson({})) {
     *deploy.mutable_retry_strategy() = *options.retry;
     if (options.retry->strategy() == v1::RETRY_MODE_NONE) {

@@ -52,7 +52,7 @@ Task<void> AddJobsOfTags(amp::Upstream upstream, amp::DatasetRef dataset, Observ
 Task<void> AddContent(amp::Upstream upstream, amp::DatasetRef pinned, bool tagged,
                       Observed& observed) {
   const auto manifest = co_await (tagged ? amp::ManifestOf(upstream, pinned)
-                                         : amp::GetManifest(upstream, pinned.revision));
+                                         : amp::GetManifest(upstream, pinned.revision, pinned));
   if (absl::IsNotFound(manifest.status())) co_return absl::OkStatus();
   const std::string text((co_await Try(manifest))->json());
   Content content = co_await Try(DecodeContent(upstream, text));

@@ -123,6 +123,7 @@ Task<v1::RetireDatasetResponse> Retire(Rpcs rpcs, amp::DatasetRef named, RetireO
   }
 
   std::vector<v1::Job> jobs = retirement.whole ? observed.JobsOf(hash) : std::vector<v1::Job>();
+  jobs = co_await Try(WithComposite(upstream, retirement.pinned, std::move(jobs)));
   std::stable_partition(jobs.begin(), jobs.end(),
                         [](const v1::Job& job) { return !amp::IsSyncJob(job); });
   if (!options.validate_only) co_await Try(StopJobs(rpcs, jobs));

@@ -150,7 +150,7 @@ Task<void> Rollout::DeployOne(int index, v1::ProjectStep& step) {
       scheduler.Now() + std::min(kLongestWaitForSource, waiting_.stall_timeout);
   reporter_.Set(step, v1::PROJECT_STEP_STATE_RUNNING);
   for (;;) {
-    const absl::Status outcome = co_await StartJob(rpcs_, wanted_[index], observed_, step);
+    const absl::Status outcome = co_await StartJob(rpcs_, wanted_[index], step);
     if (outcome.ok()) break;
     std::optional<Source> source;
     if (call::HasReason(outcome, reason::kDependencyNotDeployed)) {

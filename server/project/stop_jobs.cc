@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "amp/gateway/v1/job_service.pb.h"
+#include "server/amp/composites.h"
 #include "server/amp/jobs.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
@@ -37,11 +38,21 @@ Task<void> AwaitEnd(amp::Upstream upstream, int64_t id, absl::Time give_up_at) {
 
 }  // namespace
 
+Task<std::vector<v1::Job>> WithComposite(amp::Upstream upstream, amp::DatasetRef pinned,
+                                         std::vector<v1::Job> jobs) {
+  if (std::none_of(jobs.begin(), jobs.end(), amp::HasIdempotentDeploys) ||
+      std::any_of(jobs.begin(), jobs.end(), amp::IsComposite)) {
+    co_return jobs;
+  }
+  const auto composite = co_await Try(amp::FindComposite(std::move(upstream), std::move(pinned)));
+  if (composite.has_value()) jobs.insert(jobs.begin(), *composite);
+  co_return jobs;
+}
+
 Task<void> StopJobs(Rpcs rpcs, std::vector<v1::Job> jobs) {
   std::erase_if(jobs, HasEnded);
-  // A composite is older than its parts, and might otherwise start them again.
-  std::sort(jobs.begin(), jobs.end(),
-            [](const v1::Job& left, const v1::Job& right) { return left.id() < right.id(); });
+  // A composite might otherwise start its parts again.
+  std::stable_partition(jobs.begin(), jobs.end(), amp::IsComposite);
   for (const v1::Job& job : jobs) {
     if (operations::IsStopping(job)) continue;
     v1::StopJobRequest request;

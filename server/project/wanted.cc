@@ -94,6 +94,7 @@ void ReadDeploy(WantedDataset& dataset, Findings& findings) {
     if (deploy.has_concurrency()) sync.concurrency = deploy.concurrency();
     sync.worker_id = deploy.worker_id();
     sync.verify = deploy.verify();
+    sync.provider = deploy.provider();
     if (deploy.has_retry_strategy()) sync.retry = deploy.retry_strategy();
     if (deploy.has_latest() && !deploy.latest()) {
       findings.Error(dataset.deploy_place(), reason::kInvalidRequest,

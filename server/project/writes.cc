@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/amp/datasets.h"
+#include "server/amp/deploy_request.h"
 #include "server/amp/deployment.h"
 #include "server/amp/jobs.h"
 #include "server/amp/latest.h"
@@ -41,6 +42,7 @@ v1::DeployDatasetRequest DeployRequest(const amp::DatasetRef& pinned,
   request.set_concurrency(sync.concurrency);
   request.set_worker_id(sync.worker_id);
   request.set_verify(sync.verify);
+  request.set_provider(sync.provider);
   if (sync.retry) *request.mutable_retry_strategy() = *sync.retry;
   return request;
 }
@@ -71,8 +73,7 @@ Task<std::string> Register(Rpcs rpcs, const WantedDataset& dataset, Pins pins,
   co_return response.dataset().manifest_hash();
 }
 
-Task<void> StartJob(Rpcs rpcs, const WantedDataset& dataset, const Observed& observed,
-                    v1::ProjectStep& step) {
+Task<void> StartJob(Rpcs rpcs, const WantedDataset& dataset, v1::ProjectStep& step) {
   const amp::DatasetRef pinned = dataset.ref.At(step.manifest_hash());
   const std::optional<v1::Job> job = co_await Try(amp::FindOwnSyncJob(rpcs.upstream, pinned));
   const v1::ProjectAction needed =
@@ -82,11 +83,9 @@ Task<void> StartJob(Rpcs rpcs, const WantedDataset& dataset, const Observed& obs
 
   // A job that the plan did not mean to stop is left for the deploy's guards to report.
   if (needed == v1::PROJECT_ACTION_RESTART && step.action() == v1::PROJECT_ACTION_RESTART) {
-    std::vector<v1::Job> jobs = {*job};
-    for (const v1::Job& other : observed.JobsOf(pinned.revision)) {
-      if (operations::IsComposite(other) && other.dataset() == dataset.name) jobs.push_back(other);
-    }
-    co_await Try(StopJobs(rpcs, std::move(jobs)));
+    co_await Try(amp::RehearseDeploy(rpcs.upstream, dataset.AsDataset(), *dataset.sync));
+    co_await Try(
+        StopJobs(rpcs, co_await Try(WithComposite(rpcs.upstream, pinned, std::vector{*job}))));
   }
   const absl::StatusOr<v1::DeployDatasetResponse> deployed =
       co_await rpcs.Run<v1::DeployDatasetResponse>(DeployRequest(pinned, *dataset.sync));

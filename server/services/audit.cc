@@ -36,7 +36,7 @@ bool IsFlagOrNumber(const FieldDescriptor& field) {
 // The options that are text, and are known to hold no secret.
 bool IsTextOption(const FieldDescriptor& field) {
   return IsOneOf(field, {"dependencies", "fingerprint", "if_match", "kind", "manifest_hash", "path",
-                         "retry_strategy", "verify", "worker_id"});
+                         "provider", "retry_strategy", "verify", "worker_id"});
 }
 
 void KeepOnly(bool (*wanted)(const FieldDescriptor&), google::protobuf::Message& message) {

@@ -20,6 +20,7 @@ Task<v1::DeployDatasetResponse> DeployDataset(const Context& context,
   if (request.has_concurrency()) sync.concurrency = request.concurrency();
   sync.worker_id = request.worker_id();
   sync.verify = request.verify();
+  sync.provider = request.provider();
   if (request.has_retry_strategy()) sync.retry = request.retry_strategy();
   v1::DeployDatasetResponse response =
       co_await Try(operations::Deploy(context.gateway.deploy_locks, upstream, named,

@@ -32,9 +32,12 @@ Task<v1::GetJobProgressResponse> GetJobProgress(const Context& context,
   const watch::Span span = co_await Try(watch::SpanOf(upstream, job, reading.progress));
   watch::MeasureAgainst(span, reading.progress);
   if (!reading.error.has_value() && amp::IsFailure(reading.progress.job_status())) {
-    // Amp made it FATAL with no event, so the cause is only in the log.
+    // Amp made it FATAL with no event, or this route has no detail: the cause is only in the log.
     job = co_await Try(amp::WithError(upstream, std::move(job)));
-    if (job.has_error()) reading.error = job.error();
+    if (job.has_error()) {
+      reading.error = job.error();
+      reading.detail_json = (co_await amp::GetFailureDetail(upstream, job)).value_or("");
+    }
   }
   v1::GetJobProgressResponse response;
   *response.mutable_progress() = std::move(reading.progress);

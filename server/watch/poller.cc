@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/amp/composites.h"
 #include "server/watch/job_tracker.h"
 #include "server/watch/worker_feed.h"
 
@@ -196,6 +197,9 @@ Task<Listing> Poller::List(Statuses statuses, int64_t highest, int limit) {
                .jobs = {}};
   ExpectAnswer();
   page.jobs = co_await Try(amp::ListJobsPage(upstream(), query));
+  co_await Try(amp::NameComposites(upstream(), page.jobs, [this](const v1::Job& job) {
+    return !tracker_.expired() || jobs_.contains(job.id());
+  }));
   std::sort(page.jobs.begin(), page.jobs.end(),
             [](const v1::Job& left, const v1::Job& right) { return left.id() > right.id(); });
   if (std::ssize(page.jobs) >= limit) {

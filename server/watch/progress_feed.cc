@@ -32,7 +32,10 @@ Task<void> ProgressFeed::Read() {
   if (!job_.known()) co_return absl::OkStatus();
   const v1::Job job = job_.job();
   const absl::Time asked_at = scheduler().Now();
-  absl::StatusOr<amp::ProgressReading> answer = co_await amp::GetProgress(upstream(), job.id());
+  absl::StatusOr<amp::ProgressReading> answer = co_await amp::GetProgress(upstream(), job);
+  const bool refused =
+      absl::IsUnimplemented(answer.status()) || absl::IsFailedPrecondition(answer.status());
+  refusal_ = refused ? answer.status() : absl::OkStatus();
   if (!answer.ok() && !absl::IsNotFound(answer.status())) co_return answer.status();
   if (outage_at_ != 0) co_return absl::OkStatus();
   const auto has_status = [&answer](const v1::Job& state) {
@@ -45,8 +48,9 @@ Task<void> ProgressFeed::Read() {
   }
 
   const Span span = co_await Try(SpanOf(upstream(), job_.job(), answer->progress));
-  auto reading = std::make_shared<Reading>(
-      Reading{std::move(answer->progress), answer->reports_lag, Stamp::Of(job), asked_at});
+  auto reading =
+      std::make_shared<Reading>(Reading{std::move(answer->progress), answer->reports_lag,
+                                        Stamp::Of(job), asked_at, 0, answer->reports_blocks});
   trend_.Annotate(reading->progress, asked_at);
   MeasureAgainst(span, reading->progress);
   const bool same = reading_ && SameProgress(reading_->progress, reading->progress);

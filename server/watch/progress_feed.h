@@ -18,6 +18,8 @@ class ProgressFeed : public Feed {
   bool follows_job() const { return reading_ && reading_->job == job_.stamp(); }
   // There is no point in waiting for a reading of that state: it is there, or Amp keeps failing it.
   bool has_last_word() const { return follows_job() || failing_past_grace(); }
+  // An error if Amp's last answer was that it cannot report this job's progress at all.
+  const absl::Status& refusal() const { return refusal_; }
   // Runs, in place of OnChange, for a reading with the version and job state of the one before. Its
   // time and lag are new. `callback` must not let go of the feed.
   [[nodiscard]] async::Subscription OnRepeat(std::function<void()> callback) {
@@ -37,6 +39,7 @@ class ProgressFeed : public Feed {
   Tick outage_at_ = 0;
   Trend trend_;
   std::shared_ptr<const Reading> reading_;
+  absl::Status refusal_;
   async::Listeners on_repeat_;
   async::Subscription on_job_change_;
 };

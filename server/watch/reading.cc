@@ -4,6 +4,7 @@
 
 #include "server/amp/jobs.h"
 #include "server/amp/manifests.h"
+#include "server/amp/ranges.h"
 #include "server/call/proto_time.h"
 
 namespace ampgw::watch {
@@ -13,7 +14,7 @@ namespace {
 constexpr size_t kSamplesPerRate = 8;
 
 void MeasureTable(const Span& span, v1::TableProgress& table) {
-  if (table.synced_ranges().empty()) table.set_fraction(0);
+  if (table.synced_ranges().empty() && !table.has_watermark()) table.set_fraction(0);
   if (!table.has_current_block()) return;
   const uint64_t first = std::min(span.first.value_or(table.start_block()), table.start_block());
   const double left = static_cast<double>(table.start_block() - first) +
@@ -38,7 +39,7 @@ std::string SteadyPart(v1::JobProgress progress) {
 }
 
 bool Shrank(const v1::TableProgress& before, const v1::TableProgress& after) {
-  return BlocksIn(after) < BlocksIn(before) ||
+  return ExtentOf(after) < ExtentOf(before) ||
          (after.has_current_block() && after.current_block() < before.current_block());
 }
 
@@ -84,7 +85,9 @@ bool SameProgress(const v1::JobProgress& left, const v1::JobProgress& right) {
   return SteadyPart(left) == SteadyPart(right);
 }
 
-double BlocksIn(const v1::TableProgress& table) {
+double ExtentOf(const v1::TableProgress& table) {
+  if (amp::HasOnlyWatermark(table))
+    return static_cast<double>(std::max<int64_t>(table.watermark().seconds(), 1));
   double blocks = 0;
   for (const v1::BlockRange& range : table.synced_ranges()) {
     if (range.end() >= range.start())
@@ -93,17 +96,22 @@ double BlocksIn(const v1::TableProgress& table) {
   return blocks;
 }
 
-double BlocksIn(const v1::JobProgress& progress) {
+double ExtentOf(const v1::JobProgress& progress) {
   double blocks = 0;
-  for (const v1::TableProgress& table : progress.tables()) blocks += BlocksIn(table);
+  for (const v1::TableProgress& table : progress.tables()) blocks += ExtentOf(table);
   return blocks;
 }
 
 bool AnyTableGrew(const v1::JobProgress& before, const v1::JobProgress& after) {
   std::map<absl::string_view, double> had;
-  for (const v1::TableProgress& table : before.tables()) had[table.name()] = BlocksIn(table);
+  for (const v1::TableProgress& table : before.tables()) had[table.name()] = ExtentOf(table);
   return std::any_of(after.tables().begin(), after.tables().end(),
-                     [&had](const auto& table) { return BlocksIn(table) > had[table.name()]; });
+                     [&had](const auto& table) { return ExtentOf(table) > had[table.name()]; });
+}
+
+std::string WatermarkText(const v1::TableProgress& table) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", call::FromProto(table.watermark()),
+                          absl::UTCTimeZone());
 }
 
 void Trend::Annotate(v1::JobProgress& progress, absl::Time now) {
@@ -112,10 +120,11 @@ void Trend::Annotate(v1::JobProgress& progress, absl::Time now) {
     auto& [previous, samples] = tables_[table.name()];
     table.set_rewound(Shrank(previous, table));
     previous = table;
-    if (table.rewound() || !running) samples.clear();
-    if (!running) continue;
+    const bool has_rate = running && !amp::HasOnlyWatermark(table);
+    if (table.rewound() || !has_rate) samples.clear();
+    if (!has_rate) continue;
 
-    const double blocks = BlocksIn(table);
+    const double blocks = ExtentOf(table);
     if (samples.empty() || blocks > samples.back().blocks) samples.push_back({now, blocks});
     if (samples.size() > kSamplesPerRate) samples.pop_front();
     const Sample& oldest = samples.front();

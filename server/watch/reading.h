@@ -23,6 +23,7 @@ struct Reading {
   absl::Time asked_at;
   // Equal for successive readings that are the SameProgress.
   uint64_t version = 0;
+  bool reports_blocks = true;
 };
 
 // Set when the job has a numbered last block.
@@ -46,11 +47,14 @@ void MeasureAgainst(const Span& span, v1::JobProgress& progress);
 // Ignores what moves by itself: the time of the reading, lag, rate, time left and `rewound`.
 bool SameProgress(const v1::JobProgress& left, const v1::JobProgress& right);
 
-// The blocks in all ranges.
-double BlocksIn(const v1::TableProgress& table);
-double BlocksIn(const v1::JobProgress& progress);
+// Rises when a table grows: the blocks in all its ranges, or else its watermark in seconds.
+double ExtentOf(const v1::TableProgress& table);
+double ExtentOf(const v1::JobProgress& progress);
 // The sum can fall all the same, when another table is rewound or dropped.
 bool AnyTableGrew(const v1::JobProgress& before, const v1::JobProgress& after);
+
+// Such as `2026-11-04T12:00:00Z`.
+std::string WatermarkText(const v1::TableProgress& table);
 
 // Sets `rewound` and `blocks_per_second` from one job's successive readings.
 class Trend {

@@ -21,6 +21,7 @@ void KeepNetwork(const std::string& network, v1::TableProgress& table) {
   if (kept == ranges.end()) return;
   ranges.erase(kept, ranges.end());
   // These described other networks too.
+  if (ranges.empty()) table.clear_watermark();
   table.clear_lag();
   table.clear_blocks_per_second();
 }
@@ -50,19 +51,21 @@ absl::Status CheckSyncRequest(const v1::WatchSyncRequest& request) {
 }
 
 absl::StatusOr<SyncGoal> SyncGoal::Of(const v1::WatchSyncRequest& request,
-                                      const v1::Dataset& dataset, bool skips_slots) {
+                                      const v1::Dataset& dataset, bool skips_slots,
+                                      std::optional<absl::Time> watermark) {
   for (const std::string& table : request.tables()) {
     if (absl::Status known = amp::CheckHasTable(dataset, table); !known.ok()) return known;
   }
-  return SyncGoal(request, dataset, skips_slots);
+  return SyncGoal(request, dataset, skips_slots, watermark);
 }
 
 SyncGoal::SyncGoal(const v1::WatchSyncRequest& request, const v1::Dataset& dataset,
-                   bool skips_slots)
+                   bool skips_slots, std::optional<absl::Time> watermark)
     : request_(request),
       controller_(dataset.controller()),
       dataset_(amp::PinnedRef(dataset)),
-      max_skip_(skips_slots ? amp::kMaxSkippedSlots : 0) {
+      max_skip_(skips_slots ? amp::kMaxSkippedSlots : 0),
+      watermark_(watermark) {
   const auto& wanted = request.tables().empty() ? dataset.tables() : request.tables();
   tables_.assign(wanted.begin(), wanted.end());
   std::sort(tables_.begin(), tables_.end());
@@ -100,6 +103,11 @@ bool SyncGoal::TriedEverySlot(const v1::Job& job) const {
          (job.status() == v1::JOB_STATUS_COMPLETED || amp::FailedOnSkippedSlots(job));
 }
 
+bool SyncGoal::NeedsBlockNumbers(const v1::Job& job) const {
+  return request_.has_until_block() && !watermark_.has_value() &&
+         !(job.has_end_block() && job.end_block() <= request_.until_block());
+}
+
 bool SyncGoal::HasEveryTable(const v1::JobProgress& progress) const {
   return !tables_.empty() &&
          std::equal(tables_.begin(), tables_.end(), progress.tables().begin(),
@@ -121,8 +129,26 @@ bool SyncGoal::HoldsOn(const v1::JobProgress& progress, const v1::Job& job, absl
                      [&](const auto& table) { return HoldsOnTable(table, job, observed_at, age); });
 }
 
+bool SyncGoal::HoldsOnWatermark(const v1::TableProgress& table, const v1::Job& job,
+                                absl::Duration age, absl::Time observed_at) const {
+  if (request_.has_until_lag()) {
+    const absl::Duration lag = table.has_lag() ? call::FromProto(table.lag())
+                                               : observed_at - call::FromProto(table.watermark());
+    return lag + age <= call::FromProto(request_.until_lag());
+  }
+  if (request_.has_until_block() && !watermark_.has_value()) {
+    return job.status() == v1::JOB_STATUS_COMPLETED && job.has_end_block() &&
+           job.end_block() >= request_.until_block();
+  }
+  return has_condition();
+}
+
 bool SyncGoal::HoldsOnTable(const v1::TableProgress& table, const v1::Job& job,
                             absl::Time observed_at, absl::Duration age) const {
+  const absl::Time watermark =
+      table.has_watermark() ? call::FromProto(table.watermark()) : absl::InfinitePast();
+  if (watermark < watermark_.value_or(absl::InfinitePast())) return false;
+  if (amp::HasOnlyWatermark(table)) return HoldsOnWatermark(table, job, age, observed_at);
   const std::vector<amp::UnbrokenRun> runs = amp::UnbrokenRunsOf(table, max_skip_);
   const auto holds = [&](const amp::UnbrokenRun& run) {
     if (run.start - std::min(run.start, start_block_.value_or(run.start)) > max_skip_) return false;
@@ -141,6 +167,9 @@ bool SyncGoal::HoldsOnTable(const v1::TableProgress& table, const v1::Job& job,
     if (table.has_lag() && runs.size() == 1 && !run.broken) {
       return call::FromProto(table.lag()) <= allowed;
     }
+    if (!run.last->has_timestamp() && table.has_watermark() && !run.broken) {
+      return HoldsOnWatermark(table, job, age, observed_at);
+    }
     return run.last->has_timestamp() &&
            observed_at - call::FromProto(run.last->timestamp()) <= allowed;
   };
@@ -157,6 +186,8 @@ std::string SyncGoal::Shortfall(const v1::JobProgress& progress, const v1::Job& 
     if (table == progress.tables().end()) return absl::StrCat("Amp does not report ", subject);
     if (HoldsOnTable(*table, job, observed_at, absl::ZeroDuration())) continue;
     const std::vector<amp::UnbrokenRun> runs = amp::UnbrokenRunsOf(*table, max_skip_);
+    if (amp::HasOnlyWatermark(*table))
+      return absl::StrCat(subject, " has blocks up to ", WatermarkText(*table));
     if (runs.empty()) return absl::StrCat(subject, " has no blocks");
     return absl::StrCat(subject, " has blocks ", runs[0].start, " to ", runs[0].last->end(),
                         runs[0].broken ? ", then a gap" : "");

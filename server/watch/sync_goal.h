@@ -19,8 +19,10 @@ absl::Status CheckSyncRequest(const v1::WatchSyncRequest& request);
 class SyncGoal {
  public:
   // INVALID_ARGUMENT for a table that the dataset lacks. `request` must outlive the goal.
+  // `watermark` is as for WatchSync.
   static absl::StatusOr<SyncGoal> Of(const v1::WatchSyncRequest& request,
-                                     const v1::Dataset& dataset, bool skips_slots = false);
+                                     const v1::Dataset& dataset, bool skips_slots = false,
+                                     std::optional<absl::Time> watermark = {});
 
   const v1::WatchSyncRequest& request() const { return request_; }
   const amp::DatasetRef& dataset() const { return dataset_; }
@@ -37,6 +39,9 @@ class SyncGoal {
   // The chain skips slots, and the job has tried them all: those that its tables lack at the end
   // have no blocks.
   bool TriedEverySlot(const v1::Job& job) const;
+  // Whether only a block number could show that the condition holds. The job's completion can show
+  // that its own last block is there.
+  bool NeedsBlockNumbers(const v1::Job& job) const;
 
   // These take a narrowed reading. Amp's clock is ahead of ours by `clock_offset`.
   bool HasEveryTable(const v1::JobProgress& progress) const;
@@ -48,8 +53,11 @@ class SyncGoal {
                         absl::Duration clock_offset) const;
 
  private:
-  SyncGoal(const v1::WatchSyncRequest& request, const v1::Dataset& dataset, bool skips_slots);
+  SyncGoal(const v1::WatchSyncRequest& request, const v1::Dataset& dataset, bool skips_slots,
+           std::optional<absl::Time> watermark);
 
+  bool HoldsOnWatermark(const v1::TableProgress& table, const v1::Job& job, absl::Duration age,
+                        absl::Time observed_at) const;
   bool HoldsOnTable(const v1::TableProgress& table, const v1::Job& job, absl::Time observed_at,
                     absl::Duration age) const;
 
@@ -62,6 +70,7 @@ class SyncGoal {
   std::optional<uint64_t> start_block_;
   // How many block numbers in a row may have no block.
   uint64_t max_skip_;
+  std::optional<absl::Time> watermark_;
 };
 
 }  // namespace ampgw::watch

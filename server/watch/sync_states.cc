@@ -36,13 +36,14 @@ Task<std::shared_ptr<const Reading>> ReadingSince(Budget& budget, amp::Upstream 
     budget.progress.Leave(turn, /*succeeded=*/true);
     co_return kept;
   }
-  absl::StatusOr<amp::ProgressReading> answer = co_await amp::GetProgress(upstream, job.id());
+  absl::StatusOr<amp::ProgressReading> answer = co_await amp::GetProgress(upstream, job);
   budget.progress.Leave(turn, answer.ok());
   co_await Try(answer.status());
   const Span span = co_await Try(SpanOf(upstream, job, answer->progress));
   MeasureAgainst(span, answer->progress);
   auto reading = std::make_shared<const Reading>(
-      Reading{std::move(answer->progress), answer->reports_lag, Stamp::Of(job), turn.started_at});
+      Reading{std::move(answer->progress), answer->reports_lag, Stamp::Of(job), turn.started_at, 0,
+              answer->reports_blocks});
   budget.readings.Put(credential, job.id(), reading);
   co_return reading;
 }

@@ -136,10 +136,14 @@ void SyncTracker::TakeReading(std::shared_ptr<const Reading> latest) {
   v1::JobProgress narrowed = goal_.Narrow(latest->progress, job_.feed->job());
   const bool first = !tables_.reading;
   if (first || !SameProgress(tables_.progress, narrowed)) ++progress_version_;
-  const auto blocks = static_cast<uint64_t>(std::min(BlocksIn(narrowed), kMostBlocks));
+  const auto blocks = static_cast<uint64_t>(std::min(ExtentOf(narrowed), kMostBlocks));
   const bool a_table_grew = AnyTableGrew(tables_.progress, narrowed);
   tables_.reading = std::move(latest);
   tables_.progress = std::move(narrowed);
+  if (tables_.feed->follows_job()) {
+    tables_.end_watch.Note(job_.feed->job(), tables_.progress,
+                           upstream_.controller->clock_offset());
+  }
 
   // Tables that differ from a token's may have grown, whatever their size now.
   std::optional<SyncPosition::Advance>& last = position_.advance;
@@ -159,9 +163,12 @@ void SyncTracker::AddProgress(SyncFacts& facts) {
   facts.stalled = Now() >= tables_.stalls_at;
   if (facts.stalled && tables_.stalled == 0) tables_.stalled = poller_->NextTick();
   facts.progress_failing = tables_.feed->failing_past_grace();
+  if (facts.progress_failing) facts.progress_refusal = tables_.feed->refusal();
   if (reading() == nullptr || facts.progress_failing) return;
   facts.progress = &progress();
   facts.reports_lag = reading()->reports_lag;
+  facts.reports_blocks = reading()->reports_blocks;
+  if (tables_.feed->follows_job()) facts.end_signs = tables_.end_watch.signs();
   // A reading counts as new for one interval. After that, lag has grown with the clock.
   facts.progress_age = std::max(absl::ZeroDuration(),
                                 Now() - reading()->asked_at - poller_->options().poll_interval);

@@ -65,6 +65,7 @@ class SyncTracker {
     absl::Time stalls_at = absl::InfiniteFuture();
     // When that time was seen to have passed. 0 before.
     Tick stalled = 0;
+    RelativeEndWatch end_watch = {};
   };
 
   // An error is one that ends the watch.

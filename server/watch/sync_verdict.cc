@@ -1,7 +1,9 @@
 #include "server/watch/sync_verdict.h"
 
+#include <algorithm>
 #include "absl/strings/str_cat.h"
 #include "server/amp/jobs.h"
+#include "server/amp/ranges.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
 
@@ -74,6 +76,27 @@ Found FindObstacle(const SyncGoal& goal, const SyncFacts& facts) {
                    basis};
   }
   if (!goal.has_condition() || OwnJobMayTakeOver(goal, facts)) return std::nullopt;
+  if (!facts.reports_blocks && goal.NeedsBlockNumbers(job) &&
+      job.status() != v1::JOB_STATUS_COMPLETED) {
+    return Finding{
+        goal.Failure(
+            reason::kUnsupportedFeature,
+            absl::StrCat("this Amp reports no block numbers, so it cannot tell when block ",
+                         request.until_block(),
+                         " is there: wait with until_lag, or for the job to complete"),
+            absl::StatusCode::kUnimplemented),
+        kFreshJob};
+  }
+  if (request.has_until_completed() && job.status() == v1::JOB_STATUS_RUNNING &&
+      (facts.end_signs.follows_chain ||
+       (facts.end_signs.stays_low && MadeItsTables(job, facts.deployment)))) {
+    return Finding{
+        goal.Failure(reason::kEndBeforeStart,
+                     absl::StrCat("job ", job.id(), " will never complete: ",
+                                  ExplainEndSigns(facts.end_signs, job, *facts.progress),
+                                  " Deploy it with a smaller behind_head, or another end")),
+        kLastReading | kWriterAfterJobChange};
+  }
 
   const bool settled = amp::IsSettled(job.status());
   const bool cut_short = settled && job.status() != v1::JOB_STATUS_COMPLETED;
@@ -96,6 +119,7 @@ Found FindOutcome(const SyncGoal& goal, const SyncFacts& facts) {
   if (facts.progress == nullptr) {
     // Whatever breaks a job's files can break its progress too, and then the job has the cause.
     const bool fatal = facts.job.state->status() == v1::JOB_STATUS_FATAL;
+    if (!fatal && !facts.progress_refusal.ok()) return Finding{facts.progress_refusal, kFreshJob};
     if (!fatal || !facts.progress_failing || !goal.has_condition()) return std::nullopt;
     return Finding{JobFailure(goal, facts, facts.job, reason::kSettledShort, "is FATAL"),
                    kFreshJobAndLog};
@@ -110,8 +134,12 @@ Found FindOutcome(const SyncGoal& goal, const SyncFacts& facts) {
     return FindObstacle(goal, facts);
   }
   if (goal.request().has_until_completed()) return FindCompletion(goal, facts);
-  return Finding{absl::OkStatus(),
-                 goal.TriedEverySlot(*facts.job.state) ? kLastReading : kFreshProgress};
+  const auto& tables = facts.progress->tables();
+  const bool rests_on_completion = facts.job.state->status() == v1::JOB_STATUS_COMPLETED &&
+                                   std::any_of(tables.begin(), tables.end(), amp::HasOnlyWatermark);
+  return Finding{absl::OkStatus(), goal.TriedEverySlot(*facts.job.state) || rests_on_completion
+                                       ? kLastReading
+                                       : kFreshProgress};
 }
 
 Found FindExceededLimit(const SyncGoal& goal, const SyncFacts& facts) {

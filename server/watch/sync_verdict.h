@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "server/amp/deployment.h"
+#include "server/watch/relative_end.h"
 #include "server/watch/sync_goal.h"
 
 namespace ampgw::watch {
@@ -50,6 +51,11 @@ struct SyncFacts {
   const v1::JobProgress* progress = nullptr;
   bool progress_failing = false;
   bool reports_lag = true;
+  bool reports_blocks = true;
+  // With `progress_failing`, an error if Amp cannot report this job's progress at all.
+  absl::Status progress_refusal = {};
+  // What the readings so far say of the job's `behind_head`.
+  EndSigns end_signs = {};
   // By how much the lag has grown since the reading.
   absl::Duration progress_age = {};
   // No table has advanced for `stall_timeout`.

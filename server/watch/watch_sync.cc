@@ -20,12 +20,14 @@ class SyncStream : public Stream {
  public:
   SyncStream(Hub& hub, async::Scheduler& scheduler, const Call& call,
              const v1::WatchSyncRequest& request, SyncPosition start,
-             std::shared_ptr<SyncLookup> lookup, ExplainStall explain)
+             std::shared_ptr<SyncLookup> lookup, ExplainStall explain,
+             std::optional<absl::Time> watermark)
       : Stream(scheduler, hub.options(), call),
         hub_(hub),
         call_(call),
         request_(request),
         explain_(std::move(explain)),
+        watermark_(watermark),
         lookup_(std::move(lookup)),
         on_lookup_change_(lookup_->OnChange(Waker())),
         round_(lookup_->Ask(call.deadline)),
@@ -102,7 +104,8 @@ class SyncStream : public Stream {
   absl::Status Track(const SyncTarget& target) {
     absl::Status allowed = CheckMayWatch(call_, target.dataset->namespace_());
     if (!allowed.ok()) return allowed;
-    absl::StatusOr<SyncGoal> goal = SyncGoal::Of(request_, *target.dataset, target.skips_slots);
+    absl::StatusOr<SyncGoal> goal =
+        SyncGoal::Of(request_, *target.dataset, target.skips_slots, watermark_);
     if (!goal.ok()) return goal.status();
     target_ = target;
     on_lookup_change_ = nullptr;
@@ -279,6 +282,7 @@ class SyncStream : public Stream {
   const Call call_;
   const v1::WatchSyncRequest& request_;
   const ExplainStall explain_;
+  const std::optional<absl::Time> watermark_;
   // Held to the end, so that it goes on spacing the rounds of streams that come later.
   const std::shared_ptr<SyncLookup> lookup_;
   async::Subscription on_lookup_change_;
@@ -320,7 +324,8 @@ v1::WatchSyncRequest QueryOf(const v1::WatchSyncRequest& request, const SyncPosi
 }  // namespace
 
 Task<void> WatchSync(Hub& hub, const fleet::Fleet& fleet, Call call,
-                     const v1::WatchSyncRequest& request, call::Send send, ExplainStall explain) {
+                     const v1::WatchSyncRequest& request, call::Send send, ExplainStall explain,
+                     std::optional<absl::Time> watermark) {
   co_await Try(CheckSyncRequest(request));
   if (request.has_dataset()) {
     const amp::DatasetRef named =
@@ -335,7 +340,7 @@ Task<void> WatchSync(Hub& hub, const fleet::Fleet& fleet, Call call,
   const bool any_hash = !start.dataset.empty() && call.caller().ReadsAll();
   auto lookup = co_await Try(SyncLookup::Hold(hub, fleet, call, QueryOf(request, start), any_hash));
   SyncStream stream(hub, fleet.scheduler(), call, request, std::move(start), std::move(lookup),
-                    std::move(explain));
+                    std::move(explain), watermark);
   co_return co_await stream.Run(send);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "amp/gateway/v1/dataset_service.pb.h"
 #include "server/fleet/fleet.h"
@@ -13,8 +14,10 @@ namespace ampgw::watch {
 // tables.
 using ExplainStall = std::function<Task<void>(amp::Upstream, v1::Dataset, absl::Status)>;
 
-// `hub`, `fleet` and `request` must outlive the task.
+// `hub`, `fleet` and `request` must outlive the task. `watermark` goes with `until_block`: every
+// table must have reached that time too, and it alone decides where Amp reports no block numbers.
 Task<void> WatchSync(Hub& hub, const fleet::Fleet& fleet, Call call,
-                     const v1::WatchSyncRequest& request, call::Send send, ExplainStall explain);
+                     const v1::WatchSyncRequest& request, call::Send send, ExplainStall explain,
+                     std::optional<absl::Time> watermark = {});
 
 }  // namespace ampgw::watch

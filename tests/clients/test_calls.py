@@ -205,12 +205,14 @@ def test_apply_project_reports_a_cut_and_goes_on_when_called_again(clients, gate
         relay.cut()
         cut.each_ends(error("UNAVAILABLE", "GATEWAY_UNREACHABLE"))
     cut.each_gives(done_steps, ["REGISTER", "DEPLOY"])
+    sim.control("DELETE", "/requests")
     again = clients.start(gateway, "apply_project", None, own_project(clients))
     again.expect(lambda run: run.messages)
     sim.set(blocks_per_second=1000)
     again.each_ends(OK)
     again.each_gives(done_steps, ["WAIT", "PUBLISH"])
-    assert sim.request_counts()[DEPLOYS] == len(again)
+    assert DEPLOYS not in sim.request_counts()
+    assert len(sim.request("GET", "/jobs?status=all")["jobs"]) == len(again)
 
 
 def test_apply_project_gives_the_plan_that_it_refuses(clients, gateway):

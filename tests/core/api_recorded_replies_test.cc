@@ -4,7 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "server/amp/datasets.h"
-#include "server/amp/deploy.h"
+#include "server/amp/deploy_request.h"
 #include "server/amp/jobs.h"
 #include "server/amp/manifests.h"
 #include "server/amp/progress.h"
@@ -165,7 +165,7 @@ void RecordedRepliesTest::CheckManifests() {
   eu.Fault(R"({"method": "GET", "route": "/manifests/*", "status": 404, "body": ""})");
   ForEach("GET /datasets/*/*/versions/*/manifest", [&](const Json&) {
     return std::pair(Json(current_->body),
-                     text_of(*Await(amp::GetManifest(up(), std::string(64, 'a')))));
+                     text_of(*Await(amp::GetManifest(up(), any_.revision, any_))));
   });
 }
 
@@ -226,7 +226,12 @@ void RecordedRepliesTest::CheckJobs() {
     return std::pair(WithoutSecretPath(reply), ours);
   });
   ForEach("POST /datasets/*/*/versions/*/deploy", [&](Json reply) {
-    return std::pair(reply, Json{{"job_id", Await(amp::Deploy(up(), any_, "{}"))}});
+    v1::Dataset dataset;
+    dataset.set_namespace_(any_.ns);
+    dataset.set_name(any_.name);
+    dataset.set_manifest_hash(any_.revision);
+    const amp::DeployRequest request{dataset, {}, amp::Feature::kDeployRoute, "{}"};
+    return std::pair(reply, Json{{"job_id", Await(amp::Deploy(up(), request))}});
   });
   ForEach("POST /jobs", [&](Json reply) {
     return std::pair(reply, Json{{"job_id", Await(amp::CreateJob(up(), "{}"))}});

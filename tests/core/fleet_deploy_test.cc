@@ -4,16 +4,25 @@
 namespace ampgw::test {
 namespace {
 
-const std::string kDeployRoute = "POST /datasets/{namespace}/{name}/versions/{revision}/deploy";
-
 class Deploying : public ReleaseTest {
  protected:
+  Deploying() {
+    eu.tamper = [this](const ampsim::Request& request, ampsim::Reply& reply) {
+      if (!IsDeploy(request)) return;
+      ++deploys;
+      // Long enough for another deploy to reach the lock.
+      reply.delay = Milliseconds(50);
+    };
+  }
+  ~Deploying() override { eu.tamper = nullptr; }
+
   Pending<v1::DeployDatasetResponse> StartDeploy(const std::string& dataset,
                                                  const CallOptions& call = {}) {
     return Start<v1::DeployDatasetResponse>(StrCat("dataset: ", Literal(dataset)), call);
   }
 
   const std::string hash = eu.Register("acme/eth@1.0.0", RawManifest());
+  int deploys = 0;
 };
 INSTANTIATE_TEST_SUITE_P(Amp, Deploying, testing::ValuesIn(kAllReleases), ReleaseName);
 
@@ -29,12 +38,13 @@ TEST_P(Deploying, OfManyNamesForOneManifestAtOnceOnlyOneIsDeployed) {
   for (int index = 1; index < 5; ++index) {
     EXPECT_THAT(calls[index].result(), Fails(kFailedPrecondition, "MANIFEST_IN_USE"));
   }
-  EXPECT_EQ(eu.Requests(kDeployRoute), 1);
+  EXPECT_EQ(deploys, 1);
 }
 
 TEST_P(Deploying, AFailedDeployLetsTheOtherNameThrough) {
   eu.Register("beta/eth@1.0.0", RawManifest());
   auto failing = Start<v1::DeployDatasetResponse>(kEth + R"(worker_id: "nobody")");
+  while (deploys == 0) clock.Advance(Milliseconds(1));
   auto other = StartDeploy("beta/eth@1.0.0");
   clock.Advance(Seconds(1));
   EXPECT_THAT(failing.result(), Fails(kFailedPrecondition, "NO_LIVE_WORKER"));
@@ -43,10 +53,14 @@ TEST_P(Deploying, AFailedDeployLetsTheOtherNameThrough) {
 
 TEST_P(Deploying, OtherManifestsDoNotWaitForEachOther) {
   eu.Register("acme/base@1.0.0", RawManifest(1));
+  // The first deploy also finds the route.
+  eu.Register("acme/earlier@1.0.0", RawManifest(2));
+  Must<v1::DeployDatasetResponse>("dataset: 'acme/earlier@1.0.0'");
+  deploys = 0;
   auto first = StartDeploy("acme/eth@1.0.0");
   auto second = StartDeploy("acme/base@1.0.0");
-  while (eu.Requests(kDeployRoute) == 0) clock.Advance(Milliseconds(1));
-  EXPECT_EQ(eu.Requests(kDeployRoute), 2);
+  while (deploys == 0) clock.Advance(Milliseconds(1));
+  EXPECT_EQ(deploys, 2);
   clock.Advance(Seconds(1));
   EXPECT_THAT(first.result(), IsOk());
   EXPECT_THAT(second.result(), IsOk());
@@ -140,7 +154,7 @@ TEST_F(Backoffs, OneThatCanOverflowIsRefusedByField) {
     EXPECT_THAT(Deploy(growth), Refused("backoff.multiplier")) << growth;
   }
   EXPECT_THAT(Deploy("multiplier: 1e13", "BOUNDED max_attempts: 2"), Refused("backoff.multiplier"));
-  EXPECT_EQ(eu.Requests(kDeployRoute), 0);
+  EXPECT_EQ(eu.Requests("POST /datasets/{namespace}/{name}/versions/{revision}/deploy"), 0);
 }
 
 TEST_F(Backoffs, OneThatIsCappedBoundedOrGentleIsAccepted) {

@@ -85,6 +85,7 @@ TEST_P(Diagnosing, RetryingCountsTheAttemptsOfThisRunAndOfAll) {
     clock.Advance(Milliseconds(10));
   };
   fail("FATAL", "an earlier run");
+  eu.EndCompositeOf(job, "FATAL");
   Sync();
   EXPECT_FALSE(Diagnose().has_last_error());
   fail("ERROR", "first");
@@ -111,7 +112,7 @@ TEST_P(Diagnosing, TheNextRetryFollowsTheJobsStrategy) {
     EXPECT_FALSE(Diagnose().has_next_retry_at());
     eu.Transition(job, "ERROR");
     auto found = Diagnose();
-    eu.Transition(job, "FATAL");
+    eu.End(job, "FATAL");
     return found;
   };
   for (const int wait : {30, 50}) {

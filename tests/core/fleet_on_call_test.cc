@@ -116,7 +116,7 @@ TEST_P(OnCall, ADeadWorkerShowsInTheListAndIsDrainedDependenciesFirst) {
   const std::string drain = R"(node_id: "worker-1")";
   EXPECT_THAT(Run<v1::DrainWorkerResponse>(drain), Fails(kFailedPrecondition, "NO_LIVE_WORKER"));
   // Its id is now the highest.
-  eu.Transition(raw, "STOPPED");
+  eu.End(raw, "STOPPED");
   eu.Do("DELETE", StrCat("/jobs/", raw));
   raw = Sync("acme/eth@1.0.0");
   eu.Do("POST", "/_sim/workers/worker-2/start");

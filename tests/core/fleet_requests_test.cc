@@ -119,10 +119,11 @@ TEST_F(Requests, ASentWriteRunsToItsEndWithoutItsCaller) {
 
 TEST_F(Requests, ADeployWithNoReplyIsSentOnce) {
   eu.Register("acme/btc@1.0.0", RawManifest(1));
-  eu.Fault(R"({"route": "/datasets/acme/btc/**/deploy", "drop": true, "apply": true})");
   int deploys = 0;
-  eu.tamper = [&deploys](const auto&, ampsim::Reply& reply) {
-    deploys += reply.kind == ampsim::Reply::Kind::kDrop;
+  eu.tamper = [&deploys](const ampsim::Request& request, ampsim::Reply& reply) {
+    if (!IsDeploy(request)) return;
+    ++deploys;
+    reply.kind = ampsim::Reply::Kind::kDrop;
   };
   EXPECT_THAT(Run<v1::DeployDatasetResponse>(R"(dataset: "acme/btc@1.0.0")"),
               Fails(kUnknown, "OUTCOME_UNKNOWN"));

@@ -108,7 +108,7 @@ const std::multimap<std::string, TeamCase>& TeamCases() {
 
 TEST_P(TwoTeams, NoRpcShowsOrChangesAnythingOfTheOtherTeam) {
   OptionsOf("eu").namespaces = {"chain", "payments", "rival"};
-  eu.Transition(eu.Deploy("rival/gas@1.0.0"), "STOPPED");
+  eu.End(eu.Deploy("rival/gas@1.0.0"), "STOPPED");
   const int64_t revision = RevisionIn("rival");
   int64_t file = 1;
   while (Get(StrCat("/files/", file))["location_id"] != revision) ++file;

@@ -101,7 +101,7 @@ TEST_P(ApplyTest, RegistersThenDeploysByHashThenPublishes) {
     order.push_back(write.target == "/datasets" ? "register " + TaggedBy(write) : write.target);
   }
   const auto deploy = [this](const std::string& name) {
-    return Path(StrCat("acme/", name, "@", HashOf(StrCat("acme/", name, "@1.0.0")), "/deploy"));
+    return eu.DeployPath(StrCat("acme/", name, "@", HashOf(StrCat("acme/", name, "@1.0.0"))));
   };
   EXPECT_THAT(order, ElementsAre("register ", "register ", "register ", deploy("eth"),
                                  deploy("gas"), deploy("fees"), "register acme/eth@1.0.0",

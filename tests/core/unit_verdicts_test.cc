@@ -115,7 +115,7 @@ TEST(Verdicts, SqlUsesAColumnByNameOrStar) {
       {"SELECT gas_used FROM eth.blocks", false},
       {"SELECT gas FROM eth.logs", false},
       {"SELECT 'gas' /* gas */ FROM eth.blocks -- gas", false},
-      {"SELECT a FROM eth.blocks WHERE '", false}};
+      {"SELECT a FROM eth.blocks WHERE '", true}};
   for (const auto& [sql, uses] : rows) {
     auto reader = FromText<v1::DescribeDatasetResponse>("tables { columns { name: 'gas' } }");
     reader.mutable_tables(0)->set_sql(sql);

@@ -143,7 +143,7 @@ TEST_P(WatchJobTest, ADeletionNeedsNoGraceWhenNoLagCouldExplainIt) {
 
 TEST_P(WatchJobTest, AnOldCompletedEndsNothing) {
   const int64_t job = RunningJob();
-  eu.Transition(job, "COMPLETED");
+  eu.End(job, "COMPLETED");
   const JobWatch follower = Watch(job, "follow: true");
   Pass(0.3);
   // The poller's last reading says COMPLETED, and it has not heard of this deploy.
@@ -160,7 +160,7 @@ TEST_P(WatchJobTest, AnOldCompletedEndsNothing) {
 
 TEST_P(WatchJobTest, AReadingThatAWriteHasOvertakenEndsNothing) {
   const int64_t job = RunningJob();
-  eu.Transition(job, "COMPLETED");
+  eu.End(job, "COMPLETED");
   Fail(absl::StrCat("/jobs/", job, "/events"), R"("delay_ms": 500, "count": 1)");
   const auto wait = Wait(job);
   Pass(0.1);

@@ -113,11 +113,13 @@ TEST_P(ProgressTest, BlocksMissingAtTheStartAreStillToDo) {
   const JobWatch by_job = Watch(job);
   const auto by_dataset = Start<v1::WatchSyncResponse>("dataset: 'acme/eth'");
   Pass(1);
-  EXPECT_EQ(by_job.at(0).progress().fraction(), 0.5);
-  EXPECT_EQ(by_dataset.at(0).progress().fraction(), 0.5);
-  EXPECT_EQ(Must<v1::GetJobProgressResponse>(Ref(job)).progress().fraction(), 0.5);
+  // The older route shows nothing until a table has its start block.
+  const double done = GetParam() == "2026-11" ? 0.5 : 0;
+  EXPECT_EQ(by_job.at(0).progress().fraction(), done);
+  EXPECT_EQ(by_dataset.at(0).progress().fraction(), done);
+  EXPECT_EQ(Must<v1::GetJobProgressResponse>(Ref(job)).progress().fraction(), done);
   EXPECT_EQ(Must<v1::ListSyncStatesResponse>("max_age {}").sync_states(0).progress().fraction(),
-            0.5);
+            done);
   EXPECT_FALSE(
       Must<v1::CompareDatasetResponse>("dataset: 'acme/eth'").placements(0).has_synced_block());
 }

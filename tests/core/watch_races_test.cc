@@ -12,6 +12,11 @@ class RaceTest : public StreamTest {
       if (action && absl::EndsWith(request.target, suffix)) std::exchange(action, nullptr)();
     };
   }
+  void AfterDeploy(std::function<void()> action) {
+    eu.tamper = [action](const ampsim::Request& request, ampsim::Reply&) mutable {
+      if (action && IsDeploy(request)) std::exchange(action, nullptr)();
+    };
+  }
   v1::DeployDatasetResponse Deploy() {
     return Must<v1::DeployDatasetResponse>("dataset: 'acme/eth@1.0.0'");
   }
@@ -20,7 +25,7 @@ class RaceTest : public StreamTest {
 TEST_P(RaceTest, ADeploysTokenKeepsItsRunWhenARetryFollowsAtOnce) {
   const int64_t job = RunningJob();
   eu.Transition(job, "COMPLETED");
-  After("/deploy", [&] {
+  AfterDeploy([&] {
     eu.Transition(job, "ERROR");
     eu.Transition(job, "SCHEDULED");
   });
@@ -121,7 +126,7 @@ TEST_P(RaceTest, ADeployThatFoundNoWorkerSaysSoAlthoughOneHasJustStarted) {
   eu.Register("acme/eth@1.0.0", RawManifest());
   for (const std::string selector : {"", "worker_id: 'work*'"}) {
     eu.Do("POST", "/_sim/workers/worker-1/kill", R"({"heartbeat_age_seconds": 600})");
-    After("/deploy", [this] { eu.Do("POST", "/_sim/workers/worker-1/start"); });
+    AfterDeploy([this] { eu.Do("POST", "/_sim/workers/worker-1/start"); });
     EXPECT_THAT(Run<v1::DeployDatasetResponse>("dataset: 'acme/eth@1.0.0' " + selector),
                 Fails(kFailedPrecondition, "NO_LIVE_WORKER"));
   }

@@ -145,7 +145,7 @@ TEST_P(ResumeTest, ATokenMayBeAheadOfTheLogOnlyForTheGrace) {
 
 TEST_P(ResumeTest, ADeploysTokenWaitsForItsRunOnALaggingReplica) {
   const int64_t job = RunningJob();
-  eu.Transition(job, "COMPLETED");
+  eu.End(job, "COMPLETED");
   const Ids first_run = LogOf(job);
   eu.Do("POST", "/_sim/freeze");
   const auto deployed = Must<v1::DeployDatasetResponse>("dataset: 'acme/eth@1.0.0'");

@@ -157,7 +157,7 @@ TEST_P(SyncResumeTest, ItOutlastsItsDatasetsNameAndReportsADeletedJob) {
 
 TEST_P(SyncResumeTest, ALogThatLagsBehindTheTokenIsWaitedFor) {
   const int64_t job = RunningJob();
-  eu.Transition(job, "FATAL");
+  eu.End(job, "FATAL");
   eu.Do("POST", "/_sim/snapshot");
   eu.Deploy("acme/eth@1.0.0");
   const std::string request = "dataset: 'acme/eth' until_block: 9";

@@ -74,13 +74,13 @@ TEST_P(WatchSyncTest, ADerivedDatasetStartsWhereItsTablesStart) {
 TEST_P(WatchSyncTest, DataPastALoweredEndBlockCounts) {
   const int64_t job = RunningJob();
   Fill(job, "[0, 99]");
-  eu.Transition(job, "STOPPED");
+  eu.End(job, "STOPPED");
   eu.Deploy("acme/eth@1.0.0", R"({"end_block": "10"})");
   EXPECT_THAT(Outcome(Sync("until_block: 99")), IsOk());
   EXPECT_THAT(Outcome(Sync("until_block: 100")), GivesUp("END_BLOCK_TOO_LOW"));
 
   // A new job shows the data only once it has claimed the tables.
-  eu.Transition(job, "STOPPED");
+  eu.End(job, "STOPPED");
   Delete(job);
   const int64_t successor = eu.Deploy("acme/eth@1.0.0", R"({"end_block": "10"})");
   const SyncWatch watch = SyncOf(successor, "until_block: 99");
@@ -118,6 +118,7 @@ TEST_P(WatchSyncTest, SettledShortComesOnlyAfterTheLastReading) {
   EXPECT_TRUE(StaysOpen(open_ended, 0.3));
 
   // The shared state says FATAL, but this watch began after the redeploy.
+  eu.EndCompositeOf(job, "FATAL");
   eu.Deploy("acme/eth@1.0.0");
   EXPECT_TRUE(StaysOpen(Sync("until_block: 99")));
 }
@@ -154,6 +155,7 @@ TEST_P(WatchSyncTest, JobDeleted) {
   EXPECT_THAT(Outcome(by_job), GivesUp("JOB_DELETED"));
   EXPECT_THAT(Outcome(Sync("until_block: 9")), GivesUp("JOB_DELETED"));
   EXPECT_THAT(Outcome(SyncOf(job, "")), Fails(kNotFound, "JOB_NOT_FOUND"));
+  eu.EndCompositeOf(job, "STOPPED");
   Fill(RunningJob(), "[0, 9]");
   EXPECT_THAT(Outcome(patient), IsOk());
 }
@@ -170,7 +172,7 @@ TEST_P(WatchSyncTest, ATakeOverEndsAWatchByJobAndRedirectsOneByDataset) {
   EXPECT_EQ(by_dataset.last().job().id(), taker);
 
   // A job that has yet to claim the tables has not lost them, and their writer's end is no failure.
-  for (const int64_t stopped : {job, taker}) eu.Transition(stopped, "STOPPED");
+  for (const int64_t stopped : {job, taker}) eu.End(stopped, "STOPPED");
   eu.Deploy("acme/eth@1.0.0");
   const SyncWatch job_again = SyncOf(job, "until_block: 19");
   const SyncWatch dataset_again = Sync("until_block: 19");

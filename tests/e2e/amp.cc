@@ -25,10 +25,12 @@ bool AmpIsLive() { return !Variable("AMP_ADMIN_URL").empty(); }
 Amp Amp::Simulated(const std::string& release) {
   Amp amp;
   amp.simulator_ = std::make_unique<Process>(
-      "amp-sim", std::vector<std::string>{"--api", release, "--head", "30"});
+      "amp-sim",
+      std::vector<std::string>{"--api", ampgw::test::ReleaseOf(release), "--head", "30"});
   amp.url_ = "http://" + amp.simulator_->address();
   amp.release_ = release;
   amp.network_ = "anvil";
+  amp.Send("PUT", "/_sim/settings", ampgw::test::SettingsOf(release));
   amp.Send("PUT", "/_sim/settings", R"({"require_provider": true})");
   amp.Send("POST", "/providers", R"({"name": "anvil", "kind": "evm-rpc", "network": "anvil"})");
   return amp;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "tests/e2e/process.h"
+#include "tests/support/amp_builds.h"
 
 namespace e2e {
 
@@ -12,6 +13,8 @@ namespace e2e {
 inline constexpr char kMarch[] = "2026-03";
 inline constexpr char kApril[] = "2026-04";
 inline constexpr char kNovember[] = "2026-11";
+using ampgw::test::kHosted;
+using ampgw::test::kNovemberWithDeployRoute;
 
 // Whether AMP_ADMIN_URL names a controller to test against, in place of simulators.
 bool AmpIsLive();

@@ -71,7 +71,7 @@ class CountingTransport : public Transport {
                     const amp::gateway::Receiver& receive) override {
     absl::Status status = inner_->Send(method, request, options, receive);
     const bool unsupported =
-        release_ != kNovember && amp::gateway::Reason(status) == "UNSUPPORTED_FEATURE";
+        release_ < kNovember && amp::gateway::Reason(status) == "UNSUPPORTED_FEATURE";
     if (status.ok() || unsupported) coverage->answered[release_].insert(&method);
     ExpectDocumented(status);
     return status;

@@ -159,7 +159,9 @@ TEST_P(AnyAmp, StatsShowTheSyncedRanges) {
                          "job_status: JOB_STATUS_COMPLETED job_status_text: 'COMPLETED'"
                          "tables { name: 'blocks' $1 } tables { name: 'logs' $1 }"
                          "tables { name: 'transactions' $1 }",
-                         job.id(), "synced_ranges { start: 2 end: 8 }"));
+                         job.id(),
+                         HasBlockNumbers() ? "synced_ranges { start: 2 end: 8 }"
+                                           : "data_synced_through {}"));
   EXPECT_EQ(stats.tables(0).has_data_lag(), Since(kApril));
   EXPECT_EQ(stats.tables(0).has_data_synced_through(), Since(kApril));
 }

@@ -43,6 +43,14 @@ TEST_P(AnyAmp, DeployResolvesTheRevisionUncached) {
 TEST_P(AnyAmp, RepeatedDeployComparesItsOptions) {
   Register("eth@1.0.0", NewManifest(kFutureBlock));
   const std::string options = "concurrency: 3 verify: 'ethereum' ";
+  if (GetParam() == kHosted) {
+    EXPECT_THAT(Try<v1::DeployDatasetRequest>("dataset: '$ns/eth@1.0.0' " + options),
+                Fails(kUnimplemented, "UNSUPPORTED_FEATURE", "concurrency"));
+    Deploy("eth@1.0.0", "verify: 'ethereum'");
+    EXPECT_THAT(Try<v1::DeployDatasetRequest>("dataset: '$ns/eth@1.0.0'"),
+                Fails(kFailedPrecondition, "ACTIVE_JOB_CONFLICT", "verify"));
+    return;
+  }
   const auto first = Deploy("eth@1.0.0", options);
   const v1::Job job = GetJob(first.sync_job().id());
   EXPECT_THAT(job.descriptor_json(), HasSubstr(R"("max_writers":3)"));
@@ -157,7 +165,7 @@ TEST_P(AnyAmp, ManifestThatIsSyncingUnderAnotherNameNeedsTakeOver) {
 
   const auto second = Deploy("copy@1.0.0", "take_over: true");
   EXPECT_EQ(second.outcome(), v1::DEPLOY_OUTCOME_CREATED);
-  Ok<v1::WaitSyncRequest>("sync_job { id: $0 } until_block: 8", second.sync_job().id());
+  Ok<v1::WaitSyncRequest>("sync_job { id: $0 } $1", second.sync_job().id(), UntilBlock8());
   EXPECT_THAT(Ok<v1::GetJobProgressRequest>("job { id: $0 }", first).progress().tables(),
               IsEmpty());
 }

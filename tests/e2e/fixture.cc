@@ -12,7 +12,7 @@ namespace e2e {
 namespace {
 
 std::vector<std::string> Releases() {
-  if (!AmpIsLive()) return {kMarch, kApril, kNovember};
+  if (!AmpIsLive()) return {kMarch, kApril, kNovember, kNovemberWithDeployRoute, kHosted};
   try {
     return {Amp::Live().release()};
   } catch (const std::exception& error) {
@@ -79,7 +79,7 @@ v1::Job AnyAmp::Sync(const std::string& dataset) {
 
 int64_t AnyAmp::Follow(const std::string& dataset) {
   const int64_t id = Deploy(dataset).sync_job().id();
-  Ok<v1::WaitSyncRequest>("sync_job { id: $0 } until_block: 8", id);
+  Ok<v1::WaitSyncRequest>("sync_job { id: $0 } $1", id, UntilBlock8());
   return id;
 }
 

@@ -36,6 +36,15 @@ class AnyAmp : public testing::TestWithParam<std::string>, public Caller {
   const Stack& stack() const { return *stack_; }
   const Amp& amp() const { return stack_->amp; }
   bool Since(const std::string& release) const { return GetParam() >= release; }
+  bool HasBlockNumbers() const { return GetParam() != kHosted; }
+  // For a job with no end. The simulator writes its whole chain at once, so any lag shows block 8.
+  std::string UntilBlock8() const {
+    return HasBlockNumbers() ? "until_block: 8" : "until_lag { seconds: 600 }";
+  }
+  // What a table shows: `numbers`, in text format, where Amp has them.
+  std::string Blocks(const std::string& numbers) const {
+    return HasBlockNumbers() ? numbers : "watermark {}";
+  }
 
   // See NewRawManifest.
   std::string NewManifest(uint64_t start_block = 0) const;

@@ -11,9 +11,14 @@ TEST_P(AnyAmp, ControllerShowsItsHealthAndFeatures) {
   ASSERT_THAT(list, Has("controllers { name: 'eu' reachable: true breaker: BREAKER_STATE_CLOSED"
                         "              since {} }"));
   EXPECT_GE(list.controllers(0).live_workers(), 1);
-  for (const char* feature : {"job_status", "lineage", "stats", "config_maps"}) {
+  for (const char* feature :
+       {"job_status", "lineage", "stats", "config_maps", "materialized_datasets"}) {
     ASSERT_TRUE(list.controllers(0).features().contains(feature)) << feature;
-    EXPECT_EQ(list.controllers(0).features().at(feature), Since(kNovember)) << feature;
+    const bool has_block_numbers =
+        feature == std::string("job_status") || feature == std::string("stats");
+    EXPECT_EQ(list.controllers(0).features().at(feature),
+              Since(kNovember) && (HasBlockNumbers() || !has_block_numbers))
+        << feature;
   }
 }
 
@@ -51,8 +56,8 @@ TEST_P(AnyAmp, ReportsDescribeASyncedDataset) {
   const std::string hash = Register("eth@1.0.0");
   Register("idle@1.0.0");
   const std::string job = Text("job { id: $0 status_text: 'COMPLETED' }", Sync("eth@1.0.0").id());
-  const std::string progress =
-      Text("progress { observed_at {} $0 $0 $0 }", "tables { current_block: 8 }");
+  const std::string progress = Text("progress { observed_at {} $0 $0 $0 }",
+                                    Text("tables { $0 }", Blocks("current_block: 8")));
 
   EXPECT_THAT(All<v1::ListSyncStatesRequest>("namespace: '$ns'"),
               Has("sync_states { controller: 'eu' dataset: '$ns/eth' manifest_hash: '$0' $1 $2 }",
@@ -60,8 +65,8 @@ TEST_P(AnyAmp, ReportsDescribeASyncedDataset) {
 
   const auto comparison = Ok<v1::CompareDatasetRequest>("dataset: '$ns/eth'");
   EXPECT_THAT(comparison, Has("placements { controller: 'eu' manifest_hash: '$0' latest: '1.0.0'"
-                              "             latest_hash: '$0' synced_block: 8 $1 }",
-                              hash, job));
+                              "             latest_hash: '$0' $2 $1 }",
+                              hash, job, HasBlockNumbers() ? "synced_block: 8" : ""));
   EXPECT_FALSE(comparison.disagree());
 
   const auto diagnosis = Ok<v1::DiagnoseSyncRequest>("dataset: '$ns/eth'");

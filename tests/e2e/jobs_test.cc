@@ -24,9 +24,11 @@ TEST_P(AnyAmp, JobHasItsProgressAndEvents) {
   const auto progress = Ok<v1::GetJobProgressRequest>("job { id: $0 }", id).progress();
   ASSERT_THAT(progress,
               Has("job { controller: 'eu' id: $0 } job_status: JOB_STATUS_COMPLETED observed_at {}"
-                  "fraction: 1 tables { name: 'blocks' $1 } tables { name: 'logs' $1 }"
+                  "$2 tables { name: 'blocks' $1 } tables { name: 'logs' $1 }"
                   "tables { name: 'transactions' $1 }",
-                  id, "start_block: 2 current_block: 8 synced_ranges { start: 2 end: 8 }"));
+                  id, Blocks("start_block: 2 current_block: 8 synced_ranges { start: 2 end: 8 }"),
+                  HasBlockNumbers() ? "fraction: 1" : ""));
+  EXPECT_EQ(progress.has_fraction(), HasBlockNumbers());
   EXPECT_GT(progress.tables(0).files_count(), 0);
   EXPECT_GT(progress.tables(0).total_size_bytes(), 0);
   EXPECT_EQ(progress.tables(0).has_lag(), Since(kApril));

@@ -11,15 +11,16 @@ namespace {
 // A raw dataset `eth` and a derived one `gas`, both following the chain.
 class ChainAndGas {
  public:
-  explicit ChainAndGas(const Caller& caller) : caller_(caller) {}
+  ChainAndGas(const Caller& caller, bool has_block_numbers)
+      : caller_(caller), ready_(has_block_numbers ? "block: 8" : "lag { seconds: 600 }") {}
 
   void Set(const std::string& version, const std::string& manifest) {
     project_ = caller_.Text(
         "project { namespace: '$ns'"
-        "  datasets { name: 'eth' version: '$0' manifest_json: '$1' ready { block: 8 } }"
+        "  datasets { name: 'eth' version: '$0' manifest_json: '$1' ready { $2 } }"
         "  datasets { name: 'gas' version: '$0' dependencies { alias: 'eth' dataset: 'eth' }"
         "             tables { name: 'gas' sql: 'SELECT block_num, gas_used FROM eth.blocks' } } }",
-        version, manifest);
+        version, manifest, ready_);
   }
 
   v1::ProjectPlan Plan(const std::string& options = "") const {
@@ -58,6 +59,7 @@ class ChainAndGas {
 
  private:
   const Caller& caller_;
+  const std::string ready_;
   std::string project_;
 };
 
@@ -71,7 +73,7 @@ std::vector<std::string> FindingReasons(const v1::ProjectPlan& plan) {
 TEST_P(AnyAmp, AProjectIsAppliedChangedTakenBackAndRetired) {
   CleanUpLater("eth");
   CleanUpLater("gas");
-  ChainAndGas project(*this);
+  ChainAndGas project(*this, HasBlockNumbers());
   const std::string first = NewManifest();
   const std::string second = NewManifest(5);
 

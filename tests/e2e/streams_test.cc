@@ -30,9 +30,11 @@ TEST_P(AnyAmp, WatchJobGivesAmpsLogAndTheLastProgress) {
   auto log = Ok<v1::ListJobEventsRequest>("job { id: $0 }", id);
   EXPECT_THAT(StatusesOf(log.events()), ElementsAre("SCHEDULED", "RUNNING", "COMPLETED"));
   log.clear_job();
-  EXPECT_THAT(watched, Has("$0 job { status: JOB_STATUS_COMPLETED }"
-                           "progress { fraction: 1 $1 $1 $1 }",
-                           log.ShortDebugString(), "tables { current_block: 8 }"));
+  EXPECT_THAT(watched,
+              Has("$0 job { status: JOB_STATUS_COMPLETED }"
+                  "progress { $2 $1 $1 $1 }",
+                  log.ShortDebugString(), Text("tables { $0 }", Blocks("current_block: 8")),
+                  HasBlockNumbers() ? "fraction: 1" : ""));
 
   const v1::WatchJobResponse now = WatchToEnd(*this, id, "skip_history: true omit_progress: true");
   EXPECT_EQ(now.job().status(), v1::JOB_STATUS_COMPLETED);
@@ -110,7 +112,7 @@ TEST_P(AnyAmp, WatchSyncWaitsForADeployAndEndsWhenTheDataIsThere) {
     return true;
   };
   const auto request =
-      Make<v1::WatchSyncRequest>("dataset: '$ns/eth' until_block: 8 wait_for_job: true");
+      Make<v1::WatchSyncRequest>("dataset: '$ns/eth' wait_for_job: true " + UntilBlock8());
   Require(client().Watch(request, watcher, Patient()), request);
 
   ASSERT_THAT(responses.back(), Has("controller: 'eu' dataset: '$ns/eth@$0' reached: true "
@@ -118,7 +120,8 @@ TEST_P(AnyAmp, WatchSyncWaitsForADeployAndEndsWhenTheDataIsThere) {
                                     hash));
   EXPECT_FALSE(responses.front().reached());
   for (const v1::TableProgress& table : responses.back().progress().tables()) {
-    EXPECT_GE(table.current_block(), 8) << table.name();
+    EXPECT_TRUE(HasBlockNumbers() ? table.current_block() >= 8 : table.has_watermark())
+        << table.name();
   }
 }
 
@@ -132,8 +135,9 @@ TEST_P(AnyAmp, WaitSyncSaysWhetherTheDataIsThere) {
   const int64_t id = Deploy("eth@1.0.0", "end_block: 8").sync_job().id();
   EXPECT_THAT(Ok<v1::WaitSyncRequest>("dataset: '$ns/eth' until_completed: true tables: 'logs'"),
               Has("controller: 'eu' dataset: '$ns/eth@$0' job { id: $1 status_text: 'COMPLETED' }"
-                  "progress { tables { name: 'logs' current_block: 8 } }",
-                  hash, id));
+                  "progress { tables { name: 'logs' $2 } }",
+                  hash, id, Blocks("current_block: 8")));
+  EXPECT_EQ(wait("until_block: 7"), absl::OkStatus());
   EXPECT_THAT(wait("until_block: 9"), Fails(kFailedPrecondition, "END_BLOCK_TOO_LOW"));
   EXPECT_THAT(wait("until_block: 8 tables: 'nope'"),
               Fails(kInvalidArgument, "INVALID_REQUEST", "nope"));

@@ -56,30 +56,39 @@ TEST(ConfigTest, EveryKeyOfAControllerReachesItsField) {
     max_reply_bytes = "2 MB"
     max_json_depth = 20
     routes.job_status = "/v2/jobs/{id}"
+    routes.job_progress = "/progress/{id}"
+    routes.job_events = "/events/{id}"
+    routes.job_stop = "/stop/{id}"
+    routes.dataset_deploy = "/deploy/{namespace}/{name}/{revision}"
+    routes.materialized_dataset = "/md/{namespace}/{name}/{revision}"
+    routes.materialized_dataset_events = "/log/{namespace}/{name}/{revision}"
     routes.dataset_stats = "/stats/{namespace}/{name}/{revision}"
     routes.config_map_list = "/maps/{namespace}"
     routes.config_map = "/maps/{namespace}/{name}"
     routes.config_map_write = "/maps"
     routes.config_map_write_method = "post")");
-  EXPECT_THAT(config.core.controllers,
-              ElementsAre(controller::ControllerOptions{
-                  .name = "eu",
-                  .urls = {"http://a:1", "https://b/amp"},
-                  .namespaces = {"acme"},
-                  .token = "secret",
-                  .proxy = "http://user:pw@proxy:3128",
-                  .max_in_flight = 9,
-                  .reserved_for_writes = 2,
-                  .max_queued = 5,
-                  .connect_timeout = absl::Milliseconds(500),
-                  .read_timeout = absl::Seconds(7),
-                  .write_timeout = absl::Minutes(90),
-                  .health_timeout = absl::Milliseconds(1500),
-                  .read_retries = 0,
-                  .max_reply_bytes = 2'000'000,
-                  .max_json_depth = 20,
-                  .routes = {"/v2/jobs/{id}", "/stats/{namespace}/{name}/{revision}",
-                             "/maps/{namespace}", "/maps/{namespace}/{name}", "/maps", "POST"}}));
+  EXPECT_THAT(
+      config.core.controllers,
+      ElementsAre(controller::ControllerOptions{
+          .name = "eu",
+          .urls = {"http://a:1", "https://b/amp"},
+          .namespaces = {"acme"},
+          .token = "secret",
+          .proxy = "http://user:pw@proxy:3128",
+          .max_in_flight = 9,
+          .reserved_for_writes = 2,
+          .max_queued = 5,
+          .connect_timeout = absl::Milliseconds(500),
+          .read_timeout = absl::Seconds(7),
+          .write_timeout = absl::Minutes(90),
+          .health_timeout = absl::Milliseconds(1500),
+          .read_retries = 0,
+          .max_reply_bytes = 2'000'000,
+          .max_json_depth = 20,
+          .routes = {"/v2/jobs/{id}", "/progress/{id}", "/events/{id}", "/stop/{id}",
+                     "/deploy/{namespace}/{name}/{revision}", "/md/{namespace}/{name}/{revision}",
+                     "/log/{namespace}/{name}/{revision}", "/stats/{namespace}/{name}/{revision}",
+                     "/maps/{namespace}", "/maps/{namespace}/{name}", "/maps", "POST"}}));
 }
 
 TEST(ConfigTest, CacheWatchAndLimitsReachTheirFields) {

@@ -21,6 +21,7 @@
 #include "amp/gateway/v1/provider_service.pb.h"
 #include "amp/gateway/v1/table_service.pb.h"
 #include "server/call/error.h"
+#include "tests/support/amp_builds.h"
 #include "tests/support/core_gateway.h"
 #include "tests/support/manifests.h"
 

@@ -7,6 +7,8 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "server/json/document.h"
+#include "sim/world.h"
+#include "tests/support/amp_builds.h"
 
 namespace ampgw::test {
 namespace {
@@ -70,6 +72,12 @@ class FakeTransfer : public http::Transfer {
 
 }  // namespace
 
+bool IsDeploy(const ampsim::Request& request) {
+  const std::string& target = request.target;
+  return request.method == "POST" && target.find(std::string(64, '0')) == std::string::npos &&
+         (target.ends_with("/deploy") || target.starts_with("/materialized-datasets/"));
+}
+
 ampsim::Reply FakeAmp::Ask(const std::string& method, const std::string& target,
                            const std::string& body) {
   return simulator_->Handle({method, target, {{"content-type", "application/json"}}, body},
@@ -96,9 +104,16 @@ std::string FakeAmp::Register(const std::string& dataset, const std::string& man
   return json::Document::Parse(reply)->root()["manifest_hash"].String();
 }
 
+std::string FakeAmp::DeployPath(const std::string& dataset) {
+  const std::string path = absl::StrReplaceAll(dataset, {{"@", "/versions/"}});
+  return simulator_->WorldAt(scheduler_.Now()).settings.features.materialized_datasets
+             ? "/materialized-datasets/" + path
+             : "/datasets/" + path + "/deploy";
+}
+
 int64_t FakeAmp::Deploy(const std::string& dataset, const std::string& body) {
   const std::string revision = "/datasets/" + absl::StrReplaceAll(dataset, {{"@", "/versions/"}});
-  Do("POST", revision + "/deploy", body);
+  Do("POST", DeployPath(dataset), body);
   const auto list = json::Document::Parse(Do("GET", revision + "/jobs"));
   for (const json::Value job : list->root()["jobs"].Items()) {
     if (job["descriptor"]["kind"].String() != "gc") return job["id"].Int64();
@@ -111,6 +126,16 @@ void FakeAmp::Transition(int64_t job, const std::string& status, const std::stri
      absl::StrCat(R"({"status":")", status, "\"", extra.empty() ? "" : ",", extra, "}"));
 }
 
+void FakeAmp::EndCompositeOf(int64_t job, const std::string& status) {
+  const ampsim::World& world = simulator_->WorldAt(scheduler_.Now());
+  if (world.settings.features.composite_jobs) Transition(job - 1, status);
+}
+
+void FakeAmp::End(int64_t job, const std::string& status) {
+  Transition(job, status);
+  EndCompositeOf(job, status);
+}
+
 int FakeAmp::Requests(const std::string& route) {
   const auto counts = json::Document::Parse(Do("GET", "/_sim/requests"));
   const json::Value count =
@@ -118,10 +143,11 @@ int FakeAmp::Requests(const std::string& route) {
   return count.present() ? static_cast<int>(count.Int64()) : 0;
 }
 
-FakeAmp& FakeNetwork::Add(const std::string& host, const std::string& api) {
-  return amps_
-      .try_emplace(host, scheduler_, std::make_shared<ampsim::Simulator>(api, scheduler_.Now()))
-      .first->second;
+FakeAmp& FakeNetwork::Add(const std::string& host, const std::string& build) {
+  auto simulator = std::make_shared<ampsim::Simulator>(ReleaseOf(build), scheduler_.Now());
+  FakeAmp& amp = amps_.try_emplace(host, scheduler_, std::move(simulator)).first->second;
+  amp.Set(SettingsOf(build));
+  return amp;
 }
 
 FakeAmp& FakeNetwork::AddReplica(const std::string& host, const FakeAmp& of) {

@@ -12,6 +12,9 @@
 
 namespace ampgw::test {
 
+// A deploy by either route, and not one of a hash of zeros, which only probes.
+bool IsDeploy(const ampsim::Request& request);
+
 // One address, and the amp-sim behind it. Several addresses may share a simulator, as replicas do.
 class FakeAmp {
  public:
@@ -32,10 +35,17 @@ class FakeAmp {
 
   // Registers `namespace/name@version` without the gateway, and gives the hash.
   std::string Register(const std::string& dataset, const std::string& manifest);
+  // Where this release deploys `namespace/name@revision`.
+  std::string DeployPath(const std::string& dataset);
   // Deploys without the gateway, and gives the id of the job that fills the tables.
   int64_t Deploy(const std::string& dataset, const std::string& body = "{}");
   // `extra` is further members for the control, such as `"event": false`.
   void Transition(int64_t job, const std::string& status, const std::string& extra = "");
+  // Ends a job's composite, if it has one. Amp ignores a deploy until that has followed the job,
+  // which takes a second.
+  void EndCompositeOf(int64_t job, const std::string& status);
+  // Both the job and its composite.
+  void End(int64_t job, const std::string& status);
 
   // Requests that the simulator has seen, direct ones too: all, or a route's such as `GET
   // /jobs/{id}`.
@@ -65,8 +75,8 @@ class FakeNetwork : public http::Transport {
  public:
   explicit FakeNetwork(FakeScheduler& scheduler) : scheduler_(scheduler) {}
 
-  // Serves `http://<host>`.
-  FakeAmp& Add(const std::string& host, const std::string& api);
+  // Serves `http://<host>`, as a release or one of amp_builds.h.
+  FakeAmp& Add(const std::string& host, const std::string& build);
   FakeAmp& AddReplica(const std::string& host, const FakeAmp& of);
   FakeAmp& at(const std::string& host) { return amps_.at(host); }
 

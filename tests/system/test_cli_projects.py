@@ -35,8 +35,15 @@ def change_gas(project):
 
 
 def writes(sim):
-    counts = sim.request_counts()
-    return [route for route in counts if not route.startswith(("GET", "POST /schema"))]
+    """A plan finds the deploy route by deploying a hash of zeros, which no manifest has."""
+    seen = sim.control("GET", "/requests")
+    assert len(seen["recent"]) == seen["total"]
+    sent = [f"{each['method']} {each['target']}" for each in seen["recent"]]
+    return [
+        request
+        for request in sent
+        if not request.startswith(("GET", "POST /schema")) and "0" * 64 not in request
+    ]
 
 
 def published(ampgw):

@@ -19,7 +19,8 @@ absl::Status FollowDeployment(Invocation& run, const v1::DeployDatasetResponse& 
   if (request.end_case() == v1::DeployDatasetRequest::END_NOT_SET) {
     run.console.Note({"This job has no end block. Ctrl-C stops watching, and leaves it running."});
   }
-  if (deployed.has_sync_job()) {
+  // Only a WatchSync notices an end that lies before block 0.
+  if (deployed.has_sync_job() && request.behind_head() == 0) {
     v1::WatchJobRequest watch;
     *watch.mutable_job() = deployed.sync_job();
     watch.set_resume_token(deployed.resume_token());
@@ -73,6 +74,8 @@ Command DeployCommand() {
            {"--behind-head", "behind_head", "Stop this many blocks before the head"},
            {"--concurrency", "concurrency", "Extractions to run at once"},
            {"--worker-id", "worker_id", "A worker's id, or a prefix and *"},
+           {"--provider", "provider",
+            "The provider to read the chain from; by default Amp chooses"},
            {"--verify", "verify", "Check the data against the chain: ethereum or solana"},
            {"--retry", "retry_strategy.strategy", "How Amp retries a job that fails"},
            {"--max-attempts", "retry_strategy.max_attempts", "Implies --retry bounded"},

@@ -14,6 +14,9 @@ std::string BlockText(const v1::TableProgress& table) {
     return absl::StrCat("block ", FormatCount(table.current_block()),
                         table.rewound() ? " (rewound)" : "");
   }
+  if (table.synced_ranges().empty() && table.has_watermark()) {
+    return "up to " + FormatTime(table.watermark());
+  }
   if (table.synced_ranges().empty()) return "no blocks yet";
   return absl::StrCat(table.synced_ranges_size(), " ranges");
 }

@@ -501,6 +501,7 @@ class Rpcs:
         retry_strategy: v1.RetryStrategy | Mapping[str, Any] | None = None,
         force: bool | None = None,
         take_over: bool | None = None,
+        provider: str | None = None,
         timeout: float | None = None,
     ) -> v1.DeployDatasetResponse:
         """Starts the job that fills a revision's tables, and returns without waiting. Safe to repeat
@@ -508,7 +509,7 @@ class Rpcs:
         options), `JOB_STOPPING`, `DEPENDENCY_NOT_DEPLOYED`, `DEPENDENCY_CHANGED`, `MANIFEST_IN_USE`,
         `NO_LIVE_WORKER`, and with `take_over`, `TAKEN_OVER` (it runs, but has lost its tables: stop it
         first)."""
-        return self._call(build(v1.DeployDatasetRequest, request, dataset=dataset, controller=controller, end_block=end_block, latest=latest, behind_head=behind_head, concurrency=concurrency, worker_id=worker_id, verify=verify, retry_strategy=retry_strategy, force=force, take_over=take_over), timeout)
+        return self._call(build(v1.DeployDatasetRequest, request, dataset=dataset, controller=controller, end_block=end_block, latest=latest, behind_head=behind_head, concurrency=concurrency, worker_id=worker_id, verify=verify, retry_strategy=retry_strategy, force=force, take_over=take_over, provider=provider), timeout)
 
     def restore_dataset(
         self,
@@ -1132,6 +1133,7 @@ class Rpcs:
         retry_strategy: v1.RetryStrategy | Mapping[str, Any] | None = None,
         force: bool | None = None,
         take_over: bool | None = None,
+        provider: str | None = None,
         until_block: int | None = None,
         until_lag: Duration | timedelta | None = None,
         until_completed: bool | None = None,
@@ -1144,4 +1146,4 @@ class Rpcs:
     ) -> v1.WaitSyncResponse:
         """Deploys, and waits until the data is there. With no `until_` condition, it waits for
         a job that has an end to complete. The wait outlasts broken connections."""
-        return self._deploy_and_wait(build(v1.DeployDatasetRequest, request, dataset=dataset, controller=controller, end_block=end_block, latest=latest, behind_head=behind_head, concurrency=concurrency, worker_id=worker_id, verify=verify, retry_strategy=retry_strategy, force=force, take_over=take_over), build(v1.WaitSyncRequest, wait, until_block=until_block, until_lag=until_lag, until_completed=until_completed, tables=tables, network=network, max_failures=max_failures, stall_timeout=stall_timeout), timeout, on_retry)
+        return self._deploy_and_wait(build(v1.DeployDatasetRequest, request, dataset=dataset, controller=controller, end_block=end_block, latest=latest, behind_head=behind_head, concurrency=concurrency, worker_id=worker_id, verify=verify, retry_strategy=retry_strategy, force=force, take_over=take_over, provider=provider), build(v1.WaitSyncRequest, wait, until_block=until_block, until_lag=until_lag, until_completed=until_completed, tables=tables, network=network, max_failures=max_failures, stall_timeout=stall_timeout), timeout, on_retry)

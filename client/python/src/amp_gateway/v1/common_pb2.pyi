@@ -191,7 +191,7 @@ class JobRef(_message.Message):
     def __init__(self, controller: _Optional[str] = ..., id: _Optional[int] = ...) -> None: ...
 
 class TableProgress(_message.Message):
-    __slots__ = ["blocks_per_second", "current_block", "extracted_block_count", "files_count", "fraction", "lag", "name", "rewound", "start_block", "synced_ranges", "time_left", "total_size_bytes"]
+    __slots__ = ["blocks_per_second", "current_block", "extracted_block_count", "files_count", "fraction", "lag", "name", "rewound", "start_block", "synced_ranges", "time_left", "total_size_bytes", "watermark"]
     BLOCKS_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     CURRENT_BLOCK_FIELD_NUMBER: _ClassVar[int]
     EXTRACTED_BLOCK_COUNT_FIELD_NUMBER: _ClassVar[int]
@@ -204,6 +204,7 @@ class TableProgress(_message.Message):
     SYNCED_RANGES_FIELD_NUMBER: _ClassVar[int]
     TIME_LEFT_FIELD_NUMBER: _ClassVar[int]
     TOTAL_SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    WATERMARK_FIELD_NUMBER: _ClassVar[int]
     blocks_per_second: float
     current_block: int
     extracted_block_count: int
@@ -216,7 +217,8 @@ class TableProgress(_message.Message):
     synced_ranges: _containers.RepeatedCompositeFieldContainer[BlockRange]
     time_left: _duration_pb2.Duration
     total_size_bytes: int
-    def __init__(self, name: _Optional[str] = ..., synced_ranges: _Optional[_Iterable[_Union[BlockRange, _Mapping]]] = ..., start_block: _Optional[int] = ..., current_block: _Optional[int] = ..., files_count: _Optional[int] = ..., total_size_bytes: _Optional[int] = ..., extracted_block_count: _Optional[int] = ..., lag: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., fraction: _Optional[float] = ..., blocks_per_second: _Optional[float] = ..., time_left: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., rewound: bool = ...) -> None: ...
+    watermark: _timestamp_pb2.Timestamp
+    def __init__(self, name: _Optional[str] = ..., synced_ranges: _Optional[_Iterable[_Union[BlockRange, _Mapping]]] = ..., start_block: _Optional[int] = ..., current_block: _Optional[int] = ..., files_count: _Optional[int] = ..., total_size_bytes: _Optional[int] = ..., extracted_block_count: _Optional[int] = ..., lag: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., fraction: _Optional[float] = ..., blocks_per_second: _Optional[float] = ..., time_left: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., rewound: bool = ..., watermark: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class Unreachable(_message.Message):
     __slots__ = ["code", "controller", "message", "reason", "served_stale"]

@@ -278,7 +278,7 @@ class DeleteDatasetVersionResponse(_message.Message):
     def __init__(self, impact: _Optional[_Union[_common_pb2.Impact, _Mapping]] = ...) -> None: ...
 
 class DeployDatasetRequest(_message.Message):
-    __slots__ = ["behind_head", "concurrency", "controller", "dataset", "end_block", "force", "latest", "retry_strategy", "take_over", "verify", "worker_id"]
+    __slots__ = ["behind_head", "concurrency", "controller", "dataset", "end_block", "force", "latest", "provider", "retry_strategy", "take_over", "verify", "worker_id"]
     BEHIND_HEAD_FIELD_NUMBER: _ClassVar[int]
     CONCURRENCY_FIELD_NUMBER: _ClassVar[int]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
@@ -286,6 +286,7 @@ class DeployDatasetRequest(_message.Message):
     END_BLOCK_FIELD_NUMBER: _ClassVar[int]
     FORCE_FIELD_NUMBER: _ClassVar[int]
     LATEST_FIELD_NUMBER: _ClassVar[int]
+    PROVIDER_FIELD_NUMBER: _ClassVar[int]
     RETRY_STRATEGY_FIELD_NUMBER: _ClassVar[int]
     TAKE_OVER_FIELD_NUMBER: _ClassVar[int]
     VERIFY_FIELD_NUMBER: _ClassVar[int]
@@ -297,11 +298,12 @@ class DeployDatasetRequest(_message.Message):
     end_block: int
     force: bool
     latest: bool
+    provider: str
     retry_strategy: RetryStrategy
     take_over: bool
     verify: str
     worker_id: str
-    def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ..., end_block: _Optional[int] = ..., latest: bool = ..., behind_head: _Optional[int] = ..., concurrency: _Optional[int] = ..., worker_id: _Optional[str] = ..., verify: _Optional[str] = ..., retry_strategy: _Optional[_Union[RetryStrategy, _Mapping]] = ..., force: bool = ..., take_over: bool = ...) -> None: ...
+    def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ..., end_block: _Optional[int] = ..., latest: bool = ..., behind_head: _Optional[int] = ..., concurrency: _Optional[int] = ..., worker_id: _Optional[str] = ..., verify: _Optional[str] = ..., retry_strategy: _Optional[_Union[RetryStrategy, _Mapping]] = ..., force: bool = ..., take_over: bool = ..., provider: _Optional[str] = ...) -> None: ...
 
 class DeployDatasetResponse(_message.Message):
     __slots__ = ["job", "manifest_hash", "outcome", "resume_token", "sync_job", "warnings"]

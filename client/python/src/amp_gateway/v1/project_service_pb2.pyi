@@ -66,7 +66,7 @@ class ApplyProjectResponse(_message.Message):
     def __init__(self, plan: _Optional[_Union[ProjectPlan, _Mapping]] = ..., steps: _Optional[_Iterable[_Union[ProjectStep, _Mapping]]] = ..., progress: _Optional[_Iterable[_Union[ProjectProgress, _Mapping]]] = ...) -> None: ...
 
 class DatasetPlan(_message.Message):
-    __slots__ = ["changed_dependencies", "compatibility", "dataset", "dependencies", "explanations", "group", "known_at_apply", "manifest_hash", "outside_readers", "previous_hash", "previous_version", "schema_diff", "steps", "suggested_version", "syncs_again", "unnamed_readers", "version"]
+    __slots__ = ["changed_dependencies", "compatibility", "dataset", "dependencies", "explanations", "group", "known_at_apply", "manifest_hash", "moves_latest", "outside_readers", "previous_hash", "previous_version", "schema_diff", "steps", "suggested_version", "syncs_again", "unnamed_readers", "version"]
     CHANGED_DEPENDENCIES_FIELD_NUMBER: _ClassVar[int]
     COMPATIBILITY_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
@@ -75,6 +75,7 @@ class DatasetPlan(_message.Message):
     GROUP_FIELD_NUMBER: _ClassVar[int]
     KNOWN_AT_APPLY_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_HASH_FIELD_NUMBER: _ClassVar[int]
+    MOVES_LATEST_FIELD_NUMBER: _ClassVar[int]
     OUTSIDE_READERS_FIELD_NUMBER: _ClassVar[int]
     PREVIOUS_HASH_FIELD_NUMBER: _ClassVar[int]
     PREVIOUS_VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -92,6 +93,7 @@ class DatasetPlan(_message.Message):
     group: int
     known_at_apply: bool
     manifest_hash: str
+    moves_latest: bool
     outside_readers: _containers.RepeatedScalarFieldContainer[str]
     previous_hash: str
     previous_version: str
@@ -101,7 +103,7 @@ class DatasetPlan(_message.Message):
     syncs_again: bool
     unnamed_readers: int
     version: str
-    def __init__(self, dataset: _Optional[str] = ..., version: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., dependencies: _Optional[_Iterable[str]] = ..., group: _Optional[int] = ..., steps: _Optional[_Iterable[_Union[ProjectStep, _Mapping]]] = ..., explanations: _Optional[_Iterable[str]] = ..., previous_version: _Optional[str] = ..., previous_hash: _Optional[str] = ..., syncs_again: bool = ..., changed_dependencies: _Optional[_Iterable[str]] = ..., known_at_apply: bool = ..., compatibility: _Optional[_Union[Compatibility, str]] = ..., schema_diff: _Optional[_Union[_dataset_service_pb2.SchemaDiff, _Mapping]] = ..., suggested_version: _Optional[str] = ..., outside_readers: _Optional[_Iterable[str]] = ..., unnamed_readers: _Optional[int] = ...) -> None: ...
+    def __init__(self, dataset: _Optional[str] = ..., version: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., dependencies: _Optional[_Iterable[str]] = ..., group: _Optional[int] = ..., steps: _Optional[_Iterable[_Union[ProjectStep, _Mapping]]] = ..., explanations: _Optional[_Iterable[str]] = ..., previous_version: _Optional[str] = ..., previous_hash: _Optional[str] = ..., syncs_again: bool = ..., changed_dependencies: _Optional[_Iterable[str]] = ..., known_at_apply: bool = ..., compatibility: _Optional[_Union[Compatibility, str]] = ..., schema_diff: _Optional[_Union[_dataset_service_pb2.SchemaDiff, _Mapping]] = ..., suggested_version: _Optional[str] = ..., outside_readers: _Optional[_Iterable[str]] = ..., unnamed_readers: _Optional[int] = ..., moves_latest: bool = ...) -> None: ...
 
 class ExportProjectRequest(_message.Message):
     __slots__ = ["controller", "namespace"]
@@ -188,13 +190,14 @@ class ProjectDependency(_message.Message):
     def __init__(self, alias: _Optional[str] = ..., dataset: _Optional[str] = ..., location: _Optional[_Union[SourceLocation, _Mapping]] = ...) -> None: ...
 
 class ProjectDeploy(_message.Message):
-    __slots__ = ["behind_head", "concurrency", "disabled", "end_block", "latest", "location", "retry_strategy", "verify", "worker_id"]
+    __slots__ = ["behind_head", "concurrency", "disabled", "end_block", "latest", "location", "provider", "retry_strategy", "verify", "worker_id"]
     BEHIND_HEAD_FIELD_NUMBER: _ClassVar[int]
     CONCURRENCY_FIELD_NUMBER: _ClassVar[int]
     DISABLED_FIELD_NUMBER: _ClassVar[int]
     END_BLOCK_FIELD_NUMBER: _ClassVar[int]
     LATEST_FIELD_NUMBER: _ClassVar[int]
     LOCATION_FIELD_NUMBER: _ClassVar[int]
+    PROVIDER_FIELD_NUMBER: _ClassVar[int]
     RETRY_STRATEGY_FIELD_NUMBER: _ClassVar[int]
     VERIFY_FIELD_NUMBER: _ClassVar[int]
     WORKER_ID_FIELD_NUMBER: _ClassVar[int]
@@ -204,10 +207,11 @@ class ProjectDeploy(_message.Message):
     end_block: int
     latest: bool
     location: SourceLocation
+    provider: str
     retry_strategy: _dataset_service_pb2.RetryStrategy
     verify: str
     worker_id: str
-    def __init__(self, disabled: bool = ..., end_block: _Optional[int] = ..., latest: bool = ..., behind_head: _Optional[int] = ..., concurrency: _Optional[int] = ..., worker_id: _Optional[str] = ..., verify: _Optional[str] = ..., retry_strategy: _Optional[_Union[_dataset_service_pb2.RetryStrategy, _Mapping]] = ..., location: _Optional[_Union[SourceLocation, _Mapping]] = ...) -> None: ...
+    def __init__(self, disabled: bool = ..., end_block: _Optional[int] = ..., latest: bool = ..., behind_head: _Optional[int] = ..., concurrency: _Optional[int] = ..., worker_id: _Optional[str] = ..., verify: _Optional[str] = ..., retry_strategy: _Optional[_Union[_dataset_service_pb2.RetryStrategy, _Mapping]] = ..., provider: _Optional[str] = ..., location: _Optional[_Union[SourceLocation, _Mapping]] = ...) -> None: ...
 
 class ProjectFinding(_message.Message):
     __slots__ = ["dataset", "location", "message", "reason", "severity"]

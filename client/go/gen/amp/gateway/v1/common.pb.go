@@ -948,7 +948,10 @@ type TableProgress struct {
 	// An estimate; needs both `fraction` and `blocks_per_second`.
 	TimeLeft *durationpb.Duration `protobuf:"bytes,11,opt,name=time_left,json=timeLeft,proto3" json:"time_left,omitempty"`
 	// The synced range shrank since the previous reading: a reorg, or another active revision.
-	Rewound       bool `protobuf:"varint,12,opt,name=rewound,proto3" json:"rewound,omitempty"`
+	Rewound bool `protobuf:"varint,12,opt,name=rewound,proto3" json:"rewound,omitempty"`
+	// The time of the last synced block, to the second, where Amp reports it. A hosted Amp reports only
+	// this: the table then has no ranges, block numbers or fraction.
+	Watermark     *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=watermark,proto3" json:"watermark,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1065,6 +1068,13 @@ func (x *TableProgress) GetRewound() bool {
 		return x.Rewound
 	}
 	return false
+}
+
+func (x *TableProgress) GetWatermark() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Watermark
+	}
+	return nil
 }
 
 // One reading of a job's tables.
@@ -1495,7 +1505,7 @@ const file_amp_gateway_v1_common_proto_rawDesc = "" +
 	"\x03end\x18\x03 \x01(\x04R\x03end\x12\x17\n" +
 	"\x04hash\x18\x04 \x01(\tH\x00R\x04hash\x88\x01\x01\x128\n" +
 	"\ttimestamp\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\ttimestampB\a\n" +
-	"\x05_hash\"\xe8\x04\n" +
+	"\x05_hash\"\xa2\x05\n" +
 	"\rTableProgress\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12?\n" +
 	"\rsynced_ranges\x18\x02 \x03(\v2\x1a.amp.gateway.v1.BlockRangeR\fsyncedRanges\x12$\n" +
@@ -1511,7 +1521,8 @@ const file_amp_gateway_v1_common_proto_rawDesc = "" +
 	"\x11blocks_per_second\x18\n" +
 	" \x01(\x01H\x04R\x0fblocksPerSecond\x88\x01\x01\x126\n" +
 	"\ttime_left\x18\v \x01(\v2\x19.google.protobuf.DurationR\btimeLeft\x12\x18\n" +
-	"\arewound\x18\f \x01(\bR\arewoundB\x0e\n" +
+	"\arewound\x18\f \x01(\bR\arewound\x128\n" +
+	"\twatermark\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\twatermarkB\x0e\n" +
 	"\f_start_blockB\x10\n" +
 	"\x0e_current_blockB\x18\n" +
 	"\x16_extracted_block_countB\v\n" +
@@ -1615,19 +1626,20 @@ var file_amp_gateway_v1_common_proto_depIdxs = []int32{
 	9,  // 10: amp.gateway.v1.TableProgress.synced_ranges:type_name -> amp.gateway.v1.BlockRange
 	16, // 11: amp.gateway.v1.TableProgress.lag:type_name -> google.protobuf.Duration
 	16, // 12: amp.gateway.v1.TableProgress.time_left:type_name -> google.protobuf.Duration
-	5,  // 13: amp.gateway.v1.JobProgress.job:type_name -> amp.gateway.v1.JobRef
-	0,  // 14: amp.gateway.v1.JobProgress.job_status:type_name -> amp.gateway.v1.JobStatus
-	10, // 15: amp.gateway.v1.JobProgress.tables:type_name -> amp.gateway.v1.TableProgress
-	15, // 16: amp.gateway.v1.JobProgress.observed_at:type_name -> google.protobuf.Timestamp
-	16, // 17: amp.gateway.v1.JobProgress.time_left:type_name -> google.protobuf.Duration
-	1,  // 18: amp.gateway.v1.Effect.kind:type_name -> amp.gateway.v1.EffectKind
-	5,  // 19: amp.gateway.v1.Effect.job:type_name -> amp.gateway.v1.JobRef
-	13, // 20: amp.gateway.v1.Impact.effects:type_name -> amp.gateway.v1.Effect
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	15, // 13: amp.gateway.v1.TableProgress.watermark:type_name -> google.protobuf.Timestamp
+	5,  // 14: amp.gateway.v1.JobProgress.job:type_name -> amp.gateway.v1.JobRef
+	0,  // 15: amp.gateway.v1.JobProgress.job_status:type_name -> amp.gateway.v1.JobStatus
+	10, // 16: amp.gateway.v1.JobProgress.tables:type_name -> amp.gateway.v1.TableProgress
+	15, // 17: amp.gateway.v1.JobProgress.observed_at:type_name -> google.protobuf.Timestamp
+	16, // 18: amp.gateway.v1.JobProgress.time_left:type_name -> google.protobuf.Duration
+	1,  // 19: amp.gateway.v1.Effect.kind:type_name -> amp.gateway.v1.EffectKind
+	5,  // 20: amp.gateway.v1.Effect.job:type_name -> amp.gateway.v1.JobRef
+	13, // 21: amp.gateway.v1.Impact.effects:type_name -> amp.gateway.v1.Effect
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_amp_gateway_v1_common_proto_init() }

@@ -3005,11 +3005,15 @@ type DeployDatasetRequest struct {
 	Verify string `protobuf:"bytes,8,opt,name=verify,proto3" json:"verify,omitempty"`
 	// Unset: Amp's default. UNIMPLEMENTED on an Amp that would ignore it.
 	RetryStrategy *RetryStrategy `protobuf:"bytes,9,opt,name=retry_strategy,json=retryStrategy,proto3" json:"retry_strategy,omitempty"`
-	// Deploy although a dependency has no tables yet or has changed, or the job is still stopping.
+	// Deploy although a dependency has no tables yet or has changed, a raw manifest's tables are not
+	// those of its kind, or the job is still stopping.
 	Force bool `protobuf:"varint,10,opt,name=force,proto3" json:"force,omitempty"`
 	// Deploy although an unsettled job syncs the same manifest under another name. Amp takes the
 	// tables from that job.
-	TakeOver      bool `protobuf:"varint,11,opt,name=take_over,json=takeOver,proto3" json:"take_over,omitempty"`
+	TakeOver bool `protobuf:"varint,11,opt,name=take_over,json=takeOver,proto3" json:"take_over,omitempty"`
+	// The name of the provider to read the chain from. Empty: Amp chooses. Raw datasets only.
+	// UNIMPLEMENTED on an Amp that would ignore it.
+	Provider      string `protobuf:"bytes,12,opt,name=provider,proto3" json:"provider,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3132,6 +3136,13 @@ func (x *DeployDatasetRequest) GetTakeOver() bool {
 		return x.TakeOver
 	}
 	return false
+}
+
+func (x *DeployDatasetRequest) GetProvider() string {
+	if x != nil {
+		return x.Provider
+	}
+	return ""
 }
 
 type isDeployDatasetRequest_End interface {
@@ -5194,7 +5205,7 @@ const file_amp_gateway_v1_dataset_service_proto_rawDesc = "" +
 	"\rRetryStrategy\x125\n" +
 	"\bstrategy\x18\x01 \x01(\x0e2\x19.amp.gateway.v1.RetryModeR\bstrategy\x12!\n" +
 	"\fmax_attempts\x18\x02 \x01(\rR\vmaxAttempts\x121\n" +
-	"\abackoff\x18\x03 \x01(\v2\x17.amp.gateway.v1.BackoffR\abackoff\"\x98\x03\n" +
+	"\abackoff\x18\x03 \x01(\v2\x17.amp.gateway.v1.BackoffR\abackoff\"\xb4\x03\n" +
 	"\x14DeployDatasetRequest\x12\x18\n" +
 	"\adataset\x18\x01 \x01(\tR\adataset\x12\x1e\n" +
 	"\n" +
@@ -5210,7 +5221,8 @@ const file_amp_gateway_v1_dataset_service_proto_rawDesc = "" +
 	"\x0eretry_strategy\x18\t \x01(\v2\x1d.amp.gateway.v1.RetryStrategyR\rretryStrategy\x12\x14\n" +
 	"\x05force\x18\n" +
 	" \x01(\bR\x05force\x12\x1b\n" +
-	"\ttake_over\x18\v \x01(\bR\btakeOverB\x05\n" +
+	"\ttake_over\x18\v \x01(\bR\btakeOver\x12\x1a\n" +
+	"\bprovider\x18\f \x01(\tR\bproviderB\x05\n" +
 	"\x03endB\x0e\n" +
 	"\f_concurrency\"\xaa\x02\n" +
 	"\x15DeployDatasetResponse\x127\n" +

@@ -296,6 +296,9 @@ const (
 	SyncVerdict_SYNC_VERDICT_END_BLOCK_PASSED SyncVerdict = 14
 	// It does not advance, and a table that it reads was made anew after it started.
 	SyncVerdict_SYNC_VERDICT_DEPENDENCY_REBUILT SyncVerdict = 15
+	// `behind_head` was more than the chain, or the dependency, had when the job started. Amp takes an
+	// end before block 0 for a huge number, so the job stays RUNNING for ever.
+	SyncVerdict_SYNC_VERDICT_END_BEFORE_START SyncVerdict = 16
 )
 
 // Enum value maps for SyncVerdict.
@@ -317,6 +320,7 @@ var (
 		13: "SYNC_VERDICT_WILL_NOT_RESTART",
 		14: "SYNC_VERDICT_END_BLOCK_PASSED",
 		15: "SYNC_VERDICT_DEPENDENCY_REBUILT",
+		16: "SYNC_VERDICT_END_BEFORE_START",
 	}
 	SyncVerdict_value = map[string]int32{
 		"SYNC_VERDICT_UNSPECIFIED":           0,
@@ -335,6 +339,7 @@ var (
 		"SYNC_VERDICT_WILL_NOT_RESTART":      13,
 		"SYNC_VERDICT_END_BLOCK_PASSED":      14,
 		"SYNC_VERDICT_DEPENDENCY_REBUILT":    15,
+		"SYNC_VERDICT_END_BEFORE_START":      16,
 	}
 )
 
@@ -2686,7 +2691,7 @@ const file_amp_gateway_v1_fleet_service_proto_rawDesc = "" +
 	"\x1cSYNC_HEALTH_END_BLOCK_PASSED\x10\x06\x12\x12\n" +
 	"\x0eSYNC_HEALTH_OK\x10\a\x12\x15\n" +
 	"\x11SYNC_HEALTH_ENDED\x10\b\x12\x17\n" +
-	"\x13SYNC_HEALTH_UNKNOWN\x10\t*\xfe\x03\n" +
+	"\x13SYNC_HEALTH_UNKNOWN\x10\t*\xa1\x04\n" +
 	"\vSyncVerdict\x12\x1c\n" +
 	"\x18SYNC_VERDICT_UNSPECIFIED\x10\x00\x12\x1d\n" +
 	"\x19SYNC_VERDICT_NOT_DEPLOYED\x10\x01\x12#\n" +
@@ -2704,7 +2709,8 @@ const file_amp_gateway_v1_fleet_service_proto_rawDesc = "" +
 	"\x14SYNC_VERDICT_UNKNOWN\x10\f\x12!\n" +
 	"\x1dSYNC_VERDICT_WILL_NOT_RESTART\x10\r\x12!\n" +
 	"\x1dSYNC_VERDICT_END_BLOCK_PASSED\x10\x0e\x12#\n" +
-	"\x1fSYNC_VERDICT_DEPENDENCY_REBUILT\x10\x0f2\xe0\x06\n" +
+	"\x1fSYNC_VERDICT_DEPENDENCY_REBUILT\x10\x0f\x12!\n" +
+	"\x1dSYNC_VERDICT_END_BEFORE_START\x10\x102\xe0\x06\n" +
 	"\fFleetService\x12g\n" +
 	"\x0fListControllers\x12&.amp.gateway.v1.ListControllersRequest\x1a'.amp.gateway.v1.ListControllersResponse\"\x03\x90\x02\x01\x12[\n" +
 	"\vListWorkers\x12\".amp.gateway.v1.ListWorkersRequest\x1a#.amp.gateway.v1.ListWorkersResponse\"\x03\x90\x02\x01\x12U\n" +

@@ -668,7 +668,9 @@ type ProjectDeploy struct {
 	// `ethereum` or `solana`. Unset or empty: no check. Raw datasets only.
 	Verify *string `protobuf:"bytes,8,opt,name=verify,proto3,oneof" json:"verify,omitempty"`
 	// Unset: Amp's default.
-	RetryStrategy *RetryStrategy  `protobuf:"bytes,9,opt,name=retry_strategy,json=retryStrategy,proto3" json:"retry_strategy,omitempty"`
+	RetryStrategy *RetryStrategy `protobuf:"bytes,9,opt,name=retry_strategy,json=retryStrategy,proto3" json:"retry_strategy,omitempty"`
+	// The name of the provider to read the chain from. Unset or empty: Amp chooses. Raw datasets only.
+	Provider      *string         `protobuf:"bytes,10,opt,name=provider,proto3,oneof" json:"provider,omitempty"`
 	Location      *SourceLocation `protobuf:"bytes,2,opt,name=location,proto3" json:"location,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -771,6 +773,13 @@ func (x *ProjectDeploy) GetRetryStrategy() *RetryStrategy {
 		return x.RetryStrategy
 	}
 	return nil
+}
+
+func (x *ProjectDeploy) GetProvider() string {
+	if x != nil && x.Provider != nil {
+		return *x.Provider
+	}
+	return ""
 }
 
 func (x *ProjectDeploy) GetLocation() *SourceLocation {
@@ -1206,8 +1215,10 @@ type DatasetPlan struct {
 	OutsideReaders []string `protobuf:"bytes,16,rep,name=outside_readers,json=outsideReaders,proto3" json:"outside_readers,omitempty"`
 	// Further readers: those past that limit, and those that the caller may not read.
 	UnnamedReaders uint32 `protobuf:"varint,17,opt,name=unnamed_readers,json=unnamedReaders,proto3" json:"unnamed_readers,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Its steps point `latest` at its manifest, which `latest` does not hold now.
+	MovesLatest   bool `protobuf:"varint,18,opt,name=moves_latest,json=movesLatest,proto3" json:"moves_latest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DatasetPlan) Reset() {
@@ -1357,6 +1368,13 @@ func (x *DatasetPlan) GetUnnamedReaders() uint32 {
 		return x.UnnamedReaders
 	}
 	return 0
+}
+
+func (x *DatasetPlan) GetMovesLatest() bool {
+	if x != nil {
+		return x.MovesLatest
+	}
+	return false
 }
 
 // A manifest that one of the project's datasets no longer needs once the plan is applied: a
@@ -2244,7 +2262,7 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"\x11ProjectDependency\x12\x14\n" +
 	"\x05alias\x18\x01 \x01(\tR\x05alias\x12\x18\n" +
 	"\adataset\x18\x02 \x01(\tR\adataset\x12:\n" +
-	"\blocation\x18\x03 \x01(\v2\x1e.amp.gateway.v1.SourceLocationR\blocation\"\x9f\x03\n" +
+	"\blocation\x18\x03 \x01(\v2\x1e.amp.gateway.v1.SourceLocationR\blocation\"\xcd\x03\n" +
 	"\rProjectDeploy\x12\x1a\n" +
 	"\bdisabled\x18\x01 \x01(\bR\bdisabled\x12\x1d\n" +
 	"\tend_block\x18\x03 \x01(\x04H\x00R\bendBlock\x12\x18\n" +
@@ -2254,13 +2272,16 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"\vconcurrency\x18\x06 \x01(\rH\x01R\vconcurrency\x88\x01\x01\x12 \n" +
 	"\tworker_id\x18\a \x01(\tH\x02R\bworkerId\x88\x01\x01\x12\x1b\n" +
 	"\x06verify\x18\b \x01(\tH\x03R\x06verify\x88\x01\x01\x12D\n" +
-	"\x0eretry_strategy\x18\t \x01(\v2\x1d.amp.gateway.v1.RetryStrategyR\rretryStrategy\x12:\n" +
+	"\x0eretry_strategy\x18\t \x01(\v2\x1d.amp.gateway.v1.RetryStrategyR\rretryStrategy\x12\x1f\n" +
+	"\bprovider\x18\n" +
+	" \x01(\tH\x04R\bprovider\x88\x01\x01\x12:\n" +
 	"\blocation\x18\x02 \x01(\v2\x1e.amp.gateway.v1.SourceLocationR\blocationB\x05\n" +
 	"\x03endB\x0e\n" +
 	"\f_concurrencyB\f\n" +
 	"\n" +
 	"_worker_idB\t\n" +
-	"\a_verify\"\x9a\x01\n" +
+	"\a_verifyB\v\n" +
+	"\t_provider\"\x9a\x01\n" +
 	"\fProjectReady\x12\x16\n" +
 	"\x05block\x18\x01 \x01(\x04H\x00R\x05block\x12-\n" +
 	"\x03lag\x18\x02 \x01(\v2\x19.google.protobuf.DurationH\x00R\x03lag\x12:\n" +
@@ -2289,7 +2310,7 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"\x03job\x18\t \x01(\v2\x16.amp.gateway.v1.JobRefR\x03job\x124\n" +
 	"\x05error\x18\n" +
 	" \x01(\v2\x1e.amp.gateway.v1.ProjectFindingR\x05error\x12B\n" +
-	"\tdiagnosis\x18\v \x01(\v2$.amp.gateway.v1.DiagnoseSyncResponseR\tdiagnosis\"\xc2\x05\n" +
+	"\tdiagnosis\x18\v \x01(\v2$.amp.gateway.v1.DiagnoseSyncResponseR\tdiagnosis\"\xe5\x05\n" +
 	"\vDatasetPlan\x12\x18\n" +
 	"\adataset\x18\x01 \x01(\tR\adataset\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12#\n" +
@@ -2310,7 +2331,8 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"schemaDiff\x12+\n" +
 	"\x11suggested_version\x18\x0f \x01(\tR\x10suggestedVersion\x12'\n" +
 	"\x0foutside_readers\x18\x10 \x03(\tR\x0eoutsideReaders\x12'\n" +
-	"\x0funnamed_readers\x18\x11 \x01(\rR\x0eunnamedReaders\"\xe7\x01\n" +
+	"\x0funnamed_readers\x18\x11 \x01(\rR\x0eunnamedReaders\x12!\n" +
+	"\fmoves_latest\x18\x12 \x01(\bR\vmovesLatest\"\xe7\x01\n" +
 	"\x0fProjectLeftover\x12\x18\n" +
 	"\adataset\x18\x01 \x01(\tR\adataset\x12#\n" +
 	"\rmanifest_hash\x18\x02 \x01(\tR\fmanifestHash\x12\x1a\n" +

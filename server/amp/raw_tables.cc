@@ -1,0 +1,41 @@
+#include "server/amp/raw_tables.h"
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "server/call/error.h"
+#include "server/call/reasons.h"
+
+namespace ampgw::amp {
+
+absl::Status CheckTablesOfKind(const v1::Dataset& dataset) {
+  static const std::map<std::string, std::set<std::string>> kTablesByKind = {
+      {"bitcoin-rpc", {"blocks", "inputs", "outputs", "transactions"}},
+      {"evm-rpc", {"blocks", "logs", "transactions"}},
+      {"firehose", {"blocks", "calls", "logs", "transactions"}},
+      {"solana", {"block_headers", "block_rewards", "instructions", "messages", "transactions"}},
+      {"tempo", {"blocks", "logs", "transactions"}}};
+  const auto kind = kTablesByKind.find(dataset.kind());
+  if (kind == kTablesByKind.end()) return absl::OkStatus();
+
+  std::set<std::string> missing = kind->second;
+  std::vector<std::string> extra;
+  for (const std::string& table : dataset.tables()) {
+    if (missing.erase(table) == 0) extra.push_back(table);
+  }
+  std::vector<std::string> faults;
+  if (!missing.empty()) faults.push_back("lacks " + absl::StrJoin(missing, ", "));
+  if (!extra.empty()) faults.push_back("also has " + absl::StrJoin(extra, ", "));
+  if (faults.empty()) return absl::OkStatus();
+  return call::Error(absl::StatusCode::kFailedPrecondition, reason::kWrongTables,
+                     absl::StrCat("this Amp fails a job of kind ", dataset.kind(),
+                                  " unless its manifest has exactly the tables ",
+                                  absl::StrJoin(kind->second, ", "), ", and this one ",
+                                  absl::StrJoin(faults, ", and ")));
+}
+
+}  // namespace ampgw::amp

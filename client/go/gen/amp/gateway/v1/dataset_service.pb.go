@@ -3980,7 +3980,8 @@ type isWatchSyncRequest_Until interface {
 
 type WatchSyncRequest_UntilBlock struct {
 	// The unbroken range from the manifest's start block (for a derived table, from its own first
-	// block) reaches this block.
+	// block) reaches this block. UNIMPLEMENTED on an Amp that reports no block numbers, unless the
+	// job's completion shows it.
 	UntilBlock uint64 `protobuf:"varint,4,opt,name=until_block,json=untilBlock,proto3,oneof"`
 }
 

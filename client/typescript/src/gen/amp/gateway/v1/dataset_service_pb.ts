@@ -1875,7 +1875,8 @@ export type WatchSyncRequest = Message<"amp.gateway.v1.WatchSyncRequest"> & {
   until: {
     /**
      * The unbroken range from the manifest's start block (for a derived table, from its own first
-     * block) reaches this block.
+     * block) reaches this block. UNIMPLEMENTED on an Amp that reports no block numbers, unless the
+     * job's completion shows it.
      *
      * @generated from field: uint64 until_block = 4;
      */

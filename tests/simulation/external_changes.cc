@@ -7,14 +7,28 @@
 namespace ampgw::simulation {
 namespace {
 
+std::string DeploymentPath(const std::string& dataset, const std::string& revision) {
+  return absl::StrCat("/materialized-datasets/", dataset, "/versions/", revision);
+}
+
 void DeployRevision(Random& random, Installation& amp, const std::string& dataset,
                     const std::string& revision) {
   // With no retries, a job that fails turns FATAL with no event.
   const std::string retries = random.Percent(25) ? R"(,"retry_strategy":{"strategy":"none"})" : "";
   const std::string end =
       random.Percent(75) ? absl::StrCat("\"", random.Between(1, 4) * 30, "\"") : "null";
-  amp.Do("POST", absl::StrCat("/datasets/", dataset, "/versions/", revision, "/deploy"),
+  amp.Do("POST",
+         amp.features().deploy_route
+             ? absl::StrCat("/datasets/", dataset, "/versions/", revision, "/deploy")
+             : DeploymentPath(dataset, revision),
          absl::StrCat(R"({"end_block":)", end, retries, "}"));
+}
+
+void Stop(Random& random, Installation& amp, const JobHistory& job) {
+  if (amp.features().materialized_datasets && (!amp.features().job_stop || random.Percent(50))) {
+    return amp.Do("DELETE", DeploymentPath(job.dataset, job.hash));
+  }
+  amp.Do("PUT", absl::StrCat("/jobs/", job.id, "/stop"));
 }
 
 // `manifest` is JSON: a manifest, or its hash.
@@ -71,15 +85,14 @@ void DisturbJob(Cluster& cluster, Installation& amp) {
   const JobHistory* job = AnyJob(cluster, amp);
   if (job == nullptr) return;
   Random& random = cluster.random;
-  const std::string path = absl::StrCat("/jobs/", job->id);
   if (job->state.current().status == "SCHEDULED" && job->fills_tables) {
     return FailJob(cluster, amp, *job, "ERROR");
   }
   if (job->state.current().status != "RUNNING") {
-    if (random.Percent(35)) return amp.Do("DELETE", path);
+    if (random.Percent(35)) return amp.Do("DELETE", absl::StrCat("/jobs/", job->id));
     return DeployRevision(random, amp, job->dataset, job->hash);
   }
-  if (!job->fills_tables || random.Percent(40)) return amp.Do("PUT", path + "/stop");
+  if (!job->fills_tables || random.Percent(40)) return Stop(random, amp, *job);
   FailJob(cluster, amp, *job, random.Percent(75) ? "ERROR" : "FATAL");
 }
 

@@ -87,6 +87,16 @@ class FleetReader : public Reader {
     return request_.dataset().empty() || request_.dataset() == job.dataset;
   }
 
+  bool WantsHiddenProgress(const Installation& amp, absl::Time from) const override {
+    return request_.include_progress() &&
+           std::ranges::any_of(amp.history().jobs, [&](const JobHistory& job) {
+             // The last reading is tried for the grace.
+             return Wants(job) && job.progress_hidden.Ever(from) &&
+                    job.state.Ever(from - kResumeGrace,
+                                   [](const JobState& state) { return state.status == "RUNNING"; });
+           });
+  }
+
   // As docs/streams.md tells a reader to: it drops the jobs that Amp lacked when the stream caught
   // up.
   static void Reconcile(const Installation& amp, View& view) {

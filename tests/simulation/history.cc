@@ -41,6 +41,7 @@ void ObserveJob(const ampsim::Job& job, absl::Time now, JobHistory& known) {
   known.dataset = job.spec.dataset.Dataset();
   known.hash = job.spec.dataset.revision;
   known.fills_tables = job.spec.FillsTables();
+  known.composite = job.spec.kind == ampsim::kCompositeJob;
   while (known.log.size() < job.events.size()) {
     const ampsim::JobEvent& event = job.events[known.log.size()];
     known.log.push_back({event.id, event.status, {}, event.detail});
@@ -144,6 +145,35 @@ void History::ObserveJobs(const ampsim::World& world) {
                  }));
 }
 
+void History::ObserveRoutes(const ampsim::World& world) {
+  const ampsim::Features& features = world.settings.features;
+  hosted.Set(world.now, features.hosted);
+  shows_every_range.Set(world.now, features.job_status);
+  if (!features.composite_jobs) return;
+  for (JobHistory& job : jobs) {
+    if (!job.state.current().exists()) continue;
+    const auto any_sibling = [&](const auto& holds) {
+      return std::ranges::any_of(jobs, [&](const JobHistory& other) {
+        return other.state.current().exists() && other.dataset == job.dataset &&
+               other.hash == job.hash && holds(other);
+      });
+    };
+    const auto is_part = [](const JobHistory& other) { return !other.composite; };
+    const auto is_next = [&job](const JobHistory& other) {
+      return other.id == job.id + 1 && other.created_at == job.created_at;
+    };
+    const auto dataset = world.db.catalog.datasets.find(absl::StrSplit(job.dataset, '/'));
+    const bool in_deployment = dataset != world.db.catalog.datasets.end() &&
+                               dataset->second.linked_hashes.contains(job.hash) &&
+                               any_sibling(std::mem_fn(&JobHistory::composite));
+    const bool nameless =
+        job.composite && !any_sibling(is_next) && !(in_deployment && any_sibling(is_part));
+    job.dataset_hidden.Set(world.now, nameless);
+    job.progress_hidden.Set(world.now, job.fills_tables && !features.job_status && !in_deployment);
+    job.log_hidden.Set(world.now, !features.job_events && (!in_deployment || nameless));
+  }
+}
+
 void History::ObserveTables(const ampsim::World& world) {
   const ampsim::Storage& storage = world.db.storage;
   for (auto at = storage.active.begin(); at != storage.active.end();) {
@@ -158,6 +188,8 @@ void History::ObserveTables(const ampsim::World& world) {
       if (revision.ranges.empty()) continue;
       table.first = revision.ranges.front().first;
       table.last = revision.ranges.front().last;
+      table.watermark = absl::ToUnixSeconds(revision.ranges.front().last_block_time);
+      table.starts_late = revision.SyncedRange() == nullptr;
     }
     data.at(hash).tables.Set(world.now, tables);
   }
@@ -180,6 +212,7 @@ void History::Observe(const ampsim::World& world, bool written) {
   if (written) ObserveCatalog(world, *this);
   if (written) worker_stopped.Set(world.now, world.workers.at("worker-1").last_heartbeat);
   if (written || stamped) ObserveJobs(world);
+  if (written) ObserveRoutes(world);
   if (written || stamped || filled) ObserveTables(world);
 }
 

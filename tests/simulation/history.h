@@ -42,6 +42,7 @@ struct Tags {
 struct JobState {
   bool operator==(const JobState&) const = default;
   bool exists() const { return !status.empty(); }
+  bool active() const { return status == "SCHEDULED" || status == "RUNNING"; }
   bool settled() const;
   bool Is(const v1::Job& job) const;
 
@@ -86,8 +87,15 @@ struct JobHistory {
   std::string dataset;
   std::string hash;
   bool fills_tables = false;
+  bool composite = false;
   Timeline<JobState> state;
   std::vector<LoggedEvent> log;
+  // While no reply of Amp's has its progress, or its log: the build tells that only of a
+  // deployment's jobs, and it is in none.
+  Timeline<bool> progress_hidden;
+  Timeline<bool> log_hidden;
+  // While it is a composite that no other job leads to, so that nothing shows its dataset.
+  Timeline<bool> dataset_hidden;
 };
 
 struct TableState {
@@ -100,6 +108,11 @@ struct TableState {
   // The unbroken range from the earliest block.
   std::optional<uint64_t> first;
   std::optional<uint64_t> last;
+  // The time of the last, in Unix seconds.
+  std::optional<int64_t> watermark;
+  // It lacks its dataset's start block. Only the route with every range shows such a table's
+  // blocks.
+  bool starts_late = false;
 };
 
 // One manifest's tables, in the order of kTables.
@@ -147,12 +160,17 @@ struct History {
   std::map<int64_t, Timeline<JobState>> states_by_id;
   // The only worker's last heartbeat, while it is not running.
   Timeline<std::optional<absl::Time>> worker_stopped;
+  // While it reports watermarks and no block numbers.
+  Timeline<bool> hosted;
+  // While it has the route that shows every range of a table.
+  Timeline<bool> shows_every_range;
   absl::Time rebuilt_at = absl::InfinitePast();
   // By hash.
   std::map<std::string, DataHistory> data;
 
  private:
   void ObserveJobs(const ampsim::World& world);
+  void ObserveRoutes(const ampsim::World& world);
   void ObserveTables(const ampsim::World& world);
 
   // Those of the present database, deleted ones too.

@@ -4,6 +4,7 @@
 #include "sim/traffic.h"
 #include "sim/world.h"
 #include "tests/simulation/bounds.h"
+#include "tests/support/amp_builds.h"
 
 namespace ampgw::simulation {
 namespace {
@@ -20,6 +21,11 @@ constexpr std::array kFaultNames = {"well",
                                     "forbidding some reads",
                                     "lagging",
                                     "sometimes lagging"};
+
+constexpr std::array kReleases = {"2026-03", "2026-04", "2026-11"};
+constexpr std::array<const char*, 4> kNovemberBuilds = {
+    kReleases.back(), test::kNovemberWithDeployRoute, test::kHosted,
+    test::kNovemberWithoutJobRoutes};
 
 constexpr std::array kAuths = {Auth::kNone, Auth::kOwnToken, Auth::kForwarded};
 
@@ -53,8 +59,19 @@ Installation::Installation(const async::Scheduler& clock, Random& random, Checke
       credentials_(name_, random.Pick(kAuths)) {
   Do("PUT", "/_sim/settings", credentials_.Settings());
   Do("PUT", "/_sim/settings",
-     absl::StrCat(R"({"api":")", kReleases[release_], R"(","head":100,"retry_sweep_seconds":1,)",
-                  R"("blocks_per_second":)", random.Between(15, 150), "}"));
+     absl::StrCat(R"({"head":100,"retry_sweep_seconds":1,"blocks_per_second":)",
+                  random.Between(15, 150), "}"));
+  Install(release_);
+}
+
+void Installation::Install(size_t release) {
+  release_ = release;
+  const std::string build =
+      release + 1 == kReleases.size() ? random_.Pick(kNovemberBuilds) : kReleases[release];
+  checker_.Note(name_, " runs ", build);
+  Do("PUT", "/_sim/settings", absl::StrCat(R"({"api":")", kReleases[release], "\"}"));
+  Do("PUT", "/_sim/settings", test::SettingsOf(build));
+  features_ = simulator_.WorldAt(clock_.Now()).settings.features;
 }
 
 ampsim::Reply Installation::Serve(const ampsim::Request& request) {
@@ -112,9 +129,7 @@ void Installation::Observe(bool written) {
 }
 
 void Installation::Upgrade() {
-  if (release_ + 1 == kReleases.size()) return;
-
-  Do("PUT", "/_sim/settings", absl::StrCat(R"({"api":")", kReleases[++release_], "\"}"));
+  if (release_ + 1 < kReleases.size()) Install(release_ + 1);
 }
 
 void Installation::SetFault(Fault next) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "sim/features.h"
 #include "sim/jobs.h"
 #include "tests/simulation/checker.h"
 #include "tests/simulation/credentials.h"
@@ -11,8 +12,6 @@
 #include "tests/simulation/random.h"
 
 namespace ampgw::simulation {
-
-inline constexpr std::array kReleases = {"2026-03", "2026-04", "2026-11"};
 
 enum class Fault {
   kNone,
@@ -47,7 +46,7 @@ class Installation {
   void Do(const std::string& method, const std::string& target, const std::string& body = "");
   // Call it at every step of amp-sim's clock.
   void Observe(bool written = false);
-  // Goes to the next release, if there is one.
+  // Goes to any build of the next release, if there is one.
   void Upgrade();
   void SetFault(Fault fault);
   // Empties the database, so that ids start again.
@@ -63,6 +62,7 @@ class Installation {
   absl::Time Now() const { return clock_.Now(); }
   const std::string& name() const { return name_; }
   bool has_two_urls() const { return has_two_urls_; }
+  const ampsim::Features& features() const { return features_; }
   const History& history() const { return history_; }
   const Credentials& credentials() const { return credentials_; }
   Fault fault() const { return faults_.current(); }
@@ -80,6 +80,7 @@ class Installation {
   // The answer that the current fault gives in Amp's place, if any.
   std::optional<ampsim::Reply> Intercept(const ampsim::Request& request);
   ampsim::Reply Handle(const ampsim::Request& request);
+  void Install(size_t release);
 
   const async::Scheduler& clock_;
   Random& random_;
@@ -89,6 +90,7 @@ class Installation {
   size_t release_;
 
   ampsim::Simulator simulator_;
+  ampsim::Features features_;
   Credentials credentials_;
   History history_;
   std::optional<ampsim::Job> uncommitted_;

@@ -42,6 +42,10 @@ class JobReader : public Reader {
   const JobHistory& job() const { return *at_.job; }
   std::vector<const Installation*> Controllers() const override { return {&amp_}; }
 
+  bool WantsHiddenProgress(const Installation&, absl::Time from) const override {
+    return !request_.omit_progress() && job().progress_hidden.Ever(from);
+  }
+
   void Take(const v1::WatchJobResponse& response) {
     if (response.has_job()) {
       const JobHistory* told = Identify(amp_, response.job());
@@ -97,7 +101,8 @@ class JobReader : public Reader {
         ran_out ? std::min(state.events, job().EventsAt(amp_.EarliestVisible(rpc().began_at)))
                 : state.events;
     Expect("events", at_.place && at_.place->latest >= events, "is OK before the last event");
-    if (!request_.omit_progress() && cluster_.Calm(rpc(), &amp_)) {
+    if (!request_.omit_progress() && cluster_.Calm(rpc(), &amp_) &&
+        !job().progress_hidden.Ever(job().state.entries()[state_].since)) {
       const absl::Time ended_at = job().state.entries()[state_].since;
       Expect("last-reading",
              last_.has_progress() && TimeOf(last_.progress().observed_at()) >= ended_at,
@@ -129,6 +134,7 @@ class JobReader : public Reader {
     }
     const auto running = [](const JobState& state) { return state.status == "RUNNING"; };
     if (request_.omit_progress() || !job().state.Always(earlier, running)) return "";
+    if (last_.has_outage() && WantsHiddenProgress(amp_, earlier)) return "";
     return progress_ && ProgressHeld(amp_, job(), *progress_, earlier) ? "" : "the progress";
   }
 

@@ -64,6 +64,7 @@ struct JobList {
     for (const auto& [id, states] : amp.history().states_by_id) {
       if (!page.Covers({amp.name(), -id})) continue;
       const Row* row = page.Find({amp.name(), -id});
+      if (row != nullptr) CheckDatasetOf(cluster, rpc, amp, *row);
       CheckJobAnswer(cluster, rpc, amp, id, [&](const JobState& state) {
         const bool wanted = state.exists() && (request.include_settled() || !state.settled());
         return row == nullptr ? !wanted : wanted && state.Is(*row);

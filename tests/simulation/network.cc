@@ -56,7 +56,10 @@ class Network::Exchange : public http::Transfer {
     ampsim::Reply reply = amp_->Serve(request_);
     // The proxy's 502 is no reply of Amp's.
     if (reply.status == 502) write_ = nullptr;
-    if (write_ != nullptr) write_->amp_status = reply.status;
+    if (write_ != nullptr) {
+      write_->amp_status = reply.status;
+      write_->unrouted = (reply.status == 404 || reply.status == 405) && reply.body.empty();
+    }
     Note("-> ", reply.status, " ", reply.body);
     if (fault == Fault::kLossy && network_.random_.Percent(20)) return Lose();
     Travel([this, reply = std::move(reply)]() mutable {

@@ -15,6 +15,9 @@ namespace ampgw::simulation {
 // A request to change something, which got a connection.
 struct SentWrite {
   bool accepted() const { return amp_status / 100 == 2; }
+  bool deploys() const {
+    return line.starts_with("POST /materialized-datasets/") || line.ends_with("/deploy");
+  }
 
   // The method and the target.
   std::string line;
@@ -22,6 +25,8 @@ struct SentWrite {
   absl::Time arrived_at;
   // 0 if Amp never saw it.
   int amp_status = 0;
+  // Amp has no such route.
+  bool unrouted = false;
   // Amp's own reply reached the gateway.
   bool answered = false;
 };

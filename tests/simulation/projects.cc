@@ -5,6 +5,7 @@
 
 #include "amp/gateway/v1/project_service.pb.h"
 #include "tests/simulation/bounds.h"
+#include "tests/simulation/writes.h"
 #include "tests/support/manifests.h"
 
 namespace ampgw::simulation {
@@ -80,8 +81,11 @@ void CheckPublication(Cluster& cluster, const Rpc& rpc, const Installation& amp,
   if (dataset.deploy().has_end_block()) required = kEndBlock + 1;
   if (dataset.has_ready()) required = kReadyBlock + 1;
   const uint64_t reached = Heights(amp, hash, from, at).second;
-  cluster.checker.Expect("published-has-caught-up", reached >= required, rpc.name, " published ",
-                         name, "@", dataset.version(), " at height ", reached, ", not ", required);
+  // Each block is a second after the last, so a watermark stands for one height.
+  cluster.checker.Expect(amp.history().hosted.At(at) ? Check("published-has-watermark")
+                                                     : Check("published-has-caught-up"),
+                         reached >= required, rpc.name, " published ", name, "@", dataset.version(),
+                         " at height ", reached, ", not ", required);
   // Amp cannot make a write depend on its database still being the same.
   if (dataset.dependencies().empty() || amp.history().rebuilt_at >= rpc.began_at) return;
   const Tags& source = amp.history().datasets.at(kProjectDatasets[0]).At(at);
@@ -100,8 +104,9 @@ void KeepApplyingProject(Cluster& cluster, const Installation& amp) {
   *request.mutable_project() = ProjectAt(amp, major);
   request.mutable_stall_timeout()->set_seconds(4);
   const auto end = [&cluster, &amp, project = request.project()](const Rpc& done) {
-    for (const SentWrite& write : cluster.network.WritesOf(done.name)) {
-      for (const v1::ProjectDataset& dataset : project.datasets()) {
+    for (const v1::ProjectDataset& dataset : project.datasets()) {
+      CheckDeploysOnce(cluster, done, "proj/" + dataset.name());
+      for (const SentWrite& write : cluster.network.WritesOf(done.name)) {
         if (write.accepted()) CheckPublication(cluster, done, amp, dataset, write.arrived_at);
       }
     }

@@ -1,6 +1,7 @@
 #include "tests/simulation/readers.h"
 
 #include "absl/strings/match.h"
+#include "tests/simulation/reads.h"
 
 namespace ampgw::simulation {
 
@@ -66,7 +67,8 @@ void Reader::AuditController(Check keeps_up, const Installation& amp, bool in_ou
   if (reading_for >= kPromptly && amp.Calm(now)) {
     const bool had_fault = !amp.Faultless(rpc_->began_at);
 
-    Expect("outage-ends", !in_outage, "shows an outage of ", amp.name());
+    Expect("outage-ends", !in_outage || WantsHiddenProgress(amp, now - kPromptly),
+           "shows an outage of ", amp.name());
     expect_told(had_fault ? Check("catch-up") : keeps_up, kPromptly);
   } else if (reading_for >= kLongestSilence && !in_outage) {
     expect_told("silence-is-no-change", kLongestSilence);
@@ -102,6 +104,7 @@ void Reader::CheckDeadWorker(const Installation& amp, const v1::DeadWorker& work
 const JobHistory* Reader::Identify(const Installation& amp, const v1::Job& job) {
   const JobHistory* found = amp.history().Find(job);
   Expect("job-moves-forward", found != nullptr, "got a job ", job.id(), " that never was");
+  CheckDatasetOf(cluster_, *rpc_, amp, job);
   ExpectValidToken(amp);
   return found;
 }
@@ -136,11 +139,22 @@ bool Reader::ProgressHeld(const Installation& amp, const JobHistory& job,
     state.writer = &job;
     if (table.has_start_block()) state.first = table.start_block();
     if (table.has_current_block()) state.last = table.current_block();
+    if (table.has_watermark()) state.watermark = table.watermark().seconds();
   }
-  return amp.history().data.at(job.hash).tables.Ever(from, [&](DataHistory::Tables tables) {
+  const History& history = amp.history();
+  const auto agrees = [&](const TableState& actual, const TableState& shown) {
     // Amp shows a job only the tables that it writes.
-    for (TableState& table : tables) table = table.writer == &job ? table : TableState();
-    return tables == told;
+    if (actual.writer != &job || shown.writer == nullptr) {
+      return actual.writer != &job && shown.writer == nullptr;
+    }
+    if (shown.watermark && shown.watermark != actual.watermark) return false;
+    if (shown.first == actual.first && shown.last == actual.last) return true;
+    if (shown.first || shown.last) return false;
+    return shown.watermark ? history.hosted.Ever(from)
+                           : actual.starts_late && !history.shows_every_range.Always(from);
+  };
+  return history.data.at(job.hash).tables.Ever(from, [&](const DataHistory::Tables& tables) {
+    return std::ranges::equal(tables, told, agrees);
   });
 }
 

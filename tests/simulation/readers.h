@@ -56,6 +56,8 @@ class Reader {
   // Of a stream that ended by itself. False if it had no right to end so.
   virtual bool CheckEnd(const absl::Status& status) = 0;
   virtual void AuditControllers() = 0;
+  // Whether it asks for the progress of a job that Amp hid at some moment from `from` on.
+  virtual bool WantsHiddenProgress(const Installation&, absl::Time /*from*/) const { return false; }
   // The controllers that it watches.
   virtual std::vector<const Installation*> Controllers() const = 0;
 

@@ -126,6 +126,23 @@ void CheckJobAnswer(Cluster& cluster, const Rpc& rpc, const Installation& amp, i
       " is wrong about job ", id, " of ", amp.name());
 }
 
+void CheckDatasetOf(Cluster& cluster, const Rpc& rpc, const Installation& amp, const v1::Job& job) {
+  const JobHistory* actual = amp.history().Find(job);
+  if (actual == nullptr) return;
+  const bool unnamed = job.dataset().empty() && job.manifest_hash().empty();
+  if (!actual->composite || !unnamed) {
+    cluster.checker.Expect("job-has-its-dataset",
+                           job.dataset() == actual->dataset && job.manifest_hash() == actual->hash,
+                           rpc.name, " got job ", job.id(), " as one of ", job.dataset());
+  }
+  // A stream may repeat a state that was read long ago.
+  if (actual->composite && !actual->dataset_hidden.Ever(absl::InfinitePast()) &&
+      amp.Calm(rpc.began_at) && actual->state.current().exists()) {
+    cluster.checker.Expect("composite-is-named", !unnamed, rpc.name, " got job ", job.id(),
+                           " without its dataset");
+  }
+}
+
 void ReadDataset(Cluster& cluster, Replica& replica, Installation* amp,
                  const std::string& dataset) {
   const Installation* only = amp == nullptr && dataset.starts_with("own/") ? &cluster.amps[0] : amp;
@@ -141,6 +158,7 @@ void ReadJob(Cluster& cluster) {
   const auto check = [&cluster, &amp, job](const Rpc& rpc, const v1::GetJobResponse& response) {
     cluster.ExpectAnswer(rpc, &amp);
     if (!rpc.call->status().ok() && !absl::IsNotFound(rpc.call->status())) return;
+    CheckDatasetOf(cluster, rpc, amp, response.job());
     CheckJobAnswer(cluster, rpc, amp, job->id, [&response](const JobState& state) {
       return response.has_job() ? state.Is(response.job()) : !state.exists();
     });

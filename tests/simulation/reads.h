@@ -23,6 +23,8 @@ void CheckCachedAnswer(Cluster& cluster, const Rpc& rpc, const Installation& amp
 // The same for a job, which is never cached.
 void CheckJobAnswer(Cluster& cluster, const Rpc& rpc, const Installation& amp, int64_t id,
                     const std::function<bool(const JobState&)>& agrees);
+// `job`, which `rpc` gave, must name its own dataset. A composite may name none, after a fault.
+void CheckDatasetOf(Cluster& cluster, const Rpc& rpc, const Installation& amp, const v1::Job& job);
 
 // A job that exists or once did, or null. It favours those that fill tables.
 const JobHistory* AnyJob(Cluster& cluster, const Installation& amp);

@@ -63,6 +63,9 @@ class SyncReader : public Reader {
   bool resumed() const { return !request().resume_token().empty(); }
   std::vector<const Installation*> Controllers() const override { return {&amp_}; }
   absl::Time Since() const { return amp_.EarliestVisible(rpc().began_at); }
+  bool WantsHiddenProgress(const Installation&, absl::Time from) const override {
+    return followed_ != nullptr && followed_->progress_hidden.Ever(from);
+  }
   // After a rebuild, a request's id may mean any other job, or none.
   bool JobWasWiped() const { return target_.job != nullptr && target_.job->wiped; }
 
@@ -160,7 +163,9 @@ class SyncReader : public Reader {
     const std::string reason = call::InfoOf(status).reason;
     if (status.ok()) {
       const bool derived = !target_.hash.empty() && !target_.data().start_block;
-      Expect(derived ? Check("derived-ok-has-data") : Check("sync-ok-has-data"),
+      Expect(amp_.history().hosted.current() ? Check("hosted-ok-has-data")
+             : derived                       ? Check("derived-ok-has-data")
+                                             : Check("sync-ok-has-data"),
              target_.has_condition() && last_.reached() && last_.has_progress() &&
                  last_.has_job() && HadData(),
              "is OK, and the data is not there");
@@ -181,6 +186,14 @@ class SyncReader : public Reader {
       if (hidden) return true;
       Expect("sync-failure-is-true", !had_data && target_.HadObstacle(Since(), reason),
              "failed with ", reason);
+    } else if (absl::IsUnimplemented(status)) {
+      Expect("cannot-tell-is-true",
+             amp_.history().hosted.current() &&
+                 target_.SomeJobWas(Since(),
+                                    [this](const JobHistory&, const JobState& state) {
+                                      return target_.NeedsBlockNumbers(state);
+                                    }),
+             "is UNIMPLEMENTED, though Amp can tell");
     } else if (absl::IsNotFound(status)) {
       Expect("sync-failure-is-true",
              at_.hash.empty() ? target_.WasMissing(Since())
@@ -273,6 +286,23 @@ class SyncReader : public Reader {
            ProgressHeld(amp_, *followed_, *at_.progress, cluster_.Now());
   }
 
+  // Whether Amp has been unable to tell of the condition, so that the wait must say so.
+  bool CannotBeTold(absl::Time from, const JobHistory& writer) const {
+    // A replica that lags hides progress too, so that takes the grace.
+    if (ReadingSince(from - kResumeGrace) && at_.job_since < from - kResumeGrace &&
+        writer.progress_hidden.Always(from - kResumeGrace) && amp_.Calm(from) &&
+        writer.state.entries().back().since < from - kResumeGrace && target_.has_condition()) {
+      return true;
+    }
+    const auto has_watermark = [](const DataHistory::Tables& tables) {
+      return std::ranges::any_of(
+          tables, [](const TableState& table) { return table.watermark && !table.starts_late; });
+    };
+    return amp_.history().hosted.Always(from) && !writer.progress_hidden.Ever(from) &&
+           target_.data().tables.Always(from, has_watermark) &&
+           writer.state.Always(from, std::bind_front(&SyncTarget::NeedsBlockNumbers, &target_));
+  }
+
   std::string Lacks(absl::Time time) const {
     if (target_.hash.empty()) return "the first response";
     // A new writer can take until the next heartbeat to be noticed.
@@ -290,6 +320,7 @@ class SyncReader : public Reader {
     if (followed_ != writer) return "the writer";
     if (state_ < writer->state.IndexAt(time)) return "the job's state";
     if (at_.positions.at(writer).latest < writer->EventsAt(time)) return "an event";
+    if (!awaits_own_job && CannotBeTold(earlier, *writer)) return "the refusal";
     const bool excused = awaits_own_job && request().has_until_completed();
     return target_.Held(earlier, *writer) && !excused ? "the end" : "";
   }

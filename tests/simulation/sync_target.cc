@@ -26,9 +26,9 @@ bool EverLackedWriter(const DataHistory& data, absl::Time from, const JobHistory
 
 // In the progress that Amp reports for `job`.
 bool Grew(const DataHistory::Tables& before, const DataHistory::Tables& after,
-          const JobHistory& job) {
-  const auto blocks = [&job](const TableState& one) {
-    return one.writer == &job ? one.blocks() : 0;
+          const JobHistory& job, bool shows_every_range) {
+  const auto blocks = [&](const TableState& one) {
+    return one.writer == &job && (shows_every_range || !one.starts_late) ? one.blocks() : 0;
   };
   return !std::ranges::equal(before, after, std::greater_equal(), blocks, blocks);
 }
@@ -47,14 +47,23 @@ bool SyncTarget::EverReached(absl::Time from, uint64_t last) const {
 
 bool SyncTarget::Held(absl::Time from, const JobHistory& writer) const {
   uint64_t last = request.until_block();
-  if (request.has_until_completed()) {
+  if (writer.progress_hidden.Ever(from)) return false;
+  // With no block numbers, only the job's completion shows a block.
+  if (request.has_until_completed() || amp->history().hosted.Ever(from)) {
     const auto& [since, state] = writer.state.entries().back();
     if (state.status != "COMPLETED" || since > from) return false;
-    last = state.end_block.value_or(0);
+    if (request.has_until_completed()) last = state.end_block.value_or(0);
+    if (state.end_block.value_or(0) < last) return false;
   }
   return has_condition() && SteadyWriter(from) == &writer &&
          data().tables.Always(from,
                               [&](const auto& tables) { return Reaches(data(), tables, last); });
+}
+
+bool SyncTarget::NeedsBlockNumbers(const JobState& state) const {
+  if (!request.has_until_block() || !state.exists()) return false;
+  return !state.end_block ||
+         (*state.end_block > request.until_block() && state.status != "COMPLETED");
 }
 
 bool SyncTarget::CanHaveStalled(absl::Time from, const JobHistory& writer) const {
@@ -65,7 +74,9 @@ bool SyncTarget::CanHaveStalled(absl::Time from, const JobHistory& writer) const
     for (size_t early = 0; early <= late && states[early].since <= until - timeout; ++early) {
       // A reading from before the watch is of no use to it for long.
       if (early < data().tables.IndexAt(from - kProgressInterval)) continue;
-      if (!Grew(states[early].value, states[late].value, writer)) return true;
+      if (!Grew(states[early].value, states[late].value, writer,
+                amp->history().shows_every_range.Always(from)))
+        return true;
     }
   }
   return false;
@@ -100,6 +111,11 @@ bool SyncTarget::HadObstacle(absl::Time from, const std::string& reason) const {
              const bool meant = hash.empty() ? EverResolvedTo(from, one.first) : one.first == hash;
              return meant && EverLackedWriter(one.second, from, nullptr);
            });
+  }
+  if (reason == "NOT_MATERIALIZED") {
+    return SomeJobWas(from, [from](const JobHistory& one, const JobState& state) {
+      return state.exists() && one.progress_hidden.Ever(from);
+    });
   }
   if (reason == "TAKEN_OVER") {
     return job != nullptr && EverLackedWriter(amp->history().data.at(job->hash), from, job);

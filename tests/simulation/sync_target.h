@@ -20,6 +20,8 @@ struct SyncTarget {
   bool EverReached(absl::Time from, uint64_t last) const;
   // Whether the condition held throughout, in the progress that Amp reports for `writer`.
   bool Held(absl::Time from, const JobHistory& writer) const;
+  // Whether only a block number could show that the condition holds, while the job is in `state`.
+  bool NeedsBlockNumbers(const JobState& state) const;
   // Whether two readings of `writer`'s progress, `stall_timeout` apart, can have shown no advance.
   bool CanHaveStalled(absl::Time from, const JobHistory& writer) const;
 

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "amp/gateway/v1/dataset_service.pb.h"
 #include "amp/gateway/v1/job_service.pb.h"
@@ -81,21 +82,58 @@ WriteCounts CheckOutcome(Cluster& cluster, const Rpc& rpc, const Installation& a
   return counts;
 }
 
-// Of a call that is one request.
-void CheckSingleWrite(Cluster& cluster, const Rpc& rpc, const Installation& amp,
-                      bool needless = false) {
-  const WriteCounts counts = CheckOutcome(cluster, rpc, amp, /*bulk=*/false);
+// The counts are of the one request that does the call's work.
+void CheckAcceptance(Cluster& cluster, const Rpc& rpc, int accepted, int lost, bool needless) {
   const absl::Status& status = rpc.call->status();
   if (status.ok() && !needless) {
-    cluster.checker.Expect("ok-is-accepted", counts.accepted == 1, rpc.name, " is OK for nothing");
+    cluster.checker.Expect("ok-is-accepted", accepted == 1, rpc.name, " is OK for nothing");
   }
-  if (counts.accepted > 0 && counts.lost == 0) {
+  if (accepted > 0 && lost == 0) {
     // Amp accepts, and ignores, a stop of a failed job and a deploy that lost a race.
     const bool ignored =
         call::HasReason(status, "JOB_WILL_RETRY") || call::HasReason(status, "ACTIVE_JOB_CONFLICT");
     cluster.checker.Expect("accepted-is-ok", status.ok() || ignored, rpc.name,
                            " failed, though Amp accepted it: ", status.message());
   }
+}
+
+// Of a call that is one request.
+void CheckSingleWrite(Cluster& cluster, const Rpc& rpc, const Installation& amp,
+                      bool needless = false) {
+  const WriteCounts counts = CheckOutcome(cluster, rpc, amp, /*bulk=*/false);
+  CheckAcceptance(cluster, rpc, counts.accepted, counts.lost, needless);
+}
+
+// Amp ignores a deploy while a composite runs on after its sync job, so the gateway may stop that
+// first. The deploy is then the second of two steps.
+void CheckDeployWrites(Cluster& cluster, const Rpc& rpc, const Installation& amp, bool needless) {
+  const std::deque<SentWrite>& writes = cluster.network.WritesOf(rpc.name);
+  const auto stopped = [](const SentWrite& write) { return write.accepted() && !write.deploys(); };
+  if (std::ranges::none_of(writes, stopped)) return CheckSingleWrite(cluster, rpc, amp, needless);
+  const WriteCounts counts = CheckOutcome(cluster, rpc, amp, /*bulk=*/true);
+  CheckAcceptance(cluster, rpc, counts.accepted - 1, counts.lost, needless);
+}
+
+// Amp answers 202 to a deploy that it ignores, so its answer does not show that a job runs.
+void CheckDeployedJob(Cluster& cluster, const Rpc& rpc, const Installation& amp,
+                      const std::string& dataset, const v1::DeployDatasetResponse& response) {
+  const absl::Time from = amp.EarliestVisible(rpc.began_at);
+  const auto any_job = [&](const auto& holds) {
+    return std::ranges::any_of(amp.history().jobs, [&](const JobHistory& job) {
+      return job.dataset == dataset && job.hash == response.manifest_hash() && holds(job);
+    });
+  };
+  const auto ran = [from](const JobHistory& job) {
+    return job.fills_tables && job.state.Ever(from, std::mem_fn(&JobState::active));
+  };
+  const auto has_id = [&any_job](int64_t id) {
+    return any_job([id](const JobHistory& job) { return job.id == id; });
+  };
+  cluster.checker.Expect("deploy-ok-has-job", any_job(ran), rpc.name, " is OK, and no job has run");
+  cluster.checker.Expect(
+      "deploy-ok-has-job",
+      has_id(response.job().id()) && (!response.has_sync_job() || has_id(response.sync_job().id())),
+      rpc.name, " names another dataset's job");
 }
 
 template <typename Response, typename Request>
@@ -145,6 +183,17 @@ std::string AnyManifest(Random& random, const std::string& dataset) {
   return derived ? DerivedManifest() : RawManifest(random.Below(6));
 }
 
+void CheckDeploysOnce(Cluster& cluster, const Rpc& rpc, const std::string& dataset) {
+  const auto deploys =
+      std::ranges::count_if(cluster.network.WritesOf(rpc.name), [&](const SentWrite& write) {
+        return write.deploys() && !write.unrouted &&
+               absl::StrContains(write.line, "/" + dataset + "/");
+      });
+  if (deploys == 0) return;
+  cluster.checker.Expect("deploys-once", deploys == 1, rpc.name, " deployed ", dataset, " ",
+                         deploys, " times");
+}
+
 void WriteDataset(Cluster& cluster) {
   Installation& amp = cluster.random.Pick(cluster.amps);
   const std::string dataset = cluster.random.Pick(kDatasets);
@@ -180,8 +229,10 @@ void Deploy(Cluster& cluster, ReaderSet& readers) {
   const auto check = [=, &cluster, &readers, &amp](const Rpc& rpc,
                                                    const v1::DeployDatasetResponse& response) {
     const bool needless = response.outcome() == v1::DEPLOY_OUTCOME_ALREADY_RUNNING;
-    CheckSingleWrite(cluster, rpc, amp, needless);
+    CheckDeploysOnce(cluster, rpc, dataset);
+    CheckDeployWrites(cluster, rpc, amp, needless);
     if (!rpc.call->status().ok()) return;
+    CheckDeployedJob(cluster, rpc, amp, dataset, response);
     const auto resolves = [&](const Tags& tags) {
       return tags.Resolve(revision) == response.manifest_hash();
     };
@@ -207,7 +258,15 @@ void WriteJob(Cluster& cluster) {
   if (cluster.random.Percent(55)) {
     v1::StopJobRequest request;
     *request.mutable_job() = RefOf(amp, *job);
-    cluster.Unary<v1::StopJobResponse>(cluster.AnyReplica(), request, /*no_cache=*/false, check);
+    const auto check_stop = [&cluster, &amp, id = job->id](const Rpc& rpc, const auto&) {
+      // With no route that stops one job, the gateway looks first.
+      const bool needless = !amp.features().job_stop &&
+                            amp.history().states_by_id.at(id).Ever(
+                                amp.EarliestVisible(rpc.began_at), std::mem_fn(&JobState::settled));
+      CheckSingleWrite(cluster, rpc, amp, needless);
+    };
+    cluster.Unary<v1::StopJobResponse>(cluster.AnyReplica(), request, /*no_cache=*/false,
+                                       check_stop);
   } else if (cluster.random.Percent(70)) {
     v1::DeleteJobRequest request;
     *request.mutable_job() = RefOf(amp, *job);

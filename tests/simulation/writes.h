@@ -13,6 +13,9 @@ void Deploy(Cluster& cluster, ReaderSet& readers);
 // Stops or deletes.
 void WriteJob(Cluster& cluster);
 
+// Of a call that has ended. A request for a route that Amp lacks deploys nothing.
+void CheckDeploysOnce(Cluster& cluster, const Rpc& rpc, const std::string& dataset);
+
 // Few enough that datasets come to share one, and so take each other's tables. Some are
 // derived from `kSource`.
 std::string AnyManifest(Random& random, const std::string& dataset);

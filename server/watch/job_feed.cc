@@ -45,6 +45,13 @@ void JobFeed::ExpectToBeGone() {
   RetryNow();
 }
 
+absl::Status JobFeed::CheckLogNotHidden(Tick since) {
+  if (!log_hidden()) return absl::OkStatus();
+  if (log_refused_at_ > since) return log_refusal_;
+  if (asked() < since) PollSoon();
+  return absl::OkStatus();
+}
+
 Task<void> JobFeed::Read() {
   absl::Status outcome;
   // An event can land between the two requests. Reading the job once more then closes the gap.
@@ -80,7 +87,7 @@ Task<void> JobFeed::Reconcile(Observation observed) {
   const size_t events_before = log_.events().size();
   const bool unchanged = known() && state == stamp_ && fit_ == Fit::kExact;
   if (!unchanged && !log_.Explains(state)) {
-    std::vector<v1::JobEvent> events = co_await Try(amp::ListEvents(upstream(), id_));
+    std::vector<v1::JobEvent> events = co_await Try(ReadEvents());
     // A log begins when its job is created. If this one does not, a rebuild may have come between.
     if (events_before == 0 && !events.empty() &&
         call::FromProto(events.front().created_at()) != state.created_at) {
@@ -99,6 +106,18 @@ Task<void> JobFeed::Reconcile(Observation observed) {
   if (!unchanged) Publish(went_back ? job_ : std::move(observed.job));
   if (!went_back && (fit_ != Fit::kLogAhead || log_grew)) Answered(observed.asked);
   co_return absl::OkStatus();
+}
+
+Task<std::vector<v1::JobEvent>> JobFeed::ReadEvents() {
+  absl::StatusOr<std::vector<v1::JobEvent>> events = co_await amp::ListEvents(upstream(), id_);
+  const bool refused = call::HasReason(events.status(), reason::kNotMaterialized);
+  if (!refused) co_await Try(events.status());
+  if (log_hidden()) Changed();
+  log_refusal_ = events.status();
+  log_refused_at_ = asked();
+  log_refused_since_ =
+      refused ? std::min(log_refused_since_, scheduler().Now()) : absl::InfiniteFuture();
+  co_return std::move(events).value_or(std::vector<v1::JobEvent>());
 }
 
 Task<void> JobFeed::ExtendLog(std::vector<v1::JobEvent> events) {
@@ -128,7 +147,8 @@ void JobFeed::Publish(v1::Job job) {
   fit_ = log_.FitOf(job_);
   log_behind_since_ =
       fit_ == Fit::kLogBehind ? std::min(log_behind_since_, now) : absl::InfiniteFuture();
-  gave_up_on_log_ = now - log_behind_since_ >= options().resume_grace;
+  gave_up_on_log_ = fit_ == Fit::kLogBehind &&
+                    now - std::min(log_behind_since_, log_refused_since_) >= options().resume_grace;
   if (before != std::pair(fit_, gave_up_on_log_)) Changed();
 }
 

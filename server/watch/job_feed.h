@@ -33,7 +33,18 @@ class JobFeed : public Feed {
   Fit fit() const { return fit_; }
   // The log has every event up to job(), or has lacked one for so long that Amp must have logged
   // none.
-  bool log_complete() const { return fit_ != Fit::kLogBehind || gave_up_on_log_; }
+  bool log_complete() const {
+    return fit_ != Fit::kLogBehind || (gave_up_on_log_ && log_refusal_.ok());
+  }
+  // The log lacks events, and Amp's last answer was that it has no route for them.
+  bool log_refused() const { return fit_ == Fit::kLogBehind && !log_refusal_.ok(); }
+  // That has lasted for longer than a replica lags.
+  bool log_hidden() const { return gave_up_on_log_ && log_refused(); }
+  // Waiting will bring no more events.
+  bool log_final() const { return log_complete() || log_hidden(); }
+  // NOT_MATERIALIZED if a request from after `since` found the log hidden. It polls if an earlier
+  // one did.
+  absl::Status CheckLogNotHidden(Tick since);
   // The log ends where the job stands.
   bool log_agrees() const { return log_complete() && fit_ != Fit::kLogAhead; }
   // It ended since its job is no more.
@@ -62,6 +73,8 @@ class JobFeed : public Feed {
   Task<void> Read() override;
   absl::Duration Period() const override;
   Task<void> Reconcile(Observation observed);
+  // Empty if this Amp cannot show the job's events.
+  Task<std::vector<v1::JobEvent>> ReadEvents();
   // `events` is the whole log, as Amp has just given it.
   Task<void> ExtendLog(std::vector<v1::JobEvent> events);
   void Publish(v1::Job job);
@@ -77,6 +90,9 @@ class JobFeed : public Feed {
   Fit fit_ = Fit::kLogBehind;
   absl::Time log_behind_since_ = absl::InfiniteFuture();
   bool gave_up_on_log_ = false;
+  absl::Status log_refusal_;
+  Tick log_refused_at_ = 0;
+  absl::Time log_refused_since_ = absl::InfiniteFuture();
 
   std::optional<Observation> listed_;
   bool has_existed_ = false;

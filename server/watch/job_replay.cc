@@ -77,10 +77,11 @@ bool JobReplay::ReadAhead(std::deque<Job>& jobs) {
   if (feed.stamp().created_at != job.stamp.created_at) return !is_of_earlier_job(job);
   if (job.missing_at.has_value() && !feed.IsFresh(*job.missing_at)) return false;
   const JobLog& log = feed.log();
-  const bool has_last_event = !job.last_event_id.has_value() || *job.last_event_id < 0 ||
+  const bool has_last_event = feed.log_hidden() || !job.last_event_id.has_value() ||
+                              *job.last_event_id < 0 ||
                               log.PlaceAfterId(*job.last_event_id - 1) < log.events().size();
-  return has_last_event && (log.Explains(job.stamp) ||
-                            (feed.log_complete() && !log.IsOlder(feed.stamp(), job.stamp)));
+  return has_last_event &&
+         (log.Explains(job.stamp) || (feed.log_final() && !log.IsOlder(feed.stamp(), job.stamp)));
 }
 
 bool JobReplay::CheckDigest() {

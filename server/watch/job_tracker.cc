@@ -194,7 +194,7 @@ void JobTracker::Apply(int64_t id) {
   } else {
     failing_.erase(id);
   }
-  if (!unread_.contains(id) && feed.stamp() == entry.stamp && feed.log_complete()) {
+  if (!unread_.contains(id) && feed.stamp() == entry.stamp && feed.log_final()) {
     followed.complete_until.reset();
   } else if (!followed.complete_until.has_value()) {
     followed.complete_until = listed_until_;
@@ -209,11 +209,11 @@ void JobTracker::ApplyJob(const JobFeed& feed, IndexedJob& entry) {
   const size_t place = entry.last_event_id.has_value() ? log.PlaceAfterId(*entry.last_event_id)
                                                        : log.PlaceAfter(entry.stamp);
   // Once the job moves on, its stamp no longer says which events its readers have had.
-  if (!entry.last_event_id.has_value() && (log.Explains(entry.stamp) || feed.log_complete())) {
+  if (!entry.last_event_id.has_value() && (log.Explains(entry.stamp) || feed.log_final())) {
     entry.last_event_id = place == 0 ? kBeforeEveryEvent : log.events()[place - 1].id();
   }
   if (!entry.last_event_id.has_value() && feed.stamp() != entry.stamp) return;
-  if (feed.log_complete()) {
+  if (feed.log_final()) {
     index_.checkpoints().Set({absl::ToUnixMicros(feed.stamp().updated_at), feed.id()}, Now());
   }
   // A token's state stands for the events up to it, so later ones wait until the job is read again.

@@ -40,6 +40,7 @@ const Outage& SyncTracker::outage() const {
 
 std::optional<absl::Status> SyncTracker::Update() {
   if (const absl::Status chosen = ChooseJob(); !chosen.ok()) return chosen;
+  if (const absl::Status shown = CheckLogNotHidden(job_); !shown.ok()) return shown;
   SyncFacts facts{.deployment = deployment_->deployment(),
                   .now = upstream_.controller->AmpTime(),
                   .clock_offset = upstream_.controller->clock_offset(),
@@ -57,6 +58,7 @@ std::optional<absl::Status> SyncTracker::Update() {
   }
   AddOwnJob(facts);
   if (own_.feed && !own_.feed->ended().ok()) return own_.feed->ended();
+  if (const absl::Status shown = CheckLogNotHidden(own_); !shown.ok()) return shown;
   facts.fresh = CheckFresh(0);
 
   const SyncVerdict verdict = JudgeSync(goal_, facts);
@@ -116,6 +118,13 @@ SyncTracker::HeldJob SyncTracker::HoldJob(int64_t id) {
   const std::shared_ptr<JobFeed> feed = Poller::HoldJob(poller_, id);
   feed->ExpectToExist();
   return {feed, feed->OnChange(wake_)};
+}
+
+absl::Status SyncTracker::CheckLogNotHidden(const HeldJob& job) {
+  if (!job.feed || !job.feed->log_hidden()) return absl::OkStatus();
+  // Another job may have the tables by now.
+  deployment_->Refresh(joined_);
+  return deployment_->IsFresh(joined_) ? job.feed->CheckLogNotHidden(joined_) : absl::OkStatus();
 }
 
 SyncFacts::Job SyncTracker::FactsOf(HeldJob& job) {

@@ -65,6 +65,7 @@ class JobStream : public Stream {
       // The job may have been made after Amp was asked for it, and before this call.
       if (job_->WasNotFoundBefore(joined_)) Join();
       if (!feed().ended().ok()) return feed().ended();
+      if (absl::Status shown = job_->CheckLogNotHidden(joined_); !shown.ok()) return shown;
       if (const absl::Status placed = FindPlace(); !placed.ok()) return placed;
       if (!place_.has_value()) return StepWithoutPlace(heartbeat);
       first_response_by_ = Now() + options().poll_interval / 2;
@@ -72,6 +73,7 @@ class JobStream : public Stream {
     const bool behind = *place_ < job_->log().events().size() || job_version_ != job_->version();
     // What was read before a deletion is still delivered.
     if (!feed().ended().ok() && !(behind && job_->gone())) return feed().ended();
+    if (absl::Status shown = job_->CheckLogNotHidden(joined_); !shown.ok() && !behind) return shown;
     const DeadWorker dead_worker = worker_.Check(&job_->job());
     // The first response waits a moment, so as to have progress and the worker too.
     const bool lacks_progress = progress_ && !progress_->follows_job() && !feed().outage();
@@ -125,6 +127,7 @@ class JobStream : public Stream {
 
   // Only a reading from after the grace shows that the token stays ahead.
   absl::Status WaitForLog() {
+    if (job_->log_refused()) return absl::OkStatus();
     grace_ends_at_ = std::min(grace_ends_at_, Now() + options().resume_grace);
     if (!Reached(grace_ends_at_)) return absl::OkStatus();
     if (grace_ended_ == 0) grace_ended_ = job_->NextTick();
@@ -138,10 +141,18 @@ class JobStream : public Stream {
   }
 
   Step StepWithoutPlace(bool heartbeat) {
-    if (!heartbeat && outage_ == feed().outage()) return {};
+    // Waiting for a log takes the whole grace.
+    const bool waits_for_log =
+        job_->known() && job_->IsFresh(joined_) && job_->fit() == Fit::kLogBehind;
+    const DeadWorker dead_worker = waits_for_log ? worker_.Check(&job_->job()) : dead_worker_;
+    const bool worker_changed = std::exchange(dead_worker_, dead_worker) != dead_worker;
+    // An outage lasts until the reader has something to show for its end.
+    const Outage outage = !feed().outage() && job_->log_refused() ? outage_ : feed().outage();
+    if (!heartbeat && !worker_changed && outage_ == outage) return {};
     v1::WatchJobResponse response;
+    if (dead_worker_) *response.mutable_dead_worker() = *dead_worker_;
     response.set_resume_token(SealResumeToken(start_));
-    outage_ = feed().outage();
+    outage_ = outage;
     if (outage_) *response.mutable_outage() = *outage_;
     return {call::Wire{call::Serialize(response)}};
   }

@@ -145,6 +145,7 @@ class SyncStream : public Stream {
     const absl::Status allowed = CheckMayWatch(call_, job.job().dataset());
     if (!allowed.ok()) return allowed;
     if (!request_.has_sync_job()) tracker_->ResumeFrom(job.id());
+    if (absl::Status shown = job.CheckLogNotHidden(resumed_->since); !shown.ok()) return shown;
     const std::vector<v1::JobEvent>& events = job.log().events();
     const int64_t newest = events.empty() ? 0 : events.back().id();
     if (newest < known.last_event_id.value_or(0)) return AwaitLog(heartbeat);
@@ -166,6 +167,7 @@ class SyncStream : public Stream {
   // A replica of Amp that lags behind the token would have the stream judge the past.
   absl::StatusOr<Step> AwaitLog(bool heartbeat) {
     Resumed& resumed = *resumed_;
+    if (resumed.job->log_refused()) return Wait(resumed.job->outage(), heartbeat);
     if (resumed.grace_over) {
       return TokenError(
           reason::kResumeTokenAhead,

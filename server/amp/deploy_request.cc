@@ -5,6 +5,7 @@
 #include "server/amp/datasets.h"
 #include "server/amp/materialized.h"
 #include "server/call/error.h"
+#include "server/controller/errors.h"
 #include "server/json/writer.h"
 
 namespace ampgw::amp {
@@ -129,15 +130,17 @@ Task<std::string> BodyFor(const DeployRoute& route, const SyncOptions& options) 
 
 Task<int64_t> Send(Upstream upstream, const DeployRequest& request) {
   const DeployRoute route{upstream, PinnedRef(request.dataset), request.route};
-  if (route.materialized()) {
-    // A caller that leaves after a stop must not leave the job stopped.
-    const bool stopped = co_await Try(EndIdleComposite(upstream, route.dataset));
-    if (stopped) upstream = upstream.With(upstream.call.Detached());
-  }
-  co_return co_await Write<int64_t>(upstream, route.RequestFor(route.dataset, request.body), {},
-                                    [](json::Value reply, const std::string&) {
-                                      return reply[reply["id"].present() ? "id" : "job_id"].Int64();
-                                    });
+  bool stopped = false;
+  if (route.materialized()) stopped = co_await Try(EndIdleComposite(upstream, route.dataset));
+  // A caller that leaves after a stop must not leave the job stopped.
+  if (stopped) upstream = upstream.With(upstream.call.Detached());
+  const absl::StatusOr<int64_t> id =
+      co_await Write<int64_t>(upstream, route.RequestFor(route.dataset, request.body), {},
+                              [](json::Value reply, const std::string&) {
+                                return reply[reply["id"].present() ? "id" : "job_id"].Int64();
+                              });
+  if (stopped && !id.ok()) co_return controller::AfterEarlierWrite(id.status());
+  co_return id;
 }
 
 }  // namespace

@@ -122,9 +122,7 @@ Task<void> DeleteJobs(Upstream upstream, std::vector<v1::JobStatus> statuses) {
   Deletes deletes;
   const absl::Status outcome = co_await DeleteInSteps(upstream, std::move(statuses), deletes);
   co_await Try(deletes.lost);
-  const bool says_unsent = absl::IsUnavailable(outcome) || absl::IsResourceExhausted(outcome);
-  if (deletes.any_accepted && says_unsent) co_return controller::OutcomeUnknown(outcome);
-  co_return outcome;
+  co_return deletes.any_accepted ? controller::AfterEarlierWrite(outcome) : outcome;
 }
 
 }  // namespace ampgw::amp

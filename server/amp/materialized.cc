@@ -7,6 +7,7 @@
 #include "server/async/wait.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
+#include "server/controller/errors.h"
 
 namespace ampgw::amp {
 namespace {
@@ -110,7 +111,10 @@ Task<bool> EndIdleComposite(Upstream upstream, DatasetRef pinned) {
   async::Scheduler& scheduler = upstream.scheduler();
   const absl::Time began_at = scheduler.Now();
   for (bool stopped = false;;) {
-    const std::optional<Materialized> found = co_await Try(FindMaterialized(upstream, pinned));
+    const auto read = co_await FindMaterialized(upstream, pinned);
+    if (!read.ok())
+      co_return stopped ? controller::AfterEarlierWrite(read.status()) : read.status();
+    const std::optional<Materialized>& found = *read;
     if (!found.has_value() || IsActive(found->sync_status) || IsSettled(found->composite_status)) {
       co_return stopped;
     }

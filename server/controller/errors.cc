@@ -169,4 +169,9 @@ absl::Status OutcomeUnknown(const absl::Status& cause) {
                    cause.message()));
 }
 
+absl::Status AfterEarlierWrite(const absl::Status& outcome) {
+  const bool says_unsent = absl::IsUnavailable(outcome) || absl::IsResourceExhausted(outcome);
+  return says_unsent ? OutcomeUnknown(outcome) : outcome;
+}
+
 }  // namespace ampgw::controller

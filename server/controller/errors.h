@@ -24,5 +24,7 @@ absl::Status UnreadableReply(absl::string_view controller, absl::string_view req
 
 // For a write that may have happened, wholly or in part, before `cause` stopped it.
 absl::Status OutcomeUnknown(const absl::Status& cause);
+// The `outcome` of a step that follows a write. It must not promise that nothing has changed.
+absl::Status AfterEarlierWrite(const absl::Status& outcome);
 
 }  // namespace ampgw::controller

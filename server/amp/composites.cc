@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "server/amp/jobs.h"
@@ -14,8 +15,11 @@ namespace {
 
 // How many deployments are asked about a composite that was not made together with its parts.
 constexpr size_t kMaxCandidates = 64;
-// For an owner that Amp has not confirmed, or that was not found.
+// For an owner that Amp has not confirmed. A search that found none is repeated sooner at first,
+// since Amp may have failed it or lagged.
 constexpr absl::Duration kGuessLifetime = absl::Minutes(5);
+constexpr absl::Duration kShortestMissLifetime = absl::Milliseconds(500);
+constexpr absl::Duration kPatienceWithFailures = absl::Seconds(30);
 
 using JobsById = std::map<int64_t, const v1::Job*>;
 
@@ -27,11 +31,28 @@ struct Owner {
 
 struct OwnerMemo {
   Owner owner;
-  absl::Time found_at = absl::InfinitePast();
+  absl::Time first_sought_at = absl::InfiniteFuture();
+  absl::Time expires_at = absl::InfinitePast();
   absl::Time job_updated_at;
+  // Of the last search.
+  absl::Status failure;
 };
 
-bool IsUnnamedComposite(const v1::Job& job) { return IsComposite(job) && job.dataset().empty(); }
+// One attempt to find a composite's owner.
+struct Search {
+  // Amp answered, and asking again at once would not help.
+  bool Tolerates(const absl::Status& status) {
+    const bool failed = absl::IsPermissionDenied(status) || absl::IsInternal(status);
+    if (failed) failure.Update(status);
+    return failed || absl::IsNotFound(status);
+  }
+
+  Upstream upstream;
+  const v1::Job& composite;
+  const JobsById& known;
+  // The first request that Amp refused or failed.
+  absl::Status failure = {};
+};
 
 JobsById ById(const std::vector<v1::Job>& jobs) {
   JobsById by_id;
@@ -45,44 +66,45 @@ bool MadeTogether(const v1::Job& composite, const v1::Job& next) {
          call::FromProto(composite.created_at()) == call::FromProto(next.created_at());
 }
 
-// Amp answered, and asking again at once would not help.
-bool IsLastingFailure(const absl::Status& status) {
-  return absl::IsNotFound(status) || absl::IsPermissionDenied(status) || absl::IsInternal(status);
-}
-
 // 0 if Amp does not say.
-Task<int64_t> CompositeIdOf(Upstream upstream, DatasetRef pinned) {
-  const auto found = co_await FindMaterialized(std::move(upstream), std::move(pinned));
-  if (IsLastingFailure(found.status())) co_return 0;
+Task<int64_t> CompositeIdOf(Search& search, DatasetRef pinned) {
+  const auto found = co_await FindMaterialized(search.upstream, std::move(pinned));
+  if (search.Tolerates(found.status())) co_return 0;
   co_return (co_await Try(found)).value_or(Materialized()).composite_id;
 }
 
 // The dataset of the job that was made with it. That is all there is to go by once the dataset has
 // been deleted.
-Task<Owner> OwnerByNextJob(Upstream upstream, const v1::Job& composite, const JobsById& known) {
+Task<Owner> OwnerByNextJob(Search& search) {
+  const v1::Job& composite = search.composite;
   if (composite.id() == INT64_MAX) co_return Owner();
   absl::StatusOr<v1::Job> next;
-  if (const auto listed = known.find(composite.id() + 1); listed != known.end()) {
+  if (const auto listed = search.known.find(composite.id() + 1); listed != search.known.end()) {
     next = *listed->second;
   } else {
-    next = co_await ReadJob(upstream, composite.id() + 1);
+    next = co_await ReadJob(search.upstream, composite.id() + 1);
   }
-  if (IsLastingFailure(next.status())) co_return Owner();
+  if (search.Tolerates(next.status())) co_return Owner();
   const absl::StatusOr<DatasetRef> pinned = PinnedRefOf(co_await Try(next));
   if (!pinned.ok() || !MadeTogether(composite, *next)) co_return Owner();
-  const int64_t id = co_await Try(CompositeIdOf(upstream, *pinned));
+  const int64_t id = co_await Try(CompositeIdOf(search, *pinned));
   co_return id == 0 || id == composite.id() ? Owner{*pinned, id != 0} : Owner();
 }
 
-// Likeliest first: a sync job that was made with no other composite, and that changed when this
-// did.
+// Likeliest first: a job that was made with no other composite, and that changed when this did. A
+// `gc` job counts too, since it outlasts a deleted sync job.
 std::vector<DatasetRef> CandidatesFor(const v1::Job& composite, const std::vector<v1::Job>& jobs) {
   const JobsById by_id = ById(jobs);
+  std::set<std::pair<absl::string_view, absl::string_view>> synced;
+  for (const v1::Job& job : jobs) {
+    if (IsSyncJob(job)) synced.emplace(job.dataset(), job.manifest_hash());
+  }
   std::map<std::tuple<bool, absl::Duration, int64_t>, DatasetRef> ranked;
   for (const v1::Job& job : jobs) {
     const absl::StatusOr<DatasetRef> pinned = PinnedRefOf(job);
-    if (!IsSyncJob(job) || !pinned.ok() || job.id() < 1) continue;
-    const auto before = by_id.find(job.id() - 1);
+    if (IsComposite(job) || !pinned.ok() || job.id() < 1) continue;
+    if (!IsSyncJob(job) && synced.contains({job.dataset(), job.manifest_hash()})) continue;
+    const auto before = by_id.find(job.id() - (IsSyncJob(job) ? 1 : 2));
     const bool has_another = before != by_id.end() && MadeTogether(*before->second, job);
     const absl::Duration apart = absl::AbsDuration(call::FromProto(job.updated_at()) -
                                                    call::FromProto(composite.updated_at()));
@@ -95,32 +117,46 @@ std::vector<DatasetRef> CandidatesFor(const v1::Job& composite, const std::vecto
   return candidates;
 }
 
-Task<Owner> FindOwner(Upstream upstream, const v1::Job& composite, const JobsById& known) {
-  const Owner owner = co_await Try(OwnerByNextJob(upstream, composite, known));
+Task<Owner> FindOwner(Search& search) {
+  const Upstream& upstream = search.upstream;
+  const v1::Job& composite = search.composite;
+  const Owner owner = co_await Try(OwnerByNextJob(search));
   if (owner.pinned.has_value() || Lacks(upstream, Feature::kMaterializedDatasets)) co_return owner;
   const absl::StatusOr<std::vector<v1::Job>> jobs = co_await ListAllJobs(upstream, {});
-  if (absl::IsPermissionDenied(jobs.status())) co_return Owner();
+  if (search.Tolerates(jobs.status())) co_return Owner();
   co_await Try(jobs.status());
   for (const DatasetRef& pinned : CandidatesFor(composite, *jobs)) {
-    const int64_t id = co_await Try(CompositeIdOf(upstream, pinned));
+    const int64_t id = co_await Try(CompositeIdOf(search, pinned));
     if (id == composite.id()) co_return Owner{pinned, true};
   }
   co_return Owner();
 }
 
-Task<void> AddOwner(Upstream upstream, v1::Job& composite, const JobsById& known) {
+std::shared_ptr<OwnerMemo> MemoOf(const Upstream& upstream, const v1::Job& composite) {
   // With its time, since a rebuilt controller uses the same ids again.
   const std::string item =
       absl::StrCat("composite ", composite.id(), " ",
                    absl::ToUnixMicros(call::FromProto(composite.created_at())));
-  const auto memo = upstream.controller->environment().cache.Memo<OwnerMemo>(
+  return upstream.controller->environment().cache.Memo<OwnerMemo>(
       {upstream.name(), upstream.controller->CredentialKey(upstream.call), kContentGroup, item});
+}
+
+Task<void> AddOwner(Upstream upstream, v1::Job& composite, const JobsById& known) {
+  const std::shared_ptr<OwnerMemo> memo = MemoOf(upstream, composite);
   const absl::Time now = upstream.scheduler().Now();
   const absl::Time updated_at = call::FromProto(composite.updated_at());
-  if (!memo->owner.confirmed &&
-      (memo->job_updated_at != updated_at || now - memo->found_at >= kGuessLifetime)) {
-    const Owner owner = co_await Try(FindOwner(upstream, composite, known));
-    if (!memo->owner.confirmed) *memo = {owner, now, updated_at};
+  if (!memo->owner.confirmed && (memo->job_updated_at != updated_at || now >= memo->expires_at)) {
+    Search search{upstream, composite, known};
+    const Owner owner = co_await Try(FindOwner(search));
+    // A composite stays its dataset's, also when nothing shows that any more.
+    if (!memo->owner.confirmed && owner.pinned.has_value()) memo->owner = owner;
+    memo->first_sought_at = std::min(memo->first_sought_at, now);
+    memo->expires_at =
+        now + (memo->owner.pinned.has_value() ? kGuessLifetime
+                                              : std::clamp((now - memo->first_sought_at) / 4,
+                                                           kShortestMissLifetime, kGuessLifetime));
+    memo->job_updated_at = updated_at;
+    memo->failure = search.failure;
   }
   if (const std::optional<DatasetRef>& pinned = memo->owner.pinned) {
     composite.set_dataset(pinned->Dataset());
@@ -130,6 +166,26 @@ Task<void> AddOwner(Upstream upstream, v1::Job& composite, const JobsById& known
 }
 
 }  // namespace
+
+bool IsUnnamedComposite(const v1::Job& job) { return IsComposite(job) && job.dataset().empty(); }
+
+void KeepName(const v1::Job& earlier, v1::Job& job) {
+  if (!IsUnnamedComposite(job)) return;
+  job.set_dataset(earlier.dataset());
+  job.set_manifest_hash(earlier.manifest_hash());
+}
+
+absl::Status CheckNotAwaitingName(const Upstream& upstream, const v1::Job& job) {
+  if (!IsUnnamedComposite(job)) return absl::OkStatus();
+  const std::shared_ptr<OwnerMemo> memo = MemoOf(upstream, job);
+  if (memo->failure.ok() ||
+      upstream.scheduler().Now() - memo->first_sought_at >= kPatienceWithFailures) {
+    return absl::OkStatus();
+  }
+  // Not Amp's own status, since a 403 would say that the token may not list jobs.
+  return absl::UnavailableError(absl::StrCat("the dataset of composite job ", job.id(),
+                                             " cannot be read: ", memo->failure.message()));
+}
 
 Task<void> NameComposites(Upstream upstream, std::vector<v1::Job>& jobs,
                           std::function<bool(const v1::Job&)> wanted) {

@@ -70,6 +70,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
   const std::string& controller_name() const { return upstream_.name(); }
   const Options& options() const { return context_->options; }
   async::Scheduler& scheduler() const { return upstream_.scheduler(); }
+  absl::Time AmpTime() const { return upstream_.controller->AmpTime(); }
 
  protected:
   // A root. It ends when the controller is retired. `kind` labels its metrics.

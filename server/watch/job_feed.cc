@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "absl/strings/str_cat.h"
+#include "server/amp/composites.h"
 #include "server/amp/jobs.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
@@ -24,13 +25,18 @@ JobFeed::JobFeed(std::shared_ptr<Feed> poller, int64_t id)
 void JobFeed::NoteListed(const v1::Job& job, Tick asked) {
   has_existed_ = true;
   if (asked < last_answered()) return;
-  if (known() && Stamp::Of(job) == stamp_) {
+  if (IsUnchanged(job)) {
     if (fit_ != Fit::kLogAhead && this->asked() == 0) Answered(asked);
     return;
   }
   listed_ = {job, asked};
   KeepOutage(outage());
   PollSoon();
+}
+
+bool JobFeed::IsUnchanged(const v1::Job& job) const {
+  // A composite may get its dataset later than its state.
+  return known() && Stamp::Of(job) == stamp_ && (job.dataset().empty() || !job_.dataset().empty());
 }
 
 void JobFeed::Recheck() {
@@ -85,7 +91,7 @@ Task<void> JobFeed::Reconcile(Observation observed) {
   if (known() && state.created_at != stamp_.created_at) co_return EndAsReplaced();
 
   const size_t events_before = log_.events().size();
-  const bool unchanged = known() && state == stamp_ && fit_ == Fit::kExact;
+  const bool unchanged = IsUnchanged(observed.job) && fit_ == Fit::kExact;
   if (!unchanged && !log_.Explains(state)) {
     std::vector<v1::JobEvent> events = co_await Try(ReadEvents());
     // A log begins when its job is created. If this one does not, a rebuild may have come between.
@@ -131,6 +137,7 @@ Task<void> JobFeed::ExtendLog(std::vector<v1::JobEvent> events) {
 
 void JobFeed::Publish(v1::Job job) {
   const Stamp state = Stamp::Of(job);
+  amp::KeepName(job_, job);
   const v1::JobError* error = amp::IsFailure(job.status()) ? log_.ErrorAt(state) : nullptr;
   if (error != nullptr) *job.mutable_error() = *error;
   if (!known() || job.SerializeAsString() != job_.SerializeAsString()) {

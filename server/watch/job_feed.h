@@ -70,6 +70,7 @@ class JobFeed : public Feed {
     Tick asked = 0;
   };
 
+  bool IsUnchanged(const v1::Job& job) const;
   Task<void> Read() override;
   absl::Duration Period() const override;
   Task<void> Reconcile(Observation observed);

@@ -2,6 +2,7 @@
 
 #include "absl/strings/match.h"
 #include "amp/gateway/v1/job_service.pb.h"
+#include "server/amp/composites.h"
 #include "server/amp/jobs.h"
 
 namespace ampgw::watch {
@@ -82,8 +83,10 @@ IndexedJob& JobIndex::Enter(const v1::Job& job) {
                              .job = call::Serialize(ChangeOf(job))};
 }
 
-void JobIndex::Update(const v1::Job& job, absl::Span<const v1::JobEvent> events, absl::Time now) {
+void JobIndex::Update(v1::Job job, absl::Span<const v1::JobEvent> events, absl::Time now) {
   const IndexedJob before = rows().at(job.id());
+  if (job.dataset().empty() && !before.labels->dataset.empty())
+    amp::KeepName(JobOf(before.job), job);
   IndexedJob& entry = Enter(job);
   entry.has_error = job.has_error();
   entry.last_event_id = events.empty() ? before.last_event_id : events.back().id();

@@ -90,7 +90,7 @@ class JobIndex : public ChangeLog<int64_t, IndexedJob, IndexChange> {
   // Puts a job in the index without logging a change.
   IndexedJob& Enter(const v1::Job& job);
   // Each logs a change of a job that is in the index.
-  void Update(const v1::Job& job, absl::Span<const v1::JobEvent> events, absl::Time now);
+  void Update(v1::Job job, absl::Span<const v1::JobEvent> events, absl::Time now);
   void UpdateProgress(const v1::Job& job, const v1::JobProgress& progress, absl::Time now);
   void Remove(int64_t id, absl::Time now);
 

@@ -4,6 +4,7 @@
 #include <limits>
 #include <vector>
 
+#include "server/amp/composites.h"
 #include "server/amp/jobs.h"
 
 namespace ampgw::watch {
@@ -90,6 +91,9 @@ std::shared_ptr<JobFeed> JobTracker::HoldHistory(int64_t id) {
 void JobTracker::NoteListed(const v1::Job& job, const Listing& page) {
   const int64_t id = job.id();
   const Stamp state = Stamp::Of(job);
+  // A replica that lags knows nothing yet of a new composite's deployment.
+  const bool may_get_name = amp::IsUnnamedComposite(job) && poller_->AmpTime() - state.created_at <
+                                                                poller_->options().deletion_grace;
   auto entry = index_.rows().find(id);
   if (entry != index_.rows().end() && entry->second.stamp.created_at != state.created_at) {
     Remove(id, /*leave_tombstone=*/true);
@@ -97,8 +101,9 @@ void JobTracker::NoteListed(const v1::Job& job, const Listing& page) {
   }
   if (entry != index_.rows().end()) {
     entry->second.missing_since = absl::InfiniteFuture();
-    if (entry->second.stamp == state && entry->second.visible) return;
-  } else if (id <= highest_unlisted_.value_or(0)) {
+    const bool gains_name = entry->second.labels->dataset.empty() && !job.dataset().empty();
+    if (entry->second.stamp == state && entry->second.visible && !gains_name) return;
+  } else if (id <= highest_unlisted_.value_or(0) && !may_get_name) {
     index_.checkpoints().Set({absl::ToUnixMicros(state.updated_at), id}, Now());
     return ReadWhatIsWanted(id, index_.Enter(job));
   } else {
@@ -108,6 +113,7 @@ void JobTracker::NoteListed(const v1::Job& job, const Listing& page) {
     added.visible = false;
     added.last_event_id = kBeforeEveryEvent;
   }
+  if (may_get_name && !index_.rows().at(id).visible) return;
   Follow(id, page.asked - 1).NoteListed(job, page.asked);
   Apply(id);
 }
@@ -221,7 +227,8 @@ void JobTracker::ApplyJob(const JobFeed& feed, IndexedJob& entry) {
       feed.fit() == Fit::kLogAhead ? log.PlaceAfter(feed.stamp()) : log.events().size();
   const auto events = absl::MakeConstSpan(log.events()).first(std::max(place, end)).subspan(place);
   if (!entry.visible || !events.empty() || feed.stamp() != entry.stamp ||
-      (feed.job().has_error() && !entry.has_error)) {
+      (feed.job().has_error() && !entry.has_error) ||
+      (entry.labels->dataset.empty() && !feed.job().dataset().empty())) {
     index_.Update(feed.job(), events, Now());
   }
 }

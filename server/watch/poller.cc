@@ -200,6 +200,10 @@ Task<Listing> Poller::List(Statuses statuses, int64_t highest, int limit) {
   co_await Try(amp::NameComposites(upstream(), page.jobs, [this](const v1::Job& job) {
     return !tracker_.expired() || jobs_.contains(job.id());
   }));
+  // WatchJobs sends each change once, to the readers of the dataset that the job has then.
+  for (const v1::Job& job : page.jobs) {
+    if (!tracker_.expired()) co_await Try(amp::CheckNotAwaitingName(upstream(), job));
+  }
   std::sort(page.jobs.begin(), page.jobs.end(),
             [](const v1::Job& left, const v1::Job& right) { return left.id() > right.id(); });
   if (std::ssize(page.jobs) >= limit) {

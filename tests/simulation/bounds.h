@@ -30,6 +30,9 @@ inline constexpr absl::Duration kRecoveryFromLoss = absl::Seconds(11);
 inline constexpr absl::Duration kPromptly = absl::Seconds(3);
 // A deletion from elsewhere may take this much longer: its grace, and another poll.
 inline constexpr absl::Duration kDeletionDelay = absl::Seconds(4);
+// A stream gives up on events or progress that Amp has no route for this much later: the grace, and
+// another poll.
+inline constexpr absl::Duration kHiddenDelay = absl::Seconds(6);
 
 // A write through the stream's own replica shows within this, which is less than a poll.
 inline constexpr absl::Duration kAtOnce = absl::Milliseconds(500);

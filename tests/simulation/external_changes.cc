@@ -139,6 +139,31 @@ void DeployUnderAnotherName(Cluster& cluster, Installation& amp, ReaderSet& read
   });
 }
 
+void FailAndDeploy(Cluster& cluster, Installation& amp, ReaderSet& readers) {
+  const JobHistory* job = AnyJob(cluster, amp);
+  if (job == nullptr || !job->fills_tables || job->state.current().status != "RUNNING") return;
+  FailJob(cluster, amp, *job, cluster.random.Percent(50) ? "ERROR" : "FATAL");
+  const bool is_dev = amp.history().datasets.at(job->dataset).current().dev == job->hash;
+  const std::string revision = is_dev ? "dev" : AnyRevision(cluster, amp, job->dataset);
+  cluster.Later(cluster.random.Millis(0, 1200), [&cluster, &readers, &amp, job, revision] {
+    Deploy(cluster, readers, amp, job->dataset, revision);
+  });
+}
+
+void ReplaceComposite(Cluster& cluster, Installation& amp) {
+  std::vector<const JobHistory*> settled;
+  for (const JobHistory& job : amp.history().jobs) {
+    if (job.composite && job.state.current().settled()) settled.push_back(&job);
+  }
+  if (settled.empty()) return;
+  const JobHistory* job = cluster.random.Pick(settled);
+  amp.Do("DELETE", absl::StrCat("/jobs/", job->id));
+  if (cluster.random.Percent(20)) return;
+  cluster.Later(cluster.random.Millis(0, 3000), [&cluster, &amp, job] {
+    DeployRevision(cluster.random, amp, job->dataset, job->hash);
+  });
+}
+
 void RevokeToken(Cluster& cluster, Installation& amp) {
   if (amp.credentials().bob_is_revoked()) return;
   amp.SetBobRevoked(true);

@@ -19,6 +19,10 @@ void DisturbTables(Cluster& cluster, Installation& amp);
 void RestartWorker(Cluster& cluster, Installation& amp);
 // Deploys a finished job's manifest under another name, with the worker dead, and watches that.
 void DeployUnderAnotherName(Cluster& cluster, Installation& amp, ReaderSet& readers);
+// Fails a job, and deploys it through a gateway while its composite may still run.
+void FailAndDeploy(Cluster& cluster, Installation& amp, ReaderSet& readers);
+// Deletes a composite, and mostly deploys again, which makes one whose parts are older than it.
+void ReplaceComposite(Cluster& cluster, Installation& amp);
 // Revokes Bob's token for a while.
 void RevokeToken(Cluster& cluster, Installation& amp);
 // Takes the controller down, unless it has a fault, and brings it back with a new database.

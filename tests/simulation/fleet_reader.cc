@@ -91,7 +91,7 @@ class FleetReader : public Reader {
     return request_.include_progress() &&
            std::ranges::any_of(amp.history().jobs, [&](const JobHistory& job) {
              // The last reading is tried for the grace.
-             return Wants(job) && job.progress_hidden.Ever(from) &&
+             return Wants(job) && job.ProgressWasHidden(from) &&
                     job.state.Ever(from - kResumeGrace,
                                    [](const JobState& state) { return state.status == "RUNNING"; });
            });
@@ -196,7 +196,7 @@ class FleetReader : public Reader {
                       view.call.in_outage, [&](absl::Time time) { return Lacks(amp, view, time); });
       AuditWorker(amp, view.call.worker_is_dead, [&](absl::Time from) {
         return std::ranges::any_of(amp.history().jobs, [&](const JobHistory& job) {
-          return Wants(job) && job.UnsettledSince(from);
+          return Wants(job) && job.NeedsWorkerSince(from);
         });
       });
     }
@@ -211,10 +211,21 @@ class FleetReader : public Reader {
       if ((resumed() || request_.has_since()) &&
           std::ranges::any_of(amp.history().jobs, just_deleted))
         return "";
+      // And whether a job's events are hidden.
+      const auto just_hidden = [&](const JobHistory& job) {
+        const absl::Time from = time - kHiddenDelay;
+        return job.log_hidden.Ever(from) && (!ReadingSince(from) || !job.log_hidden.Always(from));
+      };
+      if (std::ranges::any_of(amp.history().jobs, just_hidden)) return "";
       // Until then `caught_up` says that the copy is not complete.
       return view.call.outage_ended_at < cluster_.Now() - kPromptly ? "the snapshot" : "";
     }
     for (const JobHistory& job : amp.history().jobs) {
+      // No filter can tell that such a job is wanted. A new one may only seem so on a replica that
+      // lags.
+      const bool is_new = time < job.created_at + kDeletionDelay;
+      if ((is_new || !request_.dataset().empty()) && job.dataset_hidden.Ever(absl::InfinitePast()))
+        continue;
       if (Wants(job) && IsBehind(amp, view, job, time)) return absl::StrCat("news of job ", job.id);
     }
     return "";
@@ -236,8 +247,12 @@ class FleetReader : public Reader {
              view.call.caught_up_at < time - kDeletionDelay &&
              view.call.outage_ended_at < cluster_.Now() - kDeletionDelay;
     }
-    const size_t state = job.state.IndexAt(time);
-    if (copy != nullptr) return copy->state < state || copy->position.latest < job.EventsAt(time);
+    // A replica that lags hides a job too, so the stream waits for the grace before it gives up.
+    const bool hidden = job.log_hidden.Ever(time - kHiddenDelay);
+    const size_t state = job.state.IndexAt(hidden ? time - kHiddenDelay : time);
+    if (copy != nullptr) {
+      return copy->state < state || (!hidden && copy->position.latest < job.EventsAt(time));
+    }
     // The snapshot leaves out a job that was settled at some moment while it was made.
     for (size_t index = state; index <= job.state.IndexAt(std::max(time, view.complete_from));
          ++index) {

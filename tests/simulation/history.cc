@@ -92,6 +92,10 @@ bool JobHistory::UnsettledSince(absl::Time from) const {
   return state.Always(from, [](const JobState& one) { return one.exists() && !one.settled(); });
 }
 
+bool JobHistory::ProgressWasHidden(absl::Time from) const {
+  return progress_hidden.Ever(from) && !DeletedBy(from - kDeletionDelay);
+}
+
 size_t JobHistory::FailuresInRun(size_t events) const {
   size_t failures = 0;
   for (size_t index = 1; index < events; ++index) {

@@ -73,6 +73,10 @@ struct JobHistory {
   size_t EventsBefore(absl::Time time) const;
   // Whether it has existed and not been settled, from `from` until now.
   bool UnsettledSince(absl::Time from) const;
+  // A composite runs on the controller.
+  bool NeedsWorkerSince(absl::Time from) const { return !composite && UnsettledSince(from); }
+  // At some moment from `from` on. A deleted job counts until a stream can be sure that it is gone.
+  bool ProgressWasHidden(absl::Time from) const;
   bool DeletedBy(absl::Time time) const {
     return state.IndexAt(time) > 0 && !state.At(time).exists();
   }

@@ -1,5 +1,6 @@
 // A reader of WatchJob. Its place in the job's log outlives its calls.
 #include "amp/gateway/v1/job_service.pb.h"
+#include "server/call/error.h"
 #include "tests/simulation/readers.h"
 #include "tests/simulation/reads.h"
 
@@ -43,7 +44,7 @@ class JobReader : public Reader {
   std::vector<const Installation*> Controllers() const override { return {&amp_}; }
 
   bool WantsHiddenProgress(const Installation&, absl::Time from) const override {
-    return !request_.omit_progress() && job().progress_hidden.Ever(from);
+    return !request_.omit_progress() && job().ProgressWasHidden(from);
   }
 
   void Take(const v1::WatchJobResponse& response) {
@@ -82,6 +83,17 @@ class JobReader : public Reader {
       Expect("deletion-is-true", gone, "lost a job that exists");
       return true;
     }
+    if (call::HasReason(status, "NOT_MATERIALIZED")) {
+      Expect("cannot-tell-is-true",
+             std::ranges::any_of(
+                 amp_.history().jobs,
+                 [this](const JobHistory& one) {
+                   const bool meant = at_.knows_job ? &one == at_.job : one.id == job().id;
+                   return meant && one.log_hidden.Ever(amp_.EarliestVisible(rpc().began_at));
+                 }),
+             "is NOT_MATERIALIZED, though Amp shows the job's events");
+      return true;
+    }
     if (absl::IsOutOfRange(status)) {
       Expect("rebuild-is-noticed",
              job().wiped && (at_.knows_job || amp_.history().rebuilt_at > rpc().began_at),
@@ -115,7 +127,7 @@ class JobReader : public Reader {
     AuditController("job-keeps-up", amp_, last_.has_outage(),
                     std::bind_front(&JobReader::Lacks, this));
     AuditWorker(amp_, last_.has_dead_worker(),
-                std::bind_front(&JobHistory::UnsettledSince, at_.job));
+                std::bind_front(&JobHistory::NeedsWorkerSince, at_.job));
   }
 
   std::string Lacks(absl::Time time) const {
@@ -124,12 +136,17 @@ class JobReader : public Reader {
           std::max(job().state.entries().back().since, rpc().began_at) < time - kDeletionDelay;
       return overdue ? "the deletion" : "";
     }
+    // A replica that lags hides a job too, so the stream waits for the grace before it gives up.
+    if (job().log_hidden.Ever(time - kHiddenDelay)) time -= kHiddenDelay;
+    if (time < rpc().began_at) return "";
     if (state_ < job().state.IndexAt(time)) return "the job's state";
     if (at_.place && at_.place->latest < job().EventsAt(time)) return "an event";
     const absl::Time earlier = time - kProgressInterval;
     if (earlier < rpc().began_at) return "";
-    if (!request_.follow() && job().state.Always(earlier, std::mem_fn(&JobState::settled)) &&
-        job().state.IndexAt(earlier) == state_) {
+    const absl::Time ended = WantsHiddenProgress(amp_, earlier) ? time - kHiddenDelay : earlier;
+    if (!request_.follow() && ended >= rpc().began_at &&
+        job().state.Always(ended, std::mem_fn(&JobState::settled)) &&
+        job().state.IndexAt(ended) == state_) {
       return "the end";
     }
     const auto running = [](const JobState& state) { return state.status == "RUNNING"; };

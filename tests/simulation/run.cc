@@ -62,6 +62,8 @@ class Run {
          [this] {
            DeployUnderAnotherName(cluster_, cluster_.random.Pick(cluster_.amps), readers_);
          }},
+        {1, [this] { FailAndDeploy(cluster_, cluster_.random.Pick(cluster_.amps), readers_); }},
+        {2, somewhere(ReplaceComposite)},
         {5, somewhere(BeginFault)},
     };
     std::vector<Action> actions = {weighted.front().second};

@@ -64,7 +64,7 @@ class SyncReader : public Reader {
   std::vector<const Installation*> Controllers() const override { return {&amp_}; }
   absl::Time Since() const { return amp_.EarliestVisible(rpc().began_at); }
   bool WantsHiddenProgress(const Installation&, absl::Time from) const override {
-    return followed_ != nullptr && followed_->progress_hidden.Ever(from);
+    return !target_.hash.empty() && target_.WasHidden(from);
   }
   // After a rebuild, a request's id may mean any other job, or none.
   bool JobWasWiped() const { return target_.job != nullptr && target_.job->wiped; }
@@ -112,8 +112,11 @@ class SyncReader : public Reader {
   void TakeJob(const v1::Job& job) {
     const JobHistory* told = Identify(amp_, job);
     if (told == nullptr) return;
-    if (at_.positions.empty() && JobWasWiped() && told->id == target_.job->id &&
-        told->hash == at_.hash) {
+    // TakeDataset cannot tell the two jobs of a rebuild apart if they have the same hash.
+    const bool either =
+        target_.job != nullptr &&
+        (JobWasWiped() || (!resumed() && told == amp_.history().Find(told->id, rpc().began_at)));
+    if (at_.positions.empty() && either && told->id == target_.job->id && told->hash == at_.hash) {
       target_.job = told;
       kept_.clear();
     }
@@ -252,6 +255,8 @@ class SyncReader : public Reader {
       return;
     const Check check = resumed() ? Check("limits-survive-resume") : Check("limits-apply");
     const absl::Time earlier = cluster_.Now() - kPromptly;
+    // Both wait for a reading. Such a watch ends NOT_MATERIALIZED instead.
+    if (followed_->progress_hidden.Ever(earlier)) return;
     Expect(check, !FailuresAreOverdue(earlier), "goes on past max_failures");
     Expect(check, !StallIsOverdue(earlier), "goes on past stall_timeout");
   }
@@ -289,9 +294,10 @@ class SyncReader : public Reader {
   // Whether Amp has been unable to tell of the condition, so that the wait must say so.
   bool CannotBeTold(absl::Time from, const JobHistory& writer) const {
     // A replica that lags hides progress too, so that takes the grace.
-    if (ReadingSince(from - kResumeGrace) && at_.job_since < from - kResumeGrace &&
-        writer.progress_hidden.Always(from - kResumeGrace) && amp_.Calm(from) &&
-        writer.state.entries().back().since < from - kResumeGrace && target_.has_condition()) {
+    const absl::Time hidden_since = from - kResumeGrace;
+    if (ReadingSince(hidden_since) && at_.job_since < hidden_since &&
+        writer.progress_hidden.Always(hidden_since) && amp_.Calm(from) &&
+        writer.state.entries().back().since < hidden_since && target_.has_condition()) {
       return true;
     }
     const auto has_watermark = [](const DataHistory::Tables& tables) {
@@ -317,6 +323,11 @@ class SyncReader : public Reader {
         target_.SomeJobWas(earlier, [this](const JobHistory& job, const JobState& state) {
           return job.dataset == target_.dataset && state.exists() && !state.settled();
         });
+    if (writer->log_hidden.Ever(time - kHiddenDelay)) {
+      time -= kHiddenDelay;
+      if (time < rpc().began_at || target_.SteadyWriter(time - kHeartbeatInterval) != writer)
+        return "";
+    }
     if (followed_ != writer) return "the writer";
     if (state_ < writer->state.IndexAt(time)) return "the job's state";
     if (at_.positions.at(writer).latest < writer->EventsAt(time)) return "an event";

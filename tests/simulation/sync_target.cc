@@ -95,6 +95,11 @@ bool SyncTarget::SomeJobWas(
   });
 }
 
+bool SyncTarget::WasHidden(absl::Time from) const {
+  return SomeJobWas(
+      from, [from](const JobHistory& one, const JobState&) { return one.ProgressWasHidden(from); });
+}
+
 bool SyncTarget::WasMissing(absl::Time from) const {
   if (job == nullptr) return EverResolvedTo(from, "");
   // A job's hash may have left its dataset, which only a deletion of the dataset does.
@@ -112,11 +117,7 @@ bool SyncTarget::HadObstacle(absl::Time from, const std::string& reason) const {
              return meant && EverLackedWriter(one.second, from, nullptr);
            });
   }
-  if (reason == "NOT_MATERIALIZED") {
-    return SomeJobWas(from, [from](const JobHistory& one, const JobState& state) {
-      return state.exists() && one.progress_hidden.Ever(from);
-    });
-  }
+  if (reason == "NOT_MATERIALIZED") return WasHidden(from);
   if (reason == "TAKEN_OVER") {
     return job != nullptr && EverLackedWriter(amp->history().data.at(job->hash), from, job);
   }

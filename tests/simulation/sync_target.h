@@ -29,6 +29,8 @@ struct SyncTarget {
   // Whether a job that the watch could mean was ever as `holds` says.
   bool SomeJobWas(absl::Time from,
                   const std::function<bool(const JobHistory&, const JobState&)>& holds) const;
+  // Whether Amp hid the progress of such a job.
+  bool WasHidden(absl::Time from) const;
   // Whether the job or the dataset can have been missing.
   bool WasMissing(absl::Time from) const;
   // Whether `reason`, for which a watch cannot succeed, was true at some moment.

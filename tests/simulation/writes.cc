@@ -218,7 +218,11 @@ void WriteDataset(Cluster& cluster) {
 void Deploy(Cluster& cluster, ReaderSet& readers) {
   const Installation& amp = cluster.random.Pick(cluster.amps);
   const std::string dataset = cluster.random.Pick(kDatasets);
-  const std::string revision = AnyRevision(cluster, amp, dataset);
+  Deploy(cluster, readers, amp, dataset, AnyRevision(cluster, amp, dataset));
+}
+
+void Deploy(Cluster& cluster, ReaderSet& readers, const Installation& amp,
+            const std::string& dataset, const std::string& revision) {
   v1::DeployDatasetRequest request;
   request.set_controller(amp.name());
   request.set_dataset(dataset + "@" + revision);

@@ -10,6 +10,8 @@ namespace ampgw::simulation {
 void WriteDataset(Cluster& cluster);
 // May go on to watch the job from the deploy's token.
 void Deploy(Cluster& cluster, ReaderSet& readers);
+void Deploy(Cluster& cluster, ReaderSet& readers, const Installation& amp,
+            const std::string& dataset, const std::string& revision);
 // Stops or deletes.
 void WriteJob(Cluster& cluster);
 

@@ -156,6 +156,11 @@ void Feed::RecordFailedPoll(const absl::Status& outcome, absl::Duration took) {
   failing_since_ = down ? absl::InfiniteFuture() : std::min(failing_since_, now - took);
   const bool past_grace = now - failing_since_ >= options().resume_grace;
   changed_ |= std::exchange(failing_past_grace_, past_grace) != past_grace;
+  // Amp's refusal may last, so an earlier cause must not stay in its place.
+  if (absl::IsFailedPrecondition(outcome) && !down && own_outage_ &&
+      own_outage_->message() != outcome.message()) {
+    own_outage_ = nullptr;
+  }
   if (!outcome.ok()) {
     ReportOutage(outcome.message());
   } else if (past_grace) {

@@ -96,6 +96,10 @@ absl::Status SyncTracker::ChooseJob() {
   }
   const v1::Job* writer = deployment_->deployment().job();
   if (writer != nullptr && FillsOtherTables(*writer)) writer = nullptr;
+  // A lookup that was refused does not show that the job has lost the tables.
+  if (job_.feed && deployment_->deployment().partly_denied && !deployment_->deployment().writer) {
+    writer = nullptr;
+  }
   if (writer != nullptr && (!job_.feed || job_.feed->id() != writer->id())) Follow(writer->id());
   if (resumed_job_ != 0 && deployment_->deployment().partly_denied) Follow(resumed_job_);
   waited_ |= !job_.feed;

@@ -73,7 +73,13 @@ Task<SyncTarget> ResolveSyncTarget(amp::Upstream upstream, const v1::WatchSyncRe
     co_return SyncTarget{upstream.controller, dataset, dataset->kind() == kSolana};
   }
   const amp::DatasetRef pinned = amp::PinnedRef(*dataset);
-  const Sources sources = co_await Try(SourcesOf(upstream, *dataset));
+  const absl::StatusOr<Sources> read = co_await SourcesOf(upstream, *dataset);
+  // The name has just resolved, so a replica lags or the dataset has changed. Both need another
+  // look.
+  if (absl::IsNotFound(read.status()) && !request.has_sync_job() && !any_hash) {
+    co_return absl::UnavailableError(read.status().message());
+  }
+  const Sources sources = co_await Try(read);
   // Older releases report no network with a range, so only the manifests can expose a wrong one.
   if (!network.empty() && sources.complete && !sources.networks.empty() &&
       !sources.networks.contains(network)) {

@@ -128,10 +128,10 @@ Task<std::string> BodyFor(const DeployRoute& route, const SyncOptions& options) 
   co_return body.Json();
 }
 
-Task<int64_t> Send(Upstream upstream, const DeployRequest& request) {
+Task<int64_t> Send(Upstream upstream, const DeployRequest& request, const std::optional<v1::Job>& earlier) {
   const DeployRoute route{upstream, PinnedRef(request.dataset), request.route};
   bool stopped = false;
-  if (route.materialized()) stopped = co_await Try(EndIdleComposite(upstream, route.dataset));
+  if (route.materialized()) stopped = co_await Try(EndIdleComposite(upstream, route.dataset, earlier));
   // A caller that leaves after a stop must not leave the job stopped.
   if (stopped) upstream = upstream.With(upstream.call.Detached());
   const absl::StatusOr<int64_t> id =
@@ -180,14 +180,14 @@ Task<DeployRequest> RehearseDeploy(Upstream upstream, v1::Dataset dataset, SyncO
       "gateway's configuration");
 }
 
-Task<int64_t> Deploy(Upstream upstream, DeployRequest request) {
-  const absl::StatusOr<int64_t> id = co_await Send(upstream, request);
+Task<int64_t> Deploy(Upstream upstream, DeployRequest request, std::optional<v1::Job> earlier) {
+  const absl::StatusOr<int64_t> id = co_await Send(upstream, request, earlier);
   if (!IsMissingRoute(id.status())) co_return id;
   // Amp may have been upgraded. Only a probe that leads elsewhere shows that nothing was deployed.
   const DeployRequest other =
       co_await Try(RehearseDeploy(upstream, request.dataset, request.options));
   if (other.route == request.route) co_return id;
-  co_return co_await Send(upstream, other);
+  co_return co_await Send(upstream, other, earlier);
 }
 
 }  // namespace ampgw::amp

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "server/amp/deploy.h"
@@ -27,7 +28,8 @@ Task<DeployRequest> PrepareDeploy(Upstream upstream, v1::Dataset dataset, SyncOp
 // follows a stop.
 Task<DeployRequest> RehearseDeploy(Upstream upstream, v1::Dataset dataset, SyncOptions options);
 
-// Gives the id of the job that Amp names, which may be a composite.
-Task<int64_t> Deploy(Upstream upstream, DeployRequest request);
+// Gives the id of the job that Amp names, which may be a composite. `earlier` is the dataset's sync
+// job as the caller last saw it, if it has one.
+Task<int64_t> Deploy(Upstream upstream, DeployRequest request, std::optional<v1::Job> earlier = {});
 
 }  // namespace ampgw::amp

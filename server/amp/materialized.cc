@@ -6,6 +6,7 @@
 #include "server/amp/jobs.h"
 #include "server/async/wait.h"
 #include "server/call/error.h"
+#include "server/call/proto_time.h"
 #include "server/call/reasons.h"
 #include "server/controller/errors.h"
 
@@ -15,6 +16,7 @@ namespace {
 // A composite follows its sync job after about a second.
 constexpr absl::Duration kTimeToFollow = absl::Seconds(3);
 constexpr absl::Duration kLongestWaitForComposite = absl::Seconds(15);
+constexpr absl::Duration kLongestLag = absl::Seconds(5);
 constexpr absl::Duration kCompositePollInterval = absl::Milliseconds(200);
 
 Request MaterializedEventsRequest(const Upstream& upstream, const DatasetRef& pinned) {
@@ -43,6 +45,26 @@ Task<Materialized> WithJobIds(const Upstream& upstream, const DatasetRef& pinned
                               }
                               return found;
                             });
+}
+
+// A deployment's view has no times, so only the job shows that another status is a later one.
+Task<bool> IsNoOlderThan(Upstream upstream, Materialized found, v1::Job earlier) {
+  if (found.sync_job_id != earlier.id() || found.sync_status == earlier.status()) co_return true;
+  const absl::StatusOr<v1::Job> job = co_await ReadJob(upstream, earlier.id());
+  if (absl::IsNotFound(job.status())) co_return false;
+  co_await Try(job.status());
+  co_return job->status() == found.sync_status &&
+      call::FromProto(job->updated_at()) > call::FromProto(earlier.updated_at());
+}
+
+Task<std::optional<Materialized>> FindMaterializedSince(Upstream upstream, DatasetRef pinned, std::optional<v1::Job> earlier) {
+  async::Scheduler& scheduler = upstream.scheduler();
+  for (const absl::Time give_up_at = scheduler.Now() + kLongestLag;;) {
+    const std::optional<Materialized> found = co_await Try(FindMaterialized(upstream, pinned));
+    if (!found.has_value() || !earlier.has_value() || scheduler.Now() >= give_up_at) co_return found;
+    if (co_await Try(IsNoOlderThan(upstream, *found, *earlier))) co_return found;
+    co_await Try(async::Sleep(scheduler, upstream.call.cancellation, kCompositePollInterval));
+  }
 }
 
 }  // namespace
@@ -107,11 +129,11 @@ Task<bool> StopMaterialized(Upstream upstream, v1::Job job) {
   co_return true;
 }
 
-Task<bool> EndIdleComposite(Upstream upstream, DatasetRef pinned) {
+Task<bool> EndIdleComposite(Upstream upstream, DatasetRef pinned, std::optional<v1::Job> earlier) {
   async::Scheduler& scheduler = upstream.scheduler();
   const absl::Time began_at = scheduler.Now();
   for (bool stopped = false;;) {
-    const auto read = co_await FindMaterialized(upstream, pinned);
+    const auto read = co_await FindMaterializedSince(upstream, pinned, earlier);
     if (!read.ok())
       co_return stopped ? controller::AfterEarlierWrite(read.status()) : read.status();
     const std::optional<Materialized>& found = *read;

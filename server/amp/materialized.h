@@ -37,7 +37,8 @@ Task<bool> StopMaterialized(Upstream upstream, v1::Job job);
 
 // Amp ignores a deploy while the composite runs, which it may do after its sync job has ended or
 // failed. Waits for the composite to follow, or else stops it. Gives whether it did that, and from
-// then on is not cancelled with the call.
-Task<bool> EndIdleComposite(Upstream upstream, DatasetRef pinned);
+// then on is not cancelled with the call. `earlier` is the sync job as the caller last saw it: an
+// answer from before that is asked for again.
+Task<bool> EndIdleComposite(Upstream upstream, DatasetRef pinned, std::optional<v1::Job> earlier);
 
 }  // namespace ampgw::amp

@@ -39,7 +39,7 @@ Task<v1::DeployDatasetResponse> Deploy(DeployLocks& locks, amp::Upstream upstrea
     DeployLocks::Lock lock = co_await Try(locks.Acquire(upstream, pinned.revision));
     // The check of rights may have listed the jobs already, but not under the lock.
     if (!options.take_over) co_await Try(RequireManifestUnused(upstream, pinned));
-    const absl::StatusOr<int64_t> id = co_await amp::Deploy(upstream, request);
+    const absl::StatusOr<int64_t> id = co_await amp::Deploy(upstream, request, job);
     lock.reset();
 
     if (id.ok()) {

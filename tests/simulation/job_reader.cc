@@ -144,7 +144,9 @@ class JobReader : public Reader {
     const absl::Time earlier = time - kProgressInterval;
     if (earlier < rpc().began_at) return "";
     const absl::Time ended = WantsHiddenProgress(amp_, earlier) ? time - kHiddenDelay : earlier;
-    if (!request_.follow() && ended >= rpc().began_at &&
+    // The grace starts when Amp answers again.
+    const bool in_grace = ended != earlier && !amp_.Calm(time);
+    if (!request_.follow() && !in_grace && ended >= rpc().began_at &&
         job().state.Always(ended, std::mem_fn(&JobState::settled)) &&
         job().state.IndexAt(ended) == state_) {
       return "the end";

@@ -47,6 +47,8 @@ class JobFeed : public Feed {
   absl::Status CheckLogNotHidden(Tick since);
   // The log ends where the job stands.
   bool log_agrees() const { return log_complete() && fit_ != Fit::kLogAhead; }
+  // Amp lacked the job when it was last asked, and the grace for a deletion runs.
+  bool missing() const { return missing_since_ != absl::InfiniteFuture(); }
   // It ended since its job is no more.
   bool gone() const { return absl::IsNotFound(ended()) || absl::IsOutOfRange(ended()); }
   // It ended without ever finding its job, on an answer to a request that began before `tick`.

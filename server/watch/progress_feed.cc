@@ -41,8 +41,9 @@ Task<void> ProgressFeed::Read() {
   const auto has_status = [&answer](const v1::Job& state) {
     return answer->progress.job_status_text() == state.status_text();
   };
-  if (!answer.ok() || (!has_status(job) && !has_status(job_.job()))) {
-    // Either the job has moved on, or this answer is a lagging replica's. Its feed can tell.
+  if (!answer.ok() || job_.missing() || (!has_status(job) && !has_status(job_.job()))) {
+    // The job has moved on, another has its id, or this answer is a lagging replica's. Its feed can
+    // tell.
     job_.Recheck();
     co_return absl::OkStatus();
   }

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "server/amp/datasets.h"
+#include "server/amp/jobs.h"
 #include "server/amp/materialized.h"
 #include "server/call/error.h"
 #include "server/controller/errors.h"
@@ -128,10 +129,12 @@ Task<std::string> BodyFor(const DeployRoute& route, const SyncOptions& options) 
   co_return body.Json();
 }
 
-Task<int64_t> Send(Upstream upstream, const DeployRequest& request, const std::optional<v1::Job>& earlier) {
+Task<int64_t> Send(Upstream upstream, const DeployRequest& request,
+                   const std::optional<v1::Job>& earlier) {
   const DeployRoute route{upstream, PinnedRef(request.dataset), request.route};
   bool stopped = false;
-  if (route.materialized()) stopped = co_await Try(EndIdleComposite(upstream, route.dataset, earlier));
+  if (route.materialized())
+    stopped = co_await Try(EndIdleComposite(upstream, route.dataset, earlier));
   // A caller that leaves after a stop must not leave the job stopped.
   if (stopped) upstream = upstream.With(upstream.call.Detached());
   const absl::StatusOr<int64_t> id =
@@ -150,7 +153,8 @@ Task<DeployRequest> PrepareDeploy(Upstream upstream, v1::Dataset dataset, SyncOp
   const auto known = [&] {
     return upstream.controller->features().Known(route.feature, upstream.scheduler().Now());
   };
-  if (!known().has_value()) {
+  // Tags show a newer release, which may have gained the route since it was probed.
+  if (!known().has_value() || (!known().value_or(false) && !dataset.tags().empty())) {
     // A proxy may deny the routes that it does not know.
     const absl::Status probed = co_await route.Probe("{}");
     if (!IsMissingRoute(probed) && !absl::IsPermissionDenied(probed)) co_await Try(probed);
@@ -181,6 +185,12 @@ Task<DeployRequest> RehearseDeploy(Upstream upstream, v1::Dataset dataset, SyncO
 }
 
 Task<int64_t> Deploy(Upstream upstream, DeployRequest request, std::optional<v1::Job> earlier) {
+  // The older route may outlive an upgrade, which the job shows, and it cannot end an idle
+  // composite.
+  if (request.route == Feature::kDeployRoute && earlier.has_value() &&
+      HasIdempotentDeploys(*earlier)) {
+    request = co_await Try(RehearseDeploy(upstream, request.dataset, request.options));
+  }
   const absl::StatusOr<int64_t> id = co_await Send(upstream, request, earlier);
   if (!IsMissingRoute(id.status())) co_return id;
   // Amp may have been upgraded. Only a probe that leads elsewhere shows that nothing was deployed.

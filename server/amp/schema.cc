@@ -110,6 +110,7 @@ Task<v1::SchemaDiff> DiffManifests(Upstream upstream, DatasetRef before, Dataset
   }
   const absl::Status& failure = old_tables.ok() ? new_tables.status() : old_tables.status();
   if (absl::IsUnavailable(failure) || absl::IsCancelled(failure) ||
+      absl::IsUnauthenticated(failure) ||
       (absl::IsResourceExhausted(failure) && !call::HasReason(failure, reason::kReplyTooLarge))) {
     co_return failure;
   }

@@ -53,15 +53,17 @@ Task<bool> IsNoOlderThan(Upstream upstream, Materialized found, v1::Job earlier)
   const absl::StatusOr<v1::Job> job = co_await ReadJob(upstream, earlier.id());
   if (absl::IsNotFound(job.status())) co_return false;
   co_await Try(job.status());
-  co_return job->status() == found.sync_status &&
-      call::FromProto(job->updated_at()) > call::FromProto(earlier.updated_at());
+  co_return job->status() == found.sync_status&& call::FromProto(job->updated_at()) >
+                                 call::FromProto(earlier.updated_at());
 }
 
-Task<std::optional<Materialized>> FindMaterializedSince(Upstream upstream, DatasetRef pinned, std::optional<v1::Job> earlier) {
+Task<std::optional<Materialized>> FindMaterializedSince(Upstream upstream, DatasetRef pinned,
+                                                        std::optional<v1::Job> earlier) {
   async::Scheduler& scheduler = upstream.scheduler();
   for (const absl::Time give_up_at = scheduler.Now() + kLongestLag;;) {
     const std::optional<Materialized> found = co_await Try(FindMaterialized(upstream, pinned));
-    if (!found.has_value() || !earlier.has_value() || scheduler.Now() >= give_up_at) co_return found;
+    if (!found.has_value() || !earlier.has_value() || scheduler.Now() >= give_up_at)
+      co_return found;
     if (co_await Try(IsNoOlderThan(upstream, *found, *earlier))) co_return found;
     co_await Try(async::Sleep(scheduler, upstream.call.cancellation, kCompositePollInterval));
   }
@@ -132,6 +134,8 @@ Task<bool> StopMaterialized(Upstream upstream, v1::Job job) {
 Task<bool> EndIdleComposite(Upstream upstream, DatasetRef pinned, std::optional<v1::Job> earlier) {
   async::Scheduler& scheduler = upstream.scheduler();
   const absl::Time began_at = scheduler.Now();
+  // A caller in a hurry keeps half of its time for the deploy.
+  const absl::Duration spare = (upstream.call.deadline - began_at) / 2;
   for (bool stopped = false;;) {
     const auto read = co_await FindMaterializedSince(upstream, pinned, earlier);
     if (!read.ok())
@@ -144,14 +148,15 @@ Task<bool> EndIdleComposite(Upstream upstream, DatasetRef pinned, std::optional<
     // The composite of a job that is stuck, or waits for a retry, may never settle.
     const bool will_follow = IsSettled(found->sync_status);
     const absl::Duration waited = scheduler.Now() - began_at;
-    if (!runs && (!will_follow || waited >= kLongestWaitForComposite)) co_return stopped;
+    if (!runs && (!will_follow || waited >= std::min(kLongestWaitForComposite, spare)))
+      co_return stopped;
     if (waited >= kLongestWaitForComposite) {
       co_return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kJobStopping,
                                absl::StrCat("composite job ", found->composite_id,
                                             " was asked to stop and still runs, so Amp would "
                                             "ignore the deploy: try again later"));
     }
-    if (runs && !stopped && (!will_follow || waited >= kTimeToFollow)) {
+    if (runs && !stopped && (!will_follow || waited >= std::min(kTimeToFollow, spare))) {
       co_await Try(Write(upstream, MaterializedRequest(upstream, "DELETE", pinned)));
       stopped = true;
       upstream = upstream.With(upstream.call.Detached());

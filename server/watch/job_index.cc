@@ -83,6 +83,16 @@ IndexedJob& JobIndex::Enter(const v1::Job& job) {
                              .job = call::Serialize(ChangeOf(job))};
 }
 
+void JobIndex::Introduce(const v1::Job& job, absl::Span<const v1::JobEvent> earlier,
+                         absl::Time now) {
+  const std::shared_ptr<const JobLabels> unnamed = rows().at(job.id()).labels;
+  const auto named = std::make_shared<JobLabels>(*unnamed);
+  named->dataset = job.dataset();
+  while (!earlier.empty()) {
+    Append({job.id(), named, Audience::kAll, TakeChange(job, earlier), nullptr, unnamed}, now);
+  }
+}
+
 void JobIndex::Update(v1::Job job, absl::Span<const v1::JobEvent> events, absl::Time now) {
   const IndexedJob before = rows().at(job.id());
   if (job.dataset().empty() && !before.labels->dataset.empty())
@@ -121,6 +131,7 @@ void JobIndex::Remove(int64_t id, absl::Time now) {
 
 bool JobIndex::IsFor(const JobFilter& filter, const IndexChange& change, uint64_t position) const {
   if (!filter.Matches(*change.labels)) return false;
+  if (change.sent_as && filter.Matches(*change.sent_as)) return false;
   if (change.audience == Audience::kAll) return true;
   if (change.audience == Audience::kIncludeSettled) return filter.include_settled;
   // A slow reader skips progress that has been overtaken.

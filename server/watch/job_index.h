@@ -66,6 +66,8 @@ struct IndexChange {
   call::Bytes piece;
   // Of a reader who has had this change. Null if it is the same as before.
   std::shared_ptr<const Checkpoint> checkpoint = nullptr;
+  // If set, it is not for the filters that match these, since their readers have had it.
+  std::shared_ptr<const JobLabels> sent_as = nullptr;
 };
 
 // The job in one of an index's pieces.
@@ -89,6 +91,9 @@ class JobIndex : public ChangeLog<int64_t, IndexedJob, IndexChange> {
 
   // Puts a job in the index without logging a change.
   IndexedJob& Enter(const v1::Job& job);
+  // A composite has got its dataset. Sends its `earlier` events to the filters that only now match
+  // it.
+  void Introduce(const v1::Job& job, absl::Span<const v1::JobEvent> earlier, absl::Time now);
   // Each logs a change of a job that is in the index.
   void Update(v1::Job job, absl::Span<const v1::JobEvent> events, absl::Time now);
   void UpdateProgress(const v1::Job& job, const v1::JobProgress& progress, absl::Time now);

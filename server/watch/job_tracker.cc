@@ -226,9 +226,11 @@ void JobTracker::ApplyJob(const JobFeed& feed, IndexedJob& entry) {
   const size_t end =
       feed.fit() == Fit::kLogAhead ? log.PlaceAfter(feed.stamp()) : log.events().size();
   const auto events = absl::MakeConstSpan(log.events()).first(std::max(place, end)).subspan(place);
+  const bool gains_name = entry.labels->dataset.empty() && !feed.job().dataset().empty();
+  if (gains_name)
+    index_.Introduce(feed.job(), absl::MakeConstSpan(log.events()).first(place), Now());
   if (!entry.visible || !events.empty() || feed.stamp() != entry.stamp ||
-      (feed.job().has_error() && !entry.has_error) ||
-      (entry.labels->dataset.empty() && !feed.job().dataset().empty())) {
+      (feed.job().has_error() && !entry.has_error) || gains_name) {
     index_.Update(feed.job(), events, Now());
   }
 }

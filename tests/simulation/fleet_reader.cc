@@ -213,8 +213,9 @@ class FleetReader : public Reader {
         return "";
       // And whether a job's events are hidden.
       const auto just_hidden = [&](const JobHistory& job) {
-        const absl::Time from = time - kHiddenDelay;
-        return job.log_hidden.Ever(from) && (!ReadingSince(from) || !job.log_hidden.Always(from));
+        const absl::Time from = BeforeGrace(amp, time);
+        return job.log_hidden.Ever(time - kHiddenDelay) &&
+               (!ReadingSince(from) || !job.log_hidden.Always(from));
       };
       if (std::ranges::any_of(amp.history().jobs, just_hidden)) return "";
       // Until then `caught_up` says that the copy is not complete.
@@ -247,9 +248,8 @@ class FleetReader : public Reader {
              view.call.caught_up_at < time - kDeletionDelay &&
              view.call.outage_ended_at < cluster_.Now() - kDeletionDelay;
     }
-    // A replica that lags hides a job too, so the stream waits for the grace before it gives up.
     const bool hidden = job.log_hidden.Ever(time - kHiddenDelay);
-    const size_t state = job.state.IndexAt(hidden ? time - kHiddenDelay : time);
+    const size_t state = job.state.IndexAt(hidden ? BeforeGrace(amp, time) : time);
     if (copy != nullptr) {
       return copy->state < state || (!hidden && copy->position.latest < job.EventsAt(time));
     }

@@ -136,17 +136,14 @@ class JobReader : public Reader {
           std::max(job().state.entries().back().since, rpc().began_at) < time - kDeletionDelay;
       return overdue ? "the deletion" : "";
     }
-    // A replica that lags hides a job too, so the stream waits for the grace before it gives up.
-    if (job().log_hidden.Ever(time - kHiddenDelay)) time -= kHiddenDelay;
+    if (job().log_hidden.Ever(time - kHiddenDelay)) time = BeforeGrace(amp_, time);
     if (time < rpc().began_at) return "";
     if (state_ < job().state.IndexAt(time)) return "the job's state";
     if (at_.place && at_.place->latest < job().EventsAt(time)) return "an event";
     const absl::Time earlier = time - kProgressInterval;
     if (earlier < rpc().began_at) return "";
-    const absl::Time ended = WantsHiddenProgress(amp_, earlier) ? time - kHiddenDelay : earlier;
-    // The grace starts when Amp answers again.
-    const bool in_grace = ended != earlier && !amp_.Calm(time);
-    if (!request_.follow() && !in_grace && ended >= rpc().began_at &&
+    const absl::Time ended = WantsHiddenProgress(amp_, earlier) ? BeforeGrace(amp_, time) : earlier;
+    if (!request_.follow() && ended >= rpc().began_at &&
         job().state.Always(ended, std::mem_fn(&JobState::settled)) &&
         job().state.IndexAt(ended) == state_) {
       return "the end";

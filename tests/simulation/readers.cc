@@ -75,6 +75,11 @@ void Reader::AuditController(Check keeps_up, const Installation& amp, bool in_ou
   }
 }
 
+absl::Time Reader::BeforeGrace(const Installation& amp, absl::Time time) const {
+  const bool recovering = amp.Calm(cluster_.Now()) && !amp.Calm(time);
+  return recovering ? absl::InfinitePast() : time - kHiddenDelay;
+}
+
 void Reader::AuditWorker(const Installation& amp, bool told,
                          const std::function<bool(absl::Time)>& needs_worker) {
   const absl::Time from = cluster_.Now() - kWorkerDelay;

@@ -62,6 +62,9 @@ class Reader {
   virtual std::vector<const Installation*> Controllers() const = 0;
 
   void AuditController(Check keeps_up, const Installation& amp, bool in_outage, const Lack& lack);
+  // `time`, for a job whose events or progress Amp hides. A replica that lags hides them too, so a
+  // stream waits for the grace, which starts when Amp answers again.
+  absl::Time BeforeGrace(const Installation& amp, absl::Time time) const;
   // `told` is whether the stream now says that the worker is dead. `needs_worker` is whether a job
   // that
   // it watches has been unsettled since the given time.

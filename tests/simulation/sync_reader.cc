@@ -324,7 +324,7 @@ class SyncReader : public Reader {
           return job.dataset == target_.dataset && state.exists() && !state.settled();
         });
     if (writer->log_hidden.Ever(time - kHiddenDelay)) {
-      time -= kHiddenDelay;
+      time = BeforeGrace(amp_, time);
       if (time < rpc().began_at || target_.SteadyWriter(time - kHeartbeatInterval) != writer)
         return "";
     }

@@ -263,10 +263,14 @@ void WriteJob(Cluster& cluster) {
     v1::StopJobRequest request;
     *request.mutable_job() = RefOf(amp, *job);
     const auto check_stop = [&cluster, &amp, id = job->id](const Rpc& rpc, const auto&) {
-      // With no route that stops one job, the gateway looks first.
-      const bool needless = !amp.features().job_stop &&
-                            amp.history().states_by_id.at(id).Ever(
-                                amp.EarliestVisible(rpc.began_at), std::mem_fn(&JobState::settled));
+      // With no route that stops one job, the gateway sends nothing for a job that has ended or is
+      // stopping.
+      const bool needless =
+          !amp.features().job_stop &&
+          amp.history().states_by_id.at(id).Ever(
+              amp.EarliestVisible(rpc.began_at), [](const JobState& state) {
+                return state.exists() && !state.active() && state.status != "ERROR";
+              });
       CheckSingleWrite(cluster, rpc, amp, needless);
     };
     cluster.Unary<v1::StopJobResponse>(cluster.AnyReplica(), request, /*no_cache=*/false,

@@ -77,7 +77,7 @@ Found FindObstacle(const SyncGoal& goal, const SyncFacts& facts) {
   }
   if (!goal.has_condition() || OwnJobMayTakeOver(goal, facts)) return std::nullopt;
   if (!facts.reports_blocks && goal.NeedsBlockNumbers(job) &&
-      job.status() != v1::JOB_STATUS_COMPLETED) {
+      (job.status() != v1::JOB_STATUS_COMPLETED || !job.has_end_block())) {
     return Finding{
         goal.Failure(
             reason::kUnsupportedFeature,

@@ -198,6 +198,18 @@ TEST_P(LateNameTest, ADatasetsStreamGetsTheEarlierEventsOfAComposite) {
 
 INSTANTIATE_TEST_SUITE_P(Amp, LateNameTest, testing::Values("2026-11", kHosted), ReleaseName);
 
+using HostedRaceTest = NovemberRaceTest;
+
+TEST_P(HostedRaceTest, AJobThatCompletedAtTheHeadIsNotCalledShortOfABlock) {
+  const int64_t job = RunningJob("acme/eth@1.0.0", R"({"end_block": "latest"})");
+  Fill(job, "[0, 100]");
+  eu.End(job, "COMPLETED");
+  EXPECT_THAT(EndOf(Start<v1::WatchSyncResponse>("dataset: 'acme/eth@1.0.0' until_block: 5")),
+              Fails(kUnimplemented, "UNSUPPORTED_FEATURE"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Amp, HostedRaceTest, testing::Values(kHosted), ReleaseName);
+
 // This build has a job's events and progress only while the job is in a deployment.
 class HiddenJobTest : public NovemberRaceTest {
  protected:

@@ -47,14 +47,26 @@ Task<Materialized> WithJobIds(const Upstream& upstream, const DatasetRef& pinned
                             });
 }
 
+bool IsLater(const v1::Job& job, const v1::Job& earlier) {
+  return call::FromProto(job.updated_at()) > call::FromProto(earlier.updated_at());
+}
+
 // A deployment's view has no times, so only the job shows that another status is a later one.
 Task<bool> IsNoOlderThan(Upstream upstream, Materialized found, v1::Job earlier) {
   if (found.sync_job_id != earlier.id() || found.sync_status == earlier.status()) co_return true;
   const absl::StatusOr<v1::Job> job = co_await ReadJob(upstream, earlier.id());
   if (absl::IsNotFound(job.status())) co_return false;
   co_await Try(job.status());
-  co_return job->status() == found.sync_status&& call::FromProto(job->updated_at()) >
-                                 call::FromProto(earlier.updated_at());
+  co_return (job->status() == found.sync_status && IsLater(*job, earlier));
+}
+
+// The composite `stopped` is as it was just before this call stopped it.
+Task<void> RequireNotRevived(Upstream upstream, v1::Job stopped) {
+  const absl::StatusOr<v1::Job> job = co_await ReadJob(upstream, stopped.id());
+  if (!job.ok() || !IsActive(job->status()) || !IsLater(*job, stopped)) co_return absl::OkStatus();
+  co_return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kJobStopping,
+                           absl::StrCat("another deploy has just started composite job ",
+                                        stopped.id(), ", so Amp would ignore this one: try again"));
 }
 
 Task<std::optional<Materialized>> FindMaterializedSince(Upstream upstream, DatasetRef pinned,
@@ -136,6 +148,7 @@ Task<bool> EndIdleComposite(Upstream upstream, DatasetRef pinned, std::optional<
   const absl::Time began_at = scheduler.Now();
   // A caller in a hurry keeps half of its time for the deploy.
   const absl::Duration spare = (upstream.call.deadline - began_at) / 2;
+  v1::Job composite;
   for (bool stopped = false;;) {
     const auto read = co_await FindMaterializedSince(upstream, pinned, earlier);
     if (!read.ok())
@@ -156,7 +169,9 @@ Task<bool> EndIdleComposite(Upstream upstream, DatasetRef pinned, std::optional<
                                             " was asked to stop and still runs, so Amp would "
                                             "ignore the deploy: try again later"));
     }
+    if (runs && stopped) co_await Try(RequireNotRevived(upstream, composite));
     if (runs && !stopped && (!will_follow || waited >= std::min(kTimeToFollow, spare))) {
+      composite = co_await Try(ReadJob(upstream, found->composite_id));
       co_await Try(Write(upstream, MaterializedRequest(upstream, "DELETE", pinned)));
       stopped = true;
       upstream = upstream.With(upstream.call.Detached());

@@ -50,6 +50,16 @@ TEST_P(NovemberRaceTest, ADeployThatHasStoppedACompositeDoesNotClaimToBeUnsent) 
   EXPECT_THAT(EndOf(Deploy(), 30), Fails(kUnknown, "OUTCOME_UNKNOWN"));
 }
 
+TEST_P(NovemberRaceTest, ADeployEndsSoonWhenARivalsRunFailsAfterItsStop) {
+  const int64_t job = RunningJob();
+  eu.Transition(job, "ERROR");
+  After("DELETE /materialized-datasets", [&] {
+    eu.Do("POST", kEthDeployment, "{}");
+    eu.Transition(job, "ERROR");
+  });
+  EXPECT_THAT(EndOf(Deploy()), Fails(kFailedPrecondition, "JOB_STOPPING"));
+}
+
 TEST_P(NovemberRaceTest, ALaggingReplicaDoesNotMakeADeployDoNothing) {
   const int64_t job = RunningJob();
   eu.Do("POST", "/_sim/snapshot");

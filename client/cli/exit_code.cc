@@ -10,8 +10,9 @@ ExitCode ExitCodeFor(const absl::Status& status) {
   if (info.reason == kPlanHasChanges) return ExitCode::kPlanHasChanges;
   if (info.reason == kProjectInvalid) return ExitCode::kBadInput;
   if (info.reason == "ROLLOUT_FAILED") return ExitCode::kJobFailed;
-  for (const char* reason : {kJobNotCompleted, kTrouble, "SETTLED_SHORT", "JOB_DELETED",
-                             "TAKEN_OVER", "END_BLOCK_TOO_LOW", "TOO_MANY_FAILURES", "STALLED"}) {
+  for (const char* reason :
+       {kJobNotCompleted, kTrouble, "SETTLED_SHORT", "JOB_DELETED", "TAKEN_OVER",
+        "END_BLOCK_TOO_LOW", "END_BEFORE_START", "TOO_MANY_FAILURES", "STALLED"}) {
     if (info.reason == reason) return ExitCode::kJobFailed;
   }
   switch (status.code()) {

@@ -112,7 +112,7 @@ class Follower {
   void LogProgress(const std::string& prefix, const v1::JobProgress& progress) {
     Lines lines;
     for (const v1::TableProgress& table : progress.tables()) {
-      const std::string ranges = FieldText(table, "synced_ranges");
+      const std::string ranges = PositionOf(table);
       const auto [known, is_new] = ranges_.try_emplace(prefix + table.name(), ranges);
       if (std::exchange(known->second, ranges) != ranges || is_new) {
         lines.push_back({prefix, ProgressSentence(table)});

@@ -98,6 +98,8 @@ Task<std::vector<v1::JobEvent>> ListEvents(Upstream upstream, int64_t job_id,
     events.shrink_to_fit();
     return events;
   };
+  // A token that is limited to namespaces may be denied a route that does not exist.
+  absl::Status denial;
   if (!Lacks(upstream, Feature::kJobEvents)) {
     auto events = co_await Read<std::vector<v1::JobEvent>>(
         upstream,
@@ -105,13 +107,22 @@ Task<std::vector<v1::JobEvent>> ListEvents(Upstream upstream, int64_t job_id,
         [&select](json::Value reply, const std::string&) {
           return select(DecodeEvents(reply["events"].Items()));
         });
-    if (!RouteIsMissing(upstream, Feature::kJobEvents, events.status())) co_return events;
+    if (absl::IsPermissionDenied(events.status())) {
+      denial = events.status();
+    } else if (!RouteIsMissing(upstream, Feature::kJobEvents, events.status())) {
+      co_return events;
+    }
   }
   const v1::Job job = co_await Try(GetJob(upstream, job_id));
   auto events = co_await ListMaterializedEvents(upstream, job);
+  if (!events.ok()) co_await Try(denial);
   // With neither route, the first is asked again next time.
-  if (absl::IsUnimplemented(events.status()))
+  if (absl::IsUnimplemented(events.status())) {
     upstream.controller->ForgetFeature(Feature::kJobEvents);
+    co_return upstream.Unsupported(
+        "events at the routes job_events and materialized_dataset_events: correct one of them in "
+        "the gateway's configuration");
+  }
   co_return select(co_await Try(std::move(events)));
 }
 

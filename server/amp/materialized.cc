@@ -128,7 +128,7 @@ absl::Status NotMaterialized(const Upstream& upstream, int64_t job_id, absl::str
       absl::StrCat("this Amp reports ", what, " only for the jobs of a deployment, and job ",
                    job_id,
                    " is in none: its composite or its dataset was deleted, or it is from an "
-                   "earlier release. Restart it, or deploy its dataset again"));
+                   "earlier release. Restart it"));
 }
 
 Task<bool> StopMaterialized(Upstream upstream, v1::Job job) {

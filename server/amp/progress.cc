@@ -205,6 +205,8 @@ Task<ProgressReading> ReadMaterializedProgress(Upstream upstream, v1::Job job) {
 
 // Routes that were missing lately are asked only if no other answers: Amp may have been upgraded.
 Task<ProgressReading> ReadAnyRoute(Upstream upstream, v1::Job job) {
+  // A token that is limited to namespaces may be denied a route that does not exist.
+  absl::Status denial;
   for (const bool skip_missing : {true, false}) {
     for (const Feature feature : {Feature::kJobStatus, Feature::kJobProgress}) {
       if (skip_missing && Lacks(upstream, feature)) continue;
@@ -213,18 +215,23 @@ Task<ProgressReading> ReadAnyRoute(Upstream upstream, v1::Job job) {
           "GET", feature == Feature::kJobStatus ? routes.job_status : routes.job_progress,
           {{"id", job.id()}});
       auto reading = co_await Read<ProgressReading>(upstream, request, DecodeProgress);
-      if (!RouteIsMissing(upstream, feature, reading.status())) co_return reading;
+      if (absl::IsPermissionDenied(reading.status())) {
+        denial.Update(reading.status());
+      } else if (!RouteIsMissing(upstream, feature, reading.status())) {
+        co_return reading;
+      }
     }
-    if (skip_missing && Lacks(upstream, Feature::kMaterializedDatasets)) continue;
-    auto reading = co_await ReadMaterializedProgress(upstream, job);
-    const bool unanswered =
-        skip_missing && call::HasReason(reading.status(), reason::kNotMaterialized);
-    if (!absl::IsUnimplemented(reading.status()) && !unanswered) co_return reading;
+    if (!skip_missing || !Lacks(upstream, Feature::kMaterializedDatasets)) {
+      auto reading = co_await ReadMaterializedProgress(upstream, job);
+      const bool unanswered = (skip_missing || !denial.ok()) &&
+                              call::HasReason(reading.status(), reason::kNotMaterialized);
+      if (!absl::IsUnimplemented(reading.status()) && !unanswered) co_return reading;
+    }
+    co_await Try(denial);
   }
   co_return upstream.Unsupported(
       "progress at the routes job_status, job_progress and materialized_dataset: correct one of "
-      "them "
-      "in the gateway's configuration");
+      "them in the gateway's configuration");
 }
 
 v1::GetDatasetStatsResponse StatsFromProgress(const v1::JobProgress& progress,

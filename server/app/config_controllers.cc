@@ -26,6 +26,7 @@ void ReadRoutes(Section& section, controller::InferredRoutes& routes) {
   route("job_stop", &Routes::job_stop);
   route("dataset_deploy", &Routes::dataset_deploy);
   route("materialized_dataset", &Routes::materialized_dataset);
+  routes.materialized_dataset_events = routes.materialized_dataset + "/events";
   route("materialized_dataset_events", &Routes::materialized_dataset_events);
   route("dataset_stats", &Routes::dataset_stats);
   route("config_map_list", &Routes::config_map_list);

@@ -5,7 +5,9 @@
 #include "absl/strings/str_join.h"
 #include "server/amp/ranges.h"
 #include "server/amp/revisions.h"
+#include "server/call/error.h"
 #include "server/call/proto_time.h"
+#include "server/call/reasons.h"
 #include "server/operations/commands.h"
 #include "server/operations/sync_finding.h"
 #include "server/watch/reading.h"
@@ -83,15 +85,14 @@ std::string WhyReaderNeverEnds(const v1::Job& job, const SyncFacts& now) {
         "table ", name, " is at block ", *height, " and its sources at ", *highest,
         ", which is closer than behind_head = ", job.behind_head(),
         ". Either they had fewer blocks than that when it started, and Amp takes an end "
-        "before block 0 for a huge number, or the table was past its end already.");
+        "before block 0 for a huge number, or the table was past its end already. Stop it, and "
+        "deploy it with a smaller behind_head or another end.");
   }
   return "";
 }
 
 // Empty unless both looks show that the job's relative end lies before block 0.
 std::string WhySourceNeverEnds(const v1::Job& job, const SyncFacts& now, const SyncFacts* earlier) {
-  // By default Amp closes a file sooner than this only once it has every block that there is.
-  constexpr absl::Duration kFlushInterval = absl::Minutes(10);
   if (earlier == nullptr || !earlier->tables.progress.ok()) return "";
   const v1::JobProgress& progress = *now.tables.progress;
   const v1::JobProgress& before = *earlier->tables.progress;
@@ -102,11 +103,24 @@ std::string WhySourceNeverEnds(const v1::Job& job, const SyncFacts& now, const S
       .follows_chain = watch::HasBlockFromAfterStart(job, before, now.clock_offset) &&
                        watch::HasBlockFromAfterStart(job, progress, now.clock_offset),
       // It gains at less than an eighth of its average rate.
-      .stays_low = blocks && had && age < kFlushInterval &&
+      .stays_low = blocks && had && age < watch::kFlushInterval &&
                    watch::MadeItsTables(job, now.tables.deployment) &&
                    (age * static_cast<double>(*blocks - std::min(*blocks, *had)) * 8 <=
                     (now.at - earlier->at) * static_cast<double>(*blocks))};
   return signs.follows_chain || signs.stays_low ? watch::ExplainEndSigns(signs, job, progress) : "";
+}
+
+// A sentence, unless the tables show that the chain had `behind_head` blocks when the job started.
+std::string DoubtAboutEnd(const v1::Job& job, const SyncFacts& now) {
+  // More than any chain makes.
+  constexpr double kBlocksPerSecond = 100;
+  const double made_since =
+      kBlocksPerSecond * absl::ToDoubleSeconds(now.at - call::FromProto(job.updated_at()));
+  const auto had = static_cast<double>(now.tables.SyncedBlock().value_or(0)) - made_since;
+  if (job.behind_head() == 0 || had >= static_cast<double>(job.behind_head())) return "";
+  return absl::StrCat(
+      " If there were fewer than behind_head = ", job.behind_head(),
+      " blocks when the job started, it never completes: deploy it with a smaller one.");
 }
 
 std::string WhereItStands(const std::vector<std::string>& still, const SyncFacts& now,
@@ -172,18 +186,12 @@ Finding JudgeStillSource(const v1::Job& job, const SyncFacts& now, const std::st
                          const std::string& known) {
   const std::optional<uint64_t> height = now.tables.HeightOf(table);
   const uint64_t next = height.has_value() ? *height + 1 : now.tables.start_block.value_or(0);
-  const std::string doubt =
-      job.behind_head() == 0
-          ? ""
-          : absl::StrCat(" If the chain had fewer than behind_head = ", job.behind_head(),
-                         " blocks when the job started, it never ends.");
   return {
       v1::SYNC_VERDICT_UNKNOWN,
-      known +
-          ". The chain may be slow or stopped, or the provider may not answer, which Amp "
+      known + "." + DoubtAboutEnd(job, now) +
+          " The chain may be slow or stopped, or the provider may not answer, which Amp "
           "reports only after 150s. In a backfill a block shows when its file closes, up to "
-          "ten minutes later. Check the provider, and wait for the next block." +
-          doubt,
+          "ten minutes later. Check the provider, and wait for the next block.",
       {now.tables.Find(table)->has_watermark() && !height.has_value()
            ? Command(job.controller(), "sync watch", {now.reference})
            : Command(job.controller(), "sync wait",
@@ -217,9 +225,10 @@ Finding JudgeRunning(const v1::Job& job, const SyncFacts& now, const SyncFacts* 
   const std::string but = absl::StrCat("Job ", job.id(), " is RUNNING, but ");
   const TableFacts& tables = now.tables;
   if (!tables.progress.ok()) {
+    const bool hidden = call::HasReason(tables.progress.status(), reason::kNotMaterialized);
     return {v1::SYNC_VERDICT_UNKNOWN,
             absl::StrCat(but, "Amp cannot read its progress: ", tables.progress.status().message()),
-            {JobCommand("progress", job)}};
+            {JobCommand(hidden ? "restart" : "progress", job)}};
   }
   std::vector<std::string> missing = tables.names;
   if (tables.deployment.job()->id() == job.id()) {
@@ -245,10 +254,7 @@ Finding JudgeRunning(const v1::Job& job, const SyncFacts& now, const SyncFacts* 
         by_sources ? WhyReaderNeverEnds(job, now) : WhySourceNeverEnds(job, now, earlier);
     if (!why.empty()) {
       return {v1::SYNC_VERDICT_END_BEFORE_START,
-              absl::StrCat(
-                  but, "it will never complete: ", why,
-                  " Stop it, and deploy it with a smaller behind_head or another end; or let it "
-                  "follow the chain."),
+              absl::StrCat(but, "it will never complete: ", why, " Or let it follow the chain."),
               {JobCommand("restart", job, {"--no-end"})}};
     }
   }
@@ -265,8 +271,10 @@ Finding JudgeRunning(const v1::Job& job, const SyncFacts& now, const SyncFacts* 
   if (source != nullptr && EarlierTablesOf(*source, earlier) != nullptr)
     return Blocked(*source, job);
   if (still.empty()) {
+    const std::string doubt = DoubtAboutEnd(job, now);
     return {v1::SYNC_VERDICT_ADVANCING,
-            absl::StrCat("Job ", job.id(), " is adding blocks. There is nothing to do.")};
+            absl::StrCat("Job ", job.id(), " is adding blocks.",
+                         doubt.empty() ? " There is nothing to do." : doubt)};
   }
   if (earlier == nullptr) {
     return {v1::SYNC_VERDICT_UNKNOWN,

@@ -158,6 +158,9 @@ Finding JudgeDeployment(const SyncFacts& now, const SyncFacts* earlier) {
                        {absl::StrCat(other->dataset(), "@", other->manifest_hash())})}};
   }
   const amp::Deployment& deployment = now.tables.deployment;
+  if (!deployment.own.has_value() && now.tables.names.empty()) {
+    return {v1::SYNC_VERDICT_NOT_DEPLOYED, "It has no tables, so it needs no job."};
+  }
   if (!deployment.own.has_value()) {
     return {v1::SYNC_VERDICT_NOT_DEPLOYED,
             absl::StrCat("No job fills this revision of ", now.dataset,

@@ -277,17 +277,22 @@ absl::Status Rollout::Fail(v1::ProjectStep& step, const Place& place, const absl
 Task<void> Rollout::FailForJob(v1::ProjectStep& step, int cause, absl::Status error) {
   const Place place{step.dataset(), wanted_[cause].spec.location()};
   if (!absl::IsFailedPrecondition(error)) co_return Fail(step, place, error);
-  v1::DiagnoseSyncRequest request;
-  request.set_dataset(Pinned(cause).ToString());
-  const auto diagnosis = co_await rpcs_.Run<v1::DiagnoseSyncResponse>(request);
-  if (diagnosis.ok()) *step.mutable_diagnosis() = *diagnosis;
+  // These name their cause and remedy, and the second can be about the replaced version's job.
+  if (!call::HasReason(error, reason::kEndBeforeStart) &&
+      !call::HasReason(error, reason::kNotMaterialized)) {
+    v1::DiagnoseSyncRequest request;
+    request.set_dataset(Pinned(cause).ToString());
+    const auto diagnosis = co_await rpcs_.Run<v1::DiagnoseSyncResponse>(request);
+    if (diagnosis.ok()) *step.mutable_diagnosis() = *diagnosis;
+  }
   Fail(step, place, error).IgnoreError();
   // The responses just before an error can be lost, so the error itself has the diagnosis.
   co_return call::Error(
       absl::StatusCode::kFailedPrecondition,
       call::ErrorInfo{.reason = reason::kRolloutFailed, .controller = rpcs_.upstream.name()},
       absl::StrCat(wanted_[cause].name, " did not catch up, so nothing of its group is published. ",
-                   diagnosis.ok() ? diagnosis->advice() + " " : "", "(", error.message(), ")"));
+                   step.has_diagnosis() ? step.diagnosis().advice() + " " : "", "(",
+                   error.message(), ")"));
 }
 
 v1::ProjectStep* Rollout::Find(int index, v1::ProjectAction action) {

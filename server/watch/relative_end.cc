@@ -1,6 +1,7 @@
 #include "server/watch/relative_end.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "server/amp/revisions.h"
@@ -44,25 +45,29 @@ std::optional<uint64_t> BlocksBelowOffset(const v1::Job& job, const v1::JobProgr
 }
 
 bool MadeItsTables(const v1::Job& job, const amp::Deployment& deployment) {
-  const absl::Time earliest = call::FromProto(job.updated_at()) - kClockSlack;
-  return std::all_of(
-      deployment.revisions.begin(), deployment.revisions.end(), [&](const v1::Revision& revision) {
-        // A token that is limited to namespaces is shown no revisions.
-        return amp::CreationTimeOf(revision).value_or(call::FromProto(job.created_at())) >=
-               earliest;
-      });
+  // A worker makes them after it has marked the job RUNNING. Their times are in milliseconds.
+  const absl::Time started_at =
+      absl::FromUnixMillis(absl::ToUnixMillis(call::FromProto(job.updated_at())));
+  const auto is_new = [started_at](const v1::Revision& revision) {
+    return amp::CreationTimeOf(revision) >= started_at;
+  };
+  return !deployment.partly_denied &&
+         std::all_of(deployment.revisions.begin(), deployment.revisions.end(), is_new);
 }
 
 std::string ExplainEndSigns(const EndSigns& signs, const v1::Job& job,
                             const v1::JobProgress& progress) {
-  const std::string seen =
-      signs.follows_chain
-          ? "its tables have blocks from after its start. So"
-          : absl::StrCat("its tables have come to rest at block ",
-                         progress.tables(0).current_block(), ". Unless its provider hangs,");
-  return absl::StrCat(
-      seen, " there were fewer than behind_head = ", job.behind_head(),
-      " blocks when it started, and Amp takes an end before block 0 for a huge number.");
+  const std::string cause = absl::StrCat(" there were fewer than behind_head = ", job.behind_head(),
+                                         " blocks when it started, and Amp takes an end before "
+                                         "block 0 for a huge number. Stop it, and deploy it with ");
+  if (signs.follows_chain) {
+    return absl::StrCat("its tables have blocks from after its start. So", cause,
+                        "a smaller behind_head or another end.");
+  }
+  const uint64_t block = progress.tables(0).current_block();
+  return absl::StrCat("its tables have stopped or slowed sharply at block ", block,
+                      ". Unless its provider hangs,", cause, "a behind_head below ", block,
+                      " or another end.");
 }
 
 void RelativeEndWatch::Note(const v1::Job& job, const v1::JobProgress& progress,
@@ -86,6 +91,9 @@ void RelativeEndWatch::Note(const v1::Job& job, const v1::JobProgress& progress,
   }
   signs_.stays_low = blocks.has_value() &&
                      now - grew_at_ >= std::max(kTimeToComplete, 2 * (grew_at_ - started_at));
+
+  if (std::exchange(latest_blocks_, blocks) != blocks) moved_at_ = now;
+  signs_.stays_still = blocks.has_value() && now - moved_at_ >= kFlushInterval + absl::Minutes(1);
 }
 
 }  // namespace ampgw::watch

@@ -13,6 +13,9 @@
 
 namespace ampgw::watch {
 
+// By default Amp closes a file after this time, or sooner once it has every block that there is.
+inline constexpr absl::Duration kFlushInterval = absl::Minutes(10);
+
 struct EndSigns {
   // Its tables keep up with blocks that were made after it started, and its end cannot be later
   // than its start.
@@ -20,6 +23,8 @@ struct EndSigns {
   // Its tables came to rest below block `behind_head`, as they would at the head of so short a
   // chain. That counts only if MadeItsTables.
   bool stays_low = false;
+  // They are below that block, and for longer than kFlushInterval none has got a new one.
+  bool stays_still = false;
 };
 
 // These two take one reading of a RUNNING job. Amp's clock is ahead of ours by `clock_offset`.
@@ -33,7 +38,7 @@ std::optional<uint64_t> BlocksBelowOffset(const v1::Job& job, const v1::JobProgr
 // nothing of how far it can get.
 bool MadeItsTables(const v1::Job& job, const amp::Deployment& deployment);
 
-// Sentences: what was seen, and what follows from it.
+// Sentences: what was seen, what follows from it, and what to do.
 std::string ExplainEndSigns(const EndSigns& signs, const v1::Job& job,
                             const v1::JobProgress& progress);
 
@@ -50,6 +55,9 @@ class RelativeEndWatch {
   // The last time that the tables were seen to have grown by much, and their blocks then.
   absl::Time grew_at_;
   uint64_t blocks_ = 0;
+  // The same for any growth.
+  absl::Time moved_at_;
+  std::optional<uint64_t> latest_blocks_;
 };
 
 }  // namespace ampgw::watch

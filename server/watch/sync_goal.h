@@ -26,6 +26,7 @@ class SyncGoal {
 
   const v1::WatchSyncRequest& request() const { return request_; }
   const amp::DatasetRef& dataset() const { return dataset_; }
+  bool has_tables() const { return !tables_.empty(); }
   bool has_condition() const {
     return request_.until_case() != v1::WatchSyncRequest::UNTIL_NOT_SET;
   }

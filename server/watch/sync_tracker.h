@@ -72,8 +72,8 @@ class SyncTracker {
   absl::Status ChooseJob();
   void Follow(int64_t id);
   HeldJob HoldJob(int64_t id);
-  // Empty until the job has been read for this watch.
   absl::Status CheckLogNotHidden(const HeldJob& job);
+  // Empty until the job has been read for this watch.
   SyncFacts::Job FactsOf(HeldJob& job);
   void TakeReading(std::shared_ptr<const Reading> latest);
   void AddProgress(SyncFacts& facts);

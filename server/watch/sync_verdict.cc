@@ -38,9 +38,11 @@ Found FindMissingJob(const SyncGoal& goal, const SyncFacts& facts) {
     return Finding{goal.Failure(reason::kJobDeleted, absl::StrCat("job ", id, " was deleted")), 0};
   }
   if (goal.request().wait_for_job()) return std::nullopt;
+  const char* advice = goal.has_tables() ? "no job fills it: deploy it, or set wait_for_job"
+                                         : "it has no tables, so it needs no job and no wait";
   return Finding{
       !facts.lost_job && facts.deployment.revisions.empty()
-          ? goal.Failure(reason::kNotDeployed, "no job fills it: deploy it, or set wait_for_job")
+          ? goal.Failure(reason::kNotDeployed, advice)
           : goal.Failure(reason::kJobDeleted,
                          "its job was deleted, and Amp reports progress only through a job: "
                          "deploy it again"),
@@ -81,20 +83,20 @@ Found FindObstacle(const SyncGoal& goal, const SyncFacts& facts) {
     return Finding{
         goal.Failure(
             reason::kUnsupportedFeature,
-            absl::StrCat("this Amp reports no block numbers, so it cannot tell when block ",
-                         request.until_block(),
-                         " is there: wait with until_lag, or for the job to complete"),
+            absl::StrCat(
+                "this Amp reports no block numbers, so it cannot tell when block ",
+                request.until_block(),
+                " is there. The job is left as it is: wait with until_lag, or for it to complete"),
             absl::StatusCode::kUnimplemented),
         kFreshJob};
   }
   if (request.has_until_completed() && job.status() == v1::JOB_STATUS_RUNNING &&
-      (facts.end_signs.follows_chain ||
+      (facts.end_signs.follows_chain || facts.end_signs.stays_still ||
        (facts.end_signs.stays_low && MadeItsTables(job, facts.deployment)))) {
     return Finding{
         goal.Failure(reason::kEndBeforeStart,
                      absl::StrCat("job ", job.id(), " will never complete: ",
-                                  ExplainEndSigns(facts.end_signs, job, *facts.progress),
-                                  " Deploy it with a smaller behind_head, or another end")),
+                                  ExplainEndSigns(facts.end_signs, job, *facts.progress))),
         kLastReading | kWriterAfterJobChange};
   }
 

@@ -28,7 +28,7 @@ def target(request, amp, project):
 def test_an_apply_fails_and_publishes_nothing(amp, project, ampgw, target):
     dataset, table = target
     applying = ampgw.start("apply --yes --project", project.folder)
-    assert applying.wait(PATIENCE) != 0
+    assert applying.wait(PATIENCE) == 3
     assert "behind_head" in applying.out.text + applying.err.text
     with pytest.raises(QueryError, match="(?i)not found"):
         amp.column(f"{dataset}@latest", table)
@@ -46,3 +46,4 @@ def test_a_wait_and_a_diagnosis_say_why(project, ampgw, client, target):
     diagnosis = ampgw.json("sync diagnose", dataset)
     assert diagnosis["verdict"] == "SYNC_VERDICT_END_BEFORE_START"
     assert "behind_head" in diagnosis["advice"]
+    ampgw.run("sync wait --until-completed", dataset, status=3)

@@ -97,6 +97,7 @@ TEST_P(TrapTest, ASlowBackfillBelowTheOffsetIsNoSuchEnd) {
   const auto wait = Start<v1::WaitSyncResponse>("dataset: 'acme/eth' until_completed: true");
   clock.Advance(Seconds(200));
   EXPECT_EQ(Diagnose("acme/eth").verdict(), v1::SYNC_VERDICT_ADVANCING);
+  EXPECT_THAT(Diagnose("acme/eth").advice(), HasSubstr("If there were fewer than behind_head"));
   gateway().Finish(*wait.operator->());
   EXPECT_THAT(wait->status(), IsOk());
 }
@@ -117,13 +118,28 @@ TEST_P(TrapTest, NorIsOneThatShowsOnlyWhenAFileCloses) {
 TEST_P(TrapTest, NorAreTheBlocksOfAnEarlierRun) {
   eu.Register("acme/eth@1.0.0", RawManifest());
   eu.Deploy("acme/eth@1.0.0", R"({"end_block": "100"})");
-  clock.Advance(absl::Minutes(1));
+  clock.Advance(Seconds(2));
   eu.Set(R"({"blocks_per_second": 0})");
   Deploy500Behind();
   const auto wait = Start<v1::WaitSyncResponse>("dataset: 'acme/eth' until_completed: true");
   clock.Advance(absl::Minutes(1));
   EXPECT_FALSE(wait->done());
   EXPECT_EQ(Diagnose("acme/eth").verdict(), v1::SYNC_VERDICT_UNKNOWN);
+}
+
+TEST_P(TrapTest, ASecondSuchEndIsNoticedOnceAFileIsOverdue) {
+  KeepOnlyEth();
+  eu.Set(R"({"head": 300})");
+  Edit("eth", "deploy { behind_head: 500 }");
+  ASSERT_THAT(Apply(), Says("a behind_head below 300"));
+  Edit("eth", "deploy { behind_head: 400 }");
+  const Applying apply = StartApply(gateway());
+  clock.Advance(absl::Minutes(12));
+  ASSERT_TRUE(apply->done());
+  EXPECT_THAT(apply->status(), Says("fewer than behind_head = 400"));
+  EXPECT_THAT(Diagnose("acme/eth@dev").advice(), HasSubstr("fewer than behind_head = 400"));
+  Edit("eth", "deploy { behind_head: 299 }");
+  EXPECT_THAT(Apply(), IsOk());
 }
 
 TEST_P(TrapTest, ADatasetWithOnlyFunctionsIsPublished) {
@@ -140,6 +156,8 @@ TEST_P(TrapTest, ADatasetWithOnlyFunctionsIsPublished) {
   EXPECT_NE(HashOf("acme/more_math@latest"), "");
   EXPECT_FALSE(Plan().has_changes());
 
+  EXPECT_THAT(Diagnose("acme/math").advice(), HasSubstr("needs no job"));
+  EXPECT_THAT(AwaitCompletion("acme/math"), Says("needs no job"));
   Must<v1::DeployDatasetResponse>("dataset: 'acme/math@1.0.0'");
   EXPECT_THAT(AwaitCompletion("acme/math"), IsOk());
   project = Must<v1::ExportProjectResponse>("namespace: 'acme'").project();

@@ -195,6 +195,25 @@ TEST_P(NovemberTest, AWaitOnAJobInNoDeploymentEndsAndSaysWhy) {
             v1::SYNC_VERDICT_COMPLETED);
 }
 
+TEST_P(NovemberTest, ARestartMendsAJobInNoDeployment) {
+  eu.Set(R"({"features": {"job_status": false, "job_stop": true}})");
+  const int64_t job = Follow();
+  eu.Transition(job - 1, "STOPPED");
+  eu.Do("DELETE", StrCat("/jobs/", job - 1));
+  EXPECT_THAT(Must<v1::DiagnoseSyncResponse>("dataset: 'acme/eth'").commands(),
+              ElementsAre(HasSubstr("jobs restart")));
+  Must<v1::RestartJobResponse>(Ref(job));
+  EXPECT_THAT(Wait("until_lag { seconds: 3600 }"), IsOk());
+}
+
+TEST_P(NovemberTest, ATokenThatIsDeniedMissingRoutesStillApplies) {
+  options.controllers[0].token = "t";
+  eu.Set(R"({"features": {"job_status": false}, "scoped_tokens": {"t": ["acme"]}})");
+  ASSERT_THAT(Apply(), IsOk());
+  ChangeUpstream();
+  EXPECT_THAT(Apply(), IsOk());
+}
+
 TEST_P(NovemberTest, AWaitForABlockNeedsARouteThatHasBlockNumbers) {
   Follow();
   if (hosted()) {

@@ -175,6 +175,9 @@ TEST_P(WatchJobsTest, ADeniedRequestIsAnOutageAndNoDeletion) {
   for (const std::string& route : {std::string("/jobs/{id}/events"), ProgressRoute(),
                                    std::string("/jobs/{id}/events/{event}")}) {
     Fail(route, R"("status": 403)");
+    // A deployment's routes would stand in for the job's.
+    if (route.ends_with("/events")) Fail("/materialized-datasets/**/events", R"("status": 403)");
+    if (route == ProgressRoute()) Fail("/materialized-datasets/*/*/versions/*", R"("status": 403)");
     for (const char* status : {"ERROR", "SCHEDULED", "RUNNING"}) {
       eu.Transition(job, status);
       events.emplace_back(status);

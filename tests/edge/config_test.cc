@@ -91,6 +91,15 @@ TEST(ConfigTest, EveryKeyOfAControllerReachesItsField) {
                      "/maps/{namespace}", "/maps/{namespace}/{name}", "/maps", "POST"}}));
 }
 
+TEST(ConfigTest, ADeploymentsEventsFollowItsCorrectedRoute) {
+  const Config config = Valid(R"(
+    [controllers.eu]
+    url = "http://eu:1610"
+    routes.materialized_dataset = "/md/{namespace}/{name}/{revision}")");
+  EXPECT_EQ(config.core.controllers[0].routes.materialized_dataset_events,
+            "/md/{namespace}/{name}/{revision}/events");
+}
+
 TEST(ConfigTest, CacheWatchAndLimitsReachTheirFields) {
   const Config config = Valid(std::string(kEu) + R"(
     [cache]

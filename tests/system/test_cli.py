@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import signal
 import subprocess
 
@@ -32,6 +33,18 @@ def test_register_deploy_and_wait_in_plain_lines(start_sim, start_gateway, ampgw
     assert done.out.text.endswith(" completed.\n")
     assert "\x1b" not in done.out.text
     assert done.err.text == ""
+
+
+def test_progress_by_watermark_is_printed_as_it_moves(start_sim, start_gateway, ampgw_at):
+    features = ("hosted", "job_status=false", "stats=false")
+    sim = start_sim(*(f"--feature={each}" for each in features), api="2026-11")
+    sim.register()
+    ampgw = ampgw_at(start_gateway(controllers={"eu": sim}).address)
+    lines = ampgw.text("datasets deploy acme/eth@1.0.0 --end-block 900 --wait").splitlines()
+    table = ampgw.text("jobs progress 2").splitlines()
+    assert "UP TO" in table[1]
+    last_time = re.search(r"\d\d:\d\d:\d\d", table[2])[0]
+    assert last_time in [line for line in lines if line.startswith("blocks: ")][-1]
 
 
 @pytest.mark.usefixtures("synced")

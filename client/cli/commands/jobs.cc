@@ -1,3 +1,4 @@
+#include <algorithm>
 #include "client/cli/actions.h"
 #include "client/cli/commands/groups.h"
 #include "client/cli/follow.h"
@@ -44,13 +45,17 @@ Lines JobProgressView(const v1::GetJobProgressResponse& response) {
   const v1::JobProgress& progress = response.progress();
   Lines lines = {{FillIn("Job {job} is ", {&progress}), StatusSpan(progress.job_status_text())}};
   if (response.has_error()) lines.push_back({FormatError(response.error())});
-  Append(lines, TableView(progress, "tables",
-                          {{"TABLE", "name"},
-                           {"BLOCKS", "synced_ranges"},
-                           {"DONE", "fraction"},
-                           {"LAG", "lag"},
-                           {"FILES", "files_count"},
-                           {"SIZE", "total_size_bytes"}}));
+  const bool by_time = std::any_of(
+      progress.tables().begin(), progress.tables().end(),
+      [](const auto& table) { return table.synced_ranges().empty() && table.has_watermark(); });
+  Append(lines,
+         TableView(progress, "tables",
+                   {{"TABLE", "name"},
+                    by_time ? Column{"UP TO", "watermark"} : Column{"BLOCKS", "synced_ranges"},
+                    {"DONE", "fraction"},
+                    {"LAG", "lag"},
+                    {"FILES", "files_count"},
+                    {"SIZE", "total_size_bytes"}}));
   return lines;
 }
 

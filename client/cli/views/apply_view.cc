@@ -112,12 +112,12 @@ Lines ApplyView::UpdateProgress(const v1::ProjectProgress& update) {
   v1::JobProgress& progress = nodes_[found->second].progress;
   std::map<std::string, std::string> ranges;
   for (const v1::TableProgress& table : progress.tables()) {
-    ranges[table.name()] = FieldText(table, "synced_ranges");
+    ranges[table.name()] = PositionOf(table);
   }
   progress = update.progress();
   Lines lines;
   for (const v1::TableProgress& table : progress.tables()) {
-    if (ranges[table.name()] == FieldText(table, "synced_ranges")) continue;
+    if (ranges[table.name()] == PositionOf(table)) continue;
     lines.push_back({absl::StrCat(update.dataset(), ": ", ProgressSentence(table))});
   }
   return lines;

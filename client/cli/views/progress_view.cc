@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "client/cli/views/message_view.h"
 
 namespace ampgw::cli {
 namespace {
@@ -92,6 +93,10 @@ std::string ProgressSentence(const v1::TableProgress& table) {
     if (!fact.empty()) absl::StrAppend(&sentence, ", ", fact);
   }
   return sentence;
+}
+
+std::string PositionOf(const v1::TableProgress& table) {
+  return FieldText(table, table.synced_ranges().empty() ? "watermark" : "synced_ranges");
 }
 
 Line EventLine(const std::string& job, const v1::JobEvent& event) {

@@ -16,6 +16,9 @@ Lines ProgressBars(const v1::JobProgress& progress, int columns);
 // The same facts for a log: `logs: block 620, 62%, 1,000 blocks/s, 4s left`.
 std::string ProgressSentence(const v1::TableProgress& table);
 
+// Changes whenever the table moves. Empty for one that has no blocks.
+std::string PositionOf(const v1::TableProgress& table);
+
 // One change of a job's status: its time, the job, the status, and the worker or the error.
 Line EventLine(const std::string& job, const v1::JobEvent& event);
 

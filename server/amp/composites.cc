@@ -146,6 +146,11 @@ Task<void> AddOwner(Upstream upstream, v1::Job& composite, const JobsById& known
   const absl::Time now = upstream.scheduler().Now();
   const absl::Time updated_at = call::FromProto(composite.updated_at());
   if (!memo->owner.confirmed && (memo->job_updated_at != updated_at || now >= memo->expires_at)) {
+    // A new composite may mean that Amp has been upgraded.
+    if (memo->first_sought_at == absl::InfiniteFuture() &&
+        Lacks(upstream, Feature::kMaterializedDatasets)) {
+      upstream.controller->ForgetFeature(Feature::kMaterializedDatasets);
+    }
     Search search{upstream, composite, known};
     const Owner owner = co_await Try(FindOwner(search));
     // A composite stays its dataset's, also when nothing shows that any more.

@@ -80,11 +80,13 @@ Task<std::vector<Deployment>> FindDeployments(Upstream upstream, std::vector<Dat
     hashes.insert(one.revision);
   }
   std::vector<Deployment> deployments;
+  std::vector<bool> gone;
   // Jobs first: one that is seen to have ended has made its tables by the time they are listed.
   for (auto& own : co_await Try(async::WhenAll(std::move(lookups), kRequestsPerCall))) {
     deployments.emplace_back();
     // Jobs and tables outlive a deleted manifest, and then only the revisions lead to them.
-    if (!absl::IsNotFound(own.status())) deployments.back().own = co_await Try(std::move(own));
+    gone.push_back(absl::IsNotFound(own.status()));
+    if (!gone.back()) deployments.back().own = co_await Try(std::move(own));
   }
   if (deployments.empty()) co_return deployments;
   auto revisions = co_await FindActiveRevisions(upstream, std::move(hashes));
@@ -92,6 +94,7 @@ Task<std::vector<Deployment>> FindDeployments(Upstream upstream, std::vector<Dat
   for (size_t index = 0; index < pinned.size(); ++index) {
     Deployment& deployment = deployments[index];
     deployment.partly_denied = !revisions.ok();
+    if (gone[index]) deployment.blinded_by = revisions.status();
     if (revisions.ok()) {
       deployment.revisions = (*revisions)[pinned[index].revision];
     } else if (deployment.own.has_value()) {

@@ -30,6 +30,8 @@ struct Deployment {
   std::vector<v1::Revision> revisions;
   // Amp denied one of the requests, so another name's job may be writing the tables unseen.
   bool partly_denied = false;
+  // That denial, if the dataset is gone too, so that not even its own job can be seen.
+  absl::Status blinded_by = {};
 };
 
 // Each takes a dataset with a hash as its revision, and does not check that it belongs there.

@@ -197,9 +197,12 @@ Task<ProgressReading> ReadMaterializedProgress(Upstream upstream, v1::Job job) {
       }
     }
     if (current) co_return NotMaterialized(upstream, job.id(), "progress");
-    job = co_await Try(ReadJob(upstream, job.id()));
-    if (!IsSyncJob(job))
-      co_return ReadingWithoutTables(upstream.name(), job.id(), job.status_text());
+    v1::Job fresh = co_await Try(ReadJob(upstream, job.id()));
+    if (!IsSyncJob(fresh))
+      co_return ReadingWithoutTables(upstream.name(), job.id(), fresh.status_text());
+    if (call::FromProto(fresh.updated_at()) == call::FromProto(job.updated_at()))
+      co_return NotMaterialized(upstream, job.id(), "progress");
+    job = std::move(fresh);
   }
 }
 
@@ -207,6 +210,7 @@ Task<ProgressReading> ReadMaterializedProgress(Upstream upstream, v1::Job job) {
 Task<ProgressReading> ReadAnyRoute(Upstream upstream, v1::Job job) {
   // A token that is limited to namespaces may be denied a route that does not exist.
   absl::Status denial;
+  absl::Status in_no_deployment;
   for (const bool skip_missing : {true, false}) {
     for (const Feature feature : {Feature::kJobStatus, Feature::kJobProgress}) {
       if (skip_missing && Lacks(upstream, feature)) continue;
@@ -221,14 +225,18 @@ Task<ProgressReading> ReadAnyRoute(Upstream upstream, v1::Job job) {
         co_return reading;
       }
     }
-    if (!skip_missing || !Lacks(upstream, Feature::kMaterializedDatasets)) {
+    if (in_no_deployment.ok() &&
+        (!skip_missing || !Lacks(upstream, Feature::kMaterializedDatasets))) {
       auto reading = co_await ReadMaterializedProgress(upstream, job);
-      const bool unanswered = (skip_missing || !denial.ok()) &&
-                              call::HasReason(reading.status(), reason::kNotMaterialized);
-      if (!absl::IsUnimplemented(reading.status()) && !unanswered) co_return reading;
+      if (call::HasReason(reading.status(), reason::kNotMaterialized)) {
+        in_no_deployment = reading.status();
+      } else if (!absl::IsUnimplemented(reading.status())) {
+        co_return reading;
+      }
     }
     co_await Try(denial);
   }
+  co_await Try(in_no_deployment);
   co_return upstream.Unsupported(
       "progress at the routes job_status, job_progress and materialized_dataset: correct one of "
       "them in the gateway's configuration");

@@ -124,7 +124,7 @@ Task<void> RequireManifestUnused(amp::Upstream upstream, amp::DatasetRef pinned)
 
 Task<void> RequireOwnTables(amp::Upstream upstream, amp::DatasetRef pinned) {
   const amp::Deployment deployment = co_await Try(amp::FindDeployment(upstream, pinned));
-  const auto& [own, writer, revisions, partly_denied] = deployment;
+  const auto& [own, writer, revisions, partly_denied, blinded_by] = deployment;
   if (!own || !writer || own->id() == writer->id() || own->status() != v1::JOB_STATUS_RUNNING ||
       deployment.MayBeClaimedBy(*own, upstream.controller->AmpTime())) {
     co_return absl::OkStatus();

@@ -30,7 +30,7 @@ bool WorkerIsDead(const SyncFacts& facts) {
 
 // The job under another name that has the tables, unless the dataset's own is about to claim them.
 const v1::Job* OtherWriter(const SyncFacts& facts) {
-  const auto& [own, writer, revisions, partly_denied] = facts.tables.deployment;
+  const auto& [own, writer, revisions, partly_denied, blinded_by] = facts.tables.deployment;
   if (!writer.has_value()) return nullptr;
   if (!own.has_value()) return &*writer;
   const bool will_claim = facts.tables.deployment.MayBeClaimedBy(*own, facts.at);

@@ -34,6 +34,7 @@ SyncTracker::SyncTracker(amp::Upstream upstream, std::shared_ptr<Poller> poller,
 }
 
 const Outage& SyncTracker::outage() const {
+  if (blind_) return blind_;
   if (tables_.feed && tables_.feed->outage()) return tables_.feed->outage();
   return own_.feed && own_.feed->outage() ? own_.feed->outage() : deployment_->outage();
 }
@@ -41,6 +42,12 @@ const Outage& SyncTracker::outage() const {
 std::optional<absl::Status> SyncTracker::Update() {
   if (const absl::Status chosen = ChooseJob(); !chosen.ok()) return chosen;
   if (const absl::Status shown = CheckLogNotHidden(job_); !shown.ok()) return shown;
+  const absl::Status& denial = deployment_->deployment().blinded_by;
+  if (job_.feed || denial.ok()) {
+    blind_ = nullptr;
+  } else if (!blind_) {
+    blind_ = NewOutage(upstream_, denial.message());
+  }
   SyncFacts facts{.deployment = deployment_->deployment(),
                   .now = upstream_.controller->AmpTime(),
                   .clock_offset = upstream_.controller->clock_offset(),

@@ -101,6 +101,8 @@ class SyncTracker {
   Tick lost_own_job_ = 0;
   // 0 once any job has been followed.
   int64_t resumed_job_ = 0;
+  // Set while it has no job and cannot look for one.
+  Outage blind_;
   bool waited_ = false;
   uint64_t jobs_followed_ = 0;
   uint64_t progress_version_ = 0;

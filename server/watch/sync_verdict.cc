@@ -37,7 +37,8 @@ Found FindMissingJob(const SyncGoal& goal, const SyncFacts& facts) {
     const int64_t id = goal.request().sync_job().id();
     return Finding{goal.Failure(reason::kJobDeleted, absl::StrCat("job ", id, " was deleted")), 0};
   }
-  if (goal.request().wait_for_job()) return std::nullopt;
+  const bool unknown = !facts.lost_job && !facts.deployment.blinded_by.ok();
+  if (unknown || goal.request().wait_for_job()) return std::nullopt;
   const char* advice = goal.has_tables() ? "no job fills it: deploy it, or set wait_for_job"
                                          : "it has no tables, so it needs no job and no wait";
   return Finding{
@@ -67,7 +68,7 @@ Found FindCompletion(const SyncGoal& goal, const SyncFacts& facts) {
 Found FindObstacle(const SyncGoal& goal, const SyncFacts& facts) {
   const v1::WatchSyncRequest& request = goal.request();
   const v1::Job& job = *facts.job.state;
-  const auto& [own, writer, revisions, partly_denied] = facts.deployment;
+  const auto& [own, writer, revisions, partly_denied, blinded_by] = facts.deployment;
   const bool has_own_tables = request.has_sync_job() && goal.HasEveryTable(*facts.progress);
   const FreshSet basis = kLastReading | (has_own_tables ? FreshSet{0} : kWriterAfterJobChange);
   if (request.has_sync_job() && !has_own_tables && writer && writer->id() != job.id() &&

@@ -295,6 +295,28 @@ TEST_P(UpgradeRaceTest, ADeployEndsAnIdleCompositeThoughTheOlderRouteStillAnswer
   EXPECT_EQ(JobOf(job).status_text(), "SCHEDULED");
 }
 
+TEST_P(UpgradeRaceTest, ACompositeIsNamedThoughItsRouteWasMissingBefore) {
+  const int64_t job = RunningJob();
+  Must<v1::ListControllersResponse>("");
+  eu.Transition(job, "COMPLETED");
+  eu.Set(R"({"api": "2026-11"})");
+  const int64_t composite =
+      json::Document::Parse(eu.Do("POST", kEthDeployment, "{}"))->root()["id"].Int64();
+  EXPECT_EQ(JobOf(composite).dataset(), "acme/eth");
+}
+
+// Such readings take turns with those of healthy jobs.
+TEST_P(UpgradeRaceTest, FindingThatAJobIsInNoDeploymentTakesFewRequests) {
+  const int64_t job = RunningJob();
+  eu.Set(R"({"api": "2026-11"})");
+  eu.Set(SettingsOf(kHosted));
+  Run<v1::GetJobProgressResponse>(Ref(job)).IgnoreError();
+  eu.ResetRequests();
+  EXPECT_THAT(Run<v1::GetJobProgressResponse>(Ref(job)),
+              Fails(kFailedPrecondition, "NOT_MATERIALIZED"));
+  EXPECT_EQ(eu.Requests("GET /materialized-datasets/{namespace}/{name}/versions/{revision}"), 1);
+}
+
 INSTANTIATE_TEST_SUITE_P(Amp, UpgradeRaceTest, testing::Values("2026-04"), ReleaseName);
 
 }  // namespace

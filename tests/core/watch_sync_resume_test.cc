@@ -155,6 +155,26 @@ TEST_P(SyncResumeTest, ItOutlastsItsDatasetsNameAndReportsADeletedJob) {
   }
 }
 
+TEST_P(SyncResumeTest, AJobThatCannotBeLookedUpIsNotCalledMissing) {
+  eu.Register("acme/eth@1.0.0", RawManifest());
+  eu.Register("keeps/manifest", RawManifest());
+  const SyncWatch before = Sync("dataset: 'acme/eth' wait_for_job: true");
+  Pass(16);
+  const std::string token = Leave(before);
+  RunningJob();
+  eu.Do("DELETE", "/datasets/acme/eth");
+  Fail("/revisions", R"("status": 403)");
+  const SyncWatch after = Resume("dataset: 'acme/eth'", token);
+  EXPECT_TRUE(StaysOpen(after, 3));
+  // Older releases list a deleted dataset's jobs.
+  EXPECT_EQ(after.last().has_outage(), GetParam() == "2026-11");
+  eu.ClearFaults();
+  Pass(3);
+  EXPECT_FALSE(after.last().has_outage());
+  const auto responses = after.responses();
+  EXPECT_TRUE(std::ranges::any_of(responses, &v1::WatchSyncResponse::has_job));
+}
+
 TEST_P(SyncResumeTest, ALogThatLagsBehindTheTokenIsWaitedFor) {
   const int64_t job = RunningJob();
   eu.End(job, "FATAL");

@@ -82,10 +82,15 @@ std::shared_ptr<JobFeed> JobTracker::HoldHistory(int64_t id) {
   if (const auto entry = index_.rows().find(id); entry != index_.rows().end() && !job->known()) {
     job->NoteListed(JobOf(entry->second.job), created_);
   }
-  if (histories_.size() < kMaxHistories || histories_.contains(id)) {
-    histories_[id] = {job, Now() + kHistoryLifetime};
-  }
+  replaying_until_ = Now() + kHistoryLifetime;
+  KeepHistory(job);
   return job;
+}
+
+void JobTracker::KeepHistory(const std::shared_ptr<JobFeed>& job) {
+  if (histories_.size() < kMaxHistories || histories_.contains(job->id())) {
+    histories_[job->id()] = {job, replaying_until_};
+  }
 }
 
 void JobTracker::NoteListed(const v1::Job& job, const Listing& page) {
@@ -175,6 +180,9 @@ void JobTracker::Release(int64_t id) {
   // Letting go of a feed ends it, and that is no news.
   followed->second.on_job_change.reset();
   followed->second.on_progress_change.reset();
+  // A replay that has yet to reach the job needs the events before those that the index has just
+  // got, and by then Amp may no longer show them.
+  if (Now() < replaying_until_ && !followed->second.job->gone()) KeepHistory(followed->second.job);
   followed_.erase(followed);
 }
 

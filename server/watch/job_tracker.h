@@ -89,6 +89,7 @@ class JobTracker {
 
   JobFeed& Follow(int64_t id, Tick since);
   void Release(int64_t id);
+  void KeepHistory(const std::shared_ptr<JobFeed>& job);
   // Brings the index up to date with a followed job's feeds.
   void Apply(int64_t id);
   void ApplyJob(const JobFeed& feed, IndexedJob& entry);
@@ -110,6 +111,7 @@ class JobTracker {
   // Every change up to this time has been noticed, if not yet read.
   Micros listed_until_ = 0;
   std::map<int64_t, History> histories_;
+  absl::Time replaying_until_ = absl::InfinitePast();
   // Deleted jobs, which a lagging replica must not bring back.
   std::map<int64_t, Tombstone> tombstones_;
   // How many readers have each filter.

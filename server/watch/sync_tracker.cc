@@ -235,7 +235,10 @@ FreshSet SyncTracker::CheckFresh(FreshSet needs) {
 void SyncTracker::PlanWriterLookup(const SyncFacts& facts) {
   const Options& options = poller_->options();
   if (facts.job.state == nullptr) return deployment_->PollWithin(options.poll_interval);
-  if (facts.progress == nullptr) return;
+  if (facts.progress == nullptr) {
+    if (!tables_.feed->refusal().ok()) deployment_->PollWithin(options.progress_interval);
+    return;
+  }
   const bool running = facts.job.state->status() == v1::JOB_STATUS_RUNNING;
   if ((running && !goal_.HasEveryTable(progress())) || OwnJobMayTakeOver(goal_, facts)) {
     deployment_->PollWithin(options.progress_interval);

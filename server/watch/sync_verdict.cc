@@ -122,7 +122,8 @@ Found FindOutcome(const SyncGoal& goal, const SyncFacts& facts) {
   if (facts.progress == nullptr) {
     // Whatever breaks a job's files can break its progress too, and then the job has the cause.
     const bool fatal = facts.job.state->status() == v1::JOB_STATUS_FATAL;
-    if (!fatal && !facts.progress_refusal.ok()) return Finding{facts.progress_refusal, kFreshJob};
+    if (!fatal && !facts.progress_refusal.ok())
+      return Finding{facts.progress_refusal, kFreshJob | kWriterAfterJobChange};
     if (!fatal || !facts.progress_failing || !goal.has_condition()) return std::nullopt;
     return Finding{JobFailure(goal, facts, facts.job, reason::kSettledShort, "is FATAL"),
                    kFreshJobAndLog};

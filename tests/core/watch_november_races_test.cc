@@ -264,6 +264,23 @@ TEST_P(HiddenJobTest, TheFleetsStreamGoesOnWithItsStates) {
   EXPECT_FALSE(watch.last().controllers(0).has_outage());
 }
 
+TEST_P(HiddenJobTest, AReplayThatItHoldsUpLeavesNoGapInAnotherJobsEvents) {
+  for (const int start : {1, 2, 3}) {
+    const std::string name = absl::StrCat("acme/gone", start);
+    eu.Register(name + "@1.0.0", RawManifest(start));
+    eu.Deploy(name + "@1.0.0");
+    eu.Do("DELETE", "/datasets/" + name);
+  }
+  const int64_t job = RunningJob();
+  const JobsWatch watch = Start<v1::WatchJobsResponse>("since { seconds: 1 }");
+  Pass(1);
+  eu.Transition(job, "ERROR");
+  Pass(2);
+  eu.Do("DELETE", "/datasets/acme/eth");
+  Pass(60);
+  EXPECT_THAT(EventsOf(watch, job), testing::SizeIs(3));
+}
+
 TEST_P(HiddenJobTest, AnOutageThatIsOverGivesWayToTheTrueCause) {
   const JobWatch watch = Watch(RunningJob());
   Pass(2);
@@ -303,6 +320,22 @@ TEST_P(UpgradeRaceTest, ACompositeIsNamedThoughItsRouteWasMissingBefore) {
   const int64_t composite =
       json::Document::Parse(eu.Do("POST", kEthDeployment, "{}"))->root()["id"].Int64();
   EXPECT_EQ(JobOf(composite).dataset(), "acme/eth");
+}
+
+TEST_P(UpgradeRaceTest, AWatchLeavesAJobInNoDeploymentForTheOneThatTakesItsTables) {
+  eu.Transition(RunningJob(), "COMPLETED");
+  const std::string hash = eu.Register("acme/new@1.0.0", RawManifest());
+  eu.Set(R"({"api": "2026-11"})");
+  eu.Set(SettingsOf(kHosted));
+  const SyncWatch watch = Start<v1::WatchSyncResponse>("dataset: 'acme/eth@1.0.0'");
+  Pass(1);
+  const int64_t next = eu.Deploy("acme/new@" + hash);
+  eu.Transition(next, "RUNNING");
+  EXPECT_TRUE(StaysOpen(watch, 3));
+  const auto responses = watch.responses();
+  EXPECT_TRUE(std::ranges::any_of(responses, [next](const v1::WatchSyncResponse& response) {
+    return response.job().id() == next;
+  }));
 }
 
 // Such readings take turns with those of healthy jobs.

@@ -101,7 +101,7 @@ Task<v1::Dataset> FetchRevision(Upstream upstream, DatasetRef ref) {
   v1::Dataset dataset =
       co_await Try(Read<v1::Dataset>(upstream, RevisionRequest("GET", ref), DecodeDataset));
   // A tag that resolves is itself among the tags, if this release lists them.
-  if (!IsHash(ref.revision))
+  if (!IsHash(ref.revision) || !dataset.tags().empty())
     upstream.controller->NoteFeature(Feature::kTags, !dataset.tags().empty());
   co_return Named(std::move(dataset), ref);
 }

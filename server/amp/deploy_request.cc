@@ -150,11 +150,11 @@ Task<int64_t> Send(Upstream upstream, const DeployRequest& request,
 
 Task<DeployRequest> PrepareDeploy(Upstream upstream, v1::Dataset dataset, SyncOptions options) {
   DeployRoute route{upstream, PinnedRef(dataset), Feature::kMaterializedDeploy};
-  const auto known = [&] {
-    return upstream.controller->features().Known(route.feature, upstream.scheduler().Now());
+  const auto known = [&](Feature feature = Feature::kMaterializedDeploy) {
+    return upstream.controller->features().Known(feature, upstream.scheduler().Now());
   };
-  // Tags show a newer release, which may have gained the route since it was probed.
-  if (!known().has_value() || (!known().value_or(false) && !dataset.tags().empty())) {
+  // Tags from Amp show a newer release, which may have gained the route since it was probed.
+  if (!known().has_value() || (!known().value_or(false) && known(Feature::kTags).value_or(false))) {
     // A proxy may deny the routes that it does not know.
     const absl::Status probed = co_await route.Probe("{}");
     if (!IsMissingRoute(probed) && !absl::IsPermissionDenied(probed)) co_await Try(probed);

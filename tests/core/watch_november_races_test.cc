@@ -338,6 +338,15 @@ TEST_P(UpgradeRaceTest, AWatchLeavesAJobInNoDeploymentForTheOneThatTakesItsTable
   }));
 }
 
+TEST_P(UpgradeRaceTest, WithoutAnUpgradeTheMissingRouteIsNotProbedAgain) {
+  eu.Register("acme/eth@1.0.0", RawManifest());
+  const std::string hash = eu.Register("acme/new@1.0.0", RawManifest(1));
+  ASSERT_THAT(EndOf(Deploy()), IsOk());
+  eu.ResetRequests();
+  ASSERT_THAT(EndOf(Start<v1::DeployDatasetResponse>("dataset: 'acme/new@" + hash + "'")), IsOk());
+  EXPECT_EQ(eu.Requests("unmatched"), 0);
+}
+
 // Such readings take turns with those of healthy jobs.
 TEST_P(UpgradeRaceTest, FindingThatAJobIsInNoDeploymentTakesFewRequests) {
   const int64_t job = RunningJob();

@@ -99,7 +99,7 @@ Task<void> StopJob(Upstream upstream, int64_t id) {
   if (!RouteIsMissing(upstream, Feature::kJobStop, outcome)) co_return outcome;
   const v1::Job job = co_await Try(GetJob(upstream, id));
   // As that route would answer.
-  if (!IsActive(job.status()) && job.status() != v1::JOB_STATUS_ERROR) co_return absl::OkStatus();
+  if (!IsMeantToRun(job)) co_return absl::OkStatus();
   const bool stopped = co_await Try(StopMaterialized(upstream, job));
   co_return stopped ? absl::OkStatus()
                     : upstream.Unsupported("stopping a job that no running deployment leads to");

@@ -34,6 +34,10 @@ bool IsFailure(v1::JobStatus status) {
   return status == v1::JOB_STATUS_ERROR || status == v1::JOB_STATUS_FATAL;
 }
 
+bool IsMeantToRun(const v1::Job& job) {
+  return IsActive(job.status()) || job.status() == v1::JOB_STATUS_ERROR;
+}
+
 bool IsSyncJob(const v1::Job& job) { return absl::StartsWith(job.kind(), "materialize"); }
 
 bool IsComposite(const v1::Job& job) { return job.kind() == "composite"; }

@@ -20,6 +20,8 @@ bool IsSettled(v1::JobStatus status);
 bool IsActive(v1::JobStatus status);
 // ERROR or FATAL.
 bool IsFailure(v1::JobStatus status);
+// It is active, or in ERROR, from which Amp retries it.
+bool IsMeantToRun(const v1::Job& job);
 // A job that fills tables, as opposed to a composite or a garbage collection.
 bool IsSyncJob(const v1::Job& job);
 // Where one deploy makes several jobs, the one that stands for all of them.

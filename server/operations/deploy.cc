@@ -6,7 +6,6 @@
 #include "server/amp/deploy_request.h"
 #include "server/amp/deployment.h"
 #include "server/amp/jobs.h"
-#include "server/amp/raw_tables.h"
 #include "server/amp/workers.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
@@ -30,10 +29,7 @@ Task<v1::DeployDatasetResponse> Deploy(DeployLocks& locks, amp::Upstream upstrea
   if (!job.has_value() || !amp::IsActive(job->status())) {
     if (!options.force && job.has_value()) co_await Try(RequireNotStopping(upstream, *job));
     if (job.has_value()) co_await Try(RequireSafeBackoff(upstream, *job, options.sync));
-    if (!options.force) {
-      co_await Try(amp::CheckTablesOfKind(dataset));
-      co_await Try(RequireDependencies(upstream, dataset));
-    }
+    if (!options.force) co_await Try(RequireAbleToSync(upstream, dataset));
 
     auto warnings = co_await Try(FindDeployWarnings(upstream, dataset, options.sync, nullptr));
     DeployLocks::Lock lock = co_await Try(locks.Acquire(upstream, pinned.revision));

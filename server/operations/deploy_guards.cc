@@ -5,6 +5,7 @@
 #include "server/amp/dependencies.h"
 #include "server/amp/deployment.h"
 #include "server/amp/jobs.h"
+#include "server/amp/raw_tables.h"
 #include "server/async/wait.h"
 #include "server/call/reasons.h"
 #include "server/fleet/fan_out.h"
@@ -57,7 +58,8 @@ Task<void> RequireSafeBackoff(amp::Upstream upstream, v1::Job earlier, amp::Sync
                               amp::CountAttempts(*events));
 }
 
-Task<void> RequireDependencies(amp::Upstream upstream, v1::Dataset dataset) {
+Task<void> RequireAbleToSync(amp::Upstream upstream, v1::Dataset dataset) {
+  co_await Try(amp::CheckTablesOfKind(dataset));
   if (dataset.kind() != amp::kDerivedKind) co_return absl::OkStatus();
   const absl::Time give_up_at = std::min(upstream.scheduler().Now() + kLongestWaitForTables,
                                          fleet::Cutoff(upstream, fleet::Patience::kHalf));

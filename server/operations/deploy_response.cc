@@ -88,8 +88,7 @@ Task<v1::DeployDatasetResponse> DescribeStartedJob(amp::Upstream upstream, amp::
       warning.set_reason("PROVIDER_NOT_SHOWN");
       warning.set_message(
           "Amp does not show the job's provider, so a restart or a drain will not keep it. Stop "
-          "the "
-          "job and deploy it with the provider instead.");
+          "the job and deploy it with the provider instead.");
     }
   }
   (co_await AddSyncJob(upstream, amp::RefOf(*job), revived ? &*earlier : nullptr, response))

@@ -12,7 +12,6 @@
 #include "server/call/reasons.h"
 #include "server/fleet/fan_out.h"
 #include "server/operations/commands.h"
-#include "server/operations/jobs.h"
 #include "server/operations/restart.h"
 
 namespace ampgw::operations {
@@ -29,7 +28,7 @@ Task<size_t> CountUpstream(amp::Upstream upstream, v1::Job job) {
 std::string WhyItStays(const v1::Job& job) {
   if (!amp::IsSyncJob(job))
     return absl::StrCat("a job of kind ", call::Quoted(job.kind()), " fills no tables");
-  if (IsMeantToRun(job)) return "";
+  if (amp::IsMeantToRun(job)) return "";
   return absl::StrCat("it is ", job.status_text(),
                       "; to run it again: ", JobCommand("restart", job));
 }

@@ -11,8 +11,6 @@ namespace ampgw::operations {
 
 // STOP_REQUESTED or STOPPING.
 bool IsStopping(const v1::Job& job);
-// It is active, or in ERROR, from which Amp retries it.
-bool IsMeantToRun(const v1::Job& job);
 
 // The unsettled jobs that fill this manifest's tables, under any name. Empty if Amp's token may not
 // list jobs.

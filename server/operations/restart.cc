@@ -7,7 +7,6 @@
 #include "server/amp/deploy_request.h"
 #include "server/amp/deployment.h"
 #include "server/amp/jobs.h"
-#include "server/amp/raw_tables.h"
 #include "server/amp/workers.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
@@ -100,10 +99,7 @@ Task<void> RequireDeployable(amp::Upstream upstream, v1::Job job, amp::DatasetRe
   co_await Try(amp::CheckDeployOptions(options.sync, dataset));
   co_await Try(amp::RehearseDeploy(upstream, dataset, options.sync));
   co_await Try(RequireSafeBackoff(upstream, job, options.sync));
-  if (!options.force) {
-    co_await Try(amp::CheckTablesOfKind(dataset));
-    co_await Try(RequireDependencies(upstream, dataset));
-  }
+  if (!options.force) co_await Try(RequireAbleToSync(upstream, dataset));
   co_return co_await RequireManifestUnused(upstream, pinned);
 }
 

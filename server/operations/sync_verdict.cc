@@ -169,7 +169,7 @@ Finding JudgeDeployment(const SyncFacts& now, const SyncFacts* earlier) {
             {Command(now.controller, "datasets deploy", {now.reference})}};
   }
   const v1::Job& job = *deployment.own;
-  if (IsMeantToRun(job) && WorkerIsDead(now)) {
+  if (amp::IsMeantToRun(job) && WorkerIsDead(now)) {
     return {v1::SYNC_VERDICT_WORKER_DEAD,
             absl::StrCat("Worker ", call::Quoted(job.node_id()), " has sent no heartbeat for ",
                          TimeSince(now.worker->heartbeat_at(), now), ", and Amp does not move job ",

@@ -11,7 +11,6 @@
 #include "server/amp/manifests.h"
 #include "server/amp/retry.h"
 #include "server/call/reasons.h"
-#include "server/operations/jobs.h"
 #include "server/project/observed.h"
 
 namespace ampgw::project {
@@ -23,8 +22,8 @@ using Exported = std::map<std::string, amp::DatasetRef>;
 // With only the options that are not the default. Unset if all are.
 std::optional<v1::ProjectDeploy> DeployOf(const v1::Job* job) {
   v1::ProjectDeploy deploy;
-  const bool wanted = job != nullptr &&
-                      (operations::IsMeantToRun(*job) || job->status() == v1::JOB_STATUS_COMPLETED);
+  const bool wanted =
+      job != nullptr && (amp::IsMeantToRun(*job) || job->status() == v1::JOB_STATUS_COMPLETED);
   if (!wanted) {
     deploy.set_disabled(true);
     return deploy;

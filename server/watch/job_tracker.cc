@@ -15,6 +15,11 @@ constexpr absl::Duration kHistoryLifetime = absl::Minutes(1);
 constexpr size_t kMaxHistories = 5000;
 constexpr int64_t kBeforeEveryEvent = std::numeric_limits<int64_t>::min();
 
+// A composite may get its dataset later than its state.
+bool GainsName(const IndexedJob& entry, const v1::Job& job) {
+  return entry.labels->dataset.empty() && !job.dataset().empty();
+}
+
 }  // namespace
 
 JobTracker::JobTracker(std::shared_ptr<Poller> poller)
@@ -106,8 +111,8 @@ void JobTracker::NoteListed(const v1::Job& job, const Listing& page) {
   }
   if (entry != index_.rows().end()) {
     entry->second.missing_since = absl::InfiniteFuture();
-    const bool gains_name = entry->second.labels->dataset.empty() && !job.dataset().empty();
-    if (entry->second.stamp == state && entry->second.visible && !gains_name) return;
+    if (entry->second.stamp == state && entry->second.visible && !GainsName(entry->second, job))
+      return;
   } else if (id <= highest_unlisted_.value_or(0) && !may_get_name) {
     index_.checkpoints().Set({absl::ToUnixMicros(state.updated_at), id}, Now());
     return ReadWhatIsWanted(id, index_.Enter(job));
@@ -234,7 +239,7 @@ void JobTracker::ApplyJob(const JobFeed& feed, IndexedJob& entry) {
   const size_t end =
       feed.fit() == Fit::kLogAhead ? log.PlaceAfter(feed.stamp()) : log.events().size();
   const auto events = absl::MakeConstSpan(log.events()).first(std::max(place, end)).subspan(place);
-  const bool gains_name = entry.labels->dataset.empty() && !feed.job().dataset().empty();
+  const bool gains_name = GainsName(entry, feed.job());
   if (gains_name)
     index_.Introduce(feed.job(), absl::MakeConstSpan(log.events()).first(place), Now());
   if (!entry.visible || !events.empty() || feed.stamp() != entry.stamp ||

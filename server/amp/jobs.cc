@@ -13,6 +13,9 @@
 namespace ampgw::amp {
 namespace {
 
+constexpr absl::string_view kRawJob = "materialize-raw";
+constexpr absl::string_view kDerivedJob = "materialize-derived";
+
 constexpr absl::string_view kStatusPrefix = "JOB_STATUS_";
 
 void AppendStatusName(std::string* list, v1::JobStatus status) {
@@ -38,7 +41,22 @@ bool IsMeantToRun(const v1::Job& job) {
   return IsActive(job.status()) || job.status() == v1::JOB_STATUS_ERROR;
 }
 
+bool IsStopping(const v1::Job& job) {
+  return job.status() == v1::JOB_STATUS_STOP_REQUESTED || job.status() == v1::JOB_STATUS_STOPPING;
+}
+
 bool IsSyncJob(const v1::Job& job) { return absl::StartsWith(job.kind(), "materialize"); }
+
+bool IsRawJob(const v1::Job& job) { return job.kind() == kRawJob; }
+
+bool IsDerivedJob(const v1::Job& job) { return job.kind() == kDerivedJob; }
+
+bool IsKnownSyncKind(absl::string_view kind) { return kind == kRawJob || kind == kDerivedJob; }
+
+bool IsMissingProvider(const v1::JobError& error) {
+  // Without its first letter, so that either case matches.
+  return absl::StrContains(error.summary(), "o provider found for kind");
+}
 
 bool IsComposite(const v1::Job& job) { return job.kind() == "composite"; }
 

@@ -18,12 +18,21 @@ inline constexpr int kMaxJobsPerPage = 1000;
 bool IsSettled(v1::JobStatus status);
 // SCHEDULED or RUNNING.
 bool IsActive(v1::JobStatus status);
+// STOP_REQUESTED or STOPPING.
+bool IsStopping(const v1::Job& job);
 // ERROR or FATAL.
 bool IsFailure(v1::JobStatus status);
 // It is active, or in ERROR, from which Amp retries it.
 bool IsMeantToRun(const v1::Job& job);
 // A job that fills tables, as opposed to a composite or a garbage collection.
 bool IsSyncJob(const v1::Job& job);
+// Those of them that fill a raw dataset's tables, and a derived one's.
+bool IsRawJob(const v1::Job& job);
+bool IsDerivedJob(const v1::Job& job);
+// The same, for a descriptor's `kind`. Only kinds that we know count.
+bool IsKnownSyncKind(absl::string_view kind);
+// It found no provider for its network.
+bool IsMissingProvider(const v1::JobError& error);
 // Where one deploy makes several jobs, the one that stands for all of them.
 bool IsComposite(const v1::Job& job);
 // Whether the job is from a release with idempotency keys. Such a release may have made a composite

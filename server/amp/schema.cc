@@ -117,4 +117,21 @@ Task<v1::SchemaDiff> DiffManifests(Upstream upstream, DatasetRef before, Dataset
   co_return diff::UnknownSchemaDiff(std::string(failure.message()));
 }
 
+std::string WhatSqlLacks(const absl::Status& failure) {
+  const absl::string_view message = failure.message();
+  for (const absl::string_view lack : {"No field named", "table 'amp."}) {
+    const size_t at = message.find(lack);
+    // What follows lists every other field.
+    if (at != absl::string_view::npos)
+      return std::string(message.substr(at, message.find(". ", at) - at));
+  }
+  return call::HasReason(failure, "TABLE_NOT_FOUND_IN_DATASET") ? std::string(message) : "";
+}
+
+bool IsSqlRefusal(const absl::Status& failure) {
+  return call::InfoOf(failure).http_status != 0 &&
+         (absl::IsInvalidArgument(failure) || absl::IsNotFound(failure) ||
+          absl::IsInternal(failure));
+}
+
 }  // namespace ampgw::amp

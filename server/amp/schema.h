@@ -22,6 +22,12 @@ struct Queries {
 // Each table's schema, by name. It has no effect on Amp.
 Task<v1::AnalyzeSchemaResponse> AnalyzeSchema(Upstream upstream, Queries queries);
 
+// Amp's words for the column or table that it did not find, if that is why AnalyzeSchema failed.
+// Otherwise empty.
+std::string WhatSqlLacks(const absl::Status& failure);
+// Amp answered AnalyzeSchema or a registration, and will give the same answer again.
+bool IsSqlRefusal(const absl::Status& failure);
+
 // The tables that a manifest declares, by name.
 google::protobuf::RepeatedPtrField<v1::TableSchema> DescribeTables(json::Value manifest);
 

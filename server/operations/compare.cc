@@ -9,9 +9,9 @@
 #include "server/amp/manifests.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
+#include "server/diagnosis/sync_facts.h"
 #include "server/fleet/fan_out.h"
 #include "server/json/writer.h"
-#include "server/operations/sync_facts.h"
 
 namespace ampgw::operations {
 namespace {
@@ -67,7 +67,7 @@ Task<void> ReadState(amp::Upstream upstream, ControllerView& view, bool with_sou
     co_await Try(amp::DecodeBody(upstream, "reading the manifest", text,
                                  [&](json::Value root) { view.source = WithoutSchemas(root); }));
   }
-  const TableFacts facts = co_await Try(ReadTableFacts(upstream, dataset));
+  const diagnosis::TableFacts facts = co_await Try(diagnosis::ReadTableFacts(upstream, dataset));
   if (facts.deployment.job() == nullptr) co_return absl::OkStatus();
   if (const auto block = facts.SyncedBlock()) view.placement.set_synced_block(*block);
   v1::Job& job = *view.placement.mutable_job() = *facts.deployment.job();

@@ -8,10 +8,10 @@
 #include "server/amp/raw_tables.h"
 #include "server/async/wait.h"
 #include "server/call/reasons.h"
+#include "server/diagnosis/start_problem.h"
 #include "server/fleet/fan_out.h"
 #include "server/operations/jobs.h"
 #include "server/operations/rights.h"
-#include "server/operations/start_problem.h"
 
 namespace ampgw::operations {
 namespace {
@@ -37,7 +37,7 @@ absl::Status RequireSameOptions(const amp::Upstream& upstream, const v1::Job& jo
 }
 
 absl::Status RequireNotStopping(const amp::Upstream& upstream, const v1::Job& job) {
-  if (!IsStopping(job)) return absl::OkStatus();
+  if (!amp::IsStopping(job)) return absl::OkStatus();
   return upstream.Error(
       absl::StatusCode::kFailedPrecondition, reason::kJobStopping,
       absl::StrCat("job ", job.id(), " is still ", job.status_text(),
@@ -70,7 +70,7 @@ Task<void> RequireAbleToSync(amp::Upstream upstream, v1::Dataset dataset) {
         absl::StrCat("dependency ", edge.reference, " (alias ", edge.alias, ") ", problem,
                      ". Amp would fail the job for good; force skips this check"));
   };
-  const auto refuse_changed = [&](const StartProblem& problem) {
+  const auto refuse_changed = [&](const diagnosis::StartProblem& problem) {
     return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kDependencyChanged,
                           absl::StrCat("Amp would fail the job for good, since ", problem.cause,
                                        "; force skips this check. ", problem.remedy,
@@ -82,7 +82,7 @@ Task<void> RequireAbleToSync(amp::Upstream upstream, v1::Dataset dataset) {
     if (absl::IsNotFound(source.status)) co_return refuse(edge, "is no longer registered");
     if (HasTablesToSync(source.dataset.get())) pending.push_back(edge);
   }
-  const auto changed = co_await Try(FindChangedDependency(upstream, graph));
+  const auto changed = co_await Try(diagnosis::FindChangedDependency(upstream, graph));
   if (changed.has_value()) co_return refuse_changed(*changed);
   for (;;) {
     std::vector<amp::DatasetRef> sources;

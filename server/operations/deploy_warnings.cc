@@ -4,10 +4,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/amp/datasets.h"
+#include "server/diagnosis/commands.h"
+#include "server/diagnosis/start_problem.h"
+#include "server/diagnosis/sync_facts.h"
 #include "server/fleet/fan_out.h"
-#include "server/operations/commands.h"
-#include "server/operations/start_problem.h"
-#include "server/operations/sync_facts.h"
 
 namespace ampgw::operations {
 namespace {
@@ -17,7 +17,7 @@ constexpr char kEndBlockPassed[] = "END_BLOCK_PASSED";
 Task<void> WarnOfChangedDependency(amp::Upstream upstream, v1::Dataset dataset,
                                    std::vector<v1::Warning>& warnings) {
   const auto graph = co_await Try(amp::WalkDependencies(upstream, dataset, {.max_depth = 1}));
-  const auto problem = co_await Try(FindChangedDependency(upstream, graph));
+  const auto problem = co_await Try(diagnosis::FindChangedDependency(upstream, graph));
   if (!problem.has_value()) co_return absl::OkStatus();
   v1::Warning& warning = warnings.emplace_back();
   warning.set_reason("WILL_NOT_RESTART");
@@ -30,7 +30,7 @@ Task<void> WarnOfChangedDependency(amp::Upstream upstream, v1::Dataset dataset,
 // A job that already runs may have only just reached its end.
 Task<void> WarnOfPassedEnd(amp::Upstream upstream, v1::Dataset dataset, uint64_t end, bool running,
                            std::vector<v1::Warning>& warnings) {
-  const TableFacts tables = co_await Try(ReadTableFacts(upstream, dataset));
+  const diagnosis::TableFacts tables = co_await Try(diagnosis::ReadTableFacts(upstream, dataset));
   for (const std::string& name : tables.names) {
     const std::optional<uint64_t> height = tables.HeightOf(name);
     if (!height.has_value() || *height < end + (running ? 1 : 0)) continue;
@@ -68,7 +68,7 @@ void AddDeployWarnings(std::vector<v1::Warning> warnings, v1::DeployDatasetRespo
   job.set_id(response.has_sync_job() ? response.sync_job().id() : response.job().id());
   for (v1::Warning& warning : warnings) {
     if (warning.reason() == kEndBlockPassed)
-      warning.add_commands(JobCommand("restart", job, {"--no-end"}));
+      warning.add_commands(diagnosis::JobCommand("restart", job, {"--no-end"}));
     *response.add_warnings() = std::move(warning);
   }
 }

@@ -13,10 +13,10 @@
 #include "server/amp/schema.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
+#include "server/diagnosis/commands.h"
 #include "server/fleet/fan_out.h"
-#include "server/operations/commands.h"
+#include "server/inventory/sql_use.h"
 #include "server/operations/readers.h"
-#include "server/operations/sql_use.h"
 
 namespace ampgw::operations {
 namespace {
@@ -61,7 +61,7 @@ class Effects {
   }
   // Amp ignores a stop of a job in ERROR.
   static std::string EndingCommand(const v1::Job& job) {
-    return JobCommand(job.status() == v1::JOB_STATUS_ERROR ? "delete" : "stop", job);
+    return diagnosis::JobCommand(job.status() == v1::JOB_STATUS_ERROR ? "delete" : "stop", job);
   }
 
   v1::Impact impact;
@@ -142,7 +142,7 @@ Task<v1::Impact> ImpactOfDeletingVersion(amp::Upstream upstream, amp::DatasetRef
                 {Effects::EndingCommand(job)});
   }
   effects.impact.add_undo_commands(
-      Command(upstream.name(), "datasets register", {version.ToString(), hash}));
+      diagnosis::Command(upstream.name(), "datasets register", {version.ToString(), hash}));
   co_return std::move(effects.impact);
 }
 
@@ -168,10 +168,11 @@ Task<v1::Impact> ImpactOfDeletingDataset(amp::Upstream upstream, amp::DatasetRef
     const v1::RevisionMetadata& table = revision.metadata();
     if (table.dataset_namespace() != dataset.ns || table.dataset_name() != dataset.name) continue;
     std::vector<std::string>& commands = clean_up[table.manifest_hash()];
-    commands.push_back(Command(upstream.name(), "revisions deactivate",
-                               {dataset.At(table.manifest_hash()).ToString(), table.table_name()}));
     commands.push_back(
-        Command(upstream.name(), "revisions truncate", {absl::StrCat(revision.id())}));
+        diagnosis::Command(upstream.name(), "revisions deactivate",
+                           {dataset.At(table.manifest_hash()).ToString(), table.table_name()}));
+    commands.push_back(
+        diagnosis::Command(upstream.name(), "revisions truncate", {absl::StrCat(revision.id())}));
   }
   for (const auto& [hash, commands] : clean_up) {
     if (co_await Try(IsHeldElsewhere(upstream, dataset.At(hash)))) continue;
@@ -184,8 +185,8 @@ Task<v1::Impact> ImpactOfDeletingDataset(amp::Upstream upstream, amp::DatasetRef
   // Lowest first, so that `latest` ends at the highest.
   for (auto one = list.versions().rbegin(); one != list.versions().rend(); ++one) {
     effects.impact.add_undo_commands(
-        Command(upstream.name(), "datasets register",
-                {dataset.At(one->version()).ToString(), one->manifest_hash()}));
+        diagnosis::Command(upstream.name(), "datasets register",
+                           {dataset.At(one->version()).ToString(), one->manifest_hash()}));
   }
   co_return std::move(effects.impact);
 }
@@ -212,8 +213,9 @@ Task<v1::Impact> ImpactOfReplacing(amp::Upstream upstream, amp::DatasetRef versi
     for (const v1::SchemaChange& change : diff.changes()) {
       if (!change.breaking()) continue;
       if (change.column().empty()) {
-        if (ReadsTable(sql, reader.alias, change.table())) lost.push_back(change.table());
-      } else if (UsesColumn(sql, reader.alias, change.table(), change.column())) {
+        if (inventory::ReadsTable(sql, reader.alias, change.table()))
+          lost.push_back(change.table());
+      } else if (inventory::UsesColumn(sql, reader.alias, change.table(), change.column())) {
         lost.push_back(absl::StrCat(change.table(), ".", change.column()));
       }
     }
@@ -231,8 +233,8 @@ Task<v1::Impact> ImpactOfReplacing(amp::Upstream upstream, amp::DatasetRef versi
                   {});
     }
   }
-  effects.impact.add_undo_commands(
-      Command(upstream.name(), "datasets register", {version.ToString(), held, "--replace"}));
+  effects.impact.add_undo_commands(diagnosis::Command(upstream.name(), "datasets register",
+                                                      {version.ToString(), held, "--replace"}));
   co_return std::move(effects.impact);
 }
 
@@ -254,8 +256,8 @@ Task<v1::Impact> ImpactOfDeactivating(amp::Upstream upstream, amp::TableRef tabl
                              "once the table is back."));
   }
   effects.impact.add_undo_commands(
-      Command(upstream.name(), "revisions activate",
-              {absl::StrCat(revision->id()), table.dataset.ToString(), table.table}));
+      diagnosis::Command(upstream.name(), "revisions activate",
+                         {absl::StrCat(revision->id()), table.dataset.ToString(), table.table}));
   co_return std::move(effects.impact);
 }
 
@@ -290,10 +292,10 @@ Task<v1::Impact> ImpactOfRemovingRevision(amp::Upstream upstream, int64_t id, Fi
                 absl::StrCat("The files in ", revision.path(),
                              " stay in storage, where no call "
                              "lists them. Truncate the revision instead to delete them."),
-                {Command(upstream.name(), "revisions truncate", {absl::StrCat(id)})});
+                {diagnosis::Command(upstream.name(), "revisions truncate", {absl::StrCat(id)})});
     effects.impact.add_undo_commands(
-        Command(upstream.name(), "revisions create",
-                {pinned.ToString(), table.table_name(), revision.path()}));
+        diagnosis::Command(upstream.name(), "revisions create",
+                           {pinned.ToString(), table.table_name(), revision.path()}));
   }
   co_return std::move(effects.impact);
 }

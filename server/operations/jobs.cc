@@ -6,10 +6,6 @@
 
 namespace ampgw::operations {
 
-bool IsStopping(const v1::Job& job) {
-  return job.status() == v1::JOB_STATUS_STOP_REQUESTED || job.status() == v1::JOB_STATUS_STOPPING;
-}
-
 Task<std::vector<v1::Job>> FindJobsFilling(amp::Upstream upstream, std::string manifest_hash) {
   auto listed = co_await amp::ListAllJobs(std::move(upstream), amp::UnsettledStatuses());
   if (absl::IsPermissionDenied(listed.status())) co_return std::vector<v1::Job>();

@@ -9,9 +9,6 @@
 
 namespace ampgw::operations {
 
-// STOP_REQUESTED or STOPPING.
-bool IsStopping(const v1::Job& job);
-
 // The unsettled jobs that fill this manifest's tables, under any name. Empty if Amp's token may not
 // list jobs.
 Task<std::vector<v1::Job>> FindJobsFilling(amp::Upstream upstream, std::string manifest_hash);

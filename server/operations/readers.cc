@@ -11,7 +11,7 @@
 #include "server/amp/schema.h"
 #include "server/call/proto_time.h"
 #include "server/fleet/fan_out.h"
-#include "server/operations/sql_use.h"
+#include "server/inventory/sql_use.h"
 
 namespace ampgw::operations {
 namespace {
@@ -119,7 +119,7 @@ Task<bool> MayHaveOpen(amp::Upstream upstream, const Reader& reader, const v1::R
     co_return false;
   }
   const auto described = co_await Try(amp::DescribeDataset(upstream, reader.pinned));
-  co_return ReadsTable(described->message, reader.alias, table.table_name());
+  co_return inventory::ReadsTable(described->message, reader.alias, table.table_name());
 }
 
 Task<void> MarkUnused(amp::Upstream upstream, std::vector<v1::Revision>& revisions) {

@@ -11,11 +11,10 @@
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
+#include "server/diagnosis/commands.h"
 #include "server/fleet/fan_out.h"
-#include "server/operations/commands.h"
 #include "server/operations/deploy.h"
 #include "server/operations/deploy_guards.h"
-#include "server/operations/jobs.h"
 #include "server/operations/rights.h"
 
 namespace ampgw::operations {
@@ -78,13 +77,13 @@ Task<v1::Job> StopAndWait(amp::Upstream upstream, v1::Job job, bool force) {
     // A replica of Amp may not show the stop yet.
     const bool unchanged =
         call::FromProto(job.updated_at()) == call::FromProto(before.updated_at());
-    if (!IsStopping(job) && !(amp::IsActive(job.status()) && unchanged)) co_return job;
-    if (IsStopping(job) && co_await Try(IsAbandoned(upstream, job))) co_return job;
+    if (!amp::IsStopping(job) && !(amp::IsActive(job.status()) && unchanged)) co_return job;
+    if (amp::IsStopping(job) && co_await Try(IsAbandoned(upstream, job))) co_return job;
     if (upstream.scheduler().Now() >= give_up_at) break;
     co_await Try(
         async::Sleep(upstream.scheduler(), upstream.controller->retired(), kStopPollInterval));
   }
-  if (force && IsStopping(job)) co_return job;
+  if (force && amp::IsStopping(job)) co_return job;
   co_return upstream.Error(
       absl::StatusCode::kFailedPrecondition, reason::kJobStopping,
       absl::StrCat("job ", job.id(), " was asked to stop and is still ", job.status_text(),
@@ -152,7 +151,7 @@ Task<v1::RestartJobResponse> Restart(DeployLocks& locks, amp::Upstream upstream,
     co_return call::Error(
         deployed.status().code(), call::InfoOf(deployed.status()),
         absl::StrCat("job ", job.id(), " may be left stopped: ", deployed.status().message(),
-                     ". To go on: ", JobCommand("restart", job)));
+                     ". To go on: ", diagnosis::JobCommand("restart", job)));
   }
   response.set_resume_token(deployed->resume_token());
   *response.mutable_warnings() = deployed->warnings();

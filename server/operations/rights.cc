@@ -172,7 +172,7 @@ Task<void> RequireDescriptorRights(amp::Upstream upstream, json::Value descripto
     co_return co_await RequireRevisionRole(upstream, location.Int64(), Role::kOperator, what);
   }
   // What any other kind touches is not known.
-  const bool syncs = kind == "materialize-raw" || kind == "materialize-derived";
+  const bool syncs = amp::IsKnownSyncKind(kind);
   co_await Try(auth::RequireRole(caller, syncs ? ns : "", Role::kOperator, what));
   const amp::DatasetRef named = co_await Try(
       amp::ParseDataset(absl::StrCat(ns, "/", descriptor["dataset_name"].StringOrEmpty(), "@",
@@ -180,16 +180,6 @@ Task<void> RequireDescriptorRights(amp::Upstream upstream, json::Value descripto
                         amp::RevisionRule::kRequired));
   co_return co_await RequireDeployRights(
       upstream, amp::PinnedRef(*co_await Try(amp::Resolve(upstream, named))));
-}
-
-void ConcealWriter(const call::Caller& caller, amp::Deployment& deployment) {
-  if (!deployment.writer || caller.MayRead(deployment.writer->dataset())) return;
-  const v1::Job whole = *std::exchange(deployment.writer, v1::Job());
-  deployment.writer->set_controller(whole.controller());
-  deployment.writer->set_id(whole.id());
-  deployment.writer->set_status(whole.status());
-  deployment.writer->set_status_text(whole.status_text());
-  *deployment.writer->mutable_updated_at() = whole.updated_at();
 }
 
 std::string DatasetShownTo(const call::Caller& caller, const v1::Job& job) {

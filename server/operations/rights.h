@@ -38,8 +38,6 @@ Task<void> RequireDeployRights(amp::Upstream upstream, amp::DatasetRef pinned);
 // What deploying the descriptor's dataset takes, or `operator` on its revision.
 Task<void> RequireDescriptorRights(amp::Upstream upstream, json::Value descriptor);
 
-// Of a writer that the caller may not read, keeps only the id, the status and its time.
-void ConcealWriter(const call::Caller& caller, amp::Deployment& deployment);
 // A job's dataset for a message: "another namespace" if the caller may not read it.
 std::string DatasetShownTo(const call::Caller& caller, const v1::Job& job);
 

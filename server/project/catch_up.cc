@@ -12,7 +12,7 @@
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
-#include "server/operations/sync_facts.h"
+#include "server/diagnosis/sync_facts.h"
 #include "server/watch/watch_sync.h"
 
 namespace ampgw::project {
@@ -51,7 +51,7 @@ Task<Height> HeightOf(amp::Upstream upstream, const WantedDataset& dataset, std:
       manifest->network != dataset.content.network) {
     co_return Height();
   }
-  const operations::TableFacts facts = co_await Try(operations::ReadTableFacts(upstream, **old));
+  const diagnosis::TableFacts facts = co_await Try(diagnosis::ReadTableFacts(upstream, **old));
   // A height that cannot be read must not pass for none.
   if (!absl::IsNotFound(facts.progress.status())) co_await Try(facts.progress.status());
   co_return Height{facts.SyncedBlock(), facts.SyncedWatermark()};

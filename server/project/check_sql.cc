@@ -11,7 +11,7 @@
 #include "diff/schema_diff.h"
 #include "server/amp/schema.h"
 #include "server/call/error.h"
-#include "server/operations/sql_use.h"
+#include "server/inventory/sql_use.h"
 
 namespace ampgw::project {
 namespace {
@@ -30,7 +30,7 @@ std::map<std::string, std::string> WithSiblings(const Content& content, const st
   std::map<std::string, std::string> needed = {*content.sql_by_table.find(table)};
   for (std::vector<std::string> open = {table}; !open.empty();) {
     const std::optional<std::set<std::string>> names =
-        operations::TablesNamedIn(content.sql_by_table.at(open.back()), "self");
+        inventory::TablesNamedIn(content.sql_by_table.at(open.back()), "self");
     open.pop_back();
     for (const auto& sibling : content.sql_by_table) {
       const bool named = !names || names->contains(absl::AsciiStrToLower(sibling.first));
@@ -69,7 +69,7 @@ Task<std::optional<diff::Tables>> AnalyzeNewSql(amp::Upstream upstream,
   const absl::StatusOr<v1::AnalyzeSchemaResponse> analysis =
       co_await amp::AnalyzeSchema(upstream, QueriesOf(dataset.content, pins));
   if (analysis.ok()) co_return analysis->schemas();
-  if (!IsSqlRefusal(analysis.status())) co_return analysis.status();
+  if (!amp::IsSqlRefusal(analysis.status())) co_return analysis.status();
   // A whole manifest has its schemas, so Amp need not be able to infer them.
   if (dataset.spec.tables().empty() && !absl::IsInvalidArgument(analysis.status())) {
     co_return std::nullopt;
@@ -83,11 +83,6 @@ Task<std::optional<diff::Tables>> AnalyzeNewSql(amp::Upstream upstream,
 
 }  // namespace
 
-bool IsSqlRefusal(const absl::Status& status) {
-  return call::InfoOf(status).http_status != 0 &&
-         (absl::IsInvalidArgument(status) || absl::IsNotFound(status) || absl::IsInternal(status));
-}
-
 Task<std::vector<v1::ProjectFinding>> LocateSqlErrors(amp::Upstream upstream,
                                                       const WantedDataset& dataset, Pins pins,
                                                       absl::Status failure) {
@@ -100,7 +95,7 @@ Task<std::vector<v1::ProjectFinding>> LocateSqlErrors(amp::Upstream upstream,
     for (const auto& [table, sql] : content.sql_by_table) {
       queries.sql_by_table = WithSiblings(content, table);
       const absl::Status outcome = (co_await amp::AnalyzeSchema(upstream, queries)).status();
-      if (IsSqlRefusal(outcome)) failures.emplace(table, outcome);
+      if (amp::IsSqlRefusal(outcome)) failures.emplace(table, outcome);
     }
   }
   std::vector<v1::ProjectFinding> errors;

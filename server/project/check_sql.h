@@ -16,7 +16,4 @@ Task<std::vector<v1::ProjectFinding>> LocateSqlErrors(amp::Upstream upstream,
                                                       const WantedDataset& dataset, Pins pins,
                                                       absl::Status failure);
 
-// Amp answered, and will give the same answer again.
-bool IsSqlRefusal(const absl::Status& status);
-
 }  // namespace ampgw::project

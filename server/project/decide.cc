@@ -11,7 +11,6 @@
 #include "server/amp/version.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
-#include "server/operations/jobs.h"
 
 namespace ampgw::project {
 namespace {
@@ -70,7 +69,7 @@ class DatasetDecision {
            stored->second.dependencies.size() == pins_.size() &&
            std::all_of(pins_.begin(), pins_.end(),
                        [&](const auto& pin) { return ReadsPin(stored->second, pin.first); }) &&
-           Differences(stored->second, wanted_.content).empty();
+           inventory::Differences(stored->second, wanted_.content).empty();
   }
 
   // Whether it names a dependency by a version that has moved. Its tables may then have been
@@ -224,7 +223,7 @@ class DatasetDecision {
     for (const auto& [alias, reference] : previous.dependencies) {
       if (!pins_.contains(alias)) changes.push_back(absl::StrCat("alias ", alias, " is removed"));
     }
-    for (std::string& one : Differences(previous, wanted_.content))
+    for (std::string& one : inventory::Differences(previous, wanted_.content))
       changes.push_back(std::move(one));
     if (const size_t count = changes.size(); count > kMaxExplanations) {
       changes.resize(kMaxExplanations);
@@ -312,7 +311,7 @@ JobDecision DecideJob(const amp::SyncOptions& sync, const v1::Job* job, bool pub
     return enough ? leave : JobDecision{v1::PROJECT_ACTION_DEPLOY, state + " with another end"};
   }
   if (amp::IsSettled(job->status())) return {v1::PROJECT_ACTION_DEPLOY, state};
-  if (operations::IsStopping(*job)) return {v1::PROJECT_ACTION_RESTART, state};
+  if (amp::IsStopping(*job)) return {v1::PROJECT_ACTION_RESTART, state};
   const bool failing = job->status() == v1::JOB_STATUS_ERROR;
   const std::string difference = amp::OptionsDifference(sync, *job);
   if (!difference.empty()) {

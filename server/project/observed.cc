@@ -197,8 +197,9 @@ Task<Observed> Observe(amp::Upstream upstream, const Wanted& wanted) {
 
 Task<Content> DecodeContent(amp::Upstream upstream, std::string manifest_json) {
   Content content;
-  co_await Try(amp::DecodeBody(std::move(upstream), "reading a manifest", manifest_json,
-                               [&content](json::Value root) { content = ReadContent(root); }));
+  co_await Try(
+      amp::DecodeBody(std::move(upstream), "reading a manifest", manifest_json,
+                      [&content](json::Value root) { content = inventory::ReadContent(root); }));
   co_return content;
 }
 

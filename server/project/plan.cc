@@ -104,9 +104,9 @@ std::string Fingerprint(const Planned& planned, const PlanOptions& options) {
     deploy.clear_location();
     v1::ProjectReady ready = dataset.spec.ready();
     ready.clear_location();
-    parts.insert(parts.end(),
-                 {dataset.ref.ToString(), entry.manifest_hash(), entry.previous_hash(),
-                  Digest(dataset.content), deploy.SerializeAsString(), ready.SerializeAsString()});
+    parts.insert(parts.end(), {dataset.ref.ToString(), entry.manifest_hash(), entry.previous_hash(),
+                               inventory::Digest(dataset.content), deploy.SerializeAsString(),
+                               ready.SerializeAsString()});
     for (const auto& [alias, pin] : PinsOf(dataset, planned.observed, plan)) {
       parts.push_back(absl::StrCat(alias, "=", pin.ToString()));
     }

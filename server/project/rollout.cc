@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/amp/deployment.h"
 #include "server/amp/jobs.h"
+#include "server/amp/schema.h"
 #include "server/async/when_all.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
@@ -34,7 +35,7 @@ constexpr absl::Duration kSourceRetryInterval = absl::Seconds(5);
 // The error concerns one dataset, and not the call or the controller.
 bool IsLocalFailure(const absl::Status& status) {
   return absl::IsInvalidArgument(status) || absl::IsFailedPrecondition(status) ||
-         absl::IsNotFound(status) || absl::IsUnimplemented(status) || IsSqlRefusal(status);
+         absl::IsNotFound(status) || absl::IsUnimplemented(status) || amp::IsSqlRefusal(status);
 }
 
 }  // namespace

@@ -8,7 +8,6 @@
 #include "server/amp/jobs.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
-#include "server/operations/jobs.h"
 
 namespace ampgw::project {
 namespace {
@@ -54,7 +53,7 @@ Task<void> StopJobs(Rpcs rpcs, std::vector<v1::Job> jobs) {
   // A composite might otherwise start its parts again.
   std::stable_partition(jobs.begin(), jobs.end(), amp::IsComposite);
   for (const v1::Job& job : jobs) {
-    if (operations::IsStopping(job)) continue;
+    if (amp::IsStopping(job)) continue;
     v1::StopJobRequest request;
     request.mutable_job()->set_id(job.id());
     const absl::Status stopped = (co_await rpcs.Run<v1::StopJobResponse>(request)).status();

@@ -20,7 +20,7 @@ absl::Status ReadWholeManifest(int max_depth, WantedDataset& dataset) {
       json::Document::ParseObject("the manifest", dataset.spec.manifest_json(), max_depth);
   if (!manifest.ok()) return manifest.status();
   if (absl::Status checked = amp::CheckManifest(manifest->root()); !checked.ok()) return checked;
-  dataset.content = ReadContent(manifest->root());
+  dataset.content = inventory::ReadContent(manifest->root());
   if (manifest->status().ok()) return absl::OkStatus();
   return call::Error(absl::StatusCode::kInvalidArgument, reason::kInvalidDocument,
                      absl::StrCat("the manifest: ", manifest->status().message()));
@@ -32,7 +32,7 @@ bool ReadQueries(int max_depth, WantedDataset& dataset, Findings& findings) {
   for (const v1::ProjectTable& table : dataset.spec.tables()) {
     absl::Status status = amp::CheckTableName(table.name());
     const auto [entry, added] =
-        dataset.content.sql_by_table.emplace(table.name(), NormalizeSql(table.sql()));
+        dataset.content.sql_by_table.emplace(table.name(), inventory::NormalizeSql(table.sql()));
     if (!added || entry->second.empty()) {
       status.Update(call::InvalidRequest(absl::StrCat("table ", call::Quoted(table.name()),
                                                       added ? " has no SQL" : " is given twice")));
@@ -44,7 +44,7 @@ bool ReadQueries(int max_depth, WantedDataset& dataset, Findings& findings) {
       json::Document::ParseObject("functions", dataset.spec.functions_json(), max_depth);
   const Place place = dataset.At(dataset.spec.json_location());
   if (!findings.Check(place, functions.status())) return false;
-  ReadFunctions(functions->root(), dataset.content);
+  inventory::ReadFunctions(functions->root(), dataset.content);
   if (functions->status().ok()) return valid;
   findings.Error(place, reason::kInvalidDocument,
                  absl::StrCat("functions: ", functions->status().message()));

@@ -8,10 +8,12 @@
 #include <vector>
 
 #include "server/amp/deploy.h"
-#include "server/project/content.h"
+#include "server/inventory/content.h"
 #include "server/project/findings.h"
 
 namespace ampgw::project {
+
+using inventory::Content;
 
 struct WantedDependency {
   std::string alias;

@@ -14,7 +14,6 @@
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/json/writer.h"
-#include "server/operations/jobs.h"
 #include "server/project/stop_jobs.h"
 
 namespace ampgw::project {

@@ -2,8 +2,8 @@
 #include "server/operations/deploy.h"
 
 #include "server/call/error.h"
+#include "server/diagnosis/diagnose.h"
 #include "server/operations/compare.h"
-#include "server/operations/diagnose.h"
 #include "server/services/handlers.h"
 
 namespace ampgw::services {
@@ -31,8 +31,8 @@ Task<v1::DeployDatasetResponse> DeployDataset(const Context& context,
 
 Task<v1::DiagnoseSyncResponse> DiagnoseSync(const Context& context,
                                             const v1::DiagnoseSyncRequest& request) {
-  co_return co_await operations::Diagnose(context.upstream(), context.target.dataset,
-                                          request.table_name());
+  co_return co_await diagnosis::Diagnose(context.upstream(), context.target.dataset,
+                                         request.table_name());
 }
 
 absl::StatusOr<Target> OnDatasetEverywhere(const v1::CompareDatasetRequest& request) {

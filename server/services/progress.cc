@@ -10,9 +10,9 @@
 #include "server/async/when_all.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
+#include "server/diagnosis/sync_health.h"
 #include "server/fleet/fan_out.h"
 #include "server/fleet/paging.h"
-#include "server/operations/sync_health.h"
 #include "server/operations/versions.h"
 #include "server/services/access.h"
 #include "server/services/handlers.h"
@@ -69,8 +69,8 @@ Task<void> CompleteSyncStates(watch::Hub& hub, Upstream upstream, std::vector<v1
   co_await Try(watch::FillSyncStates(hub, upstream, rows, max_age));
   for (v1::SyncState* row : rows) {
     versions.Fill(row->dataset(), row->manifest_hash(), *row);
-    operations::JudgeHealth(*row, workers.ok() ? &*workers : nullptr,
-                            upstream.controller->AmpTime());
+    diagnosis::JudgeHealth(*row, workers.ok() ? &*workers : nullptr,
+                           upstream.controller->AmpTime());
   }
   co_return absl::OkStatus();
 }

@@ -1,7 +1,7 @@
 // The streams, and the waits on top of them.
 
 #include "server/call/error.h"
-#include "server/operations/stall.h"
+#include "server/diagnosis/stall.h"
 #include "server/services/handlers.h"
 #include "server/watch/watch_datasets.h"
 #include "server/watch/watch_job.h"
@@ -56,7 +56,7 @@ Task<void> WatchDatasets(const Context& context, const v1::WatchDatasetsRequest&
 
 Task<void> WatchSync(const Context& context, const v1::WatchSyncRequest& request) {
   return watch::WatchSync(context.gateway.hub, context.gateway.fleet, context.call, request,
-                          context.send, operations::ExplainStall);
+                          context.send, diagnosis::ExplainStall);
 }
 
 Task<v1::WaitSyncResponse> WaitSync(const Context& context, const v1::WaitSyncRequest& request) {

@@ -1,7 +1,7 @@
 #include "gmock/gmock.h"
-#include "server/operations/sql_use.h"
+#include "server/inventory/sql_use.h"
 
-namespace ampgw::operations {
+namespace ampgw::inventory {
 namespace {
 
 using testing::ElementsAre;
@@ -38,4 +38,4 @@ TEST(SqlUse, SqlThatCannotBeReadUsesEverything) {
 }
 
 }  // namespace
-}  // namespace ampgw::operations
+}  // namespace ampgw::inventory

@@ -1,18 +1,18 @@
 // The pure parts of a diagnosis, as tables.
 #include "google/protobuf/text_format.h"
 #include "server/call/proto_time.h"
-#include "server/operations/commands.h"
+#include "server/diagnosis/commands.h"
+#include "server/diagnosis/sync_health.h"
+#include "server/diagnosis/sync_verdict.h"
+#include "server/inventory/sql_use.h"
 #include "server/operations/provider_warnings.h"
-#include "server/operations/sql_use.h"
-#include "server/operations/sync_health.h"
-#include "server/operations/sync_verdict.h"
 #include "tests/support/core_test.h"
 
 namespace ampgw::test {
 namespace {
 
-using operations::SyncFacts;
-using operations::TableFacts;
+using diagnosis::SyncFacts;
+using diagnosis::TableFacts;
 
 template <typename Message>
 Message FromText(const std::string& text) {
@@ -72,7 +72,7 @@ TEST(Verdicts, EachHasItsCommand) {
       return facts;
     };
     const SyncFacts earlier = look(row.before);
-    const auto found = operations::JudgeSync(look(row.now), &earlier);
+    const auto found = diagnosis::JudgeSync(look(row.now), &earlier);
     SCOPED_TRACE(found.DebugString());
     EXPECT_EQ(found.verdict(), row.verdict);
     EXPECT_EQ(found.commands().empty() ? "" : found.commands(0), row.command);
@@ -100,7 +100,7 @@ TEST(Verdicts, HealthOfARow) {
       {"job { status: JOB_STATUS_FATAL }", v1::SYNC_HEALTH_FAILED, true}};
   for (const auto& [text, health, trouble] : rows) {
     auto row = FromText<v1::SyncState>(text);
-    operations::JudgeHealth(row, &workers, absl::FromUnixSeconds(100));
+    diagnosis::JudgeHealth(row, &workers, absl::FromUnixSeconds(100));
     EXPECT_EQ(row.health(), health) << text;
     EXPECT_EQ(row.trouble(), trouble) << text;
     EXPECT_EQ(row.command().empty(), !trouble) << text;
@@ -119,12 +119,12 @@ TEST(Verdicts, SqlUsesAColumnByNameOrStar) {
   for (const auto& [sql, uses] : rows) {
     auto reader = FromText<v1::DescribeDatasetResponse>("tables { columns { name: 'gas' } }");
     reader.mutable_tables(0)->set_sql(sql);
-    EXPECT_EQ(operations::UsesColumn(reader, "eth", "blocks", "gas"), uses) << sql;
+    EXPECT_EQ(inventory::UsesColumn(reader, "eth", "blocks", "gas"), uses) << sql;
   }
 }
 
 TEST(Verdicts, ACommandQuotesWhatAShellWouldRead) {
-  EXPECT_EQ(operations::Command("eu", "revisions create", {"a/b@1", "it's $(x)"}),
+  EXPECT_EQ(diagnosis::Command("eu", "revisions create", {"a/b@1", "it's $(x)"}),
             R"(ampgw revisions create a/b@1 'it'\''s $(x)' --controller eu)");
 }
 

@@ -46,7 +46,7 @@ SqlByDataset CheckAsGateway(const v1::Project& given, const std::string& control
       if (!dependency.index.has_value()) continue;
       Require(*dependency.index < index && wanted[*dependency.index].group == dataset.group);
     }
-    Require(project::Differences(dataset.content, dataset.content).empty());
+    Require(inventory::Differences(dataset.content, dataset.content).empty());
     if (!dataset.spec.tables().empty()) sql[dataset.name] = dataset.content.sql_by_table;
   }
   return sql;

@@ -6,8 +6,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
-#include "server/operations/sql_use.h"
-#include "server/project/content.h"
+#include "server/inventory/content.h"
+#include "server/inventory/sql_use.h"
 #include "tests/fuzz/targets.h"
 
 namespace ampgw::fuzz {
@@ -15,17 +15,17 @@ namespace {
 
 // A plan compares these, so any difference here is a change that no apply can finish.
 void CheckNormalizedSql(const std::string& sql) {
-  const std::string plain = project::NormalizeSql(sql);
-  Require(project::NormalizeSql(plain) == plain);
-  Require(project::NormalizeSql(absl::StrReplaceAll(sql, {{"\n", "\r\n"}})) == plain);
-  Require(project::NormalizeSql("\ufeff \n" + sql + "\u00a0\r\n") == plain);
+  const std::string plain = inventory::NormalizeSql(sql);
+  Require(inventory::NormalizeSql(plain) == plain);
+  Require(inventory::NormalizeSql(absl::StrReplaceAll(sql, {{"\n", "\r\n"}})) == plain);
+  Require(inventory::NormalizeSql("\ufeff \n" + sql + "\u00a0\r\n") == plain);
   Require(IsUtf8(plain) && !absl::StrContains(plain, "\r\n"));
   Require(absl::StripAsciiWhitespace(plain) == plain);
 }
 
 void CheckNamedTables(const std::string& sql) {
   const auto named_in = [](const std::string& text) {
-    return operations::TablesNamedIn(text, "eth");
+    return inventory::TablesNamedIn(text, "eth");
   };
   const std::optional<std::set<std::string>> tables = named_in(sql);
   const std::string lower = absl::AsciiStrToLower(sql);

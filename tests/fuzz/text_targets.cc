@@ -14,10 +14,10 @@
 #include "server/controller/scrub.h"
 #include "server/fleet/page_token.h"
 #include "server/fleet/paging.h"
+#include "server/inventory/content.h"
 #include "server/json/ascii.h"
 #include "server/json/document.h"
 #include "server/json/shorten.h"
-#include "server/project/content.h"
 #include "server/watch/jobs_token.h"
 #include "server/watch/resume_token.h"
 #include "server/watch/sync_position.h"
@@ -146,11 +146,11 @@ void FuzzJson(const std::string& input) {
   const std::string shortened = json::ShortenJson(compact, 1024);
   Require(shortened.size() <= 1024 && json::Document::Parse(shortened).ok());
   // A manifest means the same however it is spaced.
-  const project::Content spaced = project::ReadContent(document->root());
-  const project::Content dense =
-      project::ReadContent(json::Document::Parse(compact).value().root());
-  Require(project::Differences(spaced, dense).empty());
-  Require(project::Digest(spaced) == project::Digest(dense));
+  const inventory::Content spaced = inventory::ReadContent(document->root());
+  const inventory::Content dense =
+      inventory::ReadContent(json::Document::Parse(compact).value().root());
+  Require(inventory::Differences(spaced, dense).empty());
+  Require(inventory::Digest(spaced) == inventory::Digest(dense));
 }
 
 void FuzzConfig(const std::string& input) {

@@ -1,4 +1,4 @@
-#include "server/operations/stall.h"
+#include "server/diagnosis/stall.h"
 
 #include <algorithm>
 #include <set>
@@ -9,10 +9,10 @@
 #include "absl/strings/str_join.h"
 #include "server/amp/datasets.h"
 #include "server/call/error.h"
+#include "server/diagnosis/sync_verdict.h"
 #include "server/fleet/fan_out.h"
-#include "server/operations/sync_verdict.h"
 
-namespace ampgw::operations {
+namespace ampgw::diagnosis {
 namespace {
 
 constexpr absl::Duration kTimeToExplainStall = absl::Seconds(5);
@@ -59,4 +59,4 @@ Task<void> ExplainStall(amp::Upstream upstream, v1::Dataset dataset, absl::Statu
       absl::StrCat(stalled.message(), known ? ". " + (*diagnosis)->advice() : ""));
 }
 
-}  // namespace ampgw::operations
+}  // namespace ampgw::diagnosis

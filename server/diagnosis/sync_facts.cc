@@ -1,4 +1,4 @@
-#include "server/operations/sync_facts.h"
+#include "server/diagnosis/sync_facts.h"
 
 #include <algorithm>
 #include <iterator>
@@ -17,11 +17,10 @@
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
-#include "server/operations/commands.h"
-#include "server/operations/rights.h"
-#include "server/operations/sql_use.h"
+#include "server/diagnosis/commands.h"
+#include "server/inventory/sql_use.h"
 
-namespace ampgw::operations {
+namespace ampgw::diagnosis {
 namespace {
 
 Task<void> AddCurrentRun(amp::Upstream upstream, int64_t job_id, SyncFacts& facts) {
@@ -73,6 +72,17 @@ Task<ProviderFacts> ReadProviderFacts(amp::Upstream upstream, amp::DatasetRef pi
   co_return facts;
 }
 
+// Of a writer that the caller may not read, keeps only the id, the status and its time.
+void ConcealWriter(const call::Caller& caller, amp::Deployment& deployment) {
+  if (!deployment.writer || caller.MayRead(deployment.writer->dataset())) return;
+  const v1::Job whole = *std::exchange(deployment.writer, v1::Job());
+  deployment.writer->set_controller(whole.controller());
+  deployment.writer->set_id(whole.id());
+  deployment.writer->set_status(whole.status());
+  deployment.writer->set_status_text(whole.status_text());
+  *deployment.writer->mutable_updated_at() = whole.updated_at();
+}
+
 Task<TableFacts> TableFactsOf(amp::Upstream upstream, const v1::Dataset& dataset,
                               amp::Deployment deployment) {
   TableFacts facts;
@@ -105,7 +115,7 @@ std::vector<v1::Dataset> SourcesRead(const v1::DescribeDatasetResponse& reader,
     v1::Dataset source = *whole;
     source.clear_tables();
     for (const std::string& table : whole->tables()) {
-      if (ReadsTable(reader, edge.alias, table)) source.add_tables(table);
+      if (inventory::ReadsTable(reader, edge.alias, table)) source.add_tables(table);
     }
     if (!source.tables().empty()) sources.push_back(std::move(source));
   }
@@ -191,8 +201,7 @@ Task<SyncFacts> ReadFacts(amp::Upstream upstream, v1::Dataset dataset,
   if (!absl::IsNotFound(run) && !call::HasReason(run, reason::kNotMaterialized)) co_await Try(run);
   if (amp::IsFailure(job->status()) && facts.last_error.has_value()) {
     *job->mutable_error() = *facts.last_error;
-    // Without its first letter, so that either case matches.
-    if (absl::StrContains(facts.last_error->summary(), "o provider found for kind")) {
+    if (amp::IsMissingProvider(*facts.last_error)) {
       facts.provider =
           co_await Try(ReadProviderFacts(upstream, own, job->node_id(), facts.last_error_at));
     }
@@ -262,4 +271,4 @@ Task<SyncFacts> ReadSourceFacts(amp::Upstream upstream, DependencyFacts source) 
   return ReadFacts(std::move(upstream), std::move(source.dataset), std::move(source.tables));
 }
 
-}  // namespace ampgw::operations
+}  // namespace ampgw::diagnosis

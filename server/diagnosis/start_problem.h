@@ -8,7 +8,7 @@
 
 #include "server/amp/dependencies.h"
 
-namespace ampgw::operations {
+namespace ampgw::diagnosis {
 
 struct StartProblem {
   // Such as `its dependency acme/eth@1.0.0 is no longer registered`.
@@ -23,4 +23,4 @@ struct StartProblem {
 Task<std::optional<StartProblem>> FindChangedDependency(amp::Upstream upstream,
                                                         amp::DependencyGraph graph);
 
-}  // namespace ampgw::operations
+}  // namespace ampgw::diagnosis

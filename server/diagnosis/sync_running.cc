@@ -8,12 +8,12 @@
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
-#include "server/operations/commands.h"
-#include "server/operations/sync_finding.h"
+#include "server/diagnosis/commands.h"
+#include "server/diagnosis/sync_finding.h"
 #include "server/watch/reading.h"
 #include "server/watch/relative_end.h"
 
-namespace ampgw::operations {
+namespace ampgw::diagnosis {
 namespace {
 
 // A fresh lag is no evidence: it stays fresh for a while after a table has stopped.
@@ -286,4 +286,4 @@ Finding JudgeRunning(const v1::Job& job, const SyncFacts& now, const SyncFacts* 
                      : JudgeStillSource(job, now, still.front(), known);
 }
 
-}  // namespace ampgw::operations
+}  // namespace ampgw::diagnosis

@@ -1,14 +1,13 @@
-#include "server/operations/sync_health.h"
+#include "server/diagnosis/sync_health.h"
 
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
 #include "server/amp/jobs.h"
 #include "server/call/proto_time.h"
-#include "server/operations/commands.h"
-#include "server/operations/jobs.h"
+#include "server/diagnosis/commands.h"
 
-namespace ampgw::operations {
+namespace ampgw::diagnosis {
 namespace {
 
 // A worker takes, stops or gives tables to a job within seconds.
@@ -19,7 +18,7 @@ v1::SyncHealth HealthOfRunning(const v1::SyncState& row, bool overdue) {
   if (!row.has_progress()) return v1::SYNC_HEALTH_UNKNOWN;
   const auto& tables = row.progress().tables();
   if (tables.empty() && overdue) return v1::SYNC_HEALTH_NO_TABLES;
-  if (job.kind() != "materialize-derived" || !job.has_end_block()) return v1::SYNC_HEALTH_OK;
+  if (!amp::IsDerivedJob(job) || !job.has_end_block()) return v1::SYNC_HEALTH_OK;
   const auto past = [&job](const auto& table) { return table.current_block() > job.end_block(); };
   return std::any_of(tables.begin(), tables.end(), past) ? v1::SYNC_HEALTH_END_BLOCK_PASSED
                                                          : v1::SYNC_HEALTH_OK;
@@ -53,10 +52,10 @@ void JudgeHealth(v1::SyncState& row, const std::vector<v1::Worker>* workers, abs
                   health != v1::SYNC_HEALTH_UNKNOWN);
   if (!row.trouble()) return;
   const std::string& revision = row.versions().empty() ? row.manifest_hash() : row.versions(0);
-  row.set_command(health == v1::SYNC_HEALTH_WORKER_DEAD && !IsStopping(row.job())
+  row.set_command(health == v1::SYNC_HEALTH_WORKER_DEAD && !amp::IsStopping(row.job())
                       ? JobCommand("restart", row.job())
                       : Command(row.controller(), "sync diagnose",
                                 {absl::StrCat(row.dataset(), "@", revision)}));
 }
 
-}  // namespace ampgw::operations
+}  // namespace ampgw::diagnosis

@@ -9,9 +9,9 @@
 #include "amp/gateway/v1/dataset_service.pb.h"
 #include "amp/gateway/v1/fleet_service.pb.h"
 #include "server/amp/deployment.h"
-#include "server/operations/start_problem.h"
+#include "server/diagnosis/start_problem.h"
 
-namespace ampgw::operations {
+namespace ampgw::diagnosis {
 
 // A dataset's tables, and the job that writes them.
 struct TableFacts {
@@ -90,4 +90,4 @@ Task<SyncFacts> ReadSyncFacts(amp::Upstream upstream, v1::Dataset dataset);
 // The same for a dependency, whose tables have just been read.
 Task<SyncFacts> ReadSourceFacts(amp::Upstream upstream, DependencyFacts source);
 
-}  // namespace ampgw::operations
+}  // namespace ampgw::diagnosis

@@ -7,10 +7,10 @@
 #include "amp/gateway/v1/fleet_service.pb.h"
 #include "server/amp/upstream.h"
 
-namespace ampgw::operations {
+namespace ampgw::diagnosis {
 
 // Of one table, or of all if `table` is empty. It may take a second look a few seconds later.
 Task<v1::DiagnoseSyncResponse> Diagnose(amp::Upstream upstream, amp::DatasetRef named,
                                         std::string table);
 
-}  // namespace ampgw::operations
+}  // namespace ampgw::diagnosis

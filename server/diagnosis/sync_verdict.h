@@ -1,9 +1,9 @@
 // From facts to the verdict of DiagnoseSync. It makes no request, and never guesses.
 #pragma once
 
-#include "server/operations/sync_facts.h"
+#include "server/diagnosis/sync_facts.h"
 
-namespace ampgw::operations {
+namespace ampgw::diagnosis {
 
 // How long after a first look that showed nothing a second is taken. A stop that is still pending
 // then counts as stuck.
@@ -19,4 +19,4 @@ v1::DiagnoseSyncResponse JudgePath(const std::vector<SyncFacts>& now,
 // The look at that dataset, or null.
 const SyncFacts* FindLook(const std::vector<SyncFacts>& path, const std::string& reference);
 
-}  // namespace ampgw::operations
+}  // namespace ampgw::diagnosis

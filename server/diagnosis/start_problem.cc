@@ -1,4 +1,4 @@
-#include "server/operations/start_problem.h"
+#include "server/diagnosis/start_problem.h"
 
 #include <algorithm>
 #include <map>
@@ -10,10 +10,10 @@
 #include "server/amp/revisions.h"
 #include "server/amp/schema.h"
 #include "server/call/error.h"
+#include "server/diagnosis/commands.h"
 #include "server/json/writer.h"
-#include "server/operations/commands.h"
 
-namespace ampgw::operations {
+namespace ampgw::diagnosis {
 namespace {
 
 using Sources = std::map<std::string, std::string>;
@@ -36,15 +36,7 @@ Task<PlanOutcome> PlanQueries(amp::Upstream upstream, amp::DatasetRef reader, So
     queries.functions_json = manifest.root()["functions"].Json();
   }
   const absl::Status outcome = (co_await amp::AnalyzeSchema(upstream, queries)).status();
-  const absl::string_view message = outcome.message();
-  for (const absl::string_view lack : {"No field named", "table 'amp."}) {
-    const size_t at = message.find(lack);
-    if (at == absl::string_view::npos) continue;
-    // What follows lists every other field.
-    co_return PlanOutcome{std::string(message.substr(at, message.find(". ", at) - at))};
-  }
-  if (call::HasReason(outcome, "TABLE_NOT_FOUND_IN_DATASET"))
-    co_return PlanOutcome{std::string(message)};
+  if (std::string lack = amp::WhatSqlLacks(outcome); !lack.empty()) co_return PlanOutcome{lack};
   // Amp's other refusals say nothing of the dependencies.
   if (outcome.ok() || call::InfoOf(outcome).domain == call::kAmpDomain) co_return PlanOutcome{};
   co_return outcome;
@@ -152,4 +144,4 @@ Task<std::optional<StartProblem>> FindChangedDependency(amp::Upstream upstream,
   co_return problem;
 }
 
-}  // namespace ampgw::operations
+}  // namespace ampgw::diagnosis

@@ -1,4 +1,4 @@
-#include "server/project/content.h"
+#include "server/inventory/content.h"
 
 #include <algorithm>
 #include <initializer_list>
@@ -12,7 +12,7 @@
 #include "server/call/token.h"
 #include "server/json/writer.h"
 
-namespace ampgw::project {
+namespace ampgw::inventory {
 namespace {
 
 using TextByKey = std::map<std::string, std::string>;
@@ -186,4 +186,4 @@ std::string Digest(const Content& content) {
                    json::StringMap(content.settings), json::StringMap(content.unknown_settings)));
 }
 
-}  // namespace ampgw::project
+}  // namespace ampgw::inventory

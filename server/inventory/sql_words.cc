@@ -1,11 +1,11 @@
-#include "server/operations/sql_words.h"
+#include "server/inventory/sql_words.h"
 
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 
-namespace ampgw::operations {
+namespace ampgw::inventory {
 namespace {
 
 constexpr size_t kUnreadable = absl::string_view::npos;
@@ -97,4 +97,4 @@ std::optional<std::vector<std::string>> SqlWords(absl::string_view sql) {
   return words;
 }
 
-}  // namespace ampgw::operations
+}  // namespace ampgw::inventory

@@ -10,7 +10,7 @@
 #include "absl/strings/string_view.h"
 #include "server/json/document.h"
 
-namespace ampgw::project {
+namespace ampgw::inventory {
 
 struct Content {
   bool derived() const;
@@ -54,4 +54,4 @@ std::vector<std::string> Differences(const Content& stored, const Content& wante
 // Text that changes when the content does, apart from its dependencies.
 std::string Digest(const Content& content);
 
-}  // namespace ampgw::project
+}  // namespace ampgw::inventory

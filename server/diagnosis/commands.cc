@@ -1,4 +1,4 @@
-#include "server/operations/commands.h"
+#include "server/diagnosis/commands.h"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 
-namespace ampgw::operations {
+namespace ampgw::diagnosis {
 namespace {
 
 std::string ShellWords(std::initializer_list<std::string> words) {
@@ -37,4 +37,4 @@ std::string JobCommand(absl::string_view verb, const v1::Job& job,
   return absl::StrCat("ampgw jobs ", verb, " ", job.controller(), "/", job.id(), ShellWords(words));
 }
 
-}  // namespace ampgw::operations
+}  // namespace ampgw::diagnosis

@@ -1,4 +1,4 @@
-#include "server/operations/sync_verdict.h"
+#include "server/diagnosis/sync_verdict.h"
 
 #include <algorithm>
 
@@ -9,12 +9,11 @@
 #include "server/amp/retry.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
-#include "server/operations/commands.h"
-#include "server/operations/jobs.h"
-#include "server/operations/sync_finding.h"
+#include "server/diagnosis/commands.h"
+#include "server/diagnosis/sync_finding.h"
 #include "server/watch/reading.h"
 
-namespace ampgw::operations {
+namespace ampgw::diagnosis {
 namespace {
 
 // A source whose last block is at most this old may only be between two blocks.
@@ -308,4 +307,4 @@ v1::DiagnoseSyncResponse JudgePath(const std::vector<SyncFacts>& now,
   return response;
 }
 
-}  // namespace ampgw::operations
+}  // namespace ampgw::diagnosis

@@ -1,13 +1,13 @@
-#include "server/operations/sql_use.h"
+#include "server/inventory/sql_use.h"
 
 #include <algorithm>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "server/operations/sql_words.h"
+#include "server/inventory/sql_words.h"
 
-namespace ampgw::operations {
+namespace ampgw::inventory {
 namespace {
 
 bool HasWords(const std::vector<std::string>& words, const std::vector<std::string>& wanted) {
@@ -53,4 +53,4 @@ bool UsesColumn(const v1::DescribeDatasetResponse& reader, const std::string& al
   });
 }
 
-}  // namespace ampgw::operations
+}  // namespace ampgw::inventory

@@ -10,7 +10,7 @@
 #include "amp/gateway/v1/dataset_service.pb.h"
 #include "server/amp/upstream.h"
 
-namespace ampgw::operations {
+namespace ampgw::inventory {
 
 // Each `table` for which the SQL names `alias.table`, in lower case. Unset if it cannot be read.
 std::optional<std::set<std::string>> TablesNamedIn(absl::string_view sql, const std::string& alias);
@@ -21,4 +21,4 @@ bool ReadsTable(const v1::DescribeDatasetResponse& reader, const std::string& al
 bool UsesColumn(const v1::DescribeDatasetResponse& reader, const std::string& alias,
                 const std::string& table, const std::string& column);
 
-}  // namespace ampgw::operations
+}  // namespace ampgw::inventory

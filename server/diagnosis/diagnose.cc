@@ -1,4 +1,4 @@
-#include "server/operations/diagnose.h"
+#include "server/diagnosis/diagnose.h"
 
 #include <algorithm>
 #include <vector>
@@ -6,11 +6,11 @@
 #include "server/amp/datasets.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
+#include "server/diagnosis/sync_finding.h"
+#include "server/diagnosis/sync_verdict.h"
 #include "server/fleet/fan_out.h"
-#include "server/operations/sync_finding.h"
-#include "server/operations/sync_verdict.h"
 
-namespace ampgw::operations {
+namespace ampgw::diagnosis {
 namespace {
 
 absl::Status KeepOnlyTable(const std::string& table, v1::Dataset& dataset) {
@@ -77,4 +77,4 @@ Task<v1::DiagnoseSyncResponse> Diagnose(amp::Upstream upstream, amp::DatasetRef 
   co_return response;
 }
 
-}  // namespace ampgw::operations
+}  // namespace ampgw::diagnosis

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "server/operations/sync_facts.h"
+#include "server/diagnosis/sync_facts.h"
 
-namespace ampgw::operations {
+namespace ampgw::diagnosis {
 
 struct Finding {
   v1::SyncVerdict verdict;
@@ -25,4 +25,4 @@ Finding JudgeRunning(const v1::Job& job, const SyncFacts& now, const SyncFacts* 
 // that has certainly stopped comes first. Null if there is none.
 const DependencyFacts* LevelDependency(const SyncFacts& now, const SyncFacts* earlier);
 
-}  // namespace ampgw::operations
+}  // namespace ampgw::diagnosis

@@ -8,7 +8,7 @@
 #include "amp/gateway/v1/common.pb.h"
 #include "server/amp/upstream.h"
 
-namespace ampgw::operations {
+namespace ampgw::diagnosis {
 
 // `ampgw <verb> <words> --controller <controller>`, with the words quoted where they need it.
 std::string Command(absl::string_view controller, absl::string_view verb,
@@ -17,4 +17,4 @@ std::string Command(absl::string_view controller, absl::string_view verb,
 std::string JobCommand(absl::string_view verb, const v1::Job& job,
                        std::initializer_list<std::string> words = {});
 
-}  // namespace ampgw::operations
+}  // namespace ampgw::diagnosis

@@ -212,13 +212,14 @@ class Rpcs:
         worker_id: str | None = None,
         force: bool | None = None,
         clear_end: bool | None = None,
+        options: v1.JobOptions | Mapping[str, Any] | None = None,
         timeout: float | None = None,
     ) -> v1.RestartJobResponse:
         """Stops a job that fills tables, waits for that, and deploys it again with the same options. It
         does not wait for a dead worker. `DeployDataset`'s checks come first, so a job that could not
         start again is not stopped. From the stop on, it goes on even if the caller leaves.
         FAILED_PRECONDITION (`JOB_STOPPING`) if the job has not stopped after 30 seconds."""
-        return self._call(build(v1.RestartJobRequest, request, job=job, worker_id=worker_id, force=force, clear_end=clear_end), timeout)
+        return self._call(build(v1.RestartJobRequest, request, job=job, worker_id=worker_id, force=force, clear_end=clear_end, options=options), timeout)
 
     def delete_job(
         self,
@@ -994,12 +995,13 @@ class Rpcs:
         replace: bool | None = None,
         prune: bool | None = None,
         delete_data: bool | None = None,
+        allow: Iterable[str] | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.PlanProjectResponse:
         """Compares a project with a controller, and changes nothing. Mistakes in the project do not fail
         the call: they are the plan's findings."""
-        return self._call(build(v1.PlanProjectRequest, request, controller=controller, project=project, replace=replace, prune=prune, delete_data=delete_data), timeout, no_cache)
+        return self._call(build(v1.PlanProjectRequest, request, controller=controller, project=project, replace=replace, prune=prune, delete_data=delete_data, allow=allow), timeout, no_cache)
 
     def apply_project(
         self,
@@ -1016,6 +1018,7 @@ class Rpcs:
         no_publish: bool | None = None,
         stall_timeout: Duration | timedelta | None = None,
         max_failures: int | None = None,
+        allow: Iterable[str] | None = None,
         timeout: float | None = None,
         on_response: Callable[[v1.ApplyProjectResponse], object] | None = None,
     ) -> v1.ProjectPlan:
@@ -1026,7 +1029,7 @@ class Rpcs:
         failed or stalled, and has the diagnosis in its message. A write that fails gives its own error.
 
         Gives the plan, with each step in its last state."""
-        return self._apply(build(v1.ApplyProjectRequest, request, controller=controller, project=project, replace=replace, prune=prune, delete_data=delete_data, fingerprint=fingerprint, no_wait=no_wait, no_publish=no_publish, stall_timeout=stall_timeout, max_failures=max_failures), timeout, on_response)
+        return self._apply(build(v1.ApplyProjectRequest, request, controller=controller, project=project, replace=replace, prune=prune, delete_data=delete_data, fingerprint=fingerprint, no_wait=no_wait, no_publish=no_publish, stall_timeout=stall_timeout, max_failures=max_failures, allow=allow), timeout, on_response)
 
     def export_project(
         self,
@@ -1051,13 +1054,17 @@ class Rpcs:
         controller: str | None = None,
         delete_data: bool | None = None,
         validate_only: bool | None = None,
+        fingerprint: str | None = None,
         timeout: float | None = None,
     ) -> v1.RetireDatasetResponse:
-        """Stops and deletes a revision's jobs, and removes its version. Safe to repeat after any
-        interruption, and OK when the version is already gone. FAILED_PRECONDITION reasons:
-        `CANNOT_DELETE_LATEST_VERSION`, `HAS_READERS` (a deployed dataset reads it), `MANIFEST_IN_USE`
-        (another name shares its tables) and `JOB_STOPPING` (a job did not stop within a minute)."""
-        return self._call(build(v1.RetireDatasetRequest, request, dataset=dataset, controller=controller, delete_data=delete_data, validate_only=validate_only), timeout)
+        """Stops and deletes a revision's jobs, and removes its version; or does so for a whole dataset.
+        Safe to repeat after any interruption, and OK when the version is already gone. If it gives up,
+        it starts the jobs that it stopped again. FAILED_PRECONDITION reasons:
+        `CANNOT_DELETE_LATEST_VERSION`, `HAS_READERS` (a dataset that is published or has a job reads
+        it), `MANIFEST_IN_USE` (its tables are needed under another name, to which the caller may not
+        hand the job), `PLAN_CHANGED` and `JOB_STOPPING` (a job's worker is dead, or did not stop it
+        within a minute)."""
+        return self._call(build(v1.RetireDatasetRequest, request, dataset=dataset, controller=controller, delete_data=delete_data, validate_only=validate_only, fingerprint=fingerprint), timeout)
 
     def list_providers(
         self,

@@ -62,6 +62,7 @@ from .job_service_pb2 import (
     GetJobRequest as GetJobRequest,
     GetJobResponse as GetJobResponse,
     JobChange as JobChange,
+    JobOptions as JobOptions,
     ListJobEventsRequest as ListJobEventsRequest,
     ListJobEventsResponse as ListJobEventsResponse,
     ListJobsRequest as ListJobsRequest,
@@ -333,6 +334,7 @@ from .project_service_pb2 import (
     ProjectTable as ProjectTable,
     RetireDatasetRequest as RetireDatasetRequest,
     RetireDatasetResponse as RetireDatasetResponse,
+    RetiredTable as RetiredTable,
     SourceLocation as SourceLocation,
 )
 from .provider_service_pb2 import (

@@ -117,6 +117,24 @@ class JobChange(_message.Message):
     progress: _common_pb2.JobProgress
     def __init__(self, job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., events: _Optional[_Iterable[_Union[_common_pb2.JobEvent, _Mapping]]] = ..., progress: _Optional[_Union[_common_pb2.JobProgress, _Mapping]] = ..., deleted: bool = ...) -> None: ...
 
+class JobOptions(_message.Message):
+    __slots__ = ["behind_head", "concurrency", "end_block", "latest", "provider", "retry_strategy_json", "verify"]
+    BEHIND_HEAD_FIELD_NUMBER: _ClassVar[int]
+    CONCURRENCY_FIELD_NUMBER: _ClassVar[int]
+    END_BLOCK_FIELD_NUMBER: _ClassVar[int]
+    LATEST_FIELD_NUMBER: _ClassVar[int]
+    PROVIDER_FIELD_NUMBER: _ClassVar[int]
+    RETRY_STRATEGY_JSON_FIELD_NUMBER: _ClassVar[int]
+    VERIFY_FIELD_NUMBER: _ClassVar[int]
+    behind_head: int
+    concurrency: int
+    end_block: int
+    latest: bool
+    provider: str
+    retry_strategy_json: str
+    verify: str
+    def __init__(self, end_block: _Optional[int] = ..., latest: bool = ..., behind_head: _Optional[int] = ..., concurrency: _Optional[int] = ..., verify: _Optional[str] = ..., retry_strategy_json: _Optional[str] = ..., provider: _Optional[str] = ...) -> None: ...
+
 class ListJobEventsRequest(_message.Message):
     __slots__ = ["after_event_id", "job", "page_size", "page_token"]
     AFTER_EVENT_ID_FIELD_NUMBER: _ClassVar[int]
@@ -168,16 +186,18 @@ class ListJobsResponse(_message.Message):
     def __init__(self, jobs: _Optional[_Iterable[_Union[_common_pb2.Job, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., unreachable: _Optional[_Iterable[_Union[_common_pb2.Unreachable, _Mapping]]] = ...) -> None: ...
 
 class RestartJobRequest(_message.Message):
-    __slots__ = ["clear_end", "force", "job", "worker_id"]
+    __slots__ = ["clear_end", "force", "job", "options", "worker_id"]
     CLEAR_END_FIELD_NUMBER: _ClassVar[int]
     FORCE_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
     WORKER_ID_FIELD_NUMBER: _ClassVar[int]
     clear_end: bool
     force: bool
     job: _common_pb2.JobRef
+    options: JobOptions
     worker_id: str
-    def __init__(self, job: _Optional[_Union[_common_pb2.JobRef, _Mapping]] = ..., worker_id: _Optional[str] = ..., force: bool = ..., clear_end: bool = ...) -> None: ...
+    def __init__(self, job: _Optional[_Union[_common_pb2.JobRef, _Mapping]] = ..., worker_id: _Optional[str] = ..., force: bool = ..., clear_end: bool = ..., options: _Optional[_Union[JobOptions, _Mapping]] = ...) -> None: ...
 
 class RestartJobResponse(_message.Message):
     __slots__ = ["completed", "dataset", "job", "node_id", "previous_node_id", "resume_token", "warnings"]

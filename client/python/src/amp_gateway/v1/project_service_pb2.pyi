@@ -32,7 +32,8 @@ PROJECT_STEP_STATE_SKIPPED: ProjectStepState
 PROJECT_STEP_STATE_UNSPECIFIED: ProjectStepState
 
 class ApplyProjectRequest(_message.Message):
-    __slots__ = ["controller", "delete_data", "fingerprint", "max_failures", "no_publish", "no_wait", "project", "prune", "replace", "stall_timeout"]
+    __slots__ = ["allow", "controller", "delete_data", "fingerprint", "max_failures", "no_publish", "no_wait", "project", "prune", "replace", "stall_timeout"]
+    ALLOW_FIELD_NUMBER: _ClassVar[int]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     DELETE_DATA_FIELD_NUMBER: _ClassVar[int]
     FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
@@ -43,6 +44,7 @@ class ApplyProjectRequest(_message.Message):
     PRUNE_FIELD_NUMBER: _ClassVar[int]
     REPLACE_FIELD_NUMBER: _ClassVar[int]
     STALL_TIMEOUT_FIELD_NUMBER: _ClassVar[int]
+    allow: _containers.RepeatedScalarFieldContainer[str]
     controller: str
     delete_data: bool
     fingerprint: str
@@ -53,7 +55,7 @@ class ApplyProjectRequest(_message.Message):
     prune: bool
     replace: bool
     stall_timeout: _duration_pb2.Duration
-    def __init__(self, controller: _Optional[str] = ..., project: _Optional[_Union[Project, _Mapping]] = ..., replace: bool = ..., prune: bool = ..., delete_data: bool = ..., fingerprint: _Optional[str] = ..., no_wait: bool = ..., no_publish: bool = ..., stall_timeout: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., max_failures: _Optional[int] = ...) -> None: ...
+    def __init__(self, controller: _Optional[str] = ..., project: _Optional[_Union[Project, _Mapping]] = ..., replace: bool = ..., prune: bool = ..., delete_data: bool = ..., fingerprint: _Optional[str] = ..., no_wait: bool = ..., no_publish: bool = ..., stall_timeout: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., max_failures: _Optional[int] = ..., allow: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ApplyProjectResponse(_message.Message):
     __slots__ = ["plan", "progress", "steps"]
@@ -114,26 +116,30 @@ class ExportProjectRequest(_message.Message):
     def __init__(self, controller: _Optional[str] = ..., namespace: _Optional[str] = ...) -> None: ...
 
 class ExportProjectResponse(_message.Message):
-    __slots__ = ["controller", "project"]
+    __slots__ = ["controller", "left_out", "project"]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    LEFT_OUT_FIELD_NUMBER: _ClassVar[int]
     PROJECT_FIELD_NUMBER: _ClassVar[int]
     controller: str
+    left_out: _containers.RepeatedScalarFieldContainer[str]
     project: Project
-    def __init__(self, controller: _Optional[str] = ..., project: _Optional[_Union[Project, _Mapping]] = ...) -> None: ...
+    def __init__(self, controller: _Optional[str] = ..., project: _Optional[_Union[Project, _Mapping]] = ..., left_out: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class PlanProjectRequest(_message.Message):
-    __slots__ = ["controller", "delete_data", "project", "prune", "replace"]
+    __slots__ = ["allow", "controller", "delete_data", "project", "prune", "replace"]
+    ALLOW_FIELD_NUMBER: _ClassVar[int]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     DELETE_DATA_FIELD_NUMBER: _ClassVar[int]
     PROJECT_FIELD_NUMBER: _ClassVar[int]
     PRUNE_FIELD_NUMBER: _ClassVar[int]
     REPLACE_FIELD_NUMBER: _ClassVar[int]
+    allow: _containers.RepeatedScalarFieldContainer[str]
     controller: str
     delete_data: bool
     project: Project
     prune: bool
     replace: bool
-    def __init__(self, controller: _Optional[str] = ..., project: _Optional[_Union[Project, _Mapping]] = ..., replace: bool = ..., prune: bool = ..., delete_data: bool = ...) -> None: ...
+    def __init__(self, controller: _Optional[str] = ..., project: _Optional[_Union[Project, _Mapping]] = ..., replace: bool = ..., prune: bool = ..., delete_data: bool = ..., allow: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class PlanProjectResponse(_message.Message):
     __slots__ = ["plan"]
@@ -228,20 +234,26 @@ class ProjectFinding(_message.Message):
     def __init__(self, severity: _Optional[_Union[FindingSeverity, str]] = ..., reason: _Optional[str] = ..., message: _Optional[str] = ..., dataset: _Optional[str] = ..., location: _Optional[_Union[SourceLocation, _Mapping]] = ...) -> None: ...
 
 class ProjectLeftover(_message.Message):
-    __slots__ = ["dataset", "job", "kept_because", "manifest_hash", "step", "versions"]
+    __slots__ = ["dataset", "deleted_tables", "job", "kept_because", "manifest_hash", "notes", "only_data", "step", "versions"]
     DATASET_FIELD_NUMBER: _ClassVar[int]
+    DELETED_TABLES_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
     KEPT_BECAUSE_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_HASH_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    ONLY_DATA_FIELD_NUMBER: _ClassVar[int]
     STEP_FIELD_NUMBER: _ClassVar[int]
     VERSIONS_FIELD_NUMBER: _ClassVar[int]
     dataset: str
+    deleted_tables: _containers.RepeatedCompositeFieldContainer[RetiredTable]
     job: _common_pb2.Job
     kept_because: str
     manifest_hash: str
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    only_data: bool
     step: ProjectStep
     versions: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, dataset: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., versions: _Optional[_Iterable[str]] = ..., job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., kept_because: _Optional[str] = ..., step: _Optional[_Union[ProjectStep, _Mapping]] = ...) -> None: ...
+    def __init__(self, dataset: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., versions: _Optional[_Iterable[str]] = ..., job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., kept_because: _Optional[str] = ..., step: _Optional[_Union[ProjectStep, _Mapping]] = ..., deleted_tables: _Optional[_Iterable[_Union[RetiredTable, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., only_data: bool = ...) -> None: ...
 
 class ProjectOverride(_message.Message):
     __slots__ = ["controller", "dataset"]
@@ -294,7 +306,7 @@ class ProjectReady(_message.Message):
     def __init__(self, block: _Optional[int] = ..., lag: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., location: _Optional[_Union[SourceLocation, _Mapping]] = ...) -> None: ...
 
 class ProjectStep(_message.Message):
-    __slots__ = ["action", "dataset", "description", "diagnosis", "error", "id", "job", "manifest_hash", "replaced_hash", "state", "version"]
+    __slots__ = ["action", "dataset", "description", "diagnosis", "error", "id", "job", "manifest_hash", "outcome", "replaced_hash", "state", "version"]
     ACTION_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
     DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
@@ -303,6 +315,7 @@ class ProjectStep(_message.Message):
     ID_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_HASH_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
     REPLACED_HASH_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -314,10 +327,11 @@ class ProjectStep(_message.Message):
     id: int
     job: _common_pb2.JobRef
     manifest_hash: str
+    outcome: str
     replaced_hash: str
     state: ProjectStepState
     version: str
-    def __init__(self, id: _Optional[int] = ..., dataset: _Optional[str] = ..., action: _Optional[_Union[ProjectAction, str]] = ..., state: _Optional[_Union[ProjectStepState, str]] = ..., description: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., version: _Optional[str] = ..., replaced_hash: _Optional[str] = ..., job: _Optional[_Union[_common_pb2.JobRef, _Mapping]] = ..., error: _Optional[_Union[ProjectFinding, _Mapping]] = ..., diagnosis: _Optional[_Union[_fleet_service_pb2.DiagnoseSyncResponse, _Mapping]] = ...) -> None: ...
+    def __init__(self, id: _Optional[int] = ..., dataset: _Optional[str] = ..., action: _Optional[_Union[ProjectAction, str]] = ..., state: _Optional[_Union[ProjectStepState, str]] = ..., description: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., version: _Optional[str] = ..., replaced_hash: _Optional[str] = ..., job: _Optional[_Union[_common_pb2.JobRef, _Mapping]] = ..., error: _Optional[_Union[ProjectFinding, _Mapping]] = ..., diagnosis: _Optional[_Union[_fleet_service_pb2.DiagnoseSyncResponse, _Mapping]] = ..., outcome: _Optional[str] = ...) -> None: ...
 
 class ProjectTable(_message.Message):
     __slots__ = ["location", "name", "sql"]
@@ -330,32 +344,54 @@ class ProjectTable(_message.Message):
     def __init__(self, name: _Optional[str] = ..., sql: _Optional[str] = ..., location: _Optional[_Union[SourceLocation, _Mapping]] = ...) -> None: ...
 
 class RetireDatasetRequest(_message.Message):
-    __slots__ = ["controller", "dataset", "delete_data", "validate_only"]
+    __slots__ = ["controller", "dataset", "delete_data", "fingerprint", "validate_only"]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
     DELETE_DATA_FIELD_NUMBER: _ClassVar[int]
+    FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
     VALIDATE_ONLY_FIELD_NUMBER: _ClassVar[int]
     controller: str
     dataset: str
     delete_data: bool
+    fingerprint: str
     validate_only: bool
-    def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ..., delete_data: bool = ..., validate_only: bool = ...) -> None: ...
+    def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ..., delete_data: bool = ..., validate_only: bool = ..., fingerprint: _Optional[str] = ...) -> None: ...
 
 class RetireDatasetResponse(_message.Message):
-    __slots__ = ["controller", "deleted_job_ids", "deleted_revision_ids", "deleted_versions", "files_deleted", "manifest_hash"]
+    __slots__ = ["controller", "dataset_deleted", "deleted_job_ids", "deleted_revision_ids", "deleted_tables", "deleted_versions", "files_deleted", "fingerprint", "manifest_hash", "notes"]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    DATASET_DELETED_FIELD_NUMBER: _ClassVar[int]
     DELETED_JOB_IDS_FIELD_NUMBER: _ClassVar[int]
     DELETED_REVISION_IDS_FIELD_NUMBER: _ClassVar[int]
+    DELETED_TABLES_FIELD_NUMBER: _ClassVar[int]
     DELETED_VERSIONS_FIELD_NUMBER: _ClassVar[int]
     FILES_DELETED_FIELD_NUMBER: _ClassVar[int]
+    FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_HASH_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
     controller: str
+    dataset_deleted: bool
     deleted_job_ids: _containers.RepeatedScalarFieldContainer[int]
     deleted_revision_ids: _containers.RepeatedScalarFieldContainer[int]
+    deleted_tables: _containers.RepeatedCompositeFieldContainer[RetiredTable]
     deleted_versions: _containers.RepeatedScalarFieldContainer[str]
     files_deleted: int
+    fingerprint: str
     manifest_hash: str
-    def __init__(self, controller: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., deleted_versions: _Optional[_Iterable[str]] = ..., deleted_job_ids: _Optional[_Iterable[int]] = ..., deleted_revision_ids: _Optional[_Iterable[int]] = ..., files_deleted: _Optional[int] = ...) -> None: ...
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, controller: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., deleted_versions: _Optional[_Iterable[str]] = ..., deleted_job_ids: _Optional[_Iterable[int]] = ..., deleted_revision_ids: _Optional[_Iterable[int]] = ..., files_deleted: _Optional[int] = ..., fingerprint: _Optional[str] = ..., deleted_tables: _Optional[_Iterable[_Union[RetiredTable, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., dataset_deleted: bool = ...) -> None: ...
+
+class RetiredTable(_message.Message):
+    __slots__ = ["manifest_hash", "name", "revision_id", "size_bytes"]
+    MANIFEST_HASH_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    REVISION_ID_FIELD_NUMBER: _ClassVar[int]
+    SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    manifest_hash: str
+    name: str
+    revision_id: int
+    size_bytes: int
+    def __init__(self, name: _Optional[str] = ..., revision_id: _Optional[int] = ..., manifest_hash: _Optional[str] = ..., size_bytes: _Optional[int] = ...) -> None: ...
 
 class SourceLocation(_message.Message):
     __slots__ = ["file", "line"]

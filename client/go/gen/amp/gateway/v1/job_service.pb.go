@@ -812,6 +812,142 @@ func (*StopJobResponse) Descriptor() ([]byte, []int) {
 	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{13}
 }
 
+// The options of a job that fills tables, as in `DeployDatasetRequest`.
+type JobOptions struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Where the job ends. Unset: it follows the chain for ever.
+	//
+	// Types that are valid to be assigned to End:
+	//
+	//	*JobOptions_EndBlock
+	//	*JobOptions_Latest
+	//	*JobOptions_BehindHead
+	End         isJobOptions_End `protobuf_oneof:"end"`
+	Concurrency *uint32          `protobuf:"varint,4,opt,name=concurrency,proto3,oneof" json:"concurrency,omitempty"`
+	Verify      string           `protobuf:"bytes,5,opt,name=verify,proto3" json:"verify,omitempty"`
+	// As a job's descriptor has it, such as `{"strategy": "bounded", "max_attempts": 5}`. Empty: Amp's
+	// default.
+	RetryStrategyJson string `protobuf:"bytes,6,opt,name=retry_strategy_json,json=retryStrategyJson,proto3" json:"retry_strategy_json,omitempty"`
+	Provider          string `protobuf:"bytes,7,opt,name=provider,proto3" json:"provider,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *JobOptions) Reset() {
+	*x = JobOptions{}
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JobOptions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JobOptions) ProtoMessage() {}
+
+func (x *JobOptions) ProtoReflect() protoreflect.Message {
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JobOptions.ProtoReflect.Descriptor instead.
+func (*JobOptions) Descriptor() ([]byte, []int) {
+	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *JobOptions) GetEnd() isJobOptions_End {
+	if x != nil {
+		return x.End
+	}
+	return nil
+}
+
+func (x *JobOptions) GetEndBlock() uint64 {
+	if x != nil {
+		if x, ok := x.End.(*JobOptions_EndBlock); ok {
+			return x.EndBlock
+		}
+	}
+	return 0
+}
+
+func (x *JobOptions) GetLatest() bool {
+	if x != nil {
+		if x, ok := x.End.(*JobOptions_Latest); ok {
+			return x.Latest
+		}
+	}
+	return false
+}
+
+func (x *JobOptions) GetBehindHead() uint64 {
+	if x != nil {
+		if x, ok := x.End.(*JobOptions_BehindHead); ok {
+			return x.BehindHead
+		}
+	}
+	return 0
+}
+
+func (x *JobOptions) GetConcurrency() uint32 {
+	if x != nil && x.Concurrency != nil {
+		return *x.Concurrency
+	}
+	return 0
+}
+
+func (x *JobOptions) GetVerify() string {
+	if x != nil {
+		return x.Verify
+	}
+	return ""
+}
+
+func (x *JobOptions) GetRetryStrategyJson() string {
+	if x != nil {
+		return x.RetryStrategyJson
+	}
+	return ""
+}
+
+func (x *JobOptions) GetProvider() string {
+	if x != nil {
+		return x.Provider
+	}
+	return ""
+}
+
+type isJobOptions_End interface {
+	isJobOptions_End()
+}
+
+type JobOptions_EndBlock struct {
+	EndBlock uint64 `protobuf:"varint,1,opt,name=end_block,json=endBlock,proto3,oneof"`
+}
+
+type JobOptions_Latest struct {
+	// Must be true.
+	Latest bool `protobuf:"varint,2,opt,name=latest,proto3,oneof"`
+}
+
+type JobOptions_BehindHead struct {
+	BehindHead uint64 `protobuf:"varint,3,opt,name=behind_head,json=behindHead,proto3,oneof"`
+}
+
+func (*JobOptions_EndBlock) isJobOptions_End() {}
+
+func (*JobOptions_Latest) isJobOptions_End() {}
+
+func (*JobOptions_BehindHead) isJobOptions_End() {}
+
 type RestartJobRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A composite stands for the job that fills its tables.
@@ -821,14 +957,17 @@ type RestartJobRequest struct {
 	// Go ahead although a dependency has no tables or has changed, or the job does not stop.
 	Force bool `protobuf:"varint,3,opt,name=force,proto3" json:"force,omitempty"`
 	// Follow the chain from now on, whatever end the job had.
-	ClearEnd      bool `protobuf:"varint,4,opt,name=clear_end,json=clearEnd,proto3" json:"clear_end,omitempty"`
+	ClearEnd bool `protobuf:"varint,4,opt,name=clear_end,json=clearEnd,proto3" json:"clear_end,omitempty"`
+	// The options to run with from now on, in place of all those that the job has. Unset: it keeps
+	// them.
+	Options       *JobOptions `protobuf:"bytes,5,opt,name=options,proto3" json:"options,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RestartJobRequest) Reset() {
 	*x = RestartJobRequest{}
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[14]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -840,7 +979,7 @@ func (x *RestartJobRequest) String() string {
 func (*RestartJobRequest) ProtoMessage() {}
 
 func (x *RestartJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[14]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -853,7 +992,7 @@ func (x *RestartJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartJobRequest.ProtoReflect.Descriptor instead.
 func (*RestartJobRequest) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{14}
+	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RestartJobRequest) GetJob() *JobRef {
@@ -884,6 +1023,13 @@ func (x *RestartJobRequest) GetClearEnd() bool {
 	return false
 }
 
+func (x *RestartJobRequest) GetOptions() *JobOptions {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
 type RestartJobResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The job that fills the tables. It keeps its id.
@@ -904,7 +1050,7 @@ type RestartJobResponse struct {
 
 func (x *RestartJobResponse) Reset() {
 	*x = RestartJobResponse{}
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[15]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -916,7 +1062,7 @@ func (x *RestartJobResponse) String() string {
 func (*RestartJobResponse) ProtoMessage() {}
 
 func (x *RestartJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[15]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -929,7 +1075,7 @@ func (x *RestartJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartJobResponse.ProtoReflect.Descriptor instead.
 func (*RestartJobResponse) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{15}
+	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RestartJobResponse) GetJob() *JobRef {
@@ -990,7 +1136,7 @@ type DeleteJobRequest struct {
 
 func (x *DeleteJobRequest) Reset() {
 	*x = DeleteJobRequest{}
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[16]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1002,7 +1148,7 @@ func (x *DeleteJobRequest) String() string {
 func (*DeleteJobRequest) ProtoMessage() {}
 
 func (x *DeleteJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[16]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1015,7 +1161,7 @@ func (x *DeleteJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteJobRequest.ProtoReflect.Descriptor instead.
 func (*DeleteJobRequest) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{16}
+	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DeleteJobRequest) GetJob() *JobRef {
@@ -1033,7 +1179,7 @@ type DeleteJobResponse struct {
 
 func (x *DeleteJobResponse) Reset() {
 	*x = DeleteJobResponse{}
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[17]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1045,7 +1191,7 @@ func (x *DeleteJobResponse) String() string {
 func (*DeleteJobResponse) ProtoMessage() {}
 
 func (x *DeleteJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[17]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1058,7 +1204,7 @@ func (x *DeleteJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteJobResponse.ProtoReflect.Descriptor instead.
 func (*DeleteJobResponse) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{17}
+	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{18}
 }
 
 type DeleteJobsRequest struct {
@@ -1073,7 +1219,7 @@ type DeleteJobsRequest struct {
 
 func (x *DeleteJobsRequest) Reset() {
 	*x = DeleteJobsRequest{}
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[18]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1085,7 +1231,7 @@ func (x *DeleteJobsRequest) String() string {
 func (*DeleteJobsRequest) ProtoMessage() {}
 
 func (x *DeleteJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[18]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1098,7 +1244,7 @@ func (x *DeleteJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteJobsRequest.ProtoReflect.Descriptor instead.
 func (*DeleteJobsRequest) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{18}
+	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DeleteJobsRequest) GetController() string {
@@ -1123,7 +1269,7 @@ type DeleteJobsResponse struct {
 
 func (x *DeleteJobsResponse) Reset() {
 	*x = DeleteJobsResponse{}
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[19]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1135,7 +1281,7 @@ func (x *DeleteJobsResponse) String() string {
 func (*DeleteJobsResponse) ProtoMessage() {}
 
 func (x *DeleteJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[19]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1148,7 +1294,7 @@ func (x *DeleteJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteJobsResponse.ProtoReflect.Descriptor instead.
 func (*DeleteJobsResponse) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{19}
+	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{20}
 }
 
 type WatchJobRequest struct {
@@ -1170,7 +1316,7 @@ type WatchJobRequest struct {
 
 func (x *WatchJobRequest) Reset() {
 	*x = WatchJobRequest{}
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[20]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1182,7 +1328,7 @@ func (x *WatchJobRequest) String() string {
 func (*WatchJobRequest) ProtoMessage() {}
 
 func (x *WatchJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[20]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1195,7 +1341,7 @@ func (x *WatchJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchJobRequest.ProtoReflect.Descriptor instead.
 func (*WatchJobRequest) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{20}
+	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *WatchJobRequest) GetJob() *JobRef {
@@ -1255,7 +1401,7 @@ type WatchJobResponse struct {
 
 func (x *WatchJobResponse) Reset() {
 	*x = WatchJobResponse{}
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[21]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1267,7 +1413,7 @@ func (x *WatchJobResponse) String() string {
 func (*WatchJobResponse) ProtoMessage() {}
 
 func (x *WatchJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[21]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1280,7 +1426,7 @@ func (x *WatchJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchJobResponse.ProtoReflect.Descriptor instead.
 func (*WatchJobResponse) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{21}
+	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *WatchJobResponse) GetEvents() []*JobEvent {
@@ -1351,7 +1497,7 @@ type WatchJobsRequest struct {
 
 func (x *WatchJobsRequest) Reset() {
 	*x = WatchJobsRequest{}
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[22]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1363,7 +1509,7 @@ func (x *WatchJobsRequest) String() string {
 func (*WatchJobsRequest) ProtoMessage() {}
 
 func (x *WatchJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[22]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1376,7 +1522,7 @@ func (x *WatchJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchJobsRequest.ProtoReflect.Descriptor instead.
 func (*WatchJobsRequest) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{22}
+	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *WatchJobsRequest) GetControllers() []string {
@@ -1452,7 +1598,7 @@ type JobChange struct {
 
 func (x *JobChange) Reset() {
 	*x = JobChange{}
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[23]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1464,7 +1610,7 @@ func (x *JobChange) String() string {
 func (*JobChange) ProtoMessage() {}
 
 func (x *JobChange) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[23]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1477,7 +1623,7 @@ func (x *JobChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobChange.ProtoReflect.Descriptor instead.
 func (*JobChange) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{23}
+	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *JobChange) GetJob() *Job {
@@ -1527,7 +1673,7 @@ type ControllerWatchState struct {
 
 func (x *ControllerWatchState) Reset() {
 	*x = ControllerWatchState{}
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[24]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1539,7 +1685,7 @@ func (x *ControllerWatchState) String() string {
 func (*ControllerWatchState) ProtoMessage() {}
 
 func (x *ControllerWatchState) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[24]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1552,7 +1698,7 @@ func (x *ControllerWatchState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ControllerWatchState.ProtoReflect.Descriptor instead.
 func (*ControllerWatchState) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{24}
+	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ControllerWatchState) GetController() string {
@@ -1604,7 +1750,7 @@ type WatchJobsResponse struct {
 
 func (x *WatchJobsResponse) Reset() {
 	*x = WatchJobsResponse{}
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[25]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1616,7 +1762,7 @@ func (x *WatchJobsResponse) String() string {
 func (*WatchJobsResponse) ProtoMessage() {}
 
 func (x *WatchJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[25]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1629,7 +1775,7 @@ func (x *WatchJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchJobsResponse.ProtoReflect.Descriptor instead.
 func (*WatchJobsResponse) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{25}
+	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *WatchJobsResponse) GetChanges() []*JobChange {
@@ -1662,7 +1808,7 @@ type WaitJobRequest struct {
 
 func (x *WaitJobRequest) Reset() {
 	*x = WaitJobRequest{}
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[26]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1674,7 +1820,7 @@ func (x *WaitJobRequest) String() string {
 func (*WaitJobRequest) ProtoMessage() {}
 
 func (x *WaitJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[26]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1687,7 +1833,7 @@ func (x *WaitJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitJobRequest.ProtoReflect.Descriptor instead.
 func (*WaitJobRequest) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{26}
+	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *WaitJobRequest) GetJob() *JobRef {
@@ -1707,7 +1853,7 @@ type WaitJobResponse struct {
 
 func (x *WaitJobResponse) Reset() {
 	*x = WaitJobResponse{}
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[27]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1719,7 +1865,7 @@ func (x *WaitJobResponse) String() string {
 func (*WaitJobResponse) ProtoMessage() {}
 
 func (x *WaitJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[27]
+	mi := &file_amp_gateway_v1_job_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1732,7 +1878,7 @@ func (x *WaitJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitJobResponse.ProtoReflect.Descriptor instead.
 func (*WaitJobResponse) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{27}
+	return file_amp_gateway_v1_job_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *WaitJobResponse) GetJob() *Job {
@@ -1803,12 +1949,25 @@ const file_amp_gateway_v1_job_service_proto_rawDesc = "" +
 	"\x03job\x18\x01 \x01(\v2\x16.amp.gateway.v1.JobRefR\x03job\":\n" +
 	"\x0eStopJobRequest\x12(\n" +
 	"\x03job\x18\x01 \x01(\v2\x16.amp.gateway.v1.JobRefR\x03job\"\x11\n" +
-	"\x0fStopJobResponse\"\x8d\x01\n" +
+	"\x0fStopJobResponse\"\x8a\x02\n" +
+	"\n" +
+	"JobOptions\x12\x1d\n" +
+	"\tend_block\x18\x01 \x01(\x04H\x00R\bendBlock\x12\x18\n" +
+	"\x06latest\x18\x02 \x01(\bH\x00R\x06latest\x12!\n" +
+	"\vbehind_head\x18\x03 \x01(\x04H\x00R\n" +
+	"behindHead\x12%\n" +
+	"\vconcurrency\x18\x04 \x01(\rH\x01R\vconcurrency\x88\x01\x01\x12\x16\n" +
+	"\x06verify\x18\x05 \x01(\tR\x06verify\x12.\n" +
+	"\x13retry_strategy_json\x18\x06 \x01(\tR\x11retryStrategyJson\x12\x1a\n" +
+	"\bprovider\x18\a \x01(\tR\bproviderB\x05\n" +
+	"\x03endB\x0e\n" +
+	"\f_concurrency\"\xc3\x01\n" +
 	"\x11RestartJobRequest\x12(\n" +
 	"\x03job\x18\x01 \x01(\v2\x16.amp.gateway.v1.JobRefR\x03job\x12\x1b\n" +
 	"\tworker_id\x18\x02 \x01(\tR\bworkerId\x12\x14\n" +
 	"\x05force\x18\x03 \x01(\bR\x05force\x12\x1b\n" +
-	"\tclear_end\x18\x04 \x01(\bR\bclearEnd\"\x91\x02\n" +
+	"\tclear_end\x18\x04 \x01(\bR\bclearEnd\x124\n" +
+	"\aoptions\x18\x05 \x01(\v2\x1a.amp.gateway.v1.JobOptionsR\aoptions\"\x91\x02\n" +
 	"\x12RestartJobResponse\x12(\n" +
 	"\x03job\x18\x01 \x01(\v2\x16.amp.gateway.v1.JobRefR\x03job\x12\x18\n" +
 	"\adataset\x18\x02 \x01(\tR\adataset\x12(\n" +
@@ -1901,7 +2060,7 @@ func file_amp_gateway_v1_job_service_proto_rawDescGZIP() []byte {
 	return file_amp_gateway_v1_job_service_proto_rawDescData
 }
 
-var file_amp_gateway_v1_job_service_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_amp_gateway_v1_job_service_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_amp_gateway_v1_job_service_proto_goTypes = []any{
 	(*ListJobsRequest)(nil),        // 0: amp.gateway.v1.ListJobsRequest
 	(*ListJobsResponse)(nil),       // 1: amp.gateway.v1.ListJobsResponse
@@ -1917,102 +2076,104 @@ var file_amp_gateway_v1_job_service_proto_goTypes = []any{
 	(*CreateJobResponse)(nil),      // 11: amp.gateway.v1.CreateJobResponse
 	(*StopJobRequest)(nil),         // 12: amp.gateway.v1.StopJobRequest
 	(*StopJobResponse)(nil),        // 13: amp.gateway.v1.StopJobResponse
-	(*RestartJobRequest)(nil),      // 14: amp.gateway.v1.RestartJobRequest
-	(*RestartJobResponse)(nil),     // 15: amp.gateway.v1.RestartJobResponse
-	(*DeleteJobRequest)(nil),       // 16: amp.gateway.v1.DeleteJobRequest
-	(*DeleteJobResponse)(nil),      // 17: amp.gateway.v1.DeleteJobResponse
-	(*DeleteJobsRequest)(nil),      // 18: amp.gateway.v1.DeleteJobsRequest
-	(*DeleteJobsResponse)(nil),     // 19: amp.gateway.v1.DeleteJobsResponse
-	(*WatchJobRequest)(nil),        // 20: amp.gateway.v1.WatchJobRequest
-	(*WatchJobResponse)(nil),       // 21: amp.gateway.v1.WatchJobResponse
-	(*WatchJobsRequest)(nil),       // 22: amp.gateway.v1.WatchJobsRequest
-	(*JobChange)(nil),              // 23: amp.gateway.v1.JobChange
-	(*ControllerWatchState)(nil),   // 24: amp.gateway.v1.ControllerWatchState
-	(*WatchJobsResponse)(nil),      // 25: amp.gateway.v1.WatchJobsResponse
-	(*WaitJobRequest)(nil),         // 26: amp.gateway.v1.WaitJobRequest
-	(*WaitJobResponse)(nil),        // 27: amp.gateway.v1.WaitJobResponse
-	(JobStatus)(0),                 // 28: amp.gateway.v1.JobStatus
-	(*Job)(nil),                    // 29: amp.gateway.v1.Job
-	(*Unreachable)(nil),            // 30: amp.gateway.v1.Unreachable
-	(*JobRef)(nil),                 // 31: amp.gateway.v1.JobRef
-	(*JobProgress)(nil),            // 32: amp.gateway.v1.JobProgress
-	(*JobError)(nil),               // 33: amp.gateway.v1.JobError
-	(*JobEvent)(nil),               // 34: amp.gateway.v1.JobEvent
-	(*Warning)(nil),                // 35: amp.gateway.v1.Warning
-	(*ControllerOutage)(nil),       // 36: amp.gateway.v1.ControllerOutage
-	(*DeadWorker)(nil),             // 37: amp.gateway.v1.DeadWorker
-	(*timestamppb.Timestamp)(nil),  // 38: google.protobuf.Timestamp
+	(*JobOptions)(nil),             // 14: amp.gateway.v1.JobOptions
+	(*RestartJobRequest)(nil),      // 15: amp.gateway.v1.RestartJobRequest
+	(*RestartJobResponse)(nil),     // 16: amp.gateway.v1.RestartJobResponse
+	(*DeleteJobRequest)(nil),       // 17: amp.gateway.v1.DeleteJobRequest
+	(*DeleteJobResponse)(nil),      // 18: amp.gateway.v1.DeleteJobResponse
+	(*DeleteJobsRequest)(nil),      // 19: amp.gateway.v1.DeleteJobsRequest
+	(*DeleteJobsResponse)(nil),     // 20: amp.gateway.v1.DeleteJobsResponse
+	(*WatchJobRequest)(nil),        // 21: amp.gateway.v1.WatchJobRequest
+	(*WatchJobResponse)(nil),       // 22: amp.gateway.v1.WatchJobResponse
+	(*WatchJobsRequest)(nil),       // 23: amp.gateway.v1.WatchJobsRequest
+	(*JobChange)(nil),              // 24: amp.gateway.v1.JobChange
+	(*ControllerWatchState)(nil),   // 25: amp.gateway.v1.ControllerWatchState
+	(*WatchJobsResponse)(nil),      // 26: amp.gateway.v1.WatchJobsResponse
+	(*WaitJobRequest)(nil),         // 27: amp.gateway.v1.WaitJobRequest
+	(*WaitJobResponse)(nil),        // 28: amp.gateway.v1.WaitJobResponse
+	(JobStatus)(0),                 // 29: amp.gateway.v1.JobStatus
+	(*Job)(nil),                    // 30: amp.gateway.v1.Job
+	(*Unreachable)(nil),            // 31: amp.gateway.v1.Unreachable
+	(*JobRef)(nil),                 // 32: amp.gateway.v1.JobRef
+	(*JobProgress)(nil),            // 33: amp.gateway.v1.JobProgress
+	(*JobError)(nil),               // 34: amp.gateway.v1.JobError
+	(*JobEvent)(nil),               // 35: amp.gateway.v1.JobEvent
+	(*Warning)(nil),                // 36: amp.gateway.v1.Warning
+	(*ControllerOutage)(nil),       // 37: amp.gateway.v1.ControllerOutage
+	(*DeadWorker)(nil),             // 38: amp.gateway.v1.DeadWorker
+	(*timestamppb.Timestamp)(nil),  // 39: google.protobuf.Timestamp
 }
 var file_amp_gateway_v1_job_service_proto_depIdxs = []int32{
-	28, // 0: amp.gateway.v1.ListJobsRequest.statuses:type_name -> amp.gateway.v1.JobStatus
-	29, // 1: amp.gateway.v1.ListJobsResponse.jobs:type_name -> amp.gateway.v1.Job
-	30, // 2: amp.gateway.v1.ListJobsResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
-	31, // 3: amp.gateway.v1.GetJobRequest.job:type_name -> amp.gateway.v1.JobRef
-	29, // 4: amp.gateway.v1.GetJobResponse.job:type_name -> amp.gateway.v1.Job
-	31, // 5: amp.gateway.v1.GetJobProgressRequest.job:type_name -> amp.gateway.v1.JobRef
-	32, // 6: amp.gateway.v1.GetJobProgressResponse.progress:type_name -> amp.gateway.v1.JobProgress
-	33, // 7: amp.gateway.v1.GetJobProgressResponse.error:type_name -> amp.gateway.v1.JobError
-	31, // 8: amp.gateway.v1.ListJobEventsRequest.job:type_name -> amp.gateway.v1.JobRef
-	34, // 9: amp.gateway.v1.ListJobEventsResponse.events:type_name -> amp.gateway.v1.JobEvent
-	30, // 10: amp.gateway.v1.ListJobEventsResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
-	31, // 11: amp.gateway.v1.ListJobEventsResponse.job:type_name -> amp.gateway.v1.JobRef
-	31, // 12: amp.gateway.v1.GetJobEventRequest.job:type_name -> amp.gateway.v1.JobRef
-	31, // 13: amp.gateway.v1.GetJobEventResponse.job:type_name -> amp.gateway.v1.JobRef
-	34, // 14: amp.gateway.v1.GetJobEventResponse.event:type_name -> amp.gateway.v1.JobEvent
-	31, // 15: amp.gateway.v1.CreateJobResponse.job:type_name -> amp.gateway.v1.JobRef
-	31, // 16: amp.gateway.v1.StopJobRequest.job:type_name -> amp.gateway.v1.JobRef
-	31, // 17: amp.gateway.v1.RestartJobRequest.job:type_name -> amp.gateway.v1.JobRef
-	31, // 18: amp.gateway.v1.RestartJobResponse.job:type_name -> amp.gateway.v1.JobRef
-	35, // 19: amp.gateway.v1.RestartJobResponse.warnings:type_name -> amp.gateway.v1.Warning
-	31, // 20: amp.gateway.v1.DeleteJobRequest.job:type_name -> amp.gateway.v1.JobRef
-	28, // 21: amp.gateway.v1.DeleteJobsRequest.statuses:type_name -> amp.gateway.v1.JobStatus
-	31, // 22: amp.gateway.v1.WatchJobRequest.job:type_name -> amp.gateway.v1.JobRef
-	34, // 23: amp.gateway.v1.WatchJobResponse.events:type_name -> amp.gateway.v1.JobEvent
-	29, // 24: amp.gateway.v1.WatchJobResponse.job:type_name -> amp.gateway.v1.Job
-	32, // 25: amp.gateway.v1.WatchJobResponse.progress:type_name -> amp.gateway.v1.JobProgress
-	36, // 26: amp.gateway.v1.WatchJobResponse.outage:type_name -> amp.gateway.v1.ControllerOutage
-	37, // 27: amp.gateway.v1.WatchJobResponse.dead_worker:type_name -> amp.gateway.v1.DeadWorker
-	38, // 28: amp.gateway.v1.WatchJobsRequest.since:type_name -> google.protobuf.Timestamp
-	29, // 29: amp.gateway.v1.JobChange.job:type_name -> amp.gateway.v1.Job
-	34, // 30: amp.gateway.v1.JobChange.events:type_name -> amp.gateway.v1.JobEvent
-	32, // 31: amp.gateway.v1.JobChange.progress:type_name -> amp.gateway.v1.JobProgress
-	36, // 32: amp.gateway.v1.ControllerWatchState.outage:type_name -> amp.gateway.v1.ControllerOutage
-	37, // 33: amp.gateway.v1.ControllerWatchState.dead_workers:type_name -> amp.gateway.v1.DeadWorker
-	23, // 34: amp.gateway.v1.WatchJobsResponse.changes:type_name -> amp.gateway.v1.JobChange
-	24, // 35: amp.gateway.v1.WatchJobsResponse.controllers:type_name -> amp.gateway.v1.ControllerWatchState
-	31, // 36: amp.gateway.v1.WaitJobRequest.job:type_name -> amp.gateway.v1.JobRef
-	29, // 37: amp.gateway.v1.WaitJobResponse.job:type_name -> amp.gateway.v1.Job
-	0,  // 38: amp.gateway.v1.JobService.ListJobs:input_type -> amp.gateway.v1.ListJobsRequest
-	2,  // 39: amp.gateway.v1.JobService.GetJob:input_type -> amp.gateway.v1.GetJobRequest
-	4,  // 40: amp.gateway.v1.JobService.GetJobProgress:input_type -> amp.gateway.v1.GetJobProgressRequest
-	6,  // 41: amp.gateway.v1.JobService.ListJobEvents:input_type -> amp.gateway.v1.ListJobEventsRequest
-	8,  // 42: amp.gateway.v1.JobService.GetJobEvent:input_type -> amp.gateway.v1.GetJobEventRequest
-	10, // 43: amp.gateway.v1.JobService.CreateJob:input_type -> amp.gateway.v1.CreateJobRequest
-	12, // 44: amp.gateway.v1.JobService.StopJob:input_type -> amp.gateway.v1.StopJobRequest
-	14, // 45: amp.gateway.v1.JobService.RestartJob:input_type -> amp.gateway.v1.RestartJobRequest
-	16, // 46: amp.gateway.v1.JobService.DeleteJob:input_type -> amp.gateway.v1.DeleteJobRequest
-	18, // 47: amp.gateway.v1.JobService.DeleteJobs:input_type -> amp.gateway.v1.DeleteJobsRequest
-	20, // 48: amp.gateway.v1.JobService.WatchJob:input_type -> amp.gateway.v1.WatchJobRequest
-	22, // 49: amp.gateway.v1.JobService.WatchJobs:input_type -> amp.gateway.v1.WatchJobsRequest
-	26, // 50: amp.gateway.v1.JobService.WaitJob:input_type -> amp.gateway.v1.WaitJobRequest
-	1,  // 51: amp.gateway.v1.JobService.ListJobs:output_type -> amp.gateway.v1.ListJobsResponse
-	3,  // 52: amp.gateway.v1.JobService.GetJob:output_type -> amp.gateway.v1.GetJobResponse
-	5,  // 53: amp.gateway.v1.JobService.GetJobProgress:output_type -> amp.gateway.v1.GetJobProgressResponse
-	7,  // 54: amp.gateway.v1.JobService.ListJobEvents:output_type -> amp.gateway.v1.ListJobEventsResponse
-	9,  // 55: amp.gateway.v1.JobService.GetJobEvent:output_type -> amp.gateway.v1.GetJobEventResponse
-	11, // 56: amp.gateway.v1.JobService.CreateJob:output_type -> amp.gateway.v1.CreateJobResponse
-	13, // 57: amp.gateway.v1.JobService.StopJob:output_type -> amp.gateway.v1.StopJobResponse
-	15, // 58: amp.gateway.v1.JobService.RestartJob:output_type -> amp.gateway.v1.RestartJobResponse
-	17, // 59: amp.gateway.v1.JobService.DeleteJob:output_type -> amp.gateway.v1.DeleteJobResponse
-	19, // 60: amp.gateway.v1.JobService.DeleteJobs:output_type -> amp.gateway.v1.DeleteJobsResponse
-	21, // 61: amp.gateway.v1.JobService.WatchJob:output_type -> amp.gateway.v1.WatchJobResponse
-	25, // 62: amp.gateway.v1.JobService.WatchJobs:output_type -> amp.gateway.v1.WatchJobsResponse
-	27, // 63: amp.gateway.v1.JobService.WaitJob:output_type -> amp.gateway.v1.WaitJobResponse
-	51, // [51:64] is the sub-list for method output_type
-	38, // [38:51] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	29, // 0: amp.gateway.v1.ListJobsRequest.statuses:type_name -> amp.gateway.v1.JobStatus
+	30, // 1: amp.gateway.v1.ListJobsResponse.jobs:type_name -> amp.gateway.v1.Job
+	31, // 2: amp.gateway.v1.ListJobsResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
+	32, // 3: amp.gateway.v1.GetJobRequest.job:type_name -> amp.gateway.v1.JobRef
+	30, // 4: amp.gateway.v1.GetJobResponse.job:type_name -> amp.gateway.v1.Job
+	32, // 5: amp.gateway.v1.GetJobProgressRequest.job:type_name -> amp.gateway.v1.JobRef
+	33, // 6: amp.gateway.v1.GetJobProgressResponse.progress:type_name -> amp.gateway.v1.JobProgress
+	34, // 7: amp.gateway.v1.GetJobProgressResponse.error:type_name -> amp.gateway.v1.JobError
+	32, // 8: amp.gateway.v1.ListJobEventsRequest.job:type_name -> amp.gateway.v1.JobRef
+	35, // 9: amp.gateway.v1.ListJobEventsResponse.events:type_name -> amp.gateway.v1.JobEvent
+	31, // 10: amp.gateway.v1.ListJobEventsResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
+	32, // 11: amp.gateway.v1.ListJobEventsResponse.job:type_name -> amp.gateway.v1.JobRef
+	32, // 12: amp.gateway.v1.GetJobEventRequest.job:type_name -> amp.gateway.v1.JobRef
+	32, // 13: amp.gateway.v1.GetJobEventResponse.job:type_name -> amp.gateway.v1.JobRef
+	35, // 14: amp.gateway.v1.GetJobEventResponse.event:type_name -> amp.gateway.v1.JobEvent
+	32, // 15: amp.gateway.v1.CreateJobResponse.job:type_name -> amp.gateway.v1.JobRef
+	32, // 16: amp.gateway.v1.StopJobRequest.job:type_name -> amp.gateway.v1.JobRef
+	32, // 17: amp.gateway.v1.RestartJobRequest.job:type_name -> amp.gateway.v1.JobRef
+	14, // 18: amp.gateway.v1.RestartJobRequest.options:type_name -> amp.gateway.v1.JobOptions
+	32, // 19: amp.gateway.v1.RestartJobResponse.job:type_name -> amp.gateway.v1.JobRef
+	36, // 20: amp.gateway.v1.RestartJobResponse.warnings:type_name -> amp.gateway.v1.Warning
+	32, // 21: amp.gateway.v1.DeleteJobRequest.job:type_name -> amp.gateway.v1.JobRef
+	29, // 22: amp.gateway.v1.DeleteJobsRequest.statuses:type_name -> amp.gateway.v1.JobStatus
+	32, // 23: amp.gateway.v1.WatchJobRequest.job:type_name -> amp.gateway.v1.JobRef
+	35, // 24: amp.gateway.v1.WatchJobResponse.events:type_name -> amp.gateway.v1.JobEvent
+	30, // 25: amp.gateway.v1.WatchJobResponse.job:type_name -> amp.gateway.v1.Job
+	33, // 26: amp.gateway.v1.WatchJobResponse.progress:type_name -> amp.gateway.v1.JobProgress
+	37, // 27: amp.gateway.v1.WatchJobResponse.outage:type_name -> amp.gateway.v1.ControllerOutage
+	38, // 28: amp.gateway.v1.WatchJobResponse.dead_worker:type_name -> amp.gateway.v1.DeadWorker
+	39, // 29: amp.gateway.v1.WatchJobsRequest.since:type_name -> google.protobuf.Timestamp
+	30, // 30: amp.gateway.v1.JobChange.job:type_name -> amp.gateway.v1.Job
+	35, // 31: amp.gateway.v1.JobChange.events:type_name -> amp.gateway.v1.JobEvent
+	33, // 32: amp.gateway.v1.JobChange.progress:type_name -> amp.gateway.v1.JobProgress
+	37, // 33: amp.gateway.v1.ControllerWatchState.outage:type_name -> amp.gateway.v1.ControllerOutage
+	38, // 34: amp.gateway.v1.ControllerWatchState.dead_workers:type_name -> amp.gateway.v1.DeadWorker
+	24, // 35: amp.gateway.v1.WatchJobsResponse.changes:type_name -> amp.gateway.v1.JobChange
+	25, // 36: amp.gateway.v1.WatchJobsResponse.controllers:type_name -> amp.gateway.v1.ControllerWatchState
+	32, // 37: amp.gateway.v1.WaitJobRequest.job:type_name -> amp.gateway.v1.JobRef
+	30, // 38: amp.gateway.v1.WaitJobResponse.job:type_name -> amp.gateway.v1.Job
+	0,  // 39: amp.gateway.v1.JobService.ListJobs:input_type -> amp.gateway.v1.ListJobsRequest
+	2,  // 40: amp.gateway.v1.JobService.GetJob:input_type -> amp.gateway.v1.GetJobRequest
+	4,  // 41: amp.gateway.v1.JobService.GetJobProgress:input_type -> amp.gateway.v1.GetJobProgressRequest
+	6,  // 42: amp.gateway.v1.JobService.ListJobEvents:input_type -> amp.gateway.v1.ListJobEventsRequest
+	8,  // 43: amp.gateway.v1.JobService.GetJobEvent:input_type -> amp.gateway.v1.GetJobEventRequest
+	10, // 44: amp.gateway.v1.JobService.CreateJob:input_type -> amp.gateway.v1.CreateJobRequest
+	12, // 45: amp.gateway.v1.JobService.StopJob:input_type -> amp.gateway.v1.StopJobRequest
+	15, // 46: amp.gateway.v1.JobService.RestartJob:input_type -> amp.gateway.v1.RestartJobRequest
+	17, // 47: amp.gateway.v1.JobService.DeleteJob:input_type -> amp.gateway.v1.DeleteJobRequest
+	19, // 48: amp.gateway.v1.JobService.DeleteJobs:input_type -> amp.gateway.v1.DeleteJobsRequest
+	21, // 49: amp.gateway.v1.JobService.WatchJob:input_type -> amp.gateway.v1.WatchJobRequest
+	23, // 50: amp.gateway.v1.JobService.WatchJobs:input_type -> amp.gateway.v1.WatchJobsRequest
+	27, // 51: amp.gateway.v1.JobService.WaitJob:input_type -> amp.gateway.v1.WaitJobRequest
+	1,  // 52: amp.gateway.v1.JobService.ListJobs:output_type -> amp.gateway.v1.ListJobsResponse
+	3,  // 53: amp.gateway.v1.JobService.GetJob:output_type -> amp.gateway.v1.GetJobResponse
+	5,  // 54: amp.gateway.v1.JobService.GetJobProgress:output_type -> amp.gateway.v1.GetJobProgressResponse
+	7,  // 55: amp.gateway.v1.JobService.ListJobEvents:output_type -> amp.gateway.v1.ListJobEventsResponse
+	9,  // 56: amp.gateway.v1.JobService.GetJobEvent:output_type -> amp.gateway.v1.GetJobEventResponse
+	11, // 57: amp.gateway.v1.JobService.CreateJob:output_type -> amp.gateway.v1.CreateJobResponse
+	13, // 58: amp.gateway.v1.JobService.StopJob:output_type -> amp.gateway.v1.StopJobResponse
+	16, // 59: amp.gateway.v1.JobService.RestartJob:output_type -> amp.gateway.v1.RestartJobResponse
+	18, // 60: amp.gateway.v1.JobService.DeleteJob:output_type -> amp.gateway.v1.DeleteJobResponse
+	20, // 61: amp.gateway.v1.JobService.DeleteJobs:output_type -> amp.gateway.v1.DeleteJobsResponse
+	22, // 62: amp.gateway.v1.JobService.WatchJob:output_type -> amp.gateway.v1.WatchJobResponse
+	26, // 63: amp.gateway.v1.JobService.WatchJobs:output_type -> amp.gateway.v1.WatchJobsResponse
+	28, // 64: amp.gateway.v1.JobService.WaitJob:output_type -> amp.gateway.v1.WaitJobResponse
+	52, // [52:65] is the sub-list for method output_type
+	39, // [39:52] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_amp_gateway_v1_job_service_proto_init() }
@@ -2023,13 +2184,18 @@ func file_amp_gateway_v1_job_service_proto_init() {
 	file_amp_gateway_v1_common_proto_init()
 	file_amp_gateway_v1_job_service_proto_msgTypes[0].OneofWrappers = []any{}
 	file_amp_gateway_v1_job_service_proto_msgTypes[6].OneofWrappers = []any{}
+	file_amp_gateway_v1_job_service_proto_msgTypes[14].OneofWrappers = []any{
+		(*JobOptions_EndBlock)(nil),
+		(*JobOptions_Latest)(nil),
+		(*JobOptions_BehindHead)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_amp_gateway_v1_job_service_proto_rawDesc), len(file_amp_gateway_v1_job_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   28,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

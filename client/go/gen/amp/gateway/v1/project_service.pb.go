@@ -406,8 +406,8 @@ type ProjectDataset struct {
 	FunctionsJson string `protobuf:"bytes,6,opt,name=functions_json,json=functionsJson,proto3" json:"functions_json,omitempty"`
 	// Unset: deploy with the defaults. A static dataset is never deployed.
 	Deploy *ProjectDeploy `protobuf:"bytes,7,opt,name=deploy,proto3" json:"deploy,omitempty"`
-	// When new data may be published. Unset: once it has reached its end; with no end, the blocks of
-	// the version that it replaces; for a first version, once every table has a block.
+	// What new data must reach before it is published, beside the blocks of the version that it
+	// replaces and of its sources. Unset: its end, or with no end a block in every table.
 	Ready           *ProjectReady   `protobuf:"bytes,8,opt,name=ready,proto3" json:"ready,omitempty"`
 	Location        *SourceLocation `protobuf:"bytes,9,opt,name=location,proto3" json:"location,omitempty"`
 	VersionLocation *SourceLocation `protobuf:"bytes,10,opt,name=version_location,json=versionLocation,proto3" json:"version_location,omitempty"`
@@ -1067,7 +1067,10 @@ type ProjectStep struct {
 	// With FAILED, the error's reason and message, at the part of the project that caused it.
 	Error *ProjectFinding `protobuf:"bytes,10,opt,name=error,proto3" json:"error,omitempty"`
 	// With FAILED, when a job is the cause and Amp could be asked about it.
-	Diagnosis     *DiagnoseSyncResponse `protobuf:"bytes,11,opt,name=diagnosis,proto3" json:"diagnosis,omitempty"`
+	Diagnosis *DiagnoseSyncResponse `protobuf:"bytes,11,opt,name=diagnosis,proto3" json:"diagnosis,omitempty"`
+	// With DONE, what came of it, for people, such as `caught up with 1.0.0 at block 1467`. Empty
+	// when the action says it all.
+	Outcome       string `protobuf:"bytes,12,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1177,6 +1180,13 @@ func (x *ProjectStep) GetDiagnosis() *DiagnoseSyncResponse {
 		return x.Diagnosis
 	}
 	return nil
+}
+
+func (x *ProjectStep) GetOutcome() string {
+	if x != nil {
+		return x.Outcome
+	}
+	return ""
 }
 
 // What an apply would do to one dataset, and why.
@@ -1377,28 +1387,105 @@ func (x *DatasetPlan) GetMovesLatest() bool {
 	return false
 }
 
+// A table revision whose files are deleted.
+type RetiredTable struct {
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Name         string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	RevisionId   int64                  `protobuf:"varint,2,opt,name=revision_id,json=revisionId,proto3" json:"revision_id,omitempty"`
+	ManifestHash string                 `protobuf:"bytes,3,opt,name=manifest_hash,json=manifestHash,proto3" json:"manifest_hash,omitempty"`
+	// Unset if Amp does not tell: it does so only for an active revision, through its job.
+	SizeBytes     *uint64 `protobuf:"varint,4,opt,name=size_bytes,json=sizeBytes,proto3,oneof" json:"size_bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RetiredTable) Reset() {
+	*x = RetiredTable{}
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RetiredTable) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RetiredTable) ProtoMessage() {}
+
+func (x *RetiredTable) ProtoReflect() protoreflect.Message {
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RetiredTable.ProtoReflect.Descriptor instead.
+func (*RetiredTable) Descriptor() ([]byte, []int) {
+	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *RetiredTable) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RetiredTable) GetRevisionId() int64 {
+	if x != nil {
+		return x.RevisionId
+	}
+	return 0
+}
+
+func (x *RetiredTable) GetManifestHash() string {
+	if x != nil {
+		return x.ManifestHash
+	}
+	return ""
+}
+
+func (x *RetiredTable) GetSizeBytes() uint64 {
+	if x != nil && x.SizeBytes != nil {
+		return *x.SizeBytes
+	}
+	return 0
+}
+
 // A manifest that one of the project's datasets no longer needs once the plan is applied: a
-// superseded version, or a candidate that was never published.
+// superseded version; a candidate with no version, which is always kept; or tables that an earlier
+// prune left, which have no version and no job, and go only with `delete_data`.
 type ProjectLeftover struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// `namespace/name`.
 	Dataset      string `protobuf:"bytes,1,opt,name=dataset,proto3" json:"dataset,omitempty"`
 	ManifestHash string `protobuf:"bytes,2,opt,name=manifest_hash,json=manifestHash,proto3" json:"manifest_hash,omitempty"`
-	// The versions that hold it, highest first. Empty for a candidate.
+	// The versions that hold it, highest first. Empty if there are none.
 	Versions []string `protobuf:"bytes,3,rep,name=versions,proto3" json:"versions,omitempty"`
 	// The job that fills its tables, if it has one.
 	Job *Job `protobuf:"bytes,4,opt,name=job,proto3" json:"job,omitempty"`
 	// Why `prune` leaves it, for people. Empty if it can be retired.
 	KeptBecause string `protobuf:"bytes,5,opt,name=kept_because,json=keptBecause,proto3" json:"kept_because,omitempty"`
 	// With `prune`, unless it is kept.
-	Step          *ProjectStep `protobuf:"bytes,6,opt,name=step,proto3" json:"step,omitempty"`
+	Step *ProjectStep `protobuf:"bytes,6,opt,name=step,proto3" json:"step,omitempty"`
+	// With `delete_data`, the tables that `step` deletes.
+	DeletedTables []*RetiredTable `protobuf:"bytes,7,rep,name=deleted_tables,json=deletedTables,proto3" json:"deleted_tables,omitempty"`
+	// As in `RetireDatasetResponse`.
+	Notes []string `protobuf:"bytes,8,rep,name=notes,proto3" json:"notes,omitempty"`
+	// It has no version and no job, so only `delete_data` removes anything.
+	OnlyData      bool `protobuf:"varint,9,opt,name=only_data,json=onlyData,proto3" json:"only_data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ProjectLeftover) Reset() {
 	*x = ProjectLeftover{}
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[11]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1410,7 +1497,7 @@ func (x *ProjectLeftover) String() string {
 func (*ProjectLeftover) ProtoMessage() {}
 
 func (x *ProjectLeftover) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[11]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1423,7 +1510,7 @@ func (x *ProjectLeftover) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProjectLeftover.ProtoReflect.Descriptor instead.
 func (*ProjectLeftover) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{11}
+	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ProjectLeftover) GetDataset() string {
@@ -1468,6 +1555,27 @@ func (x *ProjectLeftover) GetStep() *ProjectStep {
 	return nil
 }
 
+func (x *ProjectLeftover) GetDeletedTables() []*RetiredTable {
+	if x != nil {
+		return x.DeletedTables
+	}
+	return nil
+}
+
+func (x *ProjectLeftover) GetNotes() []string {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
+func (x *ProjectLeftover) GetOnlyData() bool {
+	if x != nil {
+		return x.OnlyData
+	}
+	return false
+}
+
 type ProjectPlan struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Controller string                 `protobuf:"bytes,1,opt,name=controller,proto3" json:"controller,omitempty"`
@@ -1491,7 +1599,7 @@ type ProjectPlan struct {
 
 func (x *ProjectPlan) Reset() {
 	*x = ProjectPlan{}
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[12]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1503,7 +1611,7 @@ func (x *ProjectPlan) String() string {
 func (*ProjectPlan) ProtoMessage() {}
 
 func (x *ProjectPlan) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[12]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1516,7 +1624,7 @@ func (x *ProjectPlan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProjectPlan.ProtoReflect.Descriptor instead.
 func (*ProjectPlan) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{12}
+	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ProjectPlan) GetController() string {
@@ -1586,14 +1694,17 @@ type PlanProjectRequest struct {
 	// Retire the leftovers, once everything is published.
 	Prune bool `protobuf:"varint,4,opt,name=prune,proto3" json:"prune,omitempty"`
 	// With `prune`, also delete their tables' files.
-	DeleteData    bool `protobuf:"varint,5,opt,name=delete_data,json=deleteData,proto3" json:"delete_data,omitempty"`
+	DeleteData bool `protobuf:"varint,5,opt,name=delete_data,json=deleteData,proto3" json:"delete_data,omitempty"`
+	// Errors to let through on purpose, as warnings. Each is `BREAKING_CHANGE`, `HEIGHT_UNKNOWN`,
+	// `NOT_DEPLOYED` or `WOULD_GO_BACK`.
+	Allow         []string `protobuf:"bytes,11,rep,name=allow,proto3" json:"allow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PlanProjectRequest) Reset() {
 	*x = PlanProjectRequest{}
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[13]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1605,7 +1716,7 @@ func (x *PlanProjectRequest) String() string {
 func (*PlanProjectRequest) ProtoMessage() {}
 
 func (x *PlanProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[13]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1618,7 +1729,7 @@ func (x *PlanProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanProjectRequest.ProtoReflect.Descriptor instead.
 func (*PlanProjectRequest) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{13}
+	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *PlanProjectRequest) GetController() string {
@@ -1656,6 +1767,13 @@ func (x *PlanProjectRequest) GetDeleteData() bool {
 	return false
 }
 
+func (x *PlanProjectRequest) GetAllow() []string {
+	if x != nil {
+		return x.Allow
+	}
+	return nil
+}
+
 type PlanProjectResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Plan          *ProjectPlan           `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`
@@ -1665,7 +1783,7 @@ type PlanProjectResponse struct {
 
 func (x *PlanProjectResponse) Reset() {
 	*x = PlanProjectResponse{}
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[14]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1677,7 +1795,7 @@ func (x *PlanProjectResponse) String() string {
 func (*PlanProjectResponse) ProtoMessage() {}
 
 func (x *PlanProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[14]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1690,7 +1808,7 @@ func (x *PlanProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanProjectResponse.ProtoReflect.Descriptor instead.
 func (*PlanProjectResponse) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{14}
+	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PlanProjectResponse) GetPlan() *ProjectPlan {
@@ -1718,14 +1836,15 @@ type ApplyProjectRequest struct {
 	// Give a dataset up when none of its tables has advanced for this long. Default 30 minutes.
 	StallTimeout *durationpb.Duration `protobuf:"bytes,9,opt,name=stall_timeout,json=stallTimeout,proto3" json:"stall_timeout,omitempty"`
 	// Give a dataset up once its job has failed this many times. Default 3. 0: never.
-	MaxFailures   *uint32 `protobuf:"varint,10,opt,name=max_failures,json=maxFailures,proto3,oneof" json:"max_failures,omitempty"`
+	MaxFailures   *uint32  `protobuf:"varint,10,opt,name=max_failures,json=maxFailures,proto3,oneof" json:"max_failures,omitempty"`
+	Allow         []string `protobuf:"bytes,11,rep,name=allow,proto3" json:"allow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ApplyProjectRequest) Reset() {
 	*x = ApplyProjectRequest{}
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[15]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1737,7 +1856,7 @@ func (x *ApplyProjectRequest) String() string {
 func (*ApplyProjectRequest) ProtoMessage() {}
 
 func (x *ApplyProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[15]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1750,7 +1869,7 @@ func (x *ApplyProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyProjectRequest.ProtoReflect.Descriptor instead.
 func (*ApplyProjectRequest) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{15}
+	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ApplyProjectRequest) GetController() string {
@@ -1823,6 +1942,13 @@ func (x *ApplyProjectRequest) GetMaxFailures() uint32 {
 	return 0
 }
 
+func (x *ApplyProjectRequest) GetAllow() []string {
+	if x != nil {
+		return x.Allow
+	}
+	return nil
+}
+
 // How far a dataset that is being waited for has come.
 type ProjectProgress struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1830,7 +1956,8 @@ type ProjectProgress struct {
 	Dataset string `protobuf:"bytes,1,opt,name=dataset,proto3" json:"dataset,omitempty"`
 	// Its fractions are measured against `target_block`, if there is one.
 	Progress *JobProgress `protobuf:"bytes,2,opt,name=progress,proto3" json:"progress,omitempty"`
-	// The block that every table must reach. It rises while the replaced version advances.
+	// The highest block that a table must reach. It rises while the replaced version and the sources
+	// advance. Unset when the wait is for no particular block.
 	TargetBlock *uint64 `protobuf:"varint,3,opt,name=target_block,json=targetBlock,proto3,oneof" json:"target_block,omitempty"`
 	// Set while the controller does not answer.
 	Outage        *ControllerOutage `protobuf:"bytes,4,opt,name=outage,proto3" json:"outage,omitempty"`
@@ -1840,7 +1967,7 @@ type ProjectProgress struct {
 
 func (x *ProjectProgress) Reset() {
 	*x = ProjectProgress{}
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[16]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1852,7 +1979,7 @@ func (x *ProjectProgress) String() string {
 func (*ProjectProgress) ProtoMessage() {}
 
 func (x *ProjectProgress) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[16]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1865,7 +1992,7 @@ func (x *ProjectProgress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProjectProgress.ProtoReflect.Descriptor instead.
 func (*ProjectProgress) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{16}
+	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ProjectProgress) GetDataset() string {
@@ -1911,7 +2038,7 @@ type ApplyProjectResponse struct {
 
 func (x *ApplyProjectResponse) Reset() {
 	*x = ApplyProjectResponse{}
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[17]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1923,7 +2050,7 @@ func (x *ApplyProjectResponse) String() string {
 func (*ApplyProjectResponse) ProtoMessage() {}
 
 func (x *ApplyProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[17]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1936,7 +2063,7 @@ func (x *ApplyProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyProjectResponse.ProtoReflect.Descriptor instead.
 func (*ApplyProjectResponse) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{17}
+	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ApplyProjectResponse) GetPlan() *ProjectPlan {
@@ -1971,7 +2098,7 @@ type ExportProjectRequest struct {
 
 func (x *ExportProjectRequest) Reset() {
 	*x = ExportProjectRequest{}
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[18]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1983,7 +2110,7 @@ func (x *ExportProjectRequest) String() string {
 func (*ExportProjectRequest) ProtoMessage() {}
 
 func (x *ExportProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[18]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1996,7 +2123,7 @@ func (x *ExportProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportProjectRequest.ProtoReflect.Descriptor instead.
 func (*ExportProjectRequest) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{18}
+	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ExportProjectRequest) GetController() string {
@@ -2017,16 +2144,20 @@ type ExportProjectResponse struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Controller string                 `protobuf:"bytes,1,opt,name=controller,proto3" json:"controller,omitempty"`
 	// Datasets, tables and dependencies are by name. A derived dataset has `tables`, unless its
-	// manifest holds more than SQL and functions. `deploy` has the options of the dataset's job, and
-	// is `disabled` if there is none or it is stopped or has failed for good.
-	Project       *Project `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	// manifest holds more than SQL and functions. `deploy` has the options of the job that fills the
+	// tables, under whatever name, and is `disabled` if there is none or it is stopped or has failed
+	// for good.
+	Project *Project `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	// What runs in the namespace and is not in `project`, for people, such as `acme/gas has only dev,
+	// and no version (job 7 is RUNNING)`.
+	LeftOut       []string `protobuf:"bytes,3,rep,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ExportProjectResponse) Reset() {
 	*x = ExportProjectResponse{}
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[19]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2038,7 +2169,7 @@ func (x *ExportProjectResponse) String() string {
 func (*ExportProjectResponse) ProtoMessage() {}
 
 func (x *ExportProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[19]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2051,7 +2182,7 @@ func (x *ExportProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportProjectResponse.ProtoReflect.Descriptor instead.
 func (*ExportProjectResponse) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{19}
+	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ExportProjectResponse) GetController() string {
@@ -2068,23 +2199,33 @@ func (x *ExportProjectResponse) GetProject() *Project {
 	return nil
 }
 
+func (x *ExportProjectResponse) GetLeftOut() []string {
+	if x != nil {
+		return x.LeftOut
+	}
+	return nil
+}
+
 type RetireDatasetRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// `namespace/name@version`; or `namespace/name@hash`, for a manifest that no version holds.
+	// `namespace/name@version`; `namespace/name@hash`, for a manifest that no version holds; or
+	// `namespace/name`, for every version and job of the dataset.
 	Dataset string `protobuf:"bytes,1,opt,name=dataset,proto3" json:"dataset,omitempty"`
 	// Required unless there is one controller, or one owns the namespace.
 	Controller string `protobuf:"bytes,2,opt,name=controller,proto3" json:"controller,omitempty"`
-	// Also deactivate the manifest's tables and delete their files.
+	// Also deactivate the manifest's tables and delete their files, unless another name needs them.
 	DeleteData bool `protobuf:"varint,3,opt,name=delete_data,json=deleteData,proto3" json:"delete_data,omitempty"`
 	// Only check the guards, and say what would go.
-	ValidateOnly  bool `protobuf:"varint,4,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
+	ValidateOnly bool `protobuf:"varint,4,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
+	// Refuse with `PLAN_CHANGED` unless what would go has this fingerprint.
+	Fingerprint   string `protobuf:"bytes,5,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RetireDatasetRequest) Reset() {
 	*x = RetireDatasetRequest{}
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[20]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2096,7 +2237,7 @@ func (x *RetireDatasetRequest) String() string {
 func (*RetireDatasetRequest) ProtoMessage() {}
 
 func (x *RetireDatasetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[20]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2109,7 +2250,7 @@ func (x *RetireDatasetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetireDatasetRequest.ProtoReflect.Descriptor instead.
 func (*RetireDatasetRequest) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{20}
+	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RetireDatasetRequest) GetDataset() string {
@@ -2140,26 +2281,42 @@ func (x *RetireDatasetRequest) GetValidateOnly() bool {
 	return false
 }
 
+func (x *RetireDatasetRequest) GetFingerprint() string {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return ""
+}
+
 // What this call removed. If another version of the dataset holds the same manifest, only the
 // version goes.
 type RetireDatasetResponse struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Controller string                 `protobuf:"bytes,1,opt,name=controller,proto3" json:"controller,omitempty"`
-	// Empty if the version was already gone.
+	// Empty if the version was already gone, and for a whole dataset.
 	ManifestHash    string   `protobuf:"bytes,2,opt,name=manifest_hash,json=manifestHash,proto3" json:"manifest_hash,omitempty"`
 	DeletedVersions []string `protobuf:"bytes,3,rep,name=deleted_versions,json=deletedVersions,proto3" json:"deleted_versions,omitempty"`
 	DeletedJobIds   []int64  `protobuf:"varint,4,rep,packed,name=deleted_job_ids,json=deletedJobIds,proto3" json:"deleted_job_ids,omitempty"`
 	// The table revisions whose files were deleted.
 	DeletedRevisionIds []int64 `protobuf:"varint,5,rep,packed,name=deleted_revision_ids,json=deletedRevisionIds,proto3" json:"deleted_revision_ids,omitempty"`
 	// 0 with `validate_only`.
-	FilesDeleted  uint64 `protobuf:"varint,6,opt,name=files_deleted,json=filesDeleted,proto3" json:"files_deleted,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	FilesDeleted uint64 `protobuf:"varint,6,opt,name=files_deleted,json=filesDeleted,proto3" json:"files_deleted,omitempty"`
+	// Equal for calls that would remove the same.
+	Fingerprint string `protobuf:"bytes,7,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	// Those of `deleted_revision_ids`.
+	DeletedTables []*RetiredTable `protobuf:"bytes,8,rep,name=deleted_tables,json=deletedTables,proto3" json:"deleted_tables,omitempty"`
+	// What happens to tables that another name shares, for people, such as `acme/chain takes over
+	// job 7` or `the tables stay, since acme/chain needs them`.
+	Notes []string `protobuf:"bytes,9,rep,name=notes,proto3" json:"notes,omitempty"`
+	// The dataset's name went too, with `latest` and `dev`.
+	DatasetDeleted bool `protobuf:"varint,10,opt,name=dataset_deleted,json=datasetDeleted,proto3" json:"dataset_deleted,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *RetireDatasetResponse) Reset() {
 	*x = RetireDatasetResponse{}
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[21]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2171,7 +2328,7 @@ func (x *RetireDatasetResponse) String() string {
 func (*RetireDatasetResponse) ProtoMessage() {}
 
 func (x *RetireDatasetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[21]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2184,7 +2341,7 @@ func (x *RetireDatasetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetireDatasetResponse.ProtoReflect.Descriptor instead.
 func (*RetireDatasetResponse) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{21}
+	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RetireDatasetResponse) GetController() string {
@@ -2227,6 +2384,34 @@ func (x *RetireDatasetResponse) GetFilesDeleted() uint64 {
 		return x.FilesDeleted
 	}
 	return 0
+}
+
+func (x *RetireDatasetResponse) GetFingerprint() string {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return ""
+}
+
+func (x *RetireDatasetResponse) GetDeletedTables() []*RetiredTable {
+	if x != nil {
+		return x.DeletedTables
+	}
+	return nil
+}
+
+func (x *RetireDatasetResponse) GetNotes() []string {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
+func (x *RetireDatasetResponse) GetDatasetDeleted() bool {
+	if x != nil {
+		return x.DatasetDeleted
+	}
+	return false
 }
 
 var File_amp_gateway_v1_project_service_proto protoreflect.FileDescriptor
@@ -2297,7 +2482,7 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x18\n" +
 	"\adataset\x18\x04 \x01(\tR\adataset\x12:\n" +
-	"\blocation\x18\x05 \x01(\v2\x1e.amp.gateway.v1.SourceLocationR\blocation\"\xd0\x03\n" +
+	"\blocation\x18\x05 \x01(\v2\x1e.amp.gateway.v1.SourceLocationR\blocation\"\xea\x03\n" +
 	"\vProjectStep\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x18\n" +
 	"\adataset\x18\x02 \x01(\tR\adataset\x125\n" +
@@ -2310,7 +2495,8 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"\x03job\x18\t \x01(\v2\x16.amp.gateway.v1.JobRefR\x03job\x124\n" +
 	"\x05error\x18\n" +
 	" \x01(\v2\x1e.amp.gateway.v1.ProjectFindingR\x05error\x12B\n" +
-	"\tdiagnosis\x18\v \x01(\v2$.amp.gateway.v1.DiagnoseSyncResponseR\tdiagnosis\"\xe5\x05\n" +
+	"\tdiagnosis\x18\v \x01(\v2$.amp.gateway.v1.DiagnoseSyncResponseR\tdiagnosis\x12\x18\n" +
+	"\aoutcome\x18\f \x01(\tR\aoutcome\"\xe5\x05\n" +
 	"\vDatasetPlan\x12\x18\n" +
 	"\adataset\x18\x01 \x01(\tR\adataset\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12#\n" +
@@ -2332,14 +2518,25 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"\x11suggested_version\x18\x0f \x01(\tR\x10suggestedVersion\x12'\n" +
 	"\x0foutside_readers\x18\x10 \x03(\tR\x0eoutsideReaders\x12'\n" +
 	"\x0funnamed_readers\x18\x11 \x01(\rR\x0eunnamedReaders\x12!\n" +
-	"\fmoves_latest\x18\x12 \x01(\bR\vmovesLatest\"\xe7\x01\n" +
+	"\fmoves_latest\x18\x12 \x01(\bR\vmovesLatest\"\x9b\x01\n" +
+	"\fRetiredTable\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
+	"\vrevision_id\x18\x02 \x01(\x03R\n" +
+	"revisionId\x12#\n" +
+	"\rmanifest_hash\x18\x03 \x01(\tR\fmanifestHash\x12\"\n" +
+	"\n" +
+	"size_bytes\x18\x04 \x01(\x04H\x00R\tsizeBytes\x88\x01\x01B\r\n" +
+	"\v_size_bytes\"\xdf\x02\n" +
 	"\x0fProjectLeftover\x12\x18\n" +
 	"\adataset\x18\x01 \x01(\tR\adataset\x12#\n" +
 	"\rmanifest_hash\x18\x02 \x01(\tR\fmanifestHash\x12\x1a\n" +
 	"\bversions\x18\x03 \x03(\tR\bversions\x12%\n" +
 	"\x03job\x18\x04 \x01(\v2\x13.amp.gateway.v1.JobR\x03job\x12!\n" +
 	"\fkept_because\x18\x05 \x01(\tR\vkeptBecause\x12/\n" +
-	"\x04step\x18\x06 \x01(\v2\x1b.amp.gateway.v1.ProjectStepR\x04step\"\xe1\x02\n" +
+	"\x04step\x18\x06 \x01(\v2\x1b.amp.gateway.v1.ProjectStepR\x04step\x12C\n" +
+	"\x0edeleted_tables\x18\a \x03(\v2\x1c.amp.gateway.v1.RetiredTableR\rdeletedTables\x12\x14\n" +
+	"\x05notes\x18\b \x03(\tR\x05notes\x12\x1b\n" +
+	"\tonly_data\x18\t \x01(\bR\bonlyData\"\xe1\x02\n" +
 	"\vProjectPlan\x12\x1e\n" +
 	"\n" +
 	"controller\x18\x01 \x01(\tR\n" +
@@ -2352,7 +2549,7 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"hasChanges\x12\x1d\n" +
 	"\n" +
 	"has_errors\x18\a \x01(\bR\thasErrors\x12 \n" +
-	"\vfingerprint\x18\b \x01(\tR\vfingerprint\"\xb8\x01\n" +
+	"\vfingerprint\x18\b \x01(\tR\vfingerprint\"\xce\x01\n" +
 	"\x12PlanProjectRequest\x12\x1e\n" +
 	"\n" +
 	"controller\x18\x01 \x01(\tR\n" +
@@ -2361,9 +2558,10 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"\areplace\x18\x03 \x01(\bR\areplace\x12\x14\n" +
 	"\x05prune\x18\x04 \x01(\bR\x05prune\x12\x1f\n" +
 	"\vdelete_data\x18\x05 \x01(\bR\n" +
-	"deleteData\"F\n" +
+	"deleteData\x12\x14\n" +
+	"\x05allow\x18\v \x03(\tR\x05allow\"F\n" +
 	"\x13PlanProjectResponse\x12/\n" +
-	"\x04plan\x18\x01 \x01(\v2\x1b.amp.gateway.v1.ProjectPlanR\x04plan\"\x8c\x03\n" +
+	"\x04plan\x18\x01 \x01(\v2\x1b.amp.gateway.v1.ProjectPlanR\x04plan\"\xa2\x03\n" +
 	"\x13ApplyProjectRequest\x12\x1e\n" +
 	"\n" +
 	"controller\x18\x01 \x01(\tR\n" +
@@ -2379,7 +2577,8 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"no_publish\x18\b \x01(\bR\tnoPublish\x12>\n" +
 	"\rstall_timeout\x18\t \x01(\v2\x19.google.protobuf.DurationR\fstallTimeout\x12&\n" +
 	"\fmax_failures\x18\n" +
-	" \x01(\rH\x00R\vmaxFailures\x88\x01\x01B\x0f\n" +
+	" \x01(\rH\x00R\vmaxFailures\x88\x01\x01\x12\x14\n" +
+	"\x05allow\x18\v \x03(\tR\x05allowB\x0f\n" +
 	"\r_max_failures\"\xd7\x01\n" +
 	"\x0fProjectProgress\x12\x18\n" +
 	"\adataset\x18\x01 \x01(\tR\adataset\x127\n" +
@@ -2395,12 +2594,13 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"\n" +
 	"controller\x18\x01 \x01(\tR\n" +
 	"controller\x12\x1c\n" +
-	"\tnamespace\x18\x02 \x01(\tR\tnamespace\"j\n" +
+	"\tnamespace\x18\x02 \x01(\tR\tnamespace\"\x85\x01\n" +
 	"\x15ExportProjectResponse\x12\x1e\n" +
 	"\n" +
 	"controller\x18\x01 \x01(\tR\n" +
 	"controller\x121\n" +
-	"\aproject\x18\x02 \x01(\v2\x17.amp.gateway.v1.ProjectR\aproject\"\x96\x01\n" +
+	"\aproject\x18\x02 \x01(\v2\x17.amp.gateway.v1.ProjectR\aproject\x12\x19\n" +
+	"\bleft_out\x18\x03 \x03(\tR\aleftOut\"\xb8\x01\n" +
 	"\x14RetireDatasetRequest\x12\x18\n" +
 	"\adataset\x18\x01 \x01(\tR\adataset\x12\x1e\n" +
 	"\n" +
@@ -2408,7 +2608,8 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"controller\x12\x1f\n" +
 	"\vdelete_data\x18\x03 \x01(\bR\n" +
 	"deleteData\x12#\n" +
-	"\rvalidate_only\x18\x04 \x01(\bR\fvalidateOnly\"\x86\x02\n" +
+	"\rvalidate_only\x18\x04 \x01(\bR\fvalidateOnly\x12 \n" +
+	"\vfingerprint\x18\x05 \x01(\tR\vfingerprint\"\xac\x03\n" +
 	"\x15RetireDatasetResponse\x12\x1e\n" +
 	"\n" +
 	"controller\x18\x01 \x01(\tR\n" +
@@ -2417,7 +2618,12 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"\x10deleted_versions\x18\x03 \x03(\tR\x0fdeletedVersions\x12&\n" +
 	"\x0fdeleted_job_ids\x18\x04 \x03(\x03R\rdeletedJobIds\x120\n" +
 	"\x14deleted_revision_ids\x18\x05 \x03(\x03R\x12deletedRevisionIds\x12#\n" +
-	"\rfiles_deleted\x18\x06 \x01(\x04R\ffilesDeleted*m\n" +
+	"\rfiles_deleted\x18\x06 \x01(\x04R\ffilesDeleted\x12 \n" +
+	"\vfingerprint\x18\a \x01(\tR\vfingerprint\x12C\n" +
+	"\x0edeleted_tables\x18\b \x03(\v2\x1c.amp.gateway.v1.RetiredTableR\rdeletedTables\x12\x14\n" +
+	"\x05notes\x18\t \x03(\tR\x05notes\x12'\n" +
+	"\x0fdataset_deleted\x18\n" +
+	" \x01(\bR\x0edatasetDeleted*m\n" +
 	"\x0fFindingSeverity\x12 \n" +
 	"\x1cFINDING_SEVERITY_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18FINDING_SEVERITY_WARNING\x10\x01\x12\x1a\n" +
@@ -2463,7 +2669,7 @@ func file_amp_gateway_v1_project_service_proto_rawDescGZIP() []byte {
 }
 
 var file_amp_gateway_v1_project_service_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_amp_gateway_v1_project_service_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_amp_gateway_v1_project_service_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_amp_gateway_v1_project_service_proto_goTypes = []any{
 	(FindingSeverity)(0),          // 0: amp.gateway.v1.FindingSeverity
 	(ProjectAction)(0),            // 1: amp.gateway.v1.ProjectAction
@@ -2480,25 +2686,26 @@ var file_amp_gateway_v1_project_service_proto_goTypes = []any{
 	(*ProjectFinding)(nil),        // 12: amp.gateway.v1.ProjectFinding
 	(*ProjectStep)(nil),           // 13: amp.gateway.v1.ProjectStep
 	(*DatasetPlan)(nil),           // 14: amp.gateway.v1.DatasetPlan
-	(*ProjectLeftover)(nil),       // 15: amp.gateway.v1.ProjectLeftover
-	(*ProjectPlan)(nil),           // 16: amp.gateway.v1.ProjectPlan
-	(*PlanProjectRequest)(nil),    // 17: amp.gateway.v1.PlanProjectRequest
-	(*PlanProjectResponse)(nil),   // 18: amp.gateway.v1.PlanProjectResponse
-	(*ApplyProjectRequest)(nil),   // 19: amp.gateway.v1.ApplyProjectRequest
-	(*ProjectProgress)(nil),       // 20: amp.gateway.v1.ProjectProgress
-	(*ApplyProjectResponse)(nil),  // 21: amp.gateway.v1.ApplyProjectResponse
-	(*ExportProjectRequest)(nil),  // 22: amp.gateway.v1.ExportProjectRequest
-	(*ExportProjectResponse)(nil), // 23: amp.gateway.v1.ExportProjectResponse
-	(*RetireDatasetRequest)(nil),  // 24: amp.gateway.v1.RetireDatasetRequest
-	(*RetireDatasetResponse)(nil), // 25: amp.gateway.v1.RetireDatasetResponse
-	(*RetryStrategy)(nil),         // 26: amp.gateway.v1.RetryStrategy
-	(*durationpb.Duration)(nil),   // 27: google.protobuf.Duration
-	(*JobRef)(nil),                // 28: amp.gateway.v1.JobRef
-	(*DiagnoseSyncResponse)(nil),  // 29: amp.gateway.v1.DiagnoseSyncResponse
-	(*SchemaDiff)(nil),            // 30: amp.gateway.v1.SchemaDiff
-	(*Job)(nil),                   // 31: amp.gateway.v1.Job
-	(*JobProgress)(nil),           // 32: amp.gateway.v1.JobProgress
-	(*ControllerOutage)(nil),      // 33: amp.gateway.v1.ControllerOutage
+	(*RetiredTable)(nil),          // 15: amp.gateway.v1.RetiredTable
+	(*ProjectLeftover)(nil),       // 16: amp.gateway.v1.ProjectLeftover
+	(*ProjectPlan)(nil),           // 17: amp.gateway.v1.ProjectPlan
+	(*PlanProjectRequest)(nil),    // 18: amp.gateway.v1.PlanProjectRequest
+	(*PlanProjectResponse)(nil),   // 19: amp.gateway.v1.PlanProjectResponse
+	(*ApplyProjectRequest)(nil),   // 20: amp.gateway.v1.ApplyProjectRequest
+	(*ProjectProgress)(nil),       // 21: amp.gateway.v1.ProjectProgress
+	(*ApplyProjectResponse)(nil),  // 22: amp.gateway.v1.ApplyProjectResponse
+	(*ExportProjectRequest)(nil),  // 23: amp.gateway.v1.ExportProjectRequest
+	(*ExportProjectResponse)(nil), // 24: amp.gateway.v1.ExportProjectResponse
+	(*RetireDatasetRequest)(nil),  // 25: amp.gateway.v1.RetireDatasetRequest
+	(*RetireDatasetResponse)(nil), // 26: amp.gateway.v1.RetireDatasetResponse
+	(*RetryStrategy)(nil),         // 27: amp.gateway.v1.RetryStrategy
+	(*durationpb.Duration)(nil),   // 28: google.protobuf.Duration
+	(*JobRef)(nil),                // 29: amp.gateway.v1.JobRef
+	(*DiagnoseSyncResponse)(nil),  // 30: amp.gateway.v1.DiagnoseSyncResponse
+	(*SchemaDiff)(nil),            // 31: amp.gateway.v1.SchemaDiff
+	(*Job)(nil),                   // 32: amp.gateway.v1.Job
+	(*JobProgress)(nil),           // 33: amp.gateway.v1.JobProgress
+	(*ControllerOutage)(nil),      // 34: amp.gateway.v1.ControllerOutage
 }
 var file_amp_gateway_v1_project_service_proto_depIdxs = []int32{
 	6,  // 0: amp.gateway.v1.Project.datasets:type_name -> amp.gateway.v1.ProjectDataset
@@ -2513,49 +2720,51 @@ var file_amp_gateway_v1_project_service_proto_depIdxs = []int32{
 	4,  // 9: amp.gateway.v1.ProjectDataset.json_location:type_name -> amp.gateway.v1.SourceLocation
 	4,  // 10: amp.gateway.v1.ProjectTable.location:type_name -> amp.gateway.v1.SourceLocation
 	4,  // 11: amp.gateway.v1.ProjectDependency.location:type_name -> amp.gateway.v1.SourceLocation
-	26, // 12: amp.gateway.v1.ProjectDeploy.retry_strategy:type_name -> amp.gateway.v1.RetryStrategy
+	27, // 12: amp.gateway.v1.ProjectDeploy.retry_strategy:type_name -> amp.gateway.v1.RetryStrategy
 	4,  // 13: amp.gateway.v1.ProjectDeploy.location:type_name -> amp.gateway.v1.SourceLocation
-	27, // 14: amp.gateway.v1.ProjectReady.lag:type_name -> google.protobuf.Duration
+	28, // 14: amp.gateway.v1.ProjectReady.lag:type_name -> google.protobuf.Duration
 	4,  // 15: amp.gateway.v1.ProjectReady.location:type_name -> amp.gateway.v1.SourceLocation
 	6,  // 16: amp.gateway.v1.ProjectOverride.dataset:type_name -> amp.gateway.v1.ProjectDataset
 	0,  // 17: amp.gateway.v1.ProjectFinding.severity:type_name -> amp.gateway.v1.FindingSeverity
 	4,  // 18: amp.gateway.v1.ProjectFinding.location:type_name -> amp.gateway.v1.SourceLocation
 	1,  // 19: amp.gateway.v1.ProjectStep.action:type_name -> amp.gateway.v1.ProjectAction
 	2,  // 20: amp.gateway.v1.ProjectStep.state:type_name -> amp.gateway.v1.ProjectStepState
-	28, // 21: amp.gateway.v1.ProjectStep.job:type_name -> amp.gateway.v1.JobRef
+	29, // 21: amp.gateway.v1.ProjectStep.job:type_name -> amp.gateway.v1.JobRef
 	12, // 22: amp.gateway.v1.ProjectStep.error:type_name -> amp.gateway.v1.ProjectFinding
-	29, // 23: amp.gateway.v1.ProjectStep.diagnosis:type_name -> amp.gateway.v1.DiagnoseSyncResponse
+	30, // 23: amp.gateway.v1.ProjectStep.diagnosis:type_name -> amp.gateway.v1.DiagnoseSyncResponse
 	13, // 24: amp.gateway.v1.DatasetPlan.steps:type_name -> amp.gateway.v1.ProjectStep
 	3,  // 25: amp.gateway.v1.DatasetPlan.compatibility:type_name -> amp.gateway.v1.Compatibility
-	30, // 26: amp.gateway.v1.DatasetPlan.schema_diff:type_name -> amp.gateway.v1.SchemaDiff
-	31, // 27: amp.gateway.v1.ProjectLeftover.job:type_name -> amp.gateway.v1.Job
+	31, // 26: amp.gateway.v1.DatasetPlan.schema_diff:type_name -> amp.gateway.v1.SchemaDiff
+	32, // 27: amp.gateway.v1.ProjectLeftover.job:type_name -> amp.gateway.v1.Job
 	13, // 28: amp.gateway.v1.ProjectLeftover.step:type_name -> amp.gateway.v1.ProjectStep
-	14, // 29: amp.gateway.v1.ProjectPlan.datasets:type_name -> amp.gateway.v1.DatasetPlan
-	15, // 30: amp.gateway.v1.ProjectPlan.leftovers:type_name -> amp.gateway.v1.ProjectLeftover
-	12, // 31: amp.gateway.v1.ProjectPlan.findings:type_name -> amp.gateway.v1.ProjectFinding
-	5,  // 32: amp.gateway.v1.PlanProjectRequest.project:type_name -> amp.gateway.v1.Project
-	16, // 33: amp.gateway.v1.PlanProjectResponse.plan:type_name -> amp.gateway.v1.ProjectPlan
-	5,  // 34: amp.gateway.v1.ApplyProjectRequest.project:type_name -> amp.gateway.v1.Project
-	27, // 35: amp.gateway.v1.ApplyProjectRequest.stall_timeout:type_name -> google.protobuf.Duration
-	32, // 36: amp.gateway.v1.ProjectProgress.progress:type_name -> amp.gateway.v1.JobProgress
-	33, // 37: amp.gateway.v1.ProjectProgress.outage:type_name -> amp.gateway.v1.ControllerOutage
-	16, // 38: amp.gateway.v1.ApplyProjectResponse.plan:type_name -> amp.gateway.v1.ProjectPlan
-	13, // 39: amp.gateway.v1.ApplyProjectResponse.steps:type_name -> amp.gateway.v1.ProjectStep
-	20, // 40: amp.gateway.v1.ApplyProjectResponse.progress:type_name -> amp.gateway.v1.ProjectProgress
-	5,  // 41: amp.gateway.v1.ExportProjectResponse.project:type_name -> amp.gateway.v1.Project
-	17, // 42: amp.gateway.v1.ProjectService.PlanProject:input_type -> amp.gateway.v1.PlanProjectRequest
-	19, // 43: amp.gateway.v1.ProjectService.ApplyProject:input_type -> amp.gateway.v1.ApplyProjectRequest
-	22, // 44: amp.gateway.v1.ProjectService.ExportProject:input_type -> amp.gateway.v1.ExportProjectRequest
-	24, // 45: amp.gateway.v1.ProjectService.RetireDataset:input_type -> amp.gateway.v1.RetireDatasetRequest
-	18, // 46: amp.gateway.v1.ProjectService.PlanProject:output_type -> amp.gateway.v1.PlanProjectResponse
-	21, // 47: amp.gateway.v1.ProjectService.ApplyProject:output_type -> amp.gateway.v1.ApplyProjectResponse
-	23, // 48: amp.gateway.v1.ProjectService.ExportProject:output_type -> amp.gateway.v1.ExportProjectResponse
-	25, // 49: amp.gateway.v1.ProjectService.RetireDataset:output_type -> amp.gateway.v1.RetireDatasetResponse
-	46, // [46:50] is the sub-list for method output_type
-	42, // [42:46] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	15, // 29: amp.gateway.v1.ProjectLeftover.deleted_tables:type_name -> amp.gateway.v1.RetiredTable
+	14, // 30: amp.gateway.v1.ProjectPlan.datasets:type_name -> amp.gateway.v1.DatasetPlan
+	16, // 31: amp.gateway.v1.ProjectPlan.leftovers:type_name -> amp.gateway.v1.ProjectLeftover
+	12, // 32: amp.gateway.v1.ProjectPlan.findings:type_name -> amp.gateway.v1.ProjectFinding
+	5,  // 33: amp.gateway.v1.PlanProjectRequest.project:type_name -> amp.gateway.v1.Project
+	17, // 34: amp.gateway.v1.PlanProjectResponse.plan:type_name -> amp.gateway.v1.ProjectPlan
+	5,  // 35: amp.gateway.v1.ApplyProjectRequest.project:type_name -> amp.gateway.v1.Project
+	28, // 36: amp.gateway.v1.ApplyProjectRequest.stall_timeout:type_name -> google.protobuf.Duration
+	33, // 37: amp.gateway.v1.ProjectProgress.progress:type_name -> amp.gateway.v1.JobProgress
+	34, // 38: amp.gateway.v1.ProjectProgress.outage:type_name -> amp.gateway.v1.ControllerOutage
+	17, // 39: amp.gateway.v1.ApplyProjectResponse.plan:type_name -> amp.gateway.v1.ProjectPlan
+	13, // 40: amp.gateway.v1.ApplyProjectResponse.steps:type_name -> amp.gateway.v1.ProjectStep
+	21, // 41: amp.gateway.v1.ApplyProjectResponse.progress:type_name -> amp.gateway.v1.ProjectProgress
+	5,  // 42: amp.gateway.v1.ExportProjectResponse.project:type_name -> amp.gateway.v1.Project
+	15, // 43: amp.gateway.v1.RetireDatasetResponse.deleted_tables:type_name -> amp.gateway.v1.RetiredTable
+	18, // 44: amp.gateway.v1.ProjectService.PlanProject:input_type -> amp.gateway.v1.PlanProjectRequest
+	20, // 45: amp.gateway.v1.ProjectService.ApplyProject:input_type -> amp.gateway.v1.ApplyProjectRequest
+	23, // 46: amp.gateway.v1.ProjectService.ExportProject:input_type -> amp.gateway.v1.ExportProjectRequest
+	25, // 47: amp.gateway.v1.ProjectService.RetireDataset:input_type -> amp.gateway.v1.RetireDatasetRequest
+	19, // 48: amp.gateway.v1.ProjectService.PlanProject:output_type -> amp.gateway.v1.PlanProjectResponse
+	22, // 49: amp.gateway.v1.ProjectService.ApplyProject:output_type -> amp.gateway.v1.ApplyProjectResponse
+	24, // 50: amp.gateway.v1.ProjectService.ExportProject:output_type -> amp.gateway.v1.ExportProjectResponse
+	26, // 51: amp.gateway.v1.ProjectService.RetireDataset:output_type -> amp.gateway.v1.RetireDatasetResponse
+	48, // [48:52] is the sub-list for method output_type
+	44, // [44:48] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_amp_gateway_v1_project_service_proto_init() }
@@ -2575,15 +2784,16 @@ func file_amp_gateway_v1_project_service_proto_init() {
 		(*ProjectReady_Block)(nil),
 		(*ProjectReady_Lag)(nil),
 	}
-	file_amp_gateway_v1_project_service_proto_msgTypes[15].OneofWrappers = []any{}
+	file_amp_gateway_v1_project_service_proto_msgTypes[11].OneofWrappers = []any{}
 	file_amp_gateway_v1_project_service_proto_msgTypes[16].OneofWrappers = []any{}
+	file_amp_gateway_v1_project_service_proto_msgTypes[17].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_amp_gateway_v1_project_service_proto_rawDesc), len(file_amp_gateway_v1_project_service_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   22,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -44,10 +44,13 @@ type ProjectServiceClient interface {
 	// Describes what `latest` is for each dataset of a namespace, as a project whose plan is empty.
 	// NOT_FOUND if none of them has a version.
 	ExportProject(ctx context.Context, in *ExportProjectRequest, opts ...grpc.CallOption) (*ExportProjectResponse, error)
-	// Stops and deletes a revision's jobs, and removes its version. Safe to repeat after any
-	// interruption, and OK when the version is already gone. FAILED_PRECONDITION reasons:
-	// `CANNOT_DELETE_LATEST_VERSION`, `HAS_READERS` (a deployed dataset reads it), `MANIFEST_IN_USE`
-	// (another name shares its tables) and `JOB_STOPPING` (a job did not stop within a minute).
+	// Stops and deletes a revision's jobs, and removes its version; or does so for a whole dataset.
+	// Safe to repeat after any interruption, and OK when the version is already gone. If it gives up,
+	// it starts the jobs that it stopped again. FAILED_PRECONDITION reasons:
+	// `CANNOT_DELETE_LATEST_VERSION`, `HAS_READERS` (a dataset that is published or has a job reads
+	// it), `MANIFEST_IN_USE` (its tables are needed under another name, to which the caller may not
+	// hand the job), `PLAN_CHANGED` and `JOB_STOPPING` (a job's worker is dead, or did not stop it
+	// within a minute).
 	RetireDataset(ctx context.Context, in *RetireDatasetRequest, opts ...grpc.CallOption) (*RetireDatasetResponse, error)
 }
 
@@ -127,10 +130,13 @@ type ProjectServiceServer interface {
 	// Describes what `latest` is for each dataset of a namespace, as a project whose plan is empty.
 	// NOT_FOUND if none of them has a version.
 	ExportProject(context.Context, *ExportProjectRequest) (*ExportProjectResponse, error)
-	// Stops and deletes a revision's jobs, and removes its version. Safe to repeat after any
-	// interruption, and OK when the version is already gone. FAILED_PRECONDITION reasons:
-	// `CANNOT_DELETE_LATEST_VERSION`, `HAS_READERS` (a deployed dataset reads it), `MANIFEST_IN_USE`
-	// (another name shares its tables) and `JOB_STOPPING` (a job did not stop within a minute).
+	// Stops and deletes a revision's jobs, and removes its version; or does so for a whole dataset.
+	// Safe to repeat after any interruption, and OK when the version is already gone. If it gives up,
+	// it starts the jobs that it stopped again. FAILED_PRECONDITION reasons:
+	// `CANNOT_DELETE_LATEST_VERSION`, `HAS_READERS` (a dataset that is published or has a job reads
+	// it), `MANIFEST_IN_USE` (its tables are needed under another name, to which the caller may not
+	// hand the job), `PLAN_CHANGED` and `JOB_STOPPING` (a job's worker is dead, or did not stop it
+	// within a minute).
 	RetireDataset(context.Context, *RetireDatasetRequest) (*RetireDatasetResponse, error)
 	mustEmbedUnimplementedProjectServiceServer()
 }

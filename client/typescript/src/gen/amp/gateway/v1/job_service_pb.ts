@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file amp/gateway/v1/job_service.proto.
  */
 export const file_amp_gateway_v1_job_service: GenFile = /*@__PURE__*/
-  fileDesc("CiBhbXAvZ2F0ZXdheS92MS9qb2Jfc2VydmljZS5wcm90bxIOYW1wLmdhdGV3YXkudjEivAEKD0xpc3RKb2JzUmVxdWVzdBISCgpjb250cm9sbGVyGAEgASgJEisKCHN0YXR1c2VzGAIgAygOMhkuYW1wLmdhdGV3YXkudjEuSm9iU3RhdHVzEhcKD2luY2x1ZGVfc2V0dGxlZBgDIAEoCBIRCglwYWdlX3NpemUYBCABKAUSEgoKcGFnZV90b2tlbhgFIAEoCRIYCgtsYXN0X2pvYl9pZBgGIAEoA0gAiAEBQg4KDF9sYXN0X2pvYl9pZCKAAQoQTGlzdEpvYnNSZXNwb25zZRIhCgRqb2JzGAEgAygLMhMuYW1wLmdhdGV3YXkudjEuSm9iEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCRIwCgt1bnJlYWNoYWJsZRgDIAMoCzIbLmFtcC5nYXRld2F5LnYxLlVucmVhY2hhYmxlIjQKDUdldEpvYlJlcXVlc3QSIwoDam9iGAEgASgLMhYuYW1wLmdhdGV3YXkudjEuSm9iUmVmIjIKDkdldEpvYlJlc3BvbnNlEiAKA2pvYhgBIAEoCzITLmFtcC5nYXRld2F5LnYxLkpvYiI8ChVHZXRKb2JQcm9ncmVzc1JlcXVlc3QSIwoDam9iGAEgASgLMhYuYW1wLmdhdGV3YXkudjEuSm9iUmVmIoUBChZHZXRKb2JQcm9ncmVzc1Jlc3BvbnNlEi0KCHByb2dyZXNzGAEgASgLMhsuYW1wLmdhdGV3YXkudjEuSm9iUHJvZ3Jlc3MSJwoFZXJyb3IYAiABKAsyGC5hbXAuZ2F0ZXdheS52MS5Kb2JFcnJvchITCgtkZXRhaWxfanNvbhgDIAEoCSKSAQoUTGlzdEpvYkV2ZW50c1JlcXVlc3QSIwoDam9iGAEgASgLMhYuYW1wLmdhdGV3YXkudjEuSm9iUmVmEhsKDmFmdGVyX2V2ZW50X2lkGAIgASgDSACIAQESEQoJcGFnZV9zaXplGAMgASgFEhIKCnBhZ2VfdG9rZW4YBCABKAlCEQoPX2FmdGVyX2V2ZW50X2lkIrEBChVMaXN0Sm9iRXZlbnRzUmVzcG9uc2USKAoGZXZlbnRzGAEgAygLMhguYW1wLmdhdGV3YXkudjEuSm9iRXZlbnQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJEjAKC3VucmVhY2hhYmxlGAMgAygLMhsuYW1wLmdhdGV3YXkudjEuVW5yZWFjaGFibGUSIwoDam9iGAQgASgLMhYuYW1wLmdhdGV3YXkudjEuSm9iUmVmIksKEkdldEpvYkV2ZW50UmVxdWVzdBIjCgNqb2IYASABKAsyFi5hbXAuZ2F0ZXdheS52MS5Kb2JSZWYSEAoIZXZlbnRfaWQYAiABKAMieAoTR2V0Sm9iRXZlbnRSZXNwb25zZRIjCgNqb2IYASABKAsyFi5hbXAuZ2F0ZXdheS52MS5Kb2JSZWYSJwoFZXZlbnQYAiABKAsyGC5hbXAuZ2F0ZXdheS52MS5Kb2JFdmVudBITCgtkZXRhaWxfanNvbhgDIAEoCSJSChBDcmVhdGVKb2JSZXF1ZXN0EhIKCmNvbnRyb2xsZXIYASABKAkSFwoPZGVzY3JpcHRvcl9qc29uGAIgASgJEhEKCXdvcmtlcl9pZBgDIAEoCSI4ChFDcmVhdGVKb2JSZXNwb25zZRIjCgNqb2IYASABKAsyFi5hbXAuZ2F0ZXdheS52MS5Kb2JSZWYiNQoOU3RvcEpvYlJlcXVlc3QSIwoDam9iGAEgASgLMhYuYW1wLmdhdGV3YXkudjEuSm9iUmVmIhEKD1N0b3BKb2JSZXNwb25zZSJtChFSZXN0YXJ0Sm9iUmVxdWVzdBIjCgNqb2IYASABKAsyFi5hbXAuZ2F0ZXdheS52MS5Kb2JSZWYSEQoJd29ya2VyX2lkGAIgASgJEg0KBWZvcmNlGAMgASgIEhEKCWNsZWFyX2VuZBgEIAEoCCLJAQoSUmVzdGFydEpvYlJlc3BvbnNlEiMKA2pvYhgBIAEoCzIWLmFtcC5nYXRld2F5LnYxLkpvYlJlZhIPCgdkYXRhc2V0GAIgASgJEhgKEHByZXZpb3VzX25vZGVfaWQYAyABKAkSDwoHbm9kZV9pZBgEIAEoCRIRCgljb21wbGV0ZWQYBSABKAgSFAoMcmVzdW1lX3Rva2VuGAYgASgJEikKCHdhcm5pbmdzGAcgAygLMhcuYW1wLmdhdGV3YXkudjEuV2FybmluZyI3ChBEZWxldGVKb2JSZXF1ZXN0EiMKA2pvYhgBIAEoCzIWLmFtcC5nYXRld2F5LnYxLkpvYlJlZiITChFEZWxldGVKb2JSZXNwb25zZSJUChFEZWxldGVKb2JzUmVxdWVzdBISCgpjb250cm9sbGVyGAEgASgJEisKCHN0YXR1c2VzGAIgAygOMhkuYW1wLmdhdGV3YXkudjEuSm9iU3RhdHVzIhQKEkRlbGV0ZUpvYnNSZXNwb25zZSKJAQoPV2F0Y2hKb2JSZXF1ZXN0EiMKA2pvYhgBIAEoCzIWLmFtcC5nYXRld2F5LnYxLkpvYlJlZhIUCgxyZXN1bWVfdG9rZW4YAiABKAkSFAoMc2tpcF9oaXN0b3J5GAMgASgIEg4KBmZvbGxvdxgEIAEoCBIVCg1vbWl0X3Byb2dyZXNzGAUgASgIIoYCChBXYXRjaEpvYlJlc3BvbnNlEigKBmV2ZW50cxgBIAMoCzIYLmFtcC5nYXRld2F5LnYxLkpvYkV2ZW50EiAKA2pvYhgCIAEoCzITLmFtcC5nYXRld2F5LnYxLkpvYhItCghwcm9ncmVzcxgDIAEoCzIbLmFtcC5nYXRld2F5LnYxLkpvYlByb2dyZXNzEhQKDHJlc3VtZV90b2tlbhgEIAEoCRIwCgZvdXRhZ2UYBSABKAsyIC5hbXAuZ2F0ZXdheS52MS5Db250cm9sbGVyT3V0YWdlEi8KC2RlYWRfd29ya2VyGAYgASgLMhouYW1wLmdhdGV3YXkudjEuRGVhZFdvcmtlciLNAQoQV2F0Y2hKb2JzUmVxdWVzdBITCgtjb250cm9sbGVycxgBIAMoCRIRCgluYW1lc3BhY2UYAiABKAkSDwoHZGF0YXNldBgDIAEoCRIMCgRraW5kGAQgASgJEhcKD2luY2x1ZGVfc2V0dGxlZBgFIAEoCBIYChBpbmNsdWRlX3Byb2dyZXNzGAYgASgIEhQKDHJlc3VtZV90b2tlbhgHIAEoCRIpCgVzaW5jZRgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAilwEKCUpvYkNoYW5nZRIgCgNqb2IYASABKAsyEy5hbXAuZ2F0ZXdheS52MS5Kb2ISKAoGZXZlbnRzGAIgAygLMhguYW1wLmdhdGV3YXkudjEuSm9iRXZlbnQSLQoIcHJvZ3Jlc3MYAyABKAsyGy5hbXAuZ2F0ZXdheS52MS5Kb2JQcm9ncmVzcxIPCgdkZWxldGVkGAQgASgIIrABChRDb250cm9sbGVyV2F0Y2hTdGF0ZRISCgpjb250cm9sbGVyGAEgASgJEhEKCWNhdWdodF91cBgCIAEoCBIwCgZvdXRhZ2UYAyABKAsyIC5hbXAuZ2F0ZXdheS52MS5Db250cm9sbGVyT3V0YWdlEg0KBXJlc2V0GAQgASgIEjAKDGRlYWRfd29ya2VycxgFIAMoCzIaLmFtcC5nYXRld2F5LnYxLkRlYWRXb3JrZXIikAEKEVdhdGNoSm9ic1Jlc3BvbnNlEioKB2NoYW5nZXMYASADKAsyGS5hbXAuZ2F0ZXdheS52MS5Kb2JDaGFuZ2USOQoLY29udHJvbGxlcnMYAiADKAsyJC5hbXAuZ2F0ZXdheS52MS5Db250cm9sbGVyV2F0Y2hTdGF0ZRIUCgxyZXN1bWVfdG9rZW4YAyABKAkiNQoOV2FpdEpvYlJlcXVlc3QSIwoDam9iGAEgASgLMhYuYW1wLmdhdGV3YXkudjEuSm9iUmVmIjMKD1dhaXRKb2JSZXNwb25zZRIgCgNqb2IYASABKAsyEy5hbXAuZ2F0ZXdheS52MS5Kb2Iy7ggKCkpvYlNlcnZpY2USUgoITGlzdEpvYnMSHy5hbXAuZ2F0ZXdheS52MS5MaXN0Sm9ic1JlcXVlc3QaIC5hbXAuZ2F0ZXdheS52MS5MaXN0Sm9ic1Jlc3BvbnNlIgOQAgESTAoGR2V0Sm9iEh0uYW1wLmdhdGV3YXkudjEuR2V0Sm9iUmVxdWVzdBoeLmFtcC5nYXRld2F5LnYxLkdldEpvYlJlc3BvbnNlIgOQAgESZAoOR2V0Sm9iUHJvZ3Jlc3MSJS5hbXAuZ2F0ZXdheS52MS5HZXRKb2JQcm9ncmVzc1JlcXVlc3QaJi5hbXAuZ2F0ZXdheS52MS5HZXRKb2JQcm9ncmVzc1Jlc3BvbnNlIgOQAgESYQoNTGlzdEpvYkV2ZW50cxIkLmFtcC5nYXRld2F5LnYxLkxpc3RKb2JFdmVudHNSZXF1ZXN0GiUuYW1wLmdhdGV3YXkudjEuTGlzdEpvYkV2ZW50c1Jlc3BvbnNlIgOQAgESWwoLR2V0Sm9iRXZlbnQSIi5hbXAuZ2F0ZXdheS52MS5HZXRKb2JFdmVudFJlcXVlc3QaIy5hbXAuZ2F0ZXdheS52MS5HZXRKb2JFdmVudFJlc3BvbnNlIgOQAgESUAoJQ3JlYXRlSm9iEiAuYW1wLmdhdGV3YXkudjEuQ3JlYXRlSm9iUmVxdWVzdBohLmFtcC5nYXRld2F5LnYxLkNyZWF0ZUpvYlJlc3BvbnNlEkoKB1N0b3BKb2ISHi5hbXAuZ2F0ZXdheS52MS5TdG9wSm9iUmVxdWVzdBofLmFtcC5nYXRld2F5LnYxLlN0b3BKb2JSZXNwb25zZRJTCgpSZXN0YXJ0Sm9iEiEuYW1wLmdhdGV3YXkudjEuUmVzdGFydEpvYlJlcXVlc3QaIi5hbXAuZ2F0ZXdheS52MS5SZXN0YXJ0Sm9iUmVzcG9uc2USUAoJRGVsZXRlSm9iEiAuYW1wLmdhdGV3YXkudjEuRGVsZXRlSm9iUmVxdWVzdBohLmFtcC5nYXRld2F5LnYxLkRlbGV0ZUpvYlJlc3BvbnNlElMKCkRlbGV0ZUpvYnMSIS5hbXAuZ2F0ZXdheS52MS5EZWxldGVKb2JzUmVxdWVzdBoiLmFtcC5nYXRld2F5LnYxLkRlbGV0ZUpvYnNSZXNwb25zZRJUCghXYXRjaEpvYhIfLmFtcC5nYXRld2F5LnYxLldhdGNoSm9iUmVxdWVzdBogLmFtcC5nYXRld2F5LnYxLldhdGNoSm9iUmVzcG9uc2UiA5ACATABElcKCVdhdGNoSm9icxIgLmFtcC5nYXRld2F5LnYxLldhdGNoSm9ic1JlcXVlc3QaIS5hbXAuZ2F0ZXdheS52MS5XYXRjaEpvYnNSZXNwb25zZSIDkAIBMAESTwoHV2FpdEpvYhIeLmFtcC5nYXRld2F5LnYxLldhaXRKb2JSZXF1ZXN0Gh8uYW1wLmdhdGV3YXkudjEuV2FpdEpvYlJlc3BvbnNlIgOQAgFCXgoOYW1wLmdhdGV3YXkudjFCD0pvYlNlcnZpY2VQcm90b1ABWihhbXAtZ2F0ZXdheS9nZW4vYW1wL2dhdGV3YXkvdjE7Z2F0ZXdheXYxqgIOQW1wLkdhdGV3YXkuVjFiBnByb3RvMw", [file_amp_gateway_v1_common, file_google_protobuf_timestamp]);
+  fileDesc("CiBhbXAvZ2F0ZXdheS92MS9qb2Jfc2VydmljZS5wcm90bxIOYW1wLmdhdGV3YXkudjEivAEKD0xpc3RKb2JzUmVxdWVzdBISCgpjb250cm9sbGVyGAEgASgJEisKCHN0YXR1c2VzGAIgAygOMhkuYW1wLmdhdGV3YXkudjEuSm9iU3RhdHVzEhcKD2luY2x1ZGVfc2V0dGxlZBgDIAEoCBIRCglwYWdlX3NpemUYBCABKAUSEgoKcGFnZV90b2tlbhgFIAEoCRIYCgtsYXN0X2pvYl9pZBgGIAEoA0gAiAEBQg4KDF9sYXN0X2pvYl9pZCKAAQoQTGlzdEpvYnNSZXNwb25zZRIhCgRqb2JzGAEgAygLMhMuYW1wLmdhdGV3YXkudjEuSm9iEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCRIwCgt1bnJlYWNoYWJsZRgDIAMoCzIbLmFtcC5nYXRld2F5LnYxLlVucmVhY2hhYmxlIjQKDUdldEpvYlJlcXVlc3QSIwoDam9iGAEgASgLMhYuYW1wLmdhdGV3YXkudjEuSm9iUmVmIjIKDkdldEpvYlJlc3BvbnNlEiAKA2pvYhgBIAEoCzITLmFtcC5nYXRld2F5LnYxLkpvYiI8ChVHZXRKb2JQcm9ncmVzc1JlcXVlc3QSIwoDam9iGAEgASgLMhYuYW1wLmdhdGV3YXkudjEuSm9iUmVmIoUBChZHZXRKb2JQcm9ncmVzc1Jlc3BvbnNlEi0KCHByb2dyZXNzGAEgASgLMhsuYW1wLmdhdGV3YXkudjEuSm9iUHJvZ3Jlc3MSJwoFZXJyb3IYAiABKAsyGC5hbXAuZ2F0ZXdheS52MS5Kb2JFcnJvchITCgtkZXRhaWxfanNvbhgDIAEoCSKSAQoUTGlzdEpvYkV2ZW50c1JlcXVlc3QSIwoDam9iGAEgASgLMhYuYW1wLmdhdGV3YXkudjEuSm9iUmVmEhsKDmFmdGVyX2V2ZW50X2lkGAIgASgDSACIAQESEQoJcGFnZV9zaXplGAMgASgFEhIKCnBhZ2VfdG9rZW4YBCABKAlCEQoPX2FmdGVyX2V2ZW50X2lkIrEBChVMaXN0Sm9iRXZlbnRzUmVzcG9uc2USKAoGZXZlbnRzGAEgAygLMhguYW1wLmdhdGV3YXkudjEuSm9iRXZlbnQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJEjAKC3VucmVhY2hhYmxlGAMgAygLMhsuYW1wLmdhdGV3YXkudjEuVW5yZWFjaGFibGUSIwoDam9iGAQgASgLMhYuYW1wLmdhdGV3YXkudjEuSm9iUmVmIksKEkdldEpvYkV2ZW50UmVxdWVzdBIjCgNqb2IYASABKAsyFi5hbXAuZ2F0ZXdheS52MS5Kb2JSZWYSEAoIZXZlbnRfaWQYAiABKAMieAoTR2V0Sm9iRXZlbnRSZXNwb25zZRIjCgNqb2IYASABKAsyFi5hbXAuZ2F0ZXdheS52MS5Kb2JSZWYSJwoFZXZlbnQYAiABKAsyGC5hbXAuZ2F0ZXdheS52MS5Kb2JFdmVudBITCgtkZXRhaWxfanNvbhgDIAEoCSJSChBDcmVhdGVKb2JSZXF1ZXN0EhIKCmNvbnRyb2xsZXIYASABKAkSFwoPZGVzY3JpcHRvcl9qc29uGAIgASgJEhEKCXdvcmtlcl9pZBgDIAEoCSI4ChFDcmVhdGVKb2JSZXNwb25zZRIjCgNqb2IYASABKAsyFi5hbXAuZ2F0ZXdheS52MS5Kb2JSZWYiNQoOU3RvcEpvYlJlcXVlc3QSIwoDam9iGAEgASgLMhYuYW1wLmdhdGV3YXkudjEuSm9iUmVmIhEKD1N0b3BKb2JSZXNwb25zZSK6AQoKSm9iT3B0aW9ucxITCgllbmRfYmxvY2sYASABKARIABIQCgZsYXRlc3QYAiABKAhIABIVCgtiZWhpbmRfaGVhZBgDIAEoBEgAEhgKC2NvbmN1cnJlbmN5GAQgASgNSAGIAQESDgoGdmVyaWZ5GAUgASgJEhsKE3JldHJ5X3N0cmF0ZWd5X2pzb24YBiABKAkSEAoIcHJvdmlkZXIYByABKAlCBQoDZW5kQg4KDF9jb25jdXJyZW5jeSKaAQoRUmVzdGFydEpvYlJlcXVlc3QSIwoDam9iGAEgASgLMhYuYW1wLmdhdGV3YXkudjEuSm9iUmVmEhEKCXdvcmtlcl9pZBgCIAEoCRINCgVmb3JjZRgDIAEoCBIRCgljbGVhcl9lbmQYBCABKAgSKwoHb3B0aW9ucxgFIAEoCzIaLmFtcC5nYXRld2F5LnYxLkpvYk9wdGlvbnMiyQEKElJlc3RhcnRKb2JSZXNwb25zZRIjCgNqb2IYASABKAsyFi5hbXAuZ2F0ZXdheS52MS5Kb2JSZWYSDwoHZGF0YXNldBgCIAEoCRIYChBwcmV2aW91c19ub2RlX2lkGAMgASgJEg8KB25vZGVfaWQYBCABKAkSEQoJY29tcGxldGVkGAUgASgIEhQKDHJlc3VtZV90b2tlbhgGIAEoCRIpCgh3YXJuaW5ncxgHIAMoCzIXLmFtcC5nYXRld2F5LnYxLldhcm5pbmciNwoQRGVsZXRlSm9iUmVxdWVzdBIjCgNqb2IYASABKAsyFi5hbXAuZ2F0ZXdheS52MS5Kb2JSZWYiEwoRRGVsZXRlSm9iUmVzcG9uc2UiVAoRRGVsZXRlSm9ic1JlcXVlc3QSEgoKY29udHJvbGxlchgBIAEoCRIrCghzdGF0dXNlcxgCIAMoDjIZLmFtcC5nYXRld2F5LnYxLkpvYlN0YXR1cyIUChJEZWxldGVKb2JzUmVzcG9uc2UiiQEKD1dhdGNoSm9iUmVxdWVzdBIjCgNqb2IYASABKAsyFi5hbXAuZ2F0ZXdheS52MS5Kb2JSZWYSFAoMcmVzdW1lX3Rva2VuGAIgASgJEhQKDHNraXBfaGlzdG9yeRgDIAEoCBIOCgZmb2xsb3cYBCABKAgSFQoNb21pdF9wcm9ncmVzcxgFIAEoCCKGAgoQV2F0Y2hKb2JSZXNwb25zZRIoCgZldmVudHMYASADKAsyGC5hbXAuZ2F0ZXdheS52MS5Kb2JFdmVudBIgCgNqb2IYAiABKAsyEy5hbXAuZ2F0ZXdheS52MS5Kb2ISLQoIcHJvZ3Jlc3MYAyABKAsyGy5hbXAuZ2F0ZXdheS52MS5Kb2JQcm9ncmVzcxIUCgxyZXN1bWVfdG9rZW4YBCABKAkSMAoGb3V0YWdlGAUgASgLMiAuYW1wLmdhdGV3YXkudjEuQ29udHJvbGxlck91dGFnZRIvCgtkZWFkX3dvcmtlchgGIAEoCzIaLmFtcC5nYXRld2F5LnYxLkRlYWRXb3JrZXIizQEKEFdhdGNoSm9ic1JlcXVlc3QSEwoLY29udHJvbGxlcnMYASADKAkSEQoJbmFtZXNwYWNlGAIgASgJEg8KB2RhdGFzZXQYAyABKAkSDAoEa2luZBgEIAEoCRIXCg9pbmNsdWRlX3NldHRsZWQYBSABKAgSGAoQaW5jbHVkZV9wcm9ncmVzcxgGIAEoCBIUCgxyZXN1bWVfdG9rZW4YByABKAkSKQoFc2luY2UYCCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIpcBCglKb2JDaGFuZ2USIAoDam9iGAEgASgLMhMuYW1wLmdhdGV3YXkudjEuSm9iEigKBmV2ZW50cxgCIAMoCzIYLmFtcC5nYXRld2F5LnYxLkpvYkV2ZW50Ei0KCHByb2dyZXNzGAMgASgLMhsuYW1wLmdhdGV3YXkudjEuSm9iUHJvZ3Jlc3MSDwoHZGVsZXRlZBgEIAEoCCKwAQoUQ29udHJvbGxlcldhdGNoU3RhdGUSEgoKY29udHJvbGxlchgBIAEoCRIRCgljYXVnaHRfdXAYAiABKAgSMAoGb3V0YWdlGAMgASgLMiAuYW1wLmdhdGV3YXkudjEuQ29udHJvbGxlck91dGFnZRINCgVyZXNldBgEIAEoCBIwCgxkZWFkX3dvcmtlcnMYBSADKAsyGi5hbXAuZ2F0ZXdheS52MS5EZWFkV29ya2VyIpABChFXYXRjaEpvYnNSZXNwb25zZRIqCgdjaGFuZ2VzGAEgAygLMhkuYW1wLmdhdGV3YXkudjEuSm9iQ2hhbmdlEjkKC2NvbnRyb2xsZXJzGAIgAygLMiQuYW1wLmdhdGV3YXkudjEuQ29udHJvbGxlcldhdGNoU3RhdGUSFAoMcmVzdW1lX3Rva2VuGAMgASgJIjUKDldhaXRKb2JSZXF1ZXN0EiMKA2pvYhgBIAEoCzIWLmFtcC5nYXRld2F5LnYxLkpvYlJlZiIzCg9XYWl0Sm9iUmVzcG9uc2USIAoDam9iGAEgASgLMhMuYW1wLmdhdGV3YXkudjEuSm9iMu4ICgpKb2JTZXJ2aWNlElIKCExpc3RKb2JzEh8uYW1wLmdhdGV3YXkudjEuTGlzdEpvYnNSZXF1ZXN0GiAuYW1wLmdhdGV3YXkudjEuTGlzdEpvYnNSZXNwb25zZSIDkAIBEkwKBkdldEpvYhIdLmFtcC5nYXRld2F5LnYxLkdldEpvYlJlcXVlc3QaHi5hbXAuZ2F0ZXdheS52MS5HZXRKb2JSZXNwb25zZSIDkAIBEmQKDkdldEpvYlByb2dyZXNzEiUuYW1wLmdhdGV3YXkudjEuR2V0Sm9iUHJvZ3Jlc3NSZXF1ZXN0GiYuYW1wLmdhdGV3YXkudjEuR2V0Sm9iUHJvZ3Jlc3NSZXNwb25zZSIDkAIBEmEKDUxpc3RKb2JFdmVudHMSJC5hbXAuZ2F0ZXdheS52MS5MaXN0Sm9iRXZlbnRzUmVxdWVzdBolLmFtcC5nYXRld2F5LnYxLkxpc3RKb2JFdmVudHNSZXNwb25zZSIDkAIBElsKC0dldEpvYkV2ZW50EiIuYW1wLmdhdGV3YXkudjEuR2V0Sm9iRXZlbnRSZXF1ZXN0GiMuYW1wLmdhdGV3YXkudjEuR2V0Sm9iRXZlbnRSZXNwb25zZSIDkAIBElAKCUNyZWF0ZUpvYhIgLmFtcC5nYXRld2F5LnYxLkNyZWF0ZUpvYlJlcXVlc3QaIS5hbXAuZ2F0ZXdheS52MS5DcmVhdGVKb2JSZXNwb25zZRJKCgdTdG9wSm9iEh4uYW1wLmdhdGV3YXkudjEuU3RvcEpvYlJlcXVlc3QaHy5hbXAuZ2F0ZXdheS52MS5TdG9wSm9iUmVzcG9uc2USUwoKUmVzdGFydEpvYhIhLmFtcC5nYXRld2F5LnYxLlJlc3RhcnRKb2JSZXF1ZXN0GiIuYW1wLmdhdGV3YXkudjEuUmVzdGFydEpvYlJlc3BvbnNlElAKCURlbGV0ZUpvYhIgLmFtcC5nYXRld2F5LnYxLkRlbGV0ZUpvYlJlcXVlc3QaIS5hbXAuZ2F0ZXdheS52MS5EZWxldGVKb2JSZXNwb25zZRJTCgpEZWxldGVKb2JzEiEuYW1wLmdhdGV3YXkudjEuRGVsZXRlSm9ic1JlcXVlc3QaIi5hbXAuZ2F0ZXdheS52MS5EZWxldGVKb2JzUmVzcG9uc2USVAoIV2F0Y2hKb2ISHy5hbXAuZ2F0ZXdheS52MS5XYXRjaEpvYlJlcXVlc3QaIC5hbXAuZ2F0ZXdheS52MS5XYXRjaEpvYlJlc3BvbnNlIgOQAgEwARJXCglXYXRjaEpvYnMSIC5hbXAuZ2F0ZXdheS52MS5XYXRjaEpvYnNSZXF1ZXN0GiEuYW1wLmdhdGV3YXkudjEuV2F0Y2hKb2JzUmVzcG9uc2UiA5ACATABEk8KB1dhaXRKb2ISHi5hbXAuZ2F0ZXdheS52MS5XYWl0Sm9iUmVxdWVzdBofLmFtcC5nYXRld2F5LnYxLldhaXRKb2JSZXNwb25zZSIDkAIBQl4KDmFtcC5nYXRld2F5LnYxQg9Kb2JTZXJ2aWNlUHJvdG9QAVooYW1wLWdhdGV3YXkvZ2VuL2FtcC9nYXRld2F5L3YxO2dhdGV3YXl2MaoCDkFtcC5HYXRld2F5LlYxYgZwcm90bzM", [file_amp_gateway_v1_common, file_google_protobuf_timestamp]);
 
 /**
  * @generated from message amp.gateway.v1.ListJobsRequest
@@ -392,6 +392,70 @@ export const StopJobResponseSchema: GenMessage<StopJobResponse> = /*@__PURE__*/
   messageDesc(file_amp_gateway_v1_job_service, 13);
 
 /**
+ * The options of a job that fills tables, as in `DeployDatasetRequest`.
+ *
+ * @generated from message amp.gateway.v1.JobOptions
+ */
+export type JobOptions = Message<"amp.gateway.v1.JobOptions"> & {
+  /**
+   * Where the job ends. Unset: it follows the chain for ever.
+   *
+   * @generated from oneof amp.gateway.v1.JobOptions.end
+   */
+  end: {
+    /**
+     * @generated from field: uint64 end_block = 1;
+     */
+    value: bigint;
+    case: "endBlock";
+  } | {
+    /**
+     * Must be true.
+     *
+     * @generated from field: bool latest = 2;
+     */
+    value: boolean;
+    case: "latest";
+  } | {
+    /**
+     * @generated from field: uint64 behind_head = 3;
+     */
+    value: bigint;
+    case: "behindHead";
+  } | { case: undefined; value?: undefined };
+
+  /**
+   * @generated from field: optional uint32 concurrency = 4;
+   */
+  concurrency?: number;
+
+  /**
+   * @generated from field: string verify = 5;
+   */
+  verify: string;
+
+  /**
+   * As a job's descriptor has it, such as `{"strategy": "bounded", "max_attempts": 5}`. Empty: Amp's
+   * default.
+   *
+   * @generated from field: string retry_strategy_json = 6;
+   */
+  retryStrategyJson: string;
+
+  /**
+   * @generated from field: string provider = 7;
+   */
+  provider: string;
+};
+
+/**
+ * Describes the message amp.gateway.v1.JobOptions.
+ * Use `create(JobOptionsSchema)` to create a new message.
+ */
+export const JobOptionsSchema: GenMessage<JobOptions> = /*@__PURE__*/
+  messageDesc(file_amp_gateway_v1_job_service, 14);
+
+/**
  * @generated from message amp.gateway.v1.RestartJobRequest
  */
 export type RestartJobRequest = Message<"amp.gateway.v1.RestartJobRequest"> & {
@@ -422,6 +486,14 @@ export type RestartJobRequest = Message<"amp.gateway.v1.RestartJobRequest"> & {
    * @generated from field: bool clear_end = 4;
    */
   clearEnd: boolean;
+
+  /**
+   * The options to run with from now on, in place of all those that the job has. Unset: it keeps
+   * them.
+   *
+   * @generated from field: amp.gateway.v1.JobOptions options = 5;
+   */
+  options?: JobOptions;
 };
 
 /**
@@ -429,7 +501,7 @@ export type RestartJobRequest = Message<"amp.gateway.v1.RestartJobRequest"> & {
  * Use `create(RestartJobRequestSchema)` to create a new message.
  */
 export const RestartJobRequestSchema: GenMessage<RestartJobRequest> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_job_service, 14);
+  messageDesc(file_amp_gateway_v1_job_service, 15);
 
 /**
  * @generated from message amp.gateway.v1.RestartJobResponse
@@ -486,7 +558,7 @@ export type RestartJobResponse = Message<"amp.gateway.v1.RestartJobResponse"> & 
  * Use `create(RestartJobResponseSchema)` to create a new message.
  */
 export const RestartJobResponseSchema: GenMessage<RestartJobResponse> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_job_service, 15);
+  messageDesc(file_amp_gateway_v1_job_service, 16);
 
 /**
  * @generated from message amp.gateway.v1.DeleteJobRequest
@@ -503,7 +575,7 @@ export type DeleteJobRequest = Message<"amp.gateway.v1.DeleteJobRequest"> & {
  * Use `create(DeleteJobRequestSchema)` to create a new message.
  */
 export const DeleteJobRequestSchema: GenMessage<DeleteJobRequest> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_job_service, 16);
+  messageDesc(file_amp_gateway_v1_job_service, 17);
 
 /**
  * @generated from message amp.gateway.v1.DeleteJobResponse
@@ -516,7 +588,7 @@ export type DeleteJobResponse = Message<"amp.gateway.v1.DeleteJobResponse"> & {
  * Use `create(DeleteJobResponseSchema)` to create a new message.
  */
 export const DeleteJobResponseSchema: GenMessage<DeleteJobResponse> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_job_service, 17);
+  messageDesc(file_amp_gateway_v1_job_service, 18);
 
 /**
  * @generated from message amp.gateway.v1.DeleteJobsRequest
@@ -542,7 +614,7 @@ export type DeleteJobsRequest = Message<"amp.gateway.v1.DeleteJobsRequest"> & {
  * Use `create(DeleteJobsRequestSchema)` to create a new message.
  */
 export const DeleteJobsRequestSchema: GenMessage<DeleteJobsRequest> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_job_service, 18);
+  messageDesc(file_amp_gateway_v1_job_service, 19);
 
 /**
  * @generated from message amp.gateway.v1.DeleteJobsResponse
@@ -555,7 +627,7 @@ export type DeleteJobsResponse = Message<"amp.gateway.v1.DeleteJobsResponse"> & 
  * Use `create(DeleteJobsResponseSchema)` to create a new message.
  */
 export const DeleteJobsResponseSchema: GenMessage<DeleteJobsResponse> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_job_service, 19);
+  messageDesc(file_amp_gateway_v1_job_service, 20);
 
 /**
  * @generated from message amp.gateway.v1.WatchJobRequest
@@ -602,7 +674,7 @@ export type WatchJobRequest = Message<"amp.gateway.v1.WatchJobRequest"> & {
  * Use `create(WatchJobRequestSchema)` to create a new message.
  */
 export const WatchJobRequestSchema: GenMessage<WatchJobRequest> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_job_service, 20);
+  messageDesc(file_amp_gateway_v1_job_service, 21);
 
 /**
  * A batch; any field may be empty. A response with nothing new is a heartbeat.
@@ -659,7 +731,7 @@ export type WatchJobResponse = Message<"amp.gateway.v1.WatchJobResponse"> & {
  * Use `create(WatchJobResponseSchema)` to create a new message.
  */
 export const WatchJobResponseSchema: GenMessage<WatchJobResponse> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_job_service, 21);
+  messageDesc(file_amp_gateway_v1_job_service, 22);
 
 /**
  * @generated from message amp.gateway.v1.WatchJobsRequest
@@ -729,7 +801,7 @@ export type WatchJobsRequest = Message<"amp.gateway.v1.WatchJobsRequest"> & {
  * Use `create(WatchJobsRequestSchema)` to create a new message.
  */
 export const WatchJobsRequestSchema: GenMessage<WatchJobsRequest> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_job_service, 22);
+  messageDesc(file_amp_gateway_v1_job_service, 23);
 
 /**
  * What is new about one job.
@@ -770,7 +842,7 @@ export type JobChange = Message<"amp.gateway.v1.JobChange"> & {
  * Use `create(JobChangeSchema)` to create a new message.
  */
 export const JobChangeSchema: GenMessage<JobChange> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_job_service, 23);
+  messageDesc(file_amp_gateway_v1_job_service, 24);
 
 /**
  * Where a `WatchJobs` stream stands with one controller.
@@ -818,7 +890,7 @@ export type ControllerWatchState = Message<"amp.gateway.v1.ControllerWatchState"
  * Use `create(ControllerWatchStateSchema)` to create a new message.
  */
 export const ControllerWatchStateSchema: GenMessage<ControllerWatchState> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_job_service, 24);
+  messageDesc(file_amp_gateway_v1_job_service, 25);
 
 /**
  * A batch; a response with no changes is a heartbeat.
@@ -851,7 +923,7 @@ export type WatchJobsResponse = Message<"amp.gateway.v1.WatchJobsResponse"> & {
  * Use `create(WatchJobsResponseSchema)` to create a new message.
  */
 export const WatchJobsResponseSchema: GenMessage<WatchJobsResponse> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_job_service, 25);
+  messageDesc(file_amp_gateway_v1_job_service, 26);
 
 /**
  * @generated from message amp.gateway.v1.WaitJobRequest
@@ -868,7 +940,7 @@ export type WaitJobRequest = Message<"amp.gateway.v1.WaitJobRequest"> & {
  * Use `create(WaitJobRequestSchema)` to create a new message.
  */
 export const WaitJobRequestSchema: GenMessage<WaitJobRequest> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_job_service, 26);
+  messageDesc(file_amp_gateway_v1_job_service, 27);
 
 /**
  * @generated from message amp.gateway.v1.WaitJobResponse
@@ -887,7 +959,7 @@ export type WaitJobResponse = Message<"amp.gateway.v1.WaitJobResponse"> & {
  * Use `create(WaitJobResponseSchema)` to create a new message.
  */
 export const WaitJobResponseSchema: GenMessage<WaitJobResponse> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_job_service, 27);
+  messageDesc(file_amp_gateway_v1_job_service, 28);
 
 /**
  * Jobs: reading, controlling and watching them.

@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file amp/gateway/v1/project_service.proto.
  */
 export const file_amp_gateway_v1_project_service: GenFile = /*@__PURE__*/
-  fileDesc("CiRhbXAvZ2F0ZXdheS92MS9wcm9qZWN0X3NlcnZpY2UucHJvdG8SDmFtcC5nYXRld2F5LnYxIiwKDlNvdXJjZUxvY2F0aW9uEgwKBGZpbGUYASABKAkSDAoEbGluZRgCIAEoDSK0AQoHUHJvamVjdBIRCgluYW1lc3BhY2UYASABKAkSMAoIZGF0YXNldHMYAiADKAsyHi5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0RGF0YXNldBIyCglvdmVycmlkZXMYAyADKAsyHy5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0T3ZlcnJpZGUSMAoIbG9jYXRpb24YBCABKAsyHi5hbXAuZ2F0ZXdheS52MS5Tb3VyY2VMb2NhdGlvbiLEAwoOUHJvamVjdERhdGFzZXQSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhUKDW1hbmlmZXN0X2pzb24YAyABKAkSLAoGdGFibGVzGAQgAygLMhwuYW1wLmdhdGV3YXkudjEuUHJvamVjdFRhYmxlEjcKDGRlcGVuZGVuY2llcxgFIAMoCzIhLmFtcC5nYXRld2F5LnYxLlByb2plY3REZXBlbmRlbmN5EhYKDmZ1bmN0aW9uc19qc29uGAYgASgJEi0KBmRlcGxveRgHIAEoCzIdLmFtcC5nYXRld2F5LnYxLlByb2plY3REZXBsb3kSKwoFcmVhZHkYCCABKAsyHC5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0UmVhZHkSMAoIbG9jYXRpb24YCSABKAsyHi5hbXAuZ2F0ZXdheS52MS5Tb3VyY2VMb2NhdGlvbhI4ChB2ZXJzaW9uX2xvY2F0aW9uGAogASgLMh4uYW1wLmdhdGV3YXkudjEuU291cmNlTG9jYXRpb24SNQoNanNvbl9sb2NhdGlvbhgLIAEoCzIeLmFtcC5nYXRld2F5LnYxLlNvdXJjZUxvY2F0aW9uIlsKDFByb2plY3RUYWJsZRIMCgRuYW1lGAEgASgJEgsKA3NxbBgCIAEoCRIwCghsb2NhdGlvbhgDIAEoCzIeLmFtcC5nYXRld2F5LnYxLlNvdXJjZUxvY2F0aW9uImUKEVByb2plY3REZXBlbmRlbmN5Eg0KBWFsaWFzGAEgASgJEg8KB2RhdGFzZXQYAiABKAkSMAoIbG9jYXRpb24YAyABKAsyHi5hbXAuZ2F0ZXdheS52MS5Tb3VyY2VMb2NhdGlvbiLjAgoNUHJvamVjdERlcGxveRIQCghkaXNhYmxlZBgBIAEoCBITCgllbmRfYmxvY2sYAyABKARIABIQCgZsYXRlc3QYBCABKAhIABIVCgtiZWhpbmRfaGVhZBgFIAEoBEgAEhgKC2NvbmN1cnJlbmN5GAYgASgNSAGIAQESFgoJd29ya2VyX2lkGAcgASgJSAKIAQESEwoGdmVyaWZ5GAggASgJSAOIAQESNQoOcmV0cnlfc3RyYXRlZ3kYCSABKAsyHS5hbXAuZ2F0ZXdheS52MS5SZXRyeVN0cmF0ZWd5EhUKCHByb3ZpZGVyGAogASgJSASIAQESMAoIbG9jYXRpb24YAiABKAsyHi5hbXAuZ2F0ZXdheS52MS5Tb3VyY2VMb2NhdGlvbkIFCgNlbmRCDgoMX2NvbmN1cnJlbmN5QgwKCl93b3JrZXJfaWRCCQoHX3ZlcmlmeUILCglfcHJvdmlkZXIihAEKDFByb2plY3RSZWFkeRIPCgVibG9jaxgBIAEoBEgAEigKA2xhZxgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbkgAEjAKCGxvY2F0aW9uGAMgASgLMh4uYW1wLmdhdGV3YXkudjEuU291cmNlTG9jYXRpb25CBwoFdW50aWwiVgoPUHJvamVjdE92ZXJyaWRlEhIKCmNvbnRyb2xsZXIYASABKAkSLwoHZGF0YXNldBgCIAEoCzIeLmFtcC5nYXRld2F5LnYxLlByb2plY3REYXRhc2V0IqcBCg5Qcm9qZWN0RmluZGluZxIxCghzZXZlcml0eRgBIAEoDjIfLmFtcC5nYXRld2F5LnYxLkZpbmRpbmdTZXZlcml0eRIOCgZyZWFzb24YAiABKAkSDwoHbWVzc2FnZRgDIAEoCRIPCgdkYXRhc2V0GAQgASgJEjAKCGxvY2F0aW9uGAUgASgLMh4uYW1wLmdhdGV3YXkudjEuU291cmNlTG9jYXRpb24i6wIKC1Byb2plY3RTdGVwEgoKAmlkGAEgASgNEg8KB2RhdGFzZXQYAiABKAkSLQoGYWN0aW9uGAMgASgOMh0uYW1wLmdhdGV3YXkudjEuUHJvamVjdEFjdGlvbhIvCgVzdGF0ZRgEIAEoDjIgLmFtcC5nYXRld2F5LnYxLlByb2plY3RTdGVwU3RhdGUSEwoLZGVzY3JpcHRpb24YBSABKAkSFQoNbWFuaWZlc3RfaGFzaBgGIAEoCRIPCgd2ZXJzaW9uGAcgASgJEhUKDXJlcGxhY2VkX2hhc2gYCCABKAkSIwoDam9iGAkgASgLMhYuYW1wLmdhdGV3YXkudjEuSm9iUmVmEi0KBWVycm9yGAogASgLMh4uYW1wLmdhdGV3YXkudjEuUHJvamVjdEZpbmRpbmcSNwoJZGlhZ25vc2lzGAsgASgLMiQuYW1wLmdhdGV3YXkudjEuRGlhZ25vc2VTeW5jUmVzcG9uc2Ui8wMKC0RhdGFzZXRQbGFuEg8KB2RhdGFzZXQYASABKAkSDwoHdmVyc2lvbhgCIAEoCRIVCg1tYW5pZmVzdF9oYXNoGAMgASgJEhQKDGRlcGVuZGVuY2llcxgEIAMoCRINCgVncm91cBgFIAEoDRIqCgVzdGVwcxgGIAMoCzIbLmFtcC5nYXRld2F5LnYxLlByb2plY3RTdGVwEhQKDGV4cGxhbmF0aW9ucxgHIAMoCRIYChBwcmV2aW91c192ZXJzaW9uGAggASgJEhUKDXByZXZpb3VzX2hhc2gYCSABKAkSEwoLc3luY3NfYWdhaW4YCiABKAgSHAoUY2hhbmdlZF9kZXBlbmRlbmNpZXMYCyADKAkSFgoOa25vd25fYXRfYXBwbHkYDCABKAgSNAoNY29tcGF0aWJpbGl0eRgNIAEoDjIdLmFtcC5nYXRld2F5LnYxLkNvbXBhdGliaWxpdHkSLwoLc2NoZW1hX2RpZmYYDiABKAsyGi5hbXAuZ2F0ZXdheS52MS5TY2hlbWFEaWZmEhkKEXN1Z2dlc3RlZF92ZXJzaW9uGA8gASgJEhcKD291dHNpZGVfcmVhZGVycxgQIAMoCRIXCg91bm5hbWVkX3JlYWRlcnMYESABKA0SFAoMbW92ZXNfbGF0ZXN0GBIgASgIIq4BCg9Qcm9qZWN0TGVmdG92ZXISDwoHZGF0YXNldBgBIAEoCRIVCg1tYW5pZmVzdF9oYXNoGAIgASgJEhAKCHZlcnNpb25zGAMgAygJEiAKA2pvYhgEIAEoCzITLmFtcC5nYXRld2F5LnYxLkpvYhIUCgxrZXB0X2JlY2F1c2UYBSABKAkSKQoEc3RlcBgGIAEoCzIbLmFtcC5nYXRld2F5LnYxLlByb2plY3RTdGVwIocCCgtQcm9qZWN0UGxhbhISCgpjb250cm9sbGVyGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRItCghkYXRhc2V0cxgDIAMoCzIbLmFtcC5nYXRld2F5LnYxLkRhdGFzZXRQbGFuEjIKCWxlZnRvdmVycxgEIAMoCzIfLmFtcC5nYXRld2F5LnYxLlByb2plY3RMZWZ0b3ZlchIwCghmaW5kaW5ncxgFIAMoCzIeLmFtcC5nYXRld2F5LnYxLlByb2plY3RGaW5kaW5nEhMKC2hhc19jaGFuZ2VzGAYgASgIEhIKCmhhc19lcnJvcnMYByABKAgSEwoLZmluZ2VycHJpbnQYCCABKAkihwEKElBsYW5Qcm9qZWN0UmVxdWVzdBISCgpjb250cm9sbGVyGAEgASgJEigKB3Byb2plY3QYAiABKAsyFy5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0Eg8KB3JlcGxhY2UYAyABKAgSDQoFcHJ1bmUYBCABKAgSEwoLZGVsZXRlX2RhdGEYBSABKAgiQAoTUGxhblByb2plY3RSZXNwb25zZRIpCgRwbGFuGAEgASgLMhsuYW1wLmdhdGV3YXkudjEuUHJvamVjdFBsYW4ioAIKE0FwcGx5UHJvamVjdFJlcXVlc3QSEgoKY29udHJvbGxlchgBIAEoCRIoCgdwcm9qZWN0GAIgASgLMhcuYW1wLmdhdGV3YXkudjEuUHJvamVjdBIPCgdyZXBsYWNlGAMgASgIEg0KBXBydW5lGAQgASgIEhMKC2RlbGV0ZV9kYXRhGAUgASgIEhMKC2ZpbmdlcnByaW50GAYgASgJEg8KB25vX3dhaXQYByABKAgSEgoKbm9fcHVibGlzaBgIIAEoCBIwCg1zdGFsbF90aW1lb3V0GAkgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhkKDG1heF9mYWlsdXJlcxgKIAEoDUgAiAEBQg8KDV9tYXhfZmFpbHVyZXMirwEKD1Byb2plY3RQcm9ncmVzcxIPCgdkYXRhc2V0GAEgASgJEi0KCHByb2dyZXNzGAIgASgLMhsuYW1wLmdhdGV3YXkudjEuSm9iUHJvZ3Jlc3MSGQoMdGFyZ2V0X2Jsb2NrGAMgASgESACIAQESMAoGb3V0YWdlGAQgASgLMiAuYW1wLmdhdGV3YXkudjEuQ29udHJvbGxlck91dGFnZUIPCg1fdGFyZ2V0X2Jsb2NrIqABChRBcHBseVByb2plY3RSZXNwb25zZRIpCgRwbGFuGAEgASgLMhsuYW1wLmdhdGV3YXkudjEuUHJvamVjdFBsYW4SKgoFc3RlcHMYAiADKAsyGy5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0U3RlcBIxCghwcm9ncmVzcxgDIAMoCzIfLmFtcC5nYXRld2F5LnYxLlByb2plY3RQcm9ncmVzcyI9ChRFeHBvcnRQcm9qZWN0UmVxdWVzdBISCgpjb250cm9sbGVyGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCSJVChVFeHBvcnRQcm9qZWN0UmVzcG9uc2USEgoKY29udHJvbGxlchgBIAEoCRIoCgdwcm9qZWN0GAIgASgLMhcuYW1wLmdhdGV3YXkudjEuUHJvamVjdCJnChRSZXRpcmVEYXRhc2V0UmVxdWVzdBIPCgdkYXRhc2V0GAEgASgJEhIKCmNvbnRyb2xsZXIYAiABKAkSEwoLZGVsZXRlX2RhdGEYAyABKAgSFQoNdmFsaWRhdGVfb25seRgEIAEoCCKqAQoVUmV0aXJlRGF0YXNldFJlc3BvbnNlEhIKCmNvbnRyb2xsZXIYASABKAkSFQoNbWFuaWZlc3RfaGFzaBgCIAEoCRIYChBkZWxldGVkX3ZlcnNpb25zGAMgAygJEhcKD2RlbGV0ZWRfam9iX2lkcxgEIAMoAxIcChRkZWxldGVkX3JldmlzaW9uX2lkcxgFIAMoAxIVCg1maWxlc19kZWxldGVkGAYgASgEKm0KD0ZpbmRpbmdTZXZlcml0eRIgChxGSU5ESU5HX1NFVkVSSVRZX1VOU1BFQ0lGSUVEEAASHAoYRklORElOR19TRVZFUklUWV9XQVJOSU5HEAESGgoWRklORElOR19TRVZFUklUWV9FUlJPUhACKtMBCg1Qcm9qZWN0QWN0aW9uEh4KGlBST0pFQ1RfQUNUSU9OX1VOU1BFQ0lGSUVEEAASGwoXUFJPSkVDVF9BQ1RJT05fUkVHSVNURVIQARIZChVQUk9KRUNUX0FDVElPTl9ERVBMT1kQAhIaChZQUk9KRUNUX0FDVElPTl9SRVNUQVJUEAMSFwoTUFJPSkVDVF9BQ1RJT05fV0FJVBAEEhoKFlBST0pFQ1RfQUNUSU9OX1BVQkxJU0gQBRIZChVQUk9KRUNUX0FDVElPTl9SRVRJUkUQBirSAQoQUHJvamVjdFN0ZXBTdGF0ZRIiCh5QUk9KRUNUX1NURVBfU1RBVEVfVU5TUEVDSUZJRUQQABIeChpQUk9KRUNUX1NURVBfU1RBVEVfUEVORElORxABEh4KGlBST0pFQ1RfU1RFUF9TVEFURV9SVU5OSU5HEAISGwoXUFJPSkVDVF9TVEVQX1NUQVRFX0RPTkUQAxIdChlQUk9KRUNUX1NURVBfU1RBVEVfRkFJTEVEEAQSHgoaUFJPSkVDVF9TVEVQX1NUQVRFX1NLSVBQRUQQBSqgAQoNQ29tcGF0aWJpbGl0eRIdChlDT01QQVRJQklMSVRZX1VOU1BFQ0lGSUVEEAASHQoZQ09NUEFUSUJJTElUWV9TQU1FX1NDSEVNQRABEhoKFkNPTVBBVElCSUxJVFlfQURESVRJVkUQAhIaChZDT01QQVRJQklMSVRZX0JSRUFLSU5HEAMSGQoVQ09NUEFUSUJJTElUWV9VTktOT1dOEAQyiwMKDlByb2plY3RTZXJ2aWNlElsKC1BsYW5Qcm9qZWN0EiIuYW1wLmdhdGV3YXkudjEuUGxhblByb2plY3RSZXF1ZXN0GiMuYW1wLmdhdGV3YXkudjEuUGxhblByb2plY3RSZXNwb25zZSIDkAIBElsKDEFwcGx5UHJvamVjdBIjLmFtcC5nYXRld2F5LnYxLkFwcGx5UHJvamVjdFJlcXVlc3QaJC5hbXAuZ2F0ZXdheS52MS5BcHBseVByb2plY3RSZXNwb25zZTABEmEKDUV4cG9ydFByb2plY3QSJC5hbXAuZ2F0ZXdheS52MS5FeHBvcnRQcm9qZWN0UmVxdWVzdBolLmFtcC5nYXRld2F5LnYxLkV4cG9ydFByb2plY3RSZXNwb25zZSIDkAIBElwKDVJldGlyZURhdGFzZXQSJC5hbXAuZ2F0ZXdheS52MS5SZXRpcmVEYXRhc2V0UmVxdWVzdBolLmFtcC5nYXRld2F5LnYxLlJldGlyZURhdGFzZXRSZXNwb25zZUJiCg5hbXAuZ2F0ZXdheS52MUITUHJvamVjdFNlcnZpY2VQcm90b1ABWihhbXAtZ2F0ZXdheS9nZW4vYW1wL2dhdGV3YXkvdjE7Z2F0ZXdheXYxqgIOQW1wLkdhdGV3YXkuVjFiBnByb3RvMw", [file_amp_gateway_v1_common, file_amp_gateway_v1_dataset_service, file_amp_gateway_v1_fleet_service, file_google_protobuf_duration]);
+  fileDesc("CiRhbXAvZ2F0ZXdheS92MS9wcm9qZWN0X3NlcnZpY2UucHJvdG8SDmFtcC5nYXRld2F5LnYxIiwKDlNvdXJjZUxvY2F0aW9uEgwKBGZpbGUYASABKAkSDAoEbGluZRgCIAEoDSK0AQoHUHJvamVjdBIRCgluYW1lc3BhY2UYASABKAkSMAoIZGF0YXNldHMYAiADKAsyHi5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0RGF0YXNldBIyCglvdmVycmlkZXMYAyADKAsyHy5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0T3ZlcnJpZGUSMAoIbG9jYXRpb24YBCABKAsyHi5hbXAuZ2F0ZXdheS52MS5Tb3VyY2VMb2NhdGlvbiLEAwoOUHJvamVjdERhdGFzZXQSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhUKDW1hbmlmZXN0X2pzb24YAyABKAkSLAoGdGFibGVzGAQgAygLMhwuYW1wLmdhdGV3YXkudjEuUHJvamVjdFRhYmxlEjcKDGRlcGVuZGVuY2llcxgFIAMoCzIhLmFtcC5nYXRld2F5LnYxLlByb2plY3REZXBlbmRlbmN5EhYKDmZ1bmN0aW9uc19qc29uGAYgASgJEi0KBmRlcGxveRgHIAEoCzIdLmFtcC5nYXRld2F5LnYxLlByb2plY3REZXBsb3kSKwoFcmVhZHkYCCABKAsyHC5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0UmVhZHkSMAoIbG9jYXRpb24YCSABKAsyHi5hbXAuZ2F0ZXdheS52MS5Tb3VyY2VMb2NhdGlvbhI4ChB2ZXJzaW9uX2xvY2F0aW9uGAogASgLMh4uYW1wLmdhdGV3YXkudjEuU291cmNlTG9jYXRpb24SNQoNanNvbl9sb2NhdGlvbhgLIAEoCzIeLmFtcC5nYXRld2F5LnYxLlNvdXJjZUxvY2F0aW9uIlsKDFByb2plY3RUYWJsZRIMCgRuYW1lGAEgASgJEgsKA3NxbBgCIAEoCRIwCghsb2NhdGlvbhgDIAEoCzIeLmFtcC5nYXRld2F5LnYxLlNvdXJjZUxvY2F0aW9uImUKEVByb2plY3REZXBlbmRlbmN5Eg0KBWFsaWFzGAEgASgJEg8KB2RhdGFzZXQYAiABKAkSMAoIbG9jYXRpb24YAyABKAsyHi5hbXAuZ2F0ZXdheS52MS5Tb3VyY2VMb2NhdGlvbiLjAgoNUHJvamVjdERlcGxveRIQCghkaXNhYmxlZBgBIAEoCBITCgllbmRfYmxvY2sYAyABKARIABIQCgZsYXRlc3QYBCABKAhIABIVCgtiZWhpbmRfaGVhZBgFIAEoBEgAEhgKC2NvbmN1cnJlbmN5GAYgASgNSAGIAQESFgoJd29ya2VyX2lkGAcgASgJSAKIAQESEwoGdmVyaWZ5GAggASgJSAOIAQESNQoOcmV0cnlfc3RyYXRlZ3kYCSABKAsyHS5hbXAuZ2F0ZXdheS52MS5SZXRyeVN0cmF0ZWd5EhUKCHByb3ZpZGVyGAogASgJSASIAQESMAoIbG9jYXRpb24YAiABKAsyHi5hbXAuZ2F0ZXdheS52MS5Tb3VyY2VMb2NhdGlvbkIFCgNlbmRCDgoMX2NvbmN1cnJlbmN5QgwKCl93b3JrZXJfaWRCCQoHX3ZlcmlmeUILCglfcHJvdmlkZXIihAEKDFByb2plY3RSZWFkeRIPCgVibG9jaxgBIAEoBEgAEigKA2xhZxgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbkgAEjAKCGxvY2F0aW9uGAMgASgLMh4uYW1wLmdhdGV3YXkudjEuU291cmNlTG9jYXRpb25CBwoFdW50aWwiVgoPUHJvamVjdE92ZXJyaWRlEhIKCmNvbnRyb2xsZXIYASABKAkSLwoHZGF0YXNldBgCIAEoCzIeLmFtcC5nYXRld2F5LnYxLlByb2plY3REYXRhc2V0IqcBCg5Qcm9qZWN0RmluZGluZxIxCghzZXZlcml0eRgBIAEoDjIfLmFtcC5nYXRld2F5LnYxLkZpbmRpbmdTZXZlcml0eRIOCgZyZWFzb24YAiABKAkSDwoHbWVzc2FnZRgDIAEoCRIPCgdkYXRhc2V0GAQgASgJEjAKCGxvY2F0aW9uGAUgASgLMh4uYW1wLmdhdGV3YXkudjEuU291cmNlTG9jYXRpb24i/AIKC1Byb2plY3RTdGVwEgoKAmlkGAEgASgNEg8KB2RhdGFzZXQYAiABKAkSLQoGYWN0aW9uGAMgASgOMh0uYW1wLmdhdGV3YXkudjEuUHJvamVjdEFjdGlvbhIvCgVzdGF0ZRgEIAEoDjIgLmFtcC5nYXRld2F5LnYxLlByb2plY3RTdGVwU3RhdGUSEwoLZGVzY3JpcHRpb24YBSABKAkSFQoNbWFuaWZlc3RfaGFzaBgGIAEoCRIPCgd2ZXJzaW9uGAcgASgJEhUKDXJlcGxhY2VkX2hhc2gYCCABKAkSIwoDam9iGAkgASgLMhYuYW1wLmdhdGV3YXkudjEuSm9iUmVmEi0KBWVycm9yGAogASgLMh4uYW1wLmdhdGV3YXkudjEuUHJvamVjdEZpbmRpbmcSNwoJZGlhZ25vc2lzGAsgASgLMiQuYW1wLmdhdGV3YXkudjEuRGlhZ25vc2VTeW5jUmVzcG9uc2USDwoHb3V0Y29tZRgMIAEoCSLzAwoLRGF0YXNldFBsYW4SDwoHZGF0YXNldBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhUKDW1hbmlmZXN0X2hhc2gYAyABKAkSFAoMZGVwZW5kZW5jaWVzGAQgAygJEg0KBWdyb3VwGAUgASgNEioKBXN0ZXBzGAYgAygLMhsuYW1wLmdhdGV3YXkudjEuUHJvamVjdFN0ZXASFAoMZXhwbGFuYXRpb25zGAcgAygJEhgKEHByZXZpb3VzX3ZlcnNpb24YCCABKAkSFQoNcHJldmlvdXNfaGFzaBgJIAEoCRITCgtzeW5jc19hZ2FpbhgKIAEoCBIcChRjaGFuZ2VkX2RlcGVuZGVuY2llcxgLIAMoCRIWCg5rbm93bl9hdF9hcHBseRgMIAEoCBI0Cg1jb21wYXRpYmlsaXR5GA0gASgOMh0uYW1wLmdhdGV3YXkudjEuQ29tcGF0aWJpbGl0eRIvCgtzY2hlbWFfZGlmZhgOIAEoCzIaLmFtcC5nYXRld2F5LnYxLlNjaGVtYURpZmYSGQoRc3VnZ2VzdGVkX3ZlcnNpb24YDyABKAkSFwoPb3V0c2lkZV9yZWFkZXJzGBAgAygJEhcKD3VubmFtZWRfcmVhZGVycxgRIAEoDRIUCgxtb3Zlc19sYXRlc3QYEiABKAgicAoMUmV0aXJlZFRhYmxlEgwKBG5hbWUYASABKAkSEwoLcmV2aXNpb25faWQYAiABKAMSFQoNbWFuaWZlc3RfaGFzaBgDIAEoCRIXCgpzaXplX2J5dGVzGAQgASgESACIAQFCDQoLX3NpemVfYnl0ZXMihgIKD1Byb2plY3RMZWZ0b3ZlchIPCgdkYXRhc2V0GAEgASgJEhUKDW1hbmlmZXN0X2hhc2gYAiABKAkSEAoIdmVyc2lvbnMYAyADKAkSIAoDam9iGAQgASgLMhMuYW1wLmdhdGV3YXkudjEuSm9iEhQKDGtlcHRfYmVjYXVzZRgFIAEoCRIpCgRzdGVwGAYgASgLMhsuYW1wLmdhdGV3YXkudjEuUHJvamVjdFN0ZXASNAoOZGVsZXRlZF90YWJsZXMYByADKAsyHC5hbXAuZ2F0ZXdheS52MS5SZXRpcmVkVGFibGUSDQoFbm90ZXMYCCADKAkSEQoJb25seV9kYXRhGAkgASgIIocCCgtQcm9qZWN0UGxhbhISCgpjb250cm9sbGVyGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRItCghkYXRhc2V0cxgDIAMoCzIbLmFtcC5nYXRld2F5LnYxLkRhdGFzZXRQbGFuEjIKCWxlZnRvdmVycxgEIAMoCzIfLmFtcC5nYXRld2F5LnYxLlByb2plY3RMZWZ0b3ZlchIwCghmaW5kaW5ncxgFIAMoCzIeLmFtcC5nYXRld2F5LnYxLlByb2plY3RGaW5kaW5nEhMKC2hhc19jaGFuZ2VzGAYgASgIEhIKCmhhc19lcnJvcnMYByABKAgSEwoLZmluZ2VycHJpbnQYCCABKAkilgEKElBsYW5Qcm9qZWN0UmVxdWVzdBISCgpjb250cm9sbGVyGAEgASgJEigKB3Byb2plY3QYAiABKAsyFy5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0Eg8KB3JlcGxhY2UYAyABKAgSDQoFcHJ1bmUYBCABKAgSEwoLZGVsZXRlX2RhdGEYBSABKAgSDQoFYWxsb3cYCyADKAkiQAoTUGxhblByb2plY3RSZXNwb25zZRIpCgRwbGFuGAEgASgLMhsuYW1wLmdhdGV3YXkudjEuUHJvamVjdFBsYW4irwIKE0FwcGx5UHJvamVjdFJlcXVlc3QSEgoKY29udHJvbGxlchgBIAEoCRIoCgdwcm9qZWN0GAIgASgLMhcuYW1wLmdhdGV3YXkudjEuUHJvamVjdBIPCgdyZXBsYWNlGAMgASgIEg0KBXBydW5lGAQgASgIEhMKC2RlbGV0ZV9kYXRhGAUgASgIEhMKC2ZpbmdlcnByaW50GAYgASgJEg8KB25vX3dhaXQYByABKAgSEgoKbm9fcHVibGlzaBgIIAEoCBIwCg1zdGFsbF90aW1lb3V0GAkgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhkKDG1heF9mYWlsdXJlcxgKIAEoDUgAiAEBEg0KBWFsbG93GAsgAygJQg8KDV9tYXhfZmFpbHVyZXMirwEKD1Byb2plY3RQcm9ncmVzcxIPCgdkYXRhc2V0GAEgASgJEi0KCHByb2dyZXNzGAIgASgLMhsuYW1wLmdhdGV3YXkudjEuSm9iUHJvZ3Jlc3MSGQoMdGFyZ2V0X2Jsb2NrGAMgASgESACIAQESMAoGb3V0YWdlGAQgASgLMiAuYW1wLmdhdGV3YXkudjEuQ29udHJvbGxlck91dGFnZUIPCg1fdGFyZ2V0X2Jsb2NrIqABChRBcHBseVByb2plY3RSZXNwb25zZRIpCgRwbGFuGAEgASgLMhsuYW1wLmdhdGV3YXkudjEuUHJvamVjdFBsYW4SKgoFc3RlcHMYAiADKAsyGy5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0U3RlcBIxCghwcm9ncmVzcxgDIAMoCzIfLmFtcC5nYXRld2F5LnYxLlByb2plY3RQcm9ncmVzcyI9ChRFeHBvcnRQcm9qZWN0UmVxdWVzdBISCgpjb250cm9sbGVyGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCSJnChVFeHBvcnRQcm9qZWN0UmVzcG9uc2USEgoKY29udHJvbGxlchgBIAEoCRIoCgdwcm9qZWN0GAIgASgLMhcuYW1wLmdhdGV3YXkudjEuUHJvamVjdBIQCghsZWZ0X291dBgDIAMoCSJ8ChRSZXRpcmVEYXRhc2V0UmVxdWVzdBIPCgdkYXRhc2V0GAEgASgJEhIKCmNvbnRyb2xsZXIYAiABKAkSEwoLZGVsZXRlX2RhdGEYAyABKAgSFQoNdmFsaWRhdGVfb25seRgEIAEoCBITCgtmaW5nZXJwcmludBgFIAEoCSKdAgoVUmV0aXJlRGF0YXNldFJlc3BvbnNlEhIKCmNvbnRyb2xsZXIYASABKAkSFQoNbWFuaWZlc3RfaGFzaBgCIAEoCRIYChBkZWxldGVkX3ZlcnNpb25zGAMgAygJEhcKD2RlbGV0ZWRfam9iX2lkcxgEIAMoAxIcChRkZWxldGVkX3JldmlzaW9uX2lkcxgFIAMoAxIVCg1maWxlc19kZWxldGVkGAYgASgEEhMKC2ZpbmdlcnByaW50GAcgASgJEjQKDmRlbGV0ZWRfdGFibGVzGAggAygLMhwuYW1wLmdhdGV3YXkudjEuUmV0aXJlZFRhYmxlEg0KBW5vdGVzGAkgAygJEhcKD2RhdGFzZXRfZGVsZXRlZBgKIAEoCCptCg9GaW5kaW5nU2V2ZXJpdHkSIAocRklORElOR19TRVZFUklUWV9VTlNQRUNJRklFRBAAEhwKGEZJTkRJTkdfU0VWRVJJVFlfV0FSTklORxABEhoKFkZJTkRJTkdfU0VWRVJJVFlfRVJST1IQAirTAQoNUHJvamVjdEFjdGlvbhIeChpQUk9KRUNUX0FDVElPTl9VTlNQRUNJRklFRBAAEhsKF1BST0pFQ1RfQUNUSU9OX1JFR0lTVEVSEAESGQoVUFJPSkVDVF9BQ1RJT05fREVQTE9ZEAISGgoWUFJPSkVDVF9BQ1RJT05fUkVTVEFSVBADEhcKE1BST0pFQ1RfQUNUSU9OX1dBSVQQBBIaChZQUk9KRUNUX0FDVElPTl9QVUJMSVNIEAUSGQoVUFJPSkVDVF9BQ1RJT05fUkVUSVJFEAYq0gEKEFByb2plY3RTdGVwU3RhdGUSIgoeUFJPSkVDVF9TVEVQX1NUQVRFX1VOU1BFQ0lGSUVEEAASHgoaUFJPSkVDVF9TVEVQX1NUQVRFX1BFTkRJTkcQARIeChpQUk9KRUNUX1NURVBfU1RBVEVfUlVOTklORxACEhsKF1BST0pFQ1RfU1RFUF9TVEFURV9ET05FEAMSHQoZUFJPSkVDVF9TVEVQX1NUQVRFX0ZBSUxFRBAEEh4KGlBST0pFQ1RfU1RFUF9TVEFURV9TS0lQUEVEEAUqoAEKDUNvbXBhdGliaWxpdHkSHQoZQ09NUEFUSUJJTElUWV9VTlNQRUNJRklFRBAAEh0KGUNPTVBBVElCSUxJVFlfU0FNRV9TQ0hFTUEQARIaChZDT01QQVRJQklMSVRZX0FERElUSVZFEAISGgoWQ09NUEFUSUJJTElUWV9CUkVBS0lORxADEhkKFUNPTVBBVElCSUxJVFlfVU5LTk9XThAEMosDCg5Qcm9qZWN0U2VydmljZRJbCgtQbGFuUHJvamVjdBIiLmFtcC5nYXRld2F5LnYxLlBsYW5Qcm9qZWN0UmVxdWVzdBojLmFtcC5nYXRld2F5LnYxLlBsYW5Qcm9qZWN0UmVzcG9uc2UiA5ACARJbCgxBcHBseVByb2plY3QSIy5hbXAuZ2F0ZXdheS52MS5BcHBseVByb2plY3RSZXF1ZXN0GiQuYW1wLmdhdGV3YXkudjEuQXBwbHlQcm9qZWN0UmVzcG9uc2UwARJhCg1FeHBvcnRQcm9qZWN0EiQuYW1wLmdhdGV3YXkudjEuRXhwb3J0UHJvamVjdFJlcXVlc3QaJS5hbXAuZ2F0ZXdheS52MS5FeHBvcnRQcm9qZWN0UmVzcG9uc2UiA5ACARJcCg1SZXRpcmVEYXRhc2V0EiQuYW1wLmdhdGV3YXkudjEuUmV0aXJlRGF0YXNldFJlcXVlc3QaJS5hbXAuZ2F0ZXdheS52MS5SZXRpcmVEYXRhc2V0UmVzcG9uc2VCYgoOYW1wLmdhdGV3YXkudjFCE1Byb2plY3RTZXJ2aWNlUHJvdG9QAVooYW1wLWdhdGV3YXkvZ2VuL2FtcC9nYXRld2F5L3YxO2dhdGV3YXl2MaoCDkFtcC5HYXRld2F5LlYxYgZwcm90bzM", [file_amp_gateway_v1_common, file_amp_gateway_v1_dataset_service, file_amp_gateway_v1_fleet_service, file_google_protobuf_duration]);
 
 /**
  * Where a part of a project was written. The gateway only copies it into findings, so it is
@@ -144,8 +144,8 @@ export type ProjectDataset = Message<"amp.gateway.v1.ProjectDataset"> & {
   deploy?: ProjectDeploy;
 
   /**
-   * When new data may be published. Unset: once it has reached its end; with no end, the blocks of
-   * the version that it replaces; for a first version, once every table has a block.
+   * What new data must reach before it is published, beside the blocks of the version that it
+   * replaces and of its sources. Unset: its end, or with no end a block in every table.
    *
    * @generated from field: amp.gateway.v1.ProjectReady ready = 8;
    */
@@ -523,6 +523,14 @@ export type ProjectStep = Message<"amp.gateway.v1.ProjectStep"> & {
    * @generated from field: amp.gateway.v1.DiagnoseSyncResponse diagnosis = 11;
    */
   diagnosis?: DiagnoseSyncResponse;
+
+  /**
+   * With DONE, what came of it, for people, such as `caught up with 1.0.0 at block 1467`. Empty
+   * when the action says it all.
+   *
+   * @generated from field: string outcome = 12;
+   */
+  outcome: string;
 };
 
 /**
@@ -669,8 +677,45 @@ export const DatasetPlanSchema: GenMessage<DatasetPlan> = /*@__PURE__*/
   messageDesc(file_amp_gateway_v1_project_service, 10);
 
 /**
+ * A table revision whose files are deleted.
+ *
+ * @generated from message amp.gateway.v1.RetiredTable
+ */
+export type RetiredTable = Message<"amp.gateway.v1.RetiredTable"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: int64 revision_id = 2;
+   */
+  revisionId: bigint;
+
+  /**
+   * @generated from field: string manifest_hash = 3;
+   */
+  manifestHash: string;
+
+  /**
+   * Unset if Amp does not tell: it does so only for an active revision, through its job.
+   *
+   * @generated from field: optional uint64 size_bytes = 4;
+   */
+  sizeBytes?: bigint;
+};
+
+/**
+ * Describes the message amp.gateway.v1.RetiredTable.
+ * Use `create(RetiredTableSchema)` to create a new message.
+ */
+export const RetiredTableSchema: GenMessage<RetiredTable> = /*@__PURE__*/
+  messageDesc(file_amp_gateway_v1_project_service, 11);
+
+/**
  * A manifest that one of the project's datasets no longer needs once the plan is applied: a
- * superseded version, or a candidate that was never published.
+ * superseded version; a candidate with no version, which is always kept; or tables that an earlier
+ * prune left, which have no version and no job, and go only with `delete_data`.
  *
  * @generated from message amp.gateway.v1.ProjectLeftover
  */
@@ -688,7 +733,7 @@ export type ProjectLeftover = Message<"amp.gateway.v1.ProjectLeftover"> & {
   manifestHash: string;
 
   /**
-   * The versions that hold it, highest first. Empty for a candidate.
+   * The versions that hold it, highest first. Empty if there are none.
    *
    * @generated from field: repeated string versions = 3;
    */
@@ -714,6 +759,27 @@ export type ProjectLeftover = Message<"amp.gateway.v1.ProjectLeftover"> & {
    * @generated from field: amp.gateway.v1.ProjectStep step = 6;
    */
   step?: ProjectStep;
+
+  /**
+   * With `delete_data`, the tables that `step` deletes.
+   *
+   * @generated from field: repeated amp.gateway.v1.RetiredTable deleted_tables = 7;
+   */
+  deletedTables: RetiredTable[];
+
+  /**
+   * As in `RetireDatasetResponse`.
+   *
+   * @generated from field: repeated string notes = 8;
+   */
+  notes: string[];
+
+  /**
+   * It has no version and no job, so only `delete_data` removes anything.
+   *
+   * @generated from field: bool only_data = 9;
+   */
+  onlyData: boolean;
 };
 
 /**
@@ -721,7 +787,7 @@ export type ProjectLeftover = Message<"amp.gateway.v1.ProjectLeftover"> & {
  * Use `create(ProjectLeftoverSchema)` to create a new message.
  */
 export const ProjectLeftoverSchema: GenMessage<ProjectLeftover> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 11);
+  messageDesc(file_amp_gateway_v1_project_service, 12);
 
 /**
  * @generated from message amp.gateway.v1.ProjectPlan
@@ -786,7 +852,7 @@ export type ProjectPlan = Message<"amp.gateway.v1.ProjectPlan"> & {
  * Use `create(ProjectPlanSchema)` to create a new message.
  */
 export const ProjectPlanSchema: GenMessage<ProjectPlan> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 12);
+  messageDesc(file_amp_gateway_v1_project_service, 13);
 
 /**
  * @generated from message amp.gateway.v1.PlanProjectRequest
@@ -825,6 +891,14 @@ export type PlanProjectRequest = Message<"amp.gateway.v1.PlanProjectRequest"> & 
    * @generated from field: bool delete_data = 5;
    */
   deleteData: boolean;
+
+  /**
+   * Errors to let through on purpose, as warnings. Each is `BREAKING_CHANGE`, `HEIGHT_UNKNOWN`,
+   * `NOT_DEPLOYED` or `WOULD_GO_BACK`.
+   *
+   * @generated from field: repeated string allow = 11;
+   */
+  allow: string[];
 };
 
 /**
@@ -832,7 +906,7 @@ export type PlanProjectRequest = Message<"amp.gateway.v1.PlanProjectRequest"> & 
  * Use `create(PlanProjectRequestSchema)` to create a new message.
  */
 export const PlanProjectRequestSchema: GenMessage<PlanProjectRequest> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 13);
+  messageDesc(file_amp_gateway_v1_project_service, 14);
 
 /**
  * @generated from message amp.gateway.v1.PlanProjectResponse
@@ -849,7 +923,7 @@ export type PlanProjectResponse = Message<"amp.gateway.v1.PlanProjectResponse"> 
  * Use `create(PlanProjectResponseSchema)` to create a new message.
  */
 export const PlanProjectResponseSchema: GenMessage<PlanProjectResponse> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 14);
+  messageDesc(file_amp_gateway_v1_project_service, 15);
 
 /**
  * Has the fields of `PlanProjectRequest`, under the same numbers and with the same meanings.
@@ -917,6 +991,11 @@ export type ApplyProjectRequest = Message<"amp.gateway.v1.ApplyProjectRequest"> 
    * @generated from field: optional uint32 max_failures = 10;
    */
   maxFailures?: number;
+
+  /**
+   * @generated from field: repeated string allow = 11;
+   */
+  allow: string[];
 };
 
 /**
@@ -924,7 +1003,7 @@ export type ApplyProjectRequest = Message<"amp.gateway.v1.ApplyProjectRequest"> 
  * Use `create(ApplyProjectRequestSchema)` to create a new message.
  */
 export const ApplyProjectRequestSchema: GenMessage<ApplyProjectRequest> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 15);
+  messageDesc(file_amp_gateway_v1_project_service, 16);
 
 /**
  * How far a dataset that is being waited for has come.
@@ -947,7 +1026,8 @@ export type ProjectProgress = Message<"amp.gateway.v1.ProjectProgress"> & {
   progress?: JobProgress;
 
   /**
-   * The block that every table must reach. It rises while the replaced version advances.
+   * The highest block that a table must reach. It rises while the replaced version and the sources
+   * advance. Unset when the wait is for no particular block.
    *
    * @generated from field: optional uint64 target_block = 3;
    */
@@ -966,7 +1046,7 @@ export type ProjectProgress = Message<"amp.gateway.v1.ProjectProgress"> & {
  * Use `create(ProjectProgressSchema)` to create a new message.
  */
 export const ProjectProgressSchema: GenMessage<ProjectProgress> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 16);
+  messageDesc(file_amp_gateway_v1_project_service, 17);
 
 /**
  * A batch; any field may be empty. A response with nothing in it is a heartbeat.
@@ -1001,7 +1081,7 @@ export type ApplyProjectResponse = Message<"amp.gateway.v1.ApplyProjectResponse"
  * Use `create(ApplyProjectResponseSchema)` to create a new message.
  */
 export const ApplyProjectResponseSchema: GenMessage<ApplyProjectResponse> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 17);
+  messageDesc(file_amp_gateway_v1_project_service, 18);
 
 /**
  * @generated from message amp.gateway.v1.ExportProjectRequest
@@ -1025,7 +1105,7 @@ export type ExportProjectRequest = Message<"amp.gateway.v1.ExportProjectRequest"
  * Use `create(ExportProjectRequestSchema)` to create a new message.
  */
 export const ExportProjectRequestSchema: GenMessage<ExportProjectRequest> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 18);
+  messageDesc(file_amp_gateway_v1_project_service, 19);
 
 /**
  * @generated from message amp.gateway.v1.ExportProjectResponse
@@ -1038,12 +1118,21 @@ export type ExportProjectResponse = Message<"amp.gateway.v1.ExportProjectRespons
 
   /**
    * Datasets, tables and dependencies are by name. A derived dataset has `tables`, unless its
-   * manifest holds more than SQL and functions. `deploy` has the options of the dataset's job, and
-   * is `disabled` if there is none or it is stopped or has failed for good.
+   * manifest holds more than SQL and functions. `deploy` has the options of the job that fills the
+   * tables, under whatever name, and is `disabled` if there is none or it is stopped or has failed
+   * for good.
    *
    * @generated from field: amp.gateway.v1.Project project = 2;
    */
   project?: Project;
+
+  /**
+   * What runs in the namespace and is not in `project`, for people, such as `acme/gas has only dev,
+   * and no version (job 7 is RUNNING)`.
+   *
+   * @generated from field: repeated string left_out = 3;
+   */
+  leftOut: string[];
 };
 
 /**
@@ -1051,14 +1140,15 @@ export type ExportProjectResponse = Message<"amp.gateway.v1.ExportProjectRespons
  * Use `create(ExportProjectResponseSchema)` to create a new message.
  */
 export const ExportProjectResponseSchema: GenMessage<ExportProjectResponse> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 19);
+  messageDesc(file_amp_gateway_v1_project_service, 20);
 
 /**
  * @generated from message amp.gateway.v1.RetireDatasetRequest
  */
 export type RetireDatasetRequest = Message<"amp.gateway.v1.RetireDatasetRequest"> & {
   /**
-   * `namespace/name@version`; or `namespace/name@hash`, for a manifest that no version holds.
+   * `namespace/name@version`; `namespace/name@hash`, for a manifest that no version holds; or
+   * `namespace/name`, for every version and job of the dataset.
    *
    * @generated from field: string dataset = 1;
    */
@@ -1072,7 +1162,7 @@ export type RetireDatasetRequest = Message<"amp.gateway.v1.RetireDatasetRequest"
   controller: string;
 
   /**
-   * Also deactivate the manifest's tables and delete their files.
+   * Also deactivate the manifest's tables and delete their files, unless another name needs them.
    *
    * @generated from field: bool delete_data = 3;
    */
@@ -1084,6 +1174,13 @@ export type RetireDatasetRequest = Message<"amp.gateway.v1.RetireDatasetRequest"
    * @generated from field: bool validate_only = 4;
    */
   validateOnly: boolean;
+
+  /**
+   * Refuse with `PLAN_CHANGED` unless what would go has this fingerprint.
+   *
+   * @generated from field: string fingerprint = 5;
+   */
+  fingerprint: string;
 };
 
 /**
@@ -1091,7 +1188,7 @@ export type RetireDatasetRequest = Message<"amp.gateway.v1.RetireDatasetRequest"
  * Use `create(RetireDatasetRequestSchema)` to create a new message.
  */
 export const RetireDatasetRequestSchema: GenMessage<RetireDatasetRequest> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 20);
+  messageDesc(file_amp_gateway_v1_project_service, 21);
 
 /**
  * What this call removed. If another version of the dataset holds the same manifest, only the
@@ -1106,7 +1203,7 @@ export type RetireDatasetResponse = Message<"amp.gateway.v1.RetireDatasetRespons
   controller: string;
 
   /**
-   * Empty if the version was already gone.
+   * Empty if the version was already gone, and for a whole dataset.
    *
    * @generated from field: string manifest_hash = 2;
    */
@@ -1135,6 +1232,35 @@ export type RetireDatasetResponse = Message<"amp.gateway.v1.RetireDatasetRespons
    * @generated from field: uint64 files_deleted = 6;
    */
   filesDeleted: bigint;
+
+  /**
+   * Equal for calls that would remove the same.
+   *
+   * @generated from field: string fingerprint = 7;
+   */
+  fingerprint: string;
+
+  /**
+   * Those of `deleted_revision_ids`.
+   *
+   * @generated from field: repeated amp.gateway.v1.RetiredTable deleted_tables = 8;
+   */
+  deletedTables: RetiredTable[];
+
+  /**
+   * What happens to tables that another name shares, for people, such as `acme/chain takes over
+   * job 7` or `the tables stay, since acme/chain needs them`.
+   *
+   * @generated from field: repeated string notes = 9;
+   */
+  notes: string[];
+
+  /**
+   * The dataset's name went too, with `latest` and `dev`.
+   *
+   * @generated from field: bool dataset_deleted = 10;
+   */
+  datasetDeleted: boolean;
 };
 
 /**
@@ -1142,7 +1268,7 @@ export type RetireDatasetResponse = Message<"amp.gateway.v1.RetireDatasetRespons
  * Use `create(RetireDatasetResponseSchema)` to create a new message.
  */
 export const RetireDatasetResponseSchema: GenMessage<RetireDatasetResponse> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 21);
+  messageDesc(file_amp_gateway_v1_project_service, 22);
 
 /**
  * @generated from enum amp.gateway.v1.FindingSeverity
@@ -1369,10 +1495,13 @@ export const ProjectService: GenService<{
     output: typeof ExportProjectResponseSchema;
   },
   /**
-   * Stops and deletes a revision's jobs, and removes its version. Safe to repeat after any
-   * interruption, and OK when the version is already gone. FAILED_PRECONDITION reasons:
-   * `CANNOT_DELETE_LATEST_VERSION`, `HAS_READERS` (a deployed dataset reads it), `MANIFEST_IN_USE`
-   * (another name shares its tables) and `JOB_STOPPING` (a job did not stop within a minute).
+   * Stops and deletes a revision's jobs, and removes its version; or does so for a whole dataset.
+   * Safe to repeat after any interruption, and OK when the version is already gone. If it gives up,
+   * it starts the jobs that it stopped again. FAILED_PRECONDITION reasons:
+   * `CANNOT_DELETE_LATEST_VERSION`, `HAS_READERS` (a dataset that is published or has a job reads
+   * it), `MANIFEST_IN_USE` (its tables are needed under another name, to which the caller may not
+   * hand the job), `PLAN_CHANGED` and `JOB_STOPPING` (a job's worker is dead, or did not stop it
+   * within a minute).
    *
    * @generated from rpc amp.gateway.v1.ProjectService.RetireDataset
    */

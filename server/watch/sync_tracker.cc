@@ -63,6 +63,7 @@ std::optional<absl::Status> SyncTracker::Update() {
     }
     AddProgress(facts);
   }
+  AddStops(facts);
   AddOwnJob(facts);
   if (own_.feed && !own_.feed->ended().ok()) return own_.feed->ended();
   if (const absl::Status shown = CheckLogNotHidden(own_); !shown.ok()) return shown;
@@ -79,8 +80,9 @@ std::optional<absl::Status> SyncTracker::Update() {
   grace_ends_at_ = verdict.over_limit
                        ? std::min(grace_ends_at_, Now() + poller_->options().resume_grace)
                        : absl::InfiniteFuture();
-  const absl::Time next = std::min(facts.stalled ? absl::InfiniteFuture() : tables_.stalls_at,
-                                   facts.grace_over ? absl::InfiniteFuture() : grace_ends_at_);
+  const absl::Time next = std::min({facts.stalled ? absl::InfiniteFuture() : tables_.stalls_at,
+                                    facts.grace_over ? absl::InfiniteFuture() : grace_ends_at_,
+                                    stop_.ends_at(), own_stop_.ends_at()});
   if (next != absl::InfiniteFuture()) timer_ = poller_->scheduler().After(next - Now(), wake_);
   return std::nullopt;
 }
@@ -194,6 +196,15 @@ void SyncTracker::AddProgress(SyncFacts& facts) {
                                 Now() - reading()->asked_at - poller_->options().poll_interval);
 }
 
+void SyncTracker::AddStops(SyncFacts& facts) {
+  const std::optional<v1::Job>& own = facts.deployment.own;
+  const bool is_another = own && job_.feed && own->id() != job_.feed->id();
+  stop_.Note(facts.job.state, *poller_);
+  own_stop_.Note(is_another ? &*own : nullptr, *poller_);
+  facts.may_restart = stop_.running();
+  facts.own_may_restart = own_stop_.running();
+}
+
 void SyncTracker::AddOwnJob(SyncFacts& facts) {
   const v1::Job* own = job_.feed ? AwaitedOwnJob(goal_, facts) : nullptr;
   if (own_.feed && own_.feed->gone()) {
@@ -216,6 +227,7 @@ FreshSet SyncTracker::CheckFresh(FreshSet needs) {
   FreshSet fresh = 0;
   const auto check = [&](Fresh fact, Feed* feed, Tick since, bool also = true) {
     if (feed == nullptr) return;
+    since = std::max({since, stop_.ran_out(), own_stop_.ran_out()});
     if ((needs & fact) != 0) feed->Refresh(since);
     if (also && feed->IsFresh(since)) fresh |= fact;
   };

@@ -8,6 +8,7 @@
 
 #include "server/watch/poller.h"
 #include "server/watch/progress_feed.h"
+#include "server/watch/stop_grace.h"
 #include "server/watch/sync_position.h"
 #include "server/watch/sync_verdict.h"
 
@@ -77,6 +78,7 @@ class SyncTracker {
   SyncFacts::Job FactsOf(HeldJob& job);
   void TakeReading(std::shared_ptr<const Reading> latest);
   void AddProgress(SyncFacts& facts);
+  void AddStops(SyncFacts& facts);
   void AddOwnJob(SyncFacts& facts);
   // Gives those that are fresh, and asks for those of `needs` that are not.
   FreshSet CheckFresh(FreshSet needs);
@@ -108,6 +110,9 @@ class SyncTracker {
   uint64_t progress_version_ = 0;
   // Set while a limit is exceeded.
   absl::Time grace_ends_at_ = absl::InfiniteFuture();
+  // Of `job_`, and of the dataset's own job.
+  StopGrace stop_;
+  StopGrace own_stop_;
   async::Timer timer_;
 };
 

@@ -111,7 +111,7 @@ Found FindObstacle(const SyncGoal& goal, const SyncFacts& facts) {
         absl::StrCat("ends at block ", job.end_block(), ", before ", request.until_block());
     return Finding{JobFailure(goal, facts, facts.job, reason::kEndBlockTooLow, what), basis};
   }
-  if (!settled) return std::nullopt;
+  if (!settled || facts.may_restart) return std::nullopt;
   return Finding{
       JobFailure(goal, facts, facts.job, reason::kSettledShort, "is " + job.status_text()), basis};
 }
@@ -189,8 +189,11 @@ SyncVerdict JudgeSync(const SyncGoal& goal, const SyncFacts& facts) {
 
 bool OwnJobMayTakeOver(const SyncGoal& goal, const SyncFacts& facts) {
   const std::optional<v1::Job>& own = facts.deployment.own;
-  return !goal.request().has_sync_job() && own && own->id() != facts.job.state->id() &&
-         facts.deployment.MayBeClaimedBy(*own, facts.now);
+  if (goal.request().has_sync_job() || !own || own->id() == facts.job.state->id()) return false;
+  // One that was stopped before the other job ran has made way for it.
+  return facts.deployment.MayBeClaimedBy(*own, facts.now) ||
+         (facts.own_may_restart &&
+          call::FromProto(own->updated_at()) > call::FromProto(facts.job.state->updated_at()));
 }
 
 const v1::Job* AwaitedOwnJob(const SyncGoal& goal, const SyncFacts& facts) {

@@ -12,7 +12,8 @@
 
 namespace ampgw::watch {
 
-// Each bit says that something was read since the watch began, and since the last write.
+// Each bit says that something was read since the watch began, since the last write, and since
+// the grace for a restart ran out.
 using FreshSet = unsigned;
 enum Fresh : FreshSet {
   kFreshJob = 1,
@@ -62,6 +63,9 @@ struct SyncFacts {
   bool stalled = false;
   // Verdicts have been `over_limit` for the grace.
   bool grace_over = false;
+  // `job`, or the dataset's own, was stopped so lately that this may be half of a restart.
+  bool may_restart = false;
+  bool own_may_restart = false;
 };
 
 struct SyncVerdict {
@@ -77,7 +81,7 @@ SyncVerdict JudgeSync(const SyncGoal& goal, const SyncFacts& facts);
 
 // These two need `facts.job`, and concern a watch by dataset whose tables another name's job has.
 
-// The dataset's own job is starting.
+// The dataset's own job is starting, or may be restarting.
 bool OwnJobMayTakeOver(const SyncGoal& goal, const SyncFacts& facts);
 // The dataset's own job, if the other job is settled and the own one is starting or has turned
 // FATAL since. Otherwise null.

@@ -84,6 +84,11 @@ SyncPosition::Job& SyncPosition::Note(const v1::Job& job, uint64_t failures) {
   return jobs.emplace_back(Job{job.id(), call::FromProto(job.created_at()), failures});
 }
 
+void SyncPosition::Forget(int64_t id) {
+  std::erase_if(jobs, [id](const Job& job) { return job.id == id; });
+  if (followed_id == id) followed_id = 0;
+}
+
 const SyncPosition::Job* SyncPosition::followed() const {
   const auto found = std::find_if(jobs.begin(), jobs.end(),
                                   [this](const Job& job) { return job.id == followed_id; });

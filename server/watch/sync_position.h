@@ -37,6 +37,8 @@ struct SyncPosition {
   // The entry of `job`, which is added if there is none. Only the last few are kept. The reference
   // lasts until the next call.
   Job& Note(const v1::Job& job, uint64_t failures);
+  // Leaves no trace of that job. `advance` stays, since it is of the tables.
+  void Forget(int64_t id);
   // Null before the first.
   const Job* followed() const;
 
@@ -47,6 +49,7 @@ struct SyncPosition {
   // Both are empty until the target has been resolved. The dataset is `namespace/name@hash`.
   std::string controller = {};
   std::string dataset = {};
+  // 0 also while it follows a job that the reader may not see.
   int64_t followed_id = 0;
   std::optional<Advance> advance = {};
   std::vector<Job> jobs = {};

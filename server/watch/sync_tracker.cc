@@ -13,6 +13,8 @@ namespace {
 
 // Keeps a sum of whatever ranges Amp gives within an integer.
 constexpr double kMostBlocks = 1e19;
+// Stands in for Amp's errors, which name the job that was asked for.
+constexpr char kUnreadableJob[] = "the job that fills the tables cannot be read from Amp";
 
 }  // namespace
 
@@ -33,14 +35,40 @@ SyncTracker::SyncTracker(amp::Upstream upstream, std::shared_ptr<Poller> poller,
   if (goal_.request().has_sync_job()) Follow(goal_.request().sync_job().id());
 }
 
-const Outage& SyncTracker::outage() const {
+const Outage& SyncTracker::outage() {
   if (blind_) return blind_;
-  if (tables_.feed && tables_.feed->outage()) return tables_.feed->outage();
-  return own_.feed && own_.feed->outage() ? own_.feed->outage() : deployment_->outage();
+  const bool of_tables = tables_.feed && tables_.feed->outage();
+  if (!of_tables && own_.feed && own_.feed->outage()) return own_.feed->outage();
+  const Outage& outage = of_tables ? tables_.feed->outage() : deployment_->outage();
+  // A lookup asks for the writer before it knows whose that is.
+  const bool withhold = of_tables ? job_.hidden : !upstream_.call.caller().ReadsAll();
+  if (!outage || !withhold) return outage;
+  if (std::exchange(withheld_, outage) != outage) {
+    const std::optional<v1::ControllerOutage> down = upstream_.controller->outage();
+    auto shown = std::make_shared<v1::ControllerOutage>(*outage);
+    shown->set_message(down ? down->message() : kUnreadableJob);
+    shown_instead_ = std::move(shown);
+  }
+  return shown_instead_;
+}
+
+bool SyncTracker::Hides(const v1::Job& job) const {
+  return !goal_.request().has_sync_job() && !upstream_.call.caller().MayRead(job.dataset());
+}
+
+absl::Status SyncTracker::ErrorAbout(const HeldJob& job, const absl::Status& error) const {
+  // The refusal of a token ends all of its feeds, whichever job the request was for.
+  const bool withhold = absl::IsUnauthenticated(error)
+                            ? !upstream_.call.caller().ReadsAll()
+                            : job.hidden && !error.ok() && !absl::IsUnavailable(error);
+  if (!withhold) return error;
+  const absl::Status vague = goal_.Failure(
+      "", absl::IsUnauthenticated(error) ? "Amp refuses the forwarded token" : kUnreadableJob);
+  return call::Error(error.code(), call::InfoOf(error), vague.message());
 }
 
 std::optional<absl::Status> SyncTracker::Update() {
-  if (const absl::Status chosen = ChooseJob(); !chosen.ok()) return chosen;
+  if (const absl::Status chosen = ChooseJob(); !chosen.ok()) return ErrorAbout(job_, chosen);
   if (const absl::Status shown = CheckLogNotHidden(job_); !shown.ok()) return shown;
   const absl::Status& denial = deployment_->deployment().blinded_by;
   if (job_.feed || denial.ok()) {
@@ -57,15 +85,13 @@ std::optional<absl::Status> SyncTracker::Update() {
   if (job_.feed) {
     if (facts.job.state == nullptr) return std::nullopt;
     const absl::Status allowed = CheckMayWatch(upstream_.call, facts.job.state->dataset());
-    if (!allowed.ok()) return allowed;
-    if (std::exchange(position_.followed_id, job_.feed->id()) != job_.feed->id()) {
-      position_.advance.reset();
-    }
+    if (!allowed.ok() && !job_.hidden) return allowed;
+    NoteFollowed();
     AddProgress(facts);
   }
   AddStops(facts);
   AddOwnJob(facts);
-  if (own_.feed && !own_.feed->ended().ok()) return own_.feed->ended();
+  if (own_.feed && !own_.feed->ended().ok()) return ErrorAbout(own_, own_.feed->ended());
   if (const absl::Status shown = CheckLogNotHidden(own_); !shown.ok()) return shown;
   facts.fresh = CheckFresh(0);
 
@@ -90,7 +116,7 @@ std::optional<absl::Status> SyncTracker::Update() {
 absl::Status SyncTracker::ChooseJob() {
   // The job that a shared feed lost to a rebuild may not be the one that this caller means.
   if (job_.feed && !job_.failures_at_start && absl::IsOutOfRange(job_.feed->ended())) {
-    Follow(job_.feed->id());
+    Follow(job_.feed->id(), job_.hidden);
   }
   if (job_.feed &&
       (job_.feed->gone() || (job_.feed->IsFresh(joined_) && FillsOtherTables(job_.feed->job())))) {
@@ -109,7 +135,8 @@ absl::Status SyncTracker::ChooseJob() {
   if (job_.feed && deployment_->deployment().partly_denied && !deployment_->deployment().writer) {
     writer = nullptr;
   }
-  if (writer != nullptr && (!job_.feed || job_.feed->id() != writer->id())) Follow(writer->id());
+  if (writer != nullptr && (!job_.feed || job_.feed->id() != writer->id()))
+    Follow(writer->id(), Hides(*writer));
   if (resumed_job_ != 0 && deployment_->deployment().partly_denied) Follow(resumed_job_);
   waited_ |= !job_.feed;
   return absl::OkStatus();
@@ -119,9 +146,10 @@ bool SyncTracker::FillsOtherTables(const v1::Job& job) const {
   return !job.manifest_hash().empty() && job.manifest_hash() != goal_.dataset().revision;
 }
 
-void SyncTracker::Follow(int64_t id) {
+void SyncTracker::Follow(int64_t id, bool hidden) {
   resumed_job_ = 0;
   job_ = HoldJob(id);
+  job_.hidden = hidden;
   const std::shared_ptr<ProgressFeed> feed = HoldProgress(job_.feed);
   tables_ = {feed, feed->OnChange(wake_), feed->OnRepeat(wake_)};
   ++jobs_followed_;
@@ -137,7 +165,8 @@ absl::Status SyncTracker::CheckLogNotHidden(const HeldJob& job) {
   if (!job.feed || !job.feed->log_hidden()) return absl::OkStatus();
   // Another job may have the tables by now.
   deployment_->Refresh(joined_);
-  return deployment_->IsFresh(joined_) ? job.feed->CheckLogNotHidden(joined_) : absl::OkStatus();
+  return deployment_->IsFresh(joined_) ? ErrorAbout(job, job.feed->CheckLogNotHidden(joined_))
+                                       : absl::OkStatus();
 }
 
 SyncFacts::Job SyncTracker::FactsOf(HeldJob& job) {
@@ -147,15 +176,44 @@ SyncFacts::Job SyncTracker::FactsOf(HeldJob& job) {
     job.feed->Refresh(joined_);
     if (!job.feed->IsFresh(joined_) || !job.feed->log_complete()) return {};
     if (FillsOtherTables(job.feed->job())) return {};
-    job.failures_at_start =
-        position_.Note(job.feed->job(), amp::FailuresInRun(log.events())).failures_at_start;
   }
+  job.hidden = Hides(job.feed->job());
+  if (job.hidden) position_.Forget(job.feed->id());
+  if (!job.failures_at_start) job.failures_at_start = FailuresAtStart(job);
   return {&job.feed->job(), amp::FailuresInRun(log.events()), *job.failures_at_start,
-          log.ErrorAt(job.feed->stamp())};
+          log.ErrorAt(job.feed->stamp()), job.hidden};
+}
+
+size_t SyncTracker::FailuresAtStart(const HeldJob& job) {
+  const JobLog& log = job.feed->log();
+  const size_t failures = amp::FailuresInRun(log.events());
+  if (!job.hidden) return position_.Note(job.feed->job(), failures).failures_at_start;
+  if (goal_.request().resume_token().empty()) return failures;
+  // A token has no count for a hidden job, but it has the watch's start.
+  const size_t before = log.PlaceAfter(position_.began_at + upstream_.controller->clock_offset());
+  return amp::FailuresInRun(
+      {log.events().begin(), log.events().begin() + static_cast<ptrdiff_t>(before)});
+}
+
+// A stall is counted anew for each job.
+void SyncTracker::NoteFollowed() {
+  const int64_t id = job_.feed->id();
+  const int64_t shown_before = std::exchange(position_.followed_id, job_.hidden ? 0 : id);
+  const int64_t hidden_before = std::exchange(hidden_id_, job_.hidden ? id : 0);
+  if (shown_before != position_.followed_id || (hidden_before != 0 && hidden_before != id)) {
+    position_.advance.reset();
+  }
 }
 
 void SyncTracker::TakeReading(std::shared_ptr<const Reading> latest) {
-  v1::JobProgress narrowed = goal_.Narrow(latest->progress, job_.feed->job());
+  // A fraction of the job's own range would give its end away.
+  v1::JobProgress narrowed =
+      goal_.Narrow(latest->progress, job_.hidden ? v1::Job::default_instance() : job_.feed->job());
+  if (job_.hidden) {
+    narrowed.clear_job();
+    narrowed.clear_job_status();
+    narrowed.clear_job_status_text();
+  }
   const bool first = !tables_.reading;
   if (first || !SameProgress(tables_.progress, narrowed)) ++progress_version_;
   const auto blocks = static_cast<uint64_t>(std::min(ExtentOf(narrowed), kMostBlocks));
@@ -185,7 +243,7 @@ void SyncTracker::AddProgress(SyncFacts& facts) {
   facts.stalled = Now() >= tables_.stalls_at;
   if (facts.stalled && tables_.stalled == 0) tables_.stalled = poller_->NextTick();
   facts.progress_failing = tables_.feed->failing_past_grace();
-  if (facts.progress_failing) facts.progress_refusal = tables_.feed->refusal();
+  if (facts.progress_failing) facts.progress_refusal = ErrorAbout(job_, tables_.feed->refusal());
   if (reading() == nullptr || facts.progress_failing) return;
   facts.progress = &progress();
   facts.reports_lag = reading()->reports_lag;

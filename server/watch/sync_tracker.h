@@ -18,6 +18,9 @@ namespace ampgw::watch {
 // shared, so each stream checks for its own reader.
 absl::Status CheckMayWatch(const Call& call, absl::string_view dataset);
 
+// A watch by dataset follows its tables whoever writes them. A job whose dataset the caller may not
+// read is hidden: nothing that the tracker gives out, or keeps in the position, names or describes
+// it.
 class SyncTracker {
  public:
   // `wake` runs when Update may have something new to say. It keeps the counts of the limits in
@@ -31,8 +34,11 @@ class SyncTracker {
   // Brings everything below up to date. Gives how the watch ends, if it does.
   std::optional<absl::Status> Update();
 
-  // Null while there is none, and until it has been read for this watch.
-  const JobFeed* job() const { return job_.failures_at_start ? job_.feed.get() : nullptr; }
+  // Null while there is none or it is hidden, and until it has been read for this watch.
+  const JobFeed* job() const {
+    return job_.failures_at_start && !job_.hidden ? job_.feed.get() : nullptr;
+  }
+  bool Hides(const v1::Job& job) const;
   // Null before the job's first reading. progress() is that reading, narrowed.
   const Reading* reading() const { return tables_.reading.get(); }
   const v1::JobProgress& progress() const { return tables_.progress; }
@@ -44,7 +50,7 @@ class SyncTracker {
   bool waited() const { return waited_; }
   // It has yet to read the job's progress, or to find that there is no job.
   bool pending() const { return job_.feed ? reading() == nullptr : !waited_; }
-  const Outage& outage() const;
+  const Outage& outage();
   // After a rebuild of the controller, an id can be that of a job for other tables.
   bool FillsOtherTables(const v1::Job& job) const;
 
@@ -54,6 +60,7 @@ class SyncTracker {
     async::Subscription on_change = nullptr;
     // Set once it has been read for this watch.
     std::optional<size_t> failures_at_start = {};
+    bool hidden = false;
   };
   // The progress of `job_`.
   struct Tables {
@@ -71,11 +78,16 @@ class SyncTracker {
 
   // An error is one that ends the watch.
   absl::Status ChooseJob();
-  void Follow(int64_t id);
+  void Follow(int64_t id, bool hidden = false);
   HeldJob HoldJob(int64_t id);
   absl::Status CheckLogNotHidden(const HeldJob& job);
   // Empty until the job has been read for this watch.
   SyncFacts::Job FactsOf(HeldJob& job);
+  // In the job's run, when the watch first saw it.
+  size_t FailuresAtStart(const HeldJob& job);
+  void NoteFollowed();
+  // An error of a request about `job`, as the caller may be told it.
+  absl::Status ErrorAbout(const HeldJob& job, const absl::Status& error) const;
   void TakeReading(std::shared_ptr<const Reading> latest);
   void AddProgress(SyncFacts& facts);
   void AddStops(SyncFacts& facts);
@@ -105,6 +117,11 @@ class SyncTracker {
   int64_t resumed_job_ = 0;
   // Set while it has no job and cannot look for one.
   Outage blind_;
+  // The last outage whose message was withheld, and what is shown for it.
+  Outage withheld_;
+  Outage shown_instead_;
+  // The hidden job that `position_.advance` is of. 0 if there is none, or it is the token's.
+  int64_t hidden_id_ = 0;
   bool waited_ = false;
   uint64_t jobs_followed_ = 0;
   uint64_t progress_version_ = 0;

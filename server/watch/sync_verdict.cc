@@ -19,16 +19,28 @@ using Found = std::optional<Finding>;
 
 constexpr FreshSet kLastReading = kFreshJobAndLog | kFreshProgress | kProgressAfterJobChange;
 
+std::string NameOf(const SyncFacts::Job& job) {
+  return job.hidden ? "a job of another namespace" : absl::StrCat("job ", job.state->id());
+}
+
+// Of a hidden job it says no more than `reason` does.
+absl::string_view VaguelyIfHidden(const SyncFacts::Job& job, absl::string_view reason,
+                                  absl::string_view what) {
+  if (!job.hidden || reason == reason::kStalled) return what;
+  if (reason == reason::kTooManyFailures) return "has failed too often";
+  return reason == reason::kEndBlockTooLow ? "ends before until_block" : "has settled";
+}
+
 absl::Status JobFailure(const SyncGoal& goal, const SyncFacts& facts, const SyncFacts::Job& job,
                         absl::string_view reason, absl::string_view what) {
-  const std::string tables =
-      &job == &facts.own ? absl::StrCat("job ", facts.job.state->id(), " still has the tables")
-      : facts.progress   ? goal.Shortfall(*facts.progress, *job.state, facts.clock_offset)
-                         : "Amp cannot report its progress";
-  const bool failed = reason == reason::kTooManyFailures || job.state->has_error();
+  const std::string tables = &job == &facts.own ? NameOf(facts.job) + " still has the tables"
+                             : facts.progress
+                                 ? goal.Shortfall(*facts.progress, *job.state, facts.clock_offset)
+                                 : "Amp cannot report its progress";
+  const bool failed = !job.hidden && (reason == reason::kTooManyFailures || job.state->has_error());
   return goal.Failure(
       reason,
-      absl::StrCat("job ", job.state->id(), " ", what, ", and ", tables,
+      absl::StrCat(NameOf(job), " ", VaguelyIfHidden(job, reason, what), ", and ", tables,
                    failed && job.last_error ? "; last error: " + job.last_error->summary() : ""));
 }
 
@@ -94,11 +106,11 @@ Found FindObstacle(const SyncGoal& goal, const SyncFacts& facts) {
   if (request.has_until_completed() && job.status() == v1::JOB_STATUS_RUNNING &&
       (facts.end_signs.follows_chain || facts.end_signs.stays_still ||
        (facts.end_signs.stays_low && MadeItsTables(job, facts.deployment)))) {
-    return Finding{
-        goal.Failure(reason::kEndBeforeStart,
-                     absl::StrCat("job ", job.id(), " will never complete: ",
-                                  ExplainEndSigns(facts.end_signs, job, *facts.progress))),
-        kLastReading | kWriterAfterJobChange};
+    const std::string why =
+        facts.job.hidden ? "" : ": " + ExplainEndSigns(facts.end_signs, job, *facts.progress);
+    return Finding{goal.Failure(reason::kEndBeforeStart,
+                                absl::StrCat(NameOf(facts.job), " will never complete", why)),
+                   kLastReading | kWriterAfterJobChange};
   }
 
   const bool settled = amp::IsSettled(job.status());

@@ -36,6 +36,8 @@ struct SyncFacts {
     size_t failures = 0;
     size_t failures_at_start = 0;
     const v1::JobError* last_error = nullptr;
+    // The caller may not read its dataset, so no verdict names or describes it.
+    bool hidden = false;
   };
 
   const amp::Deployment& deployment;

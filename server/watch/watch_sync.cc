@@ -1,6 +1,8 @@
 #include "server/watch/watch_sync.h"
 
 #include "absl/strings/str_cat.h"
+#include "amp/gateway/v1/fleet_service.pb.h"
+#include "server/amp/datasets.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/watch/job_pieces.h"
@@ -70,11 +72,22 @@ class SyncStream : public Stream {
 
   void Explain(const absl::Status& stalled) {
     explanation_ = std::make_shared<Explanation>(Explanation{Waker()});
+    // The advice for TAKEN_OVER names the writer, which may have changed since the stall.
+    const JobFeed* job = tracker_->job();
+    const bool hidden = job == nullptr;
+    const bool may_name_writer =
+        call_.caller().ReadsAll() ||
+        (!hidden && job->job().dataset() != amp::PinnedRef(*target_.dataset).Dataset());
     async::Spawn(explain_(upstream(), watched(), stalled),
-                 [weak = std::weak_ptr(explanation_)](const absl::Status& end) {
+                 [=, weak = std::weak_ptr(explanation_)](const absl::Status& end) {
                    const std::shared_ptr<Explanation> explanation = weak.lock();
                    if (!explanation) return;
-                   explanation->end = end;
+                   const call::ErrorInfo info = call::InfoOf(end);
+                   const bool taken_over =
+                       info.verdict == v1::SyncVerdict_Name(v1::SYNC_VERDICT_TAKEN_OVER);
+                   explanation->end = hidden || (taken_over && !may_name_writer)
+                                          ? call::Error(end.code(), info, stalled.message())
+                                          : end;
                    explanation->wake();
                  });
   }
@@ -141,6 +154,10 @@ class SyncStream : public Stream {
       return TokenError(reason::kResumeTokenMismatch,
                         "is from another job with this id: the controller's database was rebuilt "
                         "or restored");
+    }
+    if (tracker_->Hides(job.job())) {
+      position_.Forget(job.id());
+      return StopCatchingUp(heartbeat);
     }
     const absl::Status allowed = CheckMayWatch(call_, job.job().dataset());
     if (!allowed.ok()) return allowed;
@@ -215,9 +232,9 @@ class SyncStream : public Stream {
     greeted_ = true;
 
     v1::WatchSyncResponse response;
+    const bool all_sent = job == nullptr || AddEvents(*job, response);
+    response.set_reached(all_sent && verdict && verdict->ok());
     if (job != nullptr) {
-      const bool all_sent = AddEvents(*job, response);
-      response.set_reached(all_sent && verdict && verdict->ok());
       if (job_changed || response.reached()) *response.mutable_job() = job->job();
       job_version_ = job->version();
     }

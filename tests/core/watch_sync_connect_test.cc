@@ -125,7 +125,10 @@ TEST_P(SyncConnectTest, AReaderOfOneNamespaceLearnsNothingOfAnother) {
   const SyncWatch by_job = Sync(of_job(ours), team);
   EXPECT_TRUE(StaysOpen(by_dataset, 1));
   const int64_t theirs = RunningJob("secret/name@1.0.0");
-  EXPECT_EQ(EndOf(by_dataset, 5).code(), kPermissionDenied);
+  Fill(theirs, "[0, 49]");
+  EXPECT_TRUE(StaysOpen(by_dataset, 5));
+  EXPECT_EQ(by_dataset.last().progress().tables().at(0).current_block(), 49);
+  EXPECT_FALSE(by_dataset.last().progress().has_job());
   EXPECT_THAT(EndOf(by_job, 5), Fails(kFailedPrecondition, "TAKEN_OVER"));
   const SyncWatch their_job = Sync(of_job(theirs), team);
   const SyncWatch wrong_network = Sync(of_job(theirs) + "network: 'mars'", team);

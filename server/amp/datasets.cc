@@ -268,15 +268,22 @@ Task<Shared<Frozen<v1::GetDatasetResponse>>> GetDataset(Upstream upstream, Datas
       [dataset](Upstream own) { return FetchDatasetResponse(std::move(own), dataset); });
 }
 
-Task<std::string> HashOfVersion(Upstream upstream, DatasetRef dataset) {
+Task<std::optional<v1::DatasetVersion>> ReadVersion(Upstream upstream, DatasetRef dataset) {
   const absl::StatusOr<Versions> list = co_await FetchVersionList(upstream, dataset);
-  if (absl::IsNotFound(list.status())) co_return "";
+  if (absl::IsNotFound(list.status())) co_return std::nullopt;
   co_await Try(list.status());
-  if (dataset.revision == kDev) co_return list->dev_hash();
   for (const v1::DatasetVersion& version : list->versions()) {
-    if (version.version() == dataset.revision) co_return version.manifest_hash();
+    if (version.version() == dataset.revision) co_return version;
   }
-  co_return "";
+  if (dataset.revision != kDev) co_return std::nullopt;
+  v1::DatasetVersion dev;
+  dev.set_manifest_hash(list->dev_hash());
+  co_return dev;
+}
+
+Task<std::string> HashOfVersion(Upstream upstream, DatasetRef dataset) {
+  const auto version = co_await Try(ReadVersion(std::move(upstream), std::move(dataset)));
+  co_return version ? version->manifest_hash() : "";
 }
 
 Task<v1::ListDatasetsResponse> ReadDatasetList(const Upstream& upstream) {

@@ -32,6 +32,8 @@ Task<Shared<Frozen<v1::GetDatasetResponse>>> GetDataset(Upstream upstream, Datas
 // The hash that a version or `dev` holds now, or empty. It works even for a manifest that crashes
 // Amp.
 Task<std::string> HashOfVersion(Upstream upstream, DatasetRef dataset);
+// The same for a version, with its times. Unset if there is none.
+Task<std::optional<v1::DatasetVersion>> ReadVersion(Upstream upstream, DatasetRef dataset);
 
 // These two ask Amp, and leave the cache alone. The state has no versions if the dataset has none.
 // `known` is an earlier state or empty, and saves a request if `latest` cannot have moved.

@@ -30,20 +30,6 @@ class Walker {
     co_return std::move(graph_);
   }
 
-  Task<DependencyGraph> RunOverReaders(std::vector<DatasetRef> pinned, bool with_versions) {
-    if (with_versions) co_await Try(IndexReaders());
-    for (const auto& [source, links] : readers_) {
-      for (const Link& link : links) AddEdge(link);
-    }
-    for (const DatasetRef& one : pinned) {
-      const absl::StatusOr<Node> reader = co_await WithManifest(one, one.revision);
-      if (absl::IsNotFound(reader.status())) continue;
-      co_await Try(reader.status());
-      for (const Link& link : co_await Try(LinksFrom(*reader, kRequestsPerCall))) AddEdge(link);
-    }
-    co_return std::move(graph_);
-  }
-
  private:
   struct Link {
     Node source;
@@ -188,12 +174,6 @@ class Walker {
 Task<DependencyGraph> WalkDependencies(Upstream upstream, v1::Dataset dataset, LineageQuery query) {
   Walker walker(std::move(upstream), query);
   co_return co_await walker.Run(std::move(dataset));
-}
-
-Task<DependencyGraph> WalkReaders(Upstream upstream, std::vector<DatasetRef> pinned,
-                                  bool with_versions) {
-  Walker walker(std::move(upstream), {});
-  co_return co_await walker.RunOverReaders(std::move(pinned), with_versions);
 }
 
 }  // namespace ampgw::amp

@@ -60,10 +60,4 @@ struct DependencyGraph {
 Task<DependencyGraph> WalkDependencies(Upstream upstream, v1::Dataset dataset,
                                        LineageQuery query = {});
 
-// The own dependencies of each of `pinned`, which need not be registered any more, and with
-// `with_versions`, of every dataset that has a version. A reader whose manifest is gone is left
-// out.
-Task<DependencyGraph> WalkReaders(Upstream upstream, std::vector<DatasetRef> pinned,
-                                  bool with_versions);
-
 }  // namespace ampgw::amp

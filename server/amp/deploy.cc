@@ -82,6 +82,8 @@ std::string EndText(const SyncOptions& options) {
 SyncOptions OptionsOf(const v1::Job& job) {
   SyncOptions options = EndOf(job);
   options.retry = RetryOf(job);
+  if (options.retry && options.retry->strategy() == v1::RETRY_MODE_NONE)
+    options.retry->clear_backoff();
   const absl::StatusOr<json::Document> document = json::Document::Parse(job.descriptor_json());
   if (!document.ok()) return options;
   const json::Value descriptor = document->root();

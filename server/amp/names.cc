@@ -147,6 +147,8 @@ absl::StatusOr<std::string> ParseHash(absl::string_view text) {
   return BadName("manifest hash", text, "use all 64 hexadecimal digits, without 0x");
 }
 
+std::string ShortHash(const std::string& hash) { return hash.substr(0, 12); }
+
 absl::Status CheckNamespace(absl::string_view text) { return CheckGrammar(kNamespace, text); }
 absl::Status CheckTableName(absl::string_view text) { return CheckGrammar(kTableName, text); }
 absl::Status CheckAlias(absl::string_view text) { return CheckGrammar(kAlias, text); }

@@ -43,6 +43,9 @@ absl::StatusOr<DatasetRef> ParseDataset(absl::string_view text, RevisionRule rul
 absl::StatusOr<std::string> ParseHash(absl::string_view text);
 bool IsHash(absl::string_view text);
 
+// As much of a hash as people read.
+std::string ShortHash(const std::string& hash);
+
 absl::Status CheckNamespace(absl::string_view text);
 absl::Status CheckTableName(absl::string_view text);
 absl::Status CheckAlias(absl::string_view text);

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "server/amp/datasets.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 
@@ -36,6 +37,13 @@ absl::Status CheckTablesOfKind(const v1::Dataset& dataset) {
                                   " unless its manifest has exactly the tables ",
                                   absl::StrJoin(kind->second, ", "), ", and this one ",
                                   absl::StrJoin(faults, ", and ")));
+}
+
+bool SkipsSlots(absl::string_view kind) { return kind == "solana"; }
+
+bool IsReadByEveryJob(absl::string_view kind, absl::string_view table) {
+  return kind != kDerivedKind && kind != kStaticKind &&
+         table == (SkipsSlots(kind) ? "block_headers" : "blocks");
 }
 
 }  // namespace ampgw::amp

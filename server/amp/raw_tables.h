@@ -12,4 +12,11 @@ namespace ampgw::amp {
 // ignores the manifest's tables, once Amp has resolved it.
 absl::Status CheckTablesOfKind(const v1::Dataset& dataset);
 
+// A chain of this kind has block numbers with no block.
+bool SkipsSlots(absl::string_view kind);
+
+// Whether every derived job, at any distance, reads this table of a dataset of this kind, whatever
+// its SQL says.
+bool IsReadByEveryJob(absl::string_view kind, absl::string_view table);
+
 }  // namespace ampgw::amp

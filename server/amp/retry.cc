@@ -118,6 +118,28 @@ v1::RetryStrategy DecodeRetry(json::Value source) {
   return retry;
 }
 
+absl::StatusOr<v1::RetryStrategy> ParseRetry(absl::string_view text) {
+  const auto given = json::Document::ParseObject("retry_strategy_json", text, /*max_depth=*/3);
+  if (!given.ok()) return given.status();
+  v1::RetryStrategy retry = DecodeRetry(given->root());
+  if (retry.strategy() == v1::RETRY_MODE_NONE) retry.clear_backoff();
+  const auto understood = json::Document::Parse(RetryJson(retry));
+  const auto is_kept = [](json::Value object, json::Value kept) {
+    const std::vector<json::Member> members = object.MembersIfAny();
+    return std::all_of(members.begin(), members.end(), [&kept](const json::Member& member) {
+      return kept[member.key].present() &&
+             (!member.value.is_string() || member.value.Json() == kept[member.key].Json());
+    });
+  };
+  if (understood.ok() && is_kept(given->root(), understood->root()) &&
+      is_kept(given->root()["backoff"], understood->root()["backoff"]) && given->status().ok()) {
+    return retry;
+  }
+  return call::InvalidRequest(absl::StrCat(
+      "retry_strategy_json has a key or a value that Amp does not know; the rest means ",
+      RetryJson(retry)));
+}
+
 absl::Status CheckRetry(const v1::RetryStrategy& retry) {
   const absl::string_view problem = RetryProblem(retry);
   return problem.empty() ? CheckBackoff(retry)

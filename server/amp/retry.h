@@ -17,6 +17,8 @@ namespace ampgw::amp {
 // With every default written out, so that equal strategies give equal text. Unset is Amp's default.
 std::string RetryJson(const v1::RetryStrategy& retry);
 v1::RetryStrategy DecodeRetry(json::Value source);
+// The same for a caller's JSON. It refuses a key or a name that Amp does not have.
+absl::StatusOr<v1::RetryStrategy> ParseRetry(absl::string_view text);
 
 // Refuses a strategy that makes no sense, or that fails CheckBackoff.
 absl::Status CheckRetry(const v1::RetryStrategy& retry);

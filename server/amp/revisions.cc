@@ -107,6 +107,11 @@ Task<std::vector<v1::Revision>> ListActiveRevisions(Upstream upstream) {
   }
 }
 
+DatasetRef MadeFor(const v1::Revision& revision) {
+  const v1::RevisionMetadata& table = revision.metadata();
+  return {table.dataset_namespace(), table.dataset_name(), table.manifest_hash()};
+}
+
 std::optional<absl::Time> CreationTimeOf(const v1::Revision& revision) {
   const absl::string_view path = absl::StripSuffix(revision.path(), "/");
   const absl::string_view uuid = path.substr(path.rfind('/') + 1);

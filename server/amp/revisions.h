@@ -30,6 +30,8 @@ struct TableRef {
 Task<std::vector<v1::Revision>> ListRevisions(Upstream upstream, RevisionQuery query);
 // Every page.
 Task<std::vector<v1::Revision>> ListActiveRevisions(Upstream upstream);
+// The `namespace/name@hash` whose job made the revision. Amp deactivates it only under that name.
+DatasetRef MadeFor(const v1::Revision& revision);
 // From the version 7 UUID that ends a path of Amp's own making. Unset for any other path.
 std::optional<absl::Time> CreationTimeOf(const v1::Revision& revision);
 Task<v1::Revision> GetRevision(Upstream upstream, int64_t id);

@@ -163,6 +163,7 @@ void ReadRoot(Section& root, Config& config) {
   root.Table("cache", [&](Section& section) { ReadCache(section, config.core.cache); });
   root.Table("guards", [&](Section& section) {
     section.Bool("protect_readers", config.core.guards.protect_readers);
+    section.Duration("query_grace", config.core.guards.query_grace, absl::ZeroDuration());
   });
   root.Table("watch", [&](Section& section) { ReadWatch(section, config.core.watch); });
   root.Table("fleet_metrics",

@@ -45,6 +45,9 @@ inline constexpr char kProjectInvalid[] = "PROJECT_INVALID";
 inline constexpr char kPlanChanged[] = "PLAN_CHANGED";
 inline constexpr char kRolloutFailed[] = "ROLLOUT_FAILED";
 inline constexpr char kHasReaders[] = "HAS_READERS";
+inline constexpr char kBeingRetired[] = "BEING_RETIRED";
+inline constexpr char kHeightUnknown[] = "HEIGHT_UNKNOWN";
+inline constexpr char kWouldGoBack[] = "WOULD_GO_BACK";
 
 // Streams.
 inline constexpr char kResumeTokenMismatch[] = "RESUME_TOKEN_MISMATCH";

@@ -11,6 +11,7 @@
 #include "server/amp/schema.h"
 #include "server/call/error.h"
 #include "server/diagnosis/commands.h"
+#include "server/inventory/loader.h"
 #include "server/json/writer.h"
 
 namespace ampgw::diagnosis {
@@ -25,16 +26,8 @@ struct PlanOutcome {
 };
 
 Task<PlanOutcome> PlanQueries(amp::Upstream upstream, amp::DatasetRef reader, Sources sources) {
-  const auto stored = co_await Try(amp::ManifestOf(upstream, reader));
-  const json::Document manifest =
-      co_await Try(upstream.ParseDocument("the manifest", stored->json()));
-  amp::Queries queries{.dependencies = std::move(sources)};
-  for (const auto& [name, table] : manifest.root()["tables"].MembersIfAny()) {
-    queries.sql_by_table.emplace(name, table["input"]["sql"].StringOrEmpty());
-  }
-  if (manifest.root()["functions"].present()) {
-    queries.functions_json = manifest.root()["functions"].Json();
-  }
+  const auto content = co_await Try(inventory::ContentOf(upstream, reader));
+  const amp::Queries queries{content->sql_by_table, std::move(sources), content->functions_json};
   const absl::Status outcome = (co_await amp::AnalyzeSchema(upstream, queries)).status();
   if (std::string lack = amp::WhatSqlLacks(outcome); !lack.empty()) co_return PlanOutcome{lack};
   // Amp's other refusals say nothing of the dependencies.

@@ -18,6 +18,7 @@
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
 #include "server/diagnosis/commands.h"
+#include "server/inventory/loader.h"
 #include "server/inventory/sql_use.h"
 
 namespace ampgw::diagnosis {
@@ -106,7 +107,7 @@ Task<TableFacts> TableFactsOf(amp::Upstream upstream, const v1::Dataset& dataset
 }
 
 // The readable dependencies that have tables, each with only those that the SQL names.
-std::vector<v1::Dataset> SourcesRead(const v1::DescribeDatasetResponse& reader,
+std::vector<v1::Dataset> SourcesRead(const inventory::Content& reader,
                                      const amp::DependencyGraph& graph) {
   std::vector<v1::Dataset> sources;
   for (const auto& edge : graph.edges) {
@@ -177,9 +178,9 @@ Task<SyncFacts> ReadFacts(amp::Upstream upstream, v1::Dataset dataset,
     for (const auto& node : graph.nodes)
       facts.has_hidden_dependency |= absl::IsPermissionDenied(node.status);
     facts.start_problem = co_await Try(FindChangedDependency(upstream, graph));
-    const auto described = co_await Try(amp::DescribeDataset(upstream, own));
-    sources = SourcesRead(described->message, graph);
-    facts.some_tables_only = dataset.tables_size() < described->message.tables_size();
+    const auto content = co_await Try(inventory::ContentOf(upstream, own));
+    sources = SourcesRead(*content, graph);
+    facts.some_tables_only = dataset.tables_size() < std::ssize(content->sql_by_table);
   }
   std::vector<amp::DatasetRef> pinned;
   std::transform(sources.begin(), sources.end(), std::back_inserter(pinned), amp::PinnedRef);

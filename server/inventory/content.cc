@@ -86,6 +86,16 @@ bool Content::has_tables_to_fill() const {
   return kind != amp::kStaticKind && !sql_by_table.empty();
 }
 
+size_t Content::SpaceUsedLong() const {
+  constexpr size_t kMapNodeBytes = 96;
+  size_t bytes = sizeof(Content) + kind.size() + network.size() + functions_json.size();
+  for (const TextByKey* map : {&dependencies, &sql_by_table, &schema_by_table,
+                               &definition_by_function, &settings, &unknown_settings}) {
+    for (const auto& [key, text] : *map) bytes += kMapNodeBytes + key.size() + text.size();
+  }
+  return bytes;
+}
+
 Content ReadContent(json::Value manifest) {
   Content content{manifest["kind"].String()};
   if (!content.derived()) {

@@ -16,6 +16,7 @@ struct Content {
   bool derived() const;
   // False for a static dataset, and for one with only functions: no job has anything to do.
   bool has_tables_to_fill() const;
+  size_t SpaceUsedLong() const;
 
   std::string kind;
   // Both only of a raw dataset.

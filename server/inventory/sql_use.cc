@@ -17,25 +17,33 @@ bool HasWords(const std::vector<std::string>& words, const std::vector<std::stri
 
 }  // namespace
 
-std::optional<std::set<std::string>> TablesNamedIn(absl::string_view sql,
-                                                   const std::string& alias) {
+std::optional<std::set<QualifiedName>> QualifiedNamesIn(absl::string_view sql) {
   const std::optional<std::vector<std::string>> words = SqlWords(sql);
   if (!words.has_value()) return std::nullopt;
-  std::set<std::string> tables;
+  std::set<QualifiedName> names;
   for (size_t at = 2; at < words->size(); ++at) {
-    if (absl::EqualsIgnoreCase((*words)[at - 2], alias) && (*words)[at - 1] == ".") {
-      tables.insert((*words)[at]);
-    }
+    if ((*words)[at - 1] == ".") names.emplace((*words)[at - 2], (*words)[at]);
+  }
+  return names;
+}
+
+std::optional<std::set<std::string>> TablesNamedIn(absl::string_view sql,
+                                                   const std::string& alias) {
+  const std::optional<std::set<QualifiedName>> names = QualifiedNamesIn(sql);
+  if (!names.has_value()) return std::nullopt;
+  std::set<std::string> tables;
+  for (const auto& [qualifier, table] : *names) {
+    if (absl::EqualsIgnoreCase(qualifier, alias)) tables.insert(table);
   }
   return tables;
 }
 
-bool ReadsTable(const v1::DescribeDatasetResponse& reader, const std::string& alias,
-                const std::string& table) {
-  return std::any_of(reader.tables().begin(), reader.tables().end(), [&](const auto& query) {
-    const auto named = TablesNamedIn(query.sql(), alias);
-    return !named.has_value() || named->contains(absl::AsciiStrToLower(table));
-  });
+bool ReadsTable(const Content& reader, const std::string& alias, const std::string& table) {
+  return std::any_of(reader.sql_by_table.begin(), reader.sql_by_table.end(),
+                     [&](const auto& query) {
+                       const auto named = TablesNamedIn(query.second, alias);
+                       return !named.has_value() || named->contains(absl::AsciiStrToLower(table));
+                     });
 }
 
 bool UsesColumn(const v1::DescribeDatasetResponse& reader, const std::string& alias,

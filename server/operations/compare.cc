@@ -11,6 +11,7 @@
 #include "server/call/reasons.h"
 #include "server/diagnosis/sync_facts.h"
 #include "server/fleet/fan_out.h"
+#include "server/inventory/loader.h"
 #include "server/json/writer.h"
 
 namespace ampgw::operations {
@@ -23,7 +24,8 @@ struct ControllerView {
   v1::DatasetPlacement placement;
   // Null when it lacks the revision.
   amp::Shared<v1::Dataset> dataset;
-  // A derived dataset's manifest without its schemas. Read only when the hashes differ.
+  // Equal for derived manifests that differ only in their schemas. Read only when the hashes
+  // differ.
   std::string source;
 };
 
@@ -44,28 +46,13 @@ Task<ControllerView> ReadDefinition(amp::Upstream upstream, amp::DatasetRef name
   co_return view;
 }
 
-// Text that is equal for manifests which differ only in their tables' schemas. Releases also differ
-// in the order of keys, and in which empty ones they write out.
-std::string WithoutSchemas(json::Value value, int depth = 0) {
-  // As in `tables.NAME.schema`.
-  constexpr int kDepthOfTable = 2;
-  if (!value.is_object()) return value.Json();
-  std::map<std::string, std::string> members;
-  for (const auto& [key, member] : value.Members()) {
-    if (!member.present() || (depth == kDepthOfTable && key == "schema")) continue;
-    std::string text = WithoutSchemas(member, depth + 1);
-    if (text != "{}" && text != "[]") members.emplace(json::Quote(key), std::move(text));
-  }
-  return absl::StrCat("{", absl::StrJoin(members, ",", absl::PairFormatter(":")), "}");
-}
-
 Task<void> ReadState(amp::Upstream upstream, ControllerView& view, bool with_source) {
   const v1::Dataset& dataset = *view.dataset;
   if (with_source && dataset.kind() == amp::kDerivedKind) {
-    const auto manifest = co_await Try(amp::ManifestOf(upstream, amp::PinnedRef(dataset)));
-    const std::string text(manifest->json());
-    co_await Try(amp::DecodeBody(upstream, "reading the manifest", text,
-                                 [&](json::Value root) { view.source = WithoutSchemas(root); }));
+    inventory::Content content =
+        *co_await Try(inventory::ContentOf(upstream, amp::PinnedRef(dataset)));
+    content.schema_by_table.clear();
+    view.source = inventory::Digest(content) + json::StringMap(content.dependencies);
   }
   const diagnosis::TableFacts facts = co_await Try(diagnosis::ReadTableFacts(upstream, dataset));
   if (facts.deployment.job() == nullptr) co_return absl::OkStatus();
@@ -87,8 +74,6 @@ std::string Differences(const Placements& holders, Describe describe) {
   });
 }
 
-std::string ShortHash(const std::string& hash) { return hash.substr(0, 12); }
-
 // Each is a sentence.
 std::vector<std::string> Disagreements(const Placements& holders) {
   std::vector<std::string> sentences;
@@ -96,12 +81,12 @@ std::vector<std::string> Disagreements(const Placements& holders) {
     const std::string found = Differences(holders, describe);
     if (!found.empty()) sentences.push_back(absl::StrCat(lead, ": ", found, "."));
   };
-  check("The hash differs", [](const auto& one) { return ShortHash(one.manifest_hash()); });
+  check("The hash differs", [](const auto& one) { return amp::ShortHash(one.manifest_hash()); });
   check("The tables differ",
         [](const auto& one) { return absl::StrCat("(", absl::StrJoin(one.tables(), ", "), ")"); });
   check("The tag latest differs", [](const auto& one) {
     if (one.latest_hash().empty()) return std::string("none");
-    return absl::StrCat(one.latest(), " (", ShortHash(one.latest_hash()), ")");
+    return absl::StrCat(one.latest(), " (", amp::ShortHash(one.latest_hash()), ")");
   });
   return sentences;
 }

@@ -16,48 +16,69 @@
 
 namespace ampgw::operations {
 
-Task<v1::DeployDatasetResponse> Deploy(DeployLocks& locks, amp::Upstream upstream,
+namespace {
+
+Task<v1::DeployDatasetResponse> LeaveRunning(Operation& operation, amp::Upstream upstream,
+                                             amp::DeployRequest request, v1::Job job) {
+  co_await Try(RequireSameOptions(upstream, job, request.options));
+  auto response = co_await Try(DescribeRunningJob(upstream, amp::PinnedRef(request.dataset), job));
+  AddDeployWarnings(
+      co_await Try(FindDeployWarnings(operation, upstream, request.dataset, request.options, &job)),
+      response);
+  co_return response;
+}
+
+}  // namespace
+
+Task<void> CheckDeploy(Operation& operation, amp::Upstream upstream, v1::Dataset dataset,
+                       DeployOptions options, std::optional<v1::Job> earlier) {
+  if (earlier) co_await Try(RequireSafeBackoff(upstream, *earlier, options.sync));
+  if (!options.force) co_await Try(RequireAbleToSync(operation, upstream, dataset));
+  if (options.take_over) co_return absl::OkStatus();
+  co_return co_await RequireManifestUnused(operation, upstream, amp::PinnedRef(dataset));
+}
+
+Task<v1::DeployDatasetResponse> SendDeploy(Operation& operation, amp::Upstream upstream,
+                                           amp::DeployRequest request,
+                                           std::optional<v1::Job> earlier) {
+  const amp::DatasetRef pinned = amp::PinnedRef(request.dataset);
+  const amp::SyncOptions& sync = request.options;
+  auto warnings =
+      co_await Try(FindDeployWarnings(operation, upstream, request.dataset, sync, nullptr));
+  const absl::StatusOr<int64_t> id = co_await amp::Deploy(upstream, request, earlier);
+  if (id.ok()) {
+    auto response = co_await Try(DescribeStartedJob(upstream, pinned, sync, *id, earlier));
+    AddDeployWarnings(std::move(warnings), response);
+    co_return response;
+  }
+  if (!call::HasReason(id.status(), reason::kActiveJobConflict)) {
+    co_return co_await amp::ExplainSchedulingFailure(upstream, sync.worker_id, id.status());
+  }
+  // Someone else was quicker. Older releases say so even when the options are equal.
+  const std::optional<v1::Job> job = co_await Try(amp::FindOwnSyncJob(upstream, pinned));
+  if (!job.has_value()) co_return id.status();
+  co_return co_await LeaveRunning(operation, upstream, request, *job);
+}
+
+Task<v1::DeployDatasetResponse> Deploy(Operation& operation, amp::Upstream upstream,
                                        amp::DatasetRef named, DeployOptions options) {
   const v1::Dataset dataset = *co_await Try(amp::Resolve(upstream, named));
   const amp::DatasetRef pinned = amp::PinnedRef(dataset);
-  co_await Try(RequireDeployRights(upstream, pinned));
+  co_await Try(RequireDeployRights(operation, upstream, pinned));
   co_await Try(amp::CheckDeployOptions(options.sync, dataset));
   const amp::DeployRequest request =
       co_await Try(amp::PrepareDeploy(upstream, dataset, options.sync));
 
-  std::optional<v1::Job> job = co_await Try(amp::FindOwnSyncJob(upstream, pinned));
-  if (!job.has_value() || !amp::IsActive(job->status())) {
-    if (!options.force && job.has_value()) co_await Try(RequireNotStopping(upstream, *job));
-    if (job.has_value()) co_await Try(RequireSafeBackoff(upstream, *job, options.sync));
-    if (!options.force) co_await Try(RequireAbleToSync(upstream, dataset));
-
-    auto warnings = co_await Try(FindDeployWarnings(upstream, dataset, options.sync, nullptr));
-    DeployLocks::Lock lock = co_await Try(locks.Acquire(upstream, pinned.revision));
-    // The check of rights may have listed the jobs already, but not under the lock.
-    if (!options.take_over) co_await Try(RequireManifestUnused(upstream, pinned));
-    const absl::StatusOr<int64_t> id = co_await amp::Deploy(upstream, request, job);
-    lock.reset();
-
-    if (id.ok()) {
-      auto response = co_await Try(DescribeStartedJob(upstream, pinned, options.sync, *id, job));
-      AddDeployWarnings(std::move(warnings), response);
-      co_return response;
-    }
-    if (!call::HasReason(id.status(), reason::kActiveJobConflict)) {
-      co_return co_await amp::ExplainSchedulingFailure(upstream, options.sync.worker_id,
-                                                       id.status());
-    }
-    // Someone else was quicker. Older releases say so even when the options are equal.
-    job = co_await Try(amp::FindOwnSyncJob(upstream, pinned));
-    if (!job.has_value()) co_return id.status();
+  const Lock manifest = co_await Try(operation.LockManifest(upstream, pinned.revision));
+  const std::optional<v1::Job> job = co_await Try(amp::FindOwnSyncJob(upstream, pinned));
+  if (job.has_value() && amp::IsActive(job->status())) {
+    if (options.take_over) co_await Try(RequireOwnTables(upstream, pinned));
+    co_return co_await LeaveRunning(operation, upstream, request, *job);
   }
-
-  co_await Try(RequireSameOptions(upstream, *job, options.sync));
-  if (options.take_over) co_await Try(RequireOwnTables(upstream, pinned));
-  auto response = co_await Try(DescribeRunningJob(upstream, pinned, *job));
-  AddDeployWarnings(co_await Try(FindDeployWarnings(upstream, dataset, options.sync, &*job)),
-                    response);
-  co_return response;
+  if (!options.force && job.has_value()) co_await Try(RequireNotStopping(upstream, *job));
+  const Lock addition = co_await Try(operation.BeginAddition(upstream));
+  co_await Try(CheckDeploy(operation, upstream, dataset, options, job));
+  co_return co_await SendDeploy(operation, upstream, request, job);
 }
 
 }  // namespace ampgw::operations

@@ -3,7 +3,8 @@
 
 #include "amp/gateway/v1/dataset_service.pb.h"
 #include "server/amp/deploy.h"
-#include "server/operations/deploy_locks.h"
+#include "server/amp/deploy_request.h"
+#include "server/operations/operation.h"
 
 namespace ampgw::operations {
 
@@ -18,7 +19,15 @@ struct DeployOptions {
 
 // Starts the job that fills the tables of `named`, unless it already runs with these options.
 // `upstream` is fresh, as a write's is.
-Task<v1::DeployDatasetResponse> Deploy(DeployLocks& locks, amp::Upstream upstream,
+Task<v1::DeployDatasetResponse> Deploy(Operation& operation, amp::Upstream upstream,
                                        amp::DatasetRef named, DeployOptions options);
+
+// Its two halves, for a restart, which stops the job between them. The caller holds the manifest's
+// lock. `earlier` is the dataset's job, if it has one.
+Task<void> CheckDeploy(Operation& operation, amp::Upstream upstream, v1::Dataset dataset,
+                       DeployOptions options, std::optional<v1::Job> earlier);
+Task<v1::DeployDatasetResponse> SendDeploy(Operation& operation, amp::Upstream upstream,
+                                           amp::DeployRequest request,
+                                           std::optional<v1::Job> earlier);
 
 }  // namespace ampgw::operations

@@ -10,7 +10,6 @@
 #include "server/call/reasons.h"
 #include "server/diagnosis/start_problem.h"
 #include "server/fleet/fan_out.h"
-#include "server/operations/jobs.h"
 #include "server/operations/rights.h"
 
 namespace ampgw::operations {
@@ -58,7 +57,7 @@ Task<void> RequireSafeBackoff(amp::Upstream upstream, v1::Job earlier, amp::Sync
                               amp::CountAttempts(*events));
 }
 
-Task<void> RequireAbleToSync(amp::Upstream upstream, v1::Dataset dataset) {
+Task<void> RequireAbleToSync(Operation& operation, amp::Upstream upstream, v1::Dataset dataset) {
   co_await Try(amp::CheckTablesOfKind(dataset));
   if (dataset.kind() != amp::kDerivedKind) co_return absl::OkStatus();
   const absl::Time give_up_at = std::min(upstream.scheduler().Now() + kLongestWaitForTables,
@@ -80,6 +79,7 @@ Task<void> RequireAbleToSync(amp::Upstream upstream, v1::Dataset dataset) {
   for (const auto& edge : graph.edges) {
     const auto& source = graph.nodes[edge.source];
     if (absl::IsNotFound(source.status)) co_return refuse(edge, "is no longer registered");
+    if (source.status.ok()) co_await Try(operation.CheckNotRetiring(upstream, source.pinned()));
     if (HasTablesToSync(source.dataset.get())) pending.push_back(edge);
   }
   const auto changed = co_await Try(diagnosis::FindChangedDependency(upstream, graph));
@@ -88,7 +88,8 @@ Task<void> RequireAbleToSync(amp::Upstream upstream, v1::Dataset dataset) {
     std::vector<amp::DatasetRef> sources;
     sources.reserve(pending.size());
     for (const auto& edge : pending) sources.push_back(graph.nodes[edge.source].pinned());
-    const auto deployments = co_await Try(amp::FindDeployments(upstream, std::move(sources)));
+    const auto deployments =
+        co_await Try(operation.loader.FindDeployments(upstream, std::move(sources)));
     size_t index = 0;
     for (const auto& edge : std::exchange(pending, {})) {
       const amp::Deployment& deployment = deployments[index++];
@@ -111,8 +112,9 @@ Task<void> RequireAbleToSync(amp::Upstream upstream, v1::Dataset dataset) {
   }
 }
 
-Task<void> RequireManifestUnused(amp::Upstream upstream, amp::DatasetRef pinned) {
-  for (const v1::Job& job : co_await Try(FindJobsFilling(upstream, pinned.revision))) {
+Task<void> RequireManifestUnused(Operation& operation, amp::Upstream upstream,
+                                 amp::DatasetRef pinned) {
+  for (const v1::Job& job : co_await Try(operation.loader.FindJobsFilling(upstream, pinned))) {
     if (job.dataset() == pinned.Dataset()) continue;
     co_return upstream.Error(
         absl::StatusCode::kFailedPrecondition, reason::kManifestInUse,

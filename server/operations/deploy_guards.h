@@ -3,6 +3,7 @@
 
 #include "amp/gateway/v1/dataset_service.pb.h"
 #include "server/amp/deploy.h"
+#include "server/operations/operation.h"
 
 namespace ampgw::operations {
 
@@ -20,11 +21,12 @@ Task<void> RequireSafeBackoff(amp::Upstream upstream, v1::Job earlier, amp::Sync
 // Amp fails a derived job for good if a dependency has no tables yet. Waits briefly for one that is
 // just starting, and otherwise gives DEPENDENCY_NOT_DEPLOYED. DEPENDENCY_CHANGED if one lacks what
 // the SQL reads. WRONG_TABLES for a raw dataset whose tables are not those of its kind.
-Task<void> RequireAbleToSync(amp::Upstream upstream, v1::Dataset dataset);
+Task<void> RequireAbleToSync(Operation& operation, amp::Upstream upstream, v1::Dataset dataset);
 
 // Amp keys tables by manifest, and gives them to the job deployed last. MANIFEST_IN_USE if an
 // unsettled job syncs this manifest under another name. A token that may not list jobs cannot tell.
-Task<void> RequireManifestUnused(amp::Upstream upstream, amp::DatasetRef pinned);
+Task<void> RequireManifestUnused(Operation& operation, amp::Upstream upstream,
+                                 amp::DatasetRef pinned);
 
 // A running job claims its tables once, so a repeated deploy cannot take them back. TAKEN_OVER if
 // the dataset's own job has lost them.

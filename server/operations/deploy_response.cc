@@ -9,7 +9,6 @@
 #include "server/call/proto_time.h"
 #include "server/fleet/fan_out.h"
 #include "server/operations/deploy_guards.h"
-#include "server/operations/jobs.h"
 #include "server/watch/resume_token.h"
 
 namespace ampgw::operations {
@@ -80,7 +79,10 @@ Task<v1::DeployDatasetResponse> DescribeStartedJob(amp::Upstream upstream, amp::
       ResponseFor(upstream, pinned,
                   revived ? v1::DEPLOY_OUTCOME_RESTARTED : v1::DEPLOY_OUTCOME_CREATED, job_id);
   if (!job.has_value()) co_return response;
-  if (amp::IsActive(job->status()) && amp::HasIdempotentDeploys(*job)) {
+  // A replica of Amp may still show the run before.
+  const bool is_new_run =
+      !revived || call::FromProto(job->updated_at()) > call::FromProto(earlier->updated_at());
+  if (is_new_run && amp::IsActive(job->status()) && amp::HasIdempotentDeploys(*job)) {
     if (RunsWithOtherOptions(*job, options))
       co_await Try(RequireSameOptions(upstream, *job, options));
     if (!options.provider.empty() && amp::OptionsOf(*job).provider.empty()) {

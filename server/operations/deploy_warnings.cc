@@ -4,9 +4,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/amp/datasets.h"
+#include "server/amp/progress.h"
 #include "server/diagnosis/commands.h"
 #include "server/diagnosis/start_problem.h"
-#include "server/diagnosis/sync_facts.h"
 #include "server/fleet/fan_out.h"
 
 namespace ampgw::operations {
@@ -28,11 +28,15 @@ Task<void> WarnOfChangedDependency(amp::Upstream upstream, v1::Dataset dataset,
 }
 
 // A job that already runs may have only just reached its end.
-Task<void> WarnOfPassedEnd(amp::Upstream upstream, v1::Dataset dataset, uint64_t end, bool running,
-                           std::vector<v1::Warning>& warnings) {
-  const diagnosis::TableFacts tables = co_await Try(diagnosis::ReadTableFacts(upstream, dataset));
-  for (const std::string& name : tables.names) {
-    const std::optional<uint64_t> height = tables.HeightOf(name);
+Task<void> WarnOfPassedEnd(Operation& operation, amp::Upstream upstream, v1::Dataset dataset,
+                           uint64_t end, bool running, std::vector<v1::Warning>& warnings) {
+  const auto found = co_await Try(
+      operation.loader.FindDeployments(upstream, std::vector{amp::PinnedRef(dataset)}));
+  if (found.front().job() == nullptr) co_return absl::OkStatus();
+  const amp::ProgressReading reading =
+      co_await Try(amp::GetProgress(upstream, *found.front().job()));
+  for (const auto& [name, table] : inventory::HeightsIn(reading.progress, /*max_skip=*/0)) {
+    const std::optional<uint64_t> height = table.block;
     if (!height.has_value() || *height < end + (running ? 1 : 0)) continue;
     v1::Warning& warning = warnings.emplace_back();
     warning.set_reason(kEndBlockPassed);
@@ -46,8 +50,8 @@ Task<void> WarnOfPassedEnd(amp::Upstream upstream, v1::Dataset dataset, uint64_t
 
 }  // namespace
 
-Task<std::vector<v1::Warning>> FindDeployWarnings(amp::Upstream upstream, v1::Dataset dataset,
-                                                  amp::SyncOptions options,
+Task<std::vector<v1::Warning>> FindDeployWarnings(Operation& operation, amp::Upstream upstream,
+                                                  v1::Dataset dataset, amp::SyncOptions options,
                                                   const v1::Job* running) {
   std::vector<v1::Warning> warnings;
   if (dataset.kind() != amp::kDerivedKind) co_return warnings;
@@ -56,7 +60,8 @@ Task<std::vector<v1::Warning>> FindDeployWarnings(amp::Upstream upstream, v1::Da
   if (running != nullptr)
     (co_await WarnOfChangedDependency(upstream, dataset, warnings)).IgnoreError();
   if (options.end_block.has_value()) {
-    (co_await WarnOfPassedEnd(upstream, dataset, *options.end_block, running != nullptr, warnings))
+    (co_await WarnOfPassedEnd(operation, upstream, dataset, *options.end_block, running != nullptr,
+                              warnings))
         .IgnoreError();
   }
   co_return warnings;

@@ -17,11 +17,25 @@
 namespace ampgw::operations {
 namespace {
 
-// Sorting by this puts dependencies first: a reader has more datasets upstream than any of them.
-Task<size_t> CountUpstream(amp::Upstream upstream, v1::Job job) {
-  const auto dataset =
-      co_await Try(amp::ResolveForJob(upstream, co_await Try(amp::PinnedRefOf(job))));
-  co_return (co_await Try(amp::WalkDependencies(upstream, *dataset))).nodes.size();
+// Each job after those of the datasets that it reads.
+Task<std::vector<v1::Job>> InDependencyOrder(inventory::Loader& loader, amp::Upstream upstream,
+                                             std::vector<v1::Job> jobs) {
+  std::vector<amp::DatasetRef> pinned;
+  for (const v1::Job& job : jobs) {
+    if (const auto one = amp::PinnedRefOf(job); one.ok()) pinned.push_back(*one);
+  }
+  // With these read once, no restart reads a list again.
+  co_await Try(loader.ReadJobs(upstream));
+  co_await Try(loader.ReadTables(upstream));
+  co_await Try(loader.ReadSources(upstream, pinned));
+  std::map<std::string, size_t> rank;
+  for (const amp::DatasetRef& one : loader.held().SourcesFirst(pinned)) {
+    rank.emplace(one.revision, rank.size());
+  }
+  std::stable_sort(jobs.begin(), jobs.end(), [&rank](const v1::Job& left, const v1::Job& right) {
+    return rank[left.manifest_hash()] < rank[right.manifest_hash()];
+  });
+  co_return jobs;
 }
 
 // Empty for a job that is to be moved.
@@ -35,8 +49,8 @@ std::string WhyItStays(const v1::Job& job) {
 
 }  // namespace
 
-Task<v1::DrainWorkerResponse> Drain(DeployLocks& locks, amp::Upstream upstream, std::string node_id,
-                                    RestartOptions options) {
+Task<v1::DrainWorkerResponse> Drain(Operation& operation, amp::Upstream upstream,
+                                    std::string node_id, RestartOptions options) {
   co_await Try(amp::GetWorker(upstream, node_id));
   std::map<std::string, int> load;
   for (const v1::Worker& worker : co_await Try(amp::ListWorkers(upstream))) {
@@ -45,7 +59,7 @@ Task<v1::DrainWorkerResponse> Drain(DeployLocks& locks, amp::Upstream upstream, 
       load[worker.node_id()] = 0;
     }
   }
-  std::map<std::pair<size_t, int64_t>, v1::Job> in_order;
+  std::vector<v1::Job> in_order;
   for (const v1::Job& job : co_await Try(amp::ListAllJobs(upstream, amp::UnsettledStatuses()))) {
     if (amp::IsSyncJob(job) && load.contains(job.node_id())) ++load[job.node_id()];
     // A composite moves with the job that fills its tables.
@@ -54,15 +68,16 @@ Task<v1::DrainWorkerResponse> Drain(DeployLocks& locks, amp::Upstream upstream, 
       co_return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kNoLiveWorker,
                                "no other live worker can take the jobs: start one, and try again");
     }
-    const size_t rank = (co_await CountUpstream(upstream, job)).value_or(SIZE_MAX);
-    in_order[{rank, job.id()}] = job;
+    in_order.push_back(job);
   }
+  std::reverse(in_order.begin(), in_order.end());
+  in_order = co_await Try(InDependencyOrder(operation.loader, upstream, std::move(in_order)));
 
   v1::DrainWorkerResponse response;
   // With time left for the last restart, and for the answer.
   const absl::Time now = upstream.scheduler().Now();
   const absl::Time stop_at = now + (upstream.call.deadline - now) * 0.8;
-  for (const auto& [order, job] : in_order) {
+  for (const v1::Job& job : in_order) {
     co_await Try(upstream.call.cancellation.status());
     v1::DrainedJob& row = *response.add_jobs();
     *row.mutable_job() = amp::RefOf(job);
@@ -85,7 +100,7 @@ Task<v1::DrainWorkerResponse> Drain(DeployLocks& locks, amp::Upstream upstream, 
     auto& [target, jobs] = *std::min_element(
         load.begin(), load.end(),
         [](const auto& left, const auto& right) { return left.second < right.second; });
-    const auto restarted = co_await Restart(locks, upstream, job.id(), {target, options.force});
+    const auto restarted = co_await Restart(operation, upstream, job.id(), {target, options.force});
     if (!restarted.ok()) {
       row.set_message(std::string(restarted.status().message()));
     } else if (restarted->completed()) {

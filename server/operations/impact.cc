@@ -3,25 +3,37 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "diff/schema_diff.h"
-#include "server/amp/datasets.h"
 #include "server/amp/jobs.h"
 #include "server/amp/schema.h"
-#include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/diagnosis/commands.h"
 #include "server/fleet/fan_out.h"
+#include "server/inventory/readers.h"
 #include "server/inventory/sql_use.h"
-#include "server/operations/readers.h"
 
 namespace ampgw::operations {
 namespace {
 
+using diagnosis::Command;
+using inventory::Inventory;
+using inventory::Link;
+using inventory::Reach;
+using inventory::Reader;
+
 constexpr absl::Duration kLongestAssessment = absl::Seconds(20);
+
+const v1::Job* IfUnsettled(const v1::Job* job) {
+  return job != nullptr && !amp::IsSettled(job->status()) ? job : nullptr;
+}
+
+// Amp ignores a stop of a job in ERROR.
+std::string EndingCommand(const v1::Job& job) {
+  return diagnosis::JobCommand(job.status() == v1::JOB_STATUS_ERROR ? "delete" : "stop", job);
+}
 
 class Effects {
  public:
@@ -29,7 +41,7 @@ class Effects {
 
   // What belongs to a namespace that the caller may not read is left out.
   void Add(v1::EffectKind kind, const amp::DatasetRef& dataset, const v1::Job* job,
-           const std::string& message, const std::vector<std::string>& commands) {
+           const std::string& message, const std::vector<std::string>& commands = {}) {
     if (!caller_.MayRead(dataset.ns)) return;
     v1::Effect& effect = *impact.add_effects();
     effect.set_kind(kind);
@@ -41,27 +53,30 @@ class Effects {
 
   // `rest` follows the reader's name. A reader counts once, however many aliases it has.
   void AddBroken(const Reader& reader, const std::string& rest) {
-    if (!broken_.insert(reader.pinned.ToString()).second) return;
+    if (!broken_.insert(reader.name.At(reader.hash).ToString()).second) return;
     if (!caller_.MayRead(reader.name.ns)) impact.set_hidden_readers(impact.hidden_readers() + 1);
-    std::vector<std::string> commands;
-    if (reader.job.has_value()) commands.push_back(EndingCommand(*reader.job));
-    Add(v1::EFFECT_KIND_READER_BROKEN, reader.name, reader.job ? &*reader.job : nullptr,
-        absl::StrCat(reader.name.ToString(), rest), commands);
+    Add(v1::EFFECT_KIND_READER_BROKEN, reader.name, IfUnsettled(reader.job),
+        absl::StrCat(reader.name.ToString(), rest));
   }
 
-  void AddOrphaned(const Reader& reader) {
-    AddBroken(reader, absl::StrCat(" reads ", reader.source.ToString(), ", and ", FateOf(reader),
-                                   ". Move it to another version, or retire it, first."));
+  // For those that depend on a version which is removed.
+  void AddOrphans(const std::vector<Reader>& readers) {
+    for (const Reader& reader : readers) {
+      AddBroken(reader, absl::StrCat(Reads(reader, reader.link.source.ToString()),
+                                     ", so its queries will fail at once, and ", FateOf(reader),
+                                     ". Move it to another version, or retire it, first."));
+    }
+  }
+
+  static std::string Reads(const Reader& reader, const std::string& what) {
+    return absl::StrCat(" reads ", what,
+                        reader.hash == reader.link.reader ? "" : " through another dataset");
   }
 
   static std::string FateOf(const Reader& reader) {
-    return reader.job.has_value()
+    return IfUnsettled(reader.job) != nullptr
                ? absl::StrCat("its job ", reader.job->id(), " will fail at its next start")
-               : "can then not be deployed";
-  }
-  // Amp ignores a stop of a job in ERROR.
-  static std::string EndingCommand(const v1::Job& job) {
-    return diagnosis::JobCommand(job.status() == v1::JOB_STATUS_ERROR ? "delete" : "stop", job);
+               : "it can then not be deployed";
   }
 
   v1::Impact impact;
@@ -79,19 +94,57 @@ absl::Status AmpWouldRefuse(const amp::Upstream& upstream, const char* code,
       message);
 }
 
-// Empty for a dataset that does not exist.
-Task<v1::ListDatasetVersionsResponse> VersionsIfAny(amp::Upstream upstream,
-                                                    amp::DatasetRef dataset) {
-  const auto list = co_await amp::ListVersions(std::move(upstream), std::move(dataset));
-  if (absl::IsNotFound(list.status())) co_return v1::ListDatasetVersionsResponse();
-  co_return *co_await Try(list);
+std::vector<Link> LinksNaming(const Inventory& held, const amp::DatasetRef& version) {
+  std::vector<Link> links = held.LinksTo(held.HashOf(version));
+  std::erase_if(links,
+                [&](const Link& link) { return link.source.ToString() != version.ToString(); });
+  return links;
 }
 
-Task<bool> IsHeldElsewhere(amp::Upstream upstream, amp::DatasetRef pinned) {
-  const auto holders = co_await Try(amp::ListManifestDatasets(upstream, pinned.revision));
-  co_return std::any_of(
-      holders->datasets().begin(), holders->datasets().end(),
-      [&](const auto& one) { return one.namespace_() != pinned.ns || one.name() != pinned.name; });
+// The columns and tables that `diff` takes from the manifest that has `link`.
+Task<std::vector<std::string>> FindLosses(const Inventory& held, amp::Upstream upstream, Link link,
+                                          const v1::SchemaDiff& diff) {
+  std::vector<std::string> lost;
+  if (!diff.breaking()) co_return lost;
+  const amp::Shared<inventory::Content> content = held.At(link.reader).content;
+  const auto described = co_await Try(amp::DescribeDataset(
+      upstream, inventory::RefTo(*held.NamesOf(link.reader).begin(), link.reader)));
+  for (const v1::SchemaChange& change : diff.changes()) {
+    if (!change.breaking()) continue;
+    if (change.column().empty()) {
+      if (inventory::ReadsTable(*content, link.alias, change.table()))
+        lost.push_back(change.table());
+    } else if (inventory::UsesColumn(described->message, link.alias, change.table(),
+                                     change.column())) {
+      lost.push_back(absl::StrCat(change.table(), ".", change.column()));
+    }
+  }
+  co_return lost;
+}
+
+// All that is under one hash, as it is now, and who reads it.
+Task<void> ReadUseOfTables(inventory::Loader& loader, amp::Upstream upstream,
+                           amp::DatasetRef pinned) {
+  co_await Try(loader.ReadTables(upstream));
+  co_await Try(loader.held().tables_listed);
+  co_await Try(loader.ReadReaders(upstream));
+  co_await Try(loader.ReadContents(upstream, std::vector{pinned}));
+  co_return co_await loader.Refresh(upstream, pinned);
+}
+
+void AddReadersOfTable(const Inventory& held, const v1::Revision& table, Effects& effects) {
+  const std::string what = table.active() ? table.metadata().table_name()
+                                          : "this revision of " + table.metadata().table_name();
+  for (const Reader& reader : inventory::ReadersOfTable(held, table, Reach::kAll)) {
+    const bool named = inventory::ReadsTable(*held.At(reader.link.reader).content,
+                                             reader.link.alias, table.metadata().table_name());
+    effects.AddBroken(
+        reader,
+        absl::StrCat(named ? Effects::Reads(reader, what)
+                           : absl::StrCat(" needs ", what, ", which every derived job reads"),
+                     ", so it will stop advancing, and ", Effects::FateOf(reader),
+                     ". Restart it once the table is back."));
+  }
 }
 
 bool IsGuarded(const v1::Effect& effect) {
@@ -114,188 +167,172 @@ std::string Objection(const v1::Impact& impact) {
   return absl::StrJoin(parts, " ");
 }
 
-Task<v1::Impact> ImpactOfDeletingVersion(amp::Upstream upstream, amp::DatasetRef version) {
-  const auto list = co_await Try(VersionsIfAny(upstream, version));
-  std::string hash;
-  for (const v1::DatasetVersion& one : list.versions()) {
-    if (one.version() == version.revision) hash = one.manifest_hash();
-  }
+Task<v1::Impact> ImpactOfDeletingVersion(inventory::Loader& loader, amp::Upstream upstream,
+                                         amp::DatasetRef version) {
+  const Inventory& held = loader.held();
+  co_await Try(loader.ReadDataset(upstream, version));
+  const std::string hash = held.HashOf(version);
   if (hash.empty()) co_return v1::Impact();
-  if (hash == list.latest_hash()) {
+  if (hash == held.VersionsOf(version.Dataset()).latest_hash()) {
     co_return AmpWouldRefuse(upstream, "CANNOT_DELETE_LATEST_VERSION",
                              version.ToString() + " holds the manifest of latest");
   }
+  co_await Try(loader.ReadReaders(upstream));
+
   Effects effects(upstream);
-  const Usage usage = co_await Try(ReadUsage(upstream, Readers::kAll));
-  for (const Reader& reader : usage.readers) {
-    if (reader.source.ToString() == version.ToString()) effects.AddOrphaned(reader);
-  }
-  const auto holders =
-      std::count_if(list.versions().begin(), list.versions().end(),
-                    [&hash](const auto& one) { return one.manifest_hash() == hash; });
-  for (const v1::Job& job : usage.jobs) {
-    if (holders > 1 || job.dataset() != version.Dataset() || job.manifest_hash() != hash) continue;
-    effects.Add(v1::EFFECT_KIND_JOB_UNVERSIONED, version, &job,
-                absl::StrCat("Job ", job.id(),
-                             " goes on filling tables that no version holds. Stop "
-                             "it if nothing needs them."),
-                {Effects::EndingCommand(job)});
+  effects.AddOrphans(inventory::FindReaders(held, LinksNaming(held, version), Reach::kAll));
+  const v1::Job* job = IfUnsettled(held.OwnSyncJob(version.At(hash)));
+  if (job != nullptr && held.VersionsHolding(version.At(hash)).size() == 1) {
+    effects.Add(
+        v1::EFFECT_KIND_JOB_UNVERSIONED, version, job,
+        absl::StrCat(
+            "Job ", job->id(),
+            " goes on filling tables that no version holds. Stop it if nothing needs them."),
+        {EndingCommand(*job)});
   }
   effects.impact.add_undo_commands(
-      diagnosis::Command(upstream.name(), "datasets register", {version.ToString(), hash}));
+      Command(upstream.name(), "datasets register", {version.ToString(), hash}));
   co_return std::move(effects.impact);
 }
 
-Task<v1::Impact> ImpactOfDeletingDataset(amp::Upstream upstream, amp::DatasetRef dataset) {
-  const auto list = co_await Try(VersionsIfAny(upstream, dataset));
-  if (list.versions().empty() && list.dev_hash().empty()) co_return v1::Impact();
+Task<v1::Impact> ImpactOfDeletingDataset(inventory::Loader& loader, amp::Upstream upstream,
+                                         amp::DatasetRef dataset) {
+  const Inventory& held = loader.held();
+  const std::string name = dataset.Dataset();
+  co_await Try(loader.ReadDataset(upstream, dataset));
+  if (!held.Exists(name)) co_return v1::Impact();
+  co_await Try(loader.ReadReaders(upstream));
+  co_await Try(loader.ReadTables(upstream));
+  co_await Try(held.tables_listed);
+
   Effects effects(upstream);
-  const Usage usage = co_await Try(ReadUsage(upstream, Readers::kAll));
-  for (const Reader& reader : usage.readers) {
-    if (reader.source.Dataset() == dataset.Dataset() &&
-        reader.name.Dataset() != dataset.Dataset() && !reader.source_hash.empty()) {
-      effects.AddOrphaned(reader);
+  effects.AddOrphans(inventory::FindReaders(held, held.LinksThrough(name), Reach::kAll, name));
+  const std::string retire = Command(upstream.name(), "retire", {name, "--delete-data"});
+  for (const std::string& hash : held.AllHashesOf(name)) {
+    if (const v1::Job* job = IfUnsettled(held.OwnSyncJob(dataset.At(hash)))) {
+      effects.Add(v1::EFFECT_KIND_JOB_STRANDED, dataset.At(hash), job,
+                  absl::StrCat("Job ", job->id(),
+                               " runs on, and cannot be restarted. Retire the dataset instead."),
+                  {retire});
+    }
+    const inventory::Entry& entry = held.At(hash);
+    if (entry.HasActiveTables() && entry.holders.size() == entry.holders.count(name)) {
+      effects.Add(
+          v1::EFFECT_KIND_STORAGE_STRANDED, dataset.At(hash), nullptr,
+          absl::StrCat(
+              "The tables of manifest ", amp::ShortHash(hash),
+              " keep their files, which no name then leads to. Retire the dataset instead."),
+          {retire});
     }
   }
-  for (const v1::Job& job : usage.jobs) {
-    if (job.dataset() != dataset.Dataset()) continue;
-    effects.Add(v1::EFFECT_KIND_JOB_STRANDED, dataset.At(job.manifest_hash()), &job,
-                absl::StrCat("Job ", job.id(), " runs on, and cannot be restarted. End it first."),
-                {Effects::EndingCommand(job)});
-  }
-  std::map<std::string, std::vector<std::string>> clean_up;
-  for (const v1::Revision& revision : co_await Try(amp::ListActiveRevisions(upstream))) {
-    const v1::RevisionMetadata& table = revision.metadata();
-    if (table.dataset_namespace() != dataset.ns || table.dataset_name() != dataset.name) continue;
-    std::vector<std::string>& commands = clean_up[table.manifest_hash()];
-    commands.push_back(
-        diagnosis::Command(upstream.name(), "revisions deactivate",
-                           {dataset.At(table.manifest_hash()).ToString(), table.table_name()}));
-    commands.push_back(
-        diagnosis::Command(upstream.name(), "revisions truncate", {absl::StrCat(revision.id())}));
-  }
-  for (const auto& [hash, commands] : clean_up) {
-    if (co_await Try(IsHeldElsewhere(upstream, dataset.At(hash)))) continue;
-    effects.Add(v1::EFFECT_KIND_STORAGE_STRANDED, dataset.At(hash), nullptr,
-                absl::StrCat(commands.size() / 2, " table(s) of manifest ", hash.substr(0, 12),
-                             " keep their files, and can then be neither deactivated nor "
-                             "truncated. Do that first."),
-                commands);
-  }
   // Lowest first, so that `latest` ends at the highest.
-  for (auto one = list.versions().rbegin(); one != list.versions().rend(); ++one) {
+  const auto& versions = held.VersionsOf(name).versions();
+  for (auto one = versions.rbegin(); one != versions.rend(); ++one) {
     effects.impact.add_undo_commands(
-        diagnosis::Command(upstream.name(), "datasets register",
-                           {dataset.At(one->version()).ToString(), one->manifest_hash()}));
+        Command(upstream.name(), "datasets register",
+                {dataset.At(one->version()).ToString(), one->manifest_hash()}));
   }
   co_return std::move(effects.impact);
 }
 
-Task<v1::Impact> ImpactOfReplacing(amp::Upstream upstream, amp::DatasetRef version,
-                                   std::string manifest_json) {
-  const std::string held = co_await Try(amp::HashOfVersion(upstream, version));
-  if (held.empty()) co_return v1::Impact();
-  const auto before = co_await Try(amp::DescribeDataset(upstream, version.At(held)));
+Task<v1::Impact> ImpactOfReplacing(inventory::Loader& loader, amp::Upstream upstream,
+                                   amp::DatasetRef version, std::string manifest_json) {
+  const Inventory& held = loader.held();
+  co_await Try(loader.ReadDataset(upstream, version));
+  const amp::DatasetRef old = version.At(held.HashOf(version));
+  if (old.revision.empty()) co_return v1::Impact();
+  const auto before = co_await Try(amp::DescribeDataset(upstream, old));
+  const auto stored = co_await Try(inventory::ContentOf(upstream, old));
   const json::Document manifest =
       co_await Try(upstream.ParseDocument("the manifest", manifest_json));
   const v1::SchemaDiff diff =
       diff::DiffSchemas(before->message.tables(), amp::DescribeTables(manifest.root()));
+  const inventory::Content content = inventory::ReadContent(manifest.root());
   co_await Try(manifest.status());
-  if (diff.changes().empty()) co_return v1::Impact();
+  if (content.dependencies == stored->dependencies &&
+      inventory::Differences(*stored, content).empty()) {
+    co_return v1::Impact();
+  }
+  co_await Try(loader.ReadReaders(upstream));
 
   Effects effects(upstream);
-  const Usage usage = co_await Try(ReadUsage(upstream, Readers::kAll));
-  for (const Reader& reader : usage.readers) {
-    if (reader.source.ToString() != version.ToString()) continue;
-    const auto described = co_await Try(amp::DescribeDataset(upstream, reader.pinned));
-    const v1::DescribeDatasetResponse& sql = described->message;
-    std::vector<std::string> lost;
-    for (const v1::SchemaChange& change : diff.changes()) {
-      if (!change.breaking()) continue;
-      if (change.column().empty()) {
-        if (inventory::ReadsTable(sql, reader.alias, change.table()))
-          lost.push_back(change.table());
-      } else if (inventory::UsesColumn(sql, reader.alias, change.table(), change.column())) {
-        lost.push_back(absl::StrCat(change.table(), ".", change.column()));
+  for (const Link& link : LinksNaming(held, version)) {
+    const std::vector<std::string> lost = co_await Try(FindLosses(held, upstream, link, diff));
+    const std::vector<Reader> readers = lost.empty()
+                                            ? inventory::UsersOf(held, link.reader)
+                                            : inventory::FindReaders(held, {link}, Reach::kAll);
+    for (const Reader& reader : readers) {
+      if (!lost.empty()) {
+        effects.AddBroken(
+            reader,
+            absl::StrCat(Effects::Reads(reader, absl::StrJoin(lost, ", ")),
+                         ", which the new manifest drops or changes, and ", Effects::FateOf(reader),
+                         ". Register the manifest as a new version instead."));
+      } else if (IfUnsettled(reader.job) != nullptr) {
+        effects.Add(v1::EFFECT_KIND_READER_NEEDS_DEPLOY, reader.name, reader.job,
+                    absl::StrCat(reader.name.ToString(),
+                                 " reads the old tables until it restarts, and fails then unless ",
+                                 version.ToString(), " has been deployed again."));
       }
     }
-    if (!lost.empty()) {
-      effects.AddBroken(reader, absl::StrCat(" uses ", absl::StrJoin(lost, ", "),
-                                             ", which the new manifest drops or changes, and ",
-                                             Effects::FateOf(reader),
-                                             ". Register the manifest as a new version instead."));
-    } else if (reader.job.has_value()) {
-      effects.Add(v1::EFFECT_KIND_READER_NEEDS_DEPLOY, reader.name, &*reader.job,
-                  absl::StrCat(reader.name.ToString(),
-                               " reads the old tables until it restarts, and "
-                               "fails then unless ",
-                               version.ToString(), " has been deployed again."),
-                  {});
-    }
   }
-  effects.impact.add_undo_commands(diagnosis::Command(upstream.name(), "datasets register",
-                                                      {version.ToString(), held, "--replace"}));
+  effects.impact.add_undo_commands(Command(upstream.name(), "datasets register",
+                                           {version.ToString(), old.revision, "--replace"}));
   co_return std::move(effects.impact);
 }
 
-Task<v1::Impact> ImpactOfDeactivating(amp::Upstream upstream, amp::TableRef table) {
-  const auto dataset = co_await Try(amp::Resolve(upstream, table.dataset));
-  const std::vector<v1::Revision> active = co_await Try(amp::ListActiveRevisions(upstream));
-  const auto revision = std::find_if(active.begin(), active.end(), [&](const v1::Revision& one) {
-    return one.metadata().manifest_hash() == dataset->manifest_hash() &&
-           one.metadata().table_name() == table.table;
-  });
-  if (revision == active.end()) co_return v1::Impact();
+Task<v1::Impact> ImpactOfDeactivating(inventory::Loader& loader, amp::Upstream upstream,
+                                      amp::TableRef table) {
+  const Inventory& held = loader.held();
+  co_await Try(ReadUseOfTables(loader, upstream, table.dataset));
   Effects effects(upstream);
-  const Usage usage = co_await Try(ReadUsage(upstream, Readers::kWithJobs));
-  for (const Reader& reader : usage.readers) {
-    if (!co_await Try(MayHaveOpen(upstream, reader, *revision, active))) continue;
-    effects.AddBroken(
-        reader, absl::StrCat(" reads ", table.table, ": its job ", reader.job->id(),
-                             " will stay RUNNING and stop advancing. Stop it first, and restart it "
-                             "once the table is back."));
+  for (const v1::Revision& revision : held.DeploymentOf(table.dataset).revisions) {
+    if (revision.metadata().table_name() != table.table) continue;
+    for (const Reader& user : inventory::UsersOf(held, table.dataset.revision)) {
+      if (user.name.Dataset() == table.dataset.Dataset()) continue;
+      effects.AddBroken(user,
+                        absl::StrCat(" has the same manifest, and loses ", table.table, " too."));
+    }
+    AddReadersOfTable(held, revision, effects);
+    effects.impact.add_undo_commands(
+        Command(upstream.name(), "revisions activate",
+                {absl::StrCat(revision.id()), table.dataset.ToString(), table.table}));
   }
-  effects.impact.add_undo_commands(
-      diagnosis::Command(upstream.name(), "revisions activate",
-                         {absl::StrCat(revision->id()), table.dataset.ToString(), table.table}));
   co_return std::move(effects.impact);
 }
 
-Task<v1::Impact> ImpactOfRemovingRevision(amp::Upstream upstream, int64_t id, Files files) {
+Task<v1::Impact> ImpactOfRemovingRevision(inventory::Loader& loader, amp::Upstream upstream,
+                                          int64_t id, Files files) {
+  const Inventory& held = loader.held();
   const v1::Revision revision = co_await Try(amp::GetRevision(upstream, id));
   if (revision.active()) {
     co_return AmpWouldRefuse(upstream, "REVISION_IS_ACTIVE",
                              absl::StrCat("revision ", id, " is active: deactivate it first"));
   }
-  Effects effects(upstream);
-  const Usage usage = co_await Try(ReadUsage(upstream, Readers::kWithJobs));
-  for (const v1::Job& job : usage.jobs) {
-    if (job.id() != revision.writer() || job.status() == v1::JOB_STATUS_ERROR) continue;
+  const amp::DatasetRef pinned = amp::MadeFor(revision);
+  if (amp::ParseDataset(pinned.ToString(), amp::RevisionRule::kVersionOrHash).ok()) {
+    co_await Try(ReadUseOfTables(loader, upstream, pinned));
+  }
+  const auto& jobs = held.At(pinned.revision).jobs;
+  if (const auto writer = jobs.find(revision.writer());
+      writer != jobs.end() && IfUnsettled(&writer->second) != nullptr &&
+      writer->second.status() != v1::JOB_STATUS_ERROR) {
     co_return AmpWouldRefuse(
         upstream, "WRITER_JOB_NOT_TERMINAL",
-        absl::StrCat("job ", job.id(), " writes revision ", id, ": stop it first"));
+        absl::StrCat("job ", writer->first, " writes revision ", id, ": stop it first"));
   }
-  const v1::RevisionMetadata& table = revision.metadata();
-  std::vector<v1::Revision> active;
-  if (!usage.readers.empty()) active = co_await Try(amp::ListActiveRevisions(upstream));
-  for (const Reader& reader : usage.readers) {
-    if (!co_await Try(MayHaveOpen(upstream, reader, revision, active))) continue;
-    effects.AddBroken(
-        reader, absl::StrCat(" may still read this revision of ", table.table_name(), ": its job ",
-                             reader.job->id(),
-                             " will stay RUNNING and never advance. "
-                             "Stop it first, and restart it once the table is back."));
-  }
+
+  Effects effects(upstream);
+  AddReadersOfTable(held, revision, effects);
   if (files == Files::kLeft) {
-    const amp::DatasetRef pinned = MadeFor(revision);
     effects.Add(v1::EFFECT_KIND_STORAGE_STRANDED, pinned, nullptr,
                 absl::StrCat("The files in ", revision.path(),
-                             " stay in storage, where no call "
-                             "lists them. Truncate the revision instead to delete them."),
-                {diagnosis::Command(upstream.name(), "revisions truncate", {absl::StrCat(id)})});
+                             " stay in storage, where no call lists them. Truncate the revision "
+                             "instead to delete them."),
+                {Command(upstream.name(), "revisions truncate", {absl::StrCat(id)})});
     effects.impact.add_undo_commands(
-        diagnosis::Command(upstream.name(), "revisions create",
-                           {pinned.ToString(), table.table_name(), revision.path()}));
+        Command(upstream.name(), "revisions create",
+                {pinned.ToString(), revision.metadata().table_name(), revision.path()}));
   }
   co_return std::move(effects.impact);
 }
@@ -318,6 +355,16 @@ Task<v1::Impact> AssessChange(amp::Upstream upstream, GuardOptions options,
     // a guarded write ends here.
     if (is_refusal && (options.validate_only || (options.protect_readers && !options.force))) {
       co_return failure;
+    }
+    // The write could not have been sent either, and `force` would be the wrong advice.
+    const bool unreachable = call::HasReason(failure, reason::kControllerDown) ||
+                             call::HasReason(failure, reason::kControllerBusy) ||
+                             absl::IsUnauthenticated(failure);
+    if (unreachable && options.protect_readers && !options.force) {
+      co_return upstream.call.caller().ReadsAll()
+          ? failure
+          : call::Error(failure.code(), call::InfoOf(failure),
+                        "the controller cannot be asked what this breaks");
     }
     // The message can name another team's dataset.
     impact.set_unknown(upstream.call.caller().ReadsAll() ? std::string(failure.message())

@@ -1,5 +1,5 @@
 // What a destructive call would break or strand. Each function only reads, and names nothing that
-// the caller may not read.
+// the caller may not read. Called again with the same loader, it looks for what has changed.
 #pragma once
 
 #include <cstdint>
@@ -7,22 +7,28 @@
 #include <string>
 
 #include "server/amp/revisions.h"
+#include "server/inventory/loader.h"
 
 namespace ampgw::operations {
 
-Task<v1::Impact> ImpactOfDeletingVersion(amp::Upstream upstream, amp::DatasetRef version);
-Task<v1::Impact> ImpactOfDeletingDataset(amp::Upstream upstream, amp::DatasetRef dataset);
+Task<v1::Impact> ImpactOfDeletingVersion(inventory::Loader& loader, amp::Upstream upstream,
+                                         amp::DatasetRef version);
+Task<v1::Impact> ImpactOfDeletingDataset(inventory::Loader& loader, amp::Upstream upstream,
+                                         amp::DatasetRef dataset);
 // Of giving `version` this manifest.
-Task<v1::Impact> ImpactOfReplacing(amp::Upstream upstream, amp::DatasetRef version,
-                                   std::string manifest_json);
-Task<v1::Impact> ImpactOfDeactivating(amp::Upstream upstream, amp::TableRef table);
+Task<v1::Impact> ImpactOfReplacing(inventory::Loader& loader, amp::Upstream upstream,
+                                   amp::DatasetRef version, std::string manifest_json);
+// The table's dataset has a hash.
+Task<v1::Impact> ImpactOfDeactivating(inventory::Loader& loader, amp::Upstream upstream,
+                                      amp::TableRef table);
 // What becomes of a removed revision's files.
 enum class Files { kDeleted, kLeft };
-Task<v1::Impact> ImpactOfRemovingRevision(amp::Upstream upstream, int64_t id, Files files);
+Task<v1::Impact> ImpactOfRemovingRevision(inventory::Loader& loader, amp::Upstream upstream,
+                                          int64_t id, Files files);
 
 // What `[guards]` and the request say.
 struct GuardOptions {
-  bool protect_readers = false;
+  bool protect_readers = true;
   bool validate_only = false;
   bool force = false;
 };

@@ -5,7 +5,9 @@
 #include "server/amp/manifest_checks.h"
 #include "server/amp/manifests.h"
 #include "server/call/error.h"
+#include "server/call/proto_time.h"
 #include "server/call/reasons.h"
+#include "server/fleet/fan_out.h"
 #include "server/json/writer.h"
 #include "server/operations/rights.h"
 
@@ -42,15 +44,31 @@ Task<void> RequireKnownManifest(amp::Upstream upstream, amp::DatasetRef pinned) 
   co_return co_await RequireReadableManifest({upstream}, pinned.revision);
 }
 
-// The hash that the guard protects: empty if the version is new, or may be replaced.
-Task<std::string> ProtectedHash(amp::Upstream upstream, amp::DatasetRef dataset, bool replace,
-                                std::string* held) {
+absl::Status CheckNothingIsRetiring(const Operation& operation, const amp::Upstream& upstream,
+                                    const amp::DatasetRef& dataset, json::Value manifest) {
+  absl::Status status = operation.CheckNotRetiring(upstream, dataset);
+  status.Update(operation.CheckNotRetiring(upstream, dataset.At("")));
+  for (const auto& [alias, reference] : manifest["dependencies"].MembersIfAny()) {
+    const auto source = amp::ParseDataset(reference.String(), amp::RevisionRule::kRequired);
+    if (source.ok()) status.Update(operation.CheckNotRetiring(upstream, *source));
+  }
+  return status;
+}
+
+// What keeps a version from moving. Neither is set if there is no version, or it may be replaced.
+struct Guard {
+  std::string hash = {};
+  bool new_version = false;
+};
+
+Task<Guard> ReadGuard(amp::Upstream upstream, amp::DatasetRef dataset, bool replace,
+                      std::string* held) {
   const bool guarded = !replace && !dataset.revision.empty();
-  if (!guarded && held == nullptr) co_return "";
+  if (!guarded && held == nullptr) co_return Guard();
   if (dataset.revision.empty()) dataset = dataset.At(amp::kDev);
   const std::string hash = co_await Try(amp::HashOfVersion(upstream, dataset));
   if (held != nullptr) *held = hash;
-  co_return guarded ? hash : "";
+  co_return guarded ? Guard{hash, hash.empty()} : Guard();
 }
 
 absl::Status RequireUnmoved(const amp::Upstream& upstream, const amp::DatasetRef& dataset,
@@ -61,10 +79,31 @@ absl::Status RequireUnmoved(const amp::Upstream& upstream, const amp::DatasetRef
                                      hash, ": register another version, or set replace"));
 }
 
+// `manifest_json` is as for amp::RegisterDataset. Amp moves a version without a word, so one that
+// was `new_version` is read back: another replica may have registered it at the same moment.
+Task<v1::Dataset> RegisterAndConfirm(amp::Upstream upstream, amp::DatasetRef dataset,
+                                     std::string manifest_json, bool new_version) {
+  v1::Dataset registered = co_await Try(amp::RegisterDataset(upstream, dataset, manifest_json));
+  if (!new_version) co_return registered;
+  const call::Subcall follow_up = fleet::FollowUp(upstream);
+  const auto now = co_await amp::ReadVersion(upstream.With(follow_up.call()), dataset);
+  if (!now.ok() || !now->has_value() ||
+      call::FromProto((*now)->updated_at()) == call::FromProto((*now)->created_at())) {
+    co_return registered;
+  }
+  const bool ours = (*now)->manifest_hash() == registered.manifest_hash();
+  co_return upstream.Error(
+      absl::StatusCode::kFailedPrecondition, reason::kVersionExists,
+      absl::StrCat(dataset.ToString(),
+                   " was registered with another manifest at the same moment, and now holds ",
+                   ours ? "this one, " : "the other, ", (*now)->manifest_hash(),
+                   ": check which it should hold, and register the other under a new version"));
+}
+
 Task<v1::Dataset> RegisterUnlessMoved(amp::Upstream upstream, amp::DatasetRef dataset,
-                                      std::string hash, std::string held) {
-  co_await Try(RequireUnmoved(upstream, dataset, hash, held));
-  co_return co_await amp::RegisterDataset(upstream, dataset, json::Quote(hash));
+                                      std::string hash, Guard guard) {
+  co_await Try(RequireUnmoved(upstream, dataset, hash, guard.hash));
+  co_return co_await RegisterAndConfirm(upstream, dataset, json::Quote(hash), guard.new_version);
 }
 
 // No route says which keys a release keeps, but what it stored does.
@@ -82,14 +121,14 @@ Task<void> RequireKeysKept(amp::Upstream upstream, json::Value manifest, amp::Da
 // registering it; and some builds can read it back only then. That moves `dev`, which a refusal
 // moves back.
 Task<v1::Dataset> RegisterThroughDev(amp::Upstream upstream, amp::DatasetRef dataset,
-                                     json::Value manifest, std::string held) {
+                                     json::Value manifest, Guard guard) {
   const std::string earlier = co_await Try(amp::HashOfVersion(upstream, dataset.At(amp::kDev)));
   const std::string hash =
       (co_await Try(amp::RegisterDataset(upstream, dataset.At(""), manifest.Json())))
           .manifest_hash();
   absl::Status refusal = co_await RequireKeysKept(upstream, manifest, dataset.At(hash));
-  refusal.Update(RequireUnmoved(upstream, dataset, hash, held));
-  if (refusal.ok()) co_return co_await amp::RegisterDataset(upstream, dataset, json::Quote(hash));
+  refusal.Update(RequireUnmoved(upstream, dataset, hash, guard.hash));
+  if (refusal.ok()) co_return co_await RegisterUnlessMoved(upstream, dataset, hash, guard);
   if (earlier == hash) co_return refusal;
   if (!earlier.empty()) {
     const auto restored = co_await amp::RegisterDataset(upstream.With(upstream.call.Detached()),
@@ -121,13 +160,16 @@ Task<std::string> CheckRegistration(amp::Upstream upstream, amp::DatasetRef data
   co_return manifest_json;
 }
 
-Task<v1::Dataset> RegisterText(amp::Upstream upstream, amp::DatasetRef dataset,
-                               std::string manifest_json, bool replace, std::string* held) {
+Task<v1::Dataset> RegisterText(Operation& operation, amp::Upstream upstream,
+                               amp::DatasetRef dataset, std::string manifest_json, bool replace,
+                               std::string* held) {
   const json::Document manifest = co_await Try(ParseManifest(upstream, manifest_json));
   co_await Try(RequireReadableSources(upstream, manifest.root()));
-  const std::string kept = co_await Try(ProtectedHash(upstream, dataset, replace, held));
-  if (kept.empty() && amp::DroppableKeysIn(manifest.root()).empty()) {
-    co_return co_await amp::RegisterDataset(upstream, dataset, manifest.root().Json());
+  co_await Try(CheckNothingIsRetiring(operation, upstream, dataset, manifest.root()));
+  const Guard kept = co_await Try(ReadGuard(upstream, dataset, replace, held));
+  if (kept.hash.empty() && amp::DroppableKeysIn(manifest.root()).empty()) {
+    co_return co_await RegisterAndConfirm(upstream, dataset, manifest.root().Json(),
+                                          kept.new_version);
   }
   const absl::StatusOr<std::string> hash =
       co_await StoreChecked(upstream, std::move(manifest_json));
@@ -140,12 +182,15 @@ Task<v1::Dataset> RegisterText(amp::Upstream upstream, amp::DatasetRef dataset,
   co_return co_await RegisterUnlessMoved(upstream, dataset, *hash, kept);
 }
 
-Task<v1::Dataset> RegisterHash(amp::Upstream upstream, amp::DatasetRef dataset, std::string hash,
-                               bool replace, std::string* held) {
+Task<v1::Dataset> RegisterHash(Operation& operation, amp::Upstream upstream,
+                               amp::DatasetRef dataset, std::string hash, bool replace,
+                               std::string* held) {
   co_await Try(RequireKnownManifest(upstream, dataset.At(hash)));
   const json::Document manifest = co_await Try(StoredManifest(upstream, dataset.At(hash)));
   co_await Try(RequireReadableSources(upstream, manifest.root()));
-  const std::string kept = co_await Try(ProtectedHash(upstream, dataset, replace, held));
+  co_await Try(CheckNothingIsRetiring(operation, upstream, dataset, manifest.root()));
+  const Guard kept = co_await Try(ReadGuard(upstream, dataset, replace, held));
+  co_await Try(operation.CheckNotRetiring(upstream, dataset.At(hash)));
   co_return co_await RegisterUnlessMoved(upstream, dataset, std::move(hash), kept);
 }
 

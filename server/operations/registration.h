@@ -5,6 +5,7 @@
 
 #include "amp/gateway/v1/dataset_service.pb.h"
 #include "server/amp/upstream.h"
+#include "server/operations/operation.h"
 
 namespace ampgw::operations {
 
@@ -17,13 +18,15 @@ Task<std::string> StoreChecked(amp::Upstream upstream, std::string manifest_json
 Task<std::string> CheckRegistration(amp::Upstream upstream, amp::DatasetRef dataset,
                                     std::string manifest_json, std::string hash);
 
+// The caller of both holds the dataset's lock, and has begun an addition or a removal.
 // Both refuse to move an existing version to another manifest, unless `replace` is set. Without
 // a version in `dataset`, only `dev` moves. `held`, if given, receives the hash that it held
 // before.
-Task<v1::Dataset> RegisterText(amp::Upstream upstream, amp::DatasetRef dataset,
-                               std::string manifest_json, bool replace,
+Task<v1::Dataset> RegisterText(Operation& operation, amp::Upstream upstream,
+                               amp::DatasetRef dataset, std::string manifest_json, bool replace,
                                std::string* held = nullptr);
-Task<v1::Dataset> RegisterHash(amp::Upstream upstream, amp::DatasetRef dataset, std::string hash,
-                               bool replace, std::string* held = nullptr);
+Task<v1::Dataset> RegisterHash(Operation& operation, amp::Upstream upstream,
+                               amp::DatasetRef dataset, std::string hash, bool replace,
+                               std::string* held = nullptr);
 
 }  // namespace ampgw::operations

@@ -6,7 +6,8 @@
 
 #include "amp/gateway/v1/fleet_service.pb.h"
 #include "amp/gateway/v1/job_service.pb.h"
-#include "server/operations/deploy_locks.h"
+#include "server/amp/deploy.h"
+#include "server/operations/operation.h"
 
 namespace ampgw::operations {
 
@@ -15,14 +16,16 @@ struct RestartOptions {
   std::string worker_id = {};
   bool force = false;
   bool clear_end = false;
+  // In place of the job's own. Its `worker_id` is ignored.
+  std::optional<amp::SyncOptions> sync = {};
 };
 
 // Checks that the job could start again, stops it, waits, and deploys it. `upstream` is fresh.
-Task<v1::RestartJobResponse> Restart(DeployLocks& locks, amp::Upstream upstream, int64_t job_id,
+Task<v1::RestartJobResponse> Restart(Operation& operation, amp::Upstream upstream, int64_t job_id,
                                      RestartOptions options);
 
 // Restarts each job of `node_id` on another worker that fits `options.worker_id`.
-Task<v1::DrainWorkerResponse> Drain(DeployLocks& locks, amp::Upstream upstream, std::string node_id,
-                                    RestartOptions options);
+Task<v1::DrainWorkerResponse> Drain(Operation& operation, amp::Upstream upstream,
+                                    std::string node_id, RestartOptions options);
 
 }  // namespace ampgw::operations

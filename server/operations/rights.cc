@@ -1,6 +1,7 @@
 #include "server/operations/rights.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -11,7 +12,6 @@
 #include "server/amp/revisions.h"
 #include "server/auth/rights.h"
 #include "server/fleet/fan_out.h"
-#include "server/operations/jobs.h"
 
 namespace ampgw::operations {
 namespace {
@@ -45,17 +45,74 @@ Task<std::string> DatasetOfJob(amp::Upstream upstream, int64_t id) {
   co_return (co_await Try(std::move(owner)))->dataset();
 }
 
-absl::Status RequireRoleOnTables(const call::Caller& caller, const amp::Deployment& deployment,
-                                 Role role, absl::string_view what) {
-  absl::Status status;
-  if (deployment.writer)
-    status = auth::RequireRole(caller, deployment.writer->dataset(), role, what);
-  for (const v1::Revision& revision : deployment.revisions) {
-    // A token that is limited to namespaces is shown no metadata, and no other's revisions.
-    if (!revision.has_metadata()) continue;
-    status.Update(auth::RequireRole(caller, revision.metadata().dataset_namespace(), role, what));
+// The namespaces with a version that holds the table's manifest, and its maker's if `dev` does.
+Task<std::set<std::string>> HoldersOf(amp::Upstream upstream, v1::Revision table) {
+  const amp::DatasetRef maker = amp::MadeFor(table);
+  std::set<std::string> holders;
+  if (!amp::ParseDataset(maker.ToString(), amp::RevisionRule::kVersionOrHash).ok()) {
+    co_return std::set{maker.ns};
   }
-  return status;
+  const auto listed = co_await amp::ListManifestDatasets(upstream, maker.revision);
+  if (!absl::IsNotFound(listed.status())) {
+    for (const auto& one : (co_await Try(listed))->datasets()) holders.insert(one.namespace_());
+  }
+  if (!holders.contains(maker.ns) &&
+      co_await Try(amp::HashOfVersion(upstream, maker.At(amp::kDev))) == maker.revision) {
+    holders.insert(maker.ns);
+  }
+  co_return holders;
+}
+
+// The namespace that made a table has a claim on it while it holds the manifest, and so has that of
+// its writer, which also has one until its job is settled.
+Task<void> RequireRoleOfClaims(amp::Upstream upstream, v1::Revision table,
+                               std::optional<v1::Job> writer, Role role, std::string what) {
+  const call::Caller& caller = upstream.call.caller();
+  std::set<std::string> others;
+  // A token that is limited to namespaces is shown no metadata, and no other's revisions.
+  if (table.has_metadata()) others.insert(table.metadata().dataset_namespace());
+  if (writer) {
+    if (!amp::IsSettled(writer->status())) {
+      co_await Try(auth::RequireRole(caller, writer->dataset(), role, what));
+    }
+    others.insert(inventory::RefTo(writer->dataset(), "").ns);
+  }
+  std::erase_if(others, [&](const std::string& ns) { return caller.RoleIn(ns) >= role; });
+  if (others.empty()) co_return absl::OkStatus();
+  const std::set<std::string> holders = co_await Try(HoldersOf(upstream, table));
+  for (const std::string& ns : others) {
+    if (holders.contains(ns)) co_await Try(auth::RequireRole(caller, ns, role, what));
+  }
+  co_return absl::OkStatus();
+}
+
+Task<void> RequireRoleOnTables(amp::Upstream upstream, amp::Deployment deployment, Role role,
+                               std::string what) {
+  std::set<std::string> makers;
+  for (const v1::Revision& table : deployment.revisions) {
+    if (!makers.insert(amp::MadeFor(table).Dataset()).second) continue;
+    co_await Try(RequireRoleOfClaims(upstream, table, deployment.writer, role, what));
+  }
+  co_return absl::OkStatus();
+}
+
+// A table that its maker has left belongs to those who hold its manifest. If nobody does, it
+// belongs to each namespace with a dataset that once did.
+Task<bool> HasRoleAsOwner(amp::Upstream upstream, v1::Revision table, Role role) {
+  const call::Caller& caller = upstream.call.caller();
+  const amp::DatasetRef maker = amp::MadeFor(table);
+  const auto has_role = [&](const std::string& ns) { return caller.RoleIn(ns) >= role; };
+  if (role == Role::kReader && has_role(maker.ns)) co_return true;
+  const std::set<std::string> holders = co_await Try(HoldersOf(upstream, table));
+  if (!holders.empty()) co_return std::any_of(holders.begin(), holders.end(), has_role);
+  if (has_role(maker.ns)) co_return true;
+  const auto catalog = co_await Try(amp::ListDatasets(upstream));
+  for (const v1::DatasetSummary& one : catalog->datasets()) {
+    if (!has_role(one.namespace_())) continue;
+    const amp::DatasetRef pinned{one.namespace_(), one.name(), maker.revision};
+    if ((co_await amp::Resolve(upstream, pinned)).ok()) co_return true;
+  }
+  co_return false;
 }
 
 }  // namespace
@@ -70,11 +127,18 @@ Task<void> RequireRevisionRole(amp::Upstream upstream, int64_t id, Role role, st
   const call::Caller& caller = upstream.call.caller();
   if (caller.role >= role) co_return absl::OkStatus();
   const v1::Revision revision = co_await Try(amp::GetRevision(upstream, id));
-  co_await Try(auth::RequireRole(caller, revision.metadata().dataset_namespace(), role, what));
-  if (role == Role::kReader || !revision.has_writer()) co_return absl::OkStatus();
-  const absl::Status writer = co_await RequireJobRole(upstream, revision.writer(), role,
-                                                      what + " on a table that another job writes");
-  co_return absl::IsNotFound(writer) ? absl::OkStatus() : writer;
+  if (!co_await Try(HasRoleAsOwner(upstream, revision, role))) {
+    co_await Try(auth::RequireRole(caller, revision.metadata().dataset_namespace(), role, what));
+    co_return auth::RequireRole(caller, role, what + " on a table that only others hold");
+  }
+  if (role == Role::kReader) co_return absl::OkStatus();
+  std::optional<v1::Job> writer;
+  if (revision.has_writer()) {
+    const absl::StatusOr<v1::Job> job = co_await amp::GetJob(upstream, revision.writer());
+    if (!absl::IsNotFound(job.status())) writer = co_await Try(job);
+  }
+  co_return co_await RequireRoleOfClaims(upstream, revision, writer, role,
+                                         what + " on a table that another dataset shares");
 }
 
 Task<void> RequireFileRole(amp::Upstream upstream, int64_t id, Role role, std::string what) {
@@ -94,13 +158,15 @@ absl::Status RequirePathRole(const call::Caller& caller, absl::string_view path,
   return auth::RequireRole(caller, plain ? path : "", role, "this storage path");
 }
 
-Task<void> RequireTablesRole(amp::Upstream upstream, amp::DatasetRef dataset, Role role,
-                             std::string what) {
+Task<void> RequireTablesRole(Operation& operation, amp::Upstream upstream, amp::DatasetRef dataset,
+                             Role role, std::string what) {
   if (upstream.call.caller().role >= role) co_return absl::OkStatus();
-  const amp::DatasetRef pinned = amp::PinnedRef(*co_await Try(amp::Resolve(upstream, dataset)));
-  co_return RequireRoleOnTables(upstream.call.caller(),
-                                co_await Try(amp::FindDeployment(upstream, pinned)), role,
-                                what + " on a table that another dataset shares");
+  if (!amp::IsHash(dataset.revision)) {
+    dataset = amp::PinnedRef(*co_await Try(amp::Resolve(upstream, dataset)));
+  }
+  const auto found = co_await Try(operation.loader.FindDeployments(upstream, std::vector{dataset}));
+  co_return co_await RequireRoleOnTables(upstream, found.front(), role,
+                                         what + " on a table that another dataset shares");
 }
 
 Task<void> RequireReadableManifest(std::vector<amp::Upstream> upstreams, std::string hash) {
@@ -142,25 +208,28 @@ Task<void> RequireReadableDependencies(amp::Upstream upstream,
   co_return absl::OkStatus();
 }
 
-Task<void> RequireDeployRights(amp::Upstream upstream, amp::DatasetRef pinned) {
+Task<void> RequireDeployRights(Operation& operation, amp::Upstream upstream,
+                               amp::DatasetRef pinned) {
   constexpr char kTakingOver[] = "taking over the tables of a dataset with the same manifest";
   const call::Caller& caller = upstream.call.caller();
   if (caller.role >= Role::kOperator) co_return absl::OkStatus();
   const auto manifest = co_await Try(amp::ManifestOf(upstream, pinned));
   co_await Try(RequireReadableDependencies(upstream, manifest->dependencies));
 
-  const amp::Deployment deployment = co_await Try(amp::FindDeployment(upstream, pinned));
+  const amp::Deployment deployment =
+      (co_await Try(operation.loader.FindDeployments(upstream, std::vector{pinned}))).front();
   if (deployment.writer && deployment.writer->dataset() == pinned.Dataset())
     co_return absl::OkStatus();
-  co_await Try(RequireRoleOnTables(caller, deployment, Role::kOperator, kTakingOver));
+  co_await Try(RequireRoleOnTables(upstream, deployment, Role::kOperator, kTakingOver));
   // A job that has yet to start has no tables to show for it.
-  for (const v1::Job& job : co_await Try(FindJobsFilling(upstream, pinned.revision))) {
+  for (const v1::Job& job : co_await Try(operation.loader.FindJobsFilling(upstream, pinned))) {
     co_await Try(auth::RequireRole(caller, job.dataset(), Role::kOperator, kTakingOver));
   }
   co_return absl::OkStatus();
 }
 
-Task<void> RequireDescriptorRights(amp::Upstream upstream, json::Value descriptor) {
+Task<void> RequireDescriptorRights(Operation& operation, amp::Upstream upstream,
+                                   json::Value descriptor) {
   const call::Caller& caller = upstream.call.caller();
   if (caller.role >= Role::kOperator) co_return absl::OkStatus();
   const std::string what = "this job";
@@ -179,7 +248,7 @@ Task<void> RequireDescriptorRights(amp::Upstream upstream, json::Value descripto
                                      descriptor["manifest_hash"].StringOrEmpty()),
                         amp::RevisionRule::kRequired));
   co_return co_await RequireDeployRights(
-      upstream, amp::PinnedRef(*co_await Try(amp::Resolve(upstream, named))));
+      operation, upstream, amp::PinnedRef(*co_await Try(amp::Resolve(upstream, named))));
 }
 
 std::string DatasetShownTo(const call::Caller& caller, const v1::Job& job) {

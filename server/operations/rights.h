@@ -10,13 +10,14 @@
 #include <vector>
 
 #include "server/amp/deployment.h"
+#include "server/operations/operation.h"
 
 namespace ampgw::operations {
 
 // A job belongs to its dataset's namespace, and one that names no dataset to none.
 Task<void> RequireJobRole(amp::Upstream upstream, int64_t id, call::Role role, std::string what);
-// A revision, and each of its files, belongs to the namespace that made it. To change it takes the
-// role in its writer's namespace too.
+// A revision, and each of its files, belongs to the namespaces that hold its manifest. To change it
+// also takes the role where it was made and where it is written, while those hold it or write it.
 Task<void> RequireRevisionRole(amp::Upstream upstream, int64_t id, call::Role role,
                                std::string what);
 Task<void> RequireFileRole(amp::Upstream upstream, int64_t id, call::Role role, std::string what);
@@ -24,8 +25,8 @@ Task<void> RequireFileRole(amp::Upstream upstream, int64_t id, call::Role role, 
 absl::Status RequirePathRole(const call::Caller& caller, absl::string_view path, call::Role role);
 // For the active revisions of a dataset. Amp keys tables by manifest, so they may be another
 // namespace's.
-Task<void> RequireTablesRole(amp::Upstream upstream, amp::DatasetRef dataset, call::Role role,
-                             std::string what);
+Task<void> RequireTablesRole(Operation& operation, amp::Upstream upstream, amp::DatasetRef dataset,
+                             call::Role role, std::string what);
 
 // A manifest may be read by whoever may read a version that holds it, on one of the controllers.
 Task<void> RequireReadableManifest(std::vector<amp::Upstream> upstreams, std::string hash);
@@ -34,9 +35,11 @@ Task<void> RequireReadableDependencies(amp::Upstream upstream,
                                        std::map<std::string, std::string> dependencies);
 
 // `reader` on what the dataset reads, and `operator` wherever its job would take tables from.
-Task<void> RequireDeployRights(amp::Upstream upstream, amp::DatasetRef pinned);
+Task<void> RequireDeployRights(Operation& operation, amp::Upstream upstream,
+                               amp::DatasetRef pinned);
 // What deploying the descriptor's dataset takes, or `operator` on its revision.
-Task<void> RequireDescriptorRights(amp::Upstream upstream, json::Value descriptor);
+Task<void> RequireDescriptorRights(Operation& operation, amp::Upstream upstream,
+                                   json::Value descriptor);
 
 // A job's dataset for a message: "another namespace" if the caller may not read it.
 std::string DatasetShownTo(const call::Caller& caller, const v1::Job& job);

@@ -51,13 +51,13 @@ absl::Status CheckPlan(const amp::Upstream& upstream, const v1::ApplyProjectRequ
 
 }  // namespace
 
-Task<void> Apply(Rpcs rpcs, watch::Hub& hub, const fleet::Fleet& fleet,
-                 const v1::ApplyProjectRequest& request, PlanOptions options, call::Send send) {
+Task<void> Apply(Rpcs rpcs, const v1::ApplyProjectRequest& request, PlanOptions options,
+                 call::Send send) {
   co_await Try(CheckApplyRequest(request));
   amp::Upstream& upstream = rpcs.upstream;
   // Hours of reading must not use the share of a controller that is kept for writes.
   upstream.call.for_write = false;
-  Planned planned = co_await Try(Plan(upstream, request.project(), std::move(options)));
+  Planned planned = co_await Try(Plan(rpcs, request.project(), options));
   {
     v1::ApplyProjectResponse first;
     *first.mutable_plan() = planned.plan;
@@ -66,15 +66,14 @@ Task<void> Apply(Rpcs rpcs, watch::Hub& hub, const fleet::Fleet& fleet,
   co_await Try(CheckPlan(upstream, request, planned.plan));
 
   Reporter reporter(upstream.scheduler());
-  const Waiting waiting{
-      hub, fleet, reporter,
+  const WaitOptions waiting{
       request.has_stall_timeout() ? call::FromProto(request.stall_timeout()) : kDefaultStallTimeout,
-      request.has_max_failures() ? request.max_failures() : kDefaultMaxFailures};
-  Rollout rollout(rpcs, waiting, request, planned);
+      request.has_max_failures() ? request.max_failures() : kDefaultMaxFailures, options.allowed};
+  Rollout rollout(rpcs, waiting, reporter, request, planned);
   std::vector<Task<void>> both;
   both.push_back(rollout.Run());
-  both.push_back(
-      reporter.Run(std::move(send), upstream.call.cancellation, hub.options().heartbeat_interval));
+  both.push_back(reporter.Run(std::move(send), upstream.call.cancellation,
+                              rpcs.hub.options().heartbeat_interval));
   const std::vector<absl::Status> outcomes = co_await Try(async::WhenAll(std::move(both)));
   co_return outcomes[0].ok() ? outcomes[1] : outcomes[0];
 }

@@ -2,7 +2,6 @@
 // one that is cut goes on from what Amp shows.
 #pragma once
 
-#include "server/fleet/fleet.h"
 #include "server/project/plan.h"
 #include "server/project/rpcs.h"
 #include "server/watch/hub.h"
@@ -10,7 +9,7 @@
 namespace ampgw::project {
 
 // `options` are those of `request`. The references must outlive the task.
-Task<void> Apply(Rpcs rpcs, watch::Hub& hub, const fleet::Fleet& fleet,
-                 const v1::ApplyProjectRequest& request, PlanOptions options, call::Send send);
+Task<void> Apply(Rpcs rpcs, const v1::ApplyProjectRequest& request, PlanOptions options,
+                 call::Send send);
 
 }  // namespace ampgw::project

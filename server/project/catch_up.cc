@@ -1,160 +1,197 @@
 #include "server/project/catch_up.h"
 
-#include <algorithm>
-#include <optional>
-#include <set>
-#include <utility>
-
 #include "absl/strings/str_cat.h"
-#include "server/amp/datasets.h"
 #include "server/amp/jobs.h"
-#include "server/amp/manifests.h"
-#include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
-#include "server/diagnosis/sync_facts.h"
-#include "server/watch/watch_sync.h"
+#include "server/project/decide.h"
 
 namespace ampgw::project {
 namespace {
 
-constexpr absl::Duration kOutageRetryInterval = absl::Seconds(1);
-
-// Runs `read()` until the controller answers it.
-template <typename T, typename Read>
-Task<T> ThroughOutage(amp::Upstream upstream, Read read) {
-  for (;;) {
-    absl::StatusOr<T> result = co_await read();
-    const bool passing = absl::IsUnavailable(result.status()) ||
-                         call::HasReason(result.status(), reason::kControllerBusy);
-    if (!passing || upstream.controller->retired().cancelled()) co_return result;
-    co_await Try(
-        async::Sleep(upstream.scheduler(), upstream.call.cancellation, kOutageRetryInterval));
-  }
+absl::Time UpdatedAt(const v1::Job* job) {
+  return job == nullptr ? absl::InfinitePast() : call::FromProto(job->updated_at());
 }
 
-// How far every table of a published manifest has come. Amp reports the second only without the
-// first.
-struct Height {
-  std::optional<uint64_t> block = {};
-  std::optional<absl::Time> watermark = {};
-};
-
-// Empty if Amp shows none, or if the tables are another chain's.
-Task<Height> HeightOf(amp::Upstream upstream, const WantedDataset& dataset, std::string hash) {
-  const amp::DatasetRef pinned = dataset.ref.At(hash);
-  const auto old = co_await amp::ResolveForJob(upstream, pinned);
-  if (absl::IsNotFound(old.status())) co_return Height();
-  co_await Try(old.status());
-  const auto manifest = co_await Try(amp::ManifestOf(upstream, pinned));
-  if (!dataset.content.derived() && manifest->kind != amp::kDerivedKind &&
-      manifest->network != dataset.content.network) {
-    co_return Height();
-  }
-  const diagnosis::TableFacts facts = co_await Try(diagnosis::ReadTableFacts(upstream, **old));
-  // A height that cannot be read must not pass for none.
-  if (!absl::IsNotFound(facts.progress.status())) co_await Try(facts.progress.status());
-  co_return Height{facts.SyncedBlock(), facts.SyncedWatermark()};
+// The job that has the tables; or the dataset's own, if that has failed before it could take them.
+const v1::Job* AwaitedJob(const inventory::Inventory& held, const amp::DatasetRef& pinned) {
+  const v1::Job* writer = held.WriterOf(pinned.revision);
+  const v1::Job* own = held.OwnSyncJob(pinned);
+  const bool failed_later = own != nullptr && own->status() == v1::JOB_STATUS_FATAL &&
+                            amp::IsSettled(writer->status()) && UpdatedAt(own) > UpdatedAt(writer);
+  return failed_later ? own : writer;
 }
-
-Task<Height> ReplacedHeight(amp::Upstream upstream, const WantedDataset& dataset,
-                            const v1::DatasetPlan& plan) {
-  std::set<std::string> hashes = {plan.previous_hash()};
-  for (const v1::ProjectStep& step : plan.steps()) hashes.insert(step.replaced_hash());
-  hashes.erase("");
-  Height height;
-  for (const std::string& hash : hashes) {
-    const Height one = co_await Try(HeightOf(upstream, dataset, hash));
-    height = {std::max(height.block, one.block), std::max(height.watermark, one.watermark)};
-  }
-  co_return height;
-}
-
-// The apply diagnoses every failure itself.
-Task<void> LeaveUnexplained(amp::Upstream, v1::Dataset, absl::Status stall) { co_return stall; }
-
-// Turns the responses of one WatchSync into reports.
-struct Relay {
-  Task<void> Take(call::Wire wire) {
-    v1::WatchSyncResponse response;
-    for (const call::Bytes& piece : wire) response.MergeFromString(*piece);
-    if (!response.reached() && !behind_since) behind_since = scheduler.Now();
-    if (response.has_job()) *step.mutable_job() = amp::RefOf(response.job());
-    const bool outage_changed = response.has_outage() != latest.has_outage();
-    if (!response.has_progress() && !outage_changed) co_return absl::OkStatus();
-
-    latest.clear_outage();
-    if (response.has_outage()) *latest.mutable_outage() = response.outage();
-    if (response.has_progress()) *latest.mutable_progress() = response.progress();
-    reporter.Report(latest);
-    co_return absl::OkStatus();
-  }
-
-  async::Scheduler& scheduler;
-  Reporter& reporter;
-  v1::ProjectStep& step;
-  v1::ProjectProgress latest = {};
-  std::optional<absl::Time> behind_since = {};
-};
 
 }  // namespace
 
-Task<absl::Duration> CatchUp(const Waiting& waiting, amp::Upstream upstream,
-                             const WantedDataset& dataset, const v1::DatasetPlan& plan,
-                             v1::ProjectStep& step) {
-  co_await Try(upstream.call.cancellation.status());
-  v1::WatchSyncRequest request;
-  request.set_controller(upstream.name());
-  request.set_dataset(dataset.ref.At(plan.manifest_hash()).ToString());
-  request.set_max_failures(waiting.max_failures);
-  *request.mutable_stall_timeout() = call::ToProto(waiting.stall_timeout);
-
-  Relay relay{upstream.scheduler(), waiting.reporter, step};
-  bool first_block_only = false;
-  std::optional<absl::Time> watermark;
-  const v1::ProjectReady& ready = dataset.spec.ready();
-  if (ready.has_lag()) {
-    *request.mutable_until_lag() = ready.lag();
-  } else if (ready.has_block() || dataset.sync->end_block) {
-    request.set_until_block(ready.has_block() ? ready.block() : *dataset.sync->end_block);
-  } else if (dataset.sync->behind_head) {
-    request.set_until_completed(true);
-  } else {
-    const Height height = co_await Try(
-        ThroughOutage<Height>(upstream, [&] { return ReplacedHeight(upstream, dataset, plan); }));
-    first_block_only = !height.block || *height.block < dataset.content.start_block;
-    request.set_until_block(first_block_only ? dataset.content.start_block : *height.block);
-    watermark = height.watermark;
-    // Any watermark shows the first block.
-    if (first_block_only && !watermark) watermark = absl::InfinitePast();
-  }
-  relay.latest.set_dataset(dataset.name);
-  if (request.has_until_block() && !first_block_only) {
-    relay.latest.set_target_block(request.until_block());
-  }
-  co_await Try(watch::WatchSync(
-      waiting.hub, waiting.fleet, upstream.call, request,
-      [&relay](call::Wire wire) { return relay.Take(std::move(wire)); }, LeaveUnexplained,
-      watermark));
-  const absl::Time now = upstream.scheduler().Now();
-  co_return now - relay.behind_since.value_or(now);
-}
-
-Task<void> RequireHealthyJob(amp::Upstream upstream, int64_t id) {
-  const absl::StatusOr<v1::Job> job =
-      co_await ThroughOutage<v1::Job>(upstream, [&] { return amp::GetJob(upstream, id); });
-  const auto failure = [&](absl::string_view reason, absl::string_view state) {
-    return upstream.Error(absl::StatusCode::kFailedPrecondition, reason,
-                          absl::StrCat("job ", id, " has caught up, but is ", state));
-  };
-  if (absl::IsNotFound(job.status())) co_return failure(reason::kJobDeleted, "deleted");
-  co_await Try(job.status());
-  if (amp::IsActive(job->status()) || job->status() == v1::JOB_STATUS_COMPLETED) {
+Task<void> CatchUp::LookAtOnce(amp::DatasetRef pinned) {
+  const amp::Shared<Content>& content = rpcs_.held().At(pinned.revision).content;
+  if (looked_at_.contains(pinned.revision) || (content && !content->has_tables_to_fill())) {
     co_return absl::OkStatus();
   }
-  co_return failure(
-      job->status() == v1::JOB_STATUS_ERROR ? reason::kTooManyFailures : reason::kSettledShort,
-      job->status_text());
+  co_await Try(rpcs_.ReadHeights({pinned}));
+  looked_at_.insert(pinned.revision);
+  co_return absl::OkStatus();
+}
+
+Task<bool> CatchUp::Look(const WantedDataset& dataset, const v1::DatasetPlan& plan,
+                         v1::ProjectStep& step, bool last) {
+  const amp::Upstream& upstream = rpcs_.upstream;
+  const inventory::Inventory& held = rpcs_.held();
+  const amp::DatasetRef pinned = dataset.ref.At(plan.manifest_hash());
+  Wait& wait = waits_[dataset.name];
+  if (!wait.readiness) {
+    wait.readiness.emplace(dataset, plan, *co_await Try(amp::ResolveForJob(upstream, pinned)),
+                           options_);
+  }
+
+  // Each target is read before the dataset itself, so that a slow look does not put it behind.
+  for (const auto& [alias, source] : held.SourcesOf(pinned.revision)) {
+    if (!last) co_await Try(LookAtOnce(source));
+  }
+  std::vector<amp::DatasetRef> together;
+  for (const std::string& hash : ReplacedHashes(plan)) together.push_back(pinned.At(hash));
+  together.push_back(pinned);
+  co_await Try(rpcs_.ReadHeights(std::move(together)));
+  looked_at_.insert(pinned.revision);
+
+  const v1::Job* awaited = AwaitedJob(held, pinned);
+  if (awaited == nullptr) {
+    co_return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kJobDeleted,
+                             "the job that filled its tables was deleted");
+  }
+  v1::Job job = *awaited;
+  const bool visible = rpcs_.caller().MayRead(job.dataset());
+  if (visible) *step.mutable_job() = amp::RefOf(job);
+  if (options_.max_failures > 0 && wait.counted_at != UpdatedAt(&job)) {
+    const auto events = co_await amp::ListEvents(upstream, job.id());
+    if (!call::HasReason(events.status(), reason::kNotMaterialized)) {
+      wait.failures = amp::FailuresInRun(co_await Try(events));
+    }
+    wait.counted_at = UpdatedAt(&job);
+  }
+  job = (co_await amp::WithError(upstream, job)).value_or(job);
+
+  const absl::StatusOr<bool> ready =
+      wait.readiness->IsReady({held, job, wait.failures, upstream.controller->AmpTime(),
+                               upstream.controller->clock_offset(), last});
+  if (!last) step.set_outcome(wait.readiness->outcome());
+  if (!visible && absl::IsFailedPrecondition(ready.status()) && !IsAboutHeights(ready.status())) {
+    co_return upstream.Error(
+        ready.status().code(), call::InfoOf(ready.status()).reason,
+        "a job of another namespace fills its tables, and will not get them there");
+  }
+  if (!ready.value_or(false) || last || !wait.readiness->relies_on_ancestors()) co_return ready;
+  co_return co_await HaveAncestorsCaughtUp(pinned.revision);
+}
+
+Task<bool> CatchUp::HasCaughtUp(amp::DatasetRef pinned) {
+  const inventory::Inventory& held = rpcs_.held();
+  for (const auto& [alias, source] : held.SourcesOf(pinned.revision))
+    co_await Try(LookAtOnce(source));
+  co_await Try(LookAtOnce(pinned));
+  const v1::Job* job = held.WriterOf(pinned.revision);
+  // It has come as far as it will.
+  if (job == nullptr || amp::IsSettled(job->status())) co_return true;
+
+  Ancestor& ancestor = ancestors_[pinned.revision];
+  const absl::Time now = rpcs_.upstream.controller->AmpTime();
+  const absl::StatusOr<Heights> heights = held.HeightsOf(pinned.revision);
+  if (heights.ok() && !inventory::Lowest(*heights).empty() &&
+      job->status() == v1::JOB_STATUS_RUNNING) {
+    const Targets sources = TargetsFromSources(held, *job);
+    const bool caught_up =
+        amp::IsDerivedJob(*job)
+            ? ancestor.pursuit.HasCaughtUp(*heights, sources.heights, now)
+            : ancestor.head.IsAtHead(*job, (*held.At(pinned.revision).reading)->progress, now);
+    if (caught_up) co_return true;
+    if (std::exchange(ancestor.heights, *heights) != *heights) ancestor.moved_at = now;
+  }
+  ancestor.moved_at = ancestor.moved_at.value_or(now);
+  if (now - *ancestor.moved_at < options_.stall_timeout) co_return false;
+  co_return rpcs_.upstream.Error(
+      absl::StatusCode::kFailedPrecondition, reason::kStalled,
+      absl::StrCat(
+          rpcs_.caller().MayRead(pinned.ns) ? pinned.Dataset() : "a dataset of another namespace",
+          ", which it depends on, is not known to have caught up, and has not advanced for ",
+          absl::FormatDuration(options_.stall_timeout)));
+}
+
+Task<bool> CatchUp::HaveAncestorsCaughtUp(std::string hash) {
+  std::vector<amp::DatasetRef> sources;
+  for (const auto& [alias, source] : rpcs_.held().SourcesOf(hash)) sources.push_back(source);
+  const auto is_done = [this](const std::string& one) { return ancestors_[one].caught_up; };
+  bool all = true;
+  for (const amp::DatasetRef& ancestor : rpcs_.held().SourcesFirst(sources, is_done)) {
+    bool caught_up = true;
+    for (const auto& [alias, source] : rpcs_.held().SourcesOf(ancestor.revision)) {
+      caught_up &= is_done(source.revision);
+    }
+    if (caught_up) caught_up = co_await Try(HasCaughtUp(ancestor));
+    ancestors_[ancestor.revision].caught_up = caught_up;
+    all &= caught_up;
+  }
+  co_return all;
+}
+
+absl::StatusOr<bool> CatchUp::Believe(const WantedDataset& dataset, const v1::DatasetPlan& plan,
+                                      absl::StatusOr<bool> answer) {
+  const amp::Upstream& upstream = rpcs_.upstream;
+  if (!upstream.call.cancellation.status().ok()) return upstream.call.cancellation.status();
+  if (upstream.controller->retired().cancelled()) return upstream.controller->retired().status();
+  Wait& wait = waits_[dataset.name];
+  const amp::DatasetRef pinned = dataset.ref.At(plan.manifest_hash());
+  const v1::Job* job = AwaitedJob(rpcs_.held(), pinned);
+  const bool outage = inventory::IsOutage(answer.status());
+
+  v1::ProjectProgress progress =
+      wait.readiness ? wait.readiness->progress() : v1::ProjectProgress();
+  progress.set_dataset(dataset.name);
+  if (job != nullptr && !rpcs_.caller().MayRead(job->dataset())) {
+    progress.mutable_progress()->clear_job();
+    progress.mutable_progress()->clear_job_status();
+    progress.mutable_progress()->clear_job_status_text();
+  }
+  if (outage && upstream.controller->outage())
+    *progress.mutable_outage() = *upstream.controller->outage();
+  if (!watch::SameProgress(progress.progress(), wait.reported.progress()) ||
+      progress.has_outage() != wait.reported.has_outage() ||
+      progress.target_block() != wait.reported.target_block()) {
+    reporter_.Report(wait.reported = std::move(progress));
+  }
+
+  if (answer.ok() || outage) {
+    wait.failing_since.reset();
+    return answer.value_or(false);
+  }
+  const bool failed_since_plan = job != nullptr && amp::IsFailure(job->status()) &&
+                                 UpdatedAt(job) > UpdatedAt(planned_.OwnSyncJob(pinned));
+  const absl::Time now = upstream.scheduler().Now();
+  wait.failing_since = wait.failing_since.value_or(now);
+  const bool certain = failed_since_plan || call::HasReason(answer.status(), reason::kStalled) ||
+                       now - *wait.failing_since >= rpcs_.hub.options().resume_grace;
+  return certain ? answer : false;
+}
+
+Task<bool> CatchUp::IsReady(const WantedDataset& dataset, const v1::DatasetPlan& plan,
+                            v1::ProjectStep& step, bool last) {
+  co_return Believe(dataset, plan, co_await Look(dataset, plan, step, last));
+}
+
+Task<bool> CatchUp::MayDeploy(const WantedDataset& dataset, const v1::DatasetPlan& plan) {
+  const bool caught_up =
+      co_await Try(Believe(dataset, plan, co_await HaveAncestorsCaughtUp(plan.manifest_hash())));
+  if (!caught_up) co_return false;
+  inventory::Height lowest;
+  for (const auto& [alias, source] : rpcs_.held().SourcesOf(plan.manifest_hash())) {
+    lowest = inventory::Lower(
+        lowest, inventory::Highest(rpcs_.held().HeightsOf(source.revision).value_or(Heights())));
+  }
+  if (!lowest.block || dataset.sync->behind_head <= lowest.block) co_return true;
+  co_return rpcs_.upstream.Error(
+      absl::StatusCode::kFailedPrecondition, reason::kEndBeforeStart,
+      absl::StrCat("its sources are at block ", *lowest.block,
+                   ", and Amp takes an end before block 0 for a huge number: lower behind_head"));
 }
 
 }  // namespace ampgw::project

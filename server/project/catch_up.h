@@ -1,33 +1,74 @@
-// Waiting until a dataset's new data may be published.
+// Looks at the datasets of one group while they catch up. It reads, and readiness.h judges.
+//
+// A WatchSync would not do: it has one fixed target, and each would read the controller's lists.
 #pragma once
 
-#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
 
-#include "server/fleet/fleet.h"
+#include "server/project/readiness.h"
 #include "server/project/reporter.h"
-#include "server/project/wanted.h"
-#include "server/watch/hub.h"
+#include "server/project/rpcs.h"
 
 namespace ampgw::project {
 
-// What all waits of an apply share.
-struct Waiting {
-  watch::Hub& hub;
-  const fleet::Fleet& fleet;
-  Reporter& reporter;
-  absl::Duration stall_timeout;
-  uint32_t max_failures;
+// An outage makes each answer false, and is reported. So does a failure that a restart or a lagging
+// replica could explain, until it has lasted for `resume_grace`.
+class CatchUp {
+ public:
+  // `planned` is what the plan saw. The references must outlive it.
+  CatchUp(Rpcs rpcs, const WaitOptions& options, const inventory::Inventory& planned,
+          Reporter& reporter)
+      : rpcs_(std::move(rpcs)), options_(options), planned_(planned), reporter_(reporter) {}
+
+  // Within a round, a source that several datasets read is looked at once.
+  void BeginRound() { looked_at_.clear(); }
+
+  // Whether the dataset may be published. `last` is as in Readiness::Look. `step` gets the job and
+  // the outcome. The first two must outlive this object.
+  Task<bool> IsReady(const WantedDataset& dataset, const v1::DatasetPlan& plan,
+                     v1::ProjectStep& step, bool last);
+
+  // Whether a relative end may be worked out now: Amp takes it from the sources' height when the
+  // job starts. END_BEFORE_START if that would lie before block 0.
+  Task<bool> MayDeploy(const WantedDataset& dataset, const v1::DatasetPlan& plan);
+
+ private:
+  struct Wait {
+    std::optional<Readiness> readiness = {};
+    // The job's `updated_at` when its failures were counted.
+    absl::Time counted_at = {};
+    size_t failures = 0;
+    std::optional<absl::Time> failing_since = {};
+    v1::ProjectProgress reported = {};
+  };
+  struct Ancestor {
+    Pursuit pursuit;
+    HeadWatch head;
+    Heights heights;
+    std::optional<absl::Time> moved_at;
+    bool caught_up = false;
+  };
+
+  Task<void> LookAtOnce(amp::DatasetRef pinned);
+  Task<bool> Look(const WantedDataset& dataset, const v1::DatasetPlan& plan, v1::ProjectStep& step,
+                  bool last);
+  Task<bool> HaveAncestorsCaughtUp(std::string hash);
+  Task<bool> HasCaughtUp(amp::DatasetRef ancestor);
+  absl::StatusOr<bool> Believe(const WantedDataset& dataset, const v1::DatasetPlan& plan,
+                               absl::StatusOr<bool> answer);
+
+  const Rpcs rpcs_;
+  const WaitOptions& options_;
+  const inventory::Inventory& planned_;
+  Reporter& reporter_;
+  // By `namespace/name`.
+  std::map<std::string, Wait> waits_;
+  // Both by hash.
+  std::map<std::string, Ancestor> ancestors_;
+  std::set<std::string> looked_at_;
 };
-
-// Waits until the tables of `plan.manifest_hash` meet the dataset's goal as it stands now: the
-// version that it replaces may have moved on by then. Gives how long they were behind. It waits
-// through an outage. `step` gets the job. The references must outlive the task.
-Task<absl::Duration> CatchUp(const Waiting& waiting, amp::Upstream upstream,
-                             const WantedDataset& dataset, const v1::DatasetPlan& plan,
-                             v1::ProjectStep& step);
-
-// SETTLED_SHORT, TOO_MANY_FAILURES or JOB_DELETED unless the job runs or is COMPLETED. Data that
-// has caught up would otherwise fall behind again.
-Task<void> RequireHealthyJob(amp::Upstream upstream, int64_t id);
 
 }  // namespace ampgw::project

@@ -123,11 +123,9 @@ Task<void> CheckRawTables(amp::Upstream upstream, Datasets deploying, Findings& 
 // Only a job's tables show for sure what Amp reports. Unset if no job has any to show.
 Task<std::optional<amp::ProgressReading>> SampleProgress(amp::Upstream upstream,
                                                          const Observed& observed) {
-  for (const auto& [hash, jobs] : observed.jobs_by_hash) {
-    const auto job = std::find_if(jobs.begin(), jobs.end(), [](const v1::Job& one) {
-      return amp::IsSyncJob(one) && one.status() == v1::JOB_STATUS_RUNNING;
-    });
-    if (job == jobs.end()) continue;
+  for (const auto& [hash, entry] : observed.held.entries()) {
+    const v1::Job* job = observed.held.WriterOf(hash);
+    if (job == nullptr || job->status() != v1::JOB_STATUS_RUNNING) continue;
     const auto reading = co_await amp::GetProgress(upstream, *job);
     if (reading.ok() && !reading->progress.tables().empty()) co_return *reading;
     break;
@@ -159,16 +157,14 @@ Task<void> CheckReadiness(amp::Upstream upstream, const Observed& observed, cons
 }
 
 // Amp fails a derived job for good if a dependency has no tables.
-Task<void> CheckSources(amp::Upstream upstream, const Wanted& wanted, const Observed& observed,
-                        const v1::ProjectPlan& plan, const Datasets& deploying,
-                        Findings& findings) {
+Task<void> CheckSources(inventory::Loader& loader, amp::Upstream upstream, const Wanted& wanted,
+                        const Observed& observed, const v1::ProjectPlan& plan,
+                        const Datasets& deploying, Findings& findings) {
   const auto report = [&findings](const WantedDataset& dataset, const WantedDependency& source) {
     findings.Error(dataset.At(source.location), reason::kDependencyNotDeployed,
                    absl::StrCat("dependency ", source.ref.ToString(),
                                 " has no tables, and this project does not deploy it"));
   };
-  std::vector<amp::DatasetRef> doubtful;
-  std::vector<std::pair<const WantedDataset*, const WantedDependency*>> users;
   for (const WantedDataset* dataset : deploying) {
     const Pins pins = PinsOf(*dataset, observed, plan);
     for (const WantedDependency& source : dataset->dependencies) {
@@ -177,29 +173,22 @@ Task<void> CheckSources(amp::Upstream upstream, const Wanted& wanted, const Obse
                                                  : **observed.outside.at(source.ref.ToString());
       if (described.kind() == amp::kStaticKind || described.tables().empty()) continue;
       const amp::DatasetRef& pin = pins.at(source.alias);
-      const v1::Job* job = observed.OwnSyncJob(pin);
-      if (pin.revision.empty()) {
-        report(*dataset, source);
-      } else if (job == nullptr || !amp::IsActive(job->status())) {
-        doubtful.push_back(pin);
-        users.emplace_back(dataset, &source);
+      bool deployed = observed.held.IsDeployed(pin.revision);
+      if (!observed.held.tables_listed.ok() && !pin.revision.empty() && deployed &&
+          !amp::IsActive(observed.held.WriterOf(pin.revision)->status())) {
+        const auto found = co_await Try(loader.FindDeployments(upstream, std::vector{pin}));
+        deployed = !found.front().revisions.empty();
       }
+      if (!deployed) report(*dataset, source);
     }
-  }
-  if (doubtful.empty()) co_return absl::OkStatus();
-  const auto deployments = co_await amp::FindDeployments(upstream, std::move(doubtful));
-  if (absl::IsPermissionDenied(deployments.status())) co_return absl::OkStatus();
-  co_await Try(deployments.status());
-  for (size_t index = 0; index < users.size(); ++index) {
-    if ((*deployments)[index].revisions.empty()) report(*users[index].first, *users[index].second);
   }
   co_return absl::OkStatus();
 }
 
 }  // namespace
 
-Task<void> CheckDeploys(amp::Upstream upstream, const Wanted& wanted, const Observed& observed,
-                        const v1::ProjectPlan& plan, Findings& findings) {
+Task<void> CheckDeploys(inventory::Loader& loader, amp::Upstream upstream, const Wanted& wanted,
+                        const Observed& observed, const v1::ProjectPlan& plan, Findings& findings) {
   Datasets deploying;
   Datasets waiting;
   for (int index = 0; index < plan.datasets_size(); ++index) {
@@ -216,9 +205,9 @@ Task<void> CheckDeploys(amp::Upstream upstream, const Wanted& wanted, const Obse
     checks.push_back(CheckProviders(upstream, deploying, findings));
     checks.push_back(CheckOptions(upstream, deploying, findings));
     checks.push_back(CheckRawTables(upstream, deploying, findings));
-    checks.push_back(CheckSources(upstream, wanted, observed, plan, deploying, findings));
+    checks.push_back(CheckSources(loader, upstream, wanted, observed, plan, deploying, findings));
   }
-  co_return co_await RunReads(std::move(checks));
+  co_return co_await inventory::RunReads(std::move(checks));
 }
 
 }  // namespace ampgw::project

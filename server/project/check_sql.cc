@@ -12,6 +12,7 @@
 #include "server/amp/schema.h"
 #include "server/call/error.h"
 #include "server/inventory/sql_use.h"
+#include "server/project/versions.h"
 
 namespace ampgw::project {
 namespace {
@@ -116,8 +117,12 @@ Task<std::vector<v1::ProjectFinding>> LocateSqlErrors(amp::Upstream upstream,
   co_return errors;
 }
 
-Task<void> CheckTables(amp::Upstream upstream, const Wanted& wanted, const Observed& observed,
-                       int index, v1::ProjectPlan& plan, Findings& findings) {
+namespace {
+
+// The tables that the dataset will have. Unset if that is not known yet, or of no use.
+Task<std::optional<diff::Tables>> FindTables(amp::Upstream upstream, const Wanted& wanted,
+                                             const Observed& observed, int index,
+                                             v1::ProjectPlan& plan, Findings& findings) {
   const WantedDataset& dataset = wanted[index];
   v1::DatasetPlan& entry = *plan.mutable_datasets(index);
   const bool is_new = entry.manifest_hash().empty();
@@ -129,7 +134,7 @@ Task<void> CheckTables(amp::Upstream upstream, const Wanted& wanted, const Obser
           co_await Try(AnalyzeNewSql(upstream, dataset, PinsOf(dataset, observed, plan), findings));
     }
   }
-  if (!observed.contents.contains(entry.previous_hash())) co_return absl::OkStatus();
+  if (!observed.held.At(entry.previous_hash()).content) co_return std::nullopt;
   if (!is_new) {
     tables = co_await Try(StoredTables(upstream, dataset.ref.At(entry.manifest_hash())));
   } else if (dataset.content.sql_by_table.empty()) {
@@ -137,10 +142,31 @@ Task<void> CheckTables(amp::Upstream upstream, const Wanted& wanted, const Obser
   } else if (dataset.spec.tables().empty()) {
     tables = co_await Try(DeclaredTables(upstream, dataset.spec.manifest_json()));
   }
-  if (!tables.has_value()) co_return absl::OkStatus();
-  const diff::Tables before =
-      co_await Try(StoredTables(upstream, dataset.ref.At(entry.previous_hash())));
-  *entry.mutable_schema_diff() = diff::DiffSchemas(before, *tables);
+  co_return tables;
+}
+
+}  // namespace
+
+Task<void> CheckTables(amp::Upstream upstream, const Wanted& wanted, const Observed& observed,
+                       int index, bool replace, v1::ProjectPlan& plan, Findings& findings) {
+  const WantedDataset& dataset = wanted[index];
+  v1::DatasetPlan& entry = *plan.mutable_datasets(index);
+  std::optional<diff::Tables> tables;
+  if (!entry.steps().empty()) {
+    tables = co_await Try(FindTables(upstream, wanted, observed, index, plan, findings));
+  }
+  std::optional<v1::SchemaDiff> since_release;
+  if (tables.has_value()) {
+    *entry.mutable_schema_diff() = diff::DiffSchemas(
+        co_await Try(StoredTables(upstream, dataset.ref.At(entry.previous_hash()))), *tables);
+    const std::string release =
+        observed.held.HashOf(dataset.ref.At(LastRelease(observed.held, entry)));
+    if (!release.empty()) {
+      since_release =
+          diff::DiffSchemas(co_await Try(StoredTables(upstream, dataset.ref.At(release))), *tables);
+    }
+  }
+  JudgeVersion(dataset, observed.held, since_release, replace, findings, entry);
   co_return absl::OkStatus();
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "server/amp/datasets.h"
 #include "server/amp/jobs.h"
 #include "server/amp/latest.h"
@@ -24,7 +25,8 @@ class DatasetDecision {
                   Findings& findings, v1::DatasetPlan& plan)
       : wanted_(wanted),
         observed_(observed),
-        versions_(observed.VersionsOf(wanted.name)),
+        held_(observed.held),
+        versions_(observed.held.VersionsOf(wanted.name)),
         pins_(std::move(pins)),
         findings_(findings),
         plan_(plan) {}
@@ -33,16 +35,14 @@ class DatasetDecision {
     plan_.set_manifest_hash(Match());
     const std::vector<std::string> tags = TagsToSet(replace);
     // A job alone does not show that the manifest still belongs to the dataset.
-    if (hash().empty() || !observed_.IsTagged(pinned())) {
+    if (hash().empty() || !held_.IsTagged(pinned())) {
       AddStep(v1::PROJECT_ACTION_REGISTER, "register the manifest");
     }
     if (wanted_.sync) {
       AddJobSteps(caller, !tags.empty());
-    } else if (!observed_.JobsOf(plan_.previous_hash()).empty() &&
-               observed_.JobsOf(hash()).empty() && wanted_.content.has_tables_to_fill()) {
-      findings_.Warn(wanted_.deploy_place(), reason::kNotDeployed,
-                     absl::StrCat("it replaces ", PreviousName(),
-                                  ", which is deployed, but no job will fill its own tables"));
+    } else if (!tags.empty() && wanted_.content.has_tables_to_fill() &&
+               plan_.previous_hash() != hash() && held_.IsDeployed(plan_.previous_hash())) {
+      AddUndeployedSteps();
     }
     for (const std::string& version : tags) AddPublish(version);
     Explain();
@@ -60,25 +60,24 @@ class DatasetDecision {
     const auto ref = amp::ParseDataset(declared->second, amp::RevisionRule::kRequired);
     const amp::DatasetRef& pin = pins_.at(alias);
     return ref.ok() && ref->Dataset() == pin.Dataset() && !pin.revision.empty() &&
-           observed_.HashOf(*ref) == pin.revision;
+           held_.HashOf(*ref) == pin.revision;
   }
 
   bool HasWantedContent(const std::string& candidate) const {
-    const auto stored = observed_.contents.find(candidate);
-    return stored != observed_.contents.end() &&
-           stored->second.dependencies.size() == pins_.size() &&
+    const amp::Shared<Content>& stored = held_.At(candidate).content;
+    return stored != nullptr && stored->dependencies.size() == pins_.size() &&
            std::all_of(pins_.begin(), pins_.end(),
-                       [&](const auto& pin) { return ReadsPin(stored->second, pin.first); }) &&
-           inventory::Differences(stored->second, wanted_.content).empty();
+                       [&](const auto& pin) { return ReadsPin(*stored, pin.first); }) &&
+           inventory::Differences(*stored, wanted_.content).empty();
   }
 
   // Whether it names a dependency by a version that has moved. Its tables may then have been
   // computed from what that version held before.
   bool PinsMovedVersion(const std::string& candidate) const {
-    const auto& dependencies = observed_.contents.at(candidate).dependencies;
+    const auto& dependencies = held_.At(candidate).content->dependencies;
     return std::any_of(dependencies.begin(), dependencies.end(), [this](const auto& dependency) {
       const auto ref = amp::ParseDataset(dependency.second, amp::RevisionRule::kRequired);
-      const v1::DatasetVersion* version = ref.ok() ? observed_.FindVersion(*ref) : nullptr;
+      const v1::DatasetVersion* version = ref.ok() ? held_.FindVersion(*ref) : nullptr;
       return version != nullptr &&
              call::FromProto(version->updated_at()) != call::FromProto(version->created_at());
     });
@@ -86,14 +85,14 @@ class DatasetDecision {
 
   // The stored manifest to use, or empty if a new one is needed.
   std::string Match() const {
-    std::vector<std::string> matches = observed_.HashesOf(wanted_.name);
-    matches.insert(matches.begin(), observed_.HashOf(wanted_.ref));
+    std::vector<std::string> matches = held_.HashesOf(wanted_.name);
+    matches.insert(matches.begin(), held_.HashOf(wanted_.ref));
     std::erase_if(matches, [this](const std::string& one) { return !HasWantedContent(one); });
     if (matches.empty()) return "";
     if (!PinsMovedVersion(matches.front())) return matches.front();
     // An apply that replaces versions was cut between a dependency's tag and this dataset's.
     for (const std::string& match : matches) {
-      const bool deployed = observed_.OwnSyncJob(wanted_.ref.At(match)) != nullptr;
+      const bool deployed = held_.OwnSyncJob(wanted_.ref.At(match)) != nullptr;
       if (deployed && !PinsMovedVersion(match)) return match;
     }
     return matches.front();
@@ -104,7 +103,7 @@ class DatasetDecision {
     const std::string& version = wanted_.ref.revision;
     if (version.empty()) return {};
     std::vector<std::string> tags;
-    if (const std::string held = observed_.HashOf(wanted_.ref); !IsTarget(held)) {
+    if (const std::string held = held_.HashOf(wanted_.ref); !IsTarget(held)) {
       tags.push_back(version);
       if (!held.empty()) SetPrevious(version, held);
     }
@@ -135,35 +134,26 @@ class DatasetDecision {
     return step;
   }
 
-  // The job under another name that a deploy would take the tables from, or that has filled them.
-  const v1::Job* OtherWriter(const call::Caller& caller) const {
-    for (const v1::Job& job : observed_.JobsOf(hash())) {
-      if (!amp::IsSyncJob(job) || job.dataset() == wanted_.name) continue;
-      const bool enough =
-          DecideJob(*wanted_.sync, &job, true).action == v1::PROJECT_ACTION_UNSPECIFIED;
-      if (!amp::IsSettled(job.status()) || (enough && caller.MayRead(job.dataset()))) return &job;
-    }
-    return nullptr;
-  }
-
-  void ReportSharing(const v1::Job& other, const call::Caller& caller) {
-    if (!caller.MayRead(other.dataset())) {
-      findings_.Error(wanted_.place(), reason::kManifestInUse,
-                      "a job of another namespace syncs the same manifest, and Amp would take the "
-                      "tables from it: change the content, or do not deploy it");
+  // The project deploys nothing, but readers have data now.
+  void AddUndeployedSteps() {
+    const v1::Job* job = held_.WriterOf(hash());
+    if (job != nullptr && (amp::IsMeantToRun(*job) || job->status() == v1::JOB_STATUS_COMPLETED)) {
+      AddStep(v1::PROJECT_ACTION_WAIT, "wait " + Goal());
       return;
     }
-    findings_.Warn(wanted_.place(), finding::kSharedTables,
-                   absl::StrCat("it has the same manifest as ", other.dataset(), ", so job ",
-                                other.id(), " of that dataset fills the tables of both"));
+    findings_.ErrorUnlessAllowed(
+        wanted_.deploy_place(), reason::kNotDeployed,
+        absl::StrCat(
+            "it replaces ", PreviousName(),
+            ", which is deployed, but no job will fill its own tables, so queries would fail"));
   }
 
   void AddJobSteps(const call::Caller& caller, bool publishes) {
-    const v1::Job* job = observed_.OwnSyncJob(pinned());
-    JobDecision decision = DecideJob(*wanted_.sync, job, !publishes);
+    const v1::Job* job = held_.OwnSyncJob(pinned());
+    JobDecision decision = DecideJob(*wanted_.sync, job, !publishes, observed_.dead_workers);
     if (decision.action == v1::PROJECT_ACTION_DEPLOY) {
-      if (const v1::Job* other = OtherWriter(caller)) {
-        ReportSharing(*other, caller);
+      if (const v1::Job* other = FindSharedJob(held_, wanted_, hash())) {
+        findings_.Warn(wanted_.place(), finding::kSharedTables, DescribeSharedJob(*other, caller));
         decision = {};
         job = caller.MayRead(other->dataset()) ? other : nullptr;
       }
@@ -173,7 +163,8 @@ class DatasetDecision {
       AddStep(decision.action,
               absl::StrCat(decision.action == v1::PROJECT_ACTION_RESTART ? "restart" : "deploy",
                            decision.why.empty() ? "" : ": ", decision.why));
-      plan_.set_syncs_again(job == nullptr && !plan_.previous_hash().empty());
+      plan_.set_syncs_again(job == nullptr && !held_.At(hash()).HasActiveTables() &&
+                            !plan_.previous_hash().empty());
     } else if (job != nullptr && job->status() == v1::JOB_STATUS_ERROR) {
       findings_.Warn(wanted_.place(), finding::kJobFailing,
                      absl::StrCat("job ", job->id(), " is in ERROR, and Amp is retrying it"));
@@ -186,14 +177,22 @@ class DatasetDecision {
 
   std::string Goal() const {
     const v1::ProjectReady& ready = wanted_.spec.ready();
-    if (ready.has_block()) return absl::StrCat("for block ", ready.block());
+    const amp::SyncOptions sync = wanted_.sync.value_or(amp::SyncOptions());
+    std::vector<std::string> parts;
     if (ready.has_lag()) {
-      return absl::StrCat("for a lag of ", absl::FormatDuration(call::FromProto(ready.lag())));
+      parts.push_back("for a lag of " + absl::FormatDuration(call::FromProto(ready.lag())));
+    } else if (ready.has_block() || sync.end_block) {
+      parts.push_back(
+          absl::StrCat("for block ", ready.has_block() ? ready.block() : *sync.end_block));
+    } else if (sync.behind_head) {
+      parts.emplace_back("until the job completes");
     }
-    if (wanted_.sync->end_block) return absl::StrCat("for block ", *wanted_.sync->end_block);
-    if (wanted_.sync->behind_head) return "until the job completes";
-    if (plan_.previous_hash().empty()) return "until it has data";
-    return absl::StrCat("until it has caught up with ", PreviousName());
+    std::vector<std::string> others;
+    if (!plan_.previous_hash().empty()) others.push_back(PreviousName());
+    if (!pins_.empty() && !sync.end_block && !sync.behind_head) others.emplace_back("its sources");
+    if (!others.empty())
+      parts.push_back("until it has caught up with " + absl::StrJoin(others, " and "));
+    return parts.empty() ? "until it has data" : absl::StrJoin(parts, ", and ");
   }
 
   std::string PreviousName() const {
@@ -201,12 +200,12 @@ class DatasetDecision {
   }
 
   void AddPublish(const std::string& version) {
-    std::string held = observed_.HashOf(wanted_.ref.At(version));
+    std::string held = held_.HashOf(wanted_.ref.At(version));
     if (IsTarget(held)) held.clear();
     v1::ProjectStep& step =
         AddStep(v1::PROJECT_ACTION_PUBLISH,
                 absl::StrCat("publish ", version, held.empty() ? "" : " in place of manifest ",
-                             ShortHash(held)));
+                             amp::ShortHash(held)));
     step.set_version(version);
     step.set_replaced_hash(std::move(held));
   }
@@ -233,9 +232,8 @@ class DatasetDecision {
   }
 
   void Explain() {
-    const auto previous = observed_.contents.find(plan_.previous_hash());
-    if (previous != observed_.contents.end()) {
-      for (std::string& one : ChangesFrom(previous->second)) plan_.add_explanations(std::move(one));
+    if (const amp::Shared<Content>& previous = held_.At(plan_.previous_hash()).content) {
+      for (std::string& one : ChangesFrom(*previous)) plan_.add_explanations(std::move(one));
     } else if (versions_.versions().empty()) {
       plan_.add_explanations("it has no version yet");
     }
@@ -246,13 +244,13 @@ class DatasetDecision {
       plan_.add_explanations(wanted_.sync ? "its content and its job are as the project says"
                                           : "its content is as the project says");
     } else if (!hash().empty() && HasStep(plan_, v1::PROJECT_ACTION_PUBLISH)) {
-      plan_.add_explanations(
-          absl::StrCat("manifest ", ShortHash(hash()), " has this content, and keeps its data"));
+      plan_.add_explanations(absl::StrCat("manifest ", amp::ShortHash(hash()),
+                                          " has this content, and keeps its data"));
     }
-    const auto stored = observed_.contents.find(hash());
-    if (stored == observed_.contents.end()) return;
+    const amp::Shared<Content>& stored = held_.At(hash()).content;
+    if (stored == nullptr) return;
     for (const auto& [path, value] : wanted_.content.unknown_settings) {
-      if (stored->second.unknown_settings.contains(path)) continue;
+      if (stored->unknown_settings.contains(path)) continue;
       findings_.Warn(wanted_.At(wanted_.spec.json_location()), finding::kUnknownKey,
                      absl::StrCat("the manifest that Amp holds has no key ", path,
                                   ", which does not count as a change"));
@@ -261,6 +259,7 @@ class DatasetDecision {
 
   const WantedDataset& wanted_;
   const Observed& observed_;
+  const inventory::Inventory& held_;
   const v1::ListDatasetVersionsResponse& versions_;
   const Pins pins_;
   Findings& findings_;
@@ -299,7 +298,8 @@ v1::ProjectPlan Decide(const Wanted& wanted, const Observed& observed, const cal
   return plan;
 }
 
-JobDecision DecideJob(const amp::SyncOptions& sync, const v1::Job* job, bool published) {
+JobDecision DecideJob(const amp::SyncOptions& sync, const v1::Job* job, bool published,
+                      const std::set<std::string>& dead_workers) {
   if (job == nullptr) return {v1::PROJECT_ACTION_DEPLOY, ""};
   const std::string state = absl::StrCat("job ", job->id(), " is ", job->status_text());
   const JobDecision leave{v1::PROJECT_ACTION_UNSPECIFIED, state};
@@ -313,12 +313,34 @@ JobDecision DecideJob(const amp::SyncOptions& sync, const v1::Job* job, bool pub
   if (amp::IsSettled(job->status())) return {v1::PROJECT_ACTION_DEPLOY, state};
   if (amp::IsStopping(*job)) return {v1::PROJECT_ACTION_RESTART, state};
   const bool failing = job->status() == v1::JOB_STATUS_ERROR;
+  if (dead_workers.contains(job->node_id())) {
+    return {failing ? v1::PROJECT_ACTION_DEPLOY : v1::PROJECT_ACTION_RESTART,
+            absl::StrCat("job ", job->id(), " is on the dead worker ", job->node_id())};
+  }
   const std::string difference = amp::OptionsDifference(sync, *job);
   if (!difference.empty()) {
     return {failing ? v1::PROJECT_ACTION_DEPLOY : v1::PROJECT_ACTION_RESTART,
             absl::StrCat("job ", job->id(), " has other options (", difference, ")")};
   }
   return failing && !published ? JobDecision{v1::PROJECT_ACTION_DEPLOY, state} : leave;
+}
+
+const v1::Job* FindSharedJob(const inventory::Inventory& held, const WantedDataset& dataset,
+                             const std::string& hash) {
+  for (const auto& [id, job] : held.At(hash).jobs) {
+    if (!amp::IsSyncJob(job) || job.dataset() == dataset.name) continue;
+    const bool enough =
+        DecideJob(*dataset.sync, &job, true).action == v1::PROJECT_ACTION_UNSPECIFIED;
+    if (!amp::IsSettled(job.status()) || (enough && &job == held.WriterOf(hash))) return &job;
+  }
+  return nullptr;
+}
+
+std::string DescribeSharedJob(const v1::Job& job, const call::Caller& caller) {
+  return absl::StrCat(caller.MayRead(job.dataset())
+                          ? absl::StrCat("job ", job.id(), " of ", job.dataset())
+                          : "a job of another namespace",
+                      " fills its tables, since the two have the same manifest");
 }
 
 Pins PinsOf(const WantedDataset& dataset, const Observed& observed, const v1::ProjectPlan& plan) {
@@ -335,6 +357,12 @@ Pins PinsOf(const WantedDataset& dataset, const Observed& observed, const v1::Pr
   return pins;
 }
 
+Content PinnedContent(const WantedDataset& dataset, const Pins& pins) {
+  Content content = dataset.content;
+  for (const auto& [alias, pin] : pins) content.dependencies[alias] = pin.ToString();
+  return content;
+}
+
 bool WasPlanned(const v1::DatasetPlan& dataset) {
   return !dataset.manifest_hash().empty() || !dataset.steps().empty();
 }
@@ -349,6 +377,16 @@ bool StartsJob(const v1::DatasetPlan& dataset) {
          HasStep(dataset, v1::PROJECT_ACTION_RESTART);
 }
 
-std::string ShortHash(const std::string& hash) { return hash.substr(0, 12); }
+bool PublishesNewData(const v1::DatasetPlan& dataset) {
+  return dataset.moves_latest() || !ReplacedHashes(dataset).empty();
+}
+
+std::set<std::string> ReplacedHashes(const v1::DatasetPlan& dataset) {
+  std::set<std::string> hashes = {dataset.previous_hash()};
+  for (const v1::ProjectStep& step : dataset.steps()) hashes.insert(step.replaced_hash());
+  hashes.erase("");
+  hashes.erase(dataset.manifest_hash());
+  return hashes;
+}
 
 }  // namespace ampgw::project

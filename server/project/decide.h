@@ -22,12 +22,23 @@ struct JobDecision {
 };
 // What makes `job`, which may be null, sync as `sync` asks. Amp retries a job in ERROR by itself,
 // so that of a `published` manifest is left alone; a candidate's gets another attempt at once.
-JobDecision DecideJob(const amp::SyncOptions& sync, const v1::Job* job, bool published);
+JobDecision DecideJob(const amp::SyncOptions& sync, const v1::Job* job, bool published,
+                      const std::set<std::string>& dead_workers = {});
+
+// The job under another name that a deploy of the manifest would take the tables from, or that has
+// filled them. Null if there is none.
+const v1::Job* FindSharedJob(const inventory::Inventory& held, const WantedDataset& dataset,
+                             const std::string& hash);
+// Such as `job 7 of acme/eth fills its tables`, as far as the caller may know.
+std::string DescribeSharedJob(const v1::Job& job, const call::Caller& caller);
 
 // Each alias, and its `namespace/name@hash`. The revision is empty while that is not known.
 using Pins = std::map<std::string, amp::DatasetRef>;
 // `plan` has the dataset's dependencies.
 Pins PinsOf(const WantedDataset& dataset, const Observed& observed, const v1::ProjectPlan& plan);
+
+// The content that registering the dataset stores.
+Content PinnedContent(const WantedDataset& dataset, const Pins& pins);
 
 // False for a dataset that an error kept from being compared with the controller.
 bool WasPlanned(const v1::DatasetPlan& dataset);
@@ -35,7 +46,9 @@ bool HasStep(const v1::DatasetPlan& dataset, v1::ProjectAction action);
 // It has a DEPLOY or a RESTART.
 bool StartsJob(const v1::DatasetPlan& dataset);
 
-// As much of a hash as people read.
-std::string ShortHash(const std::string& hash);
+// It points `latest`, or a version that exists, at another manifest than now.
+bool PublishesNewData(const v1::DatasetPlan& dataset);
+// The published manifests that give way to the dataset's.
+std::set<std::string> ReplacedHashes(const v1::DatasetPlan& dataset);
 
 }  // namespace ampgw::project

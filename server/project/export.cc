@@ -1,5 +1,6 @@
 #include "server/project/export.h"
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <utility>
@@ -7,11 +8,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/amp/datasets.h"
+#include "server/amp/deploy.h"
 #include "server/amp/jobs.h"
 #include "server/amp/manifests.h"
-#include "server/amp/retry.h"
 #include "server/call/reasons.h"
-#include "server/project/observed.h"
+#include "server/inventory/loader.h"
 
 namespace ampgw::project {
 namespace {
@@ -20,7 +21,7 @@ namespace {
 using Exported = std::map<std::string, amp::DatasetRef>;
 
 // With only the options that are not the default. Unset if all are.
-std::optional<v1::ProjectDeploy> DeployOf(const v1::Job* job) {
+std::optional<v1::ProjectDeploy> DeployOf(const v1::Job* job, const call::Caller& caller) {
   v1::ProjectDeploy deploy;
   const bool wanted =
       job != nullptr && (amp::IsMeantToRun(*job) || job->status() == v1::JOB_STATUS_COMPLETED);
@@ -28,43 +29,32 @@ std::optional<v1::ProjectDeploy> DeployOf(const v1::Job* job) {
     deploy.set_disabled(true);
     return deploy;
   }
-  if (job->has_end_block()) deploy.set_end_block(job->end_block());
-  if (job->has_latest()) deploy.set_latest(true);
-  if (job->has_behind_head()) deploy.set_behind_head(job->behind_head());
-  const amp::SyncOptions options = amp::OptionsOf(*job);
-  if (options.concurrency != 1) deploy.set_concurrency(options.concurrency);
-  if (!options.verify.empty()) deploy.set_verify(options.verify);
-  if (!options.provider.empty()) deploy.set_provider(options.provider);
-  if (options.retry && amp::RetryJson(*options.retry) != amp::RetryJson({})) {
-    *deploy.mutable_retry_strategy() = *options.retry;
-    if (options.retry->strategy() == v1::RETRY_MODE_NONE) {
-      deploy.mutable_retry_strategy()->clear_backoff();
-    }
-  }
+  if (caller.MayRead(job->dataset())) amp::SetOptions(amp::OptionsOf(*job), deploy);
   return deploy.ByteSizeLong() == 0 ? std::nullopt : std::optional(deploy);
 }
 
 // The dataset's name, if the reference stands for what is exported.
-std::string DependencyText(const std::string& reference, const Observed& observed,
+std::string DependencyText(const std::string& reference, const inventory::Inventory& held,
                            const Exported& exported) {
   const auto ref = amp::ParseDataset(reference, amp::RevisionRule::kRequired);
   if (!ref.ok()) return reference;
   const auto own = exported.find(ref->Dataset());
-  const bool same = own != exported.end() && observed.HashOf(*ref) == observed.HashOf(own->second);
+  const bool same = own != exported.end() && held.HashOf(*ref) == held.HashOf(own->second);
   return same ? ref->name : reference;
 }
 
-Task<void> ExportDataset(amp::Upstream upstream, amp::DatasetRef version, const Observed& observed,
-                         const Exported& exported, v1::ProjectDataset& dataset) {
-  const amp::DatasetRef pinned = version.At(observed.HashOf(version));
+Task<void> ExportDataset(amp::Upstream upstream, amp::DatasetRef version,
+                         const inventory::Inventory& held, const Exported& exported,
+                         v1::ProjectDataset& dataset) {
+  const amp::DatasetRef pinned = version.At(held.HashOf(version));
   const std::string text((co_await Try(amp::ManifestOf(upstream, pinned)))->json());
-  const Content content = co_await Try(DecodeContent(upstream, text));
+  const inventory::Content content = *co_await Try(inventory::ContentOf(upstream, pinned));
   dataset.set_name(version.name);
   dataset.set_version(version.revision);
   for (const auto& [alias, reference] : content.dependencies) {
     v1::ProjectDependency& dependency = *dataset.add_dependencies();
     dependency.set_alias(alias);
-    dependency.set_dataset(DependencyText(reference, observed, exported));
+    dependency.set_dataset(DependencyText(reference, held, exported));
   }
   if (content.derived() && !content.sql_by_table.empty() && content.settings.empty() &&
       content.unknown_settings.empty()) {
@@ -78,13 +68,37 @@ Task<void> ExportDataset(amp::Upstream upstream, amp::DatasetRef version, const 
     dataset.set_manifest_json(text);
   }
   if (!content.has_tables_to_fill()) co_return absl::OkStatus();
-  if (auto deploy = DeployOf(observed.OwnSyncJob(pinned))) *dataset.mutable_deploy() = *deploy;
+  if (auto deploy = DeployOf(held.WriterOf(pinned.revision), upstream.call.caller()))
+    *dataset.mutable_deploy() = *deploy;
   co_return absl::OkStatus();
+}
+
+// The namespace's jobs that run for something else than the exported manifests.
+std::vector<std::string> LeftOut(const inventory::Inventory& held, const std::string& ns,
+                                 const Exported& exported) {
+  std::vector<std::string> lines;
+  for (const auto& [hash, entry] : held.entries()) {
+    for (const auto& [id, job] : entry.jobs) {
+      const amp::DatasetRef pinned = inventory::RefTo(job.dataset(), hash);
+      const auto own = exported.find(job.dataset());
+      if (pinned.ns != ns || !amp::IsSyncJob(job) || amp::IsSettled(job.status()) ||
+          (own != exported.end() && held.HashOf(own->second) == hash)) {
+        continue;
+      }
+      const std::vector<std::string> versions = held.VersionsHolding(pinned);
+      lines.push_back(absl::StrCat(
+          versions.empty() ? pinned.At(amp::ShortHash(hash)).ToString() + " has no version"
+                           : pinned.At(versions.front()).ToString() + " is not latest",
+          " (job ", id, " is ", job.status_text(), ")"));
+    }
+  }
+  std::sort(lines.begin(), lines.end());
+  return lines;
 }
 
 }  // namespace
 
-Task<v1::Project> Export(amp::Upstream upstream, std::string ns) {
+Task<v1::ExportProjectResponse> Export(amp::Upstream upstream, std::string ns) {
   upstream = upstream.Fresh();
   std::vector<amp::DatasetRef> names;
   const auto catalog = co_await Try(amp::ListDatasets(upstream));
@@ -93,10 +107,15 @@ Task<v1::Project> Export(amp::Upstream upstream, std::string ns) {
     names.push_back(co_await Try(
         amp::ParseDataset(absl::StrCat(ns, "/", summary.name()), amp::RevisionRule::kNone)));
   }
-  const Observed observed = co_await Try(ObserveVersions(upstream, names));
+  inventory::Loader loader;
+  const inventory::Inventory& held = loader.held();
+  co_await Try(loader.ReadDatasets(upstream, names));
+  co_await Try(loader.ReadJobs(upstream));
+  co_await Try(held.jobs_listed);
+  co_await Try(loader.ReadTables(upstream));
   Exported exported;
   for (const amp::DatasetRef& name : names) {
-    const v1::ListDatasetVersionsResponse& list = observed.VersionsOf(name.Dataset());
+    const v1::ListDatasetVersionsResponse& list = held.VersionsOf(name.Dataset());
     if (list.versions().empty()) continue;
     exported[name.Dataset()] =
         name.At(list.latest().empty() ? list.versions(0).version() : list.latest());
@@ -105,15 +124,18 @@ Task<v1::Project> Export(amp::Upstream upstream, std::string ns) {
     co_return upstream.Error(absl::StatusCode::kNotFound, reason::kDatasetNotFound,
                              absl::StrCat("no dataset of namespace ", ns, " has a version"));
   }
-  v1::Project project;
+  v1::ExportProjectResponse response;
+  response.set_controller(upstream.name());
+  for (const std::string& line : LeftOut(held, ns, exported)) response.add_left_out(line);
+  v1::Project& project = *response.mutable_project();
   project.set_namespace_(ns);
   std::vector<Task<void>> reads;
   reads.reserve(exported.size());
   for (const auto& [name, version] : exported) {
-    reads.push_back(ExportDataset(upstream, version, observed, exported, *project.add_datasets()));
+    reads.push_back(ExportDataset(upstream, version, held, exported, *project.add_datasets()));
   }
-  co_await Try(RunReads(std::move(reads)));
-  co_return project;
+  co_await Try(inventory::RunReads(std::move(reads)));
+  co_return response;
 }
 
 }  // namespace ampgw::project

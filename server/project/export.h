@@ -9,6 +9,6 @@
 namespace ampgw::project {
 
 // NOT_FOUND if no dataset of the namespace has a version. `ns` is valid.
-Task<v1::Project> Export(amp::Upstream upstream, std::string ns);
+Task<v1::ExportProjectResponse> Export(amp::Upstream upstream, std::string ns);
 
 }  // namespace ampgw::project

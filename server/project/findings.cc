@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "server/call/error.h"
+#include "server/call/reasons.h"
 
 namespace ampgw::project {
 namespace {
@@ -43,6 +45,27 @@ std::string Describe(const v1::ProjectFinding& finding) {
   if (!text.empty()) text += ": ";
   if (!finding.dataset().empty()) absl::StrAppend(&text, finding.dataset(), ": ");
   return text + finding.message();
+}
+
+absl::Status CheckAllowed(const Allowed& allowed) {
+  static const Allowed kAllowable = {finding::kBreakingChange, reason::kHeightUnknown,
+                                     reason::kNotDeployed, reason::kWouldGoBack};
+  for (const std::string& one : allowed) {
+    if (kAllowable.contains(one)) continue;
+    return call::InvalidRequest(absl::StrCat("allow: ", call::Quoted(one), " is not one of ",
+                                             absl::StrJoin(kAllowable, ", ")));
+  }
+  return absl::OkStatus();
+}
+
+std::string WithHowToAllow(absl::string_view reason, absl::string_view message) {
+  return absl::StrCat(message, ". To go ahead on purpose, allow ", reason);
+}
+
+void Findings::ErrorUnlessAllowed(const Place& place, absl::string_view reason,
+                                  absl::string_view message) {
+  if (allowed_.contains(reason)) return Warn(place, reason, message);
+  Error(place, reason, WithHowToAllow(reason, message));
 }
 
 void Findings::Error(const Place& place, absl::string_view reason, absl::string_view message) {

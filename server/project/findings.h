@@ -1,6 +1,7 @@
 // The mistakes and risks that a plan reports.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,8 @@ inline constexpr char kLatestMovesDown[] = "LATEST_MOVES_DOWN";
 inline constexpr char kVersionMoves[] = "VERSION_MOVES";
 inline constexpr char kSharedTables[] = "SHARED_TABLES";
 inline constexpr char kJobFailing[] = "JOB_FAILING";
+inline constexpr char kLaterStart[] = "LATER_START";
+inline constexpr char kPrereleaseLatest[] = "PRERELEASE_LATEST";
 }  // namespace finding
 
 // What a finding is about.
@@ -40,8 +43,19 @@ v1::ProjectFinding ErrorAt(const Place& place, const absl::Status& error);
 // Such as `sql/fees.sql:3: acme/gas: no column "fee"`.
 std::string Describe(const v1::ProjectFinding& finding);
 
+// The errors that a request lets through on purpose.
+using Allowed = std::set<std::string, std::less<>>;
+// INVALID_ARGUMENT for a reason that cannot be allowed.
+absl::Status CheckAllowed(const Allowed& allowed);
+// `message`, and how to let this error through.
+std::string WithHowToAllow(absl::string_view reason, absl::string_view message);
+
 class Findings {
  public:
+  explicit Findings(Allowed allowed = {}) : allowed_(std::move(allowed)) {}
+
+  // An error, or a warning if its reason is allowed.
+  void ErrorUnlessAllowed(const Place& place, absl::string_view reason, absl::string_view message);
   void Error(const Place& place, absl::string_view reason, absl::string_view message);
   void Warn(const Place& place, absl::string_view reason, absl::string_view message);
   // Adds an error unless `status` is OK, and says whether it is.
@@ -51,6 +65,7 @@ class Findings {
   void MoveTo(v1::ProjectPlan& plan) &&;
 
  private:
+  Allowed allowed_;
   std::vector<v1::ProjectFinding> all_;
 };
 

@@ -12,11 +12,14 @@
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/call/token.h"
+#include "server/inventory/readers.h"
+#include "server/json/writer.h"
 #include "server/project/check_deploys.h"
+#include "server/project/check_publish.h"
 #include "server/project/check_sql.h"
 #include "server/project/leftovers.h"
 #include "server/project/overrides.h"
-#include "server/project/versions.h"
+#include "server/project/remove.h"
 
 namespace ampgw::project {
 namespace {
@@ -32,52 +35,65 @@ std::set<std::string> NamesOf(const Wanted& wanted) {
   return names;
 }
 
-Task<void> CheckWithAmp(amp::Upstream upstream, Planned& planned, Findings& findings) {
-  auto& [wanted, observed, plan] = planned;
+Task<void> CheckWithAmp(Rpcs rpcs, bool replace, Planned& planned, Findings& findings) {
+  auto& [wanted, observed, plan, retirements] = planned;
   std::vector<Task<void>> checks;
-  checks.push_back(CheckDeploys(upstream, wanted, observed, plan, findings));
+  checks.push_back(CheckDeploys(rpcs.loader(), rpcs.upstream, wanted, observed, plan, findings));
+  checks.push_back(CheckHeights(rpcs, wanted, observed, plan, findings));
   for (int index = 0; index < plan.datasets_size(); ++index) {
-    if (plan.datasets(index).steps().empty()) continue;
-    checks.push_back(CheckTables(upstream, wanted, observed, index, plan, findings));
+    checks.push_back(CheckTables(rpcs.upstream, wanted, observed, index, replace, plan, findings));
   }
-  return RunReads(std::move(checks));
+  return inventory::RunReads(std::move(checks));
 }
 
-// Reads only what the plan has a use for.
-Task<Usage> ObserveUsage(amp::Upstream upstream, const Planned& planned,
-                         const std::vector<Retirement>& leftovers) {
-  const auto& datasets = planned.plan.datasets();
-  const bool replaces = std::any_of(datasets.begin(), datasets.end(),
-                                    [](const auto& one) { return !one.previous_hash().empty(); });
-  Usage usage;
-  if (!planned.observed.all_jobs.ok() || (!replaces && leftovers.empty())) co_return usage;
-  co_await Try(AddDeployedReaders(upstream, planned.observed, usage));
-  if (replaces) {
-    co_await Try(AddPublishedReaders(upstream, NamesOf(planned.wanted), planned.observed, usage));
-  }
-  std::vector<Task<void>> reads;
-  reads.reserve(leftovers.size());
-  for (const Retirement& leftover : leftovers) {
-    reads.push_back(AddHolders(upstream, leftover.pinned.revision, usage));
-  }
-  co_await Try(RunReads(std::move(reads)));
-  co_return usage;
-}
-
-void NameOutsideReaders(const std::vector<Reader>& readers, const std::set<std::string>& own,
+void NameOutsideReaders(const inventory::Inventory& held, const std::set<std::string>& own,
                         const call::Caller& caller, v1::DatasetPlan& plan) {
-  // One may have been found through both its job and its version.
-  std::map<std::string, amp::DatasetRef> by_pin;
-  for (const Reader& reader : readers) {
-    if (own.contains(reader.pinned.Dataset())) continue;
-    amp::DatasetRef& shown = by_pin.emplace(reader.pinned.ToString(), reader.pinned).first->second;
-    if (!reader.version.empty()) shown.revision = reader.version;
+  std::map<std::string, amp::DatasetRef> outside;
+  for (const inventory::Link& link : held.LinksTo(plan.previous_hash())) {
+    if (link.source.Dataset() != plan.dataset()) continue;
+    for (const inventory::Reader& reader : inventory::UsersOf(held, link.reader)) {
+      if (!own.contains(reader.name.Dataset()))
+        outside.emplace(reader.name.ToString(), reader.name);
+    }
   }
-  for (const auto& [pin, shown] : by_pin) {
-    if (caller.MayRead(shown.ns) && plan.outside_readers_size() < kMaxNamedReaders) {
-      plan.add_outside_readers(shown.ToString());
+  for (const auto& [name, reader] : outside) {
+    if (caller.MayRead(reader.ns) && plan.outside_readers_size() < kMaxNamedReaders) {
+      plan.add_outside_readers(name);
     } else {
       plan.set_unnamed_readers(plan.unnamed_readers() + 1);
+    }
+  }
+}
+
+// Only Amp can say what a new manifest's hash is, but the same content will have the same one.
+void NoteSharedContent(const inventory::Inventory& held, const call::Caller& caller,
+                       Planned& planned, Findings& findings) {
+  const auto key_of = [](const Content& content) {
+    return absl::StrCat(json::StringMap(content.dependencies),
+                        json::StringMap(content.sql_by_table), content.network, " ",
+                        content.start_block);
+  };
+  std::multimap<std::string, std::string> deployed;
+  for (const auto& [hash, entry] : held.entries()) {
+    if (entry.content && !entry.jobs.empty()) deployed.emplace(key_of(*entry.content), hash);
+  }
+  for (int index = 0; index < planned.plan.datasets_size(); ++index) {
+    const WantedDataset& dataset = planned.wanted[index];
+    v1::DatasetPlan& entry = *planned.plan.mutable_datasets(index);
+    if (!entry.manifest_hash().empty() || !StartsJob(entry)) continue;
+    const Content content = PinnedContent(dataset, PinsOf(dataset, planned.observed, planned.plan));
+    for (auto [same, end] = deployed.equal_range(key_of(content)); same != end; ++same) {
+      const v1::Job* job = FindSharedJob(held, dataset, same->second);
+      if (job == nullptr ||
+          !inventory::Differences(*held.At(same->second).content, content).empty()) {
+        continue;
+      }
+      findings.Warn(dataset.place(), finding::kSharedTables, DescribeSharedJob(*job, caller));
+      for (v1::ProjectStep& step : *entry.mutable_steps()) {
+        if (step.action() == v1::PROJECT_ACTION_DEPLOY)
+          step.set_description("use the other name's job");
+      }
+      break;
     }
   }
 }
@@ -114,31 +130,25 @@ std::string Fingerprint(const Planned& planned, const PlanOptions& options) {
       parts.push_back(absl::StrCat(step.action(), " ", step.version(), " ", step.replaced_hash()));
     }
   }
-  for (const v1::ProjectLeftover& leftover : plan.leftovers()) {
-    if (!leftover.has_step()) continue;
-    parts.push_back(absl::StrCat(leftover.dataset(), "@", leftover.manifest_hash(), " ",
-                                 absl::StrJoin(leftover.versions(), ","),
-                                 options.delete_data ? " with data" : ""));
-  }
-  constexpr size_t kFingerprintBytes = 12;
-  return absl::BytesToHexString(
-      call::Sha256(call::SealToken("plan", parts)).substr(0, kFingerprintBytes));
+  for (const Retirement& retirement : planned.retirements) parts.push_back(Summary(retirement));
+  if (options.delete_data && !planned.retirements.empty()) parts.emplace_back("with data");
+  if (plan.has_changes()) parts.insert(parts.end(), options.allowed.begin(), options.allowed.end());
+  return FingerprintOf(parts);
 }
 
 void Conclude(const v1::Project& project, const PlanOptions& options, const call::Caller& caller,
-              std::vector<Retirement> leftovers, const Usage& usage, Findings findings,
-              Planned& planned) {
-  auto& [wanted, observed, plan] = planned;
+              std::vector<Retirement> leftovers, const inventory::Inventory& held,
+              Findings findings, Planned& planned) {
+  auto& [wanted, observed, plan, retirements] = planned;
   const std::set<std::string> own = NamesOf(wanted);
-  for (int index = 0; index < plan.datasets_size(); ++index) {
-    v1::DatasetPlan& entry = *plan.mutable_datasets(index);
-    JudgeVersion(wanted[index], observed, options.replace, findings, entry);
-    if (entry.previous_hash().empty()) continue;
-    NameOutsideReaders(usage.ReadersOf(wanted[index].ref.At(entry.previous_hash())), own, caller,
-                       entry);
-  }
+  for (v1::DatasetPlan& entry : *plan.mutable_datasets())
+    NameOutsideReaders(held, own, caller, entry);
+  NoteSharedContent(held, caller, planned, findings);
   ShortenSchemaDiffs(plan);
-  PlanLeftovers(std::move(leftovers), wanted, observed, usage, caller, options.prune, plan);
+  if (!leftovers.empty()) {
+    retirements = PlanLeftovers(std::move(leftovers), wanted, observed, held, caller, options.prune,
+                                options.delete_data, plan);
+  }
 
   uint32_t steps = 0;
   for (v1::ProjectStep* step : StepsOf(plan)) step->set_id(++steps);
@@ -153,13 +163,15 @@ void Conclude(const v1::Project& project, const PlanOptions& options, const call
 
 }  // namespace
 
-Task<Planned> Plan(amp::Upstream upstream, const v1::Project& project, PlanOptions options) {
+Task<Planned> Plan(Rpcs rpcs, const v1::Project& project, PlanOptions options) {
   if (project.datasets_size() > kMaxDatasets) {
     co_return call::InvalidRequest(
         absl::StrCat("a project can have at most ", kMaxDatasets, " datasets"));
   }
   if (options.delete_data && !options.prune)
     co_return call::InvalidRequest("delete_data needs prune");
+  co_await Try(CheckAllowed(options.allowed));
+  amp::Upstream& upstream = rpcs.upstream;
   upstream.call.fresh = true;
   upstream.call.for_write = false;
   async::Scheduler& scheduler = upstream.scheduler();
@@ -169,35 +181,49 @@ Task<Planned> Plan(amp::Upstream upstream, const v1::Project& project, PlanOptio
 
   // The steps that make no request run off the loop: a project can be megabytes.
   Planned planned;
-  Findings findings;
+  Findings findings(options.allowed);
   co_await Try(async::RunOffLoop(scheduler, [&] {
     planned.wanted = ReadWanted(project.namespace_(),
                                 DatasetsFor(project, controller, options.controllers, findings),
                                 max_depth, findings);
   }));
-  planned.observed = co_await Try(Observe(upstream, planned.wanted));
+  planned.observed = co_await Try(Observe(rpcs.loader(), upstream, planned.wanted));
   std::vector<Retirement> leftovers;
   co_await Try(async::RunOffLoop(scheduler, [&] {
     planned.plan = Decide(planned.wanted, planned.observed, caller, options.replace, findings);
-    leftovers = FindLeftovers(planned.wanted, planned.observed, planned.plan);
+    leftovers = FindLeftovers(planned.wanted, planned.observed.held, planned.plan);
   }));
   planned.plan.set_controller(controller);
   planned.plan.set_namespace_(project.namespace_());
 
-  co_await Try(CheckWithAmp(upstream, planned, findings));
-  const Usage usage = co_await Try(ObserveUsage(upstream, planned, leftovers));
+  co_await Try(CheckWithAmp(rpcs, options.replace, planned, findings));
+  const auto& datasets = planned.plan.datasets();
+  if (!leftovers.empty() || std::any_of(datasets.begin(), datasets.end(), PublishesNewData)) {
+    // The rest of the catalog is only shown: a prune reads it again before it removes anything.
+    upstream.call.fresh = false;
+    co_await Try(ReadForRetiring(rpcs, leftovers, options.delete_data));
+  }
+  if (options.delete_data) co_await Try(ReadSizes(rpcs, leftovers));
   co_await Try(async::RunOffLoop(scheduler, [&] {
-    Conclude(project, options, caller, std::move(leftovers), usage, std::move(findings), planned);
+    Conclude(project, options, caller, std::move(leftovers), rpcs.held(), std::move(findings),
+             planned);
   }));
   co_return planned;
 }
 
 absl::Status CheckRights(const call::Caller& caller, const v1::ProjectPlan& plan) {
   if (!plan.has_changes()) return absl::OkStatus();
-  const bool prunes = !plan.leftovers().empty() && plan.leftovers(0).has_step();
+  const bool prunes = std::any_of(plan.leftovers().begin(), plan.leftovers().end(),
+                                  std::mem_fn(&v1::ProjectLeftover::has_step));
   return auth::RequireRole(caller, plan.namespace_(),
                            prunes ? call::Role::kAdmin : call::Role::kOperator,
                            prunes ? "pruning" : "applying this plan");
+}
+
+std::string FingerprintOf(const std::vector<std::string>& parts) {
+  constexpr size_t kFingerprintBytes = 12;
+  return absl::BytesToHexString(
+      call::Sha256(call::SealToken("plan", parts)).substr(0, kFingerprintBytes));
 }
 
 std::vector<v1::ProjectStep*> StepsOf(v1::ProjectPlan& plan) {

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "server/project/observed.h"
+#include "server/project/retirement.h"
+#include "server/project/rpcs.h"
 
 namespace ampgw::project {
 
@@ -13,6 +15,7 @@ struct PlanOptions {
   bool replace = false;
   bool prune = false;
   bool delete_data = false;
+  Allowed allowed = {};
   // The names that an override may have.
   std::vector<std::string> controllers = {};
 };
@@ -22,13 +25,18 @@ struct Planned {
   Wanted wanted;
   Observed observed;
   v1::ProjectPlan plan;
+  // What the leftovers' steps remove, in their order.
+  std::vector<Retirement> retirements;
 };
 
 // The project's namespace is valid. `project` must outlive the task.
-Task<Planned> Plan(amp::Upstream upstream, const v1::Project& project, PlanOptions options);
+Task<Planned> Plan(Rpcs rpcs, const v1::Project& project, PlanOptions options);
 
 // PERMISSION_DENIED unless the caller may carry out every step.
 absl::Status CheckRights(const call::Caller& caller, const v1::ProjectPlan& plan);
+
+// Short text that is equal for equal parts.
+std::string FingerprintOf(const std::vector<std::string>& parts);
 
 // Those of the datasets, then those of the leftovers.
 std::vector<v1::ProjectStep*> StepsOf(v1::ProjectPlan& plan);

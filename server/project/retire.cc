@@ -1,155 +1,92 @@
 #include "server/project/retire.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "amp/gateway/v1/job_service.pb.h"
-#include "server/amp/datasets.h"
-#include "server/amp/jobs.h"
-#include "server/amp/revisions.h"
-#include "server/call/error.h"
 #include "server/call/reasons.h"
-#include "server/project/leftovers.h"
-#include "server/project/stop_jobs.h"
+#include "server/project/plan.h"
+#include "server/project/remove.h"
 
 namespace ampgw::project {
 namespace {
 
-absl::Status Refusal(const amp::Upstream& upstream, const amp::DatasetRef& named,
-                     absl::string_view reason, absl::string_view why,
-                     absl::StatusCode code = absl::StatusCode::kFailedPrecondition) {
-  return upstream.Error(code, reason, absl::StrCat("cannot retire ", named.ToString(), ": ", why));
-}
-
-Task<Retirement> CheckRetirement(amp::Upstream upstream, const Observed& observed,
-                                 amp::DatasetRef named, const RetireOptions& options) {
-  const amp::DatasetRef pinned = named.At(observed.HashOf(named));
-  if (observed.VersionsOf(named.Dataset()).latest_hash() == pinned.revision) {
-    co_return Refusal(upstream, named, reason::kCannotDeleteLatestVersion,
-                      "latest points at its manifest. Publish a higher version first");
+// Empty for a version that is already gone.
+Task<std::vector<Retirement>> FindAsked(Rpcs rpcs, amp::DatasetRef named) {
+  const inventory::Inventory& held = rpcs.held();
+  const std::vector<std::string> known = held.AllHashesOf(named.Dataset());
+  if (known.empty()) {
+    co_return rpcs.upstream.Error(absl::StatusCode::kNotFound, reason::kDatasetNotFound,
+                                  absl::StrCat("dataset ", named.Dataset(), " not found"));
   }
-  const bool by_hash = amp::IsHash(named.revision);
-  const std::vector<std::string> asked = by_hash ? options.versions : std::vector{named.revision};
-  Retirement retirement{pinned, {}};
-  std::vector<std::string> staying;
-  for (std::string& version : observed.VersionsHolding(pinned)) {
-    const bool goes = std::count(asked.begin(), asked.end(), version) > 0;
-    (goes ? retirement.versions : staying).push_back(std::move(version));
-  }
-  retirement.whole = staying.empty();
-  if (!retirement.whole && (by_hash || options.delete_data)) {
-    co_return Refusal(upstream, named, reason::kManifestInUse,
-                      absl::StrCat("version ", absl::StrJoin(staying, ", "),
-                                   " holds the same manifest, and so the same tables"));
-  }
-  Usage usage;
-  if (observed.all_jobs.ok()) {
-    co_await Try(AddDeployedReaders(upstream, observed, usage));
-    co_await Try(AddHolders(upstream, pinned.revision, usage));
-  }
-  const absl::Status unused = CheckUnused(retirement, observed, usage, upstream.call.caller());
-  if (unused.ok()) co_return retirement;
-  co_return Refusal(upstream, named, call::InfoOf(unused).reason, unused.message(), unused.code());
-}
-
-// Inactive ones too: an interrupted call may have deactivated them.
-Task<std::vector<v1::Revision>> RevisionsOf(amp::Upstream upstream, amp::DatasetRef pinned) {
-  constexpr int kRevisionsPerPage = 1000;
-  amp::RevisionQuery query{std::nullopt, std::nullopt, kRevisionsPerPage};
-  std::vector<v1::Revision> found;
-  for (;;) {
-    const std::vector<v1::Revision> page = co_await Try(amp::ListRevisions(upstream, query));
-    for (const v1::Revision& revision : page) {
-      if (revision.metadata().manifest_hash() == pinned.revision) found.push_back(revision);
+  std::vector<Retirement> asked;
+  if (named.revision.empty()) {
+    for (const std::string& hash : known) {
+      asked.push_back(
+          {{named.At(hash), held.VersionsHolding(named.At(hash))}, /*with_dataset=*/true});
     }
-    if (std::ssize(page) < query.limit) co_return found;
-    query.before_id = page.back().id();
+  } else if (amp::IsHash(named.revision)) {
+    // No tag, job or table shows that this hash is the dataset's, and Amp would take any.
+    if (std::count(known.begin(), known.end(), named.revision) == 0) {
+      co_await Try(amp::Resolve(rpcs.upstream, named));
+    }
+    asked.push_back({{named}});
+  } else if (const std::string hash = held.HashOf(named); !hash.empty()) {
+    asked.push_back({{named.At(hash), {named.revision}}});
   }
+  co_return asked;
 }
 
-// NOT_FOUND means that another call was quicker.
-template <typename Response, typename Request>
-Task<Response> Remove(const Rpcs& rpcs, Request request) {
-  absl::StatusOr<Response> response = co_await rpcs.Run<Response>(std::move(request));
-  if (absl::IsNotFound(response.status())) co_return Response();
-  co_return response;
-}
-
-// Gives the number of files.
-Task<uint64_t> DeleteRevision(const Rpcs& rpcs, amp::DatasetRef pinned, v1::Revision revision) {
-  if (revision.active()) {
-    v1::DeactivateRevisionRequest deactivate;
-    deactivate.set_dataset(pinned.ToString());
-    deactivate.set_table_name(revision.metadata().table_name());
-    // Here and below: CheckRetirement has looked for readers, and a refusal now would leave half.
-    deactivate.set_force(true);
-    co_await Try(Remove<v1::DeactivateRevisionResponse>(rpcs, deactivate));
-  }
-  v1::TruncateRevisionRequest truncate;
-  truncate.set_id(revision.id());
-  truncate.set_force(true);
-  co_return (co_await Try(Remove<v1::TruncateRevisionResponse>(rpcs, truncate))).files_deleted();
+void Describe(const inventory::Inventory& held, const Retirement& retirement,
+              v1::RetireDatasetResponse& response) {
+  if (!retirement.with_dataset) response.set_manifest_hash(retirement.pinned.revision);
+  for (const std::string& version : retirement.versions) response.add_deleted_versions(version);
+  for (const v1::Job& job : retirement.jobs) response.add_deleted_job_ids(job.id());
+  for (const v1::Revision& table : retirement.tables) response.add_deleted_revision_ids(table.id());
+  response.mutable_deleted_tables()->MergeFrom(DescribeTables(held, retirement));
+  for (const std::string& note : retirement.notes) response.add_notes(note);
 }
 
 }  // namespace
 
-Task<v1::RetireDatasetResponse> Retire(Rpcs rpcs, amp::DatasetRef named, RetireOptions options) {
+Task<v1::RetireDatasetResponse> Retire(Rpcs rpcs, amp::DatasetRef named,
+                                       const v1::RetireDatasetRequest& request) {
   const amp::Upstream& upstream = rpcs.upstream;
+  const inventory::Inventory& held = rpcs.held();
+  co_await Try(rpcs.loader().ReadDataset(upstream, named));
+  co_await Try(rpcs.loader().ReadJobs(upstream));
+  co_await Try(rpcs.loader().ReadTables(upstream));
+  std::vector<Retirement> all = co_await Try(FindAsked(rpcs, named));
+  if (!all.empty()) co_await Try(ReadForRetiring(rpcs, all, request.delete_data()));
+  SortReadersFirst(held, all);
+
   v1::RetireDatasetResponse response;
   response.set_controller(upstream.name());
-  const Observed observed = co_await Try(ObserveVersions(upstream, std::vector{named}));
-  const std::vector<std::string> known = observed.HashesOf(named.Dataset());
-  if (known.empty()) {
-    co_return upstream.Error(absl::StatusCode::kNotFound, reason::kDatasetNotFound,
-                             absl::StrCat("dataset ", named.Dataset(), " not found"));
+  response.set_dataset_deleted(named.revision.empty() && held.Exists(named.Dataset()));
+  std::vector<std::string> parts = {upstream.name(), named.ToString()};
+  for (Retirement& one : all) {
+    absl::StatusOr<Retirement> decided =
+        DecideRetirement(held, rpcs.caller(), one, request.delete_data());
+    if (!decided.ok()) co_return CannotRetire(upstream, named, decided.status());
+    one = *std::move(decided);
+    co_await Try(AddComposite(upstream, one));
+    parts.push_back(Summary(one));
   }
-  const std::string hash = observed.HashOf(named);
-  if (hash.empty()) co_return response;
-  if (std::count(known.begin(), known.end(), hash) == 0) {
-    // No tag or job shows that this hash is the dataset's, and Amp would take any.
-    co_await Try(amp::Resolve(upstream, named));
+  response.set_fingerprint(FingerprintOf(parts));
+  if (!request.fingerprint().empty() && request.fingerprint() != response.fingerprint()) {
+    co_return CannotRetire(upstream, named,
+                           call::Error(absl::StatusCode::kFailedPrecondition, reason::kPlanChanged,
+                                       "what it would remove has changed, so nothing was removed"));
   }
-  response.set_manifest_hash(hash);
-  const Retirement retirement = co_await Try(CheckRetirement(upstream, observed, named, options));
+  if (request.delete_data()) co_await Try(ReadSizes(rpcs, all));
+  for (const Retirement& one : all) Describe(held, one, response);
+  if (request.validate_only() || all.empty()) co_return response;
 
-  for (const std::string& version : retirement.versions) {
-    v1::DeleteDatasetVersionRequest request;
-    request.set_dataset(named.At(version).ToString());
-    co_await Try(rpcs.CheckReaders<v1::DeleteDatasetVersionResponse>(
-        request, absl::StrCat("To go on anyway, delete ", request.dataset(),
-                              " with force, and retire ", named.At(hash).ToString())));
-  }
-
-  std::vector<v1::Job> jobs = retirement.whole ? observed.JobsOf(hash) : std::vector<v1::Job>();
-  jobs = co_await Try(WithComposite(upstream, retirement.pinned, std::move(jobs)));
-  std::stable_partition(jobs.begin(), jobs.end(),
-                        [](const v1::Job& job) { return !amp::IsSyncJob(job); });
-  if (!options.validate_only) co_await Try(StopJobs(rpcs, jobs));
-  std::vector<v1::Revision> revisions;
-  if (options.delete_data) revisions = co_await Try(RevisionsOf(upstream, retirement.pinned));
-
-  for (const v1::Revision& revision : revisions) response.add_deleted_revision_ids(revision.id());
-  for (const v1::Job& job : jobs) response.add_deleted_job_ids(job.id());
-  for (const std::string& version : retirement.versions) response.add_deleted_versions(version);
-  if (options.validate_only) co_return response;
-
-  for (const v1::Revision& revision : revisions) {
-    const uint64_t files = co_await Try(DeleteRevision(rpcs, retirement.pinned, revision));
-    response.set_files_deleted(response.files_deleted() + files);
-  }
-  for (const v1::Job& job : jobs) {
-    v1::DeleteJobRequest request;
-    request.mutable_job()->set_id(job.id());
-    co_await Try(Remove<v1::DeleteJobResponse>(rpcs, request));
-  }
-  for (const std::string& version : retirement.versions) {
-    v1::DeleteDatasetVersionRequest request;
-    request.set_dataset(named.At(version).ToString());
-    request.set_force(true);
-    co_await Try(Remove<v1::DeleteDatasetVersionResponse>(rpcs, request));
-  }
+  absl::Status refusal;
+  co_await Try(Remove(rpcs, std::move(all), [&](size_t, const absl::StatusOr<uint64_t>& files) {
+    refusal.Update(files.status());
+    response.set_files_deleted(response.files_deleted() + files.value_or(0));
+  }));
+  co_await Try(refusal);
   co_return response;
 }
 

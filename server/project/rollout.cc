@@ -1,6 +1,7 @@
 #include "server/project/rollout.h"
 
 #include <algorithm>
+#include <limits>
 #include <optional>
 #include <string>
 #include <utility>
@@ -13,24 +14,32 @@
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/project/check_sql.h"
-#include "server/project/retire.h"
+#include "server/project/remove.h"
 #include "server/project/writes.h"
 
 namespace ampgw::project {
 namespace {
 
-// Limits the groups, and the datasets of each. The product is the default of `max_queued`.
-constexpr size_t kWaitsAtOnce = 64;
-
-// While one dataset catches up, the replaced versions advance and the others may fall behind. So a
-// group is checked in rounds, until none had to wait longer than the first of these. If the waits
-// stop shrinking, they are the time between two readings, and the second is enough.
-constexpr absl::Duration kShortWait = absl::Seconds(5);
-constexpr absl::Duration kLongestFinalWait = absl::Minutes(1);
+constexpr size_t kGroupsAtOnce = 64;
+// It doubles with each round, up to `progress_interval`.
+constexpr absl::Duration kFirstRest = absl::Milliseconds(100);
+// For this many last looks, the rest stays that short.
+constexpr int kQuickLooks = 50;
 
 // For a dependency whose job is starting, or between attempts, to make its tables.
 constexpr absl::Duration kLongestWaitForSource = absl::Minutes(2);
 constexpr absl::Duration kSourceRetryInterval = absl::Seconds(5);
+
+// Amp takes such an end from the height that the sources have when the job starts.
+bool HasRelativeEnd(const WantedDataset& dataset) {
+  return dataset.content.derived() && dataset.sync && dataset.sync->behind_head;
+}
+
+Task<void> Rest(const Rpcs& rpcs, int round) {
+  const absl::Duration rest =
+      std::min(kFirstRest * (1 << std::clamp(round, 0, 20)), rpcs.hub.options().progress_interval);
+  return async::Sleep(rpcs.upstream.scheduler(), rpcs.upstream.call.cancellation, rest);
+}
 
 // The error concerns one dataset, and not the call or the controller.
 bool IsLocalFailure(const absl::Status& status) {
@@ -40,15 +49,16 @@ bool IsLocalFailure(const absl::Status& status) {
 
 }  // namespace
 
-Rollout::Rollout(Rpcs rpcs, const Waiting& waiting, const v1::ApplyProjectRequest& request,
-                 Planned& planned)
+Rollout::Rollout(Rpcs rpcs, const WaitOptions& waiting, Reporter& reporter,
+                 const v1::ApplyProjectRequest& request, Planned& planned)
     : rpcs_(std::move(rpcs)),
       waiting_(waiting),
-      reporter_(waiting.reporter),
+      reporter_(reporter),
       request_(request),
       wanted_(planned.wanted),
       observed_(planned.observed),
-      plan_(planned.plan) {
+      plan_(planned.plan),
+      retirements_(planned.retirements) {
   for (int index = 0; index < plan_.datasets_size(); ++index) {
     if (!plan_.datasets(index).steps().empty()) groups_[wanted_[index].group].push_back(index);
   }
@@ -69,14 +79,24 @@ Task<void> Rollout::Run() {
 
 Task<void> Rollout::RunPhases() {
   co_await Try(RegisterAll());
+  co_await Try(CheckVersions());
   co_await Try(CheckPublishes());
+  std::vector<amp::DatasetRef> manifests;
+  for (const auto& [number, group] : groups_) {
+    for (const int index : group) {
+      manifests.push_back(Pinned(index));
+      for (const std::string& hash : ReplacedHashes(plan_.datasets(index)))
+        manifests.push_back(Pinned(index).At(hash));
+    }
+  }
+  co_await Try(rpcs_.loader().ReadSources(rpcs_.upstream, std::move(manifests)));
   co_await Try(DeployAll());
   if (request_.no_wait()) co_return failure_;
   std::vector<Task<void>> groups;
   groups.reserve(groups_.size());
   for (const auto& [number, group] : groups_) groups.push_back(WaitAndPublish(group));
   for (const absl::Status& outcome :
-       co_await Try(async::WhenAll(std::move(groups), kWaitsAtOnce))) {
+       co_await Try(async::WhenAll(std::move(groups), kGroupsAtOnce))) {
     failure_.Update(outcome);
   }
   co_await Try(failure_);
@@ -104,6 +124,7 @@ Task<void> Rollout::RegisterOne(int index, v1::ProjectStep& step) {
   const absl::StatusOr<std::string> hash =
       co_await Register(rpcs_, dataset, pins, step.manifest_hash());
   if (hash.ok()) {
+    rpcs_.loader().NoteContent(*hash, PinnedContent(dataset, pins));
     v1::DatasetPlan& entry = *plan_.mutable_datasets(index);
     entry.set_manifest_hash(*hash);
     for (v1::ProjectStep& one : *entry.mutable_steps()) one.set_manifest_hash(*hash);
@@ -120,9 +141,27 @@ Task<void> Rollout::RegisterOne(int index, v1::ProjectStep& step) {
                              errors.front().message()));
 }
 
+Task<void> Rollout::CheckVersions() {
+  for (int index = 0; index < plan_.datasets_size(); ++index) {
+    v1::ProjectStep* step = Find(index, v1::PROJECT_ACTION_PUBLISH);
+    if (step == nullptr || !plan_.datasets(index).known_at_apply()) continue;
+    Findings findings(waiting_.allowed);
+    co_await Try(CheckTables(rpcs_.upstream, wanted_, observed_, index, request_.replace(), plan_,
+                             findings));
+    v1::ProjectPlan judged;
+    std::move(findings).MoveTo(judged);
+    if (!judged.has_errors()) continue;
+    const v1::ProjectFinding& error = judged.findings(0);
+    failure_.Update(Fail(*step, wanted_[index].At(error.location()),
+                         call::Error(absl::StatusCode::kFailedPrecondition, error.reason(),
+                                     error.message() + ". No job was started")));
+  }
+  co_return failure_;
+}
+
 Task<void> Rollout::CheckPublishes() {
   for (const auto& [number, group] : groups_) {
-    for (const auto& [dataset, plan, step] : PublicationsOf(group)) {
+    for (const auto& [index, dataset, plan, step] : PublicationsOf(group)) {
       const absl::Status outcome = co_await CheckPublish(rpcs_, dataset, step);
       if (!outcome.ok()) co_return Fail(step, dataset.At(dataset.spec.version_location()), outcome);
     }
@@ -132,9 +171,17 @@ Task<void> Rollout::CheckPublishes() {
 
 Task<void> Rollout::DeployAll() {
   for (int index = 0; index < plan_.datasets_size(); ++index) {
-    v1::ProjectStep* step = Find(index, v1::PROJECT_ACTION_DEPLOY);
-    if (step == nullptr) step = Find(index, v1::PROJECT_ACTION_RESTART);
-    if (step == nullptr || !groups_.contains(wanted_[index].group)) continue;
+    const WantedDataset& dataset = wanted_[index];
+    v1::ProjectStep* step = FindStart(index);
+    if (step == nullptr || !groups_.contains(dataset.group)) continue;
+    const auto is_deferred = [this](const WantedDependency& source) {
+      return source.index && deferred_.contains(static_cast<int>(*source.index));
+    };
+    if (HasRelativeEnd(dataset) ||
+        std::any_of(dataset.dependencies.begin(), dataset.dependencies.end(), is_deferred)) {
+      deferred_.insert(index);
+      continue;
+    }
     const absl::Status outcome = co_await DeployOne(index, *step);
     if (outcome.ok()) continue;
     if (!IsLocalFailure(outcome)) co_return outcome;
@@ -151,7 +198,7 @@ Task<void> Rollout::DeployOne(int index, v1::ProjectStep& step) {
       scheduler.Now() + std::min(kLongestWaitForSource, waiting_.stall_timeout);
   reporter_.Set(step, v1::PROJECT_STEP_STATE_RUNNING);
   for (;;) {
-    const absl::Status outcome = co_await StartJob(rpcs_, wanted_[index], step);
+    const absl::Status outcome = co_await StartJob(rpcs_, wanted_[index], observed_, step);
     if (outcome.ok()) break;
     std::optional<Source> source;
     if (call::HasReason(outcome, reason::kDependencyNotDeployed)) {
@@ -174,7 +221,8 @@ Task<std::optional<Rollout::Source>> Rollout::FindLateSource(int index) {
     if (!dependency.index || !wanted_[*dependency.index].sync) continue;
     const int source = static_cast<int>(*dependency.index);
     const amp::Deployment deployment =
-        co_await Try(amp::FindDeployment(rpcs_.upstream, Pinned(source)));
+        (co_await Try(rpcs_.loader().FindDeployments(rpcs_.upstream, std::vector{Pinned(source)})))
+            .front();
     // It may have made its tables since the deploy was refused.
     if (!late) late = Source{source, /*settled=*/false};
     if (!deployment.revisions.empty()) continue;
@@ -187,85 +235,129 @@ Task<std::optional<Rollout::Source>> Rollout::FindLateSource(int index) {
 Task<void> Rollout::WaitAndPublish(const Group& group) {
   Group waiting = group;
   std::erase_if(waiting, [this](int one) { return Find(one, v1::PROJECT_ACTION_WAIT) == nullptr; });
-  co_await Try(WaitFor(std::move(waiting)));
+  const auto set_all = [&](v1::ProjectStepState state) {
+    for (const int index : waiting) {
+      if (!deferred_.contains(index)) reporter_.Set(*Find(index, v1::PROJECT_ACTION_WAIT), state);
+    }
+  };
+  set_all(v1::PROJECT_STEP_STATE_RUNNING);
+  CatchUp catch_up(rpcs_, waiting_, observed_.held, reporter_);
+  const int rounds = co_await Try(WaitFor(catch_up, waiting));
+  // While the last caught up, the first may have fallen behind or failed. A second look at a
+  // replaced version also shows whether it is moving.
+  const auto replaces = [this](int index) {
+    return !ReplacedHashes(plan_.datasets(index)).empty();
+  };
+  const bool replacing = std::any_of(waiting.begin(), waiting.end(), replaces);
+  if (replacing) co_await Try(Rest(rpcs_, std::numeric_limits<int>::max()));
+  if (replacing || rounds > 1) co_await Try(WaitFor(catch_up, waiting));
+  set_all(v1::PROJECT_STEP_STATE_DONE);
   if (request_.no_publish()) co_return absl::OkStatus();
+
   const std::vector<Publication> publications = PublicationsOf(group);
-  for (const auto& [dataset, plan, step] : publications) {
+  for (const auto& [index, dataset, plan, step] : publications) {
     const absl::Status outcome =
         co_await CheckLatest(rpcs_.upstream, dataset, observed_, plan, step);
     if (!outcome.ok()) co_return Fail(step, dataset.At(dataset.spec.version_location()), outcome);
   }
-  for (const auto& [dataset, plan, step] : publications) {
-    reporter_.Set(step, v1::PROJECT_STEP_STATE_RUNNING);
-    const absl::Status outcome = co_await Publish(rpcs_, dataset, step);
-    if (!outcome.ok()) co_return Fail(step, dataset.At(dataset.spec.version_location()), outcome);
-    reporter_.Set(step, v1::PROJECT_STEP_STATE_DONE);
+  for (const auto& [index, dataset, plan, step] : publications) {
+    co_await Try(PublishOne(catch_up, index, step));
   }
   co_return absl::OkStatus();
 }
 
-Task<void> Rollout::WaitFor(Group waiting) {
-  const auto set_all = [&](v1::ProjectStepState state) {
-    for (const int index : waiting) reporter_.Set(*Find(index, v1::PROJECT_ACTION_WAIT), state);
-  };
-  set_all(v1::PROJECT_STEP_STATE_RUNNING);
-  const call::Subcall part(rpcs_.upstream.scheduler(), rpcs_.upstream.call, absl::InfiniteFuture(),
-                           absl::DeadlineExceededError("it has no deadline"));
-  for (absl::Duration previous = absl::InfiniteDuration();;) {
-    std::vector<Task<absl::Duration>> waits;
-    waits.reserve(waiting.size());
-    for (const int index : waiting) waits.push_back(WaitForOne(part.call(), index));
-    absl::Duration longest;
-    absl::Status failure;
-    for (const auto& behind : co_await Try(async::WhenAll(std::move(waits), kWaitsAtOnce))) {
-      if (behind.ok()) longest = std::max(longest, *behind);
-      if (!absl::IsCancelled(behind.status())) failure.Update(behind.status());
+Task<int> Rollout::WaitFor(CatchUp& catch_up, Group waiting) {
+  std::set<int> behind(waiting.begin(), waiting.end());
+  for (int round = 1;; ++round) {
+    catch_up.BeginRound();
+    for (const int index : Group(behind.begin(), behind.end())) {
+      if (co_await Try(TakeTurn(catch_up, index, behind))) behind.erase(index);
     }
-    co_await Try(failure);
-    co_await Try(part.call().cancellation.status());
-    if (longest <= kShortWait || (longest <= kLongestFinalWait && longest >= previous)) break;
-    previous = longest;
+    if (behind.empty()) co_return round;
+    co_await Try(Rest(rpcs_, round));
   }
-  for (const int index : waiting) {
-    v1::ProjectStep& step = *Find(index, v1::PROJECT_ACTION_WAIT);
-    const absl::Status health = co_await RequireHealthyJob(rpcs_.upstream, step.job().id());
-    if (!health.ok()) co_return co_await FailForJob(step, index, health);
+}
+
+Task<bool> Rollout::TakeTurn(CatchUp& catch_up, int index, const std::set<int>& behind) {
+  const WantedDataset& dataset = wanted_[index];
+  v1::ProjectStep& wait = *Find(index, v1::PROJECT_ACTION_WAIT);
+  if (deferred_.contains(index)) {
+    for (const WantedDependency& source : dataset.dependencies) {
+      const auto& awaited = HasRelativeEnd(dataset) ? behind : deferred_;
+      if (source.index && awaited.contains(static_cast<int>(*source.index))) co_return false;
+    }
+    v1::ProjectStep& start = *FindStart(index);
+    if (HasRelativeEnd(dataset)) {
+      const absl::StatusOr<bool> may = co_await catch_up.MayDeploy(dataset, plan_.datasets(index));
+      if (!may.ok()) co_return Fail(start, dataset.deploy_place(), may.status());
+      if (!*may) co_return false;
+    }
+    co_await Try(DeployOne(index, start));
+    deferred_.erase(index);
+    reporter_.Set(wait, v1::PROJECT_STEP_STATE_RUNNING);
   }
-  set_all(v1::PROJECT_STEP_STATE_DONE);
+  const absl::StatusOr<bool> ready =
+      co_await catch_up.IsReady(dataset, plan_.datasets(index), wait, /*last=*/false);
+  if (ready.ok() || absl::IsCancelled(ready.status())) co_return ready;
+  co_return co_await FailForJob(wait, index, ready.status());
+}
+
+// The heights are read last, since the replaced version may pass the new one at any moment.
+Task<void> Rollout::PublishOne(CatchUp& catch_up, int index, v1::ProjectStep& step) {
+  const WantedDataset& dataset = wanted_[index];
+  const v1::DatasetPlan& plan = plan_.datasets(index);
+  reporter_.Set(step, v1::PROJECT_STEP_STATE_RUNNING);
+  for (int looks = 0;; ++looks) {
+    operations::Lock lock = co_await Try(rpcs_.operation.LockDataset(rpcs_.upstream, dataset.ref));
+    absl::Status outcome = co_await CheckLatest(rpcs_.upstream, dataset, observed_, plan, step);
+    absl::StatusOr<bool> ready = true;
+    if (v1::ProjectStep* wait = Find(index, v1::PROJECT_ACTION_WAIT);
+        wait != nullptr && outcome.ok()) {
+      ready = co_await catch_up.IsReady(dataset, plan, *wait, /*last=*/true);
+    }
+    if (!ready.ok()) co_return co_await FailForJob(step, index, ready.status());
+    if (outcome.ok() && *ready) outcome = co_await Publish(rpcs_, dataset, step);
+    if (!outcome.ok()) co_return Fail(step, dataset.At(dataset.spec.version_location()), outcome);
+    if (*ready) break;
+    lock.reset();
+    co_await Try(Rest(rpcs_, looks - kQuickLooks));
+  }
+  reporter_.Set(step, v1::PROJECT_STEP_STATE_DONE);
   co_return absl::OkStatus();
 }
 
-Task<absl::Duration> Rollout::WaitForOne(Call part, int index) {
-  v1::ProjectStep& step = *Find(index, v1::PROJECT_ACTION_WAIT);
-  absl::StatusOr<absl::Duration> behind = co_await CatchUp(
-      waiting_, rpcs_.upstream.With(part), wanted_[index], plan_.datasets(index), step);
-  if (behind.ok()) co_return behind;
-  co_await Try(part.cancellation.status());
-  part.cancellation.Cancel(absl::CancelledError("another dataset of its group has failed"));
-  co_return co_await FailForJob(step, index, behind.status());
-}
-
+// Hours may have passed since the plan, so it decides again on what Amp holds now.
 Task<void> Rollout::Prune() {
+  if (retirements_.empty()) co_return absl::OkStatus();
+  rpcs_.loader().Forget();
+  co_await Try(ReadForRetiring(rpcs_, retirements_, request_.delete_data()));
+  auto decided =
+      DecideRetirements(rpcs_.held(), rpcs_.caller(), retirements_, request_.delete_data());
+
+  const auto finish = [this](v1::ProjectStep& step, const absl::Status& outcome) {
+    if (outcome.ok()) return reporter_.Set(step, v1::PROJECT_STEP_STATE_DONE);
+    failure_.Update(Fail(step, {step.dataset(), v1::SourceLocation::default_instance()}, outcome));
+  };
+  std::vector<Retirement> going;
+  std::vector<v1::ProjectStep*> steps;
+  size_t index = 0;
   for (v1::ProjectLeftover& leftover : *plan_.mutable_leftovers()) {
     if (!leftover.has_step()) continue;
-    v1::ProjectStep& step = *leftover.mutable_step();
-    reporter_.Set(step, v1::PROJECT_STEP_STATE_RUNNING);
-    const amp::DatasetRef dataset =
-        co_await Try(amp::ParseDataset(leftover.dataset(), amp::RevisionRule::kNone));
-    const RetireOptions options{
-        .delete_data = request_.delete_data(),
-        .versions = {leftover.versions().begin(), leftover.versions().end()}};
-    const absl::Status outcome =
-        (co_await Retire(rpcs_, dataset.At(leftover.manifest_hash()), options)).status();
-    if (outcome.ok() || absl::IsNotFound(outcome)) {
-      reporter_.Set(step, v1::PROJECT_STEP_STATE_DONE);
+    const Retirement& named = retirements_[index];
+    absl::StatusOr<Retirement>& now = decided[index++];
+    reporter_.Set(*leftover.mutable_step(), v1::PROJECT_STEP_STATE_RUNNING);
+    if (const absl::Status refusal = now.ok() ? CheckWithin(*now, named) : now.status();
+        !refusal.ok()) {
+      finish(*leftover.mutable_step(), CannotRetire(rpcs_.upstream, named.pinned, refusal));
       continue;
     }
-    const absl::Status error =
-        Fail(step, {leftover.dataset(), v1::SourceLocation::default_instance()}, outcome);
-    if (!IsLocalFailure(error)) co_return error;
-    failure_.Update(error);
+    going.push_back(*std::move(now));
+    steps.push_back(leftover.mutable_step());
   }
+  co_await Try(
+      Remove(rpcs_, std::move(going), [&](size_t done, const absl::StatusOr<uint64_t>& files) {
+        finish(*steps[done], files.status());
+      }));
   co_return failure_;
 }
 
@@ -277,8 +369,9 @@ absl::Status Rollout::Fail(v1::ProjectStep& step, const Place& place, const absl
 
 Task<void> Rollout::FailForJob(v1::ProjectStep& step, int cause, absl::Status error) {
   const Place place{step.dataset(), wanted_[cause].spec.location()};
-  if (!absl::IsFailedPrecondition(error)) co_return Fail(step, place, error);
-  // These name their cause and remedy, and the second can be about the replaced version's job.
+  if (!absl::IsFailedPrecondition(error) || IsAboutHeights(error))
+    co_return Fail(step, place, error);
+  // These name their cause and remedy.
   if (!call::HasReason(error, reason::kEndBeforeStart) &&
       !call::HasReason(error, reason::kNotMaterialized)) {
     v1::DiagnoseSyncRequest request;
@@ -303,12 +396,17 @@ v1::ProjectStep* Rollout::Find(int index, v1::ProjectAction action) {
   return nullptr;
 }
 
+v1::ProjectStep* Rollout::FindStart(int index) {
+  v1::ProjectStep* deploy = Find(index, v1::PROJECT_ACTION_DEPLOY);
+  return deploy != nullptr ? deploy : Find(index, v1::PROJECT_ACTION_RESTART);
+}
+
 std::vector<Rollout::Publication> Rollout::PublicationsOf(const Group& group) {
   std::vector<Publication> publications;
   for (const int index : group) {
     for (v1::ProjectStep& step : *plan_.mutable_datasets(index)->mutable_steps()) {
       if (step.action() != v1::PROJECT_ACTION_PUBLISH) continue;
-      publications.push_back({wanted_[index], plan_.datasets(index), step});
+      publications.push_back({index, wanted_[index], plan_.datasets(index), step});
     }
   }
   return publications;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "server/project/catch_up.h"
@@ -15,8 +16,8 @@ namespace ampgw::project {
 class Rollout {
  public:
   // The references must outlive it.
-  Rollout(Rpcs rpcs, const Waiting& waiting, const v1::ApplyProjectRequest& request,
-          Planned& planned);
+  Rollout(Rpcs rpcs, const WaitOptions& waiting, Reporter& reporter,
+          const v1::ApplyProjectRequest& request, Planned& planned);
 
   // Gives the first failure. Every step is DONE, FAILED or SKIPPED afterwards.
   Task<void> Run();
@@ -30,6 +31,7 @@ class Rollout {
     bool settled;
   };
   struct Publication {
+    int index;
     const WantedDataset& dataset;
     const v1::DatasetPlan& plan;
     v1::ProjectStep& step;
@@ -39,6 +41,8 @@ class Rollout {
   // Goes on after an error in one dataset's content, so that all of them show at once.
   Task<void> RegisterAll();
   Task<void> RegisterOne(int index, v1::ProjectStep& step);
+  // Judges the versions whose tables only registering has shown.
+  Task<void> CheckVersions();
   // So that a guard refuses before the backfill, and not with a group half published.
   Task<void> CheckPublishes();
   Task<void> DeployAll();
@@ -46,9 +50,11 @@ class Rollout {
   // The dependency that a deploy has to wait for. Unset if the project deploys none of them.
   Task<std::optional<Source>> FindLateSource(int index);
   Task<void> WaitAndPublish(const Group& group);
-  Task<void> WaitFor(Group waiting);
-  // The first that fails cancels `part`, which ends the others.
-  Task<absl::Duration> WaitForOne(Call part, int index);
+  // Deploys what has waited for its sources, until each has been seen to be ready. Gives the number
+  // of rounds.
+  Task<int> WaitFor(CatchUp& catch_up, Group waiting);
+  Task<bool> TakeTurn(CatchUp& catch_up, int index, const std::set<int>& behind);
+  Task<void> PublishOne(CatchUp& catch_up, int index, v1::ProjectStep& step);
   Task<void> Prune();
 
   // Each marks the step, and gives the error for the call. The second adds the diagnosis of the
@@ -58,16 +64,21 @@ class Rollout {
 
   // Null when the dataset has no such step.
   v1::ProjectStep* Find(int index, v1::ProjectAction action);
+  // Its DEPLOY or RESTART, or null.
+  v1::ProjectStep* FindStart(int index);
   std::vector<Publication> PublicationsOf(const Group& group);
   amp::DatasetRef Pinned(int index) const;
 
   const Rpcs rpcs_;
-  const Waiting& waiting_;
+  const WaitOptions& waiting_;
   Reporter& reporter_;
   const v1::ApplyProjectRequest& request_;
   const Wanted& wanted_;
   const Observed& observed_;
   v1::ProjectPlan& plan_;
+  const std::vector<Retirement>& retirements_;
+  // The datasets whose deploy waits until their sources have caught up, and their readers.
+  std::set<int> deferred_;
   // By number. One whose deploy has failed is removed.
   std::map<uint32_t, Group> groups_;
   absl::Status failure_;

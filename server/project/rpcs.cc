@@ -1,8 +1,14 @@
 #include "server/project/rpcs.h"
 
 #include "server/call/error.h"
+#include "server/call/reasons.h"
 
 namespace ampgw::project {
+
+Task<void> Rpcs::ReadHeights(std::vector<amp::DatasetRef> pinned) const {
+  const std::shared_ptr<watch::Budget> budget = hub.BudgetOf(upstream);
+  co_return co_await loader().ReadHeights(upstream, *budget, std::move(pinned));
+}
 
 Task<std::string> Rpcs::RunRaw(const google::protobuf::Message& request) const {
   constexpr absl::Duration kLongestWait = absl::Minutes(5);

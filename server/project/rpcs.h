@@ -10,14 +10,16 @@
 #include "google/protobuf/message.h"
 #include "server/amp/upstream.h"
 #include "server/call/reasons.h"
-#include "server/operations/impact.h"
+#include "server/operations/operation.h"
+#include "server/watch/hub.h"
 
 namespace ampgw::project {
 
 // Runs the unary RPC that takes `request`, and gives its serialised response.
 using Invoke = std::function<Task<std::string>(Call, const google::protobuf::Message& request)>;
 
-// One controller as one call sees it, and the RPCs on it. Cheap to copy; `invoke` must outlive it.
+// One controller as one call sees it, and the RPCs on it. Cheap to copy; what it refers to must
+// outlive it.
 struct Rpcs {
   template <typename Response, typename Request>
   Task<Response> Run(Request request) const {
@@ -30,24 +32,25 @@ struct Rpcs {
     response.ParseFromString(co_await Try(RunRaw(request)));
     co_return response;
   }
-  // WOULD_BREAK, with `way_out` at its end, if `protect_readers` would refuse this write. For a
-  // write that comes after others, which would else be left half done.
-  template <typename Response, typename Request>
-  Task<void> CheckReaders(Request request, std::string way_out) const {
-    if (!protect_readers) co_return absl::OkStatus();
-    request.set_validate_only(true);
-    const Response response = co_await Try(Run<Response>(std::move(request)));
-    if (!response.impact().needs_force()) co_return absl::OkStatus();
-    co_return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kWouldBreak,
-                             absl::StrCat("protect_readers is set. ",
-                                          operations::Objection(response.impact()), " ", way_out));
+  // The same RPCs, for work that must go on once the call has ended.
+  Rpcs Detached() const {
+    return {upstream.With(upstream.call.Detached()), invoke, operation, hub, query_grace};
   }
+
+  inventory::Loader& loader() const { return operation.loader; }
+  const inventory::Inventory& held() const { return operation.held(); }
+  const call::Caller& caller() const { return upstream.call.caller(); }
+  Task<void> ReadHeights(std::vector<amp::DatasetRef> pinned) const;
+
   // An apply makes many calls, so it waits when it is told to slow down.
   Task<std::string> RunRaw(const google::protobuf::Message& request) const;
 
   amp::Upstream upstream;
   const Invoke& invoke;
-  bool protect_readers = false;
+  operations::Operation& operation;
+  watch::Hub& hub;
+  // As in `[guards]`.
+  absl::Duration query_grace;
 };
 
 }  // namespace ampgw::project

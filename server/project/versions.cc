@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -37,20 +38,32 @@ VersionParts Bumped(absl::string_view version, v1::Compatibility change) {
   return {major, minor + 1, 0};
 }
 
-v1::Compatibility CompatibilityOf(const WantedDataset& wanted, const Observed& observed,
-                                  const v1::DatasetPlan& plan) {
-  if (plan.has_schema_diff()) {
-    const v1::SchemaDiff& diff = plan.schema_diff();
-    if (diff.breaking()) return v1::COMPATIBILITY_BREAKING;
-    return diff.changes().empty() ? v1::COMPATIBILITY_SAME_SCHEMA : v1::COMPATIBILITY_ADDITIVE;
+bool IsPrerelease(absl::string_view version) {
+  return absl::StrContains(version.substr(0, version.find('+')), '-');
+}
+
+// Such as 2.0.0-rc.2 after 2.0.0-rc.1.
+std::string NextPrerelease(absl::string_view version) {
+  version = version.substr(0, version.find('+'));
+  const size_t last = version.rfind('.') + 1;
+  uint32_t number = 0;
+  if (last <= version.find('-') || !absl::SimpleAtoi(version.substr(last), &number)) {
+    return absl::StrCat(version, ".1");
   }
-  if (const auto old = observed.contents.find(plan.previous_hash());
-      old != observed.contents.end()) {
-    for (const auto& [table, sql] : old->second.sql_by_table) {
-      if (!wanted.content.sql_by_table.contains(table)) return v1::COMPATIBILITY_BREAKING;
-    }
+  return absl::StrCat(version.substr(0, last), uint64_t{number} + 1);
+}
+
+// `diff` is null while the new columns are not known.
+v1::Compatibility CompatibilityOf(const v1::SchemaDiff* diff, const amp::Shared<Content>& old,
+                                  const Content& wanted) {
+  if (diff != nullptr) {
+    if (diff->breaking()) return v1::COMPATIBILITY_BREAKING;
+    return diff->changes().empty() ? v1::COMPATIBILITY_SAME_SCHEMA : v1::COMPATIBILITY_ADDITIVE;
   }
-  return v1::COMPATIBILITY_UNKNOWN;
+  const auto is_kept = [&](const auto& table) { return wanted.sql_by_table.contains(table.first); };
+  return old == nullptr || std::all_of(old->sql_by_table.begin(), old->sql_by_table.end(), is_kept)
+             ? v1::COMPATIBILITY_UNKNOWN
+             : v1::COMPATIBILITY_BREAKING;
 }
 
 absl::string_view DescribeChange(v1::Compatibility change) {
@@ -68,20 +81,52 @@ absl::string_view DescribeChange(v1::Compatibility change) {
 
 }  // namespace
 
-void JudgeVersion(const WantedDataset& wanted, const Observed& observed, bool replace,
-                  Findings& findings, v1::DatasetPlan& plan) {
-  const v1::ListDatasetVersionsResponse& versions = observed.VersionsOf(wanted.name);
-  const std::string& version = wanted.ref.revision;
-  if (versions.versions().empty() || version.empty() || !WasPlanned(plan)) return;
-  if (!plan.previous_hash().empty())
-    plan.set_compatibility(CompatibilityOf(wanted, observed, plan));
+std::string LastRelease(const inventory::Inventory& held, const v1::DatasetPlan& plan) {
+  if (!IsPrerelease(plan.previous_version())) return plan.previous_version();
+  const std::string previous = amp::VersionSortKey(plan.previous_version());
+  for (const v1::DatasetVersion& one : held.VersionsOf(plan.dataset()).versions()) {
+    if (!IsPrerelease(one.version()) && amp::VersionSortKey(one.version()) < previous) {
+      return one.version();
+    }
+  }
+  return "";
+}
 
+void JudgeVersion(const WantedDataset& wanted, const inventory::Inventory& held,
+                  const std::optional<v1::SchemaDiff>& since_release, bool replace,
+                  Findings& findings, v1::DatasetPlan& plan) {
+  const v1::ListDatasetVersionsResponse& versions = held.VersionsOf(wanted.name);
+  const std::string& version = wanted.ref.revision;
+  if (version.empty() || !WasPlanned(plan)) return;
   const Place place = wanted.At(wanted.spec.version_location());
+  if (plan.moves_latest() && IsPrerelease(version)) {
+    findings.Warn(
+        place, finding::kPrereleaseLatest,
+        absl::StrCat("Amp will point latest at the pre-release ", version,
+                     ", so readers of latest get it. To try it first, apply without publishing"));
+  }
+  if (versions.versions().empty()) return;
+  if (!plan.previous_hash().empty()) {
+    plan.set_compatibility(CompatibilityOf(plan.has_schema_diff() ? &plan.schema_diff() : nullptr,
+                                           held.At(plan.previous_hash()).content, wanted.content));
+  }
+  const std::string release = LastRelease(held, plan);
+  const v1::Compatibility change =
+      CompatibilityOf(since_release ? &*since_release : nullptr,
+                      held.At(held.HashOf(wanted.ref.At(release))).content, wanted.content);
+
   const std::string& highest = versions.versions(0).version();
-  const auto suggest = [&](v1::Compatibility change) {
-    plan.set_suggested_version(absl::StrJoin(Bumped(highest, change), "."));
+  const auto suggest = [&](v1::Compatibility step) {
+    if (!IsPrerelease(highest)) {
+      plan.set_suggested_version(absl::StrJoin(Bumped(highest, step), "."));
+    } else if (!release.empty() && PartsOf(highest) < Bumped(release, step)) {
+      plan.set_suggested_version(absl::StrJoin(Bumped(release, step), "."));
+    } else {
+      plan.set_suggested_version(NextPrerelease(highest));
+    }
     return plan.suggested_version();
   };
+
   bool moves = false;
   for (const v1::ProjectStep& step : plan.steps()) {
     if (step.replaced_hash().empty()) continue;
@@ -100,7 +145,7 @@ void JudgeVersion(const WantedDataset& wanted, const Observed& observed, bool re
     findings.Error(place, reason::kVersionExists,
                    absl::StrCat("version ", version, " is published with other content", cause,
                                 "; ", DescribeChange(plan.compatibility()), ": use version ",
-                                suggest(plan.compatibility()), ", or replace it"));
+                                suggest(change), ", or replace it"));
   }
   if (moves) return;
 
@@ -119,12 +164,11 @@ void JudgeVersion(const WantedDataset& wanted, const Observed& observed, bool re
                                ". To go back, publish this content as version ",
                                suggest(v1::COMPATIBILITY_SAME_SCHEMA), ", or use replace to point ",
                                highest, " at it"));
-  } else if (plan.compatibility() == v1::COMPATIBILITY_BREAKING &&
-             PartsOf(version) < Bumped(plan.previous_version(), v1::COMPATIBILITY_BREAKING)) {
-    findings.Warn(place, finding::kBreakingChange,
-                  absl::StrCat("the change from ", plan.previous_version(),
-                               " can break its readers, which version ", version,
-                               " does not announce: use ", suggest(v1::COMPATIBILITY_BREAKING)));
+  } else if (change == v1::COMPATIBILITY_BREAKING && PartsOf(version) < Bumped(release, change)) {
+    findings.ErrorUnlessAllowed(
+        place, finding::kBreakingChange,
+        absl::StrCat("the change from ", release, " can break its readers, which version ", version,
+                     " does not announce: use ", suggest(v1::COMPATIBILITY_BREAKING)));
   }
 }
 

@@ -90,16 +90,8 @@ void ReadDeploy(WantedDataset& dataset, Findings& findings) {
   const v1::ProjectDeploy& deploy = dataset.spec.deploy();
   // Of one that is not usable, the other options are still checked.
   if (!deploy.disabled() && (dataset.content.has_tables_to_fill() || !dataset.usable)) {
-    amp::SyncOptions& sync = dataset.sync.emplace(amp::EndOf(deploy));
-    if (deploy.has_concurrency()) sync.concurrency = deploy.concurrency();
-    sync.worker_id = deploy.worker_id();
-    sync.verify = deploy.verify();
-    sync.provider = deploy.provider();
-    if (deploy.has_retry_strategy()) sync.retry = deploy.retry_strategy();
-    if (deploy.has_latest() && !deploy.latest()) {
-      findings.Error(dataset.deploy_place(), reason::kInvalidRequest,
-                     "latest must be true; leave it out for a job that never ends");
-    } else if (dataset.usable) {
+    const amp::SyncOptions& sync = dataset.sync.emplace(amp::OptionsIn(deploy));
+    if (findings.Check(dataset.deploy_place(), amp::CheckEnd(deploy)) && dataset.usable) {
       findings.Check(dataset.deploy_place(), amp::CheckDeployOptions(sync, dataset.AsDataset()));
     }
   }

@@ -6,7 +6,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/amp/datasets.h"
-#include "server/amp/deploy_request.h"
 #include "server/amp/deployment.h"
 #include "server/amp/jobs.h"
 #include "server/amp/latest.h"
@@ -14,7 +13,7 @@
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/json/writer.h"
-#include "server/project/stop_jobs.h"
+#include "server/operations/impact.h"
 
 namespace ampgw::project {
 namespace {
@@ -30,20 +29,6 @@ Task<std::string> WithPins(amp::Upstream upstream, const std::string& manifest_j
     if (key != "dependencies") pinned.Raw(key, value.Json());
   }
   co_return pinned.Raw("dependencies", dependencies.Json()).Json();
-}
-
-v1::DeployDatasetRequest DeployRequest(const amp::DatasetRef& pinned,
-                                       const amp::SyncOptions& sync) {
-  v1::DeployDatasetRequest request;
-  request.set_dataset(pinned.ToString());
-  if (sync.end_block) request.set_end_block(*sync.end_block);
-  if (sync.behind_head) request.set_behind_head(*sync.behind_head);
-  request.set_concurrency(sync.concurrency);
-  request.set_worker_id(sync.worker_id);
-  request.set_verify(sync.verify);
-  request.set_provider(sync.provider);
-  if (sync.retry) *request.mutable_retry_strategy() = *sync.retry;
-  return request;
 }
 
 }  // namespace
@@ -72,30 +57,41 @@ Task<std::string> Register(Rpcs rpcs, const WantedDataset& dataset, Pins pins,
   co_return response.dataset().manifest_hash();
 }
 
-Task<void> StartJob(Rpcs rpcs, const WantedDataset& dataset, v1::ProjectStep& step) {
+Task<void> StartJob(Rpcs rpcs, const WantedDataset& dataset, const Observed& observed,
+                    v1::ProjectStep& step) {
   const amp::DatasetRef pinned = dataset.ref.At(step.manifest_hash());
-  const std::optional<v1::Job> job = co_await Try(amp::FindOwnSyncJob(rpcs.upstream, pinned));
+  const amp::SyncOptions& sync = *dataset.sync;
+  const operations::Lock lock =
+      co_await Try(rpcs.operation.LockManifest(rpcs.upstream, pinned.revision));
+  co_await Try(rpcs.loader().Refresh(rpcs.upstream, pinned));
+  const v1::Job* job = rpcs.held().OwnSyncJob(pinned);
   const v1::ProjectAction needed =
-      DecideJob(*dataset.sync, job ? &*job : nullptr, /*published=*/false).action;
-  if (job) *step.mutable_job() = amp::RefOf(*job);
+      DecideJob(sync, job, /*published=*/false, observed.dead_workers).action;
+  if (job != nullptr) *step.mutable_job() = amp::RefOf(*job);
   if (needed == v1::PROJECT_ACTION_UNSPECIFIED) co_return absl::OkStatus();
 
   // A job that the plan did not mean to stop is left for the deploy's guards to report.
   if (needed == v1::PROJECT_ACTION_RESTART && step.action() == v1::PROJECT_ACTION_RESTART) {
-    co_await Try(amp::RehearseDeploy(rpcs.upstream, dataset.AsDataset(), *dataset.sync));
-    co_await Try(
-        StopJobs(rpcs, co_await Try(WithComposite(rpcs.upstream, pinned, std::vector{*job}))));
+    v1::RestartJobRequest request;
+    request.mutable_job()->set_id(job->id());
+    request.set_worker_id(sync.worker_id);
+    amp::SetOptions(sync, *request.mutable_options());
+    co_return (co_await rpcs.Run<v1::RestartJobResponse>(request)).status();
   }
-  const absl::StatusOr<v1::DeployDatasetResponse> deployed =
-      co_await rpcs.Run<v1::DeployDatasetResponse>(DeployRequest(pinned, *dataset.sync));
-  // The plan could not know the hash. That job fills these tables too, so the wait follows it.
-  if (call::HasReason(deployed.status(), reason::kManifestInUse)) {
-    step.set_description("deploy: a job under another name already fills its tables");
-    step.clear_job();
-    co_return absl::OkStatus();
+
+  if (FindSharedJob(rpcs.held(), dataset, pinned.revision) == nullptr) {
+    v1::DeployDatasetRequest request;
+    request.set_dataset(pinned.ToString());
+    amp::SetOptions(sync, request);
+    const auto deployed = co_await rpcs.Run<v1::DeployDatasetResponse>(request);
+    if (deployed.ok() && deployed->has_sync_job()) *step.mutable_job() = deployed->sync_job();
+    // The deploy has looked again, and may have found such a job.
+    if (!call::HasReason(deployed.status(), reason::kManifestInUse)) co_return deployed.status();
   }
-  co_await Try(deployed.status());
-  if (deployed->has_sync_job()) *step.mutable_job() = deployed->sync_job();
+  const v1::Job* shared = FindSharedJob(rpcs.held(), dataset, pinned.revision);
+  step.set_outcome(shared ? DescribeSharedJob(*shared, rpcs.caller())
+                          : "another name's job fills its tables");
+  step.clear_job();
   co_return absl::OkStatus();
 }
 
@@ -105,7 +101,13 @@ Task<void> CheckPublish(Rpcs rpcs, const WantedDataset& dataset, const v1::Proje
   request.set_dataset(dataset.ref.At(step.version()).ToString());
   request.set_manifest_hash(step.manifest_hash());
   request.set_replace(true);
-  co_return co_await rpcs.CheckReaders<v1::RegisterDatasetResponse>(request, "No job was started.");
+  request.set_validate_only(true);
+  const v1::Impact impact = (co_await Try(rpcs.Run<v1::RegisterDatasetResponse>(request))).impact();
+  if (!impact.needs_force()) co_return absl::OkStatus();
+  co_return rpcs.upstream.Error(
+      absl::StatusCode::kFailedPrecondition, reason::kWouldBreak,
+      absl::StrCat("protect_readers is set. ", operations::Objection(impact),
+                   " No job was started."));
 }
 
 Task<void> CheckLatest(amp::Upstream upstream, const WantedDataset& dataset,
@@ -126,11 +128,11 @@ Task<void> CheckLatest(amp::Upstream upstream, const WantedDataset& dataset,
   // the step's own version.
   const v1::DatasetVersion& highest = now.versions(0);
   if (highest.version() != step.version() && highest.manifest_hash() != step.manifest_hash() &&
-      highest.manifest_hash() != observed.HashOf(dataset.ref.At(highest.version()))) {
+      highest.manifest_hash() != observed.held.HashOf(dataset.ref.At(highest.version()))) {
     co_return changed(highest.version());
   }
-  const bool as_planned =
-      plan.moves_latest() && now.latest_hash() == observed.VersionsOf(dataset.name).latest_hash();
+  const bool as_planned = plan.moves_latest() &&
+                          now.latest_hash() == observed.held.VersionsOf(dataset.name).latest_hash();
   if (as_planned || now.latest() == step.version()) co_return absl::OkStatus();
   co_return changed(now.latest().empty() ? "latest" : now.latest());
 }

@@ -13,8 +13,10 @@ namespace ampgw::project {
 Task<std::string> Register(Rpcs rpcs, const WantedDataset& dataset, Pins pins,
                            std::string known_hash);
 
-// Carries out a DEPLOY or a RESTART, and sets its job.
-Task<void> StartJob(Rpcs rpcs, const WantedDataset& dataset, v1::ProjectStep& step);
+// Carries out a DEPLOY or a RESTART, and sets its job, or its outcome if another name's job will
+// do.
+Task<void> StartJob(Rpcs rpcs, const WantedDataset& dataset, const Observed& observed,
+                    v1::ProjectStep& step);
 
 // WOULD_BREAK if `protect_readers` would refuse the PUBLISH. Its manifest must be registered.
 Task<void> CheckPublish(Rpcs rpcs, const WantedDataset& dataset, const v1::ProjectStep& step);

@@ -35,8 +35,9 @@ bool IsFlagOrNumber(const FieldDescriptor& field) {
 
 // The options that are text, and are known to hold no secret.
 bool IsTextOption(const FieldDescriptor& field) {
-  return IsOneOf(field, {"dependencies", "fingerprint", "if_match", "kind", "manifest_hash", "path",
-                         "provider", "retry_strategy", "verify", "worker_id"});
+  return IsOneOf(field,
+                 {"allow", "dependencies", "fingerprint", "options", "if_match", "kind",
+                  "manifest_hash", "path", "provider", "retry_strategy", "verify", "worker_id"});
 }
 
 void KeepOnly(bool (*wanted)(const FieldDescriptor&), google::protobuf::Message& message) {

@@ -130,17 +130,18 @@ Task<std::string> HashBefore(const Context& context, DatasetRef dataset) {
       .value_or("");
 }
 
-// `assess` and `remove` each take a controller and the target's dataset.
+// `assess` and `remove` each end with a controller and the target's dataset.
 template <typename Response, typename Request, typename Assess, typename Remove>
 Task<Response> DeleteTarget(const Context& context, const Request& request, Assess assess,
                             Remove remove) {
   const DatasetRef& dataset = context.target.dataset;
-  Response response = co_await Try(Guarded<Response>(
-      context, request, [&](Upstream upstream) { return assess(std::move(upstream), dataset); }));
-  if (request.validate_only()) co_return response;
+  const auto cleared = co_await Try(Guarded<Response>(context, request, [&](Upstream upstream) {
+    return assess(context.operation.loader, std::move(upstream), dataset);
+  }));
+  if (request.validate_only()) co_return cleared.response;
   context.hashes.before = co_await Try(HashBefore(context, dataset));
   co_await Try(remove(context.upstream(), dataset));
-  co_return response;
+  co_return cleared.response;
 }
 
 Task<v1::DeleteDatasetVersionResponse> DeleteDatasetVersion(

@@ -13,18 +13,10 @@ Task<v1::DeployDatasetResponse> DeployDataset(const Context& context,
                                               const v1::DeployDatasetRequest& request) {
   const Upstream& upstream = context.upstream();
   const DatasetRef& named = context.target.dataset;
-  if (request.has_latest() && !request.latest()) {
-    co_return call::InvalidRequest("latest must be true; leave it unset for a job that never ends");
-  }
-  amp::SyncOptions sync = amp::EndOf(request);
-  if (request.has_concurrency()) sync.concurrency = request.concurrency();
-  sync.worker_id = request.worker_id();
-  sync.verify = request.verify();
-  sync.provider = request.provider();
-  if (request.has_retry_strategy()) sync.retry = request.retry_strategy();
-  v1::DeployDatasetResponse response =
-      co_await Try(operations::Deploy(context.gateway.deploy_locks, upstream, named,
-                                      {std::move(sync), request.force(), request.take_over()}));
+  co_await Try(amp::CheckEnd(request));
+  v1::DeployDatasetResponse response = co_await Try(
+      operations::Deploy(context.operation, upstream, named,
+                         {amp::OptionsIn(request), request.force(), request.take_over()}));
   context.hashes = {response.manifest_hash(), response.manifest_hash()};
   co_return response;
 }

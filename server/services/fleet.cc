@@ -67,8 +67,8 @@ Task<v1::GetWorkerResponse> GetWorker(const Context& context, const v1::GetWorke
 Task<v1::DrainWorkerResponse> DrainWorker(const Context& context,
                                           const v1::DrainWorkerRequest& request) {
   if (!request.worker_id().empty()) co_await Try(amp::CheckWorkerSelector(request.worker_id()));
-  co_return co_await operations::Drain(context.gateway.deploy_locks, context.upstream(),
-                                       request.node_id(), {request.worker_id(), request.force()});
+  co_return co_await operations::Drain(context.operation, context.upstream(), request.node_id(),
+                                       {request.worker_id(), request.force()});
 }
 
 // Each of the requests has `validate_only`, and its response `impact`.

@@ -6,7 +6,7 @@
 #include "server/cache/cache.h"
 #include "server/fleet/fleet.h"
 #include "server/monitor/fleet_metrics.h"
-#include "server/operations/deploy_locks.h"
+#include "server/operations/locks.h"
 #include "server/trace/tracer.h"
 #include "server/watch/hub.h"
 
@@ -14,7 +14,9 @@ namespace ampgw::services {
 
 struct Guards {
   // Refuse a destructive call that breaks or strands something, unless it is forced.
-  bool protect_readers = false;
+  bool protect_readers = true;
+  // How long after a dataset's last publication a retirement waits before it deletes tables.
+  absl::Duration query_grace = absl::Seconds(10);
 };
 
 struct Options {
@@ -61,7 +63,7 @@ struct Gateway {
   fleet::Fleet fleet;
   watch::Hub hub;
   monitor::FleetMetrics fleet_metrics;
-  operations::DeployLocks deploy_locks;
+  operations::Locks locks;
   Guards guards;
 };
 

@@ -117,7 +117,7 @@ Task<v1::CreateJobResponse> CreateJob(const Context& context, const v1::CreateJo
   const Upstream& upstream = context.upstream();
   const json::Document descriptor =
       co_await Try(upstream.ParseDocument("descriptor_json", request.descriptor_json()));
-  co_await Try(operations::RequireDescriptorRights(upstream, descriptor.root()));
+  co_await Try(operations::RequireDescriptorRights(context.operation, upstream, descriptor.root()));
   json::Object body;
   for (const auto& [key, value] : descriptor.root().Members()) {
     if (key == "worker_id") {
@@ -129,6 +129,7 @@ Task<v1::CreateJobResponse> CreateJob(const Context& context, const v1::CreateJo
     co_await Try(amp::CheckWorkerSelector(request.worker_id()));
     body.String("worker_id", request.worker_id());
   }
+  const operations::Lock addition = co_await Try(context.operation.BeginAddition(upstream));
   const absl::StatusOr<int64_t> id = co_await amp::CreateJob(upstream, body.Json());
   if (!id.ok())
     co_return co_await amp::ExplainSchedulingFailure(upstream, request.worker_id(), id.status());
@@ -156,9 +157,17 @@ Task<void> StopJob(const Context& context, const v1::StopJobRequest& request) {
 Task<v1::RestartJobResponse> RestartJob(const Context& context,
                                         const v1::RestartJobRequest& request) {
   if (!request.worker_id().empty()) co_await Try(amp::CheckWorkerSelector(request.worker_id()));
-  co_return co_await operations::Restart(
-      context.gateway.deploy_locks, context.upstream(), request.job().id(),
-      {request.worker_id(), request.force(), request.clear_end()});
+  operations::RestartOptions options{request.worker_id(), request.force(), request.clear_end()};
+  if (request.has_options()) {
+    const v1::JobOptions& given = request.options();
+    co_await Try(amp::CheckEnd(given));
+    options.sync = amp::OptionsIn(given);
+    if (!given.retry_strategy_json().empty()) {
+      options.sync->retry = co_await Try(amp::ParseRetry(given.retry_strategy_json()));
+    }
+  }
+  co_return co_await operations::Restart(context.operation, context.upstream(), request.job().id(),
+                                         std::move(options));
 }
 
 Task<void> DeleteJob(const Context& context, const v1::DeleteJobRequest& request) {

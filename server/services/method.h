@@ -10,6 +10,7 @@
 #include "google/protobuf/descriptor.h"
 #include "google/protobuf/message.h"
 #include "server/call/wire.h"
+#include "server/operations/operation.h"
 #include "server/services/audit.h"
 #include "server/services/target.h"
 
@@ -28,6 +29,10 @@ struct Context {
   std::vector<amp::Upstream> upstreams;
   // A write's handler says here which manifests it moved a name between.
   HashChange& hashes;
+  // Shared with the calls that `invoke` runs.
+  operations::Operation& operation;
+  // Another handler has made this call.
+  bool inner;
   // Runs another RPC in process, with that RPC's own rights and audit line. No limit on calls
   // refuses it, nor does a drain. Gives its response, serialised.
   std::function<Task<std::string>(Call, const google::protobuf::Message&)> invoke;

@@ -133,7 +133,7 @@ Pipeline::Pipeline(Gateway& gateway, telemetry::Metrics& metrics, const Policy& 
       policy_(policy),
       callers_(gateway.scheduler, gateway.transport, policy, [this] { reviews_.Notify(); }) {}
 
-Task<void> Pipeline::Serve(const Method& method, Exchange& exchange, Source source) {
+Task<void> Pipeline::Serve(const Method& method, Exchange& exchange, operations::Operation* outer) {
   const absl::Time began = gateway_.scheduler.Now();
   const Call& call = exchange.call();
   Progress progress{std::unique_ptr<google::protobuf::Message>(method.request_prototype->New())};
@@ -141,7 +141,7 @@ Task<void> Pipeline::Serve(const Method& method, Exchange& exchange, Source sour
   StartCallSpan(gateway_.tracer, method, exchange);
   // A handler's call is part of one that was admitted, and ends with it. Refusing it at a limit or
   // in a drain would leave that one half done.
-  const bool from_client = source == Source::kClient;
+  const bool from_client = outer == nullptr;
   absl::Status status = co_await Identify(method, exchange);
   if (status.ok()) status = from_client ? Admit(method, call.caller()) : CheckAuditLog(method);
   const bool admitted = status.ok();
@@ -149,7 +149,7 @@ Task<void> Pipeline::Serve(const Method& method, Exchange& exchange, Source sour
   std::optional<Admission> admission;
   if (admitted) {
     if (from_client) admission.emplace(*this, method, exchange);
-    absl::StatusOr<call::Wire> response = co_await Handle(method, exchange, progress);
+    absl::StatusOr<call::Wire> response = co_await Handle(method, exchange, progress, outer);
     status = response.status();
     if (response.ok() && !method.descriptor->server_streaming()) {
       last = amp::WithinResponseLimit(*std::move(response), *method.descriptor->output_type());
@@ -213,7 +213,8 @@ absl::Status Pipeline::Admit(const Method& method, const call::Caller& caller) {
   return refusal->status;
 }
 
-Task<call::Wire> Pipeline::Handle(const Method& method, Exchange& exchange, Progress& progress) {
+Task<call::Wire> Pipeline::Handle(const Method& method, Exchange& exchange, Progress& progress,
+                                  operations::Operation* outer) {
   google::protobuf::Message& request = *progress.request;
   std::optional<std::string> bytes = co_await Try(exchange.Read());
   if (!bytes.has_value()) co_return call::InvalidRequest("the call has no request message");
@@ -233,13 +234,17 @@ Task<call::Wire> Pipeline::Handle(const Method& method, Exchange& exchange, Prog
 
   for (int searches = 0;; ++searches) {
     fleet::Route route = co_await Try(RouteTo(gateway_.fleet, call, target));
+    operations::Operation own(gateway_.locks);
+    operations::Operation& operation = outer != nullptr ? *outer : own;
     Context context{gateway_,
                     call,
                     target,
                     std::move(route.upstreams),
                     progress.hashes,
-                    [this](Call inner, const google::protobuf::Message& other) {
-                      return Invoke(std::move(inner), other);
+                    operation,
+                    outer != nullptr,
+                    [this, &operation](Call inner, const google::protobuf::Message& other) {
+                      return Invoke(operation, std::move(inner), other);
                     },
                     nullptr};
     if (context.upstreams.size() == 1) progress.controller = context.upstream().name();
@@ -259,10 +264,11 @@ Task<call::Wire> Pipeline::Handle(const Method& method, Exchange& exchange, Prog
   }
 }
 
-Task<std::string> Pipeline::Invoke(Call call, const google::protobuf::Message& request) {
+Task<std::string> Pipeline::Invoke(operations::Operation& outer, Call call,
+                                   const google::protobuf::Message& request) {
   const call::Subcall part(gateway_.scheduler, call, absl::InfiniteFuture(), absl::OkStatus());
   InnerExchange exchange(part.call(), request.SerializeAsString());
-  co_await Try(Serve(MethodOf(request), exchange, Source::kHandler));
+  co_await Try(Serve(MethodOf(request), exchange, &outer));
   co_await Try(exchange.status);
   co_return std::move(exchange.response);
 }

@@ -27,7 +27,7 @@ class Pipeline {
 
   // The whole life of one call, up to the end of its Finish. `exchange` must outlive the task.
   Task<void> Serve(const Method& method, Exchange& exchange) {
-    return Serve(method, exchange, Source::kClient);
+    return Serve(method, exchange, nullptr);
   }
 
   // Ends the streams of callers that have lost access. Lower limits apply to new calls only.
@@ -39,17 +39,20 @@ class Pipeline {
 
  private:
   enum class Stage { kServing, kEndingStreams, kEndingCalls };
-  enum class Source { kClient, kHandler };
+
   // What is known of a call so far, for its audit line.
   struct Progress;
   class Admission;
 
-  Task<void> Serve(const Method& method, Exchange& exchange, Source source);
+  // `outer` is the operation of the handler that makes the call, or null for a client's call.
+  Task<void> Serve(const Method& method, Exchange& exchange, operations::Operation* outer);
   Task<void> Identify(const Method& method, Exchange& exchange);
   // For a client's call. If it is OK, the call must be given an Admission.
   absl::Status Admit(const Method& method, const call::Caller& caller);
-  Task<call::Wire> Handle(const Method& method, Exchange& exchange, Progress& progress);
-  Task<std::string> Invoke(Call call, const google::protobuf::Message& request);
+  Task<call::Wire> Handle(const Method& method, Exchange& exchange, Progress& progress,
+                          operations::Operation* outer);
+  Task<std::string> Invoke(operations::Operation& outer, Call call,
+                           const google::protobuf::Message& request);
   // Ends a call under way if it may not go on.
   void Review(const Method& method, Exchange& exchange);
   void CountOpen(const Method& method, int change);

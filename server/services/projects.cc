@@ -24,7 +24,9 @@ absl::StatusOr<Target> OnExportedNamespace(const v1::ExportProjectRequest& reque
 }
 
 absl::StatusOr<Target> OnRetiredDataset(const v1::RetireDatasetRequest& request) {
-  absl::StatusOr<Target> target = OnOwnedDataset(RevisionRule::kRequired)(request);
+  const bool whole = request.dataset().find('@') == std::string::npos;
+  absl::StatusOr<Target> target =
+      OnOwnedDataset(whole ? RevisionRule::kNone : RevisionRule::kRequired)(request);
   if (!target.ok()) return target;
   const std::string& revision = target->dataset.revision;
   if (revision != amp::kLatest && revision != amp::kDev) return target;
@@ -32,9 +34,17 @@ absl::StatusOr<Target> OnRetiredDataset(const v1::RetireDatasetRequest& request)
                      "name the version or the hash to retire, not latest or dev");
 }
 
+project::Rpcs RpcsOf(const Context& context) {
+  return {context.upstream(), context.invoke, context.operation, context.gateway.hub,
+          context.gateway.guards.query_grace};
+}
+
 template <typename Request>
 project::PlanOptions PlanOptionsOf(const Context& context, const Request& request) {
-  project::PlanOptions options{request.replace(), request.prune(), request.delete_data()};
+  project::PlanOptions options{request.replace(),
+                               request.prune(),
+                               request.delete_data(),
+                               {request.allow().begin(), request.allow().end()}};
   for (const Upstream& one :
        context.gateway.fleet.Some(context.call, "").value_or(std::vector<Upstream>())) {
     options.controllers.push_back(one.name());
@@ -45,34 +55,24 @@ project::PlanOptions PlanOptionsOf(const Context& context, const Request& reques
 Task<v1::PlanProjectResponse> PlanProject(const Context& context,
                                           const v1::PlanProjectRequest& request) {
   project::Planned planned = co_await Try(
-      project::Plan(context.upstream(), request.project(), PlanOptionsOf(context, request)));
+      project::Plan(RpcsOf(context), request.project(), PlanOptionsOf(context, request)));
   v1::PlanProjectResponse response;
   *response.mutable_plan() = std::move(planned.plan);
   co_return response;
 }
 
-project::Rpcs RpcsOf(const Context& context) {
-  return {context.upstream(), context.invoke, context.gateway.guards.protect_readers};
-}
-
 Task<void> ApplyProject(const Context& context, const v1::ApplyProjectRequest& request) {
-  return project::Apply(RpcsOf(context), context.gateway.hub, context.gateway.fleet, request,
-                        PlanOptionsOf(context, request), context.send);
+  return project::Apply(RpcsOf(context), request, PlanOptionsOf(context, request), context.send);
 }
 
 Task<v1::ExportProjectResponse> ExportProject(const Context& context,
                                               const v1::ExportProjectRequest& request) {
-  v1::ExportProjectResponse response;
-  response.set_controller(context.upstream().name());
-  *response.mutable_project() =
-      co_await Try(project::Export(context.upstream(), request.namespace_()));
-  co_return response;
+  return project::Export(context.upstream(), request.namespace_());
 }
 
 Task<v1::RetireDatasetResponse> RetireDataset(const Context& context,
                                               const v1::RetireDatasetRequest& request) {
-  return project::Retire(RpcsOf(context), context.target.dataset,
-                         {request.delete_data(), request.validate_only()});
+  return project::Retire(RpcsOf(context), context.target.dataset, request);
 }
 
 }  // namespace

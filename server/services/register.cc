@@ -23,22 +23,27 @@ Task<Response> Register(const Context& context, const Request& request, DatasetR
                         std::string manifest_json, std::string hash = "") {
   const Upstream& upstream = context.upstream();
   const bool replaces = request.replace() && !named.revision.empty();
-  Response response;
+  operations::Operation& operation = context.operation;
+  operations::Lock versions;
+  if (!request.validate_only()) versions = co_await Try(operation.LockDataset(upstream, named));
+  Cleared<Response> cleared;
   std::string text;
   if (replaces || request.validate_only()) {
     text = co_await Try(operations::CheckRegistration(upstream, named, manifest_json, hash));
   }
   if (replaces) {
-    response = co_await Try(Guarded<Response>(context, request, [&named, &text](Upstream part) {
-      return operations::ImpactOfReplacing(std::move(part), named, text);
+    cleared = co_await Try(Guarded<Response>(context, request, [&](Upstream part) {
+      return operations::ImpactOfReplacing(operation.loader, std::move(part), named, text);
     }));
   }
+  Response& response = cleared.response;
   if (request.validate_only()) co_return response;
 
+  const operations::Lock addition = co_await Try(operation.BeginAddition(upstream));
   Task<v1::Dataset> registration =
-      hash.empty() ? operations::RegisterText(upstream, named, std::move(manifest_json),
+      hash.empty() ? operations::RegisterText(operation, upstream, named, std::move(manifest_json),
                                               request.replace(), &context.hashes.before)
-                   : operations::RegisterHash(upstream, named, hash, request.replace(),
+                   : operations::RegisterHash(operation, upstream, named, hash, request.replace(),
                                               &context.hashes.before);
   *response.mutable_dataset() = co_await Try(std::move(registration));
   context.hashes.after = response.dataset().manifest_hash();

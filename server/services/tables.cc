@@ -4,8 +4,8 @@
 #include "server/amp/datasets.h"
 #include "server/amp/revisions.h"
 #include "server/call/error.h"
-#include "server/operations/readers.h"
 #include "server/operations/rights.h"
+#include "server/operations/unused.h"
 #include "server/operations/versions.h"
 #include "server/services/guard.h"
 #include "server/services/lists.h"
@@ -29,8 +29,8 @@ Task<amp::TableRef> TableOf(const Context& context, std::string table) {
   co_await Try(amp::CheckTableName(table));
   // Amp would take any stored hash for this dataset's.
   if (amp::IsHash(context.target.dataset.revision)) co_await Try(Pinned(context));
-  co_await Try(operations::RequireTablesRole(context.upstream(), context.target.dataset,
-                                             Role::kAdmin, "a write"));
+  co_await Try(operations::RequireTablesRole(context.operation, context.upstream(),
+                                             context.target.dataset, Role::kAdmin, "a write"));
   co_return amp::TableRef{context.target.dataset, std::move(table)};
 }
 
@@ -129,19 +129,44 @@ Task<v1::CreateRevisionResponse> CreateRevision(const Context& context,
 
 Task<void> ActivateRevision(const Context& context, const v1::ActivateRevisionRequest& request) {
   const Upstream& upstream = context.upstream();
-  co_return co_await amp::ActivateRevision(upstream, request.id(),
-                                           co_await Try(TableOf(context, request.table_name())));
+  const amp::TableRef table = co_await Try(TableOf(context, request.table_name()));
+  const absl::Status outcome = co_await amp::ActivateRevision(upstream, request.id(), table);
+  if (!call::HasReason(outcome, "TABLE_NOT_REGISTERED")) co_return outcome;
+  // Amp knows a table only under the name that made it.
+  const DatasetRef maker = amp::MadeFor(co_await Try(amp::GetRevision(upstream, request.id())));
+  const DatasetRef named = co_await Try(Pinned(context));
+  if (maker.Dataset() == named.Dataset() || maker.revision != named.revision) co_return outcome;
+  co_return co_await amp::ActivateRevision(upstream, request.id(), {maker, table.table});
 }
 
 Task<v1::DeactivateRevisionResponse> DeactivateRevision(
     const Context& context, const v1::DeactivateRevisionRequest& request) {
-  const amp::TableRef table = co_await Try(TableOf(context, request.table_name()));
-  const auto response = co_await Try(
-      Guarded<v1::DeactivateRevisionResponse>(context, request, [&table](Upstream upstream) {
-        return operations::ImpactOfDeactivating(std::move(upstream), table);
+  const Upstream& upstream = context.upstream();
+  inventory::Loader& loader = context.operation.loader;
+  amp::TableRef table{context.target.dataset, request.table_name()};
+  co_await Try(amp::CheckTableName(table.table));
+  if (!amp::IsHash(table.dataset.revision)) table.dataset = co_await Try(Pinned(context));
+
+  // Amp deactivates a table only under the name that made it, even once that name is deleted.
+  amp::TableRef made = table;
+  bool own = false;
+  const auto found = co_await Try(loader.FindDeployments(upstream, std::vector{table.dataset}));
+  for (const v1::Revision& revision : found.front().revisions) {
+    if (revision.metadata().table_name() != table.table) continue;
+    made.dataset = amp::MadeFor(revision);
+    own = made.dataset.Dataset() == table.dataset.Dataset();
+  }
+  // Amp would take any stored hash for this dataset's.
+  if (!own) co_await Try(amp::Resolve(upstream, table.dataset));
+  co_await Try(operations::RequireTablesRole(context.operation, upstream, table.dataset,
+                                             Role::kAdmin, "a write"));
+
+  const auto cleared =
+      co_await Try(Guarded<v1::DeactivateRevisionResponse>(context, request, [&](Upstream part) {
+        return operations::ImpactOfDeactivating(loader, std::move(part), table);
       }));
-  if (!request.validate_only()) co_await Try(amp::DeactivateRevision(context.upstream(), table));
-  co_return response;
+  if (!request.validate_only()) co_await Try(amp::DeactivateRevision(upstream, made));
+  co_return cleared.response;
 }
 
 Task<v1::PruneRevisionResponse> PruneRevision(const Context& context,
@@ -154,11 +179,12 @@ Task<v1::TruncateRevisionResponse> TruncateRevision(const Context& context,
   if (request.has_concurrency() && request.concurrency() == 0) {
     co_return call::InvalidRequest("concurrency must be at least 1");
   }
-  auto response = co_await Try(
-      Guarded<v1::TruncateRevisionResponse>(context, request, [&request](Upstream upstream) {
-        return operations::ImpactOfRemovingRevision(std::move(upstream), request.id(),
-                                                    operations::Files::kDeleted);
-      }));
+  // An inactive revision gains no reader, so its slow deletion holds no lock.
+  auto response =
+      (co_await Try(Guarded<v1::TruncateRevisionResponse>(context, request, [&](Upstream part) {
+        return operations::ImpactOfRemovingRevision(context.operation.loader, std::move(part),
+                                                    request.id(), operations::Files::kDeleted);
+      }))).response;
   if (!request.validate_only())
     response.MergeFrom(co_await Try(amp::TruncateRevision(context.upstream(), request)));
   co_return response;
@@ -171,19 +197,19 @@ Task<v1::RestoreRevisionResponse> RestoreRevision(const Context& context,
 
 Task<v1::DeleteRevisionResponse> DeleteRevision(const Context& context,
                                                 const v1::DeleteRevisionRequest& request) {
-  const auto response = co_await Try(
-      Guarded<v1::DeleteRevisionResponse>(context, request, [&request](Upstream upstream) {
-        return operations::ImpactOfRemovingRevision(std::move(upstream), request.id(),
-                                                    operations::Files::kLeft);
+  const auto cleared =
+      co_await Try(Guarded<v1::DeleteRevisionResponse>(context, request, [&](Upstream part) {
+        return operations::ImpactOfRemovingRevision(context.operation.loader, std::move(part),
+                                                    request.id(), operations::Files::kLeft);
       }));
   if (!request.validate_only()) co_await Try(amp::DeleteRevision(context.upstream(), request.id()));
-  co_return response;
+  co_return cleared.response;
 }
 
 Task<v1::RestoreDatasetResponse> RestoreDataset(const Context& context,
                                                 const v1::RestoreDatasetRequest&) {
-  co_await Try(operations::RequireTablesRole(context.upstream(), context.target.dataset,
-                                             Role::kAdmin, "a write"));
+  co_await Try(operations::RequireTablesRole(context.operation, context.upstream(),
+                                             context.target.dataset, Role::kAdmin, "a write"));
   co_return co_await amp::RestoreDataset(context.upstream(), co_await Try(Pinned(context)));
 }
 

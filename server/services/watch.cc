@@ -71,7 +71,7 @@ Task<v1::WaitSyncResponse> WaitSync(const Context& context, const v1::WaitSyncRe
   v1::WaitSyncResponse response;
   response.set_controller(last.controller());
   response.set_dataset(last.dataset());
-  *response.mutable_job() = last.job();
+  if (last.has_job()) *response.mutable_job() = last.job();
   *response.mutable_progress() = last.progress();
   co_return response;
 }

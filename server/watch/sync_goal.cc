@@ -52,20 +52,20 @@ absl::Status CheckSyncRequest(const v1::WatchSyncRequest& request) {
 
 absl::StatusOr<SyncGoal> SyncGoal::Of(const v1::WatchSyncRequest& request,
                                       const v1::Dataset& dataset, bool skips_slots,
-                                      std::optional<absl::Time> watermark) {
+                                      bool any_block) {
   for (const std::string& table : request.tables()) {
     if (absl::Status known = amp::CheckHasTable(dataset, table); !known.ok()) return known;
   }
-  return SyncGoal(request, dataset, skips_slots, watermark);
+  return SyncGoal(request, dataset, skips_slots, any_block);
 }
 
 SyncGoal::SyncGoal(const v1::WatchSyncRequest& request, const v1::Dataset& dataset,
-                   bool skips_slots, std::optional<absl::Time> watermark)
+                   bool skips_slots, bool any_block)
     : request_(request),
       controller_(dataset.controller()),
       dataset_(amp::PinnedRef(dataset)),
       max_skip_(skips_slots ? amp::kMaxSkippedSlots : 0),
-      watermark_(watermark) {
+      any_block_(any_block) {
   const auto& wanted = request.tables().empty() ? dataset.tables() : request.tables();
   tables_.assign(wanted.begin(), wanted.end());
   std::sort(tables_.begin(), tables_.end());
@@ -104,7 +104,7 @@ bool SyncGoal::TriedEverySlot(const v1::Job& job) const {
 }
 
 bool SyncGoal::NeedsBlockNumbers(const v1::Job& job) const {
-  return request_.has_until_block() && !watermark_.has_value() &&
+  return request_.has_until_block() && !any_block_ &&
          !(job.has_end_block() && job.end_block() <= request_.until_block());
 }
 
@@ -136,7 +136,7 @@ bool SyncGoal::HoldsOnWatermark(const v1::TableProgress& table, const v1::Job& j
                                                : observed_at - call::FromProto(table.watermark());
     return lag + age <= call::FromProto(request_.until_lag());
   }
-  if (request_.has_until_block() && !watermark_.has_value()) {
+  if (request_.has_until_block() && !any_block_) {
     return job.status() == v1::JOB_STATUS_COMPLETED && job.has_end_block() &&
            job.end_block() >= request_.until_block();
   }
@@ -145,9 +145,6 @@ bool SyncGoal::HoldsOnWatermark(const v1::TableProgress& table, const v1::Job& j
 
 bool SyncGoal::HoldsOnTable(const v1::TableProgress& table, const v1::Job& job,
                             absl::Time observed_at, absl::Duration age) const {
-  const absl::Time watermark =
-      table.has_watermark() ? call::FromProto(table.watermark()) : absl::InfinitePast();
-  if (watermark < watermark_.value_or(absl::InfinitePast())) return false;
   if (amp::HasOnlyWatermark(table)) return HoldsOnWatermark(table, job, age, observed_at);
   const std::vector<amp::UnbrokenRun> runs = amp::UnbrokenRunsOf(table, max_skip_);
   const auto holds = [&](const amp::UnbrokenRun& run) {

@@ -19,10 +19,10 @@ absl::Status CheckSyncRequest(const v1::WatchSyncRequest& request);
 class SyncGoal {
  public:
   // INVALID_ARGUMENT for a table that the dataset lacks. `request` must outlive the goal.
-  // `watermark` is as for WatchSync.
+  // `any_block` says that `until_block` is the dataset's first, which any watermark shows.
   static absl::StatusOr<SyncGoal> Of(const v1::WatchSyncRequest& request,
                                      const v1::Dataset& dataset, bool skips_slots = false,
-                                     std::optional<absl::Time> watermark = {});
+                                     bool any_block = false);
 
   const v1::WatchSyncRequest& request() const { return request_; }
   const amp::DatasetRef& dataset() const { return dataset_; }
@@ -55,7 +55,7 @@ class SyncGoal {
 
  private:
   SyncGoal(const v1::WatchSyncRequest& request, const v1::Dataset& dataset, bool skips_slots,
-           std::optional<absl::Time> watermark);
+           bool any_block);
 
   bool HoldsOnWatermark(const v1::TableProgress& table, const v1::Job& job, absl::Duration age,
                         absl::Time observed_at) const;
@@ -71,7 +71,7 @@ class SyncGoal {
   std::optional<uint64_t> start_block_;
   // How many block numbers in a row may have no block.
   uint64_t max_skip_;
-  std::optional<absl::Time> watermark_;
+  bool any_block_;
 };
 
 }  // namespace ampgw::watch

@@ -21,6 +21,19 @@ Task<void> AddJobError(amp::Upstream upstream, v1::SyncState& row) {
 
 }  // namespace
 
+Task<std::shared_ptr<const Reading>> TakeReading(Budget& budget, amp::Upstream upstream,
+                                                 const v1::Job& job) {
+  const absl::Time asked_at = upstream.scheduler().Now();
+  amp::ProgressReading answer = co_await Try(amp::GetProgress(upstream, job));
+  const Span span = co_await Try(SpanOf(upstream, job, answer.progress));
+  MeasureAgainst(span, answer.progress);
+  auto reading =
+      std::make_shared<const Reading>(Reading{std::move(answer.progress), answer.reports_lag,
+                                              Stamp::Of(job), asked_at, 0, answer.reports_blocks});
+  budget.readings.Put(upstream.controller->CredentialKey(upstream.call), job.id(), reading);
+  co_return reading;
+}
+
 Task<std::shared_ptr<const Reading>> ReadingSince(Budget& budget, amp::Upstream upstream,
                                                   const v1::Job& job, absl::Time oldest) {
   const std::string credential = upstream.controller->CredentialKey(upstream.call);
@@ -36,15 +49,8 @@ Task<std::shared_ptr<const Reading>> ReadingSince(Budget& budget, amp::Upstream 
     budget.progress.Leave(turn, /*succeeded=*/true);
     co_return kept;
   }
-  absl::StatusOr<amp::ProgressReading> answer = co_await amp::GetProgress(upstream, job);
-  budget.progress.Leave(turn, answer.ok());
-  co_await Try(answer.status());
-  const Span span = co_await Try(SpanOf(upstream, job, answer->progress));
-  MeasureAgainst(span, answer->progress);
-  auto reading = std::make_shared<const Reading>(
-      Reading{std::move(answer->progress), answer->reports_lag, Stamp::Of(job), turn.started_at, 0,
-              answer->reports_blocks});
-  budget.readings.Put(credential, job.id(), reading);
+  auto reading = co_await TakeReading(budget, upstream, job);
+  budget.progress.Leave(turn, reading.ok());
   co_return reading;
 }
 

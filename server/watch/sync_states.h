@@ -1,4 +1,4 @@
-// Progress outside streams: for ListSyncStates and fleet metrics.
+// Progress outside streams: for ListSyncStates, fleet metrics and projects.
 #pragma once
 
 #include <memory>
@@ -8,6 +8,11 @@
 #include "server/watch/hub.h"
 
 namespace ampgw::watch {
+
+// Reads the job's progress now, and keeps it for others. The caller has a turn of
+// `budget.progress`. Both references must outlive the task.
+Task<std::shared_ptr<const Reading>> TakeReading(Budget& budget, amp::Upstream upstream,
+                                                 const v1::Job& job);
 
 // A kept reading of `job` in this state that is no older than `oldest`, or else a new one, taken in
 // the budget's turn. Both references must outlive the task.

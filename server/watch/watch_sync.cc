@@ -22,14 +22,13 @@ class SyncStream : public Stream {
  public:
   SyncStream(Hub& hub, async::Scheduler& scheduler, const Call& call,
              const v1::WatchSyncRequest& request, SyncPosition start,
-             std::shared_ptr<SyncLookup> lookup, ExplainStall explain,
-             std::optional<absl::Time> watermark)
+             std::shared_ptr<SyncLookup> lookup, ExplainStall explain)
       : Stream(scheduler, hub.options(), call),
         hub_(hub),
         call_(call),
         request_(request),
         explain_(std::move(explain)),
-        watermark_(watermark),
+
         lookup_(std::move(lookup)),
         on_lookup_change_(lookup_->OnChange(Waker())),
         round_(lookup_->Ask(call.deadline)),
@@ -117,8 +116,7 @@ class SyncStream : public Stream {
   absl::Status Track(const SyncTarget& target) {
     absl::Status allowed = CheckMayWatch(call_, target.dataset->namespace_());
     if (!allowed.ok()) return allowed;
-    absl::StatusOr<SyncGoal> goal =
-        SyncGoal::Of(request_, *target.dataset, target.skips_slots, watermark_);
+    absl::StatusOr<SyncGoal> goal = SyncGoal::Of(request_, *target.dataset, target.skips_slots);
     if (!goal.ok()) return goal.status();
     target_ = target;
     on_lookup_change_ = nullptr;
@@ -301,7 +299,7 @@ class SyncStream : public Stream {
   const Call call_;
   const v1::WatchSyncRequest& request_;
   const ExplainStall explain_;
-  const std::optional<absl::Time> watermark_;
+
   // Held to the end, so that it goes on spacing the rounds of streams that come later.
   const std::shared_ptr<SyncLookup> lookup_;
   async::Subscription on_lookup_change_;
@@ -343,8 +341,7 @@ v1::WatchSyncRequest QueryOf(const v1::WatchSyncRequest& request, const SyncPosi
 }  // namespace
 
 Task<void> WatchSync(Hub& hub, const fleet::Fleet& fleet, Call call,
-                     const v1::WatchSyncRequest& request, call::Send send, ExplainStall explain,
-                     std::optional<absl::Time> watermark) {
+                     const v1::WatchSyncRequest& request, call::Send send, ExplainStall explain) {
   co_await Try(CheckSyncRequest(request));
   if (request.has_dataset()) {
     const amp::DatasetRef named =
@@ -359,7 +356,7 @@ Task<void> WatchSync(Hub& hub, const fleet::Fleet& fleet, Call call,
   const bool any_hash = !start.dataset.empty() && call.caller().ReadsAll();
   auto lookup = co_await Try(SyncLookup::Hold(hub, fleet, call, QueryOf(request, start), any_hash));
   SyncStream stream(hub, fleet.scheduler(), call, request, std::move(start), std::move(lookup),
-                    std::move(explain), watermark);
+                    std::move(explain));
   co_return co_await stream.Run(send);
 }
 

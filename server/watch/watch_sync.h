@@ -14,10 +14,8 @@ namespace ampgw::watch {
 // tables.
 using ExplainStall = std::function<Task<void>(amp::Upstream, v1::Dataset, absl::Status)>;
 
-// `hub`, `fleet` and `request` must outlive the task. `watermark` goes with `until_block`: every
-// table must have reached that time too, and it alone decides where Amp reports no block numbers.
+// `hub`, `fleet` and `request` must outlive the task.
 Task<void> WatchSync(Hub& hub, const fleet::Fleet& fleet, Call call,
-                     const v1::WatchSyncRequest& request, call::Send send, ExplainStall explain,
-                     std::optional<absl::Time> watermark = {});
+                     const v1::WatchSyncRequest& request, call::Send send, ExplainStall explain);
 
 }  // namespace ampgw::watch

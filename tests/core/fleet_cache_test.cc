@@ -42,7 +42,7 @@ TEST_F(Caching, ADeletionShowsAtOnceAlsoInOtherDatasetsLineage) {
   };
   ASSERT_EQ(dependency(), v1::LINEAGE_NODE_STATUS_OK);
   ASSERT_EQ(HashOfEth(), first_hash);
-  Must<v1::DeleteDatasetResponse>(R"(dataset: "acme/eth")");
+  Must<v1::DeleteDatasetResponse>(R"(dataset: "acme/eth" force: true)");
   EXPECT_THAT(GetEth().result(), Fails(kNotFound, "DATASET_NOT_FOUND"));
   EXPECT_EQ(dependency(), v1::LINEAGE_NODE_STATUS_MISSING);
 }

@@ -31,8 +31,8 @@ class OnCall : public FleetCalls, public testing::WithParamInterface<std::string
   static CallOptions Team(const std::string& ns) {
     return {.caller = {ns, call::Role::kNone, std::nullopt, {{ns, call::Role::kAdmin}}}};
   }
-  void Protect() {
-    options.guards.protect_readers = true;
+  void SetProtection(bool on) {
+    options.guards.protect_readers = on;
     Reload();
   }
   std::string State() {
@@ -138,7 +138,6 @@ TEST_P(OnCall, ADeadWorkerShowsInTheListAndIsDrainedDependenciesFirst) {
 
 TEST_P(OnCall, APreviewChangesNothingAndTheGuardRefusesUnlessForced) {
   eu.Register("acme/eth@2.0.0", RawManifest(1));
-  Protect();
   const std::string before = State();
   const std::pair<std::string, std::string> changes[] = {
       {"delete_dataset_version", kEth},
@@ -168,7 +167,6 @@ TEST_P(OnCall, APreviewChangesNothingAndTheGuardRefusesUnlessForced) {
 }
 
 TEST_P(OnCall, AColumnThatNoReaderUsesMayGo) {
-  Protect();
   const std::string without_logs = absl::StrReplaceAll(RawManifest(), {{"logs", "receipts"}});
   const auto done =
       Must<v1::RegisterDatasetResponse>(RegisterRequest("acme/eth@1.0.0", without_logs));
@@ -176,7 +174,6 @@ TEST_P(OnCall, AColumnThatNoReaderUsesMayGo) {
 }
 
 TEST_P(OnCall, AnotherTeamsReaderIsCountedAndNotNamed) {
-  Protect();
   const std::string table = R"(dataset: "acme/mid@1.0.0" table_name: "t" )";
   const auto preview =
       Must<v1::DeactivateRevisionResponse>(table + "validate_only: true", Team("acme"));
@@ -188,9 +185,10 @@ TEST_P(OnCall, AnotherTeamsReaderIsCountedAndNotNamed) {
 
 TEST_P(OnCall, AnImpactThatIsNotKnownStopsOnlyAGuardedCall) {
   eu.Fault(R"({"route": "/jobs", "status": 500})");
+  SetProtection(false);
   EXPECT_NE(Must<v1::DeactivateRevisionResponse>(kEth + R"(table_name: "logs")").impact().unknown(),
             "");
-  Protect();
+  SetProtection(true);
   EXPECT_THAT(Run<v1::DeactivateRevisionResponse>(kEth + R"(table_name: "blocks")"),
               AllOf(Fails(kFailedPrecondition, "WOULD_BREAK"), Says("not known")));
 }
@@ -201,7 +199,7 @@ TEST_P(OnCall, AnOldRevisionIsUsedUntilItsReaderRestarts) {
         .revisions()
         .at(0);
   };
-  Must<v1::DeactivateRevisionResponse>(kEth + R"(table_name: "blocks")");
+  Must<v1::DeactivateRevisionResponse>(kEth + R"(table_name: "blocks" force: true)");
   Must<v1::RestartJobResponse>(JobText(raw));
   clock.Advance(Seconds(3));
   eu.Transition(raw, "STOPPED");
@@ -211,6 +209,10 @@ TEST_P(OnCall, AnOldRevisionIsUsedUntilItsReaderRestarts) {
   EXPECT_FALSE(old_revision().unused());
 
   Must<v1::RestartJobResponse>(JobText(mid));
+  clock.Advance(Seconds(1));
+  // Every derived job reads `blocks`, however far down it is.
+  EXPECT_FALSE(old_revision().unused());
+  Must<v1::RestartJobResponse>(JobText(top));
   clock.Advance(Seconds(1));
   EXPECT_TRUE(old_revision().unused());
   EXPECT_THAT(Must<v1::TruncateRevisionResponse>(id).impact().effects(), IsEmpty());

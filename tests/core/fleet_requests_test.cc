@@ -13,7 +13,7 @@ class Requests : public OneController {
   absl::Status DeleteJob() { return Run<v1::DeleteJobResponse>("job { id: 999 }").status(); }
 
   const std::string the_job = StrCat("job { id: ", eu.Deploy("acme/eth@1.0.0"), " }");
-  const std::string delete_eth = R"(dataset: "acme/eth")";
+  const std::string delete_eth = R"(dataset: "acme/eth" force: true)";
   const std::string delete_route = "DELETE /datasets/{namespace}/{name}";
 };
 

@@ -40,7 +40,8 @@ TEST_P(TwoTeams, ANamespaceRaisesTheGeneralRoleAndNeverLowersIt) {
   payments.caller.role = call::Role::kOperator;
   EXPECT_THAT(Run<v1::StopJobResponse>(JobText(chain_job), payments), IsOk());
   EXPECT_THAT(Run<v1::DeleteDatasetResponse>(R"(dataset: "rival/gas")", payments), IsDenied());
-  EXPECT_THAT(Run<v1::DeleteDatasetResponse>(R"(dataset: "payments/eth")", payments), IsOk());
+  EXPECT_THAT(Run<v1::DeleteDatasetResponse>(R"(dataset: "payments/eth" force: true)", payments),
+              IsOk());
 }
 
 TEST_P(TwoTeams, TheRoleNoneAloneSeesNothing) {

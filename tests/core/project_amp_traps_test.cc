@@ -192,7 +192,8 @@ TEST_P(TrapTest, ThePlanSaysThatLatestMovesDownAndWaitsForThat) {
   EXPECT_FALSE(Plan().datasets(0).moves_latest());
 
   Spec("eth").set_version("1.6.0");
-  EXPECT_THAT(WarningsIn(Plan()), ElementsAre("LATEST_MOVES_DOWN acme/eth"));
+  EXPECT_THAT(WarningsIn(Plan()),
+              ElementsAre("LATER_START acme/eth", "LATEST_MOVES_DOWN acme/eth"));
   EXPECT_TRUE(Plan().datasets(0).moves_latest());
   eu.Set(R"({"blocks_per_second": 50})");
   MustApply("prune: true");

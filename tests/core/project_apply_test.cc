@@ -77,7 +77,13 @@ class ApplyTest : public ProjectFixture {
         const absl::Status outcome = Finish(first);
         on_write = nullptr;
         EXPECT_EQ(call::InfoOf(outcome).reason, unknown_outcome ? "OUTCOME_UNKNOWN" : "CANCELLED");
-        EXPECT_EQ(writes.size(), cut);
+        // All that it may still do is to start a job that it has stopped.
+        ASSERT_GE(writes.size(), cut);
+        for (const ampsim::Request& later : absl::MakeSpan(writes).subspan(cut)) {
+          EXPECT_TRUE(IsDeploy(later) || absl::EndsWith(later.target, "/stop") ||
+                      absl::StartsWith(later.target, "/materialized-datasets"))
+              << later.target;
+        }
         EXPECT_EQ(finish(), whole);
       }
     }
@@ -108,23 +114,23 @@ TEST_P(ApplyTest, RegistersThenDeploysByHashThenPublishes) {
                                  "register acme/gas@1.0.0", "register acme/fees@1.0.0"));
   EXPECT_EQ(heights["acme/eth@1.0.0"], 500);
   EXPECT_GE(heights["acme/gas@1.0.0"], 450);
-  EXPECT_GE(heights["acme/fees@1.0.0"], 0);
+  EXPECT_EQ(heights["acme/fees@1.0.0"], 500);
 
   EXPECT_EQ(apply.at(0).plan().datasets_size(), 3);
   EXPECT_THAT(OutcomesOf(apply), AllOf(testing::SizeIs(12), testing::Each(HasSubstr("DONE"))));
   std::vector<double> fractions;
-  double first_block_fraction = 0;
+  v1::ProjectProgress last_of_fees;
   for (const v1::ApplyProjectResponse& response : apply.responses()) {
     for (const v1::ProjectProgress& one : response.progress()) {
       if (one.dataset() == "acme/eth") fractions.push_back(one.progress().fraction());
-      EXPECT_EQ(one.has_target_block(), one.dataset() != "acme/fees");
-      if (one.dataset() == "acme/fees") first_block_fraction = one.progress().fraction();
+      if (one.dataset() == "acme/fees") last_of_fees = one;
     }
   }
   ASSERT_THAT(fractions, Not(IsEmpty()));
   EXPECT_LT(fractions.front(), 1);
   EXPECT_EQ(fractions.back(), 1);
-  EXPECT_EQ(first_block_fraction, 1);
+  EXPECT_EQ(last_of_fees.target_block(), 500);
+  EXPECT_EQ(last_of_fees.progress().fraction(), 1);
 
   EXPECT_FALSE(Plan().has_changes());
   EXPECT_THAT(Apply(), IsOk());
@@ -318,11 +324,17 @@ TEST_P(ApplyTest, NeverTakesOrNamesAnotherTeamsTables) {
   clock.Advance(absl::Seconds(1));
   const CallOptions team = CallerWith(call::Role::kOperator);
   const Applying apply = StartApply(gateway(), "", team);
-  const absl::Status outcome = Finish(apply);
-  EXPECT_THAT(outcome, AllOf(Not(IsOk()), Not(Says("secret"))));
-  for (const std::string& bytes : apply->bytes()) EXPECT_THAT(bytes, Not(HasSubstr("secret")));
-  EXPECT_EQ(JobOf("acme/eth@dev"), 0);
-  EXPECT_THAT(ErrorsIn(Plan("", team)), ElementsAre("MANIFEST_IN_USE acme/eth"));
+  EXPECT_THAT(Finish(apply), IsOk());
+  for (const v1::ApplyProjectResponse& response : apply.responses()) {
+    EXPECT_THAT(response.DebugString(), Not(HasSubstr("secret")));
+    for (const auto& step : response.steps())
+      EXPECT_TRUE(step.dataset() != "acme/eth" || !step.has_job());
+    for (const auto& one : response.progress())
+      EXPECT_TRUE(one.dataset() != "acme/eth" || !one.progress().has_job());
+  }
+  EXPECT_EQ(JobOf("acme/eth@latest"), 0);
+  EXPECT_EQ(HeightOf("acme/fees@latest"), 1000);
+  EXPECT_THAT(WarningsIn(Plan("", team)), ElementsAre("SHARED_TABLES acme/eth"));
 }
 
 TEST_P(ApplyTest, ATeamsOperatorCanApplyButNotPrune) {
@@ -417,7 +429,8 @@ TEST_P(ApplyTest, GoesBackByMovingTheNewerTag) {
   EXPECT_THAT(Plan().findings(), IsEmpty());
   EXPECT_FALSE(Plan("replace: true").has_changes());
   EXPECT_THAT(LeftoversIn(Plan()),
-              ElementsAre("acme/fees candidate", "acme/gas candidate", "acme/eth candidate"));
+              ElementsAre("acme/fees candidate kept", "acme/gas candidate kept",
+                          "acme/eth candidate kept"));
 }
 
 TEST_P(ApplyTest, DoesNotOverwriteAVersionThatMovedWhileItWaited) {

@@ -75,10 +75,11 @@ inline std::vector<std::string> WarningsIn(const v1::ProjectPlan& plan) {
 inline std::vector<std::string> LeftoversIn(const v1::ProjectPlan& plan) {
   std::vector<std::string> lines;
   for (const v1::ProjectLeftover& one : plan.leftovers()) {
-    lines.push_back(
-        StrCat(one.dataset(), " ",
-               one.versions().empty() ? "candidate" : absl::StrJoin(one.versions(), ","),
-               one.kept_because().empty() ? "" : " kept"));
+    lines.push_back(StrCat(one.dataset(), " ",
+                           one.only_data()          ? "data"
+                           : one.versions().empty() ? "candidate"
+                                                    : absl::StrJoin(one.versions(), ","),
+                           one.kept_because().empty() ? "" : " kept"));
   }
   return lines;
 }

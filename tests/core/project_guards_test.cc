@@ -1,4 +1,4 @@
-// Projects on a gateway with `protect_readers`.
+// Projects that others read.
 #include "tests/core/project_fixture.h"
 
 namespace ampgw::test {
@@ -6,10 +6,7 @@ namespace {
 
 class GuardedProject : public ProjectFixture {
  protected:
-  GuardedProject() {
-    options.guards.protect_readers = true;
-    MustApply();
-  }
+  GuardedProject() { MustApply(); }
 };
 INSTANTIATE_TEST_SUITE_P(Amp, GuardedProject, testing::ValuesIn(kAllReleases), ReleaseName);
 
@@ -42,13 +39,14 @@ TEST_P(GuardedProject, ARetirementThatIsRefusedDeletesNothing) {
   MustApply();
   const std::string old_fees = HashOf("acme/fees@1.0.0");
   writes.clear();
-  const auto refused = Fails(absl::StatusCode::kFailedPrecondition, "WOULD_BREAK");
+  const auto refused = Fails(absl::StatusCode::kFailedPrecondition, "HAS_READERS");
   for (const char* option : {"validate_only: true", "delete_data: true"}) {
     EXPECT_THAT(
         Run<v1::RetireDatasetResponse>(StrCat("dataset: 'acme/fees@1.0.0' ", option)).status(),
         AllOf(refused, Says("other/report")));
   }
-  EXPECT_THAT(Apply("prune: true delete_data: true"), refused);
+  EXPECT_THAT(LeftoversIn(Plan()), testing::Each(testing::EndsWith("kept")));
+  MustApply("prune: true delete_data: true");
   EXPECT_THAT(writes, IsEmpty());
 
   Must<v1::DeleteDatasetVersionResponse>("dataset: 'acme/fees@1.0.0' force: true");

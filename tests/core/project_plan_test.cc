@@ -209,11 +209,11 @@ TEST_P(PlanTest, ChangedContentUnderAPublishedVersionIsRefusedWithTheBump) {
   EXPECT_EQ(Plan().datasets(2).compatibility(), v1::COMPATIBILITY_BREAKING);
   EXPECT_EQ(Plan().datasets(2).suggested_version(), "2.0.0");
   Spec("fees").set_version("1.1.0");
-  EXPECT_THAT(WarningsIn(Plan()), ElementsAre("BREAKING_CHANGE acme/fees"));
+  EXPECT_THAT(ErrorsIn(Plan()), ElementsAre("BREAKING_CHANGE acme/fees"));
   Spec("fees").set_version("2.0.0");
   EXPECT_THAT(Plan().findings(), IsEmpty());
   Edit("fees", "deploy { disabled: true }");
-  EXPECT_THAT(WarningsIn(Plan()), ElementsAre("NOT_DEPLOYED acme/fees"));
+  EXPECT_THAT(ErrorsIn(Plan()), ElementsAre("NOT_DEPLOYED acme/fees"));
 }
 
 TEST_P(PlanTest, ARetypedColumnIsBreakingAndSyncsItsReadersAgain) {
@@ -432,10 +432,11 @@ TEST_P(LargePlanTest, TakesThreeRequestsForEachDatasetAndGrowsLinearly) {
   eu.latency = absl::Microseconds(2500);
   project.clear_datasets();
   const Cost small = CostOf(200);
-  EXPECT_EQ(small.requests, 3 * 200 + 1);
+  // The others list the jobs, the tables and the workers.
+  EXPECT_EQ(small.requests, 3 * 200 + 3);
   EXPECT_LT(small.time, absl::Milliseconds(250));
   const Cost large = CostOf(2000);
-  EXPECT_EQ(large.requests, 3 * 2000 + 3);
+  EXPECT_EQ(large.requests, 3 * 2000 + 5);
   EXPECT_LE(large.time, 10 * small.time);
   RecordProperty("fake_ms_200", static_cast<int>(absl::ToInt64Milliseconds(small.time)));
   RecordProperty("fake_ms_2000", static_cast<int>(absl::ToInt64Milliseconds(large.time)));

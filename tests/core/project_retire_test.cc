@@ -65,10 +65,9 @@ TEST_P(RetireTest, RefusesWhatWouldDoHarm) {
               Fails(kPermissionDenied, "ROLE_REQUIRED"));
 
   eu.Register("secret/copy@1.0.0", "\"" + fees + "\"");
-  EXPECT_THAT(Retire("acme/fees@1.0.0"),
-              AllOf(Fails(kFailedPrecondition, "MANIFEST_IN_USE"), Says("secret/copy")));
   EXPECT_THAT(Retire("acme/fees@1.0.0", "", CallerWith(call::Role::kAdmin)),
-              AllOf(Says("1 dataset of other namespaces"), Not(Says("secret"))));
+              AllOf(Fails(kFailedPrecondition, "MANIFEST_IN_USE"),
+                    Says("1 dataset of other namespaces"), Not(Says("secret"))));
   EXPECT_THAT(writes, IsEmpty());
 }
 
@@ -125,7 +124,7 @@ TEST_P(RetireTest, CanBeRepeatedAfterEachOfItsWrites) {
   }
 }
 
-TEST_P(RetireTest, PruneTakesOldVersionsAndCandidatesButNothingElse) {
+TEST_P(RetireTest, PruneTakesOldVersionsButNoCandidateAndNothingElse) {
   eu.Register("acme/unnamed@1.0.0", RawManifest(40));
   eu.Register("acme/unnamed@2.0.0", RawManifest(41));
   eu.Deploy("acme/unnamed@1.0.0");
@@ -140,20 +139,30 @@ TEST_P(RetireTest, PruneTakesOldVersionsAndCandidatesButNothingElse) {
 
   const v1::ProjectPlan plan = Plan();
   EXPECT_FALSE(plan.has_changes());
-  EXPECT_THAT(LeftoversIn(plan), ElementsAre("acme/fees 1.0.0", "acme/fees candidate",
-                                             "acme/gas 1.0.0", "acme/eth 1.0.0 kept"));
+  EXPECT_THAT(LeftoversIn(plan), ElementsAre("acme/fees 1.0.0", "acme/gas 1.0.0",
+                                             "acme/fees candidate kept", "acme/eth 1.0.0 kept"));
   EXPECT_THAT(plan.leftovers(3).kept_because(), HasSubstr("other/reader"));
   EXPECT_TRUE(Plan("prune: true").has_changes());
   EXPECT_NE(Plan("prune: true").fingerprint(), Plan("prune: true delete_data: true").fingerprint());
 
   MustApply("prune: true");
+  EXPECT_THAT(Retire("acme/fees@" + candidate).value().deleted_job_ids(), Not(IsEmpty()));
   EXPECT_THAT(SyncJobs(),
               UnorderedElementsAre("eth RUNNING", "eth RUNNING", "gas RUNNING", "fees RUNNING",
                                    "unnamed RUNNING", "reader RUNNING"));
   EXPECT_TRUE(HasTables(candidate));
   EXPECT_NE(HashOf("acme/unnamed@1.0.0"), "");
-  EXPECT_THAT(LeftoversIn(Plan()), ElementsAre("acme/eth 1.0.0 kept"));
   EXPECT_FALSE(Plan("prune: true").has_changes());
+
+  // The data that was left is offered again, with its tables.
+  const v1::ProjectPlan again = Plan("prune: true delete_data: true");
+  EXPECT_THAT(LeftoversIn(again), ElementsAre("acme/fees data", "acme/gas data",
+                                              "acme/fees data kept", "acme/eth 1.0.0 kept"));
+  EXPECT_EQ(again.leftovers(0).deleted_tables(0).name(), "t");
+  EXPECT_FALSE(again.leftovers(0).deleted_tables(0).has_size_bytes());
+  MustApply("prune: true delete_data: true");
+  EXPECT_FALSE(HasTables(again.leftovers(1).manifest_hash()));
+  EXPECT_TRUE(HasTables(candidate));
 }
 
 TEST_P(RetireTest, NothingIsPrunedWhenTheRolloutFails) {

@@ -32,7 +32,9 @@ TEST(SqlUse, SqlThatCannotBeReadUsesEverything) {
         "SELECT $$open", "SELECT /* /* */", "SELECT '"}) {
     v1::DescribeDatasetResponse reader;
     reader.add_tables()->set_sql(sql);
-    EXPECT_TRUE(ReadsTable(reader, "eth", "transactions")) << sql;
+    EXPECT_TRUE(
+        ReadsTable({.kind = "manifest", .sql_by_table = {{"t", sql}}}, "eth", "transactions"))
+        << sql;
     EXPECT_TRUE(UsesColumn(reader, "eth", "transactions", "gas")) << sql;
   }
 }

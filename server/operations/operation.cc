@@ -1,0 +1,45 @@
+#include "server/operations/operation.h"
+
+#include "server/call/reasons.h"
+
+namespace ampgw::operations {
+namespace {
+
+using enum Locks::Mode;
+
+constexpr char kWholeController[] = "";
+
+std::string RetiringKey(const amp::DatasetRef& revision) {
+  return "retiring " + (amp::IsHash(revision.revision) ? revision.revision : revision.ToString());
+}
+
+}  // namespace
+
+Task<Lock> Operation::LockDataset(amp::Upstream upstream, const amp::DatasetRef& dataset) {
+  return locks_.Acquire(std::move(upstream), this, dataset.Dataset(), kExclusive);
+}
+
+Task<Lock> Operation::LockManifest(amp::Upstream upstream, const std::string& hash) {
+  return locks_.Acquire(std::move(upstream), this, hash, kExclusive);
+}
+
+Task<Lock> Operation::BeginAddition(amp::Upstream upstream) {
+  return locks_.Acquire(std::move(upstream), this, kWholeController, kShared);
+}
+
+Task<Lock> Operation::BeginRemoval(amp::Upstream upstream) {
+  return locks_.Acquire(std::move(upstream), this, kWholeController, kExclusive);
+}
+
+Task<Lock> Operation::MarkRetiring(amp::Upstream upstream, const amp::DatasetRef& revision) {
+  return locks_.Acquire(std::move(upstream), this, RetiringKey(revision), kShared);
+}
+
+absl::Status Operation::CheckNotRetiring(const amp::Upstream& upstream,
+                                         const amp::DatasetRef& revision) const {
+  if (!locks_.IsHeldByAnother(upstream, this, RetiringKey(revision))) return absl::OkStatus();
+  return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kBeingRetired,
+                        revision.ToString() + " is being retired");
+}
+
+}  // namespace ampgw::operations

@@ -1,0 +1,96 @@
+// Whether one dataset may be published, judged from successive looks. It makes no request.
+//
+// `latest` never falls to a lower block than readers had, and a derived dataset is not published
+// behind its sources. So it waits for the highest of what it replaces, its sources, and `ready`.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "server/project/findings.h"
+#include "server/project/targets.h"
+#include "server/project/wanted.h"
+#include "server/watch/relative_end.h"
+
+namespace ampgw::project {
+
+struct WaitOptions {
+  absl::Duration stall_timeout;
+  // 0: no limit.
+  uint32_t max_failures;
+  Allowed allowed;
+};
+
+// WOULD_GO_BACK or HEIGHT_UNKNOWN, for which no job is to blame.
+bool IsAboutHeights(const absl::Status& failure);
+
+class Readiness {
+ public:
+  struct Look {
+    // With the heights of the dataset and of what it replaces, read one right after the other.
+    const inventory::Inventory& held;
+    // The job that fills its tables, with its error.
+    v1::Job job;
+    // In the job's current run.
+    size_t failures;
+    // On Amp's clock, which is ahead of ours by the offset.
+    absl::Time now;
+    absl::Duration clock_offset;
+    // The last one before the version moves. Its sources are not judged again.
+    bool last;
+  };
+
+  // `resolved` is the registered manifest. The references must outlive it.
+  Readiness(const WantedDataset& wanted, const v1::DatasetPlan& plan, v1::Dataset resolved,
+            const WaitOptions& options)
+      : wanted_(wanted), plan_(plan), resolved_(std::move(resolved)), options_(options) {}
+
+  // An error if it never will be.
+  absl::StatusOr<bool> IsReady(const Look& look);
+
+  // These three are as of the latest look.
+  const v1::ProjectProgress& progress() const { return progress_; }
+  // As in ProjectStep.
+  const std::string& outcome() const { return outcome_; }
+  // What it replaces has an unknown height, so only sources that have caught up themselves show
+  // that readers lose nothing.
+  bool relies_on_ancestors() const { return relies_on_ancestors_; }
+
+ private:
+  v1::WatchSyncRequest OwnGoal(const v1::Job& job) const;
+  // Whether the job has met `goal`, as a WatchSync would judge it.
+  absl::StatusOr<bool> Meets(const v1::WatchSyncRequest& goal, const Look& look);
+  absl::Status CheckKnown(const Targets& replaced, const Targets& sources, const v1::Job& job);
+  absl::StatusOr<bool> HasReachedReplaced(const Heights& heights, const Heights& served,
+                                          const Look& look);
+  bool IsSafeMoment(const Heights& heights, const Heights& served, const Look& look);
+  void Describe(const v1::WatchSyncRequest& goal, const Heights& heights, const Heights& served,
+                const Heights& sources);
+  std::string ReplacedName() const;
+
+  const WantedDataset& wanted_;
+  const v1::DatasetPlan& plan_;
+  const v1::Dataset resolved_;
+  const WaitOptions& options_;
+
+  std::optional<size_t> failures_at_start_;
+  std::optional<absl::Time> advanced_at_;
+  watch::RelativeEndWatch end_watch_;
+  watch::Trend trend_;
+  Pursuit sources_;
+  // The least that it has been behind what it replaces, and when.
+  double least_shortfall_ = 0;
+  absl::Time gained_at_;
+  // Of the look before.
+  Heights heights_;
+  Heights served_;
+  absl::Time looked_at_;
+  bool replaced_moves_ = false;
+  std::optional<absl::Time> first_last_look_at_;
+
+  v1::ProjectProgress progress_;
+  std::string outcome_;
+  bool relies_on_ancestors_ = false;
+};
+
+}  // namespace ampgw::project

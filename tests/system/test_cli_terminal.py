@@ -1,10 +1,11 @@
 """`ampgw` on a pseudo-terminal."""
 
+import json
 import re
 import signal
 
 import pytest
-from harness import wait_until
+from harness import RAW_MANIFEST, wait_until
 from harness.ampgw import COLOUR, screen
 
 DEPLOY = "datasets deploy acme/eth@1.0.0 --end-block 1000 --wait"
@@ -59,6 +60,24 @@ def test_a_delete_asks_first(ampgw, answer, status, left):
     delete.type(answer + "\n")
     assert delete.wait() == status
     assert len(ampgw.json("datasets list")["datasets"]) == left
+
+
+@pytest.mark.parametrize("command", ["datasets delete acme/eth", "retire acme/eth@0.9.0"])
+def test_what_was_typed_before_a_question_does_not_answer_it(ampgw, gateway, sim, command):
+    sim.register("acme/eth@0.9.0", json.loads(RAW_MANIFEST.read_text()) | {"start_block": 5})
+    # The question needs the gateway's preview, so it cannot come before the early line.
+    gateway.process.send_signal(signal.SIGSTOP)
+    try:
+        asking = ampgw.start(command, columns=80)
+        asking.type("y\n")
+        asking.out.expect("y\r\n")
+    finally:
+        gateway.process.send_signal(signal.SIGCONT)
+    asking.out.expect("[y/N]")
+    asking.type("n\n")
+    assert asking.wait() == 1
+    assert "nothing was changed" in asking.out.text
+    assert len(ampgw.json("datasets versions acme/eth")["versions"]) == 2
 
 
 def test_status_stays_live_on_one_screen(ampgw):

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -45,7 +46,8 @@ Terminal DetectTerminal() {
           .error_color = color && is_terminal(STDERR_FILENO),
           .interactive = is_terminal(STDIN_FILENO) && is_terminal(STDERR_FILENO),
           .size = MeasureScreen,
-          .end_with_reader = EndWithReader};
+          .end_with_reader = EndWithReader,
+          .discard_input = [] { tcflush(STDIN_FILENO, TCIFLUSH); }};
 }
 
 Console::Console(std::istream& in, std::ostream& out, std::ostream& err, Terminal terminal)
@@ -77,6 +79,7 @@ void Console::KeepLive() {
 }
 
 bool Console::Confirm(const std::string& question) {
+  terminal_.discard_input();
   err_ << Span(question).text() << "? [y/N] " << std::flush;
   std::string answer;
   std::getline(in_, answer);

@@ -24,6 +24,8 @@ struct Terminal {
   std::function<ScreenSize()> size = [] { return ScreenSize{}; };
   // Called before a long wait: from then on, the program ends when its output has no reader.
   std::function<void()> end_with_reader = [] {};
+  // Drops what has been typed and not yet read.
+  std::function<void()> discard_input = [] {};
 };
 
 // Describes the process's own streams, and obeys `NO_COLOR` and `TERM=dumb`.
@@ -49,7 +51,8 @@ class Console {
   // Leaves the live lines where they are, as ordinary output.
   void KeepLive();
 
-  // Needs `interactive`. Anything but "y" or "yes" is no.
+  // Needs `interactive`. Anything but "y" or "yes" is no. What was typed before the question is no
+  // answer to it.
   bool Confirm(const std::string& question);
 
   // A write to standard output failed.

@@ -19,7 +19,7 @@ std::vector<CommandGroup> WithCommonArguments(std::vector<CommandGroup> groups) 
         command.arguments.push_back(
             Switch("--validate-only", "validate_only", "Only say what it would break or strand"));
         command.arguments.push_back(
-            Switch("--force", "force", "Even if the gateway protects what it breaks"));
+            Switch("--force", "force", "Go ahead even if it breaks a dataset that reads it"));
       }
       if (!command.question.empty()) {
         command.arguments.push_back(Switch("--yes", "", "Do not ask first"));

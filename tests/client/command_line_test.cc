@@ -81,6 +81,16 @@ TEST(Commands, NameRealFieldsAndLeaveNoFieldOut) {
   }
 }
 
+TEST_F(Ampgw, ARestartReplacesOptionsOnlyWhenToldTo) {
+  EXPECT_EQ(Run("jobs restart 7 --concurrency 4"), ExitCode::kBadInput);
+  Run("jobs restart 7");
+  Run("jobs restart 7 --new-options");
+  Run("jobs restart 7 --new-options --concurrency 4 --end-block 9");
+  EXPECT_THAT(Sent<v1::RestartJobRequest>(),
+              ElementsAre("job { id: 7 }", "job { id: 7 } options { }",
+                          "job { id: 7 } options { end_block: 9 concurrency: 4 }"));
+}
+
 TEST(Commands, AreAllInTheManual) {
   std::ifstream file(AMPGW_SOURCE_DIR "/docs/cli.md");
   const std::string manual(std::istreambuf_iterator<char>(file), {});

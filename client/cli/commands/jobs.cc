@@ -59,6 +59,18 @@ Lines JobProgressView(const v1::GetJobProgressResponse& response) {
   return lines;
 }
 
+// One option replaces them all, so `--concurrency` alone would drop the job's end in silence.
+absl::Status Restart(Invocation& run) {
+  auto& request = run.As<v1::RestartJobRequest>();
+  if (run.extras.contains("--new-options")) {
+    request.mutable_options();
+  } else if (request.has_options()) {
+    return absl::InvalidArgumentError(
+        "this replaces all of the job's options: give each one that it needs, and --new-options");
+  }
+  return Show(RestartView)(run);
+}
+
 }  // namespace
 
 Action ShowJobTable() {
@@ -148,16 +160,25 @@ CommandGroup JobCommands() {
        .examples = {"eu/42"},
        .action = Say("Asked job {job} to stop.")},
       {.names = {"restart"},
-       .summary = "Stop a job, wait, and deploy it again with the same options",
+       .summary = "Stop a job, wait, and deploy it again, by default with the same options",
        .request = v1::RestartJobRequest::descriptor(),
-       .arguments = {job,
-                     {"--worker", "worker_id",
-                      "An id, or a prefix and *; by default its own, if live"},
-                     Switch("--no-end", "clear_end", "Follow the chain from now on"),
-                     Switch("--force", "force",
-                            "Even if a dependency is not ready, or it does not stop")},
-       .examples = {"eu/42", "eu/42 --worker worker-2"},
-       .action = Show(RestartView)},
+       .arguments =
+           {job,
+            {"--worker", "worker_id", "An id, or a prefix and *; by default its own, if live"},
+            Switch("--no-end", "clear_end", "Follow the chain from now on"),
+            Switch("--force", "force", "Even if a dependency is not ready, or it does not stop"),
+            Switch("--new-options", "", "Drop all its options, and use only those that follow"),
+            {"--end-block", "options.end_block",
+             "Stop after this block. With no end, follow the chain"},
+            Switch("--latest", "options.latest", "Stop at the chain's present head"),
+            {"--behind-head", "options.behind_head", "Stop this many blocks before the head"},
+            {"--concurrency", "options.concurrency", "Extractions to run at once"},
+            {"--provider", "options.provider", "The provider to read the chain from"},
+            {"--verify", "options.verify", "Check the data against the chain: ethereum or solana"},
+            {"--retry-strategy", "options.retry_strategy_json",
+             "As JSON, in the form of a job's descriptor"}},
+       .examples = {"eu/42", "eu/42 --worker worker-2", "eu/42 --new-options --concurrency 4"},
+       .action = Restart},
       {.names = {"delete", "rm"},
        .summary = "Delete a job and its events; table data stays",
        .request = v1::DeleteJobRequest::descriptor(),

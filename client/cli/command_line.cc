@@ -26,7 +26,8 @@ void DeclareGlobals(CLI::App& app, GlobalOptions& to) {
   };
   text("-g,--gateway", to.gateway, "HOST:PORT", "Default 127.0.0.1:1620")->envname("AMPGW_GATEWAY");
   text("-c,--controller", to.controller, "NAME", "Writes need it when there are several");
-  text("--timeout", to.timeout, "DURATION", "Default 1m, and none for waits; 0 is none");
+  text("--timeout", to.timeout, "DURATION",
+       "Default 1m, more for retire, none for waits; 0 is none");
   app.add_flag("--json", to.json, "Print JSON: one object a line");
   app.add_flag("--no-cache", to.no_cache, "Make the gateway ask Amp now");
   app.option_defaults()->group("Connection");

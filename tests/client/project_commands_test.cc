@@ -1,3 +1,7 @@
+#include <unistd.h>
+
+#include <filesystem>
+
 #include "absl/strings/str_cat.h"
 #include "client/cli/views/apply_view.h"
 #include "tests/client/support.h"
@@ -22,7 +26,28 @@ constexpr char kSmallPlan[] = R"(plan {
 constexpr char kHalfWay[] = R"(
   steps { id: 1 dataset: 'a/gas' action: PROJECT_ACTION_WAIT state: PROJECT_STEP_STATE_RUNNING
           description: 'wait for block 9' }
-  progress { dataset: 'a/gas' progress { tables { name: 't' current_block: 4 fraction: 0.5 } } })";
+  progress { dataset: 'a/gas' target_block: 9
+             progress { tables { name: 't' current_block: 4 fraction: 0.5 } } })";
+
+constexpr char kNewRawPlan[] = R"(plan {
+  controller: 'eu' has_changes: true
+  datasets {
+    dataset: 'a/eth' version: '1.0.0'
+    steps { id: 1 dataset: 'a/eth' action: PROJECT_ACTION_DEPLOY }
+    steps { id: 2 dataset: 'a/eth' action: PROJECT_ACTION_WAIT }
+    steps { id: 3 dataset: 'a/eth' action: PROJECT_ACTION_PUBLISH }
+  } })";
+
+constexpr char kFirstData[] = R"(
+  steps { id: 1 dataset: 'a/eth' action: PROJECT_ACTION_DEPLOY state: PROJECT_STEP_STATE_DONE
+          outcome: 'job 7 of b/eth fills its tables' }
+  steps { id: 2 dataset: 'a/eth' action: PROJECT_ACTION_WAIT state: PROJECT_STEP_STATE_DONE
+          outcome: 'has its first data' }
+  steps { id: 3 dataset: 'a/eth' action: PROJECT_ACTION_PUBLISH state: PROJECT_STEP_STATE_SKIPPED
+          description: 'publish 1.0.0' }
+  progress { dataset: 'a/eth'
+             progress { tables { name: 't' current_block: 7 synced_ranges {} fraction: 1
+                                 lag { seconds: 7200 } } } })";
 
 class ProjectCommand : public Ampgw {
  protected:
@@ -89,6 +114,95 @@ TEST_F(ProjectCommand, RefusesSwitchesThatContradictEachOther) {
   EXPECT_EQ(OnExample("plan --delete-data"), ExitCode::kBadInput);
   EXPECT_EQ(OnExample("apply --prune --no-wait --yes"), ExitCode::kBadInput);
   EXPECT_THAT(fake_->Calls(), IsEmpty());
+}
+
+TEST_F(ProjectCommand, SendsTheAllowedErrorsWithThePlanAndTheApply) {
+  terminal_.interactive = true;
+  const std::string allow = " --allow NOT_DEPLOYED --allow WOULD_GO_BACK";
+  const auto both = ElementsAre("NOT_DEPLOYED", "WOULD_GO_BACK");
+  Reply<v1::PlanProjectResponse>(kSmallPlan);
+  EXPECT_EQ(OnExample("plan" + allow), ExitCode::kSuccess);
+  Reply<v1::PlanProjectResponse>(kSmallPlan);
+  Stream<v1::ApplyProjectResponse>({kSmallPlan});
+  EXPECT_EQ(OnExample("apply" + allow, "y\n"), ExitCode::kSuccess);
+  EXPECT_THAT(fake_->Requests<v1::PlanProjectRequest>().at(0).allow(), both);
+  EXPECT_THAT(fake_->Requests<v1::PlanProjectRequest>().at(1).allow(), both);
+  EXPECT_THAT(fake_->Requests<v1::ApplyProjectRequest>().at(0).allow(), both);
+}
+
+TEST_F(ProjectCommand, FirstDataIsNotCalledCaughtUp) {
+  Stream<v1::ApplyProjectResponse>({kNewRawPlan, kFirstData});
+  EXPECT_EQ(OnExample("apply --yes --no-publish"), ExitCode::kSuccess);
+  EXPECT_THAT(out_, ::testing::EndsWith(R"(
+a/eth: t: block 7, 2h0m behind
+a/eth: job 7 of b/eth fills its tables
+a/eth: has its first data
+a/eth: skipped: publish 1.0.0
+
+The data is ready, but a/eth may still be behind the chain. Run ampgw apply again to publish it.
+)"));
+
+  Stream<v1::ApplyProjectResponse>({kSmallPlan, kHalfWay, R"(
+      steps { id: 1 dataset: 'a/gas' action: PROJECT_ACTION_WAIT state: PROJECT_STEP_STATE_DONE }
+      steps { id: 2 action: PROJECT_ACTION_PUBLISH state: PROJECT_STEP_STATE_SKIPPED })"});
+  EXPECT_EQ(OnExample("apply --yes --no-publish"), ExitCode::kSuccess);
+  EXPECT_THAT(out_, HasSubstr("\nThe data has caught up."));
+}
+
+TEST_F(ProjectCommand, NoWaitNamesTheDeploysThatItSkipped) {
+  Stream<v1::ApplyProjectResponse>({kNewRawPlan, R"(steps {
+      id: 1 dataset: 'a/eth' action: PROJECT_ACTION_DEPLOY state: PROJECT_STEP_STATE_SKIPPED })"});
+  EXPECT_EQ(OnExample("apply --yes --no-wait"), ExitCode::kSuccess);
+  EXPECT_THAT(out_, HasSubstr("\nNot deployed until the sources have caught up: a/eth."));
+  EXPECT_THAT(out_, Not(HasSubstr("have started")));
+}
+
+TEST_F(ProjectCommand, APlanNamesTheTablesThatGo) {
+  Reply<v1::PlanProjectResponse>(R"(plan {
+    leftovers {
+      dataset: 'a/gas' versions: '1.0.0' step { description: 'retire 1.0.0' }
+      deleted_tables { name: 'fees' revision_id: 4 manifest_hash: 'ab' size_bytes: 1024 }
+      deleted_tables { name: 't' revision_id: 5 manifest_hash: 'ab' } }
+    leftovers {
+      dataset: 'a/gas' versions: '0.9.0' step { description: 'retire 0.9.0' }
+      deleted_tables { name: 't' revision_id: 2 manifest_hash: 'cd' size_bytes: 512 } }
+    leftovers {
+      dataset: 'a/eth' versions: '1.0.0' step { description: 'retire 1.0.0' }
+      notes: 'b/eth takes over job 7' } })");
+  EXPECT_EQ(OnExample("plan --prune --delete-data"), ExitCode::kSuccess);
+  EXPECT_THAT(out_, HasSubstr(R"(Left behind:
+- a/gas 1.0.0  retire 1.0.0
+    table fees  1.0 KiB       revision 4 of manifest ab
+    table t     size unknown  revision 5 of manifest ab
+- a/gas 0.9.0  retire 0.9.0
+    table t  512 B  revision 2 of manifest cd
+- a/eth 1.0.0  retire 1.0.0
+    b/eth takes over job 7
+In all, it deletes the files of 3 tables (at least 1.5 KiB).
+)"));
+}
+
+TEST_F(ProjectCommand, APlanOffersTheDataThatAPruneLeft) {
+  Reply<v1::PlanProjectResponse>(
+      "plan { leftovers { dataset: 'a/gas' manifest_hash: 'ab' only_data: true } }");
+  EXPECT_EQ(OnExample("plan"), ExitCode::kSuccess);
+  EXPECT_THAT(out_, HasSubstr("a/gas manifest ab  only its tables are left: "
+                              "apply --prune --delete-data deletes them\n"));
+}
+
+TEST_F(ProjectCommand, AnExportSaysWhatItLeftOut) {
+  const std::string folder = ::testing::TempDir() + "export-" + std::to_string(getpid());
+  Reply<v1::ExportProjectResponse>("project { namespace: 'a' } left_out: 'a/gas has only dev'");
+  EXPECT_EQ(RunWords({"export", "a", "--project", folder}), ExitCode::kSuccess);
+  EXPECT_EQ(err_, "warning: left out: a/gas has only dev\n");
+  std::filesystem::remove_all(folder);
+}
+
+TEST(ApplyViewTest, AWaitWithNoTargetEndsWithNoBar) {
+  ApplyView view;
+  view.Update(Parse<v1::ApplyProjectResponse>(kNewRawPlan));
+  view.Update(Parse<v1::ApplyProjectResponse>(kFirstData));
+  EXPECT_EQ(Render(view.Tree(80).at(1), false), "   t  block 7  2h0m behind");
 }
 
 TEST(ApplyViewTest, DrawsATreeOrOnASmallScreenWhatIsAtWork) {

@@ -11,12 +11,15 @@ CommandGroup ProjectCommands() {
   const Argument prune = Switch("--prune", "prune", "Retire what the project has left behind");
   const Argument delete_data =
       Switch("--delete-data", "delete_data", "Also delete the files of what is retired");
+  const Argument allow{"--allow", "allow",
+                       "Let this error through: BREAKING_CHANGE, HEIGHT_UNKNOWN, NOT_DEPLOYED or "
+                       "WOULD_GO_BACK; repeatable"};
   std::vector<Command> commands = {
       {.names = {"plan"},
        .summary = "Show what applying a project would change, and its mistakes",
        .request = v1::PlanProjectRequest::descriptor(),
        .arguments = {folder, Switch("--exit-code", "", "Exit with 10 if there are changes"),
-                     replace, prune, delete_data},
+                     replace, prune, delete_data, allow},
        .examples = {"--project examples/project", "--controller production --exit-code"},
        .action = RunPlan},
       {.names = {"apply"},
@@ -25,11 +28,12 @@ CommandGroup ProjectCommands() {
        .arguments = {folder,
                      yes,
                      {"--plan", "fingerprint", "Refuse unless the plan has this fingerprint"},
-                     Switch("--no-wait", "no_wait", "End once the jobs have started"),
-                     Switch("--no-publish", "no_publish", "End once the data has caught up"),
+                     Switch("--no-wait", "no_wait", "Start the jobs that can start, and end"),
+                     Switch("--no-publish", "no_publish", "End once the data is ready to publish"),
                      replace,
                      prune,
                      delete_data,
+                     allow,
                      {"--stall-timeout", "stall_timeout",
                       "Give up when no table of a dataset advances for this long; default 30m"},
                      {"--max-failures", "max_failures",
@@ -46,15 +50,19 @@ CommandGroup ProjectCommands() {
        .examples = {"acme --project datasets"},
        .action = RunExport},
       {.names = {"retire"},
-       .summary = "Stop and delete an old version's jobs, and remove the version",
+       .summary = "Remove an old version or a whole dataset, with its jobs",
        .request = v1::RetireDatasetRequest::descriptor(),
-       .arguments = {{"DATASET", "dataset", "namespace/name@version, or @hash if it has none"},
+       .arguments = {{"DATASET", "dataset",
+                      "namespace/name@version, or @hash if it has none; namespace/name alone is "
+                      "every version"},
                      yes,
                      delete_data,
                      Switch("--dry-run", "validate_only", "Only say what would be deleted"),
+                     {"--plan", "fingerprint",
+                      "Refuse unless what goes has this fingerprint, from --dry-run"},
                      {"--project", "",
                       "The project that gives the namespace, if DATASET has none; default ."}},
-       .examples = {"acme/gas@1.0.0 --delete-data"},
+       .examples = {"acme/gas@1.0.0 --delete-data", "acme/gas --dry-run"},
        .action = RunRetire}};
   return {.commands = commands};
 }

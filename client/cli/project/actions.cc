@@ -11,9 +11,13 @@
 #include "client/cli/project/reader.h"
 #include "client/cli/project/writer.h"
 #include "client/cli/views/plan_view.h"
+#include "client/cli/views/retire_view.h"
 
 namespace ampgw::cli {
 namespace {
+
+// Jobs get a minute to stop, and then Amp deletes each table's files, one table after another.
+constexpr absl::Duration kDeleteDataTimeout = absl::Hours(1);
 
 std::string ProjectFolder(const Invocation& run) {
   const auto given = run.extras.find("--project");
@@ -88,7 +92,30 @@ v1::PlanProjectRequest PlanRequestFor(const v1::ApplyProjectRequest& apply) {
   request.set_replace(apply.replace());
   request.set_prune(apply.prune());
   request.set_delete_data(apply.delete_data());
+  *request.mutable_allow() = apply.allow();
   return request;
+}
+
+Lines DetailsOf(const v1::RetireDatasetResponse& response) {
+  return RetiredDetails(response.deleted_tables(), response.notes(), "  ");
+}
+
+// Asks, and binds the request to what the question named. With nothing to name, makes it a trial.
+absl::Status ConfirmRetirement(Invocation& run, v1::RetireDatasetRequest& request) {
+  v1::RetireDatasetRequest trial = request;
+  trial.set_validate_only(true);
+  const auto found = run.client.Call(trial, run.options);
+  if (!found.ok()) return found.status();
+  const std::string parts = RetiredParts(*found);
+  if (parts.empty()) {
+    request = trial;
+    return absl::OkStatus();
+  }
+  request.set_controller(found->controller());
+  if (request.fingerprint().empty()) request.set_fingerprint(found->fingerprint());
+  for (const Line& line : DetailsOf(*found)) run.console.Note(line);
+  return AskToGoOn(run, absl::StrCat("Retire ", ShortHash(request.dataset()), " on ",
+                                     found->controller(), ", deleting ", parts));
 }
 
 }  // namespace
@@ -156,6 +183,7 @@ absl::Status RunExport(Invocation& run) {
             : absl::StrCat("Exported ", CountOf(response->project().datasets_size(), "dataset"),
                            " from ", response->controller(), " to ", folder, ", as ",
                            CountOf(static_cast<int64_t>(files.size()), "file"), ".")}});
+  for (const std::string& what : response->left_out()) run.console.Warn("left out: " + what);
   return absl::OkStatus();
 }
 
@@ -171,19 +199,10 @@ absl::Status RunRetire(Invocation& run) {
     request.set_dataset(absl::StrCat(reading->project.namespace_(), "/", request.dataset()));
   }
   if (!request.validate_only() && !run.extras.contains("--yes")) {
-    v1::RetireDatasetRequest trial = request;
-    trial.set_validate_only(true);
-    const auto found = run.client.Call(trial, run.options);
-    if (!found.ok()) return found.status();
-    const std::string parts = RetiredParts(*found);
-    if (parts.empty()) {
-      request = trial;
-    } else if (absl::Status answer =
-                   AskToGoOn(run, absl::StrCat("Retire ", ShortHash(request.dataset()), " on ",
-                                               found->controller(), ", deleting ", parts));
-               !answer.ok()) {
-      return answer;
-    }
+    if (absl::Status answer = ConfirmRetirement(run, request); !answer.ok()) return answer;
+  }
+  if (request.delete_data() && !request.validate_only() && !run.options.timeout) {
+    run.options.timeout = kDeleteDataTimeout;
   }
   const auto response = run.client.Call(request, run.options);
   if (!response.ok()) return response.status();
@@ -194,7 +213,12 @@ absl::Status RunRetire(Invocation& run) {
   if (request.validate_only())
     sentence = absl::StrCat("Retiring ", what, " would delete ", parts, ".");
   if (parts.empty()) sentence = absl::StrCat("Nothing is left of ", what, " to retire.");
-  run.console.Print({{run.json ? ToJson(*response) : sentence}});
+  Lines lines = {{sentence}};
+  Append(lines, DetailsOf(*response));
+  if (request.validate_only() && !parts.empty() && !response->fingerprint().empty()) {
+    lines.push_back({{"Fingerprint: " + response->fingerprint(), Style::kDim}});
+  }
+  run.console.Print(run.json ? Lines{{ToJson(*response)}} : lines);
   return absl::OkStatus();
 }
 

@@ -3,8 +3,10 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "client/cli/terminal/interrupt_note.h"
 #include "client/cli/views/apply_view.h"
 #include "client/cli/views/fleet_views.h"
@@ -65,10 +67,36 @@ class ApplyFollower {
     if (view_.StepsIn(v1::PROJECT_STEP_STATE_SKIPPED).empty()) {
       return {{}, {{absl::StrCat("Applied to ", view_.plan().controller(), "."), Style::kGood}}};
     }
-    return {{},
-            {run_.As<v1::ApplyProjectRequest>().no_wait()
-                 ? "The jobs have started. Run ampgw apply again to wait for them and publish."
-                 : "The data has caught up. Run ampgw apply again to publish it."}};
+    return {{}, {run_.As<v1::ApplyProjectRequest>().no_wait() ? AfterNoWait() : AfterNoPublish()}};
+  }
+
+  std::string AfterNoWait() const {
+    std::vector<std::string> held;
+    for (const v1::ProjectStep& step : view_.StepsIn(v1::PROJECT_STEP_STATE_SKIPPED)) {
+      if (step.action() == v1::PROJECT_ACTION_DEPLOY ||
+          step.action() == v1::PROJECT_ACTION_RESTART) {
+        held.push_back(step.dataset());
+      }
+    }
+    if (held.empty()) {
+      return "The jobs have started. Run ampgw apply again to wait for them and publish.";
+    }
+    return absl::StrCat(
+        "Not deployed until the sources have caught up: ", absl::StrJoin(held, ", "),
+        ". Run ampgw apply again to wait, deploy and publish.");
+  }
+
+  std::string AfterNoPublish() const {
+    // A wait with no target may have ended at the first data.
+    std::vector<std::string> untargeted;
+    for (const v1::ProjectStep& step : view_.StepsIn(v1::PROJECT_STEP_STATE_DONE)) {
+      if (step.action() == v1::PROJECT_ACTION_WAIT && !view_.HasTarget(step.dataset())) {
+        untargeted.push_back(step.dataset());
+      }
+    }
+    if (untargeted.empty()) return "The data has caught up. Run ampgw apply again to publish it.";
+    return absl::StrCat("The data is ready, but ", absl::StrJoin(untargeted, ", "),
+                        " may still be behind the chain. Run ampgw apply again to publish it.");
   }
 
   Lines Failures() const {

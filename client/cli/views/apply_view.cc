@@ -17,6 +17,7 @@ namespace {
 constexpr int kMaxTreeIndent = 24;
 
 std::string DoneText(const v1::ProjectStep& step) {
+  if (!step.outcome().empty()) return step.outcome();
   const std::string job = FormatJob(step.job().controller(), step.job().id());
   switch (step.action()) {
     case v1::PROJECT_ACTION_REGISTER:
@@ -96,12 +97,6 @@ Lines ApplyView::Update(const v1::ApplyProjectResponse& response) {
     const bool brief =
         step.state() == v1::PROJECT_STEP_STATE_RUNNING && step.action() != v1::PROJECT_ACTION_WAIT;
     if (changed && !brief) lines.push_back({step.dataset() + ": ", StepSpan(step)});
-    const auto node = node_of_dataset_.find(step.dataset());
-    if (step.action() == v1::PROJECT_ACTION_WAIT && step.state() == v1::PROJECT_STEP_STATE_DONE &&
-        node != node_of_dataset_.end()) {
-      // Also those that waited for a lag, and so had no bar.
-      for (auto& table : *nodes_[node->second].progress.mutable_tables()) table.set_fraction(1);
-    }
   }
   return lines;
 }
@@ -115,6 +110,13 @@ Lines ApplyView::UpdateProgress(const v1::ProjectProgress& update) {
     ranges[table.name()] = PositionOf(table);
   }
   progress = update.progress();
+  nodes_[found->second].has_target = update.has_target_block();
+  if (!update.has_target_block()) {
+    for (v1::TableProgress& table : *progress.mutable_tables()) {
+      table.clear_fraction();
+      table.clear_time_left();
+    }
+  }
   Lines lines;
   for (const v1::TableProgress& table : progress.tables()) {
     if (ranges[table.name()] == PositionOf(table)) continue;
@@ -201,6 +203,11 @@ Lines ApplyView::Fitted(ScreenSize screen) const {
   Lines lines = {{{absl::StrCat(done, " of ", steps_.size(), " steps are done"), Style::kBold}}};
   Append(lines, Draw(rows, screen.columns));
   return lines;
+}
+
+bool ApplyView::HasTarget(const std::string& dataset) const {
+  const auto found = node_of_dataset_.find(dataset);
+  return found != node_of_dataset_.end() && nodes_[found->second].has_target;
 }
 
 std::vector<v1::ProjectStep> ApplyView::StepsIn(v1::ProjectStepState state) const {

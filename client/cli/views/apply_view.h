@@ -18,13 +18,16 @@ class ApplyView {
   // Takes each response in turn, and gives a line for each step and table that has moved.
   Lines Update(const v1::ApplyProjectResponse& response);
 
-  // Each dataset below the deepest one that it reads, with a bar for each of its tables.
+  // Each dataset below the deepest one that it reads, with a row for each of its tables. A row has
+  // a bar only if the wait has a target.
   Lines Tree(int columns) const;
   // The tree, or if that is too tall, a count and only the datasets that are at work.
   Lines Fitted(ScreenSize screen) const;
 
   // The steps that are in `state` now, in the plan's order.
   std::vector<v1::ProjectStep> StepsIn(v1::ProjectStepState state) const;
+  // Whether the dataset's last progress was measured against a block.
+  bool HasTarget(const std::string& dataset) const;
   const v1::ProjectPlan& plan() const { return plan_; }
 
  private:
@@ -34,6 +37,7 @@ class ApplyView {
     std::vector<uint32_t> step_ids;
     std::vector<size_t> children;
     v1::JobProgress progress;
+    bool has_target = false;
   };
   // A node, with what stands before its label and before its tables.
   struct Row {

@@ -16,6 +16,10 @@ std::string FormatCount(uint64_t count) {
   return absl::StrFormat("%s,%03d", FormatCount(count / 1000), count % 1000);
 }
 
+std::string CountOf(int64_t count, const std::string& noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
 std::string FormatBytes(int64_t bytes) {
   if (bytes < 1024) return absl::StrCat(bytes, " B");
   double value = static_cast<double>(bytes) / 1024;

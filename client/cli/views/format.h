@@ -15,6 +15,8 @@ namespace v1 = amp::gateway::v1;
 
 // `1,234,567`.
 std::string FormatCount(uint64_t count);
+// `1 error`, `2 errors`.
+std::string CountOf(int64_t count, const std::string& noun);
 // `1.5 MiB`.
 std::string FormatBytes(int64_t bytes);
 // The two largest units: `45s`, `3m20s`, `2d4h`.

@@ -1,12 +1,12 @@
 #include "client/cli/views/plan_view.h"
 
 #include <map>
-#include <set>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/views/catalog_view.h"
+#include "client/cli/views/retire_view.h"
 
 namespace ampgw::cli {
 namespace {
@@ -68,7 +68,11 @@ Lines LeftoverLines(const v1::ProjectPlan& plan) {
   for (const v1::ProjectLeftover& leftover : plan.leftovers()) {
     const v1::Job& job = leftover.job();
     std::string fate = "kept: " + leftover.kept_because();
-    if (leftover.kept_because().empty()) fate = "apply --prune retires it";
+    if (leftover.kept_because().empty()) {
+      fate = leftover.only_data()
+                 ? "only its tables are left: apply --prune --delete-data deletes them"
+                 : "apply --prune retires it";
+    }
     rows.push_back(
         {{absl::StrCat(leftover.has_step() ? "- " : "  ", leftover.dataset(), " ",
                        LeftoverName(leftover)),
@@ -76,8 +80,18 @@ Lines LeftoverLines(const v1::ProjectPlan& plan) {
          leftover.has_job() ? absl::StrCat("job ", FormatJob(job), " ", job.status_text()) : "",
          leftover.has_step() ? Span(leftover.step().description()) : Span(fate, Style::kDim)});
   }
+  rows = AlignColumns(rows);
   Lines lines = {{}, {"Left behind:"}};
-  Append(lines, AlignColumns(rows));
+  RetiredTables all;
+  for (int i = 0; i < plan.leftovers_size(); ++i) {
+    const v1::ProjectLeftover& leftover = plan.leftovers(i);
+    lines.push_back(rows[i]);
+    Append(lines, RetiredDetails(leftover.deleted_tables(), leftover.notes(), "    "));
+    all.MergeFrom(leftover.deleted_tables());
+  }
+  if (!all.empty()) {
+    lines.push_back({{absl::StrCat("In all, it deletes ", FilesOf(all), "."), Style::kBad}});
+  }
   return lines;
 }
 
@@ -140,27 +154,6 @@ Line FindingLine(const v1::ProjectFinding& finding) {
 std::string LeftoverName(const v1::ProjectLeftover& leftover) {
   return leftover.versions().empty() ? "manifest " + ShortHash(leftover.manifest_hash())
                                      : absl::StrJoin(leftover.versions(), ", ");
-}
-
-std::string RetiredParts(const v1::RetireDatasetResponse& response) {
-  std::vector<std::string> parts;
-  parts.reserve(response.deleted_versions().size() + response.deleted_job_ids().size() + 1);
-  for (const std::string& version : response.deleted_versions()) {
-    parts.push_back("version " + version);
-  }
-  for (const int64_t id :
-       std::set<int64_t>(response.deleted_job_ids().begin(), response.deleted_job_ids().end())) {
-    parts.push_back("job " + FormatJob(response.controller(), id));
-  }
-  if (!response.deleted_revision_ids().empty()) {
-    parts.push_back("the files of " + CountOf(response.deleted_revision_ids_size(), "table"));
-  }
-  if (parts.size() < 2) return absl::StrJoin(parts, "");
-  return absl::StrCat(absl::StrJoin(parts.begin(), parts.end() - 1, ", "), " and ", parts.back());
-}
-
-std::string CountOf(int64_t count, const std::string& noun) {
-  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
 }
 
 }  // namespace ampgw::cli

@@ -1,6 +1,6 @@
 #pragma once
 
-// A project's plan, and what retiring removes, as people read them.
+// A project's plan, as people read it.
 
 #include <string>
 
@@ -17,11 +17,5 @@ Line FindingLine(const v1::ProjectFinding& finding);
 
 // `1.1.0, 1.0.0`, or `manifest 350e57cbcc11` for one that has no version.
 std::string LeftoverName(const v1::ProjectLeftover& leftover);
-
-// `version 1.0.0, job eu/5 and the files of 2 tables`. Empty if it is nothing.
-std::string RetiredParts(const v1::RetireDatasetResponse& response);
-
-// `1 error`, `2 errors`.
-std::string CountOf(int64_t count, const std::string& noun);
 
 }  // namespace ampgw::cli

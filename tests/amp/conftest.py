@@ -53,5 +53,4 @@ def client(gateway):
 
 @pytest.fixture
 def project(ampgw, tmp_path):
-    (tmp_path / "project").mkdir()
     return Project(tmp_path / "project", ampgw)

@@ -47,6 +47,10 @@ class Chain(Daemon):
         while missing := block - self.head():
             self.call("anvil_mine", hex(min(missing, 500)))
 
+    def keep_growing(self):
+        """From now on, adds a block each second."""
+        self.call("evm_setIntervalMining", 1)
+
     def transfer(self, amount):
         """Adds a block with one transaction, which logs an ERC-20 Transfer. Returns its number."""
         self.call("anvil_setCode", TOKEN, TOKEN_CODE)

@@ -25,6 +25,16 @@ class QueryError(Exception):
     """The query server refused a query, or cut its answer off."""
 
 
+class Storage:
+    """Folders of tables. They can be looked at after Amp has forgotten them."""
+
+    def __init__(self, folders):
+        self._folders = folders
+
+    def files(self):
+        return [file for folder in self._folders for file in folder.glob("*.parquet")]
+
+
 class Amp(AdminApi):
     """A new installation, as a context manager. It keeps each process's log in `logs`.
 
@@ -69,6 +79,7 @@ class Amp(AdminApi):
             (folder / name).mkdir()
             config[f"{name}_dir"] = str(folder / name)
         config |= self._settings
+        self._data = folder / "data"
 
         self.controller = start("controller", Listener, config, "admin_api_addr", "controller")
         self.address = self.controller.address
@@ -117,3 +128,50 @@ class Amp(AdminApi):
             return found == list(range(last + 1))
 
         wait_until(has_them, lambda: f"block {last} of {dataset}.{table}: {found}", PATIENCE)
+
+    def height(self, dataset, table):
+        """The highest block that has a row, or -1."""
+        (row,) = self.query(f'SELECT max(block_num) AS height FROM "{dataset}".{table}')
+        return row.get("height", -1)
+
+    def assert_follows_the_chain(self, dataset, table):
+        """Adds a block, and waits until a table with a row for each block has it."""
+        self.chain.call("anvil_mine", "0x1")
+        head = self.chain.head()
+        wait_until(
+            lambda: self.height(dataset, table) >= head, f"block {head} of {dataset}", PATIENCE
+        )
+
+    def pin(self, dataset):
+        """`namespace/name@hash`, for a dataset with any revision."""
+        found = self.request("GET", "/datasets/" + dataset.replace("@", "/versions/"))
+        return f"{dataset.split('@')[0]}@{found['manifest_hash']}"
+
+    def job_of(self, dataset):
+        """The job that was deployed under this name, for this revision's manifest."""
+        pinned = self.pin(dataset)
+        name = "{dataset_namespace}/{dataset_name}@{manifest_hash}"
+        (job,) = (job for job in self.jobs() if name.format(**job["descriptor"]) == pinned)
+        return job
+
+    def stop_job(self, dataset):
+        """Returns once it has stopped."""
+        wait_until(lambda: self.job_of(dataset)["status"] == "RUNNING", "the job to run", PATIENCE)
+        self.request("PUT", f"/jobs/{self.job_of(dataset)['id']}/stop")
+        wait_until(lambda: self.job_of(dataset)["status"] == "STOPPED", "the job to stop", PATIENCE)
+
+    def delete_job(self, dataset):
+        """Its tables stay."""
+        self.stop_job(dataset)
+        self.request("DELETE", f"/jobs/{self.job_of(dataset)['id']}")
+
+    def storage(self, dataset):
+        """The folders of a revision's tables, which must have files."""
+        manifest = self.pin(dataset).split("@")[1]
+        revisions = self.request("GET", "/revisions")
+        paths = [
+            each["path"] for each in revisions if each["metadata"]["manifest_hash"] == manifest
+        ]
+        storage = Storage([self._data / path for path in paths])
+        assert storage.files(), f"{dataset} has no files"
+        return storage

@@ -6,6 +6,7 @@ from harness import RAW_MANIFEST
 
 # The dataset `eth`, which follows the chain. Lines that are added to it are further keys.
 ETH = '[datasets.eth]\nversion = "1.0.0"\nmanifest = "eth.json"\n'
+PRUNE = ["--prune", "--delete-data"]
 
 
 def raw_manifest(*tables):
@@ -23,23 +24,48 @@ def derived(name, *keys, version="1.0.0", **tables):
     return "\n".join([*lines, *keys, ""])
 
 
-class Project:
-    """A project of the namespace `acme`, in `folder`. It starts with the file `eth.json`."""
+def labelled(label, *keys, name="gas", version="1.0.0"):
+    """Its table `per_block` has a row for each block. `label` tells its versions apart."""
+    sql = f"SELECT block_num, '{label}' AS label FROM eth.blocks"
+    return derived(name, *keys, version=version, per_block=sql)
 
-    def __init__(self, folder, ampgw):
-        self.folder, self._ampgw = folder, ampgw
+
+def label_of(amp, dataset):
+    """The label that a reader of a `labelled` dataset gets."""
+    (row,) = amp.query(f'SELECT DISTINCT label FROM "{dataset}".per_block')
+    return row["label"]
+
+
+def errors_in(plan):
+    """Their reasons."""
+    findings = plan.get("findings", [])
+    return [each["reason"] for each in findings if each["severity"] == "FINDING_SEVERITY_ERROR"]
+
+
+class Project:
+    """A project in a new `folder`. It starts with the file `eth.json`."""
+
+    def __init__(self, folder, ampgw, namespace="acme"):
+        self.folder, self._ampgw, self._namespace = folder, ampgw, namespace
+        folder.mkdir()
         self.write_json("eth.json", raw_manifest())
 
     def write(self, *datasets):
         """Replaces the project file with the TOML of these datasets."""
-        (self.folder / "amp-project.toml").write_text("\n".join(['namespace = "acme"', *datasets]))
+        lines = [f'namespace = "{self._namespace}"', *datasets]
+        (self.folder / "amp-project.toml").write_text("\n".join(lines))
+
+    def write_next_eth(self, *rest):
+        """Writes `eth` 1.1.0, which starts at block 1, and then further keys and datasets."""
+        self.write_json("eth.json", raw_manifest() | {"start_block": 1})
+        self.write(ETH.replace("1.0.0", "1.1.0"), *rest)
 
     def write_json(self, name, value):
         (self.folder / name).write_text(json.dumps(value))
 
-    def plan(self, status=0):
+    def plan(self, *flags, status=0):
         """The `ProjectPlan`, as JSON."""
-        ran = self._ampgw.run("plan --json --project", self.folder, status=status)
+        ran = self._ampgw.run("plan --json --project", self.folder, *flags, status=status)
         return json.loads(ran.out.text)["plan"]
 
     def apply(self, *flags, status=0):

@@ -15,7 +15,7 @@ ready.block = 20
 def test_each_layer_recovers_after_blocks_is_rebuilt(amp, project, ampgw):
     project.write(ETH, derived("mid", numbers="SELECT block_num FROM eth.blocks"), TOP)
     project.apply()
-    ampgw.run("revisions deactivate acme/eth@1.0.0 blocks --yes")
+    ampgw.run("revisions deactivate acme/eth@1.0.0 blocks --yes --force")
     follow(ampgw, ampgw.text("sync diagnose acme/eth"))
     amp.chain.mine_to(30)
     amp.wait_for_blocks("acme/eth@latest", "blocks", 30)

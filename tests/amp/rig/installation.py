@@ -26,13 +26,18 @@ class QueryError(Exception):
 
 
 class Storage:
-    """Folders of tables. They can be looked at after Amp has forgotten them."""
+    """The files that some tables have now.
+
+    Later ones are left out: a job that is stopped can leave a file that Amp has not recorded, and
+    so never deletes.
+    """
 
     def __init__(self, folders):
-        self._folders = folders
+        self._files = [file for folder in folders for file in folder.glob("*.parquet")]
 
     def files(self):
-        return [file for folder in self._folders for file in folder.glob("*.parquet")]
+        """Those that still exist."""
+        return [file for file in self._files if file.exists()]
 
 
 class Amp(AdminApi):
@@ -166,7 +171,7 @@ class Amp(AdminApi):
         self.request("DELETE", f"/jobs/{self.job_of(dataset)['id']}")
 
     def storage(self, dataset):
-        """The folders of a revision's tables, which must have files."""
+        """The `Storage` of a revision's tables, which must have files."""
         manifest = self.pin(dataset).split("@")[1]
         revisions = self.request("GET", "/revisions")
         paths = [

@@ -207,7 +207,7 @@ absl::StatusOr<bool> Readiness::IsReady(const Look& look) {
   const Heights heights = look.held.HeightsOf(hash).value_or(Heights());
   v1::WatchSyncRequest goal = OwnGoal(job);
   absl::StatusOr<bool> ready = Meets(goal, look);
-  if (!look.last) Describe(goal, heights, replaced.heights, sources.heights);
+  Describe(goal, heights, replaced.heights, sources.heights);
   if (!ready.ok()) return ready;
   if (absl::Status known = CheckKnown(replaced, sources, job); !known.ok()) return known;
   // Data that has caught up would fall behind again.

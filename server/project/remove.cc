@@ -295,7 +295,8 @@ class Removal {
     request.set_dataset(pinned.ToString());
     request.set_table_name(table.metadata().table_name());
     request.set_force(true);
-    co_return (co_await Send<v1::DeactivateRevisionResponse>(request)).status();
+    const auto outcome = (co_await rpcs_.Run<v1::DeactivateRevisionResponse>(request)).status();
+    co_return call::HasReason(outcome, "TABLE_NOT_FOUND") ? absl::OkStatus() : outcome;
   }
 
   Task<void> RemoveOne(Item& item) {

@@ -32,13 +32,6 @@ class ApplyTest : public ProjectFixture {
     }
     throw std::runtime_error("no step failed");
   }
-  // From now on, each version's height at the moment that it is tagged.
-  void RecordHeights() {
-    on_write = [this](const ampsim::Request& write, ampsim::Reply&) {
-      if (const std::string tag = TaggedBy(write); !tag.empty()) heights[tag] = HeightOf(tag);
-    };
-  }
-
   // Runs `prepare` on an empty controller and then applies: once whole, and then cut after each
   // write in turn, in both ways. A second apply, through another replica, must end the same.
   void CutAfterEachWrite(const std::function<void()>& prepare, const std::string& fields = "") {
@@ -88,8 +81,6 @@ class ApplyTest : public ProjectFixture {
       }
     }
   }
-
-  std::map<std::string, int64_t> heights;
 };
 INSTANTIATE_TEST_SUITE_P(Amp, ApplyTest, testing::ValuesIn(kAllReleases), ReleaseName);
 

@@ -252,6 +252,36 @@ class ProjectFixture : public ReleaseTest {
                   root["version"].String());
   }
 
+  // From now on, each version's height at the moment that it is tagged.
+  void RecordHeights() {
+    on_write = [this](const ampsim::Request& write, ampsim::Reply&) {
+      if (const std::string tag = TaggedBy(write); !tag.empty()) heights[tag] = HeightOf(tag);
+    };
+  }
+
+  bool HasTables(const std::string& hash) {
+    return absl::StrContains(eu.Do("GET", "/revisions?limit=1000"), hash);
+  }
+  bool HasJobs(const std::string& hash) {
+    return absl::StrContains(eu.Do("GET", "/jobs?status=all&limit=1000"), hash);
+  }
+  absl::StatusOr<v1::RetireDatasetResponse> Retire(const std::string& revision,
+                                                   const std::string& fields = "",
+                                                   const CallOptions& call = {}) {
+    return Run<v1::RetireDatasetResponse>(StrCat("dataset: '", revision, "' ", fields), call);
+  }
+  // What the steps of `dataset` that are done say of themselves.
+  static std::vector<std::string> ResultsOf(const Applying& apply, const std::string& dataset) {
+    std::vector<std::string> lines;
+    for (const v1::ApplyProjectResponse& response : apply.responses()) {
+      for (const v1::ProjectStep& step : response.steps()) {
+        if (step.dataset() == dataset && !step.outcome().empty()) lines.push_back(step.outcome());
+      }
+    }
+    return lines;
+  }
+
+  std::map<std::string, int64_t> heights;
   v1::Project project;
   // What the gateway has sent that changes the controller.
   std::vector<ampsim::Request> writes;

@@ -17,17 +17,16 @@ class RetireTest : public ProjectFixture {
     MustApply();
     writes.clear();
   }
-  absl::StatusOr<v1::RetireDatasetResponse> Retire(const std::string& revision,
-                                                   const std::string& fields = "",
-                                                   const CallOptions& call = {}) {
-    return Run<v1::RetireDatasetResponse>(StrCat("dataset: '", revision, "' ", fields), call);
+  // Runs `change` as the gateway first asks a job to stop.
+  void DuringTheStop(std::function<void()> change) {
+    on_write = [this, change](const ampsim::Request& write, ampsim::Reply&) {
+      if (absl::EndsWith(write.target, "/stop") && !std::exchange(stopping_, true))
+        clock.Post(change);
+    };
   }
-  bool HasTables(const std::string& hash) {
-    return absl::StrContains(eu.Do("GET", "/revisions?limit=1000"), hash);
-  }
-  bool HasJobs(const std::string& hash) {
-    return absl::StrContains(eu.Do("GET", "/jobs?status=all&limit=1000"), hash);
-  }
+
+ private:
+  bool stopping_ = false;
 };
 INSTANTIATE_TEST_SUITE_P(Amp, RetireTest, testing::ValuesIn(kAllReleases), ReleaseName);
 
@@ -171,6 +170,160 @@ TEST_P(RetireTest, NothingIsPrunedWhenTheRolloutFails) {
   eu.Do("POST", "/_sim/failures", R"({"dataset": "acme/fees", "status": "FATAL"})");
   EXPECT_THAT(Apply("prune: true"), Fails(kFailedPrecondition, "ROLLOUT_FAILED"));
   EXPECT_THAT(SyncJobs(), testing::SizeIs(9));
+}
+
+TEST_P(RetireTest, AReaderAtAnyDistanceKeepsIt) {
+  // `gas` is left with neither a version nor a job, and `fees` reads it by its hash.
+  const std::string gas = HashOf("acme/gas@1.0.0");
+  const int64_t job = JobOf("acme/gas@1.0.0");
+  eu.End(job, "STOPPED");
+  eu.Do("DELETE", StrCat("/jobs/", job));
+  eu.Do("DELETE", Path("acme/gas@1.0.0"));
+  EXPECT_THAT(Retire("acme/eth@1.0.0"),
+              AllOf(Fails(kFailedPrecondition, "HAS_READERS"), Says("acme/fees")));
+  EXPECT_THAT(Retire("acme/gas@" + gas), Fails(kFailedPrecondition, "HAS_READERS"));
+  EXPECT_THAT(writes, IsEmpty());
+}
+
+TEST_P(RetireTest, EveryDerivedJobNeedsItsChainsBlocks) {
+  eu.Register("other/eth@1.0.0", RawManifest(9));
+  eu.Deploy("other/eth@1.0.0");
+  clock.Advance(absl::Seconds(1));
+  eu.Register("other/events@1.0.0", DerivedManifest("other/eth@1.0.0", "logs"));
+  eu.Register("other/top@1.0.0", DerivedManifest("other/events@1.0.0", "t"));
+  const auto deactivate = [this](const std::string& table) {
+    return Run<v1::DeactivateRevisionResponse>("dataset: 'other/eth@1.0.0' table_name: '" + table +
+                                               "'");
+  };
+  EXPECT_THAT(deactivate("blocks"), AllOf(Fails(kFailedPrecondition, "WOULD_BREAK"),
+                                          Says("other/events"), Says("other/top")));
+  EXPECT_THAT(deactivate("transactions"), IsOk());
+}
+
+TEST_P(RetireTest, AManifestThatBecomesLatestDuringTheStopStaysAndRuns) {
+  const std::string fees = HashOf("acme/fees@1.0.0");
+  DuringTheStop([&] { eu.Register("acme/fees@3.0.0", "\"" + fees + "\""); });
+  EXPECT_THAT(Retire("acme/fees@1.0.0", "delete_data: true"),
+              Fails(kFailedPrecondition, "CANNOT_DELETE_LATEST_VERSION"));
+  clock.Advance(absl::Seconds(1));
+  EXPECT_THAT(SyncJobs(), AllOf(testing::SizeIs(6), testing::Each(testing::EndsWith("RUNNING"))));
+  EXPECT_EQ(HeightOf("acme/fees@latest"), 1000);
+}
+
+TEST_P(RetireTest, AManifestThatGainsAReaderDuringTheStopStaysAndRuns) {
+  DuringTheStop(
+      [&] { eu.Register("other/reader@1.0.0", DerivedManifest("acme/fees@1.0.0", "t")); });
+  EXPECT_THAT(Retire("acme/fees@1.0.0", "delete_data: true"),
+              Fails(kFailedPrecondition, "HAS_READERS"));
+  clock.Advance(absl::Seconds(1));
+  EXPECT_THAT(SyncJobs(), testing::Each(testing::EndsWith("RUNNING")));
+  EXPECT_EQ(HeightOf("acme/fees@1.0.0"), 1000);
+}
+
+TEST_P(RetireTest, ARegistrationAtAnyMomentEitherSavesItOrIsRefused) {
+  std::set<std::string> endings;
+  for (size_t moment = 1;; ++moment) {
+    SCOPED_TRACE(moment);
+    on_write = nullptr;
+    eu.Do("POST", "/_sim/reset", "{}");
+    PublishTwice();
+    const std::string fees = HashOf("acme/fees@1.0.0");
+    std::optional<Pending<v1::RegisterDatasetResponse>> reader;
+    on_write = [&](const ampsim::Request&, ampsim::Reply&) {
+      if (writes.size() != moment) return;
+      clock.Post([&] {
+        reader =
+            Start<v1::RegisterDatasetResponse>("dataset: 'other/reader@1.0.0' manifest_json: " +
+                                               Literal(DerivedManifest("acme/fees@1.0.0", "t")));
+      });
+    };
+    const absl::Status retired = Retire("acme/fees@1.0.0", "delete_data: true").status();
+    if (!reader.has_value()) break;
+    gateway().Finish(*reader->operator->());
+    EXPECT_NE(retired.ok(), (*reader)->status().ok());
+    EXPECT_EQ(HasTables(fees), !retired.ok());
+    endings.insert(call::InfoOf(retired.ok() ? (*reader)->status() : retired).reason);
+  }
+  EXPECT_THAT(endings, testing::IsSupersetOf({"HAS_READERS", "BEING_RETIRED"}));
+}
+
+TEST_P(RetireTest, ACallerThatLeavesDuringTheStopLeavesTheJobRunning) {
+  const auto retire = Start<v1::RetireDatasetResponse>("dataset: 'acme/fees@1.0.0'");
+  DuringTheStop([&] { retire->Cancel(); });
+  gateway().Finish(*retire.operator->());
+  clock.Advance(absl::Seconds(1));
+  EXPECT_THAT(SyncJobs(), AllOf(testing::SizeIs(6), testing::Each(testing::EndsWith("RUNNING"))));
+}
+
+TEST_P(RetireTest, AJobThatAmpRetriesIsGoneBeforeAnyTableIsTouched) {
+  const std::string fees = HashOf("acme/fees@1.0.0");
+  const int64_t job = JobOf("acme/fees@1.0.0");
+  eu.Transition(job, "ERROR");
+  bool retried = false;
+  eu.tamper = [&](const ampsim::Request& request, ampsim::Reply&) {
+    // The last check before the deletes reads this.
+    if (absl::EndsWith(request.target, fees + "/datasets") && !std::exchange(retried, true)) {
+      eu.Transition(job, "SCHEDULED");
+    }
+    if (request.method != "GET" && absl::StartsWith(request.target, "/revisions"))
+      EXPECT_FALSE(HasJobs(fees));
+  };
+  EXPECT_THAT(Retire("acme/fees@1.0.0", "delete_data: true"), IsOk());
+  EXPECT_TRUE(retried);
+  clock.Advance(absl::Minutes(2));
+  EXPECT_FALSE(HasTables(fees));
+}
+
+TEST_P(RetireTest, ItDeletesWhatItsFingerprintNamedOrNothing) {
+  const auto trial = Retire("acme/fees@1.0.0", "delete_data: true validate_only: true").value();
+  EXPECT_GT(trial.deleted_tables(0).size_bytes(), 0);
+  const std::string named = "delete_data: true fingerprint: '" + trial.fingerprint() + "'";
+  const std::string fees = HashOf("acme/fees@1.0.0");
+  eu.Register("acme/fees@1.5.0", DerivedManifest("acme/eth@1.0.0", "logs"));
+  eu.Register("acme/fees@1.0.0", "\"" + HashOf("acme/fees@1.5.0") + "\"");
+  eu.Do("DELETE", Path("acme/fees@1.5.0"));
+  EXPECT_THAT(Retire("acme/fees@1.0.0", named), Fails(kFailedPrecondition, "PLAN_CHANGED"));
+  EXPECT_THAT(writes, IsEmpty());
+  eu.Register("acme/fees@1.0.0", "\"" + fees + "\"");
+  EXPECT_THAT(Retire("acme/fees@1.0.0", named), IsOk());
+}
+
+TEST_P(RetireTest, TablesOutliveTheQueriesThatBeganBeforeThePublication) {
+  Spec("eth").set_manifest_json(RawManifest(6));
+  SetVersions("3.0.0");
+  absl::Time published_at;
+  absl::Time touched_at = absl::InfiniteFuture();
+  on_write = [&](const ampsim::Request& write, ampsim::Reply&) {
+    if (!TaggedBy(write).empty()) published_at = clock.Now();
+    if (absl::StartsWith(write.target, "/revisions"))
+      touched_at = std::min(touched_at, clock.Now());
+  };
+  EXPECT_GT(Plan("prune: true delete_data: true").leftovers(0).deleted_tables(0).size_bytes(), 0);
+  MustApply("prune: true delete_data: true");
+  EXPECT_THAT(touched_at - published_at,
+              AllOf(testing::Ge(absl::Seconds(10)), testing::Lt(absl::Seconds(15))));
+}
+
+TEST_P(RetireTest, AWholeDatasetGoesWithEveryVersionAndJob) {
+  EXPECT_THAT(Retire("acme/gas"),
+              AllOf(Fails(kFailedPrecondition, "HAS_READERS"), Says("acme/fees")));
+  EXPECT_THAT(writes, IsEmpty());
+  const std::string fees = HashOf("acme/fees@2.0.0");
+  const v1::RetireDatasetResponse gone = Retire("acme/fees").value();
+  EXPECT_THAT(gone.deleted_versions(), UnorderedElementsAre("1.0.0", "2.0.0"));
+  EXPECT_TRUE(gone.dataset_deleted());
+  EXPECT_EQ(HashOf("acme/fees@dev"), "");
+  EXPECT_TRUE(HasTables(fees));
+
+  for (const char* name : {"acme/gas", "acme/eth"})
+    EXPECT_THAT(Retire(name, "delete_data: true"), IsOk());
+  EXPECT_THAT(SyncJobs(), IsEmpty());
+  EXPECT_THAT(State(), testing::SizeIs(2));
+  // November's Amp has deleted the manifests with the name, and cannot name their tables.
+  if (GetParam() == "2026-11") return;
+  EXPECT_THAT(Retire("acme/fees", "delete_data: true"), IsOk());
+  EXPECT_THAT(State(), IsEmpty());
+  EXPECT_THAT(Retire("acme/fees"), Fails(kNotFound, "DATASET_NOT_FOUND"));
 }
 
 }  // namespace

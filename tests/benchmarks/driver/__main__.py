@@ -18,6 +18,7 @@ from . import (
     fleet_metrics,
     growth,
     identity,
+    projects,
     reads,
     replica,
     soak,
@@ -38,8 +39,11 @@ BENCHMARKS: dict[str, Callable[[Rig], Iterator[Result]]] = {
     "growth": growth.growth,
     "replica": replica.replica,
     "fleet": fleet_metrics.fleet,
+    "projects": projects.projects,
     "soak": soak.soak,
 }
+# These run only when they are named.
+LONG = {"projects", "soak"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -51,7 +55,7 @@ def parse_arguments() -> argparse.Namespace:
         + "\n".join(f"  {name:<10}{run.__doc__}" for name, run in BENCHMARKS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("names", nargs="*", metavar="BENCHMARK", help="by default, all but soak")
+    parser.add_argument("names", nargs="*", metavar="BENCHMARK", help="by default, all but projects and soak")
     parser.add_argument("--rounds", type=int, help="by default 7, or 1 with --quick")
     parser.add_argument("--quick", action="store_true", help="a tenth of the work, and no verdict")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="write the comparisons as SVG")
@@ -82,7 +86,7 @@ def main() -> int:
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_descriptors, most_descriptors))
 
     results = []
-    for name in arguments.names or [name for name in BENCHMARKS if name != "soak"]:
+    for name in arguments.names or [name for name in BENCHMARKS if name not in LONG]:
         print(f"{name}: {BENCHMARKS[name].__doc__}", flush=True)
         for result in run(name, arguments):
             # Targets are for the full size.

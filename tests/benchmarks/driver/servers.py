@@ -84,16 +84,18 @@ class Gateway:
         )
         self._channel = rig.cleanup.enter_context(channel_to(self.process))
 
-    def call_for_bytes(self, rpc: str, fresh: bool = False, **fields: object) -> bytes:
+    def call_for_bytes(
+        self, rpc: str, fresh: bool = False, timeout: float = 60, **fields: object
+    ) -> bytes:
         method = self._channel.unary_unary(api.path(rpc))
         metadata = [("cache-control", "no-cache")] if fresh else []
-        return bytes(method(api.request(rpc, **fields), timeout=60, metadata=metadata))
+        return bytes(method(api.request(rpc, **fields), timeout=timeout, metadata=metadata))
 
     def call(self, rpc: str, **fields: Any) -> Any:
         return api.response(rpc, self.call_for_bytes(rpc, **fields))
 
-    def stream(self, rpc: str, **fields: object) -> Iterator[Any]:
-        responses = self._channel.unary_stream(api.path(rpc))(api.request(rpc, **fields), 60)
+    def stream(self, rpc: str, timeout: float = 60, /, **fields: object) -> Iterator[Any]:
+        responses = self._channel.unary_stream(api.path(rpc))(api.request(rpc, **fields), timeout)
         try:
             yield from (api.response(rpc, data) for data in responses)
         finally:

@@ -37,6 +37,8 @@ def test_an_apply_fails_and_publishes_nothing(amp, project, ampgw, target):
 def test_a_wait_and_a_diagnosis_say_why(project, ampgw, client, target):
     dataset = f"{target[0]}@dev"
     project.apply("--no-wait")
+    # An apply would refuse the derived job, since it knows the sources' height.
+    ampgw.run("datasets deploy --behind-head 500", dataset)
     with pytest.raises(GatewayError) as ended:
         list(client.watch_sync(dataset=dataset, until_completed=True, timeout=PATIENCE))
     assert ended.value.code == grpc.StatusCode.FAILED_PRECONDITION, ended.value

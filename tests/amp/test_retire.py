@@ -35,7 +35,7 @@ def test_a_whole_dataset_goes_with_one_command(amp, project, ampgw):
             amp.height(revision, "per_block")
     assert [job["descriptor"]["dataset_name"] for job in amp.jobs()] == ["eth"]
     amp.assert_follows_the_chain("acme/eth@latest", "blocks")
-    assert "Nothing is left" in ampgw.text("retire acme/gas --delete-data --yes")
+    assert "DATASET_NOT_FOUND" in ampgw.run("retire acme/gas --yes", status=7).err.text
 
 
 def test_a_prune_leaves_a_colleagues_backfill(amp, project):

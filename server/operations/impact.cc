@@ -207,13 +207,14 @@ Task<v1::Impact> ImpactOfDeletingDataset(inventory::Loader& loader, amp::Upstrea
 
   Effects effects(upstream);
   effects.AddOrphans(inventory::FindReaders(held, held.LinksThrough(name), Reach::kAll, name));
-  const std::string retire = Command(upstream.name(), "retire", {name, "--delete-data"});
+  // One command avoids them all, so only the first has it.
+  std::vector retire = {Command(upstream.name(), "retire", {name, "--delete-data"})};
   for (const std::string& hash : held.AllHashesOf(name)) {
     if (const v1::Job* job = IfUnsettled(held.OwnSyncJob(dataset.At(hash)))) {
       effects.Add(v1::EFFECT_KIND_JOB_STRANDED, dataset.At(hash), job,
                   absl::StrCat("Job ", job->id(),
                                " runs on, and cannot be restarted. Retire the dataset instead."),
-                  {retire});
+                  std::exchange(retire, {}));
     }
     const inventory::Entry& entry = held.At(hash);
     if (entry.HasActiveTables() && entry.holders.size() == entry.holders.count(name)) {
@@ -222,7 +223,7 @@ Task<v1::Impact> ImpactOfDeletingDataset(inventory::Loader& loader, amp::Upstrea
           absl::StrCat(
               "The tables of manifest ", amp::ShortHash(hash),
               " keep their files, which no name then leads to. Retire the dataset instead."),
-          {retire});
+          std::exchange(retire, {}));
     }
   }
   // Lowest first, so that `latest` ends at the highest.

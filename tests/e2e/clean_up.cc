@@ -36,11 +36,11 @@ void RemoveTables(const Caller& caller) {
     const v1::RevisionMetadata& table = revision.metadata();
     if (table.dataset_namespace() != caller.ns()) continue;
     if (revision.active()) {
-      caller.Ok<v1::DeactivateRevisionRequest>("dataset: '$ns/$0@$1' table_name: '$2'",
+      caller.Ok<v1::DeactivateRevisionRequest>("dataset: '$ns/$0@$1' table_name: '$2' force: true",
                                                table.dataset_name(), table.manifest_hash(),
                                                table.table_name());
     }
-    caller.Ok<v1::TruncateRevisionRequest>("id: $0", revision.id());
+    caller.Ok<v1::TruncateRevisionRequest>("id: $0 force: true", revision.id());
   }
 }
 
@@ -55,7 +55,7 @@ void CleanUp(const Caller& caller, std::set<std::string> datasets) {
   const auto list = caller.All<v1::ListDatasetsRequest>("namespace: '$ns'");
   for (const v1::DatasetSummary& dataset : list.datasets()) datasets.insert(dataset.name());
   for (const std::string& name : datasets) {
-    caller.Ok<v1::DeleteDatasetRequest>("dataset: '$ns/$0'", name);
+    caller.Ok<v1::DeleteDatasetRequest>("dataset: '$ns/$0' force: true", name);
   }
   caller.Ok<v1::DeleteProviderRequest>("name: '$ns'");
 }

@@ -58,7 +58,7 @@ TEST_P(AnyAmp, LineageFollowsWritesToOtherDatasets) {
   EXPECT_EQ(Ok<v1::GetDatasetLineageRequest>(readers).nodes_size(), 2);
 
   Ok<v1::GetDatasetLineageRequest>("dataset: '$ns/gas'");
-  Ok<v1::DeleteDatasetRequest>("dataset: '$ns/eth'");
+  Ok<v1::DeleteDatasetRequest>("dataset: '$ns/eth' force: true");
   const auto graph = Ok<v1::GetDatasetLineageRequest>("dataset: '$ns/gas'");
   ASSERT_THAT(graph, Has("nodes { status: LINEAGE_NODE_STATUS_OK }"
                          "nodes { dataset: '$ns/eth@1.0.0' status: LINEAGE_NODE_STATUS_MISSING }"

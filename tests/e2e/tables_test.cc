@@ -75,7 +75,7 @@ TEST_P(AnyAmp, RevisionIsCreatedOnceForAPath) {
   EXPECT_FALSE(revision.active());
   EXPECT_FALSE(revision.has_writer());
 
-  Ok<v1::DeleteRevisionRequest>("id: $0", id);
+  Ok<v1::DeleteRevisionRequest>("id: $0 force: true", id);
   EXPECT_THAT(Try<v1::DeleteRevisionRequest>("id: $0", id), Fails(kNotFound, "REVISION_NOT_FOUND"));
 }
 

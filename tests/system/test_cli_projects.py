@@ -204,4 +204,6 @@ def test_retiring_says_what_goes_and_can_be_repeated(ampgw, project):
     assert "and the files of 2 tables" in ampgw.text(retire)
     assert "Nothing is left" in ampgw.text(retire)
     assert "acme/gas: retired 1.0.0" in ampgw.text("apply --prune --yes")
+    assert "only its tables are left" in ampgw.text("plan")
+    ampgw.run("apply --prune --delete-data --yes")
     assert "Left behind" not in ampgw.text("plan")

@@ -1,11 +1,10 @@
 """On-call drills. Each breaks a pipeline, runs what `ampgw` prints, and sees the data advance."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 
 import pytest
-from harness import Gateway, Sim
+from harness import Sim
 from harness.advice import commands_in, follow
 from harness.ampgw import Ampgw
 from harness.paths import RAW_MANIFEST
@@ -86,7 +85,8 @@ def test_the_chain_stops(ampgw: Ampgw, sim: Sim) -> None:
 
 @pytest.mark.usefixtures("pipeline")
 def test_a_table_is_rebuilt_under_its_reader(ampgw: Ampgw, sim: Sim) -> None:
-    assert f"{MID} reads blocks" in ampgw.run(f"revisions deactivate {RAW} blocks --yes").err.text
+    change = ampgw.run(f"revisions deactivate {RAW} blocks --yes --force")
+    assert f"{MID} reads blocks" in change.err.text
     follow(ampgw, diagnose(ampgw, RAW, "does not hold blocks"))
     advances(ampgw, sim, RAW)
     text = diagnose(ampgw, MID, "Verdict: dependency rebuilt")
@@ -105,9 +105,9 @@ def test_a_dependency_changes(ampgw: Ampgw, sim: Sim, tmp_path: Path, how: str) 
     other.write_text(RAW_MANIFEST.read_text().replace('"gas_used"', '"gas"'))
     if how == "deleted":
         ampgw.run("datasets register acme/eth@2.0.0", other)
-        change = ampgw.run(f"datasets delete-version {RAW} --yes")
+        change = ampgw.run(f"datasets delete-version {RAW} --yes --force")
     else:
-        change = ampgw.run(f"datasets register {RAW} --replace", other)
+        change = ampgw.run(f"datasets register {RAW} --replace --force", other)
     assert "its job 2 will fail at its next start" in change.err.text
     assert "will not start again" in ampgw.run(f"datasets deploy {MID}").err.text
     shown = next(line for line in ampgw.text("jobs list").splitlines() if "none (@" in line)
@@ -173,24 +173,13 @@ def test_the_database_is_down(ampgw: Ampgw, sim: Sim) -> None:
 
 
 @pytest.mark.usefixtures("pipeline")
-def test_a_guarded_gateway_refuses_until_its_advice_is_followed(
-    sim: Sim,
-    tmp_path: Path,
-    start_gateway: Callable[..., Gateway],
-    ampgw_at: Callable[[str], Ampgw],
-) -> None:
-    config = tmp_path / "gateway.toml"
-    config.write_text("[guards]\nprotect_readers = true\n")
-    ampgw = ampgw_at(start_gateway("--config", config, controllers={"eu": sim}).address)
+def test_a_delete_is_refused_and_its_advice_does_it_safely(ampgw: Ampgw, sim: Sim) -> None:
     assert "[WOULD_BREAK]" in ampgw.run("datasets delete acme/top --yes", status=1).err.text
     asked = ampgw.run("datasets delete acme/top", columns=200, status=1).out.text
     assert "Job 3 runs on" in asked and "[y/N]" not in asked
 
-    stop, *clean_up = commands_in(ampgw.text("datasets delete acme/top --validate-only"))
-    follow(ampgw, f"  {stop}")
-    ampgw.run("jobs wait 3", status=3)
-    for command in clean_up:
-        follow(ampgw, f"  {command} --yes")
+    (retire,) = commands_in(ampgw.text("datasets delete acme/top --validate-only"))
+    follow(ampgw, f"  {retire} --yes")
     assert ampgw.run("datasets delete acme/top --yes").err.text == ""
     assert ampgw.json("revisions list --dataset acme/top")["revisions"] == []
     advances(ampgw, sim, MID)

@@ -39,7 +39,7 @@ def test_the_audit_line_has_the_overrides_and_both_hashes(start_server, sim):
     gateway.call(
         "DeployDataset", metadata=bearer("payments"), dataset="payments/eth@1.0.0", force=True
     )
-    gateway.call("DeleteDataset", metadata=bearer("payments"), dataset="payments/eth")
+    gateway.call("DeleteDataset", metadata=bearer("payments"), dataset="payments/eth", force=True)
     gateway.stop()
     lines = [json.loads(line) for line in gateway.log().splitlines()]
     assert [
@@ -50,5 +50,5 @@ def test_the_audit_line_has_the_overrides_and_both_hashes(start_server, sim):
         ("", "", first),
         ("replace: true", first, second),
         ("force: true", second, second),
-        ("", second, ""),
+        ("force: true", second, ""),
     ]

@@ -89,7 +89,7 @@ Task<void> RequireAbleToSync(Operation& operation, amp::Upstream upstream, v1::D
     sources.reserve(pending.size());
     for (const auto& edge : pending) sources.push_back(graph.nodes[edge.source].pinned());
     const auto deployments =
-        co_await Try(operation.loader.FindDeployments(upstream, std::move(sources)));
+        co_await Try(operation.loader().FindDeployments(upstream, std::move(sources)));
     size_t index = 0;
     for (const auto& edge : std::exchange(pending, {})) {
       const amp::Deployment& deployment = deployments[index++];
@@ -114,7 +114,7 @@ Task<void> RequireAbleToSync(Operation& operation, amp::Upstream upstream, v1::D
 
 Task<void> RequireManifestUnused(Operation& operation, amp::Upstream upstream,
                                  amp::DatasetRef pinned) {
-  for (const v1::Job& job : co_await Try(operation.loader.FindJobsFilling(upstream, pinned))) {
+  for (const v1::Job& job : co_await Try(operation.loader().FindJobsFilling(upstream, pinned))) {
     if (job.dataset() == pinned.Dataset()) continue;
     co_return upstream.Error(
         absl::StatusCode::kFailedPrecondition, reason::kManifestInUse,

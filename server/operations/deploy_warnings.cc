@@ -31,7 +31,7 @@ Task<void> WarnOfChangedDependency(amp::Upstream upstream, v1::Dataset dataset,
 Task<void> WarnOfPassedEnd(Operation& operation, amp::Upstream upstream, v1::Dataset dataset,
                            uint64_t end, bool running, std::vector<v1::Warning>& warnings) {
   const auto found = co_await Try(
-      operation.loader.FindDeployments(upstream, std::vector{amp::PinnedRef(dataset)}));
+      operation.loader().FindDeployments(upstream, std::vector{amp::PinnedRef(dataset)}));
   if (found.front().job() == nullptr) co_return absl::OkStatus();
   const amp::ProgressReading reading =
       co_await Try(amp::GetProgress(upstream, *found.front().job()));

@@ -71,7 +71,7 @@ Task<v1::DrainWorkerResponse> Drain(Operation& operation, amp::Upstream upstream
     in_order.push_back(job);
   }
   std::reverse(in_order.begin(), in_order.end());
-  in_order = co_await Try(InDependencyOrder(operation.loader, upstream, std::move(in_order)));
+  in_order = co_await Try(InDependencyOrder(operation.loader(), upstream, std::move(in_order)));
 
   v1::DrainWorkerResponse response;
   // With time left for the last restart, and for the answer.

@@ -15,6 +15,11 @@ std::string RetiringKey(const amp::DatasetRef& revision) {
 
 }  // namespace
 
+inventory::Loader& Operation::loader() {
+  if (loader_ == nullptr) loader_ = std::make_unique<inventory::Loader>();
+  return *loader_;
+}
+
 Task<Lock> Operation::LockDataset(amp::Upstream upstream, const amp::DatasetRef& dataset) {
   return locks_.Acquire(std::move(upstream), this, dataset.Dataset(), kExclusive);
 }

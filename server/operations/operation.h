@@ -1,6 +1,7 @@
 // What a call shares with the calls that it makes: one inventory, and the locks that it holds.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "server/inventory/loader.h"
@@ -30,13 +31,12 @@ class Operation {
   absl::Status CheckNotRetiring(const amp::Upstream& upstream,
                                 const amp::DatasetRef& revision) const;
 
-  const inventory::Inventory& held() const { return loader.held(); }
-
-  // For the one controller that the call is routed to.
-  inventory::Loader loader;
+  // For the one controller that the call is routed to. Most calls never ask for it.
+  inventory::Loader& loader();
 
  private:
   Locks& locks_;
+  std::unique_ptr<inventory::Loader> loader_;
 };
 
 }  // namespace ampgw::operations

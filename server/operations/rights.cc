@@ -164,7 +164,8 @@ Task<void> RequireTablesRole(Operation& operation, amp::Upstream upstream, amp::
   if (!amp::IsHash(dataset.revision)) {
     dataset = amp::PinnedRef(*co_await Try(amp::Resolve(upstream, dataset)));
   }
-  const auto found = co_await Try(operation.loader.FindDeployments(upstream, std::vector{dataset}));
+  const auto found =
+      co_await Try(operation.loader().FindDeployments(upstream, std::vector{dataset}));
   co_return co_await RequireRoleOnTables(upstream, found.front(), role,
                                          what + " on a table that another dataset shares");
 }
@@ -217,12 +218,12 @@ Task<void> RequireDeployRights(Operation& operation, amp::Upstream upstream,
   co_await Try(RequireReadableDependencies(upstream, manifest->dependencies));
 
   const amp::Deployment deployment =
-      (co_await Try(operation.loader.FindDeployments(upstream, std::vector{pinned}))).front();
+      (co_await Try(operation.loader().FindDeployments(upstream, std::vector{pinned}))).front();
   if (deployment.writer && deployment.writer->dataset() == pinned.Dataset())
     co_return absl::OkStatus();
   co_await Try(RequireRoleOnTables(upstream, deployment, Role::kOperator, kTakingOver));
   // A job that has yet to start has no tables to show for it.
-  for (const v1::Job& job : co_await Try(operation.loader.FindJobsFilling(upstream, pinned))) {
+  for (const v1::Job& job : co_await Try(operation.loader().FindJobsFilling(upstream, pinned))) {
     co_await Try(auth::RequireRole(caller, job.dataset(), Role::kOperator, kTakingOver));
   }
   co_return absl::OkStatus();

@@ -37,8 +37,8 @@ struct Rpcs {
     return {upstream.With(upstream.call.Detached()), invoke, operation, hub, query_grace};
   }
 
-  inventory::Loader& loader() const { return operation.loader; }
-  const inventory::Inventory& held() const { return operation.held(); }
+  inventory::Loader& loader() const { return operation.loader(); }
+  const inventory::Inventory& held() const { return loader().held(); }
   const call::Caller& caller() const { return upstream.call.caller(); }
   Task<void> ReadHeights(std::vector<amp::DatasetRef> pinned) const;
 

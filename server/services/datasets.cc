@@ -136,7 +136,7 @@ Task<Response> DeleteTarget(const Context& context, const Request& request, Asse
                             Remove remove) {
   const DatasetRef& dataset = context.target.dataset;
   const auto cleared = co_await Try(Guarded<Response>(context, request, [&](Upstream upstream) {
-    return assess(context.operation.loader, std::move(upstream), dataset);
+    return assess(context.operation.loader(), std::move(upstream), dataset);
   }));
   if (request.validate_only()) co_return cleared.response;
   context.hashes.before = co_await Try(HashBefore(context, dataset));

@@ -33,7 +33,7 @@ Task<Response> Register(const Context& context, const Request& request, DatasetR
   }
   if (replaces) {
     cleared = co_await Try(Guarded<Response>(context, request, [&](Upstream part) {
-      return operations::ImpactOfReplacing(operation.loader, std::move(part), named, text);
+      return operations::ImpactOfReplacing(operation.loader(), std::move(part), named, text);
     }));
   }
   Response& response = cleared.response;

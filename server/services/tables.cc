@@ -142,7 +142,7 @@ Task<void> ActivateRevision(const Context& context, const v1::ActivateRevisionRe
 Task<v1::DeactivateRevisionResponse> DeactivateRevision(
     const Context& context, const v1::DeactivateRevisionRequest& request) {
   const Upstream& upstream = context.upstream();
-  inventory::Loader& loader = context.operation.loader;
+  inventory::Loader& loader = context.operation.loader();
   amp::TableRef table{context.target.dataset, request.table_name()};
   co_await Try(amp::CheckTableName(table.table));
   if (!amp::IsHash(table.dataset.revision)) table.dataset = co_await Try(Pinned(context));
@@ -182,7 +182,7 @@ Task<v1::TruncateRevisionResponse> TruncateRevision(const Context& context,
   // An inactive revision gains no reader, so its slow deletion holds no lock.
   auto response =
       (co_await Try(Guarded<v1::TruncateRevisionResponse>(context, request, [&](Upstream part) {
-        return operations::ImpactOfRemovingRevision(context.operation.loader, std::move(part),
+        return operations::ImpactOfRemovingRevision(context.operation.loader(), std::move(part),
                                                     request.id(), operations::Files::kDeleted);
       }))).response;
   if (!request.validate_only())
@@ -199,7 +199,7 @@ Task<v1::DeleteRevisionResponse> DeleteRevision(const Context& context,
                                                 const v1::DeleteRevisionRequest& request) {
   const auto cleared =
       co_await Try(Guarded<v1::DeleteRevisionResponse>(context, request, [&](Upstream part) {
-        return operations::ImpactOfRemovingRevision(context.operation.loader, std::move(part),
+        return operations::ImpactOfRemovingRevision(context.operation.loader(), std::move(part),
                                                     request.id(), operations::Files::kLeft);
       }));
   if (!request.validate_only()) co_await Try(amp::DeleteRevision(context.upstream(), request.id()));

@@ -55,7 +55,9 @@ def parse_arguments() -> argparse.Namespace:
         + "\n".join(f"  {name:<10}{run.__doc__}" for name, run in BENCHMARKS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("names", nargs="*", metavar="BENCHMARK", help="by default, all but projects and soak")
+    parser.add_argument(
+        "names", nargs="*", metavar="BENCHMARK", help="by default, all but projects and soak"
+    )
     parser.add_argument("--rounds", type=int, help="by default 7, or 1 with --quick")
     parser.add_argument("--quick", action="store_true", help="a tenth of the work, and no verdict")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="write the comparisons as SVG")

@@ -8,7 +8,11 @@ ExitCode ExitCodeFor(const absl::Status& status) {
   const auto info = amp::gateway::GetErrorInfo(status).value_or(amp::gateway::ErrorInfo{});
   if (info.reason == amp::gateway::kOutcomeUnknown) return ExitCode::kOutcomeUnknown;
   if (info.reason == kPlanHasChanges) return ExitCode::kPlanHasChanges;
-  if (info.reason == kProjectInvalid) return ExitCode::kBadInput;
+  // A plan's errors, also when they show only during the apply.
+  for (const char* reason :
+       {kProjectInvalid, "BREAKING_CHANGE", "HEIGHT_UNKNOWN", "WOULD_GO_BACK"}) {
+    if (info.reason == reason) return ExitCode::kBadInput;
+  }
   if (info.reason == "ROLLOUT_FAILED") return ExitCode::kJobFailed;
   for (const char* reason :
        {kJobNotCompleted, kTrouble, "SETTLED_SHORT", "JOB_DELETED", "TAKEN_OVER",

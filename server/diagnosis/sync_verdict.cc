@@ -147,10 +147,11 @@ Finding JudgeDeployment(const SyncFacts& now, const SyncFacts* earlier) {
         v1::SYNC_VERDICT_TAKEN_OVER,
         absl::StrCat("Job ", other->id(), " of ",
                      other->dataset().empty() ? "another namespace" : other->dataset(), " (",
-                     other->status_text(),
-                     ") has the same manifest, and so writes these tables. Diagnose that "
-                     "dataset, or deploy this one with take_over, after stopping its own job if "
-                     "that is running."),
+                     other->status_text(), ") has the same manifest, and so writes these tables. ",
+                     now.tables.deployment.own.has_value()
+                         ? "Diagnose that dataset, or deploy this one with take_over, after "
+                           "stopping its own job if that is running."
+                         : "One job serves both names, so diagnose that dataset."),
         {other->dataset().empty()
              ? Command(now.controller, "datasets stats", {now.reference})
              : Command(now.controller, "sync diagnose",

@@ -11,6 +11,7 @@
 #include "server/amp/manifests.h"
 #include "server/amp/revisions.h"
 #include "server/auth/rights.h"
+#include "server/call/reasons.h"
 #include "server/fleet/fan_out.h"
 
 namespace ampgw::operations {
@@ -221,7 +222,15 @@ Task<void> RequireDeployRights(Operation& operation, amp::Upstream upstream,
       (co_await Try(operation.loader().FindDeployments(upstream, std::vector{pinned}))).front();
   if (deployment.writer && deployment.writer->dataset() == pinned.Dataset())
     co_return absl::OkStatus();
-  co_await Try(RequireRoleOnTables(upstream, deployment, Role::kOperator, kTakingOver));
+  const absl::Status claims =
+      co_await RequireRoleOnTables(upstream, deployment, Role::kOperator, kTakingOver);
+  if (call::HasReason(claims, reason::kRoleRequired)) {
+    co_return call::Error(
+        claims.code(), call::InfoOf(claims),
+        absl::StrCat(claims.message(),
+                     ". That namespace can keep its own job running, or retire its name"));
+  }
+  co_await Try(claims);
   // A job that has yet to start has no tables to show for it.
   for (const v1::Job& job : co_await Try(operation.loader().FindJobsFilling(upstream, pinned))) {
     co_await Try(auth::RequireRole(caller, job.dataset(), Role::kOperator, kTakingOver));

@@ -34,6 +34,17 @@ Task<void> CatchUp::LookAtOnce(amp::DatasetRef pinned) {
   co_return absl::OkStatus();
 }
 
+std::optional<uint64_t> CatchUp::LowestTargetOfSources(const WantedDataset& dataset) const {
+  std::optional<uint64_t> lowest;
+  for (const WantedDependency& source : dataset.dependencies) {
+    const auto wait = waits_.find(source.ref.Dataset());
+    if (!source.index || wait == waits_.end() || !wait->second.reported.has_target_block())
+      return std::nullopt;
+    lowest = std::min(lowest.value_or(UINT64_MAX), wait->second.reported.target_block());
+  }
+  return lowest;
+}
+
 Task<bool> CatchUp::Look(const WantedDataset& dataset, const v1::DatasetPlan& plan,
                          v1::ProjectStep& step, bool last) {
   const amp::Upstream& upstream = rpcs_.upstream;
@@ -72,9 +83,9 @@ Task<bool> CatchUp::Look(const WantedDataset& dataset, const v1::DatasetPlan& pl
   }
   job = (co_await amp::WithError(upstream, job)).value_or(job);
 
-  const absl::StatusOr<bool> ready =
-      wait.readiness->IsReady({held, job, wait.failures, upstream.controller->AmpTime(),
-                               upstream.controller->clock_offset(), last});
+  const absl::StatusOr<bool> ready = wait.readiness->IsReady(
+      {held, job, wait.failures, upstream.controller->AmpTime(),
+       upstream.controller->clock_offset(), last, LowestTargetOfSources(dataset)});
   if (!last) step.set_outcome(wait.readiness->outcome());
   if (!visible && absl::IsFailedPrecondition(ready.status()) && !IsAboutHeights(ready.status())) {
     co_return upstream.Error(

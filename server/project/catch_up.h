@@ -52,6 +52,7 @@ class CatchUp {
     bool caught_up = false;
   };
 
+  std::optional<uint64_t> LowestTargetOfSources(const WantedDataset& dataset) const;
   Task<void> LookAtOnce(amp::DatasetRef pinned);
   Task<bool> Look(const WantedDataset& dataset, const v1::DatasetPlan& plan, v1::ProjectStep& step,
                   bool last);

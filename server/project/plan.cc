@@ -13,9 +13,9 @@
 #include "server/call/reasons.h"
 #include "server/call/token.h"
 #include "server/inventory/readers.h"
-#include "server/json/writer.h"
 #include "server/project/check_deploys.h"
 #include "server/project/check_publish.h"
+#include "server/project/check_sharing.h"
 #include "server/project/check_sql.h"
 #include "server/project/leftovers.h"
 #include "server/project/overrides.h"
@@ -65,39 +65,6 @@ void NameOutsideReaders(const inventory::Inventory& held, const std::set<std::st
   }
 }
 
-// Only Amp can say what a new manifest's hash is, but the same content will have the same one.
-void NoteSharedContent(const inventory::Inventory& held, const call::Caller& caller,
-                       Planned& planned, Findings& findings) {
-  const auto key_of = [](const Content& content) {
-    return absl::StrCat(json::StringMap(content.dependencies),
-                        json::StringMap(content.sql_by_table), content.network, " ",
-                        content.start_block);
-  };
-  std::multimap<std::string, std::string> deployed;
-  for (const auto& [hash, entry] : held.entries()) {
-    if (entry.content && !entry.jobs.empty()) deployed.emplace(key_of(*entry.content), hash);
-  }
-  for (int index = 0; index < planned.plan.datasets_size(); ++index) {
-    const WantedDataset& dataset = planned.wanted[index];
-    v1::DatasetPlan& entry = *planned.plan.mutable_datasets(index);
-    if (!entry.manifest_hash().empty() || !StartsJob(entry)) continue;
-    const Content content = PinnedContent(dataset, PinsOf(dataset, planned.observed, planned.plan));
-    for (auto [same, end] = deployed.equal_range(key_of(content)); same != end; ++same) {
-      const v1::Job* job = FindSharedJob(held, dataset, same->second);
-      if (job == nullptr ||
-          !inventory::Differences(*held.At(same->second).content, content).empty()) {
-        continue;
-      }
-      findings.Warn(dataset.place(), finding::kSharedTables, DescribeSharedJob(*job, caller));
-      for (v1::ProjectStep& step : *entry.mutable_steps()) {
-        if (step.action() == v1::PROJECT_ACTION_DEPLOY)
-          step.set_description("use the other name's job");
-      }
-      break;
-    }
-  }
-}
-
 void ShortenSchemaDiffs(v1::ProjectPlan& plan) {
   size_t bytes = 0;
   for (v1::DatasetPlan& dataset : *plan.mutable_datasets()) {
@@ -143,7 +110,7 @@ void Conclude(const v1::Project& project, const PlanOptions& options, const call
   const std::set<std::string> own = NamesOf(wanted);
   for (v1::DatasetPlan& entry : *plan.mutable_datasets())
     NameOutsideReaders(held, own, caller, entry);
-  NoteSharedContent(held, caller, planned, findings);
+  CheckSharing(held, caller, wanted, observed, plan, findings);
   ShortenSchemaDiffs(plan);
   if (!leftovers.empty()) {
     retirements = PlanLeftovers(std::move(leftovers), wanted, observed, held, caller, options.prune,
@@ -198,7 +165,8 @@ Task<Planned> Plan(Rpcs rpcs, const v1::Project& project, PlanOptions options) {
 
   co_await Try(CheckWithAmp(rpcs, options.replace, planned, findings));
   const auto& datasets = planned.plan.datasets();
-  if (!leftovers.empty() || std::any_of(datasets.begin(), datasets.end(), PublishesNewData)) {
+  if (!leftovers.empty() || std::any_of(datasets.begin(), datasets.end(), PublishesNewData) ||
+      std::any_of(datasets.begin(), datasets.end(), StartsJob)) {
     // The rest of the catalog is only shown: a prune reads it again before it removes anything.
     upstream.call.fresh = false;
     co_await Try(ReadForRetiring(rpcs, leftovers, options.delete_data));

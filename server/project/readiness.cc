@@ -164,9 +164,10 @@ bool Readiness::IsSafeMoment(const Heights& heights, const Heights& served, cons
 }
 
 void Readiness::Describe(const v1::WatchSyncRequest& goal, const Heights& heights,
-                         const Heights& served, const Heights& sources) {
+                         const Heights& served, const Heights& sources, const Look& look) {
   const inventory::Height replaced = inventory::Highest(served);
   std::optional<uint64_t> target = std::max(replaced.block, inventory::Highest(sources).block);
+  if (!look.job.has_end_block()) target = std::max(target, look.sources_aim_at);
   const bool has_goal = !IsFirstBlock(goal, resolved_);
   if (has_goal && goal.has_until_block()) target = std::max(target, {goal.until_block()});
   std::optional<uint64_t> first;
@@ -190,10 +191,11 @@ void Readiness::Describe(const v1::WatchSyncRequest& goal, const Heights& height
     outcome_ = "reached " + at;
   } else {
     const std::optional<absl::Duration> lag = LagOf(progress_.progress());
-    outcome_ =
-        absl::StrCat("has data up to ", at,
-                     lag ? absl::StrCat(", ", absl::FormatDuration(*lag), " behind the chain")
-                         : "; this Amp does not say how far behind the chain that is");
+    outcome_ = absl::StrCat(
+        "has data up to ", at,
+        lag ? absl::StrCat(", ", *lag < absl::Seconds(1) ? "under 1s" : absl::FormatDuration(*lag),
+                           " behind the chain")
+            : "; this Amp does not say how far behind the chain that is");
   }
 }
 
@@ -207,7 +209,7 @@ absl::StatusOr<bool> Readiness::IsReady(const Look& look) {
   const Heights heights = look.held.HeightsOf(hash).value_or(Heights());
   v1::WatchSyncRequest goal = OwnGoal(job);
   absl::StatusOr<bool> ready = Meets(goal, look);
-  Describe(goal, heights, replaced.heights, sources.heights);
+  Describe(goal, heights, replaced.heights, sources.heights, look);
   if (!ready.ok()) return ready;
   if (absl::Status known = CheckKnown(replaced, sources, job); !known.ok()) return known;
   // Data that has caught up would fall behind again.

@@ -38,6 +38,8 @@ class Readiness {
     absl::Duration clock_offset;
     // The last one before the version moves. Its sources are not judged again.
     bool last;
+    // The block that all its sources are themselves waiting for, if they are. It is only shown.
+    std::optional<uint64_t> sources_aim_at;
   };
 
   // `resolved` is the registered manifest. The references must outlive it.
@@ -65,7 +67,7 @@ class Readiness {
                                           const Look& look);
   bool IsSafeMoment(const Heights& heights, const Heights& served, const Look& look);
   void Describe(const v1::WatchSyncRequest& goal, const Heights& heights, const Heights& served,
-                const Heights& sources);
+                const Heights& sources, const Look& look);
   std::string ReplacedName() const;
 
   const WantedDataset& wanted_;

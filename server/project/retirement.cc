@@ -116,9 +116,12 @@ absl::Status ChooseHeir(const Inventory& held, const call::Caller& caller,
     retirement.notes.push_back(
         absl::StrCat(retirement.heir->Dataset(), " takes over from job ", job->id()));
   } else if (running) {
-    return Refusal(reason::kManifestInUse,
-                   absl::StrCat("its job also fills the tables of ", NamesFor(caller, needing),
-                                ", and handing it over needs the role operator there"));
+    return Refusal(
+        reason::kManifestInUse,
+        absl::StrCat(
+            "its job also fills the tables of ", NamesFor(caller, needing),
+            ", and handing it over needs the role operator there. Ask someone who has that too; or "
+            "stop the job first, which freezes those tables until their owner applies again"));
   }
   return absl::OkStatus();
 }

@@ -67,10 +67,15 @@ Task<Rows> RevisionRows(const v1::ListRevisionsRequest& request, Upstream upstre
           window.BeforeId(request.has_last_id() ? std::optional(request.last_id()) : std::nullopt),
       .limit = static_cast<int>(window.limit)};
   const DatasetRef filter = co_await Try(FilterOf(upstream, request.dataset()));
+  // Tables that another name made are this dataset's too if it has their manifest.
+  inventory::Loader loader;
+  if (!filter.ns.empty()) co_await Try(loader.ReadDatasets(upstream, std::vector{filter}));
   const auto is_wanted = [&](const v1::Revision& revision) {
+    const std::string& hash = revision.metadata().manifest_hash();
     return upstream.call.caller().MayRead(revision.metadata().dataset_namespace()) &&
-           (filter.ns.empty() || DatasetOf(revision) == filter.Dataset()) &&
-           (filter.revision.empty() || revision.metadata().manifest_hash() == filter.revision);
+           (filter.ns.empty() || DatasetOf(revision) == filter.Dataset() ||
+            loader.held().IsTagged(filter.At(hash))) &&
+           (filter.revision.empty() || hash == filter.revision);
   };
   std::vector<v1::Revision> readable;
   for (bool more = true; more && readable.size() < window.limit; query.limit = kRevisionsPerPage) {

@@ -102,8 +102,15 @@ TEST_P(PublishTest, ReadyOnlyAddsAndAnEmptyOldTableLowersNothing) {
 TEST_P(PublishTest, ANewDerivedDatasetWaitsForItsSources) {
   PublishAndSlowDown();
   AddDerived("report", "fees");
-  MustApply();
+  AddDerived("top", "report");
+  const Applying apply = StartApply(gateway());
+  ASSERT_THAT(Finish(apply), IsOk());
   EXPECT_EQ(heights["acme/report@1.0.0"], 1000);
+  EXPECT_EQ(heights["acme/top@1.0.0"], 1000);
+  // Not the height of an unfinished source, against which it would seem nearly done.
+  for (const v1::ApplyProjectResponse& response : apply.responses()) {
+    for (const v1::ProjectProgress& one : response.progress()) EXPECT_EQ(one.target_block(), 1000);
+  }
 }
 
 TEST_P(PublishTest, ARelativeEndIsDeployedOnlyOnceTheChainHasCaughtUp) {

@@ -58,6 +58,7 @@ TEST_P(SharingTest, ARenameSharesTheJobThenTakesItOverAndLastDeletesTheData) {
   clock.Advance(absl::Seconds(2));
   EXPECT_THAT(SyncJobs(), ElementsAre("chain RUNNING"));
   EXPECT_EQ(HeightOf("acme/chain@latest"), 1100);
+  EXPECT_EQ(Must<v1::ListRevisionsResponse>("dataset: 'acme/chain'").revisions_size(), 3);
   EXPECT_FALSE(Plan().has_changes());
 
   Spec("chain").set_manifest_json(RawManifest(5));
@@ -97,6 +98,8 @@ TEST_P(SharingTest, ANamespaceThatHasLeftHasNoClaim) {
   const std::string deploy = "dataset: 'b/eth@1.0.0'";
   EXPECT_THAT(Run<v1::DeployDatasetResponse>(deploy, TeamB()),
               Fails(kPermissionDenied, "ROLE_REQUIRED"));
+  project.set_namespace_("b");
+  EXPECT_THAT(ErrorsIn(Plan("", TeamB())), ElementsAre("ROLE_REQUIRED b/eth"));
   ASSERT_THAT(Retire("acme/eth", "delete_data: true", TeamA()), IsOk());
   EXPECT_EQ(ActiveTables(), 4);
   EXPECT_THAT(Run<v1::PruneRevisionResponse>("id: 1", TeamA()),

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "client/cli/exit_code.h"
 #include "client/cli/terminal/interrupt_note.h"
 #include "client/cli/views/apply_view.h"
 #include "client/cli/views/fleet_views.h"
@@ -46,7 +47,11 @@ class ApplyFollower {
     if (!run_.json && started_) run_.console.Print(status.ok() ? Conclusion() : Failures());
     // With no step reported, a refusal wrote nothing, but a broken connection may hide some.
     const bool cut = absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status);
-    if (!status.ok() && (started_ || (planned_ && cut))) run_.console.Note({kHowToGoOn});
+    // Applying again would not mend these.
+    const bool refused =
+        ExitCodeFor(status) == ExitCode::kBadInput || ExitCodeFor(status) == ExitCode::kDenied;
+    if (!status.ok() && !refused && (started_ || (planned_ && cut)))
+      run_.console.Note({kHowToGoOn});
   }
 
  private:

@@ -102,11 +102,11 @@ type EffectKind int32
 
 const (
 	EffectKind_EFFECT_KIND_UNSPECIFIED EffectKind = 0
-	// A derived dataset stops advancing, or cannot start again.
+	// A reader, at any distance, fails its queries, stops advancing, or cannot start again.
 	EffectKind_EFFECT_KIND_READER_BROKEN EffectKind = 1
 	// A job runs on for a dataset that no longer exists.
 	EffectKind_EFFECT_KIND_JOB_STRANDED EffectKind = 2
-	// Files stay in storage, and no call can delete them.
+	// Files stay in storage, and no name leads to them.
 	EffectKind_EFFECT_KIND_STORAGE_STRANDED EffectKind = 3
 	// A reader cannot start again until the new manifest is deployed. `protect_readers` allows it.
 	EffectKind_EFFECT_KIND_READER_NEEDS_DEPLOY EffectKind = 4

@@ -2333,7 +2333,7 @@ type RegisterDatasetRequest struct {
 	// Only say what the call would break or strand, and change nothing. A gateway of release 0.1
 	// ignores this field and makes the change: `PreviewChange` is safe with any gateway.
 	ValidateOnly bool `protobuf:"varint,6,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
-	// Go ahead although the gateway has `protect_readers` set.
+	// Go ahead although `protect_readers`, which is on by default, would refuse.
 	Force         bool `protobuf:"varint,7,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2521,7 +2521,7 @@ type RegisterDerivedDatasetRequest struct {
 	// Only say what the call would break or strand, and change nothing. A gateway of release 0.1
 	// ignores this field and makes the change: `PreviewChange` is safe with any gateway.
 	ValidateOnly bool `protobuf:"varint,8,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
-	// Go ahead although the gateway has `protect_readers` set.
+	// Go ahead although `protect_readers`, which is on by default, would refuse.
 	Force         bool `protobuf:"varint,9,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2693,7 +2693,7 @@ type AddTablesRequest struct {
 	// Only say what the call would break or strand, and change nothing. A gateway of release 0.1
 	// ignores this field and makes the change: `PreviewChange` is safe with any gateway.
 	ValidateOnly bool `protobuf:"varint,8,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
-	// Go ahead although the gateway has `protect_readers` set.
+	// Go ahead although `protect_readers`, which is on by default, would refuse.
 	Force         bool `protobuf:"varint,9,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -3555,7 +3555,7 @@ type DeleteDatasetVersionRequest struct {
 	// Only say what the call would break or strand, and change nothing. A gateway of release 0.1
 	// ignores this field and makes the change: `PreviewChange` is safe with any gateway.
 	ValidateOnly bool `protobuf:"varint,3,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
-	// Go ahead although the gateway has `protect_readers` set.
+	// Go ahead although `protect_readers`, which is on by default, would refuse.
 	Force         bool `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -3673,7 +3673,7 @@ type DeleteDatasetRequest struct {
 	// Only say what the call would break or strand, and change nothing. A gateway of release 0.1
 	// ignores this field and makes the change: `PreviewChange` is safe with any gateway.
 	ValidateOnly bool `protobuf:"varint,3,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
-	// Go ahead although the gateway has `protect_readers` set.
+	// Go ahead although `protect_readers`, which is on by default, would refuse.
 	Force         bool `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -4009,7 +4009,8 @@ type WatchSyncResponse struct {
 	Controller string                 `protobuf:"bytes,1,opt,name=controller,proto3" json:"controller,omitempty"`
 	// The watched `namespace/name@hash`. Empty until the target has been resolved.
 	Dataset string `protobuf:"bytes,2,opt,name=dataset,proto3" json:"dataset,omitempty"`
-	// The job that writes the tables: first, and whenever it changes.
+	// The job that writes the tables: first, and whenever it changes. Unset if the caller may not read
+	// its dataset.
 	Job *Job `protobuf:"bytes,3,opt,name=job,proto3" json:"job,omitempty"`
 	// First, and whenever it changes.
 	Progress *JobProgress `protobuf:"bytes,4,opt,name=progress,proto3" json:"progress,omitempty"`
@@ -4328,7 +4329,8 @@ type WaitSyncResponse struct {
 	Controller string                 `protobuf:"bytes,1,opt,name=controller,proto3" json:"controller,omitempty"`
 	// `namespace/name@hash`.
 	Dataset string `protobuf:"bytes,2,opt,name=dataset,proto3" json:"dataset,omitempty"`
-	Job     *Job   `protobuf:"bytes,3,opt,name=job,proto3" json:"job,omitempty"`
+	// Unset if the caller may not read its dataset.
+	Job *Job `protobuf:"bytes,3,opt,name=job,proto3" json:"job,omitempty"`
 	// The reading that met the condition.
 	Progress      *JobProgress `protobuf:"bytes,4,opt,name=progress,proto3" json:"progress,omitempty"`
 	unknownFields protoimpl.UnknownFields

@@ -218,8 +218,8 @@ type ListRevisionsRequest struct {
 	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Only revisions with a lower id. Ids differ between controllers, so name one if there are several.
 	LastId *int64 `protobuf:"varint,5,opt,name=last_id,json=lastId,proto3,oneof" json:"last_id,omitempty"`
-	// Only the revisions made for this `namespace/name`, which need not exist any more. With
-	// `@revision`, only those of that manifest.
+	// Only the revisions made for this `namespace/name`, which need not exist any more, and those of
+	// the manifests that it holds. With `@revision`, only those of that manifest.
 	Dataset       string `protobuf:"bytes,6,opt,name=dataset,proto3" json:"dataset,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -696,7 +696,7 @@ type DeactivateRevisionRequest struct {
 	// Only say what the call would break or strand, and change nothing. A gateway of release 0.1
 	// ignores this field and makes the change: `PreviewChange` is safe with any gateway.
 	ValidateOnly bool `protobuf:"varint,4,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
-	// Go ahead although the gateway has `protect_readers` set.
+	// Go ahead although `protect_readers`, which is on by default, would refuse.
 	Force         bool `protobuf:"varint,5,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -953,7 +953,7 @@ type TruncateRevisionRequest struct {
 	// Only say what the call would break or strand, and change nothing. A gateway of release 0.1
 	// ignores this field and makes the change: `PreviewChange` is safe with any gateway.
 	ValidateOnly bool `protobuf:"varint,4,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
-	// Go ahead although the gateway has `protect_readers` set.
+	// Go ahead although `protect_readers`, which is on by default, would refuse.
 	Force         bool `protobuf:"varint,5,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1198,7 +1198,7 @@ type DeleteRevisionRequest struct {
 	// Only say what the call would break or strand, and change nothing. A gateway of release 0.1
 	// ignores this field and makes the change: `PreviewChange` is safe with any gateway.
 	ValidateOnly bool `protobuf:"varint,3,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
-	// Go ahead although the gateway has `protect_readers` set.
+	// Go ahead although `protect_readers`, which is on by default, would refuse.
 	Force         bool `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

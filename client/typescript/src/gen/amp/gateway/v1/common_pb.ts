@@ -832,7 +832,7 @@ export enum EffectKind {
   UNSPECIFIED = 0,
 
   /**
-   * A derived dataset stops advancing, or cannot start again.
+   * A reader, at any distance, fails its queries, stops advancing, or cannot start again.
    *
    * @generated from enum value: EFFECT_KIND_READER_BROKEN = 1;
    */
@@ -846,7 +846,7 @@ export enum EffectKind {
   JOB_STRANDED = 2,
 
   /**
-   * Files stay in storage, and no call can delete them.
+   * Files stay in storage, and no name leads to them.
    *
    * @generated from enum value: EFFECT_KIND_STORAGE_STRANDED = 3;
    */

@@ -1094,7 +1094,7 @@ export type RegisterDatasetRequest = Message<"amp.gateway.v1.RegisterDatasetRequ
   validateOnly: boolean;
 
   /**
-   * Go ahead although the gateway has `protect_readers` set.
+   * Go ahead although `protect_readers`, which is on by default, would refuse.
    *
    * @generated from field: bool force = 7;
    */
@@ -1197,7 +1197,7 @@ export type RegisterDerivedDatasetRequest = Message<"amp.gateway.v1.RegisterDeri
   validateOnly: boolean;
 
   /**
-   * Go ahead although the gateway has `protect_readers` set.
+   * Go ahead although `protect_readers`, which is on by default, would refuse.
    *
    * @generated from field: bool force = 9;
    */
@@ -1298,7 +1298,7 @@ export type AddTablesRequest = Message<"amp.gateway.v1.AddTablesRequest"> & {
   validateOnly: boolean;
 
   /**
-   * Go ahead although the gateway has `protect_readers` set.
+   * Go ahead although `protect_readers`, which is on by default, would refuse.
    *
    * @generated from field: bool force = 9;
    */
@@ -1741,7 +1741,7 @@ export type DeleteDatasetVersionRequest = Message<"amp.gateway.v1.DeleteDatasetV
   validateOnly: boolean;
 
   /**
-   * Go ahead although the gateway has `protect_readers` set.
+   * Go ahead although `protect_readers`, which is on by default, would refuse.
    *
    * @generated from field: bool force = 4;
    */
@@ -1801,7 +1801,7 @@ export type DeleteDatasetRequest = Message<"amp.gateway.v1.DeleteDatasetRequest"
   validateOnly: boolean;
 
   /**
-   * Go ahead although the gateway has `protect_readers` set.
+   * Go ahead although `protect_readers`, which is on by default, would refuse.
    *
    * @generated from field: bool force = 4;
    */
@@ -1973,7 +1973,8 @@ export type WatchSyncResponse = Message<"amp.gateway.v1.WatchSyncResponse"> & {
   dataset: string;
 
   /**
-   * The job that writes the tables: first, and whenever it changes.
+   * The job that writes the tables: first, and whenever it changes. Unset if the caller may not read
+   * its dataset.
    *
    * @generated from field: amp.gateway.v1.Job job = 3;
    */
@@ -2137,6 +2138,8 @@ export type WaitSyncResponse = Message<"amp.gateway.v1.WaitSyncResponse"> & {
   dataset: string;
 
   /**
+   * Unset if the caller may not read its dataset.
+   *
    * @generated from field: amp.gateway.v1.Job job = 3;
    */
   job?: Job;

@@ -1127,8 +1127,8 @@ export type ExportProjectResponse = Message<"amp.gateway.v1.ExportProjectRespons
   project?: Project;
 
   /**
-   * What runs in the namespace and is not in `project`, for people, such as `acme/gas has only dev,
-   * and no version (job 7 is RUNNING)`.
+   * What runs in the namespace and is not in `project`, for people, such as
+   * `acme/gas@1.0.0 is not latest (job 7 is RUNNING)`.
    *
    * @generated from field: repeated string left_out = 3;
    */

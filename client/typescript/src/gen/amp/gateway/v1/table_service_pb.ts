@@ -159,8 +159,8 @@ export type ListRevisionsRequest = Message<"amp.gateway.v1.ListRevisionsRequest"
   lastId?: bigint;
 
   /**
-   * Only the revisions made for this `namespace/name`, which need not exist any more. With
-   * `@revision`, only those of that manifest.
+   * Only the revisions made for this `namespace/name`, which need not exist any more, and those of
+   * the manifests that it holds. With `@revision`, only those of that manifest.
    *
    * @generated from field: string dataset = 6;
    */
@@ -389,7 +389,7 @@ export type DeactivateRevisionRequest = Message<"amp.gateway.v1.DeactivateRevisi
   validateOnly: boolean;
 
   /**
-   * Go ahead although the gateway has `protect_readers` set.
+   * Go ahead although `protect_readers`, which is on by default, would refuse.
    *
    * @generated from field: bool force = 5;
    */
@@ -519,7 +519,7 @@ export type TruncateRevisionRequest = Message<"amp.gateway.v1.TruncateRevisionRe
   validateOnly: boolean;
 
   /**
-   * Go ahead although the gateway has `protect_readers` set.
+   * Go ahead although `protect_readers`, which is on by default, would refuse.
    *
    * @generated from field: bool force = 5;
    */
@@ -633,7 +633,7 @@ export type DeleteRevisionRequest = Message<"amp.gateway.v1.DeleteRevisionReques
   validateOnly: boolean;
 
   /**
-   * Go ahead although the gateway has `protect_readers` set.
+   * Go ahead although `protect_readers`, which is on by default, would refuse.
    *
    * @generated from field: bool force = 4;
    */

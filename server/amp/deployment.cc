@@ -20,7 +20,8 @@ using RevisionsByHash = std::map<std::string, std::vector<v1::Revision>>;
 
 Task<RevisionsByHash> FindActiveRevisions(Upstream upstream, std::set<std::string> hashes) {
   RevisionsByHash found;
-  for (const v1::Revision& revision : co_await Try(ListActiveRevisions(std::move(upstream)))) {
+  for (const v1::Revision& revision :
+       co_await Try(ListAllRevisions(std::move(upstream), /*active=*/true))) {
     const std::string& hash = revision.metadata().manifest_hash();
     if (hashes.contains(hash)) found[hash].push_back(revision);
   }

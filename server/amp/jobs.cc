@@ -8,6 +8,7 @@
 #include "absl/strings/strip.h"
 #include "server/amp/composites.h"
 #include "server/amp/job_decoding.h"
+#include "server/amp/pages.h"
 #include "server/call/proto_time.h"
 
 namespace ampgw::amp {
@@ -126,15 +127,12 @@ Task<std::vector<v1::Job>> ListJobsPage(Upstream upstream, JobQuery query) {
       });
 }
 
-Task<std::vector<v1::Job>> ListAllJobs(Upstream upstream, std::vector<v1::JobStatus> statuses) {
-  JobQuery query{.statuses = std::move(statuses)};
-  std::vector<v1::Job> jobs;
-  for (;;) {
-    std::vector<v1::Job> page = co_await Try(ListJobsPage(upstream, query));
-    std::move(page.begin(), page.end(), std::back_inserter(jobs));
-    if (static_cast<int>(page.size()) < query.limit) co_return jobs;
-    query.before_id = jobs.back().id();
-  }
+Task<std::vector<v1::Job>> ListAllJobs(Upstream upstream, std::vector<v1::JobStatus> statuses,
+                                       std::optional<int64_t> known) {
+  const auto list = [upstream, statuses](std::optional<int64_t> before_id, int limit) {
+    return ListJobsPage(upstream, {statuses, before_id, limit});
+  };
+  return ReadPages<v1::Job>(list, known);
 }
 
 Task<std::vector<v1::Job>> ListFirstJobs(Upstream upstream, JobQuery query) {

@@ -72,8 +72,9 @@ std::vector<v1::JobStatus> UnsettledStatuses();
 // One request, newest id first. A page shorter than the limit is the last. Here and in the next, a
 // composite may lack its dataset.
 Task<std::vector<v1::Job>> ListJobsPage(Upstream upstream, JobQuery query);
-// Every page.
-Task<std::vector<v1::Job>> ListAllJobs(Upstream upstream, std::vector<v1::JobStatus> statuses);
+// Every page; or, with `known`, enough of them to have every job above that id.
+Task<std::vector<v1::Job>> ListAllJobs(Upstream upstream, std::vector<v1::JobStatus> statuses,
+                                       std::optional<int64_t> known = std::nullopt);
 // The first `query.limit` jobs that the caller may read, however many pages that takes.
 Task<std::vector<v1::Job>> ListFirstJobs(Upstream upstream, JobQuery query);
 // The same for the unsettled jobs, unknown statuses included. It reads through settled jobs to find

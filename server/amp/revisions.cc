@@ -3,6 +3,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "server/amp/pages.h"
 #include "server/amp/sorting.h"
 #include "server/call/error.h"
 #include "server/json/writer.h"
@@ -95,16 +96,12 @@ Task<std::vector<v1::Revision>> ListRevisions(Upstream upstream, RevisionQuery q
   }
 }
 
-Task<std::vector<v1::Revision>> ListActiveRevisions(Upstream upstream) {
-  constexpr int kRevisionsPerScan = 1000;
-  RevisionQuery query{.active = true, .before_id = std::nullopt, .limit = kRevisionsPerScan};
-  std::vector<v1::Revision> all;
-  for (;;) {
-    const std::vector<v1::Revision> page = co_await Try(ListRevisions(upstream, query));
-    all.insert(all.end(), page.begin(), page.end());
-    if (std::ssize(page) < query.limit) co_return all;
-    query.before_id = page.back().id();
-  }
+Task<std::vector<v1::Revision>> ListAllRevisions(Upstream upstream, std::optional<bool> active,
+                                                 std::optional<int64_t> known) {
+  const auto list = [upstream, active](std::optional<int64_t> before_id, int limit) {
+    return ListRevisions(upstream, {active, before_id, limit});
+  };
+  return ReadPages<v1::Revision>(list, known);
 }
 
 DatasetRef MadeFor(const v1::Revision& revision) {

@@ -28,8 +28,9 @@ struct TableRef {
 // Newest id first, also on a release that cannot page. Fewer than the limit are the last. From such
 // a release it may give more.
 Task<std::vector<v1::Revision>> ListRevisions(Upstream upstream, RevisionQuery query);
-// Every page.
-Task<std::vector<v1::Revision>> ListActiveRevisions(Upstream upstream);
+// Every page; or, with `known`, enough of them to have every revision above that id.
+Task<std::vector<v1::Revision>> ListAllRevisions(Upstream upstream, std::optional<bool> active,
+                                                 std::optional<int64_t> known = std::nullopt);
 // The `namespace/name@hash` whose job made the revision. Amp deactivates it only under that name.
 DatasetRef MadeFor(const v1::Revision& revision);
 // From the version 7 UUID that ends a path of Amp's own making. Unset for any other path.

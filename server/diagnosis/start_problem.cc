@@ -50,7 +50,8 @@ Task<std::string> WhatSourcesLack(amp::Upstream upstream, amp::DatasetRef reader
 // Amp keeps no history of a version, but what it held left tables that no version holds now.
 Task<std::vector<std::string>> FormerHashes(amp::Upstream upstream, amp::DatasetRef source) {
   std::set<std::string> hashes;
-  for (const v1::Revision& revision : co_await Try(amp::ListActiveRevisions(upstream))) {
+  for (const v1::Revision& revision :
+       co_await Try(amp::ListAllRevisions(upstream, /*active=*/true))) {
     const v1::RevisionMetadata& table = revision.metadata();
     if (table.dataset_namespace() == source.ns && table.dataset_name() == source.name &&
         amp::IsHash(table.manifest_hash())) {

@@ -16,23 +16,7 @@ namespace {
 
 // It leaves half of a controller's default cap to others.
 constexpr size_t kReadsAtOnce = 16;
-// Ids can commit out of order, so a look for new rows takes a few known ones too.
-constexpr int kNewestRows = 8;
-constexpr int kRowsPerPage = 1000;
 constexpr size_t kDatasetsPerLook = 50;
-
-// The rows above the id `known`, and a few more; all of them if it is unset.
-template <typename Row, typename List>
-Task<std::vector<Row>> ListNewRows(std::optional<int64_t> known, List list) {
-  std::vector<Row> rows;
-  for (int limit = known ? kNewestRows : kRowsPerPage;; limit = std::min(limit * 8, kRowsPerPage)) {
-    std::optional<int64_t> before_id;
-    if (!rows.empty()) before_id = rows.back().id();
-    std::vector<Row> page = co_await Try(list(before_id, limit));
-    std::move(page.begin(), page.end(), std::back_inserter(rows));
-    if (std::ssize(page) < limit || rows.back().id() <= known.value_or(0)) co_return rows;
-  }
-}
 
 Task<Content> DecodeContent(amp::Upstream upstream, amp::DatasetRef pinned) {
   const std::string text((co_await Try(amp::ManifestOf(upstream, std::move(pinned))))->json());
@@ -121,9 +105,7 @@ void Loader::PutJob(v1::Job job) {
 
 Task<void> Loader::ReadJobs(amp::Upstream upstream) {
   if (!held_.jobs_listed.ok()) co_return absl::OkStatus();
-  auto jobs = co_await ListNewRows<v1::Job>(newest_job_, [&](auto before_id, int limit) {
-    return amp::ListJobsPage(upstream, {{}, before_id, limit});
-  });
+  auto jobs = co_await amp::ListAllJobs(upstream, {}, newest_job_);
   if (absl::IsPermissionDenied(jobs.status())) {
     held_.jobs_listed = jobs.status();
     co_return absl::OkStatus();
@@ -136,9 +118,7 @@ Task<void> Loader::ReadJobs(amp::Upstream upstream) {
 
 Task<void> Loader::ReadTables(amp::Upstream upstream) {
   if (!held_.tables_listed.ok()) co_return absl::OkStatus();
-  auto tables = co_await ListNewRows<v1::Revision>(newest_table_, [&](auto before_id, int limit) {
-    return amp::ListRevisions(upstream, {std::nullopt, before_id, limit});
-  });
+  auto tables = co_await amp::ListAllRevisions(upstream, std::nullopt, newest_table_);
   if (absl::IsPermissionDenied(tables.status())) {
     held_.tables_listed = tables.status();
     co_return absl::OkStatus();

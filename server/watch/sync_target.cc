@@ -8,13 +8,12 @@
 #include "server/amp/datasets.h"
 #include "server/amp/dependencies.h"
 #include "server/amp/jobs.h"
+#include "server/amp/raw_tables.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 
 namespace ampgw::watch {
 namespace {
-
-constexpr absl::string_view kSolana = "solana";
 
 // A hash's tables never change, so the cache will do, unless it predates the registration.
 Task<amp::Shared<v1::Dataset>> DatasetOfHash(amp::Upstream upstream, amp::DatasetRef pinned) {
@@ -50,7 +49,7 @@ Task<Sources> SourcesOf(amp::Upstream upstream, v1::Dataset dataset) {
     sources.complete &= node.status.ok();
     if (!node.status.ok()) continue;
     if (!node.manifest->network.empty()) sources.networks.insert(node.manifest->network);
-    sources.has_solana |= node.manifest->kind == kSolana;
+    sources.has_solana |= amp::SkipsSlots(node.manifest->kind);
   }
   co_return sources;
 }
@@ -70,7 +69,7 @@ Task<SyncTarget> ResolveSyncTarget(amp::Upstream upstream, const v1::WatchSyncRe
   }
   const std::string& network = request.network();
   if (dataset->kind() != amp::kDerivedKind && network.empty()) {
-    co_return SyncTarget{upstream.controller, dataset, dataset->kind() == kSolana};
+    co_return SyncTarget{upstream.controller, dataset, amp::SkipsSlots(dataset->kind())};
   }
   const amp::DatasetRef pinned = amp::PinnedRef(*dataset);
   const absl::StatusOr<Sources> read = co_await SourcesOf(upstream, *dataset);

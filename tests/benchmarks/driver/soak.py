@@ -30,6 +30,8 @@ progress_interval = "200ms"
 read_timeout = "300ms"
 write_timeout = "300ms"
 health_timeout = "300ms"
+[guards]
+query_grace = "0s"
 [fleet_metrics]
 enabled = true
 interval = "200ms"

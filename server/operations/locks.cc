@@ -32,4 +32,10 @@ bool Locks::IsHeldByAnother(const amp::Upstream& upstream, const void* owner,
   return found != held_.end() && found->second.Exclude(owner, Mode::kExclusive);
 }
 
+bool Locks::IsAnyHeld(const amp::Upstream& upstream, const std::string& key_prefix) const {
+  const auto next = held_.lower_bound({upstream.name(), key_prefix});
+  return next != held_.end() && next->first.first == upstream.name() &&
+         next->first.second.starts_with(key_prefix);
+}
+
 }  // namespace ampgw::operations

@@ -24,6 +24,7 @@ class Locks {
   Task<Lock> Acquire(amp::Upstream upstream, const void* owner, std::string key, Mode mode);
   bool IsHeldByAnother(const amp::Upstream& upstream, const void* owner,
                        const std::string& key) const;
+  bool IsAnyHeld(const amp::Upstream& upstream, const std::string& key_prefix) const;
 
  private:
   struct Holders {

@@ -8,9 +8,11 @@ namespace {
 using enum Locks::Mode;
 
 constexpr char kWholeController[] = "";
+// No other key has a space.
+constexpr char kRetiring[] = "retiring ";
 
 std::string RetiringKey(const amp::DatasetRef& revision) {
-  return "retiring " + (amp::IsHash(revision.revision) ? revision.revision : revision.ToString());
+  return kRetiring + (amp::IsHash(revision.revision) ? revision.revision : revision.ToString());
 }
 
 }  // namespace
@@ -45,6 +47,10 @@ absl::Status Operation::CheckNotRetiring(const amp::Upstream& upstream,
   if (!locks_.IsHeldByAnother(upstream, this, RetiringKey(revision))) return absl::OkStatus();
   return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kBeingRetired,
                         revision.ToString() + " is being retired");
+}
+
+bool Operation::IsAnyRetiring(const amp::Upstream& upstream) const {
+  return locks_.IsAnyHeld(upstream, kRetiring);
 }
 
 }  // namespace ampgw::operations

@@ -30,6 +30,8 @@ class Operation {
   // BEING_RETIRED if another operation has marked it.
   absl::Status CheckNotRetiring(const amp::Upstream& upstream,
                                 const amp::DatasetRef& revision) const;
+  // Whether anything is marked.
+  bool IsAnyRetiring(const amp::Upstream& upstream) const;
 
   // For the one controller that the call is routed to. Most calls never ask for it.
   inventory::Loader& loader();

@@ -167,7 +167,9 @@ Task<v1::Dataset> RegisterText(Operation& operation, amp::Upstream upstream,
   co_await Try(RequireReadableSources(upstream, manifest.root()));
   co_await Try(CheckNothingIsRetiring(operation, upstream, dataset, manifest.root()));
   const Guard kept = co_await Try(ReadGuard(upstream, dataset, replace, held));
-  if (kept.hash.empty() && amp::DroppableKeysIn(manifest.root()).empty()) {
+  // Only storing it shows its hash, and so whether it is the manifest that is being retired.
+  if (kept.hash.empty() && amp::DroppableKeysIn(manifest.root()).empty() &&
+      !operation.IsAnyRetiring(upstream)) {
     co_return co_await RegisterAndConfirm(upstream, dataset, manifest.root().Json(),
                                           kept.new_version);
   }
@@ -179,6 +181,7 @@ Task<v1::Dataset> RegisterText(Operation& operation, amp::Upstream upstream,
     co_return co_await RegisterThroughDev(upstream, dataset, manifest.root(), kept);
   }
   co_await Try(hash.status());
+  co_await Try(operation.CheckNotRetiring(upstream, dataset.At(*hash)));
   co_return co_await RegisterUnlessMoved(upstream, dataset, *hash, kept);
 }
 

@@ -188,7 +188,7 @@ class DatasetDecision {
       parts.emplace_back("until the job completes");
     }
     std::vector<std::string> others;
-    if (!plan_.previous_hash().empty()) others.push_back(PreviousName());
+    if (held_.WriterOf(plan_.previous_hash()) != nullptr) others.push_back(PreviousName());
     if (!pins_.empty() && !sync.end_block && !sync.behind_head) others.emplace_back("its sources");
     if (!others.empty())
       parts.push_back("until it has caught up with " + absl::StrJoin(others, " and "));

@@ -135,6 +135,13 @@ Task<v1::ExportProjectResponse> Export(amp::Upstream upstream, std::string ns) {
     reads.push_back(ExportDataset(upstream, version, held, exported, *project.add_datasets()));
   }
   co_await Try(inventory::RunReads(std::move(reads)));
+  for (const v1::ProjectDataset& dataset : project.datasets()) {
+    const std::string hash = held.HashOf({ns, dataset.name(), dataset.version()});
+    if (!dataset.deploy().disabled() || !held.IsDeployed(hash)) continue;
+    response.add_left_out(
+        absl::StrCat("the deploy of ", ns, "/", dataset.name(),
+                     ", whose job is stopped, failed or deleted: it has deploy = false"));
+  }
   co_return response;
 }
 

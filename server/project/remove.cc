@@ -313,7 +313,16 @@ class Removal {
       request.set_dataset(left.pinned.At(version).ToString());
       // Deleting files takes time, so then its own guard looks again.
       request.set_force(left.tables.empty());
-      co_await Try(Send<v1::DeleteDatasetVersionResponse>(request));
+      const absl::Status deleted =
+          (co_await Send<v1::DeleteDatasetVersionResponse>(request)).status();
+      if (absl::IsFailedPrecondition(deleted) && left.whole) {
+        co_return call::Error(
+            deleted.code(), call::InfoOf(deleted),
+            absl::StrCat("its jobs", left.tables.empty() ? "" : " and tables",
+                         " are deleted, but it has come into use meanwhile, so deploy ",
+                         request.dataset(), " again: ", deleted.message()));
+      }
+      co_await Try(deleted);
     }
     rpcs_.loader().NoteDeletions(left);
     co_return absl::OkStatus();

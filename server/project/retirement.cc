@@ -138,8 +138,8 @@ absl::StatusOr<Retirement> DecideRetirement(const Inventory& held, const call::C
   const amp::DatasetRef& pinned = asked.pinned;
   if (!asked.with_dataset && held.VersionsOf(pinned.Dataset()).latest_hash() == pinned.revision) {
     return Refusal(reason::kCannotDeleteLatestVersion,
-                   "latest points at its manifest. Publish a higher version first, or retire the "
-                   "whole dataset");
+                   "latest points at its manifest. Publish a higher version with other content "
+                   "first, or retire the whole dataset");
   }
   for (const absl::Status& listed : {held.jobs_listed, held.tables_listed}) {
     if (listed.ok()) continue;
@@ -163,7 +163,8 @@ absl::StatusOr<Retirement> DecideRetirement(const Inventory& held, const call::C
   const Others others = FindOthers(held, retirement);
   if (!others.readers.empty()) {
     return Refusal(reason::kHasReaders,
-                   absl::StrCat("it is read by ", NamesFor(caller, others.readers)));
+                   absl::StrCat("it is read by ", NamesFor(caller, others.readers),
+                                ": retire or move that first"));
   }
   if (!retirement.whole) return retirement;
 

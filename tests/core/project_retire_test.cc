@@ -247,6 +247,25 @@ TEST_P(RetireTest, ARegistrationAtAnyMomentEitherSavesItOrIsRefused) {
   EXPECT_THAT(endings, testing::IsSupersetOf({"HAS_READERS", "BEING_RETIRED"}));
 }
 
+TEST_P(RetireTest, ItsManifestCannotBecomeLatestWhileItsFilesGo) {
+  const std::string fees = HashOf("acme/fees@1.0.0");
+  const std::string text = eu.Do("GET", "/manifests/" + fees);
+  eu.Fault(R"({"route": "/revisions/{id}/truncate", "delay_ms": 5000})");
+  const auto retire =
+      Start<v1::RetireDatasetResponse>("dataset: 'acme/fees@1.0.0' delete_data: true");
+  ASSERT_TRUE(clock.RunUntil([&] { return !HasTables(fees); }));
+  for (const std::string& manifest :
+       {"manifest_json: " + Literal(text), "manifest_hash: " + Literal(fees)}) {
+    EXPECT_THAT(Run<v1::RegisterDatasetResponse>("dataset: 'acme/fees@3.0.0' " + manifest),
+                Fails(kFailedPrecondition, "BEING_RETIRED"));
+  }
+  Must<v1::RegisterDatasetResponse>("dataset: 'other/eth@1.0.0' manifest_json: " +
+                                    Literal(RawManifest(9)));
+  EXPECT_FALSE(retire->done());
+  gateway().Finish(*retire.operator->());
+  EXPECT_THAT(retire->status(), IsOk());
+}
+
 TEST_P(RetireTest, ACallerThatLeavesDuringTheStopLeavesTheJobRunning) {
   const auto retire = Start<v1::RetireDatasetResponse>("dataset: 'acme/fees@1.0.0'");
   DuringTheStop([&] { retire->Cancel(); });

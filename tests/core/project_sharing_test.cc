@@ -118,9 +118,10 @@ TEST_P(SharingTest, AnExportSaysWhatItLeavesOut) {
   eu.Deploy("acme/draft@dev");
   ChangeUpstream();
   MustApply();
+  eu.End(JobOf("acme/eth@2.0.0"), "STOPPED");
   EXPECT_THAT(Must<v1::ExportProjectResponse>("namespace: 'acme'").left_out(),
               ElementsAre(AllOf(HasSubstr("acme/draft@"), HasSubstr("has no version")),
-                          HasSubstr("acme/eth@1.0.0 is not latest")));
+                          HasSubstr("acme/eth@1.0.0 is not latest"), HasSubstr("deploy = false")));
 }
 
 }  // namespace

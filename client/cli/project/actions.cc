@@ -1,6 +1,7 @@
 #include "client/cli/project/actions.h"
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -10,6 +11,7 @@
 #include "client/cli/project/follow_apply.h"
 #include "client/cli/project/reader.h"
 #include "client/cli/project/writer.h"
+#include "client/cli/terminal/interrupt_note.h"
 #include "client/cli/views/plan_view.h"
 #include "client/cli/views/retire_view.h"
 
@@ -203,6 +205,12 @@ absl::Status RunRetire(Invocation& run) {
   }
   if (request.delete_data() && !request.validate_only() && !run.options.timeout) {
     run.options.timeout = kDeleteDataTimeout;
+  }
+  std::optional<InterruptNote> note;
+  if (!request.validate_only()) {
+    note.emplace(
+        "\nInterrupted. It may be half retired: run the same command again, without --plan, to "
+        "finish.\n");
   }
   const auto response = run.client.Call(request, run.options);
   if (!response.ok()) return response.status();

@@ -48,8 +48,11 @@ class ApplyFollower {
     // With no step reported, a refusal wrote nothing, but a broken connection may hide some.
     const bool cut = absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status);
     // Applying again would not mend these.
-    const bool refused =
-        ExitCodeFor(status) == ExitCode::kBadInput || ExitCodeFor(status) == ExitCode::kDenied;
+    const std::string reason =
+        amp::gateway::GetErrorInfo(status).value_or(amp::gateway::ErrorInfo{}).reason;
+    const bool refused = ExitCodeFor(status) == ExitCode::kBadInput ||
+                         ExitCodeFor(status) == ExitCode::kDenied || reason == "VERSION_EXISTS" ||
+                         reason == "JOB_STOPPING" || reason == "WOULD_BREAK";
     if (!status.ok() && !refused && (started_ || (planned_ && cut)))
       run_.console.Note({kHowToGoOn});
   }

@@ -30,12 +30,7 @@ std::string RetiredParts(const v1::RetireDatasetResponse& response) {
        std::set<int64_t>(response.deleted_job_ids().begin(), response.deleted_job_ids().end())) {
     parts.push_back("job " + FormatJob(response.controller(), id));
   }
-  if (!response.deleted_tables().empty()) {
-    parts.push_back(FilesOf(response.deleted_tables()));
-  } else if (!response.deleted_revision_ids().empty()) {
-    // An older gateway gives only the ids.
-    parts.push_back("the files of " + CountOf(response.deleted_revision_ids_size(), "table"));
-  }
+  if (!response.deleted_tables().empty()) parts.push_back(FilesOf(response.deleted_tables()));
   if (response.dataset_deleted()) parts.emplace_back("the dataset itself");
   if (parts.size() < 2) return absl::StrJoin(parts, "");
   return absl::StrCat(absl::StrJoin(parts.begin(), parts.end() - 1, ", "), " and ", parts.back());

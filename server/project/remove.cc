@@ -265,7 +265,8 @@ class Removal {
       Lock removal = co_await Try(rpcs_.operation.BeginRemoval(upstream()));
       Retirement now = co_await Try(CheckAgain(item.named));
       if (now.heir) {
-        co_await Try(HandOver(*now.heir, *now.sync_job()));
+        const v1::Job* job = now.sync_job() != nullptr ? now.sync_job() : item.named.sync_job();
+        co_await Try(HandOver(*now.heir, *job));
         item.stopped = false;
       }
       std::copy_if(item.named.jobs.begin(), item.named.jobs.end(),

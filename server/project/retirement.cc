@@ -93,13 +93,19 @@ Others FindOthers(const Inventory& held, const Retirement& retirement) {
   return others;
 }
 
-// `running` says that the dataset's job ran before this retirement stopped it.
+// `before` is the dataset's job as it was before this retirement stopped it, or null.
 absl::Status ChooseHeir(const Inventory& held, const call::Caller& caller,
-                        const std::set<std::string>& needing, bool running,
+                        const std::set<std::string>& needing, const v1::Job* before,
                         Retirement& retirement) {
   const std::string& hash = retirement.pinned.revision;
   const v1::Job* job = held.OwnSyncJob(retirement.pinned);
-  if (needing.empty() || job == nullptr || job != held.WriterOf(hash)) return absl::OkStatus();
+  const v1::Job* writer = held.WriterOf(hash);
+  bool running = before != nullptr && amp::IsMeantToRun(*before);
+  // Once it has stopped, anyone may delete it.
+  if (job == nullptr && running && (writer == nullptr || !amp::IsMeantToRun(*writer))) {
+    job = writer = before;
+  }
+  if (needing.empty() || job == nullptr || job != writer) return absl::OkStatus();
   running |= amp::IsMeantToRun(*job);
   // Amp reports heights only through a job. A derived one that is at its end would never complete.
   const bool reports =
@@ -172,8 +178,7 @@ absl::StatusOr<Retirement> DecideRetirement(const Inventory& held, const call::C
   for (const auto& [id, job] : entry.jobs) {
     if (job.dataset() == pinned.Dataset()) retirement.jobs.push_back(job);
   }
-  const bool running = asked.sync_job() != nullptr && amp::IsMeantToRun(*asked.sync_job());
-  if (absl::Status chosen = ChooseHeir(held, caller, others.needing, running, retirement);
+  if (absl::Status chosen = ChooseHeir(held, caller, others.needing, asked.sync_job(), retirement);
       !chosen.ok()) {
     return chosen;
   }

@@ -1,0 +1,37 @@
+// Orders of events that the fault simulation found in applies and retires.
+#include "tests/core/project_fixture.h"
+
+namespace ampgw::test {
+namespace {
+
+class ProjectRacesTest : public ProjectFixture {
+ protected:
+  // Runs `change` right after the first write whose target ends like this.
+  void AfterWrite(const std::string& ending, std::function<void()> change) {
+    on_write = [this, ending, change](const ampsim::Request& write, ampsim::Reply&) {
+      if (absl::EndsWith(write.target, ending) && !std::exchange(changed_, true)) change();
+    };
+  }
+  void KeepDatasets(int count) { project.mutable_datasets()->DeleteSubrange(count, 3 - count); }
+
+ private:
+  bool changed_ = false;
+};
+INSTANTIATE_TEST_SUITE_P(Amp, ProjectRacesTest, testing::ValuesIn(kAllReleases), ReleaseName);
+
+TEST_P(ProjectRacesTest, AJobThatIsDeletedOnceItHasStoppedIsStillHandedOver) {
+  KeepDatasets(1);
+  MustApply();
+  eu.Register("acme/chain@1.0.0", RawManifest());
+  const int64_t job = JobOf("acme/eth@1.0.0");
+  AfterWrite("/stop", [&] {
+    eu.End(job, "STOPPED");
+    eu.Do("DELETE", StrCat("/jobs/", job));
+  });
+  ASSERT_THAT(Retire("acme/eth"), IsOk());
+  clock.Advance(absl::Seconds(1));
+  EXPECT_THAT(SyncJobs(), ElementsAre("chain RUNNING"));
+}
+
+}  // namespace
+}  // namespace ampgw::test

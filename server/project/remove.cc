@@ -130,10 +130,21 @@ class Removal {
                          diagnosis::JobCommand("restart", job))));
   }
 
+  // A job that has been started since it was named must be handed over, or started again, too.
+  Task<void> NoteRevival(Retirement& named) {
+    for (v1::Job& job : named.jobs) {
+      if (!amp::IsSyncJob(job) || amp::IsMeantToRun(job)) continue;
+      const absl::StatusOr<v1::Job> now = co_await amp::GetJob(upstream(), job.id());
+      if (!absl::IsNotFound(now.status())) job = co_await Try(now);
+    }
+    co_return absl::OkStatus();
+  }
+
   // A composite comes first, since it might otherwise start its parts again.
   Task<void> RequestStops(Item& item, std::vector<v1::Job> jobs) {
     for (const v1::Job& job : jobs) {
       if (!MustStop(job) || amp::IsStopping(job)) continue;
+      co_await Try(NoteRevival(item.named));
       item.stopped = item.named.sync_job() != nullptr && amp::IsMeantToRun(*item.named.sync_job());
       v1::StopJobRequest request;
       request.mutable_job()->set_id(job.id());

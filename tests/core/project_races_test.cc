@@ -33,5 +33,27 @@ TEST_P(ProjectRacesTest, AJobThatIsDeletedOnceItHasStoppedIsStillHandedOver) {
   EXPECT_THAT(SyncJobs(), ElementsAre("chain RUNNING"));
 }
 
+TEST_P(ProjectRacesTest, ARetireThatGivesUpRestartsAJobThatWasStoppedAtFirst) {
+  KeepDatasets(1);
+  MustApply();
+  ChangeUpstream();
+  MustApply();
+  eu.End(JobOf("acme/eth@1.0.0"), "STOPPED");
+  // The job starts just before the first delete, and is `latest` again by the next check.
+  const auto record_write = eu.tamper;
+  int lists = 0;
+  eu.tamper = [&](const ampsim::Request& request, ampsim::Reply& reply) {
+    record_write(request, reply);
+    if (request.target == "/datasets" && request.method == "GET" && ++lists == 2) {
+      eu.Deploy("acme/eth@1.0.0");
+    }
+  };
+  AfterWrite("/stop", [&] { eu.Register("acme/eth@3.0.0", RawManifest()); });
+  EXPECT_THAT(Retire("acme/eth@1.0.0"), Fails(kFailedPrecondition, "CANNOT_DELETE_LATEST_VERSION"));
+  eu.tamper = nullptr;
+  clock.Advance(absl::Seconds(1));
+  EXPECT_THAT(SyncJobs(), ElementsAre("eth RUNNING", "eth RUNNING"));
+}
+
 }  // namespace
 }  // namespace ampgw::test

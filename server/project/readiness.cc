@@ -75,7 +75,9 @@ absl::StatusOr<bool> Readiness::Meets(const v1::WatchSyncRequest& request, const
   if (entry.reading.ok() && *entry.reading) {
     const watch::Reading& reading = **entry.reading;
     v1::JobProgress narrowed = goal->Narrow(reading.progress, look.job);
-    if (watch::AnyTableGrew(progress, narrowed)) advanced_at_ = look.now;
+    // A running job does not make a deactivated table again, however far the others get.
+    const bool has_all = narrowed.tables_size() >= resolved_.tables_size();
+    if (has_all && watch::AnyTableGrew(progress, narrowed)) advanced_at_ = look.now;
     progress = std::move(narrowed);
     trend_.Annotate(progress, reading.asked_at);
     end_watch_.Note(look.job, progress, look.clock_offset);

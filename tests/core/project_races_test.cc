@@ -55,5 +55,18 @@ TEST_P(ProjectRacesTest, ARetireThatGivesUpRestartsAJobThatWasStoppedAtFirst) {
   EXPECT_THAT(SyncJobs(), ElementsAre("eth RUNNING", "eth RUNNING"));
 }
 
+TEST_P(ProjectRacesTest, AWaitStallsOnAMissingTableThoughTheOthersGrow) {
+  KeepDatasets(1);
+  eu.Set(R"({"blocks_per_second": 10, "head_blocks_per_second": 1})");
+  Edit("eth", "ready { block: 500 }");
+  const Applying apply = StartApply(gateway(), "stall_timeout { seconds: 30 }");
+  clock.Advance(absl::Seconds(2));
+  eu.Do("PUT", StrCat("/_sim/jobs/", JobOf("acme/eth@dev"), "/tables/logs"),
+        R"({"missing": true})");
+  clock.Advance(absl::Minutes(1));
+  ASSERT_TRUE(apply->done());
+  EXPECT_THAT(apply->status(), Fails(kFailedPrecondition, "ROLLOUT_FAILED"));
+}
+
 }  // namespace
 }  // namespace ampgw::test

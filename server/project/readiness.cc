@@ -225,7 +225,12 @@ absl::StatusOr<bool> Readiness::IsReady(const Look& look) {
   if (!level.ok()) return level;
   const bool met = *ready;
   *ready &= *level && (amp::IsActive(job.status()) || amp::IsSettled(job.status()));
-  if (!look.last) *ready &= sources_.HasCaughtUp(heights, sources.heights, look.now);
+  if (look.last) {
+    *ready &= inventory::Shortfall(heights, kept_up_at_) == 0;
+  } else {
+    *ready &= sources_.HasCaughtUp(heights, sources.heights, look.now);
+    if (!sources.heights.empty()) kept_up_at_ = heights;
+  }
   if (*ready) {
     advanced_at_ = look.now;
     *ready = IsSafeMoment(heights, replaced.heights, look);

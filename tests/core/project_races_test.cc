@@ -68,5 +68,20 @@ TEST_P(ProjectRacesTest, AWaitStallsOnAMissingTableThoughTheOthersGrow) {
   EXPECT_THAT(apply->status(), Fails(kFailedPrecondition, "ROLLOUT_FAILED"));
 }
 
+TEST_P(ProjectRacesTest, DerivedTablesThatStartAgainAfterTheWaitAreNotPublishedBehind) {
+  KeepDatasets(2);
+  Edit("eth", "ready { block: 1000 }");
+  eu.Set(R"({"blocks_per_second": 100})");
+  int64_t height = -1;
+  on_write = [&](const ampsim::Request& write, ampsim::Reply&) {
+    if (TaggedBy(write) == "acme/gas@1.0.0") height = HeightOf("acme/gas@1.0.0");
+    if (TaggedBy(write) != "acme/eth@1.0.0") return;
+    eu.Do("PUT", StrCat("/_sim/jobs/", JobOf("acme/gas@dev"), "/tables/t"),
+          R"({"ranges": [[0, 9]]})");
+  };
+  MustApply();
+  EXPECT_GE(height, 900);
+}
+
 }  // namespace
 }  // namespace ampgw::test

@@ -178,6 +178,9 @@ absl::StatusOr<bool> CatchUp::Believe(const WantedDataset& dataset, const v1::Da
   const bool failed_since_plan = job != nullptr && amp::IsFailure(job->status()) &&
                                  UpdatedAt(job) > UpdatedAt(planned_.OwnSyncJob(pinned));
   const absl::Time now = upstream.scheduler().Now();
+  // A job that has changed since the last look may have run in between.
+  if (std::exchange(wait.failing_job_at, UpdatedAt(job)) != UpdatedAt(job))
+    wait.failing_since = now;
   wait.failing_since = wait.failing_since.value_or(now);
   const bool certain = failed_since_plan || call::HasReason(answer.status(), reason::kStalled) ||
                        now - *wait.failing_since >= rpcs_.hub.options().resume_grace;

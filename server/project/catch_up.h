@@ -42,6 +42,8 @@ class CatchUp {
     absl::Time counted_at = {};
     size_t failures = 0;
     std::optional<absl::Time> failing_since = {};
+    // The job's `updated_at` at the last look that failed.
+    absl::Time failing_job_at = {};
     v1::ProjectProgress reported = {};
   };
   struct Ancestor {

@@ -83,5 +83,20 @@ TEST_P(ProjectRacesTest, DerivedTablesThatStartAgainAfterTheWaitAreNotPublishedB
   EXPECT_GE(height, 900);
 }
 
+TEST_P(ProjectRacesTest, TwoStopsAreNotTakenForOneLongOne) {
+  KeepDatasets(1);
+  eu.Set(R"({"blocks_per_second": 5})");
+  Edit("eth", "ready { block: 500 }");
+  const Applying apply = StartApply(gateway());
+  clock.Advance(absl::Seconds(2));
+  const int64_t job = JobOf("acme/eth@dev");
+  for (int stop = 0; stop < 3; ++stop) {
+    eu.End(job, "STOPPED");
+    clock.Advance(options.watch.resume_grace * 0.8);
+    eu.Deploy("acme/eth@dev");
+  }
+  EXPECT_THAT(Finish(apply), IsOk());
+}
+
 }  // namespace
 }  // namespace ampgw::test

@@ -14,7 +14,8 @@ Task<void> CheckReplaced(Rpcs rpcs, const WantedDataset& dataset, const v1::Data
   const amp::Shared<Content> old = held.At(hash).content;
   const std::optional<uint64_t> end = dataset.sync ? dataset.sync->end_block : std::nullopt;
   const bool both_raw = old != nullptr && !old->derived() && !content.derived();
-  if ((content.derived() && !end) || (both_raw && old->network != content.network) ||
+  const bool ends_early = end || (dataset.sync && dataset.sync->behind_head > 0);
+  if ((content.derived() && !ends_early) || (both_raw && old->network != content.network) ||
       (old != nullptr && !old->has_tables_to_fill())) {
     co_return absl::OkStatus();
   }

@@ -113,7 +113,8 @@ absl::Status Readiness::CheckKnown(const Targets& replaced, const Targets& sourc
                                     ". Query it, and set ready to that block")));
   };
   if (!replaced.unknown.ok()) {
-    if (!wanted_.content.derived() || job.has_end_block() || !sources.unknown.ok()) {
+    const bool ends_early = job.has_end_block() || job.behind_head() > 0;
+    if (!wanted_.content.derived() || ends_early || !sources.unknown.ok()) {
       return refuse(ReplacedName() + " serves", replaced.unknown);
     }
     relies_on_ancestors_ = true;

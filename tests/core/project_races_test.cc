@@ -98,5 +98,18 @@ TEST_P(ProjectRacesTest, TwoStopsAreNotTakenForOneLongOne) {
   EXPECT_THAT(Finish(apply), IsOk());
 }
 
+TEST_P(ProjectRacesTest, BehindHeadCannotStandInForAnUnknownHeight) {
+  KeepDatasets(2);
+  MustApply();
+  const int64_t job = JobOf("acme/gas@1.0.0");
+  eu.End(job, "STOPPED");
+  eu.Do("DELETE", StrCat("/jobs/", job));
+  ChangeUpstream();
+  Edit("gas", "deploy { latest: true }");
+  EXPECT_THAT(ErrorsIn(Plan()), IsEmpty());
+  Edit("gas", "deploy { behind_head: 20 }");
+  EXPECT_THAT(ErrorsIn(Plan()), ElementsAre("HEIGHT_UNKNOWN acme/gas"));
+}
+
 }  // namespace
 }  // namespace ampgw::test

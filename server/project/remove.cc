@@ -218,7 +218,14 @@ class Removal {
                           call::Error(absl::StatusCode::kFailedPrecondition, reason, why));
     };
     std::set<std::string> named;
-    for (const Item& item : items_) named.insert(item.named.pinned.revision);
+    for (const Item& item : items_) {
+      named.insert(item.named.pinned.revision);
+      named.insert(item.named.versions.begin(), item.named.versions.end());
+    }
+    for (const v1::DatasetVersion& one : held.VersionsOf(name).versions()) {
+      if (!named.contains(one.version()))
+        co_return refuse(reason::kPlanChanged, "it has a new version");
+    }
     for (const std::string& hash : held.HashesOf(name)) {
       if (!named.contains(hash)) co_return refuse(reason::kPlanChanged, "it has a new manifest");
     }

@@ -111,5 +111,17 @@ TEST_P(ProjectRacesTest, BehindHeadCannotStandInForAnUnknownHeight) {
   EXPECT_THAT(ErrorsIn(Plan()), ElementsAre("HEIGHT_UNKNOWN acme/gas"));
 }
 
+TEST_P(ProjectRacesTest, AWholeRetireKeepsAVersionThatItDidNotName) {
+  KeepDatasets(1);
+  MustApply();
+  // After the dataset has been read, and before the catalog is.
+  eu.tamper = [this](const ampsim::Request& request, ampsim::Reply&) {
+    if (absl::StartsWith(request.target, "/revisions?"))
+      eu.Register("acme/eth@1.0.1", RawManifest());
+  };
+  EXPECT_THAT(Retire("acme/eth"), Fails(kFailedPrecondition, "PLAN_CHANGED"));
+  EXPECT_NE(HashOf("acme/eth@1.0.1"), "");
+}
+
 }  // namespace
 }  // namespace ampgw::test

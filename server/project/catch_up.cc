@@ -102,11 +102,14 @@ Task<bool> CatchUp::HasCaughtUp(amp::DatasetRef pinned) {
     co_await Try(LookAtOnce(source));
   co_await Try(LookAtOnce(pinned));
   const v1::Job* job = held.WriterOf(pinned.revision);
-  // It has come as far as it will.
-  if (job == nullptr || amp::IsSettled(job->status())) co_return true;
+  const absl::Time now = rpcs_.upstream.controller->AmpTime();
+  // It has come as far as it will, unless it is just being restarted.
+  if (job == nullptr || job->status() == v1::JOB_STATUS_COMPLETED ||
+      (amp::IsSettled(job->status()) && now - UpdatedAt(job) >= rpcs_.hub.options().resume_grace)) {
+    co_return true;
+  }
 
   Ancestor& ancestor = ancestors_[pinned.revision];
-  const absl::Time now = rpcs_.upstream.controller->AmpTime();
   const absl::StatusOr<Heights> heights = held.HeightsOf(pinned.revision);
   if (heights.ok() && !inventory::Lowest(*heights).empty() &&
       job->status() == v1::JOB_STATUS_RUNNING) {

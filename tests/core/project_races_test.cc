@@ -123,5 +123,20 @@ TEST_P(ProjectRacesTest, AWholeRetireKeepsAVersionThatItDidNotName) {
   EXPECT_NE(HashOf("acme/eth@1.0.1"), "");
 }
 
+TEST_P(ProjectRacesTest, ARelativeEndWaitsForASourceThatIsBeingRestarted) {
+  eu.Set(R"({"blocks_per_second": 50})");
+  eu.Register("other/eth@1.0.0", RawManifest());
+  const int64_t source = eu.Deploy("other/eth@1.0.0");
+  clock.Advance(absl::Seconds(1));
+  eu.End(source, "STOPPED");
+  project.clear_datasets();
+  MergeText("deploy { latest: true }", AddDerived("gas", "other/eth@1.0.0", "blocks"));
+  const Applying apply = StartApply(gateway());
+  clock.Advance(absl::Seconds(2));
+  eu.Deploy("other/eth@1.0.0");
+  ASSERT_THAT(Finish(apply), IsOk());
+  EXPECT_EQ(HeightOf("acme/gas@1.0.0"), 1000);
+}
+
 }  // namespace
 }  // namespace ampgw::test

@@ -119,7 +119,9 @@ Task<bool> CatchUp::HasCaughtUp(amp::DatasetRef pinned) {
             ? ancestor.pursuit.HasCaughtUp(*heights, sources.heights, now)
             : ancestor.head.IsAtHead(*job, (*held.At(pinned.revision).reading)->progress, now);
     if (caught_up) co_return true;
-    if (std::exchange(ancestor.heights, *heights) != *heights) ancestor.moved_at = now;
+    const amp::Shared<Content>& content = held.At(pinned.revision).content;
+    const bool has_all = content == nullptr || heights->size() >= content->sql_by_table.size();
+    if (std::exchange(ancestor.heights, *heights) != *heights && has_all) ancestor.moved_at = now;
   }
   ancestor.moved_at = ancestor.moved_at.value_or(now);
   if (now - *ancestor.moved_at < options_.stall_timeout) co_return false;

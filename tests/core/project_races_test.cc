@@ -138,5 +138,19 @@ TEST_P(ProjectRacesTest, ARelativeEndWaitsForASourceThatIsBeingRestarted) {
   EXPECT_EQ(HeightOf("acme/gas@1.0.0"), 1000);
 }
 
+TEST_P(ProjectRacesTest, AnAncestorStallsOnAMissingTableThoughTheOthersGrow) {
+  KeepDatasets(2);
+  Edit("gas", "tables { name: 'u' sql: 'SELECT block_num FROM src.logs' }");
+  eu.Set(R"({"head_blocks_per_second": 1})");
+  MustApply();
+  eu.Do("PUT", StrCat("/_sim/jobs/", JobOf("acme/gas@1.0.0"), "/tables/u"), R"({"missing": true})");
+  project.clear_datasets();
+  MergeText("deploy { latest: true }", AddDerived("fees", "acme/gas@1.0.0"));
+  const Applying apply = StartApply(gateway(), "stall_timeout { seconds: 30 }");
+  clock.Advance(absl::Minutes(2));
+  ASSERT_TRUE(apply->done());
+  EXPECT_THAT(apply->status(), Fails(kFailedPrecondition, "STALLED"));
+}
+
 }  // namespace
 }  // namespace ampgw::test

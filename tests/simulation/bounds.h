@@ -1,6 +1,8 @@
 // The gateway's settings in a run, and the time that the checker allows it under them.
 #pragma once
 
+#include <cstdint>
+
 #include "absl/time/time.h"
 
 namespace ampgw::simulation {
@@ -16,6 +18,7 @@ inline constexpr absl::Duration kDeletionGrace = absl::Seconds(3);
 inline constexpr absl::Duration kOutageAfter = absl::Seconds(2);
 inline constexpr absl::Duration kRequestTimeout = absl::Seconds(3);
 inline constexpr absl::Duration kHealthTimeout = absl::Seconds(1);
+inline constexpr absl::Duration kQueryGrace = absl::Seconds(2);
 inline constexpr double kProgressShare = 0.5;
 
 // No request or reply that arrives is under way for longer.
@@ -46,5 +49,20 @@ inline constexpr absl::Duration kTimeToResume = absl::Seconds(2);
 inline constexpr absl::Duration kLongestSilence = absl::Seconds(10);
 // A controller that has been down for this long is in outage on its streams.
 inline constexpr absl::Duration kOutageNoticed = absl::Seconds(6);
+
+// With no fault, an apply's last look at the heights is at most this long before its publish.
+inline constexpr absl::Duration kLastLook = absl::Seconds(2);
+// The look before that one is at most this much earlier.
+inline constexpr absl::Duration kSourceLook = absl::Seconds(3);
+// A derived table may have reached only what a moving source had this long ago.
+inline constexpr absl::Duration kLongestLap = absl::Minutes(1);
+// With no fault, an apply tells of a failed wait within this. Its diagnosis queues for readings.
+inline constexpr absl::Duration kLongestDiagnosis = absl::Seconds(5);
+// An apply gives up on tables that have not advanced for this long.
+inline constexpr absl::Duration kStallTimeout = absl::Seconds(12);
+// Once the callers rest, their calls end within this: a retire waits a minute for a job to stop.
+inline constexpr absl::Duration kLongestRollout = absl::Seconds(150);
+// A raw table that lacks no more blocks than this follows the chain.
+inline constexpr uint64_t kNearHead = 5;
 
 }  // namespace ampgw::simulation

@@ -94,6 +94,30 @@ inline constexpr std::array kCheckNames = std::to_array<std::string_view>({
     "catch-up",
     "calls-end",
     "no-watchers-no-polls",
+    // From here on, those of the runs with teams.
+    "never-behind",
+    "never-behind-sources",
+    "ready-is-reached",
+    "relative-end-waits",
+    "break-needs-major",
+    "version-stays",
+    "one-publish-wins",
+    "read-version-stays",
+    "read-table-stays",
+    "shared-table-stays",
+    "no-job-revives",
+    "candidate-stays",
+    "deletes-what-it-named",
+    "shared-tables-go-on",
+    "stopped-job-is-restarted",
+    "retire-finishes",
+    "retired-is-gone",
+    "restart-spares-wait",
+    "no-take-over",
+    "teams-keep-apart",
+    "team-waits-unseen",
+    "denial-has-a-claim",
+    "rollouts-end",
 });
 
 // One of kCheckNames. Any other name does not compile.
@@ -103,6 +127,8 @@ struct Check {
   }
   size_t index = 0;
 };
+
+inline constexpr size_t kFirstTeamCheck = Check("never-behind").index;
 
 // How often each check applied.
 using Tally = std::array<uint64_t, kCheckNames.size()>;

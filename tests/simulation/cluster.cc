@@ -18,6 +18,7 @@ services::Options GatewayOptions(const std::deque<Installation>& amps, Random& r
   options.watch.resume_grace = kResumeGrace;
   options.watch.deletion_grace = kDeletionGrace;
   options.watch.outage_after = kOutageAfter;
+  options.guards.query_grace = kQueryGrace;
   for (const Installation& amp : amps) {
     controller::ControllerOptions& controller = options.controllers.emplace_back();
     controller.name = amp.name();
@@ -35,14 +36,16 @@ services::Options GatewayOptions(const std::deque<Installation>& amps, Random& r
 
 }  // namespace
 
-Cluster::Cluster(uint64_t seed, Tally& tally, std::FILE* history)
+Cluster::Cluster(uint64_t seed, Tally& tally, std::FILE* history, Controllers controllers)
     : clock(~seed),
       random(seed),
       checker(clock, tally, history),
       network(clock, random, checker, amps) {
   amps.emplace_back(clock, random, checker, "ap");
-  amps.emplace_back(clock, random, checker, "eu");
-  if (random.Percent(30)) amps.emplace_back(clock, random, checker, "us");
+  if (controllers == Controllers::kSeveral) {
+    amps.emplace_back(clock, random, checker, "eu");
+    if (random.Percent(30)) amps.emplace_back(clock, random, checker, "us");
+  }
   serving_ = {&StartGateway(), &StartGateway()};
   ObserveEachStep();
 }

@@ -53,7 +53,9 @@ inline bool IsRefusal(const absl::Status& status) {
 
 class Cluster {
  public:
-  Cluster(uint64_t seed, Tally& tally, std::FILE* history);
+  enum class Controllers { kOne, kSeveral };
+
+  Cluster(uint64_t seed, Tally& tally, std::FILE* history, Controllers controllers);
   ~Cluster();
 
   absl::Time Now() const { return clock.Now(); }

@@ -209,7 +209,7 @@ void History::ObserveRebuild(const ampsim::World& world) {
   for (auto& [hash, one] : data) one.tables.Set(world.now, {});
 }
 
-void History::Observe(const ampsim::World& world, bool written) {
+bool History::Observe(const ampsim::World& world, bool written) {
   const bool stamped = std::exchange(last_stamp_, world.last_stamp) != world.last_stamp;
   const int64_t last_file = world.db.storage.last_file_id;
   const bool filled = std::exchange(last_file_, last_file) != last_file;
@@ -218,6 +218,7 @@ void History::Observe(const ampsim::World& world, bool written) {
   if (written || stamped) ObserveJobs(world);
   if (written) ObserveRoutes(world);
   if (written || stamped || filled) ObserveTables(world);
+  return written || stamped || filled;
 }
 
 absl::Duration DurationOf(const google::protobuf::Duration& duration) {

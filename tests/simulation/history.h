@@ -139,8 +139,9 @@ struct DataHistory {
 };
 
 struct History {
-  // Call it after each step of the world, and with `written` after each write.
-  void Observe(const ampsim::World& world, bool written);
+  // Call it after each step of the world, and with `written` after each write. Gives whether
+  // anything can have changed.
+  bool Observe(const ampsim::World& world, bool written);
 
   // Call it when the database has been wiped.
   void ObserveRebuild(const ampsim::World& world);

@@ -125,7 +125,8 @@ void Installation::Do(const std::string& method, const std::string& target,
 }
 
 void Installation::Observe(bool written) {
-  history_.Observe(simulator_.WorldAt(clock_.Now()), written);
+  const ampsim::World& world = simulator_.WorldAt(clock_.Now());
+  if (history_.Observe(world, written) && on_change) on_change(world);
 }
 
 void Installation::Upgrade() {

@@ -1,6 +1,7 @@
 // One controller in a run: amp-sim, its history, and its current fault.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -75,6 +76,9 @@ class Installation {
   bool Lagged(absl::Time from) const;
   // Faultless, and by `from` the effects of earlier faults were over.
   bool Calm(absl::Time from) const;
+
+  // Runs after each write, and after each step that changes a job or a table.
+  std::function<void(const ampsim::World&)> on_change;
 
  private:
   // The answer that the current fault gives in Amp's place, if any.

@@ -12,12 +12,14 @@
 
 #include "absl/strings/numbers.h"
 #include "tests/simulation/run.h"
+#include "tests/simulation/teams/run.h"
 
 namespace ampgw::simulation {
 namespace {
 
 constexpr char kUsage[] =
     "Usage: amp-gateway-simulation [--seed N | --seeds COUNT [--first-seed N]] [OPTION]...\n"
+    "  --teams        run teams that publish and retire, in place of the reads and streams\n"
     "  --history      print everything that happens\n"
     "  --keep-going   do not stop at the first seed that fails\n"
     "  --every-check  fail unless every check applied at least once\n";
@@ -26,25 +28,25 @@ constexpr unsigned kSecondsForOneSeed = 120;
 struct Flags {
   uint64_t first_seed = 1;
   uint64_t seeds = 1;
+  bool teams = false;
   bool history = false;
   bool keep_going = false;
   bool every_check = false;
 };
 
 std::optional<Flags> ParseFlags(int argc, char** argv) {
-  const option known[] = {{"seed", required_argument, nullptr, 'f'},
-                          {"first-seed", required_argument, nullptr, 'f'},
-                          {"seeds", required_argument, nullptr, 'n'},
-                          {"history", no_argument, nullptr, 'h'},
-                          {"keep-going", no_argument, nullptr, 'k'},
-                          {"every-check", no_argument, nullptr, 'e'},
-                          {}};
+  const option known[] = {
+      {"seed", required_argument, nullptr, 'f'},  {"first-seed", required_argument, nullptr, 'f'},
+      {"seeds", required_argument, nullptr, 'n'}, {"teams", no_argument, nullptr, 't'},
+      {"history", no_argument, nullptr, 'h'},     {"keep-going", no_argument, nullptr, 'k'},
+      {"every-check", no_argument, nullptr, 'e'}, {}};
   Flags flags;
   for (int flag = 0; (flag = getopt_long(argc, argv, "", known, nullptr)) != -1;) {
     if (flag == '?' || (flag == 'f' && !absl::SimpleAtoi(optarg, &flags.first_seed)) ||
         (flag == 'n' && !absl::SimpleAtoi(optarg, &flags.seeds))) {
       return std::nullopt;
     }
+    flags.teams |= flag == 't';
     flags.history |= flag == 'h';
     flags.keep_going |= flag == 'k';
     flags.every_check |= flag == 'e';
@@ -62,16 +64,20 @@ void NameSeedAndDie(int signal) {
   std::raise(signal);
 }
 
-// Gives whether every check applied.
-bool PrintTally(const Tally& tally) {
-  for (size_t index = 0; index < tally.size(); ++index) {
+// Gives whether every check of that kind of run applied.
+bool PrintTally(const Tally& tally, bool teams) {
+  const size_t end = teams ? tally.size() : kFirstTeamCheck;
+  bool all_applied = true;
+  for (size_t index = teams ? kFirstTeamCheck : 0; index < end; ++index) {
+    all_applied &= tally[index] > 0;
     std::printf("%-26s %12" PRIu64 "%s\n", kCheckNames[index].data(), tally[index],
                 tally[index] == 0 ? "  never applied" : "");
   }
-  return std::count(tally.begin(), tally.end(), 0) == 0;
+  return all_applied;
 }
 
 bool RunSeeds(const Flags& flags) {
+  const auto run_seed = flags.teams ? teams::RunSeed : RunSeed;
   Tally tally = {};
   uint64_t run = 0;
   uint64_t failed = 0;
@@ -79,12 +85,12 @@ bool RunSeeds(const Flags& flags) {
     const uint64_t seed = flags.first_seed + run;
     std::snprintf(crash_message, sizeof(crash_message), "seed %" PRIu64 " crashed or hung\n", seed);
     alarm(kSecondsForOneSeed);
-    const std::string violation = RunSeed(seed, tally, flags.history ? stdout : nullptr);
+    const std::string violation = run_seed(seed, tally, flags.history ? stdout : nullptr);
     if (violation.empty()) continue;
     ++failed;
     std::printf("seed %" PRIu64 " broke %s\n", seed, violation.c_str());
   }
-  const bool thorough = flags.seeds == 1 || PrintTally(tally);
+  const bool thorough = flags.seeds == 1 || PrintTally(tally, flags.teams);
   std::printf("%" PRIu64 " seeds run, %" PRIu64 " failed\n", run, failed);
   return failed == 0 && (!flags.every_check || (thorough && flags.seeds > 1));
 }

@@ -61,6 +61,7 @@ class Network::Exchange : public http::Transfer {
       write_->unrouted = (reply.status == 404 || reply.status == 405) && reply.body.empty();
     }
     Note("-> ", reply.status, " ", reply.body);
+    if (network_.on_served) network_.on_served(request_id_, request_, reply.status);
     if (fault == Fault::kLossy && network_.random_.Percent(20)) return Lose();
     Travel([this, reply = std::move(reply)]() mutable {
       if (write_ != nullptr) write_->answered = true;

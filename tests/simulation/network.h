@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -44,6 +45,9 @@ class Network : public http::Transport {
     return writes_[request_id];
   }
   uint64_t requests() const { return requests_; }
+
+  // Runs as soon as a controller has handled a request, with the reply's status.
+  std::function<void(const std::string& request_id, const ampsim::Request&, int)> on_served;
 
  private:
   class Exchange;

@@ -14,7 +14,8 @@ constexpr absl::Duration kAuditPeriod = absl::Milliseconds(500);
 class Run {
  public:
   Run(uint64_t seed, Tally& tally, std::FILE* history)
-      : cluster_(seed, tally, history), has_project_(seed % 4 == 3) {}
+      : cluster_(seed, tally, history, Cluster::Controllers::kSeveral),
+        has_project_(seed % 4 == 3) {}
 
   std::string Execute() {
     for (Installation& amp : cluster_.amps) Populate(cluster_, amp);

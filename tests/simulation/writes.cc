@@ -82,8 +82,28 @@ WriteCounts CheckOutcome(Cluster& cluster, const Rpc& rpc, const Installation& a
   return counts;
 }
 
+// Whether the call is VERSION_EXISTS for a version that did go from one manifest to another.
+bool LostRaceForVersion(const Rpc& rpc, const Installation& amp) {
+  const absl::Status& status = rpc.call->status();
+  if (!call::HasReason(status, "VERSION_EXISTS")) return false;
+  for (const auto& [dataset, tags] : amp.history().datasets) {
+    for (const char* version : kVersions) {
+      if (!absl::StrContains(status.message(), dataset + "@" + version)) continue;
+      std::set<std::string> hashes;
+      for (size_t index = tags.IndexAt(amp.EarliestVisible(rpc.began_at));
+           index < tags.entries().size(); ++index) {
+        hashes.insert(tags.entries()[index].value.Resolve(version));
+      }
+      hashes.erase("");
+      return hashes.size() > 1;
+    }
+  }
+  return false;
+}
+
 // The counts are of the one request that does the call's work.
-void CheckAcceptance(Cluster& cluster, const Rpc& rpc, int accepted, int lost, bool needless) {
+void CheckAcceptance(Cluster& cluster, const Rpc& rpc, const Installation& amp, int accepted,
+                     int lost, bool needless) {
   const absl::Status& status = rpc.call->status();
   if (status.ok() && !needless) {
     cluster.checker.Expect("ok-is-accepted", accepted == 1, rpc.name, " is OK for nothing");
@@ -92,8 +112,8 @@ void CheckAcceptance(Cluster& cluster, const Rpc& rpc, int accepted, int lost, b
     // Amp accepts, and ignores, a stop of a failed job and a deploy that lost a race.
     const bool ignored =
         call::HasReason(status, "JOB_WILL_RETRY") || call::HasReason(status, "ACTIVE_JOB_CONFLICT");
-    cluster.checker.Expect("accepted-is-ok", status.ok() || ignored, rpc.name,
-                           " failed, though Amp accepted it: ", status.message());
+    cluster.checker.Expect("accepted-is-ok", status.ok() || ignored || LostRaceForVersion(rpc, amp),
+                           rpc.name, " failed, though Amp accepted it: ", status.message());
   }
 }
 
@@ -101,7 +121,7 @@ void CheckAcceptance(Cluster& cluster, const Rpc& rpc, int accepted, int lost, b
 void CheckSingleWrite(Cluster& cluster, const Rpc& rpc, const Installation& amp,
                       bool needless = false) {
   const WriteCounts counts = CheckOutcome(cluster, rpc, amp, /*bulk=*/false);
-  CheckAcceptance(cluster, rpc, counts.accepted, counts.lost, needless);
+  CheckAcceptance(cluster, rpc, amp, counts.accepted, counts.lost, needless);
 }
 
 // Amp ignores a deploy while a composite runs on after its sync job, so the gateway may stop that
@@ -111,7 +131,7 @@ void CheckDeployWrites(Cluster& cluster, const Rpc& rpc, const Installation& amp
   const auto stopped = [](const SentWrite& write) { return write.accepted() && !write.deploys(); };
   if (std::ranges::none_of(writes, stopped)) return CheckSingleWrite(cluster, rpc, amp, needless);
   const WriteCounts counts = CheckOutcome(cluster, rpc, amp, /*bulk=*/true);
-  CheckAcceptance(cluster, rpc, counts.accepted - 1, counts.lost, needless);
+  CheckAcceptance(cluster, rpc, amp, counts.accepted - 1, counts.lost, needless);
 }
 
 // Amp answers 202 to a deploy that it ignores, so its answer does not show that a job runs.

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from harness.paths import SOURCE_DIR
 
-PATCHES = sorted((SOURCE_DIR / "tests/simulation/planted").glob("*.patch"))
+PATCHES = sorted((SOURCE_DIR / "tests/simulation/planted").rglob("*.patch"))
 
 
 @pytest.mark.parametrize("patch", PATCHES, ids=lambda patch: patch.stem)

@@ -99,7 +99,8 @@ Task<void> RequireRoleOnTables(amp::Upstream upstream, amp::Deployment deploymen
 
 // A table that its maker has left belongs to those who hold its manifest. If nobody does, it
 // belongs to each namespace with a dataset that once did.
-Task<bool> HasRoleAsOwner(amp::Upstream upstream, v1::Revision table, Role role) {
+Task<bool> HasRoleAsOwner(Operation& operation, amp::Upstream upstream, v1::Revision table,
+                          Role role) {
   const call::Caller& caller = upstream.call.caller();
   const amp::DatasetRef maker = amp::MadeFor(table);
   const auto has_role = [&](const std::string& ns) { return caller.RoleIn(ns) >= role; };
@@ -107,10 +108,15 @@ Task<bool> HasRoleAsOwner(amp::Upstream upstream, v1::Revision table, Role role)
   const std::set<std::string> holders = co_await Try(HoldersOf(upstream, table));
   if (!holders.empty()) co_return std::any_of(holders.begin(), holders.end(), has_role);
   if (has_role(maker.ns)) co_return true;
+  // The catalog lacks a dataset that has only `dev`, but a retirement knows its own.
+  std::set<std::string> names = operation.loader().held().NamesOf(maker.revision);
   const auto catalog = co_await Try(amp::ListDatasets(upstream));
   for (const v1::DatasetSummary& one : catalog->datasets()) {
-    if (!has_role(one.namespace_())) continue;
-    const amp::DatasetRef pinned{one.namespace_(), one.name(), maker.revision};
+    names.insert(amp::DatasetRef{one.namespace_(), one.name(), ""}.Dataset());
+  }
+  for (const std::string& name : names) {
+    const amp::DatasetRef pinned = inventory::RefTo(name, maker.revision);
+    if (!has_role(pinned.ns)) continue;
     if ((co_await amp::Resolve(upstream, pinned)).ok()) co_return true;
   }
   co_return false;
@@ -124,11 +130,12 @@ Task<void> RequireJobRole(amp::Upstream upstream, int64_t id, Role role, std::st
   co_return auth::RequireRole(caller, co_await Try(DatasetOfJob(upstream, id)), role, what);
 }
 
-Task<void> RequireRevisionRole(amp::Upstream upstream, int64_t id, Role role, std::string what) {
+Task<void> RequireRevisionRole(Operation& operation, amp::Upstream upstream, int64_t id, Role role,
+                               std::string what) {
   const call::Caller& caller = upstream.call.caller();
   if (caller.role >= role) co_return absl::OkStatus();
   const v1::Revision revision = co_await Try(amp::GetRevision(upstream, id));
-  if (!co_await Try(HasRoleAsOwner(upstream, revision, role))) {
+  if (!co_await Try(HasRoleAsOwner(operation, upstream, revision, role))) {
     co_await Try(auth::RequireRole(caller, revision.metadata().dataset_namespace(), role, what));
     co_return auth::RequireRole(caller, role, what + " on a table that only others hold");
   }
@@ -142,10 +149,12 @@ Task<void> RequireRevisionRole(amp::Upstream upstream, int64_t id, Role role, st
                                          what + " on a table that another dataset shares");
 }
 
-Task<void> RequireFileRole(amp::Upstream upstream, int64_t id, Role role, std::string what) {
+Task<void> RequireFileRole(Operation& operation, amp::Upstream upstream, int64_t id, Role role,
+                           std::string what) {
   if (upstream.call.caller().role >= role) co_return absl::OkStatus();
   const v1::File file = co_await Try(amp::GetFile(upstream, id));
-  co_return co_await RequireRevisionRole(upstream, file.location_id(), role, std::move(what));
+  co_return co_await RequireRevisionRole(operation, upstream, file.location_id(), role,
+                                         std::move(what));
 }
 
 absl::Status RequirePathRole(const call::Caller& caller, absl::string_view path, Role role) {
@@ -248,7 +257,8 @@ Task<void> RequireDescriptorRights(Operation& operation, amp::Upstream upstream,
   const std::string kind = descriptor["kind"].StringOrEmpty();
   if (kind == "gc" && location.present()) {
     if (!ns.empty()) co_await Try(auth::RequireRole(caller, ns, Role::kOperator, what));
-    co_return co_await RequireRevisionRole(upstream, location.Int64(), Role::kOperator, what);
+    co_return co_await RequireRevisionRole(operation, upstream, location.Int64(), Role::kOperator,
+                                           what);
   }
   // What any other kind touches is not known.
   const bool syncs = amp::IsKnownSyncKind(kind);

@@ -18,9 +18,10 @@ namespace ampgw::operations {
 Task<void> RequireJobRole(amp::Upstream upstream, int64_t id, call::Role role, std::string what);
 // A revision, and each of its files, belongs to the namespaces that hold its manifest. To change it
 // also takes the role where it was made and where it is written, while those hold it or write it.
-Task<void> RequireRevisionRole(amp::Upstream upstream, int64_t id, call::Role role,
-                               std::string what);
-Task<void> RequireFileRole(amp::Upstream upstream, int64_t id, call::Role role, std::string what);
+Task<void> RequireRevisionRole(Operation& operation, amp::Upstream upstream, int64_t id,
+                               call::Role role, std::string what);
+Task<void> RequireFileRole(Operation& operation, amp::Upstream upstream, int64_t id,
+                           call::Role role, std::string what);
 // For a folder of Amp's storage, whose first segment is a namespace.
 absl::Status RequirePathRole(const call::Caller& caller, absl::string_view path, call::Role role);
 // For the active revisions of a dataset. Amp keys tables by manifest, so they may be another

@@ -3,19 +3,20 @@
 #include "absl/strings/str_cat.h"
 #include "server/call/reasons.h"
 #include "server/project/decide.h"
+#include "server/project/targets.h"
 
 namespace ampgw::project {
 namespace {
 
 Task<void> CheckReplaced(Rpcs rpcs, const WantedDataset& dataset, const v1::DatasetPlan& plan,
-                         std::string hash, Findings& findings) {
+                         Pins pins, std::string hash, Findings& findings) {
   const inventory::Inventory& held = rpcs.held();
   const Content& content = dataset.content;
   const amp::Shared<Content> old = held.At(hash).content;
   const std::optional<uint64_t> end = dataset.sync ? dataset.sync->end_block : std::nullopt;
   const bool both_raw = old != nullptr && !old->derived() && !content.derived();
-  const bool ends_early = end || (dataset.sync && dataset.sync->behind_head > 0);
-  if ((content.derived() && !ends_early) || (both_raw && old->network != content.network) ||
+
+  if (SourcesVouchFor(held, dataset, pins, hash) || (both_raw && old->network != content.network) ||
       (old != nullptr && !old->has_tables_to_fill())) {
     co_return absl::OkStatus();
   }
@@ -74,8 +75,24 @@ Task<void> CheckHeights(Rpcs rpcs, const Wanted& wanted, const Observed& observe
     if (!HasStep(entry, v1::PROJECT_ACTION_WAIT) || !PublishesNewData(entry)) continue;
     CheckSources(wanted, observed, plan, wanted[index], findings);
     for (const std::string& hash : ReplacedHashes(entry)) {
-      co_await Try(CheckReplaced(rpcs, wanted[index], entry, hash, findings));
+      co_await Try(CheckReplaced(rpcs, wanted[index], entry, PinsOf(wanted[index], observed, plan),
+                                 hash, findings));
     }
+  }
+  co_return absl::OkStatus();
+}
+
+Task<void> CheckReplacesNoData(Rpcs rpcs, const WantedDataset& dataset,
+                               const v1::DatasetPlan& plan) {
+  if (!dataset.content.has_tables_to_fill()) co_return absl::OkStatus();
+  for (const std::string& hash : ReplacedHashes(plan)) {
+    co_await Try(rpcs.loader().Refresh(rpcs.upstream, dataset.ref.At(hash)));
+    if (!rpcs.held().IsDeployed(hash)) continue;
+    co_return rpcs.upstream.Error(
+        absl::StatusCode::kFailedPrecondition, reason::kNotDeployed,
+        WithHowToAllow(
+            reason::kNotDeployed,
+            "the version that it replaces is deployed by now, but no job fills its own tables"));
   }
   co_return absl::OkStatus();
 }

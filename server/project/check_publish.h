@@ -11,4 +11,9 @@ namespace ampgw::project {
 Task<void> CheckHeights(Rpcs rpcs, const Wanted& wanted, const Observed& observed,
                         const v1::ProjectPlan& plan, Findings& findings);
 
+// For a dataset that is published without a wait: NOT_DEPLOYED if what it replaces has been
+// deployed since the plan.
+Task<void> CheckReplacesNoData(Rpcs rpcs, const WantedDataset& dataset,
+                               const v1::DatasetPlan& plan);
+
 }  // namespace ampgw::project

@@ -26,6 +26,14 @@ bool IsFirstBlock(const v1::WatchSyncRequest& goal, const v1::Dataset& dataset) 
   return goal.has_until_block() && goal.until_block() == dataset.start_block();
 }
 
+// Someone else has given the job an end below the project's.
+bool EndsEarly(const v1::Job& job, const WantedDataset& wanted) {
+  if (!wanted.sync || wanted.sync->behind_head) return false;
+  const amp::SyncOptions has = amp::EndOf(job);
+  return has.behind_head ||
+         (has.end_block && *has.end_block < wanted.sync->end_block.value_or(UINT64_MAX));
+}
+
 }  // namespace
 
 bool IsAboutHeights(const absl::Status& failure) {
@@ -99,7 +107,9 @@ absl::StatusOr<bool> Readiness::Meets(const v1::WatchSyncRequest& request, const
 }
 
 absl::Status Readiness::CheckKnown(const Targets& replaced, const Targets& sources,
-                                   const v1::Job& job) {
+                                   const Look& look) {
+  const inventory::Inventory& held = look.held;
+  const v1::Job& job = look.job;
   relies_on_ancestors_ = false;
   if (wanted_.spec.has_ready() || !PublishesNewData(plan_) ||
       options_.allowed.contains(reason::kHeightUnknown)) {
@@ -113,8 +123,13 @@ absl::Status Readiness::CheckKnown(const Targets& replaced, const Targets& sourc
                                     ". Query it, and set ready to that block")));
   };
   if (!replaced.unknown.ok()) {
-    const bool ends_early = job.has_end_block() || job.behind_head() > 0;
-    if (!wanted_.content.derived() || ends_early || !sources.unknown.ok()) {
+    const auto is_covered = [&](const std::string& old) {
+      return held.HeightsOf(old).ok() ||
+             SourcesVouchFor(held, wanted_, held.SourcesOf(resolved_.manifest_hash()), old);
+    };
+    const std::set<std::string> hashes = ReplacedHashes(plan_);
+    if (job.has_end_block() || job.behind_head() > 0 || !sources.unknown.ok() ||
+        !std::all_of(hashes.begin(), hashes.end(), is_covered)) {
       return refuse(ReplacedName() + " serves", replaced.unknown);
     }
     relies_on_ancestors_ = true;
@@ -208,13 +223,16 @@ absl::StatusOr<bool> Readiness::IsReady(const Look& look) {
   const Targets replaced =
       TargetsFromReplaced(look.held, hash, {resolved_.tables().begin(), resolved_.tables().end()},
                           ReplacedHashes(plan_));
-  const Targets sources = TargetsFromSources(look.held, job);
+
+  const Targets sources = EndsEarly(job, wanted_)
+                              ? TargetsFromSources(look.held, hash, wanted_.sync->end_block)
+                              : TargetsFromSources(look.held, job);
   const Heights heights = look.held.HeightsOf(hash).value_or(Heights());
   v1::WatchSyncRequest goal = OwnGoal(job);
   absl::StatusOr<bool> ready = Meets(goal, look);
   Describe(goal, heights, replaced.heights, sources.heights, look);
   if (!ready.ok()) return ready;
-  if (absl::Status known = CheckKnown(replaced, sources, job); !known.ok()) return known;
+  if (absl::Status known = CheckKnown(replaced, sources, look); !known.ok()) return known;
   // Data that has caught up would fall behind again.
   if (amp::IsSettled(job.status()) && job.status() != v1::JOB_STATUS_COMPLETED &&
       !amp::FailedOnSkippedSlots(job)) {
@@ -222,7 +240,16 @@ absl::StatusOr<bool> Readiness::IsReady(const Look& look) {
                    absl::StrCat("job ", job.id(), " is ", job.status_text()));
   }
 
-  const absl::StatusOr<bool> level = HasReachedReplaced(heights, replaced.heights, look);
+  if (job.status() == v1::JOB_STATUS_COMPLETED &&
+      inventory::Shortfall(heights, sources.heights) > 0) {
+    return Failure(
+        reason::kSettledShort,
+        absl::StrCat(
+            "job ", job.id(),
+            " has completed behind its sources, at an end that the project does not have"));
+  }
+
+  absl::StatusOr<bool> level = HasReachedReplaced(heights, replaced.heights, look);
   if (!level.ok()) return level;
   const bool met = *ready;
   *ready &= *level && (amp::IsActive(job.status()) || amp::IsSettled(job.status()));

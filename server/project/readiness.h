@@ -62,7 +62,7 @@ class Readiness {
   v1::WatchSyncRequest OwnGoal(const v1::Job& job) const;
   // Whether the job has met `goal`, as a WatchSync would judge it.
   absl::StatusOr<bool> Meets(const v1::WatchSyncRequest& goal, const Look& look);
-  absl::Status CheckKnown(const Targets& replaced, const Targets& sources, const v1::Job& job);
+  absl::Status CheckKnown(const Targets& replaced, const Targets& sources, const Look& look);
   absl::StatusOr<bool> HasReachedReplaced(const Heights& heights, const Heights& served,
                                           const Look& look);
   bool IsSafeMoment(const Heights& heights, const Heights& served, const Look& look);

@@ -13,6 +13,7 @@
 #include "server/async/when_all.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
+#include "server/project/check_publish.h"
 #include "server/project/check_sql.h"
 #include "server/project/remove.h"
 #include "server/project/writes.h"
@@ -314,6 +315,8 @@ Task<void> Rollout::PublishOne(CatchUp& catch_up, int index, v1::ProjectStep& st
     if (v1::ProjectStep* wait = Find(index, v1::PROJECT_ACTION_WAIT);
         wait != nullptr && outcome.ok()) {
       ready = co_await catch_up.IsReady(dataset, plan, *wait, /*last=*/true);
+    } else if (outcome.ok() && !waiting_.allowed.contains(reason::kNotDeployed)) {
+      outcome = co_await CheckReplacesNoData(rpcs_, dataset, plan);
     }
     if (!ready.ok()) co_return co_await FailForJob(step, index, ready.status());
     if (outcome.ok() && *ready) outcome = co_await Publish(rpcs_, dataset, step);

@@ -4,6 +4,8 @@
 #include <map>
 
 #include "absl/strings/ascii.h"
+#include "server/amp/jobs.h"
+#include "server/amp/latest.h"
 #include "server/amp/ranges.h"
 #include "server/call/proto_time.h"
 #include "server/inventory/sql_use.h"
@@ -30,6 +32,15 @@ bool SharesNoNetwork(const inventory::Entry& left, const inventory::Entry& right
   const auto is_shared = [&right](const std::string& one) { return right.networks.contains(one); };
   return !left.networks.empty() && !right.networks.empty() &&
          std::none_of(left.networks.begin(), left.networks.end(), is_shared);
+}
+
+// Also through a sibling, or in SQL that cannot be read.
+bool MayRead(const std::string& sql, const std::string& alias) {
+  const auto names = [&sql](const std::string& one) {
+    const auto tables = inventory::TablesNamedIn(sql, one);
+    return !tables.has_value() || !tables->empty();
+  };
+  return names(alias) || names("self");
 }
 
 // Empty for a manifest that no job fills by its nature.
@@ -59,13 +70,14 @@ Targets TargetsFromReplaced(const inventory::Inventory& held, const std::string&
   return targets;
 }
 
-Targets TargetsFromSources(const inventory::Inventory& held, const v1::Job& job) {
+Targets TargetsFromSources(const inventory::Inventory& held, const std::string& hash,
+                           std::optional<uint64_t> end) {
   Targets targets;
-  const amp::Shared<inventory::Content>& content = held.At(job.manifest_hash()).content;
-  if (content == nullptr || job.status() == v1::JOB_STATUS_COMPLETED) return targets;
+  const amp::Shared<inventory::Content>& content = held.At(hash).content;
+  if (content == nullptr) return targets;
   std::map<inventory::QualifiedName, Height> sources;
   Height lowest;
-  for (const auto& [alias, source] : held.SourcesOf(job.manifest_hash())) {
+  for (const auto& [alias, source] : held.SourcesOf(hash)) {
     for (const auto& [table, height] : KnownHeights(held, source.revision, targets)) {
       sources[{absl::AsciiStrToLower(alias), absl::AsciiStrToLower(table)}] = height;
       lowest = inventory::Lower(lowest, height);
@@ -81,9 +93,44 @@ Targets TargetsFromSources(const inventory::Inventory& held, const v1::Job& job)
       if (source != sources.end()) target = inventory::Lower(target, source->second);
     }
     if (target.empty()) target = lowest;
-    if (job.has_end_block() && target.block > job.end_block()) target = {job.end_block()};
+    if (end && target.block > end) target = {end};
   }
   return targets;
+}
+
+Targets TargetsFromSources(const inventory::Inventory& held, const v1::Job& job) {
+  if (job.status() == v1::JOB_STATUS_COMPLETED) return {};
+  return TargetsFromSources(held, job.manifest_hash(), amp::EndOf(job).end_block);
+}
+
+bool SourcesVouchFor(const inventory::Inventory& held, const WantedDataset& wanted,
+                     const std::map<std::string, amp::DatasetRef>& pins, const std::string& old) {
+  const amp::SyncOptions sync = wanted.sync.value_or(amp::SyncOptions());
+  const amp::Shared<Content>& before = held.At(old).content;
+  if (!wanted.content.derived() || sync.end_block || sync.behind_head > 0 || before == nullptr ||
+      !before->derived()) {
+    return false;
+  }
+  const auto was_read_by = [&](const std::string& table, const WantedDependency& source) {
+    const amp::DatasetRef& pin = pins.at(source.alias);
+    const inventory::Versions& versions = held.VersionsOf(pin.Dataset());
+    const bool succeeds =
+        source.index && (versions.latest_hash() == pin.revision ||
+                         amp::MovesLatest(versions, source.ref.revision, pin.revision));
+    for (const auto& [alias, earlier] : held.At(old).DeclaredSources()) {
+      const bool same = (succeeds && earlier.Dataset() == pin.Dataset()) ||
+                        (!pin.revision.empty() && held.HashOf(earlier) == pin.revision);
+      const auto sql = before->sql_by_table.find(table);
+      if (same && (sql == before->sql_by_table.end() || MayRead(sql->second, alias))) return true;
+    }
+    return false;
+  };
+  for (const auto& [table, sql] : wanted.content.sql_by_table) {
+    for (const WantedDependency& source : wanted.dependencies) {
+      if (MayRead(sql, source.alias) && !was_read_by(table, source)) return false;
+    }
+  }
+  return true;
 }
 
 bool Pursuit::HasCaughtUp(const Heights& heights, const Heights& targets, absl::Time now) {

@@ -3,12 +3,14 @@
 #pragma once
 
 #include <limits>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "server/inventory/inventory.h"
+#include "server/project/wanted.h"
 
 namespace ampgw::project {
 
@@ -26,9 +28,17 @@ Targets TargetsFromReplaced(const inventory::Inventory& held, const std::string&
                             const std::vector<std::string>& tables,
                             const std::set<std::string>& replaced);
 
-// For each table of a derived manifest, the lowest of the source tables that it reads, up to the
-// end of `job`.
+// For each table of a derived manifest, the lowest of the source tables that it reads, up to `end`.
+Targets TargetsFromSources(const inventory::Inventory& held, const std::string& hash,
+                           std::optional<uint64_t> end);
+// Up to the end of `job`, and none once it has completed.
 Targets TargetsFromSources(const inventory::Inventory& held, const v1::Job& job);
+
+// Whether catching up with its sources shows that `wanted` has all that the manifest `old` serves.
+// It must be derived, go as far as they do, and read only what `old` read or what replaces that.
+// `pins` are its sources by alias.
+bool SourcesVouchFor(const inventory::Inventory& held, const WantedDataset& wanted,
+                     const std::map<std::string, amp::DatasetRef>& pins, const std::string& old);
 
 // Follows tables that chase their sources. A source that keeps moving is always a little ahead.
 class Pursuit {

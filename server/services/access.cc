@@ -10,8 +10,8 @@ absl::Status CheckRole(const call::Caller& caller, const Method& method) {
   return auth::RequireRole(caller, method.role, method.descriptor->name());
 }
 
-Task<void> CheckTarget(const fleet::Fleet& fleet, Call call, const Method& method,
-                       const Target& target) {
+Task<void> CheckTarget(const fleet::Fleet& fleet, operations::Operation& operation, Call call,
+                       const Method& method, const Target& target) {
   using Scope = Target::Scope;
   const std::string& what = method.descriptor->name();
   if (!target.dataset.ns.empty()) {
@@ -27,11 +27,11 @@ Task<void> CheckTarget(const fleet::Fleet& fleet, Call call, const Method& metho
       co_return co_await operations::RequireJobRole(co_await Try(owner()), target.id, method.role,
                                                     what);
     case Scope::kRevision:
-      co_return co_await operations::RequireRevisionRole(co_await Try(owner()), target.id,
-                                                         method.role, what);
+      co_return co_await operations::RequireRevisionRole(operation, co_await Try(owner()),
+                                                         target.id, method.role, what);
     case Scope::kFile:
-      co_return co_await operations::RequireFileRole(co_await Try(owner()), target.id, method.role,
-                                                     what);
+      co_return co_await operations::RequireFileRole(operation, co_await Try(owner()), target.id,
+                                                     method.role, what);
     case Scope::kManifest:
       break;
   }

@@ -10,8 +10,8 @@ absl::Status CheckRole(const call::Caller& caller, const Method& method);
 
 // Before routing, so that a search says nothing of what the caller may not see. It is for a
 // caller whose general role is not enough, and may ask Amp whose the target is.
-Task<void> CheckTarget(const fleet::Fleet& fleet, Call call, const Method& method,
-                       const Target& target);
+Task<void> CheckTarget(const fleet::Fleet& fleet, operations::Operation& operation, Call call,
+                       const Method& method, const Target& target);
 
 // Whether the caller may see the `detail_json` of the target's job: an operator of its namespace
 // may. The job's owner comes from the cache.

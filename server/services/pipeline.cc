@@ -229,8 +229,11 @@ Task<call::Wire> Pipeline::Handle(const Method& method, Exchange& exchange, Prog
   }
   const Target target = co_await Try(method.target_of(request));
   if (method.kind.writes) call.fresh = call.for_write = true;
-  if (call.caller().role < method.role)
-    co_await Try(CheckTarget(gateway_.fleet, call, method, target));
+  if (call.caller().role < method.role) {
+    operations::Operation own(gateway_.locks);
+    co_await Try(
+        CheckTarget(gateway_.fleet, outer != nullptr ? *outer : own, call, method, target));
+  }
 
   for (int searches = 0;; ++searches) {
     fleet::Route route = co_await Try(RouteTo(gateway_.fleet, call, target));

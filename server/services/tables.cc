@@ -223,8 +223,8 @@ Task<void> RestoreTable(const Context& context, const v1::RestoreTableRequest& r
   if (request.has_location_id()) {
     co_await Try(amp::CheckId("location_id", request.location_id()));
     location_id = request.location_id();
-    co_await Try(operations::RequireRevisionRole(context.upstream(), *location_id, Role::kAdmin,
-                                                 "location_id"));
+    co_await Try(operations::RequireRevisionRole(context.operation, context.upstream(),
+                                                 *location_id, Role::kAdmin, "location_id"));
   }
   const amp::TableRef table = co_await Try(TableOf(context, request.table_name()));
   co_return co_await amp::RestoreTable(context.upstream(), table, location_id);

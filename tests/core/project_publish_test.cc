@@ -35,7 +35,7 @@ TEST_P(PublishTest, ADerivedVersionWhoseOldJobIsGoneWaitsForItsSources) {
   EXPECT_EQ(heights["acme/fees@1.0.1"], 1000);
 }
 
-TEST_P(PublishTest, ItAlsoWaitsForASourceThatIsNewAndStillFilling) {
+TEST_P(PublishTest, AnotherSourceSaysNothingOfWhatItServed) {
   PublishAndSlowDown();
   DeleteJobOf("acme/gas@1.0.0");
   DeleteJobOf("acme/fees@1.0.0");
@@ -43,9 +43,19 @@ TEST_P(PublishTest, ItAlsoWaitsForASourceThatIsNewAndStillFilling) {
   Spec("chain").set_manifest_json(RawManifest(1));
   Spec("gas").mutable_dependencies(0)->set_dataset("chain");
   SetVersions("1.0.1");
+  EXPECT_THAT(ErrorsIn(Plan()), ElementsAre("HEIGHT_UNKNOWN acme/gas"));
+  Edit("gas", "ready { block: 1000 }");
   MustApply();
   EXPECT_EQ(heights["acme/gas@1.0.1"], 1000);
   EXPECT_EQ(heights["acme/fees@1.0.1"], 1000);
+}
+
+TEST_P(PublishTest, ANewVersionOfItsSourceDoesVouchForIt) {
+  PublishAndSlowDown();
+  DeleteJobOf("acme/gas@1.0.0");
+  ChangeUpstream();
+  MustApply();
+  EXPECT_EQ(heights[StrCat("acme/gas@", Spec("gas").version())], 1000);
 }
 
 TEST_P(PublishTest, ARawVersionWhoseOldJobIsGoneNeedsReady) {

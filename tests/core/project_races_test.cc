@@ -111,6 +111,30 @@ TEST_P(ProjectRacesTest, BehindHeadCannotStandInForAnUnknownHeight) {
   EXPECT_THAT(ErrorsIn(Plan()), ElementsAre("HEIGHT_UNKNOWN acme/gas"));
 }
 
+TEST_P(ProjectRacesTest, AJobThatIsGivenAnEndDuringTheWaitIsNotPublishedBehindItsSources) {
+  KeepDatasets(1);
+  MustApply();
+  clock.Advance(absl::Seconds(3));
+  eu.Set(R"({"blocks_per_second": 20})");
+  AddDerived("gas", "eth", "blocks");
+  const Applying apply = StartApply(gateway());
+  clock.Advance(absl::Seconds(2));
+  eu.End(JobOf("acme/gas@dev"), "STOPPED");
+  eu.Deploy("acme/gas@dev", R"({"end_block": "200"})");
+  EXPECT_THAT(Finish(apply), Fails(kFailedPrecondition, "ROLLOUT_FAILED"));
+  EXPECT_EQ(HashOf("acme/gas@1.0.0"), "");
+}
+
+TEST_P(ProjectRacesTest, AnUndeployedVersionDoesNotReplaceOneThatIsDeployedMeanwhile) {
+  KeepDatasets(1);
+  Edit("eth", "deploy { disabled: true }");
+  MustApply();
+  ChangeUpstream();
+  AfterWrite("/datasets", [&] { eu.Deploy("acme/eth@1.0.0"); });
+  EXPECT_THAT(Finish(StartApply(gateway())), Fails(kFailedPrecondition, "NOT_DEPLOYED"));
+  EXPECT_EQ(HashOf("acme/eth@2.0.0"), "");
+}
+
 TEST_P(ProjectRacesTest, AWholeRetireKeepsAVersionThatItDidNotName) {
   KeepDatasets(1);
   MustApply();

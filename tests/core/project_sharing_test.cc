@@ -113,6 +113,15 @@ TEST_P(SharingTest, ANamespaceThatHasLeftHasNoClaim) {
   EXPECT_EQ(HasTables(eth), GetParam() == "2026-11");
 }
 
+TEST_P(SharingTest, ATeamWithOnlyDevDeletesTheTablesThatAnotherHasLeft) {
+  eu.End(JobOf("acme/eth@1.0.0"), "STOPPED");
+  ASSERT_THAT(Retire("acme/eth"), IsOk());
+  eu.Register("b/eth", RawManifest());
+  EXPECT_THAT(Retire("b/eth", "delete_data: true", TeamB()).status(),
+              DeletesTablesOfADeletedName());
+  EXPECT_EQ(HasTables(eth), GetParam() == "2026-11");
+}
+
 TEST_P(SharingTest, AnExportSaysWhatItLeavesOut) {
   eu.Register("acme/draft", RawManifest(3));
   eu.Deploy("acme/draft@dev");

@@ -2148,7 +2148,7 @@ type ExportProjectResponse struct {
 	// tables, under whatever name, and is `disabled` if there is none or it is stopped or has failed
 	// for good.
 	Project *Project `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
-	// What runs in the namespace and is not in `project`, for people, such as
+	// The namespace's jobs and deploys that are not in `project`, for people, such as
 	// `acme/gas@1.0.0 is not latest (job 7 is RUNNING)`.
 	LeftOut       []string `protobuf:"bytes,3,rep,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
 	unknownFields protoimpl.UnknownFields

@@ -1127,7 +1127,7 @@ export type ExportProjectResponse = Message<"amp.gateway.v1.ExportProjectRespons
   project?: Project;
 
   /**
-   * What runs in the namespace and is not in `project`, for people, such as
+   * The namespace's jobs and deploys that are not in `project`, for people, such as
    * `acme/gas@1.0.0 is not latest (job 7 is RUNNING)`.
    *
    * @generated from field: repeated string left_out = 3;

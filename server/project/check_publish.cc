@@ -72,7 +72,7 @@ Task<void> CheckHeights(Rpcs rpcs, const Wanted& wanted, const Observed& observe
                         const v1::ProjectPlan& plan, Findings& findings) {
   for (int index = 0; index < plan.datasets_size(); ++index) {
     const v1::DatasetPlan& entry = plan.datasets(index);
-    if (!HasStep(entry, v1::PROJECT_ACTION_WAIT) || !PublishesNewData(entry)) continue;
+    if (!HasStep(entry, v1::PROJECT_ACTION_WAIT) || !MustCatchUp(observed.held, entry)) continue;
     CheckSources(wanted, observed, plan, wanted[index], findings);
     for (const std::string& hash : ReplacedHashes(entry)) {
       co_await Try(CheckReplaced(rpcs, wanted[index], entry, PinsOf(wanted[index], observed, plan),

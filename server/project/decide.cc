@@ -381,6 +381,12 @@ bool PublishesNewData(const v1::DatasetPlan& dataset) {
   return dataset.moves_latest() || !ReplacedHashes(dataset).empty();
 }
 
+bool MustCatchUp(const inventory::Inventory& held, const v1::DatasetPlan& dataset) {
+  const amp::DatasetRef pinned = inventory::RefTo(dataset.dataset(), dataset.manifest_hash());
+  return PublishesNewData(dataset) ||
+         (HasStep(dataset, v1::PROJECT_ACTION_PUBLISH) && held.VersionsHolding(pinned).empty());
+}
+
 std::set<std::string> ReplacedHashes(const v1::DatasetPlan& dataset) {
   std::set<std::string> hashes = {dataset.previous_hash()};
   for (const v1::ProjectStep& step : dataset.steps()) hashes.insert(step.replaced_hash());

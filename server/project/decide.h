@@ -48,6 +48,8 @@ bool StartsJob(const v1::DatasetPlan& dataset);
 
 // It points `latest`, or a version that exists, at another manifest than now.
 bool PublishesNewData(const v1::DatasetPlan& dataset);
+// That, or it gives the manifest its first version, which may be below `latest`.
+bool MustCatchUp(const inventory::Inventory& held, const v1::DatasetPlan& dataset);
 // The published manifests that give way to the dataset's.
 std::set<std::string> ReplacedHashes(const v1::DatasetPlan& dataset);
 

@@ -111,7 +111,7 @@ absl::Status Readiness::CheckKnown(const Targets& replaced, const Targets& sourc
   const inventory::Inventory& held = look.held;
   const v1::Job& job = look.job;
   relies_on_ancestors_ = false;
-  if (wanted_.spec.has_ready() || !PublishesNewData(plan_) ||
+  if (wanted_.spec.has_ready() || !MustCatchUp(held, plan_) ||
       options_.allowed.contains(reason::kHeightUnknown)) {
     return absl::OkStatus();
   }

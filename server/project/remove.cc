@@ -176,8 +176,8 @@ class Removal {
     item.left_stopped = true;
     co_return call::Error(
         item.outcome.code(), call::InfoOf(item.outcome),
-        absl::StrCat(item.outcome.message(), ". Job ", job.id(),
-                     " may be left stopped. To start it: ", diagnosis::JobCommand("restart", job)));
+        absl::StrCat(item.outcome.message(), ". Job ", job.id(), " may be left stopped (",
+                     started.message(), "). To start it: ", diagnosis::JobCommand("restart", job)));
   }
 
   // The caller has begun a removal. Afterwards nothing comes to need it through this replica.

@@ -92,6 +92,17 @@ TEST_P(PublishTest, ASourceWithNoJobNeedsReady) {
   EXPECT_EQ(heights["acme/report@1.0.0"], 1000);
 }
 
+TEST_P(PublishTest, SoItDoesForAVersionBelowLatest) {
+  PublishAndSlowDown();
+  project.clear_datasets();
+  AddDerived("report", "acme/fees@1.0.0").set_version("2.0.0");
+  MustApply();
+  DeleteJobOf("acme/fees@1.0.0");
+  Spec("report").set_version("1.0.0");
+  Spec("report").mutable_tables(0)->set_sql("SELECT block_num FROM src.t WHERE true");
+  EXPECT_THAT(ErrorsIn(Plan()), ElementsAre("HEIGHT_UNKNOWN acme/report"));
+}
+
 TEST_P(PublishTest, ReadyOnlyAddsAndAnEmptyOldTableLowersNothing) {
   KeepOnlyEth();
   PublishAndSlowDown();

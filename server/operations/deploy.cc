@@ -30,12 +30,15 @@ Task<v1::DeployDatasetResponse> LeaveRunning(Operation& operation, amp::Upstream
 
 }  // namespace
 
-Task<void> CheckDeploy(Operation& operation, amp::Upstream upstream, v1::Dataset dataset,
+Task<Lock> CheckDeploy(Operation& operation, amp::Upstream upstream, v1::Dataset dataset,
                        DeployOptions options, std::optional<v1::Job> earlier) {
   if (earlier) co_await Try(RequireSafeBackoff(upstream, *earlier, options.sync));
-  if (!options.force) co_await Try(RequireAbleToSync(operation, upstream, dataset));
-  if (options.take_over) co_return absl::OkStatus();
-  co_return co_await RequireManifestUnused(operation, upstream, amp::PinnedRef(dataset));
+  Task<Lock> checks = options.force ? operation.BeginAddition(upstream)
+                                    : RequireAbleToSync(operation, upstream, dataset);
+  Lock addition = co_await Try(std::move(checks));
+  if (!options.take_over)
+    co_await Try(RequireManifestUnused(operation, upstream, amp::PinnedRef(dataset)));
+  co_return addition;
 }
 
 Task<v1::DeployDatasetResponse> SendDeploy(Operation& operation, amp::Upstream upstream,
@@ -76,8 +79,7 @@ Task<v1::DeployDatasetResponse> Deploy(Operation& operation, amp::Upstream upstr
     co_return co_await LeaveRunning(operation, upstream, request, *job);
   }
   if (!options.force && job.has_value()) co_await Try(RequireNotStopping(upstream, *job));
-  const Lock addition = co_await Try(operation.BeginAddition(upstream));
-  co_await Try(CheckDeploy(operation, upstream, dataset, options, job));
+  const Lock addition = co_await Try(CheckDeploy(operation, upstream, dataset, options, job));
   co_return co_await SendDeploy(operation, upstream, request, job);
 }
 

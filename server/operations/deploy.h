@@ -23,8 +23,9 @@ Task<v1::DeployDatasetResponse> Deploy(Operation& operation, amp::Upstream upstr
                                        amp::DatasetRef named, DeployOptions options);
 
 // Its two halves, for a restart, which stops the job between them. The caller holds the manifest's
-// lock. `earlier` is the dataset's job, if it has one.
-Task<void> CheckDeploy(Operation& operation, amp::Upstream upstream, v1::Dataset dataset,
+// lock. `earlier` is the dataset's job, if it has one. The first gives the lock of an
+// addition, to hold until a job exists.
+Task<Lock> CheckDeploy(Operation& operation, amp::Upstream upstream, v1::Dataset dataset,
                        DeployOptions options, std::optional<v1::Job> earlier);
 Task<v1::DeployDatasetResponse> SendDeploy(Operation& operation, amp::Upstream upstream,
                                            amp::DeployRequest request,

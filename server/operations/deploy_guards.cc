@@ -24,6 +24,56 @@ bool HasTablesToSync(const v1::Dataset* dataset) {
   return dataset != nullptr && dataset->kind() != amp::kStaticKind && !dataset->tables().empty();
 }
 
+// False while a job that is just starting may still make them, until `give_up_at`.
+Task<bool> HaveSourcesTables(Operation& operation, amp::Upstream upstream, v1::Dataset dataset,
+                             absl::Time give_up_at) {
+  if (dataset.kind() != amp::kDerivedKind) co_return true;
+  const auto graph = co_await Try(amp::WalkDependencies(upstream, dataset, {.max_depth = 1}));
+  const auto refuse = [&](const amp::DependencyGraph::Edge& edge, absl::string_view problem) {
+    return upstream.Error(
+        absl::StatusCode::kFailedPrecondition, reason::kDependencyNotDeployed,
+        absl::StrCat("dependency ", edge.reference, " (alias ", edge.alias, ") ", problem,
+                     ". Amp would fail the job for good; force skips this check"));
+  };
+  const auto refuse_changed = [&](const diagnosis::StartProblem& problem) {
+    return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kDependencyChanged,
+                          absl::StrCat("Amp would fail the job for good, since ", problem.cause,
+                                       "; force skips this check. ", problem.remedy,
+                                       " Run: ", absl::StrJoin(problem.commands, "; ")));
+  };
+  std::vector<amp::DependencyGraph::Edge> pending;
+  for (const auto& edge : graph.edges) {
+    const auto& source = graph.nodes[edge.source];
+    if (absl::IsNotFound(source.status)) co_return refuse(edge, "is no longer registered");
+    if (source.status.ok()) co_await Try(operation.CheckNotRetiring(upstream, source.pinned()));
+    if (HasTablesToSync(source.dataset.get())) pending.push_back(edge);
+  }
+  const auto changed = co_await Try(diagnosis::FindChangedDependency(upstream, graph));
+  if (changed.has_value()) co_return refuse_changed(*changed);
+  std::vector<amp::DatasetRef> sources;
+  sources.reserve(pending.size());
+  for (const auto& edge : pending) sources.push_back(graph.nodes[edge.source].pinned());
+  const auto deployments =
+      co_await Try(operation.loader().FindDeployments(upstream, std::move(sources)));
+  bool all = true;
+  size_t index = 0;
+  for (const auto& edge : pending) {
+    const amp::Deployment& deployment = deployments[index++];
+    // A worker claims the tables one by one.
+    if (std::ssize(deployment.revisions) >= graph.nodes[edge.source].dataset->tables_size())
+      continue;
+    const bool starting = deployment.job() != nullptr && amp::IsActive(deployment.job()->status());
+    if (starting && upstream.scheduler().Now() < give_up_at) {
+      all = false;
+    } else if (deployment.revisions.empty()) {
+      co_return refuse(edge, starting
+                                 ? "has a job that has not made its tables yet: try again shortly"
+                                 : "has no tables yet: deploy it first");
+    }
+  }
+  co_return all;
+}
+
 }  // namespace
 
 absl::Status RequireSameOptions(const amp::Upstream& upstream, const v1::Job& job,
@@ -57,56 +107,15 @@ Task<void> RequireSafeBackoff(amp::Upstream upstream, v1::Job earlier, amp::Sync
                               amp::CountAttempts(*events));
 }
 
-Task<void> RequireAbleToSync(Operation& operation, amp::Upstream upstream, v1::Dataset dataset) {
+Task<Lock> RequireAbleToSync(Operation& operation, amp::Upstream upstream, v1::Dataset dataset) {
   co_await Try(amp::CheckTablesOfKind(dataset));
-  if (dataset.kind() != amp::kDerivedKind) co_return absl::OkStatus();
   const absl::Time give_up_at = std::min(upstream.scheduler().Now() + kLongestWaitForTables,
                                          fleet::Cutoff(upstream, fleet::Patience::kHalf));
-  const auto graph = co_await Try(amp::WalkDependencies(upstream, dataset, {.max_depth = 1}));
-  const auto refuse = [&](const amp::DependencyGraph::Edge& edge, absl::string_view problem) {
-    return upstream.Error(
-        absl::StatusCode::kFailedPrecondition, reason::kDependencyNotDeployed,
-        absl::StrCat("dependency ", edge.reference, " (alias ", edge.alias, ") ", problem,
-                     ". Amp would fail the job for good; force skips this check"));
-  };
-  const auto refuse_changed = [&](const diagnosis::StartProblem& problem) {
-    return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kDependencyChanged,
-                          absl::StrCat("Amp would fail the job for good, since ", problem.cause,
-                                       "; force skips this check. ", problem.remedy,
-                                       " Run: ", absl::StrJoin(problem.commands, "; ")));
-  };
-  std::vector<amp::DependencyGraph::Edge> pending;
-  for (const auto& edge : graph.edges) {
-    const auto& source = graph.nodes[edge.source];
-    if (absl::IsNotFound(source.status)) co_return refuse(edge, "is no longer registered");
-    if (source.status.ok()) co_await Try(operation.CheckNotRetiring(upstream, source.pinned()));
-    if (HasTablesToSync(source.dataset.get())) pending.push_back(edge);
-  }
-  const auto changed = co_await Try(diagnosis::FindChangedDependency(upstream, graph));
-  if (changed.has_value()) co_return refuse_changed(*changed);
   for (;;) {
-    std::vector<amp::DatasetRef> sources;
-    sources.reserve(pending.size());
-    for (const auto& edge : pending) sources.push_back(graph.nodes[edge.source].pinned());
-    const auto deployments =
-        co_await Try(operation.loader().FindDeployments(upstream, std::move(sources)));
-    size_t index = 0;
-    for (const auto& edge : std::exchange(pending, {})) {
-      const amp::Deployment& deployment = deployments[index++];
-      // A worker claims the tables one by one.
-      if (std::ssize(deployment.revisions) >= graph.nodes[edge.source].dataset->tables_size())
-        continue;
-      const bool starting =
-          deployment.job() != nullptr && amp::IsActive(deployment.job()->status());
-      if (starting && upstream.scheduler().Now() < give_up_at) {
-        pending.push_back(edge);
-      } else if (deployment.revisions.empty()) {
-        co_return refuse(edge, starting
-                                   ? "has a job that has not made its tables yet: try again shortly"
-                                   : "has no tables yet: deploy it first");
-      }
-    }
-    if (pending.empty()) co_return absl::OkStatus();
+    Lock addition = co_await Try(operation.BeginAddition(upstream));
+    if (co_await Try(HaveSourcesTables(operation, upstream, dataset, give_up_at)))
+      co_return addition;
+    addition.reset();
     co_await Try(
         async::Sleep(upstream.scheduler(), upstream.call.cancellation, kTablesPollInterval));
   }

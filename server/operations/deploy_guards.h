@@ -21,7 +21,8 @@ Task<void> RequireSafeBackoff(amp::Upstream upstream, v1::Job earlier, amp::Sync
 // Amp fails a derived job for good if a dependency has no tables yet. Waits briefly for one that is
 // just starting, and otherwise gives DEPENDENCY_NOT_DEPLOYED. DEPENDENCY_CHANGED if one lacks what
 // the SQL reads. WRONG_TABLES for a raw dataset whose tables are not those of its kind.
-Task<void> RequireAbleToSync(Operation& operation, amp::Upstream upstream, v1::Dataset dataset);
+// Gives the lock of an addition, under which this was seen. It waits without that lock.
+Task<Lock> RequireAbleToSync(Operation& operation, amp::Upstream upstream, v1::Dataset dataset);
 
 // Amp keys tables by manifest, and gives them to the job deployed last. MANIFEST_IN_USE if an
 // unsettled job syncs this manifest under another name. A token that may not list jobs cannot tell.

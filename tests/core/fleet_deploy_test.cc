@@ -104,6 +104,21 @@ TEST_P(Deploying, WaitsForTheDependenciesThatAreStartingAndNamesOneThatIsNot) {
   EXPECT_THAT(Run<v1::DeployDatasetResponse>(all), IsOk());
 }
 
+TEST_P(Deploying, ThatWaitHoldsUpNoDelete) {
+  eu.Register("acme/gas@1.0.0", DerivedManifest("acme/eth@1.0.0"));
+  eu.Register("acme/other@1.0.0", RawManifest(1));
+  eu.Do("POST", "/_sim/workers/worker-1/kill", R"({"heartbeat_age_seconds": 0})");
+  eu.Deploy("acme/eth@1.0.0");
+  const auto deploy = StartDeploy("acme/gas@1.0.0");
+  clock.Advance(Seconds(1));
+  const auto removal = Start<v1::DeleteDatasetResponse>("dataset: 'acme/other'");
+  clock.Advance(Seconds(1));
+  EXPECT_FALSE(deploy->done());
+  ASSERT_TRUE(removal->done());
+  EXPECT_THAT(removal.result(), IsOk());
+  clock.Advance(Seconds(10));
+}
+
 TEST_P(Deploying, VerifyEthereumNeedsTheTablesOfEvmRpc) {
   const auto verify = [&](const std::string& from, const std::string& to) {
     eu.Register("acme/other@1.0.0", absl::StrReplaceAll(RawManifest(7), {{from, to}}));

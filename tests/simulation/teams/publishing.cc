@@ -130,11 +130,24 @@ class Publication {
 
   bool has_end() const { return spec_.deploy().end_case() != v1::ProjectDeploy::END_NOT_SET; }
 
+  // Each of its sources has the name or the hash of one of `old`'s.
+  bool ReadsSameDatasets(const std::string& old) const {
+    const Holdings& now = ledger_.now();
+    return content_.derived() &&
+           std::ranges::all_of(content_.dependencies, [&](const Reference& source) {
+             return std::ranges::any_of(
+                 now.contents->at(old).dependencies, [&](const Reference& earlier) {
+                   return earlier.first == source.first || earlier.second == source.second ||
+                          now.Resolve(earlier) == source.second;
+                 });
+           });
+  }
+
   void CheckReplaced(const Reference& tag, const std::string& old, const std::string& table) const {
     if (Allows(call_, "WOULD_GO_BACK")) return;
     if (Allows(call_, "NOT_DEPLOYED") && spec_.deploy().disabled()) return;
     const bool may_be_unknown = spec_.has_ready() || Allows(call_, "HEIGHT_UNKNOWN") ||
-                                (content_.derived() && !spec_.deploy().disabled() &&
+                                (ReadsSameDatasets(old) && !spec_.deploy().disabled() &&
                                  (!has_end() || spec_.deploy().latest()));
     const absl::Time read_at =
         std::max(looked_at_, ReadingBefore(call_, old, ledger_.cluster.Now()).value_or(looked_at_));

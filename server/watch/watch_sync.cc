@@ -174,8 +174,7 @@ class SyncStream : public Stream {
   }
 
   absl::StatusOr<Step> StopCatchingUp(bool heartbeat) {
-    // It is held until the tracker, which may want the same feed, has run.
-    const std::optional<Resumed> held = std::exchange(resumed_, std::nullopt);
+    resumed_feed_ = std::exchange(resumed_, std::nullopt)->job;
     return Follow(heartbeat);
   }
 
@@ -206,6 +205,7 @@ class SyncStream : public Stream {
 
   absl::StatusOr<Step> Follow(bool heartbeat) {
     const std::optional<absl::Status> verdict = tracker_->Update();
+    if (tracker_->jobs_followed() > 0) resumed_feed_ = nullptr;
     const JobFeed* job = tracker_->job();
     const Reading* reading = tracker_->reading();
     const DeadWorker dead_worker = worker_->Check(job != nullptr ? &job->job() : nullptr);
@@ -312,6 +312,9 @@ class SyncStream : public Stream {
   SyncTarget target_;
   std::shared_ptr<Poller> poller_;
   std::optional<Resumed> resumed_;
+  // Held until the tracker has a job. A new feed of the same job could begin with an older state
+  // than was sent.
+  std::shared_ptr<JobFeed> resumed_feed_;
   std::shared_ptr<Explanation> explanation_;
   std::optional<SyncTracker> tracker_;
   std::optional<JobWorker> worker_;

@@ -190,6 +190,29 @@ TEST_P(SyncResumeTest, ALogThatLagsBehindTheTokenIsWaitedFor) {
   EXPECT_THAT(EndOf(second, 2), Fails(kOutOfRange, "RESUME_TOKEN_AHEAD"));
 }
 
+TEST_P(SyncResumeTest, AReplicaThatLagsAfterTheCatchingUpDoesNotTakeTheJobBack) {
+  const int64_t job = RunningJob();
+  const std::string request = "dataset: 'acme/eth' until_block: 9";
+  const SyncWatch first = Sync(request);
+  Pass(0.5);
+  const std::string token = Leave(first);
+  eu.End(job, "FATAL");
+  eu.Do("POST", "/_sim/snapshot");
+  eu.Deploy("acme/eth@1.0.0");
+  eu.tamper = [](const ampsim::Request& asked, ampsim::Reply& reply) {
+    if (absl::StartsWith(asked.target, "/revisions")) reply.delay = absl::Seconds(1);
+  };
+  const SyncWatch second = Resume(request, token);
+  Pass(0.9);
+  ASSERT_EQ(EventIds(second), LogAfter(job, 2));
+  eu.Do("POST", "/_sim/freeze");
+  EXPECT_TRUE(StaysOpen(second, 2));
+  for (const auto& response : second.responses()) {
+    EXPECT_NE(response.job().status(), v1::JOB_STATUS_FATAL);
+  }
+  eu.tamper = nullptr;
+}
+
 TEST_P(SyncResumeTest, ADatasetsNameNeedNotBeAscii) {
   const std::string request = "dataset: 'acme/eth²'";
   eu.listening = false;

@@ -1,5 +1,6 @@
 #include "tests/simulation/teams/draft.h"
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "tests/support/manifests.h"
 
@@ -110,7 +111,7 @@ void Edit(Random& random, const Holdings& holdings, const std::string& source,
     for (const auto& [name, tags] : holdings.datasets) {
       for (const auto& [version, hash] : tags.versions) {
         if (NamespaceOf(name) == source && !holdings.contents->at(hash).derived()) {
-          sources.push_back(name + "@" + version);
+          sources.push_back(absl::StrCat(name, "@", version));
         }
       }
     }

@@ -59,6 +59,14 @@ def test_a_derived_version_whose_job_was_deleted(amp, project, published):
     assert (label_of(amp, GAS), published.files()) == ("B", [])
 
 
+def test_another_source_does_not_stand_in_for_a_deleted_job(amp, project, published):
+    amp.delete_job(GAS)
+    project.write_json("short.json", raw_manifest() | {"start_block": 1})
+    short = '[datasets.short]\nversion = "1.0.0"\nmanifest = "short.json"\ndeploy.end_block = 50'
+    project.write(ETH, short, labelled("B", version="1.0.1").replace('"eth" }', '"short" }'))
+    assert errors_in(project.plan(status=2)) == ["HEIGHT_UNKNOWN"]
+
+
 def test_a_raw_version_whose_job_was_deleted_needs_ready(amp, project):
     project.write(ETH + f"ready.block = {HEAD}")
     project.apply()

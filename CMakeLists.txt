@@ -22,6 +22,7 @@ endif()
 
 add_subdirectory(proto)
 add_subdirectory(diff)
+add_subdirectory(advice)
 add_subdirectory(server)
 add_subdirectory(client)
 add_subdirectory(sim)

@@ -72,6 +72,14 @@ absl::Status Present(Invocation& run, const std::function<Lines(const Message&)>
   return absl::OkStatus();
 }
 
+absl::Status AskToGoOn(Invocation& run, const std::string& question) {
+  if (!run.console.terminal().interactive) {
+    return absl::InvalidArgumentError(question + "? There is no terminal to ask on: add --yes");
+  }
+  return run.console.Confirm(question) ? absl::OkStatus()
+                                       : absl::CancelledError("nothing was changed");
+}
+
 Action ShowDetails() {
   return [](Invocation& run) { return Present(run, DetailView); };
 }

@@ -30,6 +30,9 @@ Action Show(Lines (*view)(const Response&)) {
   };
 }
 
+// OK on a yes. INVALID_ARGUMENT if there is no terminal to ask on.
+absl::Status AskToGoOn(Invocation& run, const std::string& question);
+
 // The whole response, field by field.
 Action ShowDetails();
 // The response's repeated field `rows`.

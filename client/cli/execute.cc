@@ -38,12 +38,10 @@ absl::Status AskFirst(const Command& command, Invocation& run) {
   const std::string controller = FieldText(run.request, "controller");
   const std::string question = absl::StrCat(FillIn(command.question, {&run.request}),
                                             controller.empty() ? "" : " on ", controller);
-  if (!run.console.terminal().interactive) {
-    return absl::InvalidArgumentError(question + "? There is no terminal to ask on: add --yes");
+  if (run.console.terminal().interactive) {
+    if (absl::Status allowed = WarnBeforeAsking(run); !allowed.ok()) return allowed;
   }
-  if (absl::Status allowed = WarnBeforeAsking(run); !allowed.ok()) return allowed;
-  return run.console.Confirm(question) ? absl::OkStatus()
-                                       : absl::CancelledError("nothing was changed");
+  return AskToGoOn(run, question);
 }
 
 }  // namespace

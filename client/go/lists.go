@@ -107,6 +107,11 @@ func (c *Client) ListWorkers(ctx context.Context, request *v1.ListWorkersRequest
 	return rows(Pages(ctx, c.FleetServiceClient.ListWorkers, request), (*v1.ListWorkersResponse).GetWorkers)
 }
 
+// ListDatasetHealth gives the rows of all [Pages].
+func (c *Client) ListDatasetHealth(ctx context.Context, request *v1.ListDatasetHealthRequest) iter.Seq2[*v1.DatasetHealth, error] {
+	return rows(Pages(ctx, c.FleetServiceClient.ListDatasetHealth, request), (*v1.ListDatasetHealthResponse).GetDatasets)
+}
+
 // ListSyncStates gives the rows of all [Pages].
 func (c *Client) ListSyncStates(ctx context.Context, request *v1.ListSyncStatesRequest) iter.Seq2[*v1.SyncState, error] {
 	return rows(Pages(ctx, c.FleetServiceClient.ListSyncStates, request), (*v1.ListSyncStatesResponse).GetSyncStates)

@@ -1,11 +1,17 @@
 // The tables that Amp writes for each kind of raw dataset.
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "absl/status/status.h"
 #include "amp/gateway/v1/dataset_service.pb.h"
 #include "server/call/wire.h"
 
 namespace ampgw::amp {
+
+// Null for a kind that is not raw, or not known.
+const std::set<std::string>* TablesOfKind(const std::string& kind);
 
 // A job panics unless its dataset has exactly the tables of its kind. WRONG_TABLES names those that
 // are missing or too many. A kind that is not known passes, as does every dataset of a release that

@@ -129,6 +129,7 @@ void ReadWatch(Section& watch, watch::Options& options) {
 void ReadFleetMetrics(Section& section, monitor::Options& options) {
   section.Bool("enabled", options.enabled);
   section.Duration("interval", options.interval, absl::Milliseconds(100));
+  section.Duration("max_lag", options.max_lag, absl::Seconds(1));
   section.Count("max_series", options.max_series, 1, 10'000'000);
 }
 

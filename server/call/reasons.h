@@ -31,6 +31,8 @@ inline constexpr char kUnsupportedFeature[] = "UNSUPPORTED_FEATURE";
 // Guards on writes.
 inline constexpr char kVersionExists[] = "VERSION_EXISTS";
 inline constexpr char kJobStopping[] = "JOB_STOPPING";
+inline constexpr char kJobChanged[] = "JOB_CHANGED";
+inline constexpr char kBackoffTooLong[] = "BACKOFF_TOO_LONG";
 inline constexpr char kJobWillRetry[] = "JOB_WILL_RETRY";
 inline constexpr char kDependencyNotDeployed[] = "DEPENDENCY_NOT_DEPLOYED";
 inline constexpr char kDependencyChanged[] = "DEPENDENCY_CHANGED";

@@ -31,10 +31,7 @@ std::string ReadableNamespaces(const call::Caller& caller) {
 Task<v1::DiagnoseSyncResponse> DiagnoseStall(amp::Upstream upstream, v1::Dataset dataset) {
   const SyncFacts facts = co_await Try(ReadSyncFacts(upstream.Fresh(), std::move(dataset)));
   v1::DiagnoseSyncResponse diagnosis = JudgeSync(facts, &facts);
-  if (!diagnosis.commands().empty()) {
-    absl::StrAppend(diagnosis.mutable_advice(),
-                    " Run: ", absl::StrJoin(diagnosis.commands(), "; "));
-  }
+  *diagnosis.mutable_advice() += HowToRun({diagnosis.actions().begin(), diagnosis.actions().end()});
   co_return diagnosis;
 }
 

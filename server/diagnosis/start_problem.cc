@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "server/amp/datasets.h"
-#include "server/amp/revisions.h"
+
 #include "server/amp/schema.h"
 #include "server/call/error.h"
-#include "server/diagnosis/commands.h"
+#include "server/diagnosis/actions.h"
 #include "server/inventory/loader.h"
 #include "server/json/writer.h"
 
@@ -47,41 +46,23 @@ Task<std::string> WhatSourcesLack(amp::Upstream upstream, amp::DatasetRef reader
   co_return outcome.ok() ? (*outcome)->lack : "";
 }
 
-// Amp keeps no history of a version, but what it held left tables that no version holds now.
-Task<std::vector<std::string>> FormerHashes(amp::Upstream upstream, amp::DatasetRef source) {
-  std::set<std::string> hashes;
-  for (const v1::Revision& revision :
-       co_await Try(amp::ListAllRevisions(upstream, /*active=*/true))) {
-    const v1::RevisionMetadata& table = revision.metadata();
-    if (table.dataset_namespace() == source.ns && table.dataset_name() == source.name &&
-        amp::IsHash(table.manifest_hash())) {
-      hashes.insert(table.manifest_hash());
-    }
-  }
-  std::set<std::string> unversioned = hashes;
-  if (const auto list = co_await amp::ListVersions(upstream, source); list.ok()) {
-    for (const auto& version : (*list)->versions()) unversioned.erase(version.manifest_hash());
-  }
-  if (!unversioned.empty()) hashes = unversioned;
-  co_return std::vector<std::string>(hashes.begin(), hashes.end());
-}
-
-// The command that gives the version back a manifest which suits the reader, if just one does.
-Task<std::string> RestoringCommand(amp::Upstream upstream, amp::DatasetRef reader, Sources sources,
-                                   std::string alias, amp::DependencyGraph::Node source) {
-  const auto hashes = co_await FormerHashes(upstream, source.name);
-  std::vector<std::string> fitting;
-  for (const std::string& hash : hashes.value_or(std::vector<std::string>())) {
+// What gives the version back a manifest which suits the reader, if just one does.
+Task<Actions> RestoreVersion(amp::Upstream upstream, amp::DatasetRef reader, Sources sources,
+                             std::string alias, amp::DependencyGraph::Node source) {
+  // What cannot be read gives no candidates.
+  inventory::Loader loader;
+  (co_await loader.ReadTables(upstream)).IgnoreError();
+  (co_await loader.ReadDataset(upstream, source.name)).IgnoreError();
+  Actions fitting;
+  for (const std::string& hash : loader.held().FormerHashesOf(source.name.Dataset())) {
     if (hash == source.hash) continue;
     if (!(co_await amp::ResolveForJob(upstream, source.name.At(hash))).ok()) continue;
     sources[alias] = source.name.At(hash).ToString();
-    if ((co_await Try(WhatSourcesLack(upstream, reader, sources))).empty()) fitting.push_back(hash);
+    if ((co_await Try(WhatSourcesLack(upstream, reader, sources))).empty()) {
+      fitting.push_back(Register(upstream.name(), source.name, hash, source.status.ok()));
+    }
   }
-  if (fitting.size() != 1) co_return "";
-  const std::string version = source.name.ToString();
-  co_return source.status.ok()
-      ? Command(upstream.name(), "datasets register", {version, fitting[0], "--replace"})
-      : Command(upstream.name(), "datasets register", {version, fitting[0]});
+  co_return fitting.size() == 1 ? fitting : Actions();
 }
 
 }  // namespace
@@ -120,9 +101,10 @@ Task<std::optional<StartProblem>> FindChangedDependency(amp::Upstream upstream,
     source.name = co_await Try(amp::ParseDataset(edge.reference, amp::RevisionRule::kRequired));
     names.push_back(edge.reference);
     if (amp::IsHash(source.name.revision)) continue;
-    const std::string command =
-        co_await Try(RestoringCommand(upstream, reader, sources, edge.alias, source));
-    if (!command.empty()) problem.commands.push_back(command);
+    for (v1::Action& action :
+         co_await Try(RestoreVersion(upstream, reader, sources, edge.alias, source))) {
+      problem.actions.push_back(std::move(action));
+    }
   }
   problem.cause = gone.empty() ? absl::StrCat("its SQL no longer fits ",
                                               absl::StrJoin(names, " and "), " (", lack, ")")
@@ -131,9 +113,9 @@ Task<std::optional<StartProblem>> FindChangedDependency(amp::Upstream upstream,
   problem.remedy =
       "Register the dependency's earlier manifest again, or move this dataset to a version that "
       "suits it.";
-  if (problem.commands.empty()) {
+  if (problem.actions.empty()) {
     const std::string dataset = graph.nodes[suspects.front().source].name.Dataset();
-    problem.commands = {Command(upstream.name(), "revisions list", {"--dataset", dataset})};
+    problem.actions = {OnDataset(v1::ACTION_KIND_LIST_REVISIONS, upstream.name(), dataset)};
   }
   co_return problem;
 }

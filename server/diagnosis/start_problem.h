@@ -7,15 +7,16 @@
 #include <vector>
 
 #include "server/amp/dependencies.h"
+#include "server/diagnosis/actions.h"
 
 namespace ampgw::diagnosis {
 
 struct StartProblem {
   // Such as `its dependency acme/eth@1.0.0 is no longer registered`.
   std::string cause;
-  // The way out, as a sentence and as commands.
+  // The way out, as a sentence and as data.
   std::string remedy;
-  std::vector<std::string> commands;
+  Actions actions;
 };
 
 // A dependency that is gone, or against which Amp cannot plan the SQL. `graph` is of the dataset

@@ -17,7 +17,7 @@
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
-#include "server/diagnosis/commands.h"
+#include "server/diagnosis/actions.h"
 #include "server/inventory/loader.h"
 #include "server/inventory/sql_use.h"
 
@@ -146,8 +146,9 @@ std::optional<StartProblem> FindMissingTable(const v1::Dataset& source,
     return StartProblem{
         absl::StrCat("table ", table, " of ", LastingName(source), " has no active revision"),
         "Have that dataset fill it.",
-        {runs ? JobCommand("restart", *job)
-              : Command(source.controller(), "datasets deploy", {LastingName(source)})}};
+        {runs ? Restart(*job)
+              : OnDataset(v1::ACTION_KIND_DEPLOY_DATASET, source.controller(),
+                          LastingName(source))}};
   }
   return std::nullopt;
 }

@@ -11,7 +11,7 @@ namespace ampgw::diagnosis {
 struct Finding {
   v1::SyncVerdict verdict;
   std::string advice;
-  std::vector<std::string> commands = {};
+  Actions actions = {};
   const DependencyFacts* dependency = nullptr;
 };
 

@@ -8,7 +8,7 @@
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
-#include "server/diagnosis/commands.h"
+#include "server/diagnosis/actions.h"
 #include "server/diagnosis/sync_finding.h"
 #include "server/watch/reading.h"
 #include "server/watch/relative_end.h"
@@ -54,7 +54,7 @@ Finding Blocked(const DependencyFacts& source, const v1::Job& own) {
                                     source.worker_is_dead ? " on a dead worker)" : ")");
   return {v1::SYNC_VERDICT_BLOCKED_ON_DEPENDENCY,
           absl::StrCat("It has caught up with ", source.reference, ", which ", state, "."),
-          {Command(own.controller(), "sync diagnose", {source.reference})},
+          {OnDataset(v1::ACTION_KIND_DIAGNOSE_SYNC, own.controller(), source.reference)},
           &source};
 }
 
@@ -160,42 +160,42 @@ Finding JudgeStillReader(const v1::Job& job, const SyncFacts& now, std::string k
               absl::StrCat(known, ". Its table ", table,
                            " was made anew after the job started, and "
                            "a job reads the old one until it is restarted."),
-              {JobCommand("restart", job)}};
+              {Restart(job)}};
     }
   }
   if (now.has_hidden_dependency) {
     return {v1::SYNC_VERDICT_UNKNOWN,
             known + ". It may be waiting for a dependency that you may not read: ask its owner.",
-            {Command(job.controller(), "sync watch", {now.reference})}};
+            {OnDataset(v1::ACTION_KIND_WATCH_SYNC, job.controller(), now.reference)}};
   }
   if (job.has_latest() || job.has_behind_head()) {
     return {v1::SYNC_VERDICT_UNKNOWN,
             known +
                 ". If its tables already had its end block when it started, it never ends: "
                 "stop it, or let it follow the chain.",
-            {JobCommand("restart", job, {"--no-end"})}};
+            {RestartWithNoEnd(job)}};
   }
   return {v1::SYNC_VERDICT_UNKNOWN,
           known +
               ". A large batch can take minutes. If it stays there, restart the job, which "
               "keeps its data.",
-          {JobCommand("restart", job)}};
+          {Restart(job)}};
 }
 
 Finding JudgeStillSource(const v1::Job& job, const SyncFacts& now, const std::string& table,
                          const std::string& known) {
   const std::optional<uint64_t> height = now.tables.HeightOf(table);
-  const uint64_t next = height.has_value() ? *height + 1 : now.tables.start_block.value_or(0);
-  return {
-      v1::SYNC_VERDICT_UNKNOWN,
-      known + "." + DoubtAboutEnd(job, now) +
-          " The chain may be slow or stopped, or the provider may not answer, which Amp "
-          "reports only after 150s. In a backfill a block shows when its file closes, up to "
-          "ten minutes later. Check the provider, and wait for the next block.",
-      {now.tables.Find(table)->has_watermark() && !height.has_value()
-           ? Command(job.controller(), "sync watch", {now.reference})
-           : Command(job.controller(), "sync wait",
-                     {now.reference, "--until-block", absl::StrCat(next), "--timeout", "10m"})}};
+  v1::Action wait = OnDataset(v1::ACTION_KIND_WATCH_SYNC, job.controller(), now.reference);
+  if (height.has_value() || !now.tables.Find(table)->has_watermark()) {
+    wait.set_kind(v1::ACTION_KIND_WAIT_SYNC);
+    wait.set_block(height.has_value() ? *height + 1 : now.tables.start_block.value_or(0));
+  }
+  return {v1::SYNC_VERDICT_UNKNOWN,
+          known + "." + DoubtAboutEnd(job, now) +
+              " The chain may be slow or stopped, or the provider may not answer, which Amp "
+              "reports only after 150s. In a backfill a block shows when its file closes, up to "
+              "ten minutes later. Check the provider, and wait for the next block.",
+          {wait}};
 }
 
 }  // namespace
@@ -228,7 +228,7 @@ Finding JudgeRunning(const v1::Job& job, const SyncFacts& now, const SyncFacts* 
     const bool hidden = call::HasReason(tables.progress.status(), reason::kNotMaterialized);
     return {v1::SYNC_VERDICT_UNKNOWN,
             absl::StrCat(but, "Amp cannot read its progress: ", tables.progress.status().message()),
-            {JobCommand(hidden ? "restart" : "progress", job)}};
+            {hidden ? Restart(job) : OnJob(v1::ACTION_KIND_GET_JOB_PROGRESS, job)}};
   }
   std::vector<std::string> missing = tables.names;
   if (tables.deployment.job()->id() == job.id()) {
@@ -239,14 +239,14 @@ Finding JudgeRunning(const v1::Job& job, const SyncFacts& now, const SyncFacts* 
             absl::StrCat(but, "it does not hold ", absl::StrJoin(missing, ", "),
                          ". Unless it is just starting, the table was deactivated, and a restart "
                          "fills it anew."),
-            {JobCommand("restart", job)}};
+            {Restart(job)}};
   }
   if (BeganPastItsEnd(job, now, earlier)) {
     return {v1::SYNC_VERDICT_END_BLOCK_PASSED,
             absl::StrCat(but, "its tables already have its end block ", job.end_block(),
                          ", so Amp will never complete it. Stop it if that is all you need, or "
                          "let it follow the chain."),
-            {JobCommand("restart", job, {"--no-end"})}};
+            {RestartWithNoEnd(job)}};
   }
   if (job.behind_head() > 0) {
     const bool by_sources = now.derived && now.tables.SyncedBlock().has_value();
@@ -255,14 +255,14 @@ Finding JudgeRunning(const v1::Job& job, const SyncFacts& now, const SyncFacts* 
     if (!why.empty()) {
       return {v1::SYNC_VERDICT_END_BEFORE_START,
               absl::StrCat(but, "it will never complete: ", why, " Or let it follow the chain."),
-              {JobCommand("restart", job, {"--no-end"})}};
+              {RestartWithNoEnd(job)}};
     }
   }
   std::vector<std::string> still = UnfinishedTables(now);
   if (still.empty()) {
     return {v1::SYNC_VERDICT_UNKNOWN,
             but + "has nothing to add to these tables: they have reached its end block.",
-            {JobCommand("watch", job)}};
+            {OnJob(v1::ACTION_KIND_WATCH_JOB, job)}};
   }
   const DependencyFacts* source = LevelDependency(now, earlier);
   if (source != nullptr && CannotGrow(*source)) return Blocked(*source, job);
@@ -279,7 +279,7 @@ Finding JudgeRunning(const v1::Job& job, const SyncFacts& now, const SyncFacts* 
   if (earlier == nullptr) {
     return {v1::SYNC_VERDICT_UNKNOWN,
             but + "one reading cannot show whether blocks are being added. Ask again.",
-            {Command(job.controller(), "sync diagnose", {now.reference})}};
+            {OnDataset(v1::ACTION_KIND_DIAGNOSE_SYNC, job.controller(), now.reference)}};
   }
   const std::string known = but + WhereItStands(still, now, earlier);
   return now.derived ? JudgeStillReader(job, now, known)

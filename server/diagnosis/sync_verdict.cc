@@ -4,12 +4,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
+
 #include "server/amp/jobs.h"
 #include "server/amp/retry.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
-#include "server/diagnosis/commands.h"
+#include "server/diagnosis/actions.h"
 #include "server/diagnosis/sync_finding.h"
 #include "server/watch/reading.h"
 
@@ -43,18 +43,18 @@ Finding JudgeStopping(const v1::Job& job, const SyncFacts& facts) {
     return {v1::SYNC_VERDICT_STUCK_STOPPING,
             absl::StrCat(state, ", and its worker ", call::Quoted(job.node_id()),
                          " is dead. It will not stop by itself: restart it on another."),
-            {JobCommand("restart", job)}};
+            {Restart(job)}};
   }
   if (facts.at - call::FromProto(job.updated_at()) < kTimeBetweenLooks) {
     return {v1::SYNC_VERDICT_UNKNOWN,
             state + ", which is too soon to tell. Ask again.",
-            {Command(facts.controller, "sync diagnose", {facts.reference})}};
+            {OnDataset(v1::ACTION_KIND_DIAGNOSE_SYNC, facts.controller, facts.reference)}};
   }
   return {v1::SYNC_VERDICT_STUCK_STOPPING,
           state +
               ". If its worker has restarted since the stop, it will stay so until the job is "
               "restarted. A restart first waits for a worker that is still stopping it.",
-          {JobCommand("restart", job)}};
+          {Restart(job)}};
 }
 
 std::string RetryAdvice(const v1::Job& job, const SyncFacts& facts) {
@@ -74,7 +74,7 @@ std::string RetryAdvice(const v1::Job& job, const SyncFacts& facts) {
 
 // Adds the way out for a failed job.
 Finding WithRemedy(Finding finding, const v1::Job& job, const SyncFacts& facts) {
-  finding.commands = {JobCommand("restart", job)};
+  finding.actions = {Restart(job)};
   if (!facts.provider.has_value()) return finding;
   const auto& [kind, network, listed, worker_restarted_since] = *facts.provider;
   const std::string restart = absl::StrCat(
@@ -84,10 +84,8 @@ Finding WithRemedy(Finding finding, const v1::Job& job, const SyncFacts& facts) 
     absl::StrAppend(&finding.advice,
                     listed.has_value() ? " Amp lists no provider" : " It needs a provider",
                     " of kind ", kind, " for ", network, ": put one, from its file. ", restart);
-    finding.commands.insert(
-        finding.commands.begin(),
-        Command(facts.controller, "providers put",
-                {absl::StrReplaceAll(network, {{"-", "_"}}), network + ".toml"}));
+    finding.actions.insert(finding.actions.begin(),
+                           OnNetwork(v1::ACTION_KIND_PUT_PROVIDER, facts.controller, network));
   } else if (worker_restarted_since) {
     absl::StrAppend(&finding.advice, " Provider ", call::Quoted(*listed),
                     " fits, and the worker has restarted since the error: restart the job.");
@@ -107,7 +105,7 @@ Finding JudgeByStatus(const v1::Job& job, const SyncFacts& now, const SyncFacts*
                   subject, " has waited ", TimeSince(job.updated_at(), now), " for worker ",
                   call::Quoted(job.node_id()),
                   " to take it. If that lasts, look at the worker's log, and restart the job."),
-              {JobCommand("restart", job)}};
+              {Restart(job)}};
     case v1::JOB_STATUS_RUNNING:
       return JudgeRunning(job, now, earlier);
     case v1::JOB_STATUS_ERROR:
@@ -128,16 +126,16 @@ Finding JudgeByStatus(const v1::Job& job, const SyncFacts& now, const SyncFacts*
     case v1::JOB_STATUS_CANCELLED:
       return {v1::SYNC_VERDICT_STOPPED,
               absl::StrCat(subject, " is ", job.status_text(), ". Restart it to go on."),
-              {JobCommand("restart", job)}};
+              {Restart(job)}};
     case v1::JOB_STATUS_COMPLETED:
       return {v1::SYNC_VERDICT_COMPLETED,
               subject + " reached its end block. For more, deploy it with a later one or none.",
-              {JobCommand("restart", job, {"--no-end"})}};
+              {RestartWithNoEnd(job)}};
     default:
       return {v1::SYNC_VERDICT_UNKNOWN,
               absl::StrCat(subject, " has the status ", call::Quoted(job.status_text()),
                            ", which this gateway does not know. Look at its events."),
-              {JobCommand("events", job)}};
+              {OnJob(v1::ACTION_KIND_LIST_JOB_EVENTS, job)}};
   }
 }
 
@@ -153,9 +151,9 @@ Finding JudgeDeployment(const SyncFacts& now, const SyncFacts* earlier) {
                            "stopping its own job if that is running."
                          : "One job serves both names, so diagnose that dataset."),
         {other->dataset().empty()
-             ? Command(now.controller, "datasets stats", {now.reference})
-             : Command(now.controller, "sync diagnose",
-                       {absl::StrCat(other->dataset(), "@", other->manifest_hash())})}};
+             ? OnDataset(v1::ACTION_KIND_GET_DATASET_STATS, now.controller, now.reference)
+             : OnDataset(v1::ACTION_KIND_DIAGNOSE_SYNC, now.controller,
+                         absl::StrCat(other->dataset(), "@", other->manifest_hash()))}};
   }
   const amp::Deployment& deployment = now.tables.deployment;
   if (!deployment.own.has_value() && now.tables.names.empty()) {
@@ -166,7 +164,7 @@ Finding JudgeDeployment(const SyncFacts& now, const SyncFacts* earlier) {
             absl::StrCat("No job fills this revision of ", now.dataset,
                          deployment.revisions.empty() ? "" : ", though its tables exist",
                          ". Deploy it."),
-            {Command(now.controller, "datasets deploy", {now.reference})}};
+            {OnDataset(v1::ACTION_KIND_DEPLOY_DATASET, now.controller, now.reference)}};
   }
   const v1::Job& job = *deployment.own;
   if (amp::IsMeantToRun(job) && WorkerIsDead(now)) {
@@ -176,7 +174,7 @@ Finding JudgeDeployment(const SyncFacts& now, const SyncFacts* earlier) {
                          job.id(),
                          " to another. Start that worker again, or restart the job on a live one. "
                          "Draining the worker does that for all of its jobs."),
-            {JobCommand("restart", job)}};
+            {Restart(job)}};
   }
   return JudgeByStatus(job, now, earlier);
 }
@@ -187,7 +185,7 @@ void AddStartProblem(const SyncFacts& facts, Finding& finding) {
       finding.verdict == v1::SYNC_VERDICT_COMPLETED) {
     return;
   }
-  const auto& [cause, remedy, commands] = *facts.start_problem;
+  const auto& [cause, remedy, actions] = *facts.start_problem;
   const std::optional<v1::Job>& job = facts.tables.deployment.own;
   if (job.has_value() && job->status() == v1::JOB_STATUS_RUNNING && !WorkerIsDead(facts)) {
     finding = {v1::SYNC_VERDICT_WILL_NOT_RESTART,
@@ -195,17 +193,18 @@ void AddStartProblem(const SyncFacts& facts, Finding& finding) {
                             ". Amp resolves dependencies when a job starts, as after its worker's "
                             "restart, and would fail it for good. ",
                             remedy),
-               commands, finding.dependency};
+               actions, finding.dependency};
     return;
   }
   // No command mends the manifest itself, and no restart can work.
   if (!facts.derived) {
     finding.advice = absl::StrCat("It cannot sync: ", cause, ". ", remedy);
-    finding.commands = {Command(facts.controller, "datasets describe", {facts.reference})};
+    finding.actions = {
+        OnDataset(v1::ACTION_KIND_DESCRIBE_DATASET, facts.controller, facts.reference)};
     return;
   }
   absl::StrAppend(&finding.advice, " But it cannot start while ", cause, ". ", remedy);
-  finding.commands.insert(finding.commands.begin(), commands.begin(), commands.end());
+  finding.actions.insert(finding.actions.begin(), actions.begin(), actions.end());
 }
 
 bool HasFreshTables(const SyncFacts& facts) {
@@ -246,7 +245,7 @@ v1::DiagnoseSyncResponse JudgeSync(const SyncFacts& now, const SyncFacts* earlie
     }
   }
   if (now.worker.has_value()) *response.mutable_worker() = *now.worker;
-  response.mutable_commands()->Add(finding.commands.begin(), finding.commands.end());
+  AddActions(finding.actions, response);
   if (now.start_problem.has_value()) response.set_start_problem(now.start_problem->cause);
   if (now.last_error.has_value()) {
     *response.mutable_last_error() = *now.last_error;
@@ -299,12 +298,13 @@ v1::DiagnoseSyncResponse JudgePath(const std::vector<SyncFacts>& now,
     absl::StrAppend(response.mutable_advice(), " ", waits);
   } else {
     response.set_advice(waits);
+    response.clear_actions();
     response.clear_commands();
     if (root.verdict() == v1::SYNC_VERDICT_UNKNOWN && HasFreshTables(now[path.size() - 1])) {
       response.set_verdict(v1::SYNC_VERDICT_UNKNOWN);
     }
   }
-  response.mutable_commands()->MergeFrom(root.commands());
+  AddActions(root.actions(), response);
   return response;
 }
 

@@ -111,6 +111,16 @@ std::vector<std::string> Inventory::AllHashesOf(const std::string& dataset) cons
   return Distinct(std::move(hashes));
 }
 
+std::vector<std::string> Inventory::FormerHashesOf(const std::string& dataset) const {
+  std::vector<std::string> hashes = AllHashesOf(dataset);
+  std::erase_if(hashes, [this](const std::string& hash) { return !At(hash).HasActiveTables(); });
+  std::vector<std::string> unversioned = hashes;
+  for (const v1::DatasetVersion& version : VersionsOf(dataset).versions()) {
+    std::erase(unversioned, version.manifest_hash());
+  }
+  return unversioned.empty() ? hashes : unversioned;
+}
+
 std::set<std::string> Inventory::NamesOf(const std::string& hash) const {
   const Entry& entry = At(hash);
   std::set<std::string> names = FindOrEmpty(pinned_under_, hash);
@@ -328,7 +338,11 @@ void Inventory::AddLinks(const std::string& hash) {
   for (const auto& [alias, source] : entry.DeclaredSources()) {
     links_[source.Dataset()][source.revision].emplace(hash, alias);
     if (amp::IsHash(source.revision)) pinned_under_[source.revision].insert(source.Dataset());
-    const Entry& read = At(HashOf(source));
+    const amp::DatasetRef pinned = source.At(HashOf(source));
+    const Entry& read = At(pinned.revision);
+    if (read.content && !read.content->network.empty())
+      entry.raw_ancestors.emplace(pinned.revision, pinned);
+    entry.raw_ancestors.insert(read.raw_ancestors.begin(), read.raw_ancestors.end());
     entry.networks.insert(read.networks.begin(), read.networks.end());
     entry.skips_slots |= read.skips_slots;
   }

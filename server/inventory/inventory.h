@@ -35,7 +35,9 @@ struct Entry {
   std::map<int64_t, v1::Job> jobs = {};
   // Its table revisions, active or not, by id. Each has the name that made it.
   std::map<int64_t, v1::Revision> tables = {};
-  // Of the raw datasets that it is or reads, at any distance.
+  // The raw datasets that it reads, at any distance, by hash.
+  std::map<std::string, amp::DatasetRef> raw_ancestors = {};
+  // Of those, or its own if it is raw.
   std::set<std::string> networks = {};
   bool skips_slots = false;
   // The latest of the job that fills its tables. Null if there is none.
@@ -81,6 +83,9 @@ class Inventory {
   std::vector<std::string> HashesOf(const std::string& dataset) const;
   // Those, and then the ones whose tables it made.
   std::vector<std::string> AllHashesOf(const std::string& dataset) const;
+  // What a version that was deleted or moved may have held. Amp keeps no history, but it left
+  // tables that no version holds now, unless another version has the same manifest.
+  std::vector<std::string> FormerHashesOf(const std::string& dataset) const;
   // Each name that holds the manifest, has a job or made a table for it, or is read with its hash.
   std::set<std::string> NamesOf(const std::string& hash) const;
 
@@ -120,7 +125,7 @@ class Inventory {
   void NoteDeletions(const Deletions& deleted);
   // For the other fields of an entry.
   Entry& Edit(const std::string& hash) { return entries_[hash]; }
-  // Indexes the dependencies in its content, and takes the networks from its sources.
+  // Indexes the dependencies in its content, and takes the raw ancestors from its sources.
   void AddLinks(const std::string& hash);
   bool HasLinks(const std::string& hash) const { return linked_.contains(hash); }
 

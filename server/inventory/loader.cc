@@ -14,8 +14,6 @@
 namespace ampgw::inventory {
 namespace {
 
-// It leaves half of a controller's default cap to others.
-constexpr size_t kReadsAtOnce = 16;
 constexpr size_t kDatasetsPerLook = 50;
 
 Task<Content> DecodeContent(amp::Upstream upstream, amp::DatasetRef pinned) {
@@ -53,6 +51,7 @@ void Loader::Forget() {
   held_ = {};
   newest_job_ = newest_table_ = std::nullopt;
   looks_until_catalog_.reset();
+  listed_.reset();
   written_.clear();
 
   unfollowed_.clear();
@@ -73,6 +72,10 @@ Task<void> Loader::ReadDataset(amp::Upstream upstream, amp::DatasetRef dataset) 
   const std::string name = dataset.Dataset();
   written_.erase(name);
   auto list = co_await amp::ListVersions(upstream, dataset);
+  if (listed_ &&
+      !HasSameVersions((*listed_)[name], list.ok() ? **list : Versions::default_instance())) {
+    list = co_await amp::ListVersions(upstream.Fresh(), dataset);
+  }
   if (absl::IsNotFound(list.status())) list = nullptr;
   if (!list.ok()) written_.insert(name);
   held_.SetVersions(name, co_await Try(std::move(list)));
@@ -93,7 +96,31 @@ Task<void> Loader::ReadDatasets(amp::Upstream upstream, std::vector<amp::Dataset
       reads.push_back(ReadDataset(upstream, dataset));
     }
   }
-  return RunReads(std::move(reads));
+  return RunReads(std::move(reads), reads_at_once_);
+}
+
+// Versions first: whatever they hold had its job and tables by the time those are listed.
+Task<void> Loader::ReadDatasetsWhere(amp::Upstream upstream,
+                                     std::function<bool(const std::string&)> wanted) {
+  const auto catalog = co_await Try(amp::ListDatasets(upstream.Fresh()));
+  std::vector<amp::DatasetRef> datasets;
+  listed_.emplace();
+  for (const v1::DatasetSummary& listed : catalog->datasets()) {
+    const amp::DatasetRef dataset{listed.namespace_(), listed.name(), ""};
+    listed_->emplace(dataset.Dataset(), listed);
+    if (wanted(dataset.Dataset())) datasets.push_back(dataset);
+  }
+  co_await Try(ReadDatasets(upstream, std::exchange(datasets, {})));
+  co_await Try(ReadJobs(upstream));
+  co_await Try(held_.jobs_listed);
+  co_await Try(ReadTables(upstream));
+  for (const auto& [hash, entry] : held_.entries()) {
+    for (const auto& [id, job] : entry.jobs) {
+      if (amp::IsSyncJob(job) && wanted(job.dataset()))
+        datasets.push_back(RefTo(job.dataset(), ""));
+    }
+  }
+  co_return co_await ReadDatasets(upstream, std::move(datasets));
 }
 
 void Loader::PutJob(v1::Job job) {
@@ -152,7 +179,7 @@ Task<void> Loader::ReadContents(amp::Upstream upstream, std::vector<amp::Dataset
       reads.push_back(ReadContent(upstream, one));
     }
   }
-  return RunReads(std::move(reads));
+  return RunReads(std::move(reads), reads_at_once_);
 }
 
 Task<void> Loader::ReadSources(amp::Upstream upstream, std::vector<amp::DatasetRef> pinned) {
@@ -395,12 +422,12 @@ Task<amp::Shared<Content>> ContentOf(amp::Upstream upstream, amp::DatasetRef pin
       [pinned](amp::Upstream own) { return DecodeContent(std::move(own), pinned); });
 }
 
-Task<void> RunReads(std::vector<Task<void>> reads) {
+Task<void> RunReads(std::vector<Task<void>> reads, size_t at_once) {
   absl::Status failure;
   std::vector<Task<void>> guarded;
   guarded.reserve(reads.size());
   for (Task<void>& read : reads) guarded.push_back(UnlessFailed(std::move(read), failure));
-  co_await Try(async::WhenAll(std::move(guarded), kReadsAtOnce));
+  co_await Try(async::WhenAll(std::move(guarded), at_once));
   co_return failure;
 }
 

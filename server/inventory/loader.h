@@ -6,6 +6,7 @@
 // the tasks.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -17,9 +18,12 @@
 
 namespace ampgw::inventory {
 
+// It leaves half of a controller's default cap to others.
+inline constexpr size_t kReadsAtOnce = 16;
+
 class Loader {
  public:
-  Loader() = default;
+  explicit Loader(size_t reads_at_once = kReadsAtOnce) : reads_at_once_(reads_at_once) {}
   Loader(const Loader&) = delete;
 
   const Inventory& held() const { return held_; }
@@ -28,11 +32,21 @@ class Loader {
   // The operation's own writes. Its deploys and registrations are found as anyone's are.
   void NoteContent(const std::string& hash, Content content);
   void NoteDeletions(const Deletions& deleted) { held_.NoteDeletions(deleted); }
+  // What the caller has read itself.
+  void NoteReading(const std::string& hash, decltype(Entry::reading) reading) {
+    held_.Edit(hash).reading = std::move(reading);
+  }
+  void NoteJob(v1::Job job) { PutJob(std::move(job)); }
 
   // The versions of those that were not read yet, or have since been written through this replica.
   Task<void> ReadDatasets(amp::Upstream upstream, std::vector<amp::DatasetRef> datasets);
   // Those of one, whether or not they were read before.
   Task<void> ReadDataset(amp::Upstream upstream, amp::DatasetRef dataset);
+  // Each dataset that has a version or a job and is `wanted`, and all jobs and tables. From then
+  // on, a cached list of versions is used only if it has those that Amp listed now.
+  Task<void> ReadDatasetsWhere(amp::Upstream upstream,
+                               std::function<bool(const std::string& dataset)> wanted);
+
   // Every job and every table revision; from the second call on, the new ones. A denial is noted in
   // the inventory, and is no error.
   Task<void> ReadJobs(amp::Upstream upstream);
@@ -73,7 +87,10 @@ class Loader {
   Task<bool> HasUnlistedHolder(amp::Upstream upstream, amp::DatasetRef pinned, uint64_t links);
   void PutJob(v1::Job job);
 
+  size_t reads_at_once_;
   Inventory held_;
+  // By `namespace/name`. Set by ReadDatasetsWhere.
+  std::optional<std::map<std::string, v1::DatasetSummary>> listed_;
   // Each is unset until its list has been read.
   std::optional<int64_t> newest_job_;
   std::optional<int64_t> newest_table_;
@@ -93,6 +110,6 @@ bool IsOutage(const absl::Status& status);
 Task<amp::Shared<Content>> ContentOf(amp::Upstream upstream, amp::DatasetRef pinned);
 
 // Runs every task, a few at a time, and gives the first error.
-Task<void> RunReads(std::vector<Task<void>> reads);
+Task<void> RunReads(std::vector<Task<void>> reads, size_t at_once = kReadsAtOnce);
 
 }  // namespace ampgw::inventory

@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "server/amp/jobs.h"
 #include "server/call/proto_time.h"
+#include "server/health/survey.h"
 #include "server/watch/sync_states.h"
 
 namespace ampgw::monitor {
@@ -45,9 +46,11 @@ absl::Duration LookInterval(const Options& options) {
   return std::min(options.interval / 4, absl::Seconds(1));
 }
 
-ControllerReader::ControllerReader(watch::Hub& hub, const amp::Upstream& upstream,
-                                   const Options& options)
-    : upstream_(upstream.With(upstream.call.Detached())),
+ControllerReader::ControllerReader(watch::Hub& hub, std::shared_ptr<health::Records> records,
+                                   const amp::Upstream& upstream, const Options& options)
+    : hub_(hub),
+      records_(std::move(records)),
+      upstream_(upstream.With(upstream.call.Detached())),
       options_(options),
       budget_(hub.BudgetOf(upstream)),
       awaited_since_(upstream.scheduler().WallTime()) {
@@ -59,6 +62,7 @@ ControllerReader::ControllerReader(watch::Hub& hub, const amp::Upstream& upstrea
 
 void ControllerReader::Start() {
   for (const bool running : {true, false}) async::Spawn(ReadDueJobs(shared_from_this(), running));
+  async::Spawn(SurveyDatasets(shared_from_this()));
 }
 
 void ControllerReader::Stop() {
@@ -77,6 +81,8 @@ ControllerState ControllerReader::Look() {
     }
   }
   ControllerState state = {upstream_.name(), jobs_listed_at_, workers_->listed_at(), job_counts_};
+  state.surveyed_at = surveyed_at_;
+  state.datasets = datasets_;
   state.jobs.reserve(jobs_.size());
   for (auto at = jobs_.rbegin(); at != jobs_.rend(); ++at) {
     if (at->second.state != nullptr) state.jobs.push_back(at->second.state);
@@ -154,6 +160,33 @@ Task<void> ControllerReader::ReadDueJobs(std::shared_ptr<ControllerReader> self,
       (co_await self->ReadTables(job)).IgnoreError();
       co_await Try(stop.status());
     }
+  }
+}
+
+Task<void> ControllerReader::SurveyDatasets(std::shared_ptr<ControllerReader> self) {
+  const async::Cancellation stop = self->upstream_.call.cancellation;
+  async::Scheduler& scheduler = self->upstream_.scheduler();
+  for (absl::Duration pause = 2 * LookInterval(self->options_);;) {
+    co_await Try(async::Sleep(scheduler, stop, pause));
+    co_await Try(stop.status());
+    const Options options = self->options_;
+    const absl::Time began_at = scheduler.WallTime();
+    // A failure shows as a survey that ages.
+    const absl::StatusOr<health::Report> report = co_await health::Survey(
+        self->hub_, *self->records_, self->upstream_,
+        {.limits = {.max_lag = options.max_lag, .max_age = 2 * options.interval},
+         .wait = options.interval,
+         .reads_at_once = amp::kRequestsPerCall,
+         .read_errors = false});
+    pause = options.interval;
+    if (!report.ok()) continue;
+    auto datasets = std::make_shared<std::vector<DatasetState>>();
+    for (const v1::DatasetHealth& row : *report) {
+      datasets->push_back(
+          {row.dataset(), row.manifest_hash(), row.health(), row.in_use(), row.trouble()});
+    }
+    self->datasets_ = std::move(datasets);
+    self->surveyed_at_ = began_at;
   }
 }
 

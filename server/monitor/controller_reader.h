@@ -1,6 +1,6 @@
 // Keeps what the metrics say of one controller. Jobs and workers come from the poller that streams
 // share. Tables are read in the turns of the controller's budget, unless a stream has just read
-// them.
+// them. The datasets' health comes from a survey, which uses those readings.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "server/health/records.h"
 #include "server/monitor/options.h"
 #include "server/monitor/snapshot.h"
 #include "server/watch/hub.h"
@@ -24,7 +25,8 @@ absl::Duration LookInterval(const Options& options);
 class ControllerReader : public std::enable_shared_from_this<ControllerReader> {
  public:
   // `options` must last until Stop.
-  ControllerReader(watch::Hub& hub, const amp::Upstream& upstream, const Options& options);
+  ControllerReader(watch::Hub& hub, std::shared_ptr<health::Records> records,
+                   const amp::Upstream& upstream, const Options& options);
 
   void Start();
   // Abandons its requests, and lets go of the poller. Nothing may be called afterwards.
@@ -52,6 +54,7 @@ class ControllerReader : public std::enable_shared_from_this<ControllerReader> {
   void TakeJobs(const watch::JobIndex& index);
   // Running jobs and the others have a loop each, so that neither can starve the other.
   static Task<void> ReadDueJobs(std::shared_ptr<ControllerReader> self, bool running);
+  static Task<void> SurveyDatasets(std::shared_ptr<ControllerReader> self);
   // Longest waiting first.
   std::vector<int64_t> DueJobs(bool running) const;
   Task<void> CountFailures(v1::Job job);
@@ -59,6 +62,8 @@ class ControllerReader : public std::enable_shared_from_this<ControllerReader> {
   // Null if the job has changed or gone, or has no series.
   Known* Find(const v1::Job& job);
 
+  watch::Hub& hub_;
+  std::shared_ptr<health::Records> records_;
   amp::Upstream upstream_;
   const Options& options_;
   std::shared_ptr<watch::Budget> budget_;
@@ -75,6 +80,10 @@ class ControllerReader : public std::enable_shared_from_this<ControllerReader> {
   // Once the poller has an answer from after this tick, jobs have been listed since this time.
   watch::Tick awaited_ = 0;
   absl::Time awaited_since_;
+
+  // As in ControllerState.
+  absl::Time surveyed_at_;
+  std::shared_ptr<const std::vector<DatasetState>> datasets_;
 };
 
 }  // namespace ampgw::monitor

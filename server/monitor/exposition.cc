@@ -20,6 +20,8 @@ namespace {
 constexpr size_t kMaxLabelBytes = 200;
 
 enum Family {
+  kDatasetHealth,
+  kDatasetTrouble,
   kTableBlock,
   kTableTarget,
   kTableLag,
@@ -44,6 +46,8 @@ constexpr struct {
   absl::string_view name;
   absl::string_view help;
 } kFamilies[] = {
+    {"ampgw_dataset_health", "1 for what the readers of a dataset's manifest get."},
+    {"ampgw_dataset_trouble", "1 if it makes queries of a latest fail, or their data frozen."},
     {"ampgw_table_block", "The end of the table's unbroken range of blocks."},
     {"ampgw_table_target_block", "The last block of the job that fills the table."},
     {"ampgw_table_lag_seconds", "The age of the table's last synced block."},
@@ -58,8 +62,9 @@ constexpr struct {
     {"ampgw_worker_live", "1 if the worker's heartbeat was recent at the last list."},
     {"ampgw_worker_heartbeat_age_seconds", "The age of the worker's heartbeat at the last list."},
     {"ampgw_worker_jobs", "The unsettled jobs that the worker holds."},
-    {"ampgw_fleet_last_listing_timestamp_seconds", "When jobs or workers were last listed, or 0."},
-    {"ampgw_fleet_series", "Series of workers, jobs and tables, which max_series limits."},
+    {"ampgw_fleet_last_listing_timestamp_seconds",
+     "When jobs, workers or datasets were last listed, or 0."},
+    {"ampgw_fleet_series", "Series that max_series limits."},
     {"ampgw_fleet_series_dropped", "Series that max_series leaves out."},
 };
 static_assert(std::size(kFamilies) == kFamilyCount);
@@ -82,6 +87,14 @@ std::string StatusLabel(v1::JobStatus status) {
   return Label("status", status == v1::JOB_STATUS_UNSPECIFIED
                              ? "UNKNOWN"
                              : absl::StripPrefix(v1::JobStatus_Name(status), "JOB_STATUS_"));
+}
+
+// The labels that every series of a dataset's manifest begins with.
+std::string DatasetLabels(const std::string& controller, const std::string& dataset,
+                          const std::string& hash) {
+  return absl::StrCat(Label("controller", controller), ",",
+                      Label("namespace", dataset.substr(0, dataset.find('/'))), ",",
+                      Label("dataset", dataset), ",", Label("manifest_hash", hash));
 }
 
 // To the millisecond. StrCat would keep only six digits of a double.
@@ -137,6 +150,7 @@ void AddController(Lines& lines, const ControllerState& state) {
   const std::string controller = Label("controller", state.name) + ",";
   lines.Add(kLastListing, controller + Label("kind", "jobs"), Seconds(state.jobs_listed_at));
   lines.Add(kLastListing, controller + Label("kind", "workers"), Seconds(state.workers_listed_at));
+  lines.Add(kLastListing, controller + Label("kind", "datasets"), Seconds(state.surveyed_at));
   for (const auto& [status, count] : state.job_counts) {
     lines.Add(kJobs, absl::StrCat(controller, StatusLabel(status)), count);
   }
@@ -150,10 +164,24 @@ void AddController(Lines& lines, const ControllerState& state) {
   }
 }
 
+void AddDatasets(Lines& lines, const ControllerState& state, bool trouble) {
+  if (state.datasets == nullptr) return;
+  for (const DatasetState& row : *state.datasets) {
+    if (row.trouble != trouble) continue;
+    const std::string labels = DatasetLabels(state.name, row.dataset, row.manifest_hash);
+    lines.AddWhole([&] {
+      lines.Add(
+          kDatasetHealth,
+          absl::StrCat(labels, ",", Label("in_use", row.in_use ? "true" : "false"), ",",
+                       Label("health", absl::StripPrefix(v1::Health_Name(row.health), "HEALTH_"))),
+          1);
+      lines.Add(kDatasetTrouble, labels, row.trouble ? 1 : 0);
+    });
+  }
+}
+
 void AddJob(Lines& lines, const std::string& controller, const JobState& job, absl::Time now) {
-  const std::string dataset =
-      absl::StrCat(Label("controller", controller), ",", Label("dataset", job.dataset), ",",
-                   Label("manifest_hash", job.manifest_hash), ",");
+  const std::string dataset = DatasetLabels(controller, job.dataset, job.manifest_hash) + ",";
   const std::string job_labels = absl::StrCat(dataset, "job_id=\"", job.id, "\"");
   lines.Add(kJobStatus, absl::StrCat(job_labels, ",", StatusLabel(job.status)), 1);
   if (job.failures) lines.Add(kJobFailures, job_labels, *job.failures);
@@ -175,6 +203,10 @@ void AddJob(Lines& lines, const std::string& controller, const JobState& job, ab
 void AppendExposition(const Snapshot& snapshot, std::string& text) {
   Lines lines(snapshot.max_series);
   for (const ControllerState& controller : snapshot.controllers) AddController(lines, controller);
+  for (const bool trouble : {true, false}) {
+    for (const ControllerState& controller : snapshot.controllers)
+      AddDatasets(lines, controller, trouble);
+  }
   for (const bool at_rest : {false, true}) {
     for (const ControllerState& controller : snapshot.controllers) {
       for (const std::shared_ptr<const JobState>& job : controller.jobs) {

@@ -7,8 +7,8 @@
 
 namespace ampgw::monitor {
 
-// Past `max_series`, whole workers and jobs are left out: workers are kept first, then unsettled
-// and FATAL jobs, then the rest. It touches nothing but its arguments.
+// Past `max_series`, whole items are left out. Workers are kept first, then datasets in trouble,
+// other datasets, unsettled and FATAL jobs, and the rest. It touches nothing but its arguments.
 void AppendExposition(const Snapshot& snapshot, std::string& text);
 
 }  // namespace ampgw::monitor

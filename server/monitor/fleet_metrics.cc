@@ -29,7 +29,8 @@ void FleetMetrics::Reconfigure(Options options) {
       if (was_read && old->second->IsFor(upstream)) {
         reader = std::move(old->second);
       } else if (!upstream.controller->options().forward_token) {
-        reader = std::make_shared<ControllerReader>(hub_, upstream, options_);
+        reader =
+            std::make_shared<ControllerReader>(hub_, records_.Of(upstream), upstream, options_);
         reader->Start();
       } else if (was_read || old == leaving.end()) {
         telemetry::Log(telemetry::Level::kWarning,

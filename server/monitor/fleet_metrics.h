@@ -1,5 +1,5 @@
-// Metrics of every controller's tables, jobs and workers. The loop publishes a snapshot about once
-// a second, and a scrape renders the latest, so it waits for neither Amp nor the loop.
+// Metrics of every controller's datasets, tables, jobs and workers. The loop publishes a snapshot
+// about once a second, and a scrape renders the latest, so it waits for neither Amp nor the loop.
 #pragma once
 
 #include <map>
@@ -7,6 +7,7 @@
 #include <string>
 
 #include "server/fleet/fleet.h"
+#include "server/health/records.h"
 #include "server/monitor/options.h"
 #include "server/telemetry/metrics.h"
 #include "server/watch/hub.h"
@@ -17,8 +18,9 @@ class ControllerReader;
 
 class FleetMetrics {
  public:
-  FleetMetrics(const fleet::Fleet& fleet, watch::Hub& hub, telemetry::Metrics& metrics)
-      : fleet_(fleet), hub_(hub), metrics_(metrics) {}
+  FleetMetrics(const fleet::Fleet& fleet, watch::Hub& hub, health::FleetRecords& records,
+               telemetry::Metrics& metrics)
+      : fleet_(fleet), hub_(hub), records_(records), metrics_(metrics) {}
   FleetMetrics(const FleetMetrics&) = delete;
 
   // Call it after each change to the fleet too. A controller that stays keeps its values. One that
@@ -30,6 +32,7 @@ class FleetMetrics {
 
   const fleet::Fleet& fleet_;
   watch::Hub& hub_;
+  health::FleetRecords& records_;
   telemetry::Metrics& metrics_;
   Options options_;
   // By controller. Null for one that is left out.

@@ -11,6 +11,7 @@
 
 #include "absl/time/time.h"
 #include "amp/gateway/v1/common.pb.h"
+#include "amp/gateway/v1/fleet_service.pb.h"
 #include "server/call/wire.h"
 
 namespace ampgw::monitor {
@@ -42,6 +43,15 @@ struct JobState {
   std::map<std::string, TableState> tables = {};
 };
 
+// A row of ListDatasetHealth.
+struct DatasetState {
+  std::string dataset;
+  std::string manifest_hash;
+  v1::Health health;
+  bool in_use;
+  bool trouble;
+};
+
 struct WorkerState {
   bool live = false;
   absl::Duration heartbeat_age;
@@ -59,6 +69,9 @@ struct ControllerState {
   // Newest first.
   std::vector<std::shared_ptr<const JobState>> jobs = {};
   std::map<std::string, WorkerState> workers = {};
+  // When the last survey that succeeded began, and its rows. The Unix epoch and null until then.
+  absl::Time surveyed_at = {};
+  std::shared_ptr<const std::vector<DatasetState>> datasets = nullptr;
 };
 
 struct Snapshot {

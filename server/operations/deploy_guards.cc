@@ -24,6 +24,16 @@ bool HasTablesToSync(const v1::Dataset* dataset) {
   return dataset != nullptr && dataset->kind() != amp::kStaticKind && !dataset->tables().empty();
 }
 
+Task<uint32_t> AttemptsOf(amp::Upstream upstream, v1::Job job) {
+  const auto events = co_await amp::ListEvents(std::move(upstream), job.id());
+  // A deploy is what mends a job that is in no deployment, and its own backoff has been checked.
+  if (absl::IsNotFound(events.status()) ||
+      call::HasReason(events.status(), reason::kNotMaterialized))
+    co_return 0;
+  co_await Try(events.status());
+  co_return amp::CountAttempts(*events);
+}
+
 // False while a job that is just starting may still make them, until `give_up_at`.
 Task<bool> HaveSourcesTables(Operation& operation, amp::Upstream upstream, v1::Dataset dataset,
                              absl::Time give_up_at) {
@@ -39,7 +49,7 @@ Task<bool> HaveSourcesTables(Operation& operation, amp::Upstream upstream, v1::D
     return upstream.Error(absl::StatusCode::kFailedPrecondition, reason::kDependencyChanged,
                           absl::StrCat("Amp would fail the job for good, since ", problem.cause,
                                        "; force skips this check. ", problem.remedy,
-                                       " Run: ", absl::StrJoin(problem.commands, "; ")));
+                                       diagnosis::HowToRun(problem.actions)));
   };
   std::vector<amp::DependencyGraph::Edge> pending;
   for (const auto& edge : graph.edges) {
@@ -96,15 +106,23 @@ absl::Status RequireNotStopping(const amp::Upstream& upstream, const v1::Job& jo
 Task<void> RequireSafeBackoff(amp::Upstream upstream, v1::Job earlier, amp::SyncOptions options) {
   // A release without strategies lets its database work out the wait.
   if (!amp::RetryOf(earlier).has_value()) co_return absl::OkStatus();
-  const auto events = co_await amp::ListEvents(upstream, earlier.id());
-  // A deploy is what mends a job that is in no deployment, and its own backoff has been checked.
-  if (absl::IsNotFound(events.status()) ||
-      call::HasReason(events.status(), reason::kNotMaterialized)) {
-    co_return absl::OkStatus();
-  }
-  co_await Try(events.status());
   co_return amp::CheckBackoff(options.retry.value_or(v1::RetryStrategy()),
-                              amp::CountAttempts(*events));
+                              co_await Try(AttemptsOf(upstream, earlier)));
+}
+
+Task<void> RequireRoomInBackoff(amp::Upstream upstream, v1::Job earlier, amp::SyncOptions options) {
+  constexpr uint32_t kSpareAttempts = 10;
+  const uint32_t attempts = co_await Try(AttemptsOf(upstream, earlier));
+  for (uint32_t spare = 0; spare <= kSpareAttempts; ++spare) {
+    if (amp::CheckBackoff(options.retry.value_or(v1::RetryStrategy()), attempts + spare).ok())
+      continue;
+    co_return upstream.Error(
+        absl::StatusCode::kFailedPrecondition, reason::kBackoffTooLong,
+        absl::StrCat("Amp counts ", attempts, " attempts of job ", earlier.id(),
+                     ", and its backoff is close to overflowing, which ends the controller. Delete "
+                     "the job and deploy it again, which keeps its data"));
+  }
+  co_return absl::OkStatus();
 }
 
 Task<Lock> RequireAbleToSync(Operation& operation, amp::Upstream upstream, v1::Dataset dataset) {

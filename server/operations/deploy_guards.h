@@ -17,6 +17,8 @@ absl::Status RequireNotStopping(const amp::Upstream& upstream, const v1::Job& jo
 // A job keeps its count of attempts when it is deployed again, so a backoff that is safe for a new
 // job may overflow for this one. INVALID_REQUEST if it would.
 Task<void> RequireSafeBackoff(amp::Upstream upstream, v1::Job earlier, amp::SyncOptions options);
+// The same with ten attempts to spare, on every release.
+Task<void> RequireRoomInBackoff(amp::Upstream upstream, v1::Job earlier, amp::SyncOptions options);
 
 // Amp fails a derived job for good if a dependency has no tables yet. Waits briefly for one that is
 // just starting, and otherwise gives DEPENDENCY_NOT_DEPLOYED. DEPENDENCY_CHANGED if one lacks what

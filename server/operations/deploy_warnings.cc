@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/amp/datasets.h"
 #include "server/amp/progress.h"
-#include "server/diagnosis/commands.h"
+#include "server/diagnosis/actions.h"
 #include "server/diagnosis/start_problem.h"
 #include "server/fleet/fan_out.h"
 
@@ -23,7 +23,7 @@ Task<void> WarnOfChangedDependency(amp::Upstream upstream, v1::Dataset dataset,
   warning.set_reason("WILL_NOT_RESTART");
   warning.set_message(absl::StrCat("The job runs now, but will not start again: ", problem->cause,
                                    ". ", problem->remedy));
-  warning.mutable_commands()->Add(problem->commands.begin(), problem->commands.end());
+  diagnosis::AddActions(problem->actions, warning);
   co_return absl::OkStatus();
 }
 
@@ -73,7 +73,7 @@ void AddDeployWarnings(std::vector<v1::Warning> warnings, v1::DeployDatasetRespo
   job.set_id(response.has_sync_job() ? response.sync_job().id() : response.job().id());
   for (v1::Warning& warning : warnings) {
     if (warning.reason() == kEndBlockPassed)
-      warning.add_commands(diagnosis::JobCommand("restart", job, {"--no-end"}));
+      diagnosis::AddActions(diagnosis::Actions{diagnosis::RestartWithNoEnd(job)}, warning);
     *response.add_warnings() = std::move(warning);
   }
 }

@@ -10,7 +10,7 @@
 #include "server/amp/workers.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
-#include "server/diagnosis/commands.h"
+#include "server/diagnosis/actions.h"
 #include "server/fleet/fan_out.h"
 #include "server/operations/restart.h"
 
@@ -44,7 +44,7 @@ std::string WhyItStays(const v1::Job& job) {
     return absl::StrCat("a job of kind ", call::Quoted(job.kind()), " fills no tables");
   if (amp::IsMeantToRun(job)) return "";
   return absl::StrCat("it is ", job.status_text(),
-                      "; to run it again: ", diagnosis::JobCommand("restart", job));
+                      "; to run it again: ", advice::CommandFor(diagnosis::Restart(job)));
 }
 
 }  // namespace

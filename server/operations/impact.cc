@@ -10,7 +10,7 @@
 #include "server/amp/jobs.h"
 #include "server/amp/schema.h"
 #include "server/call/reasons.h"
-#include "server/diagnosis/commands.h"
+#include "server/diagnosis/actions.h"
 #include "server/fleet/fan_out.h"
 #include "server/inventory/readers.h"
 #include "server/inventory/sql_use.h"
@@ -18,7 +18,8 @@
 namespace ampgw::operations {
 namespace {
 
-using diagnosis::Command;
+using diagnosis::AddUndoAction;
+using diagnosis::OnRevision;
 using inventory::Inventory;
 using inventory::Link;
 using inventory::Reach;
@@ -31,8 +32,10 @@ const v1::Job* IfUnsettled(const v1::Job* job) {
 }
 
 // Amp ignores a stop of a job in ERROR.
-std::string EndingCommand(const v1::Job& job) {
-  return diagnosis::JobCommand(job.status() == v1::JOB_STATUS_ERROR ? "delete" : "stop", job);
+v1::Action Ending(const v1::Job& job) {
+  return diagnosis::OnJob(
+      job.status() == v1::JOB_STATUS_ERROR ? v1::ACTION_KIND_DELETE_JOB : v1::ACTION_KIND_STOP_JOB,
+      job);
 }
 
 class Effects {
@@ -41,14 +44,14 @@ class Effects {
 
   // What belongs to a namespace that the caller may not read is left out.
   void Add(v1::EffectKind kind, const amp::DatasetRef& dataset, const v1::Job* job,
-           const std::string& message, const std::vector<std::string>& commands = {}) {
+           const std::string& message, const diagnosis::Actions& actions = {}) {
     if (!caller_.MayRead(dataset.ns)) return;
     v1::Effect& effect = *impact.add_effects();
     effect.set_kind(kind);
     effect.set_dataset(dataset.ToString());
     if (job != nullptr) *effect.mutable_job() = amp::RefOf(*job);
     effect.set_message(message);
-    effect.mutable_commands()->Add(commands.begin(), commands.end());
+    diagnosis::AddActions(actions, effect);
   }
 
   // `rest` follows the reader's name. A reader counts once, however many aliases it has.
@@ -188,10 +191,9 @@ Task<v1::Impact> ImpactOfDeletingVersion(inventory::Loader& loader, amp::Upstrea
         absl::StrCat(
             "Job ", job->id(),
             " goes on filling tables that no version holds. Stop it if nothing needs them."),
-        {EndingCommand(*job)});
+        {Ending(*job)});
   }
-  effects.impact.add_undo_commands(
-      Command(upstream.name(), "datasets register", {version.ToString(), hash}));
+  AddUndoAction(diagnosis::Register(upstream.name(), version, hash), effects.impact);
   co_return std::move(effects.impact);
 }
 
@@ -207,8 +209,9 @@ Task<v1::Impact> ImpactOfDeletingDataset(inventory::Loader& loader, amp::Upstrea
 
   Effects effects(upstream);
   effects.AddOrphans(inventory::FindReaders(held, held.LinksThrough(name), Reach::kAll, name));
-  // One command avoids them all, so only the first has it.
-  std::vector retire = {Command(upstream.name(), "retire", {name, "--delete-data"})};
+  // One action avoids them all, so only the first has it.
+  std::vector retire = {
+      diagnosis::OnDataset(v1::ACTION_KIND_RETIRE_DATASET, upstream.name(), name)};
   for (const std::string& hash : held.AllHashesOf(name)) {
     if (const v1::Job* job = IfUnsettled(held.OwnSyncJob(dataset.At(hash)))) {
       effects.Add(v1::EFFECT_KIND_JOB_STRANDED, dataset.At(hash), job,
@@ -229,9 +232,9 @@ Task<v1::Impact> ImpactOfDeletingDataset(inventory::Loader& loader, amp::Upstrea
   // Lowest first, so that `latest` ends at the highest.
   const auto& versions = held.VersionsOf(name).versions();
   for (auto one = versions.rbegin(); one != versions.rend(); ++one) {
-    effects.impact.add_undo_commands(
-        Command(upstream.name(), "datasets register",
-                {dataset.At(one->version()).ToString(), one->manifest_hash()}));
+    AddUndoAction(
+        diagnosis::Register(upstream.name(), dataset.At(one->version()), one->manifest_hash()),
+        effects.impact);
   }
   co_return std::move(effects.impact);
 }
@@ -277,8 +280,8 @@ Task<v1::Impact> ImpactOfReplacing(inventory::Loader& loader, amp::Upstream upst
       }
     }
   }
-  effects.impact.add_undo_commands(Command(upstream.name(), "datasets register",
-                                           {version.ToString(), old.revision, "--replace"}));
+  AddUndoAction(diagnosis::Register(upstream.name(), version, old.revision, /*replace=*/true),
+                effects.impact);
   co_return std::move(effects.impact);
 }
 
@@ -295,9 +298,8 @@ Task<v1::Impact> ImpactOfDeactivating(inventory::Loader& loader, amp::Upstream u
                         absl::StrCat(" has the same manifest, and loses ", table.table, " too."));
     }
     AddReadersOfTable(held, revision, effects);
-    effects.impact.add_undo_commands(
-        Command(upstream.name(), "revisions activate",
-                {absl::StrCat(revision.id()), table.dataset.ToString(), table.table}));
+    AddUndoAction(OnRevision(v1::ACTION_KIND_ACTIVATE_REVISION, revision, table.dataset),
+                  effects.impact);
   }
   co_return std::move(effects.impact);
 }
@@ -330,10 +332,8 @@ Task<v1::Impact> ImpactOfRemovingRevision(inventory::Loader& loader, amp::Upstre
                 absl::StrCat("The files in ", revision.path(),
                              " stay in storage, where no call lists them. Truncate the revision "
                              "instead to delete them."),
-                {Command(upstream.name(), "revisions truncate", {absl::StrCat(id)})});
-    effects.impact.add_undo_commands(
-        Command(upstream.name(), "revisions create",
-                {pinned.ToString(), revision.metadata().table_name(), revision.path()}));
+                {OnRevision(v1::ACTION_KIND_TRUNCATE_REVISION, revision, pinned)});
+    AddUndoAction(OnRevision(v1::ACTION_KIND_CREATE_REVISION, revision, pinned), effects.impact);
   }
   co_return std::move(effects.impact);
 }

@@ -11,7 +11,7 @@
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
-#include "server/diagnosis/commands.h"
+#include "server/diagnosis/actions.h"
 #include "server/fleet/fan_out.h"
 #include "server/operations/deploy.h"
 #include "server/operations/deploy_guards.h"
@@ -51,6 +51,22 @@ Task<std::string> ChooseWorker(amp::Upstream upstream, v1::Job job, std::string 
       absl::StatusCode::kFailedPrecondition, reason::kNoLiveWorker,
       absl::StrCat("no live worker", selector.empty() ? "" : " matches " + call::Quoted(selector),
                    ": start one, and try again"));
+}
+
+absl::Status CheckUnchanged(const amp::Upstream& upstream, const v1::Job& job,
+                            const RestartOptions& options) {
+  const absl::Time updated_at = call::FromProto(job.updated_at());
+  if (options.if_updated_at.value_or(updated_at) == updated_at) return absl::OkStatus();
+  return upstream.Error(
+      absl::StatusCode::kFailedPrecondition, reason::kJobChanged,
+      absl::StrCat("job ", job.id(), " has changed, and is now ", job.status_text()));
+}
+
+Task<bool> HasAllTables(Operation& operation, amp::Upstream upstream, amp::DatasetRef pinned) {
+  const auto dataset = co_await Try(amp::ResolveForJob(upstream, pinned));
+  const auto found =
+      co_await Try(operation.loader().FindDeployments(upstream, std::vector{pinned}));
+  co_return std::ssize(found.front().revisions) >= dataset->tables_size();
 }
 
 // Gives the job once it is safe to deploy.
@@ -93,9 +109,9 @@ Task<v1::RestartJobResponse> Restart(Operation& operation, amp::Upstream upstrea
     return job.status() == v1::JOB_STATUS_COMPLETED && job.has_end_block() && !options.clear_end &&
            (!options.sync || options.sync->end_block == job.end_block());
   };
-  response.set_completed(has_nothing_left());
+  const bool was_complete = has_nothing_left();
+  if (was_complete) response.set_completed(co_await Try(HasAllTables(operation, upstream, pinned)));
   if (response.completed()) co_return response;
-
   if (!options.sync && (job.shortened() || job.descriptor_json().empty())) {
     co_return call::InvalidRequest(
         absl::StrCat("the options of job ", job.id(), " cannot be read: stop it, and deploy it"));
@@ -108,15 +124,22 @@ Task<v1::RestartJobResponse> Restart(Operation& operation, amp::Upstream upstrea
   co_await Try(RequireDeployRights(operation, upstream, pinned));
   const Lock manifest = co_await Try(operation.LockManifest(upstream, pinned.revision));
   job = co_await Try(amp::GetJob(upstream, job.id()));
+  co_await Try(CheckUnchanged(upstream, job, options));
+  if (options.unattended) co_await Try(RequireRoomInBackoff(upstream, job, sync));
   amp::DeployRequest request =
       co_await Try(Rehearse(upstream, dataset, job, sync, options.worker_id));
   co_await Try(CheckDeploy(operation, upstream, dataset, {sync, options.force}, job));
+  // Those checks can take seconds.
+  if (options.if_updated_at) {
+    co_await Try(CheckUnchanged(upstream, co_await Try(amp::ReadJob(upstream, job.id())), options));
+  }
 
   // A caller that leaves now must not leave the job stopped.
   const amp::Upstream detached = upstream.With(upstream.call.Detached());
   job = co_await Try(StopAndWait(detached, job, options.force));
-  response.set_completed(has_nothing_left());
+  response.set_completed(!was_complete && has_nothing_left());
   if (response.completed()) co_return response;
+
   // Its worker may have ended meanwhile.
   if (const auto worker = co_await ChooseWorker(detached, job, options.worker_id);
       worker.ok() && *worker != request.options.worker_id && !request.options.worker_id.empty()) {
@@ -128,7 +151,7 @@ Task<v1::RestartJobResponse> Restart(Operation& operation, amp::Upstream upstrea
     co_return call::Error(
         deployed.status().code(), call::InfoOf(deployed.status()),
         absl::StrCat("job ", job.id(), " may be left stopped: ", deployed.status().message(),
-                     ". To go on: ", diagnosis::JobCommand("restart", job)));
+                     ". To go on: ", advice::CommandFor(diagnosis::Restart(job))));
   }
   response.set_resume_token(deployed->resume_token());
   *response.mutable_warnings() = deployed->warnings();

@@ -18,6 +18,8 @@ struct RestartOptions {
   bool clear_end = false;
   // In place of the job's own. Its `worker_id` is ignored.
   std::optional<amp::SyncOptions> sync = {};
+  std::optional<absl::Time> if_updated_at = {};
+  bool unattended = false;
 };
 
 // Checks that the job could start again, stops it, waits, and deploys it. `upstream` is fresh.

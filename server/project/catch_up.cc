@@ -74,18 +74,12 @@ Task<bool> CatchUp::Look(const WantedDataset& dataset, const v1::DatasetPlan& pl
   v1::Job job = *awaited;
   const bool visible = rpcs_.caller().MayRead(job.dataset());
   if (visible) *step.mutable_job() = amp::RefOf(job);
-  if (options_.max_failures > 0 && wait.counted_at != UpdatedAt(&job)) {
-    const auto events = co_await amp::ListEvents(upstream, job.id());
-    if (!call::HasReason(events.status(), reason::kNotMaterialized)) {
-      wait.failures = amp::FailuresInRun(co_await Try(events));
-    }
-    wait.counted_at = UpdatedAt(&job);
-  }
+  const size_t failures = co_await Try(failures_.Read(upstream, dataset.name, job));
   job = (co_await amp::WithError(upstream, job)).value_or(job);
 
   const absl::StatusOr<bool> ready = wait.readiness->IsReady(
-      {held, job, wait.failures, upstream.controller->AmpTime(),
-       upstream.controller->clock_offset(), last, LowestTargetOfSources(dataset)});
+      {held, job, failures, upstream.controller->AmpTime(), upstream.controller->clock_offset(),
+       last, LowestTargetOfSources(dataset)});
   if (!last) step.set_outcome(wait.readiness->outcome());
   if (!visible && absl::IsFailedPrecondition(ready.status()) && !IsAboutHeights(ready.status())) {
     co_return upstream.Error(

@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 
+#include "server/project/failures.h"
 #include "server/project/readiness.h"
 #include "server/project/reporter.h"
 #include "server/project/rpcs.h"
@@ -20,8 +21,12 @@ class CatchUp {
  public:
   // `planned` is what the plan saw. The references must outlive it.
   CatchUp(Rpcs rpcs, const WaitOptions& options, const inventory::Inventory& planned,
-          Reporter& reporter)
-      : rpcs_(std::move(rpcs)), options_(options), planned_(planned), reporter_(reporter) {}
+          Reporter& reporter, Failures& failures)
+      : rpcs_(std::move(rpcs)),
+        options_(options),
+        planned_(planned),
+        reporter_(reporter),
+        failures_(failures) {}
 
   // Within a round, a source that several datasets read is looked at once.
   void BeginRound() { looked_at_.clear(); }
@@ -31,16 +36,14 @@ class CatchUp {
   Task<bool> IsReady(const WantedDataset& dataset, const v1::DatasetPlan& plan,
                      v1::ProjectStep& step, bool last);
 
-  // Whether a relative end may be worked out now: Amp takes it from the sources' height when the
-  // job starts. END_BEFORE_START if that would lie before block 0.
+  // Whether its ancestors have caught up. Amp takes a relative end from the sources' height when
+  // the
+  // job starts: END_BEFORE_START if that would lie before block 0.
   Task<bool> MayDeploy(const WantedDataset& dataset, const v1::DatasetPlan& plan);
 
  private:
   struct Wait {
     std::optional<Readiness> readiness = {};
-    // The job's `updated_at` when its failures were counted.
-    absl::Time counted_at = {};
-    size_t failures = 0;
     std::optional<absl::Time> failing_since = {};
     // The job's `updated_at` at the last look that failed.
     absl::Time failing_job_at = {};
@@ -67,6 +70,7 @@ class CatchUp {
   const WaitOptions& options_;
   const inventory::Inventory& planned_;
   Reporter& reporter_;
+  Failures& failures_;
   // By `namespace/name`.
   std::map<std::string, Wait> waits_;
   // Both by hash.

@@ -12,6 +12,7 @@
 #include "server/amp/version.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
+#include "server/project/drift.h"
 
 namespace ampgw::project {
 namespace {
@@ -22,12 +23,13 @@ constexpr size_t kMaxExplanations = 10;
 class DatasetDecision {
  public:
   DatasetDecision(const WantedDataset& wanted, const Observed& observed, Pins pins,
-                  Findings& findings, v1::DatasetPlan& plan)
+                  const std::set<std::string>& started, Findings& findings, v1::DatasetPlan& plan)
       : wanted_(wanted),
         observed_(observed),
         held_(observed.held),
         versions_(observed.held.VersionsOf(wanted.name)),
         pins_(std::move(pins)),
+        started_(started),
         findings_(findings),
         plan_(plan) {}
 
@@ -45,6 +47,13 @@ class DatasetDecision {
       AddUndeployedSteps();
     }
     for (const std::string& version : tags) AddPublish(version);
+    if (const std::string lost = LostTables(held_, hash(), observed_.at);
+        !lost.empty() && !StartsJob(plan_)) {
+      findings_.Warn(wanted_.place(), finding::kTableMissing,
+                     absl::StrCat(lost,
+                                  ", so queries fail, and this project does not start the job that "
+                                  "fills it. See ampgw status"));
+    }
     Explain();
   }
 
@@ -150,7 +159,12 @@ class DatasetDecision {
 
   void AddJobSteps(const call::Caller& caller, bool publishes) {
     const v1::Job* job = held_.OwnSyncJob(pinned());
-    JobDecision decision = DecideJob(*wanted_.sync, job, !publishes, observed_.dead_workers);
+    const auto is_refilled = [this](const std::string& source, const std::string&) {
+      return started_.contains(source);
+    };
+    JobDecision decision =
+        DecideJob(*wanted_.sync, job, !publishes, observed_.dead_workers,
+                  job == nullptr ? "" : WhyStartAgain(held_, *job, observed_.at, is_refilled));
     if (decision.action == v1::PROJECT_ACTION_DEPLOY) {
       if (const v1::Job* other = FindSharedJob(held_, wanted_, hash())) {
         findings_.Warn(wanted_.place(), finding::kSharedTables, DescribeSharedJob(*other, caller));
@@ -240,6 +254,8 @@ class DatasetDecision {
     if (plan_.syncs_again()) {
       plan_.add_explanations(
           "all of its tables sync again, since tables belong to the manifest's hash");
+    } else if (plan_.steps().empty() && !IsTarget(versions_.latest_hash())) {
+      plan_.add_explanations("it is published, but latest serves another manifest");
     } else if (plan_.steps().empty()) {
       plan_.add_explanations(wanted_.sync ? "its content and its job are as the project says"
                                           : "its content is as the project says");
@@ -262,6 +278,8 @@ class DatasetDecision {
   const inventory::Inventory& held_;
   const v1::ListDatasetVersionsResponse& versions_;
   const Pins pins_;
+  // The manifests whose jobs the plan starts so far.
+  const std::set<std::string>& started_;
   Findings& findings_;
   v1::DatasetPlan& plan_;
 };
@@ -271,6 +289,7 @@ class DatasetDecision {
 v1::ProjectPlan Decide(const Wanted& wanted, const Observed& observed, const call::Caller& caller,
                        bool replace, Findings& findings) {
   v1::ProjectPlan plan;
+  std::set<std::string> started;
   for (const WantedDataset& dataset : wanted) {
     v1::DatasetPlan& entry = *plan.add_datasets();
     entry.set_dataset(dataset.name);
@@ -292,18 +311,21 @@ v1::ProjectPlan Decide(const Wanted& wanted, const Observed& observed, const cal
       entry.add_explanations("it cannot be planned: it or a dependency has an error");
       continue;
     }
-    DatasetDecision(dataset, observed, PinsOf(dataset, observed, plan), findings, entry)
+    DatasetDecision(dataset, observed, PinsOf(dataset, observed, plan), started, findings, entry)
         .Run(caller, replace);
+    if (StartsJob(entry)) started.insert(entry.manifest_hash());
   }
   return plan;
 }
 
 JobDecision DecideJob(const amp::SyncOptions& sync, const v1::Job* job, bool published,
-                      const std::set<std::string>& dead_workers) {
+                      const std::set<std::string>& dead_workers,
+                      const std::string& why_start_again) {
   if (job == nullptr) return {v1::PROJECT_ACTION_DEPLOY, ""};
   const std::string state = absl::StrCat("job ", job->id(), " is ", job->status_text());
   const JobDecision leave{v1::PROJECT_ACTION_UNSPECIFIED, state};
   if (job->status() == v1::JOB_STATUS_COMPLETED) {
+    if (!why_start_again.empty()) return {v1::PROJECT_ACTION_DEPLOY, why_start_again};
     // The other options made no difference to the data.
     const amp::SyncOptions ended = amp::EndOf(*job);
     const bool enough = sync.end_block ? ended.end_block >= sync.end_block
@@ -322,6 +344,8 @@ JobDecision DecideJob(const amp::SyncOptions& sync, const v1::Job* job, bool pub
     return {failing ? v1::PROJECT_ACTION_DEPLOY : v1::PROJECT_ACTION_RESTART,
             absl::StrCat("job ", job->id(), " has other options (", difference, ")")};
   }
+  if (!why_start_again.empty())
+    return {failing ? v1::PROJECT_ACTION_DEPLOY : v1::PROJECT_ACTION_RESTART, why_start_again};
   return failing && !published ? JobDecision{v1::PROJECT_ACTION_DEPLOY, state} : leave;
 }
 
@@ -330,7 +354,8 @@ const v1::Job* FindSharedJob(const inventory::Inventory& held, const WantedDatas
   for (const auto& [id, job] : held.At(hash).jobs) {
     if (!amp::IsSyncJob(job) || job.dataset() == dataset.name) continue;
     const bool enough =
-        DecideJob(*dataset.sync, &job, true).action == v1::PROJECT_ACTION_UNSPECIFIED;
+        DecideJob(*dataset.sync, &job, true).action == v1::PROJECT_ACTION_UNSPECIFIED &&
+        inventory::MissingTables(held, hash).empty();
     if (!amp::IsSettled(job.status()) || (enough && &job == held.WriterOf(hash))) return &job;
   }
   return nullptr;

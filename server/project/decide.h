@@ -21,9 +21,11 @@ struct JobDecision {
   std::string why;
 };
 // What makes `job`, which may be null, sync as `sync` asks. Amp retries a job in ERROR by itself,
-// so that of a `published` manifest is left alone; a candidate's gets another attempt at once.
+// so that of a `published` manifest is left alone; a candidate's gets another attempt at once. The
+// last is as in drift.h.
 JobDecision DecideJob(const amp::SyncOptions& sync, const v1::Job* job, bool published,
-                      const std::set<std::string>& dead_workers = {});
+                      const std::set<std::string>& dead_workers = {},
+                      const std::string& why_start_again = "");
 
 // The job under another name that a deploy of the manifest would take the tables from, or that has
 // filled them. Null if there is none.

@@ -83,6 +83,9 @@ bool Findings::Check(const Place& place, const absl::Status& status) {
 }
 
 void Findings::MoveTo(v1::ProjectPlan& plan) && {
+  plan.set_has_drift(std::any_of(all_.begin(), all_.end(), [](const v1::ProjectFinding& one) {
+    return one.reason() == finding::kLatestStays || one.reason() == finding::kTableMissing;
+  }));
   const auto key = [](const v1::ProjectFinding& one) {
     return std::tuple(one.severity() != v1::FINDING_SEVERITY_ERROR,
                       absl::string_view(one.location().file()), one.location().line(),

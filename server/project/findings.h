@@ -26,6 +26,7 @@ inline constexpr char kLatestMovesDown[] = "LATEST_MOVES_DOWN";
 inline constexpr char kVersionMoves[] = "VERSION_MOVES";
 inline constexpr char kSharedTables[] = "SHARED_TABLES";
 inline constexpr char kJobFailing[] = "JOB_FAILING";
+inline constexpr char kTableMissing[] = "TABLE_MISSING";
 inline constexpr char kLaterStart[] = "LATER_START";
 inline constexpr char kPrereleaseLatest[] = "PRERELEASE_LATEST";
 }  // namespace finding
@@ -61,7 +62,7 @@ class Findings {
   // Adds an error unless `status` is OK, and says whether it is.
   bool Check(const Place& place, const absl::Status& status);
 
-  // Sets the plan's `findings` and `has_errors`.
+  // Sets the plan's `findings`, `has_errors` and `has_drift`.
   void MoveTo(v1::ProjectPlan& plan) &&;
 
  private:

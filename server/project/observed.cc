@@ -53,6 +53,7 @@ Task<void> AddDeadWorkers(amp::Upstream upstream, Observed& observed) {
 
 Task<Observed> Observe(inventory::Loader& loader, amp::Upstream upstream, const Wanted& wanted) {
   Observed observed;
+  observed.at = upstream.controller->AmpTime();
   std::vector<amp::DatasetRef> datasets;
   datasets.reserve(wanted.size());
   for (const WantedDataset& dataset : wanted) datasets.push_back(dataset.ref);
@@ -77,7 +78,7 @@ Task<Observed> Observe(inventory::Loader& loader, amp::Upstream upstream, const 
     }
   }
   co_await Try(inventory::RunReads(std::move(reads)));
-  co_await Try(loader.ReadContents(upstream, std::move(manifests)));
+  co_await Try(loader.ReadSources(upstream, std::move(manifests)));
   co_await Try(async::RunOffLoop(upstream.scheduler(), [&] { observed.held = loader.held(); }));
   co_return observed;
 }

@@ -18,6 +18,8 @@ struct Observed {
   std::map<std::string, absl::StatusOr<amp::Shared<v1::Dataset>>> outside;
   // Those that have been dead for too long to be restarting.
   std::set<std::string> dead_workers;
+  // When it was read, on Amp's clock.
+  absl::Time at;
 };
 
 // Three requests for each dataset, one for each old manifest, and one for each thousand jobs and

@@ -17,6 +17,7 @@
 #include "server/project/check_publish.h"
 #include "server/project/check_sharing.h"
 #include "server/project/check_sql.h"
+#include "server/project/drift.h"
 #include "server/project/leftovers.h"
 #include "server/project/overrides.h"
 #include "server/project/remove.h"
@@ -110,6 +111,9 @@ void Conclude(const v1::Project& project, const PlanOptions& options, const call
   const std::set<std::string> own = NamesOf(wanted);
   for (v1::DatasetPlan& entry : *plan.mutable_datasets())
     NameOutsideReaders(held, own, caller, entry);
+  for (std::string& other : OtherDatasets(observed.held, plan.namespace_(), own)) {
+    plan.add_other_datasets(std::move(other));
+  }
   CheckSharing(held, caller, wanted, observed, plan, findings);
   ShortenSchemaDiffs(plan);
   if (!leftovers.empty()) {

@@ -26,6 +26,12 @@ bool IsFirstBlock(const v1::WatchSyncRequest& goal, const v1::Dataset& dataset) 
   return goal.has_until_block() && goal.until_block() == dataset.start_block();
 }
 
+Heights AllAtHighest(Heights heights) {
+  const inventory::Height highest = inventory::Highest(heights);
+  for (auto& [table, height] : heights) height = highest;
+  return heights;
+}
+
 // Someone else has given the job an end below the project's.
 bool EndsEarly(const v1::Job& job, const WantedDataset& wanted) {
   if (!wanted.sync || wanted.sync->behind_head) return false;
@@ -208,7 +214,7 @@ void Readiness::Describe(const v1::WatchSyncRequest& goal, const Heights& height
   } else if (has_goal) {
     outcome_ = "reached " + at;
   } else {
-    const std::optional<absl::Duration> lag = LagOf(progress_.progress());
+    const std::optional<absl::Duration> lag = watch::LagOf(progress_.progress());
     outcome_ = absl::StrCat(
         "has data up to ", at,
         lag ? absl::StrCat(", ", *lag < absl::Seconds(1) ? "under 1s" : absl::FormatDuration(*lag),
@@ -258,6 +264,9 @@ absl::StatusOr<bool> Readiness::IsReady(const Look& look) {
   } else {
     *ready &= sources_.HasCaughtUp(heights, sources.heights, look.now);
     if (!sources.heights.empty()) kept_up_at_ = heights;
+    if (!wanted_.content.derived() && !HasStep(plan_, v1::PROJECT_ACTION_PUBLISH)) {
+      *ready &= siblings_.HasCaughtUp(heights, AllAtHighest(heights), look.now);
+    }
   }
   if (*ready) {
     advanced_at_ = look.now;

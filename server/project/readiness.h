@@ -80,6 +80,8 @@ class Readiness {
   watch::RelativeEndWatch end_watch_;
   watch::Trend trend_;
   Pursuit sources_;
+  // A table of a published raw version that is filled anew must reach the others.
+  Pursuit siblings_;
   // Its heights when its sources were last judged. Tables that are made anew must get there again.
   Heights kept_up_at_;
   // The least that it has been behind what it replaces, and when.

@@ -10,7 +10,7 @@
 #include "server/amp/workers.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
-#include "server/diagnosis/commands.h"
+#include "server/diagnosis/actions.h"
 #include "server/fleet/fan_out.h"
 #include "server/inventory/readers.h"
 #include "server/operations/stop.h"
@@ -127,7 +127,7 @@ class Removal {
             absl::StatusCode::kFailedPrecondition, reason::kJobStopping,
             absl::StrCat("the worker of job ", job.id(),
                          " is dead or has started anew, and will not stop it. Move the job first: ",
-                         diagnosis::JobCommand("restart", job))));
+                         advice::CommandFor(diagnosis::Restart(job)))));
   }
 
   // A job that has been started since it was named must be handed over, or started again, too.
@@ -177,7 +177,8 @@ class Removal {
     co_return call::Error(
         item.outcome.code(), call::InfoOf(item.outcome),
         absl::StrCat(item.outcome.message(), ". Job ", job.id(), " may be left stopped (",
-                     started.message(), "). To start it: ", diagnosis::JobCommand("restart", job)));
+                     started.message(),
+                     "). To start it: ", advice::CommandFor(diagnosis::Restart(job))));
   }
 
   // The caller has begun a removal. Afterwards nothing comes to need it through this replica.

@@ -16,6 +16,11 @@ void Reporter::Report(v1::ProjectProgress progress) {
   changed_.Notify();
 }
 
+void Reporter::Report(v1::ProjectJobFailure failure) {
+  failures_.push_back(std::move(failure));
+  changed_.Notify();
+}
+
 void Reporter::Close() {
   closed_ = true;
   changed_.Notify();
@@ -24,6 +29,10 @@ void Reporter::Close() {
 v1::ApplyProjectResponse Reporter::TakeBatch() {
   v1::ApplyProjectResponse batch;
   size_t bytes = 0;
+  for (; !failures_.empty() && bytes < call::kMaxBatchBytes; failures_.pop_front()) {
+    bytes += failures_.front().ByteSizeLong();
+    *batch.add_failures() = std::move(failures_.front());
+  }
   for (; !steps_.empty() && bytes < call::kMaxBatchBytes; steps_.pop_front()) {
     bytes += steps_.front().ByteSizeLong();
     *batch.add_steps() = std::move(steps_.front());
@@ -37,7 +46,7 @@ v1::ApplyProjectResponse Reporter::TakeBatch() {
 
 Task<void> Reporter::Run(call::Send send, async::Cancellation cancellation,
                          absl::Duration heartbeat) {
-  const auto idle = [this] { return steps_.empty() && progress_.empty(); };
+  const auto idle = [this] { return steps_.empty() && failures_.empty() && progress_.empty(); };
   for (;;) {
     if (idle() && !closed_) co_await Try(changed_.Wait(cancellation, heartbeat));
     if (idle() && closed_) co_return absl::OkStatus();

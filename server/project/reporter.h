@@ -1,5 +1,5 @@
 // The responses of an apply. The apply never waits for its reader: this holds the steps' changes,
-// which the plan bounds, and only the latest progress of each dataset.
+// which the plan bounds, the jobs' failures, and only the latest progress of each dataset.
 #pragma once
 
 #include <deque>
@@ -19,6 +19,7 @@ class Reporter {
   // Sets the step's state, and reports it.
   void Set(v1::ProjectStep& step, v1::ProjectStepState state);
   void Report(v1::ProjectProgress progress);
+  void Report(v1::ProjectJobFailure failure);
   // Nothing more will be reported.
   void Close();
 
@@ -29,6 +30,7 @@ class Reporter {
   v1::ApplyProjectResponse TakeBatch();
 
   std::deque<v1::ProjectStep> steps_;
+  std::deque<v1::ProjectJobFailure> failures_;
   std::map<std::string, v1::ProjectProgress> progress_;
   bool closed_ = false;
   async::Signal changed_;

@@ -15,6 +15,7 @@
 #include "server/call/reasons.h"
 #include "server/project/check_publish.h"
 #include "server/project/check_sql.h"
+#include "server/project/drift.h"
 #include "server/project/remove.h"
 #include "server/project/writes.h"
 
@@ -59,7 +60,8 @@ Rollout::Rollout(Rpcs rpcs, const WaitOptions& waiting, Reporter& reporter,
       wanted_(planned.wanted),
       observed_(planned.observed),
       plan_(planned.plan),
-      retirements_(planned.retirements) {
+      retirements_(planned.retirements),
+      failures_(observed_.held, reporter) {
   for (int index = 0; index < plan_.datasets_size(); ++index) {
     if (!plan_.datasets(index).steps().empty()) groups_[wanted_[index].group].push_back(index);
   }
@@ -170,6 +172,11 @@ Task<void> Rollout::CheckPublishes() {
   co_return absl::OkStatus();
 }
 
+bool Rollout::NeedsSourcesCaughtUp(int index) const {
+  return HasRelativeEnd(wanted_[index]) ||
+         ReadsRefilledTable(observed_.held, Pinned(index).revision);
+}
+
 Task<void> Rollout::DeployAll() {
   for (int index = 0; index < plan_.datasets_size(); ++index) {
     const WantedDataset& dataset = wanted_[index];
@@ -178,7 +185,7 @@ Task<void> Rollout::DeployAll() {
     const auto is_deferred = [this](const WantedDependency& source) {
       return source.index && deferred_.contains(static_cast<int>(*source.index));
     };
-    if (HasRelativeEnd(dataset) ||
+    if (NeedsSourcesCaughtUp(index) ||
         std::any_of(dataset.dependencies.begin(), dataset.dependencies.end(), is_deferred)) {
       deferred_.insert(index);
       continue;
@@ -228,6 +235,9 @@ Task<std::optional<Rollout::Source>> Rollout::FindLateSource(int index) {
     if (!late) late = Source{source, /*settled=*/false};
     if (!deployment.revisions.empty()) continue;
     const v1::Job* job = deployment.job();
+    // Only for the report.
+    if (job != nullptr)
+      (co_await failures_.Read(rpcs_.upstream, wanted_[source].name, *job)).IgnoreError();
     co_return Source{source, job != nullptr && amp::IsSettled(job->status())};
   }
   co_return late;
@@ -242,7 +252,7 @@ Task<void> Rollout::WaitAndPublish(const Group& group) {
     }
   };
   set_all(v1::PROJECT_STEP_STATE_RUNNING);
-  CatchUp catch_up(rpcs_, waiting_, observed_.held, reporter_);
+  CatchUp catch_up(rpcs_, waiting_, observed_.held, reporter_, failures_);
   const int rounds = co_await Try(WaitFor(catch_up, waiting));
   // While the last caught up, the first may have fallen behind or failed. A second look at a
   // replaced version also shows whether it is moving.
@@ -284,11 +294,11 @@ Task<bool> Rollout::TakeTurn(CatchUp& catch_up, int index, const std::set<int>& 
   v1::ProjectStep& wait = *Find(index, v1::PROJECT_ACTION_WAIT);
   if (deferred_.contains(index)) {
     for (const WantedDependency& source : dataset.dependencies) {
-      const auto& awaited = HasRelativeEnd(dataset) ? behind : deferred_;
+      const auto& awaited = NeedsSourcesCaughtUp(index) ? behind : deferred_;
       if (source.index && awaited.contains(static_cast<int>(*source.index))) co_return false;
     }
     v1::ProjectStep& start = *FindStart(index);
-    if (HasRelativeEnd(dataset)) {
+    if (NeedsSourcesCaughtUp(index)) {
       const absl::StatusOr<bool> may = co_await catch_up.MayDeploy(dataset, plan_.datasets(index));
       if (!may.ok()) co_return Fail(start, dataset.deploy_place(), may.status());
       if (!*may) co_return false;

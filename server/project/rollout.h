@@ -45,6 +45,7 @@ class Rollout {
   Task<void> CheckVersions();
   // So that a guard refuses before the backfill, and not with a group half published.
   Task<void> CheckPublishes();
+  bool NeedsSourcesCaughtUp(int index) const;
   Task<void> DeployAll();
   Task<void> DeployOne(int index, v1::ProjectStep& step);
   // The dependency that a deploy has to wait for. Unset if the project deploys none of them.
@@ -77,6 +78,7 @@ class Rollout {
   const Observed& observed_;
   v1::ProjectPlan& plan_;
   const std::vector<Retirement>& retirements_;
+  Failures failures_;
   // The datasets whose deploy waits until their sources have caught up, and their readers.
   std::set<int> deferred_;
   // By number. One whose deploy has failed is removed.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "absl/strings/ascii.h"
 #include "server/amp/jobs.h"
 #include "server/amp/latest.h"
 #include "server/amp/ranges.h"
@@ -43,15 +42,6 @@ bool MayRead(const std::string& sql, const std::string& alias) {
   return names(alias) || names("self");
 }
 
-// Empty for a manifest that no job fills by its nature.
-Heights KnownHeights(const inventory::Inventory& held, const std::string& hash, Targets& targets) {
-  const amp::Shared<inventory::Content>& content = held.At(hash).content;
-  if (content != nullptr && !content->has_tables_to_fill()) return {};
-  absl::StatusOr<Heights> heights = held.HeightsOf(hash);
-  targets.unknown.Update(heights.status());
-  return std::move(heights).value_or(Heights());
-}
-
 }  // namespace
 
 Targets TargetsFromReplaced(const inventory::Inventory& held, const std::string& hash,
@@ -68,39 +58,6 @@ Targets TargetsFromReplaced(const inventory::Inventory& held, const std::string&
     }
   }
   return targets;
-}
-
-Targets TargetsFromSources(const inventory::Inventory& held, const std::string& hash,
-                           std::optional<uint64_t> end) {
-  Targets targets;
-  const amp::Shared<inventory::Content>& content = held.At(hash).content;
-  if (content == nullptr) return targets;
-  std::map<inventory::QualifiedName, Height> sources;
-  Height lowest;
-  for (const auto& [alias, source] : held.SourcesOf(hash)) {
-    for (const auto& [table, height] : KnownHeights(held, source.revision, targets)) {
-      sources[{absl::AsciiStrToLower(alias), absl::AsciiStrToLower(table)}] = height;
-      lowest = inventory::Lower(lowest, height);
-    }
-  }
-  for (const auto& [table, sql] : content->sql_by_table) {
-    Height& target = targets.heights[table];
-    const auto names = inventory::QualifiedNamesIn(sql);
-    for (const auto& name : names.value_or(std::set<inventory::QualifiedName>())) {
-      // A sibling may read any of them.
-      if (name.first == "self") target = inventory::Lower(target, lowest);
-      const auto source = sources.find(name);
-      if (source != sources.end()) target = inventory::Lower(target, source->second);
-    }
-    if (target.empty()) target = lowest;
-    if (end && target.block > end) target = {end};
-  }
-  return targets;
-}
-
-Targets TargetsFromSources(const inventory::Inventory& held, const v1::Job& job) {
-  if (job.status() == v1::JOB_STATUS_COMPLETED) return {};
-  return TargetsFromSources(held, job.manifest_hash(), amp::EndOf(job).end_block);
 }
 
 bool SourcesVouchFor(const inventory::Inventory& held, const WantedDataset& wanted,
@@ -168,7 +125,7 @@ bool HeadWatch::IsAtHead(const v1::Job& job, const v1::JobProgress& progress, ab
   fastest_ = std::max(fastest_, pace);
   if (pace != 0) moved_at_ = now;
 
-  const std::optional<absl::Duration> lag = LagOf(progress);
+  const std::optional<absl::Duration> lag = watch::LagOf(progress);
   const bool slow =
       pace <= kUsualChainPace || pace <= fastest_ / 4 ||
       (lag && *lag <= kLagAtHead && pace <= kFastestChainPace && age > watch::kFlushInterval);
@@ -178,14 +135,6 @@ bool HeadWatch::IsAtHead(const v1::Job& job, const v1::JobProgress& progress, ab
                              (age < watch::kFlushInterval && pace == 0) ||
                              now - moved_at_ > watch::kFlushInterval + absl::Minutes(1);
   return slow && hides_nothing;
-}
-
-std::optional<absl::Duration> LagOf(const v1::JobProgress& progress) {
-  std::optional<absl::Duration> lag;
-  for (const v1::TableProgress& table : progress.tables()) {
-    if (table.has_lag()) lag = std::max(lag, {call::FromProto(table.lag())});
-  }
-  return lag;
 }
 
 }  // namespace ampgw::project

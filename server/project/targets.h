@@ -9,30 +9,19 @@
 #include <string>
 #include <vector>
 
-#include "server/inventory/inventory.h"
+#include "server/inventory/source_heights.h"
 #include "server/project/wanted.h"
 
 namespace ampgw::project {
 
 using inventory::Heights;
-
-struct Targets {
-  Heights heights = {};
-  // HEIGHT_UNKNOWN if some that should count are missing.
-  absl::Status unknown = {};
-};
+using inventory::Targets;
 
 // For each of `tables`, what the same table of a `replaced` manifest serves. Where that is missing
 // or empty, it is the lowest of the others. Another network's blocks set no target.
 Targets TargetsFromReplaced(const inventory::Inventory& held, const std::string& hash,
                             const std::vector<std::string>& tables,
                             const std::set<std::string>& replaced);
-
-// For each table of a derived manifest, the lowest of the source tables that it reads, up to `end`.
-Targets TargetsFromSources(const inventory::Inventory& held, const std::string& hash,
-                           std::optional<uint64_t> end);
-// Up to the end of `job`, and none once it has completed.
-Targets TargetsFromSources(const inventory::Inventory& held, const v1::Job& job);
 
 // Whether catching up with its sources shows that `wanted` has all that the manifest `old` serves.
 // It must be derived, go as far as they do, and read only what `old` read or what replaces that.
@@ -75,8 +64,5 @@ class HeadWatch {
   absl::Time moved_at_;
   double fastest_ = 0;
 };
-
-// The largest among its tables. Unset if Amp reports none.
-std::optional<absl::Duration> LagOf(const v1::JobProgress& progress);
 
 }  // namespace ampgw::project

@@ -14,6 +14,7 @@
 #include "server/call/reasons.h"
 #include "server/json/writer.h"
 #include "server/operations/impact.h"
+#include "server/project/drift.h"
 
 namespace ampgw::project {
 namespace {
@@ -65,8 +66,12 @@ Task<void> StartJob(Rpcs rpcs, const WantedDataset& dataset, const Observed& obs
       co_await Try(rpcs.operation.LockManifest(rpcs.upstream, pinned.revision));
   co_await Try(rpcs.loader().Refresh(rpcs.upstream, pinned));
   const v1::Job* job = rpcs.held().OwnSyncJob(pinned);
+  const std::string why_again =
+      job == nullptr ? ""
+                     : WhyStartAgain(rpcs.held(), *job, rpcs.upstream.controller->AmpTime(),
+                                     [](const auto&, const auto&) { return true; });
   const v1::ProjectAction needed =
-      DecideJob(sync, job, /*published=*/false, observed.dead_workers).action;
+      DecideJob(sync, job, /*published=*/false, observed.dead_workers, why_again).action;
   if (job != nullptr) *step.mutable_job() = amp::RefOf(*job);
   if (needed == v1::PROJECT_ACTION_UNSPECIFIED) co_return absl::OkStatus();
 

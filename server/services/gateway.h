@@ -5,6 +5,7 @@
 
 #include "server/cache/cache.h"
 #include "server/fleet/fleet.h"
+#include "server/health/records.h"
 #include "server/monitor/fleet_metrics.h"
 #include "server/operations/locks.h"
 #include "server/trace/tracer.h"
@@ -39,7 +40,7 @@ struct Gateway {
         cache(loop, metrics, options.cache),
         fleet({loop, network, metrics, cache}),
         hub(options.watch),
-        fleet_metrics(fleet, hub, metrics),
+        fleet_metrics(fleet, hub, health, metrics),
         guards(options.guards) {
     fleet.Configure(options.controllers);
     fleet_metrics.Reconfigure(options.fleet_metrics);
@@ -62,6 +63,7 @@ struct Gateway {
   cache::Cache cache;
   fleet::Fleet fleet;
   watch::Hub hub;
+  health::FleetRecords health;
   monitor::FleetMetrics fleet_metrics;
   operations::Locks locks;
   Guards guards;

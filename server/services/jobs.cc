@@ -6,6 +6,7 @@
 #include "amp/gateway/v1/job_service.pb.h"
 #include "server/amp/workers.h"
 #include "server/call/error.h"
+#include "server/call/proto_time.h"
 #include "server/call/reasons.h"
 #include "server/fleet/fan_out.h"
 #include "server/json/writer.h"
@@ -158,6 +159,8 @@ Task<v1::RestartJobResponse> RestartJob(const Context& context,
                                         const v1::RestartJobRequest& request) {
   if (!request.worker_id().empty()) co_await Try(amp::CheckWorkerSelector(request.worker_id()));
   operations::RestartOptions options{request.worker_id(), request.force(), request.clear_end()};
+  if (request.has_if_updated_at()) options.if_updated_at = call::FromProto(request.if_updated_at());
+  options.unattended = request.unattended();
   if (request.has_options()) {
     const v1::JobOptions& given = request.options();
     co_await Try(amp::CheckEnd(given));

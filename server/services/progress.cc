@@ -59,14 +59,14 @@ Task<std::vector<fleet::Row>> SyncJobRows(Upstream upstream, fleet::Window windo
 
 // The workers and versions come first, since reading progress may use up the call's time.
 Task<void> CompleteSyncStates(watch::Hub& hub, Upstream upstream, std::vector<v1::SyncState*> rows,
-                              absl::Duration max_age) {
+                              absl::Duration max_age, absl::Duration wait) {
   const call::Subcall bounded = fleet::FollowUp(upstream, fleet::Patience::kHalf);
   const auto workers = co_await amp::ListWorkers(upstream.With(bounded.call()));
   std::set<std::string> datasets;
   for (const v1::SyncState* row : rows) datasets.insert(row->dataset());
   const auto versions = co_await Try(
       operations::VersionIndex::Read(upstream.With(bounded.call()), std::move(datasets)));
-  co_await Try(watch::FillSyncStates(hub, upstream, rows, max_age));
+  co_await Try(watch::FillSyncStates(hub, upstream, rows, max_age, wait));
   for (v1::SyncState* row : rows) {
     versions.Fill(row->dataset(), row->manifest_hash(), *row);
     diagnosis::JudgeHealth(*row, workers.ok() ? &*workers : nullptr,
@@ -76,10 +76,8 @@ Task<void> CompleteSyncStates(watch::Hub& hub, Upstream upstream, std::vector<v1
 }
 
 Task<Wire> ListSyncStates(const Context& context, const v1::ListSyncStatesRequest& request) {
-  const absl::Duration max_age =
-      request.has_max_age() ? call::FromProto(request.max_age()) : kDefaultMaxAge;
-  if (max_age < absl::ZeroDuration())
-    co_return call::InvalidRequest("max_age must not be negative");
+  const absl::Duration max_age = co_await Try(DurationIn(request, "max_age", kDefaultMaxAge));
+  const absl::Duration wait = co_await Try(DurationIn(request, "wait", watch::kWaitForReadings));
 
   // Half the time is for listing, so that a controller that hangs leaves the others time for
   // progress.
@@ -109,7 +107,7 @@ Task<Wire> ListSyncStates(const Context& context, const v1::ListSyncStatesReques
   fills.reserve(by_controller.size());
   for (auto& [name, part] : by_controller) {
     fills.push_back(CompleteSyncStates(context.gateway.hub, part.first->With(context.call),
-                                       std::move(part.second), max_age));
+                                       std::move(part.second), max_age, wait));
   }
   co_await Try(async::WhenAll(std::move(fills)));
   co_await Try(context.call.cancellation.status());

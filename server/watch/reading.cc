@@ -109,6 +109,14 @@ bool AnyTableGrew(const v1::JobProgress& before, const v1::JobProgress& after) {
                      [&had](const auto& table) { return ExtentOf(table) > had[table.name()]; });
 }
 
+std::optional<absl::Duration> LagOf(const v1::JobProgress& progress) {
+  std::optional<absl::Duration> lag;
+  for (const v1::TableProgress& table : progress.tables()) {
+    if (table.has_lag()) lag = std::max(lag, {call::FromProto(table.lag())});
+  }
+  return lag;
+}
+
 std::string WatermarkText(const v1::TableProgress& table) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", call::FromProto(table.watermark()),
                           absl::UTCTimeZone());

@@ -53,6 +53,9 @@ double ExtentOf(const v1::JobProgress& progress);
 // The sum can fall all the same, when another table is rewound or dropped.
 bool AnyTableGrew(const v1::JobProgress& before, const v1::JobProgress& after);
 
+// The largest among its tables. Unset if Amp reports none.
+std::optional<absl::Duration> LagOf(const v1::JobProgress& progress);
+
 // Such as `2026-11-04T12:00:00Z`.
 std::string WatermarkText(const v1::TableProgress& table);
 

@@ -10,9 +10,6 @@
 namespace ampgw::watch {
 namespace {
 
-// For a caller with no deadline, or a far one.
-constexpr absl::Duration kLongestWaitForRows = absl::Seconds(20);
-
 // A job whose error cannot be read still has a row.
 Task<void> AddJobError(amp::Upstream upstream, v1::SyncState& row) {
   *row.mutable_job() = co_await Try(amp::WithError(std::move(upstream), row.job()));
@@ -55,12 +52,12 @@ Task<std::shared_ptr<const Reading>> ReadingSince(Budget& budget, amp::Upstream 
 }
 
 Task<void> FillSyncStates(Hub& hub, amp::Upstream upstream, std::vector<v1::SyncState*> rows,
-                          absl::Duration max_age) {
+                          absl::Duration max_age, absl::Duration wait) {
   const std::shared_ptr<Budget> budget = hub.BudgetOf(upstream);
   const absl::Time now = upstream.scheduler().Now();
   const call::Subcall part(
       upstream.scheduler(), upstream.call,
-      std::min(fleet::Cutoff(upstream, fleet::Patience::kUntilDeadline), now + kLongestWaitForRows),
+      std::min(fleet::Cutoff(upstream, fleet::Patience::kUntilDeadline), now + wait),
       upstream.Error(
           absl::StatusCode::kUnavailable, reason::kControllerSlow,
           "there was no time to read this job's progress: call again, or raise max_age"));

@@ -19,11 +19,14 @@ Task<std::shared_ptr<const Reading>> TakeReading(Budget& budget, amp::Upstream u
 Task<std::shared_ptr<const Reading>> ReadingSince(Budget& budget, amp::Upstream upstream,
                                                   const v1::Job& job, absl::Time oldest);
 
+// For a caller that gives no time of its own.
+inline constexpr absl::Duration kWaitForReadings = absl::Seconds(20);
+
 // Gives each of one controller's rows, which have their jobs, its progress or else its error. It
 // uses readings that are at most `max_age` old, and takes the others within the pollers' share of
-// the controller's time, until shortly before the caller's deadline. The rows must outlive the
-// task.
+// the controller's time, for `wait` or until shortly before the caller's deadline. The rows must
+// outlive the task.
 Task<void> FillSyncStates(Hub& hub, amp::Upstream upstream, std::vector<v1::SyncState*> rows,
-                          absl::Duration max_age);
+                          absl::Duration max_age, absl::Duration wait);
 
 }  // namespace ampgw::watch

@@ -78,7 +78,8 @@ const std::multimap<std::string, TeamCase>& TeamCases() {
         {"CreateJob"});
     add(kDenied, R"(hash: "$HASH")", {"GetManifest", "ListManifestDatasets", "DeleteManifest"});
     add(kDenied, manifest, {"RegisterManifest"});
-    add(kDenied, R"(namespace: "rival")", {"ListDatasets", "ListSyncStates", "ListConfigMaps"});
+    add(kDenied, R"(namespace: "rival")",
+        {"ListDatasets", "ListSyncStates", "ListDatasetHealth", "ListConfigMaps"});
     add(kDenied, R"(namespace: "rival")", {"ExportProject"});
     add(kDenied, R"(project { namespace: "rival" })", {"PlanProject", "ApplyProject"});
     add(kDenied, dataset + "delete_data: true", {"RetireDataset"});
@@ -95,7 +96,7 @@ const std::multimap<std::string, TeamCase>& TeamCases() {
 
     add(kFiltered, "",
         {"ListDatasets", "ListJobs", "ListRevisions", "ListManifests", "ListSyncStates",
-         "ListControllers", "WatchJobs", "WatchDatasets"});
+         "ListDatasetHealth", "ListControllers", "WatchJobs", "WatchDatasets"});
     add(kFiltered, "include_settled: true", {"ListJobs", "WatchJobs"});
     add(kFiltered, R"(dataset: "chain/eth@1.0.0" direction: LINEAGE_DIRECTION_BOTH)",
         {"GetDatasetLineage"});

@@ -1,7 +1,7 @@
 // The pure parts of a diagnosis, as tables.
 #include "google/protobuf/text_format.h"
 #include "server/call/proto_time.h"
-#include "server/diagnosis/commands.h"
+#include "server/diagnosis/actions.h"
 #include "server/diagnosis/sync_health.h"
 #include "server/diagnosis/sync_verdict.h"
 #include "server/inventory/sql_use.h"
@@ -124,8 +124,10 @@ TEST(Verdicts, SqlUsesAColumnByNameOrStar) {
 }
 
 TEST(Verdicts, ACommandQuotesWhatAShellWouldRead) {
-  EXPECT_EQ(diagnosis::Command("eu", "revisions create", {"a/b@1", "it's $(x)"}),
-            R"(ampgw revisions create a/b@1 'it'\''s $(x)' --controller eu)");
+  const auto action = FromText<v1::Action>(R"x(kind: ACTION_KIND_CREATE_REVISION controller: "eu"
+      dataset: "a/b@1" table_name: "t" path: "it's $(x)")x");
+  EXPECT_EQ(advice::CommandFor(action),
+            R"(ampgw revisions create a/b@1 t 'it'\''s $(x)' --controller eu)");
 }
 
 TEST(Verdicts, AProviderNeedsAKnownKindAndItsKeys) {

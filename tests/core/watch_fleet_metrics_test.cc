@@ -63,7 +63,8 @@ TEST_P(FleetMetricsTest, ShowTablesJobsAndWorkers) {
   Fill(job, "[0, 49], [80, 99]", "*", 100);
   Wait(10);
 
-  const std::string dataset = R"({controller="eu",dataset="acme/eth",manifest_hash=")" + hash;
+  const std::string dataset =
+      R"({controller="eu",namespace="acme",dataset="acme/eth",manifest_hash=")" + hash;
   EXPECT_THAT(Scrape(),
               HasSubstr("\nampgw_table_target_block" + dataset + "\",table=\"logs\"} 123456789\n"));
   EXPECT_THAT(Scrape(), HasSubstr(absl::StrCat("\nampgw_job_status", dataset, "\",job_id=\"", job,
@@ -178,8 +179,37 @@ TEST_P(FleetMetricsAprilTest, TheSeriesOfADeletedJobVanish) {
   Wait(5);
   EXPECT_EQ(Logs("block"), 99);
   Delete(job);
-  Wait(10);
-  EXPECT_THAT(Scrape(), Not(HasSubstr("acme/eth")));
+  Wait(35);
+  EXPECT_EQ(Value("ampgw_job_status"), std::nullopt);
+  EXPECT_THAT(Scrape(), Not(HasSubstr("ampgw_table_")));
+  EXPECT_EQ(Value("ampgw_dataset_health", R"(in_use="true",health="NO_JOB")"), 1);
+}
+
+TEST_P(FleetMetricsTest, OnlyAFailureThatReadersMeetIsTrouble) {
+  const int64_t old = RunningJob();
+  eu.Transition(old, "FATAL");
+  Wait(5);
+  EXPECT_EQ(Value("ampgw_dataset_trouble", R"(namespace="acme",dataset="acme/eth")"), 1);
+  EXPECT_LT(ListingAge("datasets"), 5);
+
+  const int64_t next = RunningJob("acme/eth@2.0.0", R"({"end_block": "99"})", 1);
+  Fill(next, "[1, 99]");
+  eu.Transition(next, "COMPLETED");
+  Wait(35);
+  EXPECT_EQ(Value("ampgw_dataset_health", R"(in_use="false",health="FAILED")"), 1);
+  EXPECT_EQ(Value("ampgw_dataset_health", R"(in_use="true",health="COMPLETE")"), 1);
+  EXPECT_THAT(Scrape(), Not(testing::ContainsRegex("ampgw_dataset_trouble[^ ]* 1\n")));
+}
+
+TEST_P(FleetMetricsTest, ATableThatStandsStillIsStaleAfterMaxLag) {
+  options.fleet_metrics.max_lag = absl::Minutes(5);
+  const int64_t job = RunningJob();
+  Wait(5);
+  Fill(job, "[0, 99]");
+  Wait(240);
+  EXPECT_EQ(Value("ampgw_dataset_health", "\"OK\""), 1);
+  Wait(180);
+  EXPECT_EQ(Value("ampgw_dataset_health", "\"STALE\""), 1);
 }
 
 TEST_P(FleetMetricsAprilTest, ARebuiltControllersJobInheritsNothing) {
@@ -202,10 +232,10 @@ TEST_P(FleetMetricsAprilTest, TheCapLeavesOutSettledJobsFirstAndSaysSo) {
 
   options.fleet_metrics.max_series = static_cast<int>(all) - 1;
   gateway().core().Reconfigure(options);
-  EXPECT_THAT(Scrape(), Not(HasSubstr("acme/done")));
+  EXPECT_EQ(Value("ampgw_job_status", "acme/done"), std::nullopt);
   int shown = 0;
   for (const absl::string_view line : absl::StrSplit(Scrape(), '\n')) {
-    shown += absl::StrContains(line, "acme/eth") || absl::StrContains(line, "worker-1") ? 1 : 0;
+    shown += absl::StrContains(line, "acme/") || absl::StrContains(line, "worker-1") ? 1 : 0;
   }
   EXPECT_GT(shown, 3);
   EXPECT_EQ(Value("ampgw_fleet_series"), shown);

@@ -16,6 +16,7 @@ CommandGroup ConfigMapCommands();
 CommandGroup ControllerCommands();
 CommandGroup WorkerCommands();
 Command StatusCommand();
+Command RepairCommand();
 Command WhoAmICommand();
 
 // The parts of `DatasetCommands`.

@@ -7,6 +7,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "client/cli/actions.h"
 #include "client/cli/exit_code.h"
 #include "client/cli/project/follow_apply.h"
 #include "client/cli/project/reader.h"
@@ -68,14 +69,6 @@ absl::Status ErrorsIn(const v1::ProjectPlan& plan) {
       kProjectInvalid);
 }
 
-absl::Status AskToGoOn(Invocation& run, const std::string& question) {
-  if (!run.console.terminal().interactive) {
-    return absl::InvalidArgumentError(question + "? There is no terminal to ask on: add --yes");
-  }
-  return run.console.Confirm(question) ? absl::OkStatus()
-                                       : absl::CancelledError("nothing was changed");
-}
-
 absl::Status CheckProjectSwitches(const Invocation& run) {
   const auto given = [&](const char* name) { return run.extras.contains(name); };
   if (given("--delete-data") && !given("--prune")) {
@@ -129,8 +122,12 @@ absl::Status RunPlan(Invocation& run) {
   const auto plan = FetchPlan(run, run.As<v1::PlanProjectRequest>(), *reading);
   if (!plan.ok()) return plan.status();
   ShowPlan(run, *plan);
-  if (!plan->has_errors() && plan->has_changes() && run.extras.contains("--exit-code")) {
-    return ClientError(absl::FailedPreconditionError("the plan has changes"), kPlanHasChanges);
+  if (!plan->has_errors() && (plan->has_changes() || plan->has_drift()) &&
+      run.extras.contains("--exit-code")) {
+    return ClientError(absl::FailedPreconditionError(
+                           plan->has_changes() ? "the plan has changes"
+                                               : "the controller differs from the project"),
+                       kPlanHasChanges);
   }
   return ErrorsIn(*plan);
 }

@@ -9,9 +9,12 @@
 #include "absl/strings/str_join.h"
 #include "client/cli/exit_code.h"
 #include "client/cli/terminal/interrupt_note.h"
+#include "client/cli/terminal/keep_alive.h"
 #include "client/cli/views/apply_view.h"
 #include "client/cli/views/fleet_views.h"
 #include "client/cli/views/plan_view.h"
+
+#include "absl/time/clock.h"
 
 namespace ampgw::cli {
 namespace {
@@ -24,19 +27,40 @@ class ApplyFollower {
   ApplyFollower(Invocation& run, bool show_plan)
       : run_(run), show_plan_(show_plan), live_(run.console.terminal().live && !run.json) {}
 
-  void Receive(const v1::ApplyProjectResponse& response) {
+  // Says whether it printed something.
+  bool Receive(const v1::ApplyProjectResponse& response) {
     const Lines log = view_.Update(response);
     planned_ = planned_ || response.has_plan();
     started_ = started_ || !response.steps().empty();
     for (const v1::ProjectProgress& update : response.progress()) ShowOutage(update);
-    if (run_.json) return run_.console.Print({{ToJson(response)}});
+    if (run_.json) {
+      run_.console.Print({{ToJson(response)}});
+      return true;
+    }
+
     if (response.has_plan() && show_plan_) run_.console.Print(PlanView(response.plan()));
     if (started_ && !std::exchange(drawing_, true)) run_.console.Print({Line{}});
+    for (const v1::ProjectJobFailure& failure : response.failures()) {
+      run_.console.Print(
+          {{absl::StrCat(failure.dataset(), ": job ",
+                         FormatJob(failure.job().controller(), failure.job().id()), " is "),
+            StatusSpan(failure.event().status_text()),
+            failure.event().has_error() ? ": " + FormatError(failure.event().error()) : ""}});
+    }
     if (!live_) {
       run_.console.Print(log);
     } else if (started_) {
       run_.console.ShowLive(view_.Fitted(run_.console.terminal().size()));
     }
+    return !log.empty();
+  }
+
+  void SayStillAtWork() {
+    if (live_) return;
+    const Line line = {
+        absl::StrCat("After ", FormatSeconds(absl::ToInt64Seconds(absl::Now() - began_at_)), ": ",
+                     view_.Summary(), cut_off_.empty() ? "" : "; the controller does not answer")};
+    run_.json ? run_.console.Note(line) : run_.console.Print({line});
   }
 
   void Finish(const absl::Status& status) {
@@ -72,10 +96,30 @@ class ApplyFollower {
   }
 
   Lines Conclusion() const {
+    const v1::ProjectPlan& plan = view_.plan();
     if (view_.StepsIn(v1::PROJECT_STEP_STATE_SKIPPED).empty()) {
-      return {{}, {{absl::StrCat("Applied to ", view_.plan().controller(), "."), Style::kGood}}};
+      Lines lines = {{}, {{absl::StrCat("Applied to ", plan.controller(), "."), Style::kGood}}};
+      if (plan.has_drift()) lines.push_back({{DriftSentence(plan), Style::kWarning}});
+      return lines;
     }
-    return {{}, {run_.As<v1::ApplyProjectRequest>().no_wait() ? AfterNoWait() : AfterNoPublish()}};
+    if (run_.As<v1::ApplyProjectRequest>().no_wait()) return {{}, {AfterNoWait()}};
+    Lines lines = {{}};
+    Append(lines, UnpublishedReferences());
+    lines.push_back({AfterNoPublish()});
+    return lines;
+  }
+
+  // Amp's SQL takes no shortened hash.
+  Lines UnpublishedReferences() const {
+    std::set<std::string> references;
+    for (const v1::ProjectStep& step : view_.StepsIn(v1::PROJECT_STEP_STATE_SKIPPED)) {
+      if (step.action() == v1::PROJECT_ACTION_PUBLISH)
+        references.insert(absl::StrCat(step.dataset(), "@", step.manifest_hash()));
+    }
+    Lines lines = {{"To check the new data, name its tables in SQL as:"}};
+    for (const std::string& reference : references)
+      lines.push_back({absl::StrCat("  \"", reference, "\".TABLE")});
+    return lines;
   }
 
   std::string AfterNoWait() const {
@@ -120,6 +164,7 @@ class ApplyFollower {
   Invocation& run_;
   const bool show_plan_;
   const bool live_;
+  const absl::Time began_at_ = absl::Now();
   ApplyView view_;
   bool planned_ = false;
   bool started_ = false;
@@ -133,9 +178,16 @@ class ApplyFollower {
 absl::Status FollowApply(Invocation& run, bool show_plan) {
   const InterruptNote note(absl::StrCat("\nInterrupted. ", kHowToGoOn, "\n"));
   ApplyFollower follower(run, show_plan);
-  absl::Status status = run.client.Apply(
-      run.As<v1::ApplyProjectRequest>(),
-      [&](const v1::ApplyProjectResponse& response) { follower.Receive(response); }, run.options);
+  absl::Status status;
+  {
+    KeepAlive keep_alive(run.console.terminal().quiet_period, [&] { follower.SayStillAtWork(); });
+    status = run.client.Apply(
+        run.As<v1::ApplyProjectRequest>(),
+        [&](const v1::ApplyProjectResponse& response) {
+          keep_alive.Run([&] { return follower.Receive(response); });
+        },
+        run.options);
+  }
   follower.Finish(status);
   return status;
 }

@@ -205,6 +205,22 @@ Lines ApplyView::Fitted(ScreenSize screen) const {
   return lines;
 }
 
+std::string ApplyView::Summary() const {
+  const std::vector<v1::ProjectStep> running = StepsIn(v1::PROJECT_STEP_STATE_RUNNING);
+  if (running.empty()) return steps_.empty() ? "planning" : "between steps";
+  const v1::ProjectStep& step = running.front();
+  std::string text = absl::StrCat(step.dataset(), ": ", StepSpan(step).text());
+  if (const auto node = node_of_dataset_.find(step.dataset()); node != node_of_dataset_.end()) {
+    const auto& tables = nodes_[node->second].progress.tables();
+    const auto slowest =
+        std::min_element(tables.begin(), tables.end(), [](const auto& left, const auto& right) {
+          return left.current_block() < right.current_block();
+        });
+    if (slowest != tables.end()) absl::StrAppend(&text, " (", ProgressSentence(*slowest), ")");
+  }
+  return running.size() == 1 ? text : absl::StrCat(text, "; and ", running.size() - 1, " more");
+}
+
 bool ApplyView::HasTarget(const std::string& dataset) const {
   const auto found = node_of_dataset_.find(dataset);
   return found != node_of_dataset_.end() && nodes_[found->second].has_target;

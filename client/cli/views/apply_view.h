@@ -24,6 +24,9 @@ class ApplyView {
   // The tree, or if that is too tall, a count and only the datasets that are at work.
   Lines Fitted(ScreenSize screen) const;
 
+  // Such as `acme/gas: waiting for block 100 (logs: block 62, 62%); and 2 more`.
+  std::string Summary() const;
+
   // The steps that are in `state` now, in the plan's order.
   std::vector<v1::ProjectStep> StepsIn(v1::ProjectStepState state) const;
   // Whether the dataset's last progress was measured against a block.

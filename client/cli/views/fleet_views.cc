@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
 #include "client/cli/views/message_view.h"
 #include "client/cli/views/progress_view.h"
 
@@ -28,15 +29,11 @@ std::string ControllerDetail(const v1::Controller& controller, bool with_feature
                       offset < 0 ? " behind" : " ahead", detail.empty() ? "" : "; ", detail);
 }
 
-// The block that every table has reached.
-std::string SlowestBlock(const v1::JobProgress& progress) {
-  if (progress.tables().empty()) return "";
-  uint64_t block = UINT64_MAX;
-  for (const v1::TableProgress& table : progress.tables()) {
-    if (!table.has_current_block()) return "";
-    block = std::min(block, table.current_block());
-  }
-  return FormatCount(block);
+std::string BlockOfJob(const v1::JobProgress& progress) {
+  const std::optional<uint64_t> block = SlowestBlock(progress);
+  if (!block) return "";
+  const int64_t age = absl::ToUnixSeconds(absl::Now()) - progress.observed_at().seconds();
+  return FormatCount(*block) + AgeSuffix(progress, progress.has_observed_at() ? age : 0);
 }
 
 std::string GreatestLag(const v1::JobProgress& progress) {
@@ -145,7 +142,7 @@ Lines SyncStatesView(const v1::ListSyncStatesResponse& response) {
                       state.trouble() ? Style::kBad : Style::kPlain);
     rows.push_back({state.dataset(), FormatVersions(state, state.manifest_hash()), health,
                     FormatJob(state.controller(), state.job().id()),
-                    StatusSpan(state.job().status_text()), SlowestBlock(state.progress()),
+                    StatusSpan(state.job().status_text()), BlockOfJob(state.progress()),
                     SyncSummary(state)});
   }
   return TitledTable({"DATASET", "VERSIONS", "HEALTH", "JOB", "STATUS", "BLOCK", "PROGRESS"}, rows);

@@ -95,6 +95,17 @@ Lines LeftoverLines(const v1::ProjectPlan& plan) {
   return lines;
 }
 
+std::string OtherDatasetsText(const v1::ProjectPlan& plan) {
+  constexpr int kMostNamed = 10;
+  const auto& others = plan.other_datasets();
+  const int named = std::min(others.size(), kMostNamed);
+  return absl::StrCat(
+      "Running but not in the project, and left alone: ",
+      absl::StrJoin(others.begin(), others.begin() + named, ", "),
+      named < others.size() ? absl::StrCat(" and ", others.size() - named, " more") : "",
+      ". ampgw retire removes one.");
+}
+
 std::string PlanSummary(const v1::ProjectPlan& plan) {
   std::map<v1::ProjectAction, int> steps;
   int again = 0;
@@ -127,6 +138,7 @@ Lines PlanView(const v1::ProjectPlan& plan) {
     Append(lines, DatasetPlanLines(dataset, plan.has_errors()));
   }
   if (!plan.leftovers().empty() && !plan.has_errors()) Append(lines, LeftoverLines(plan));
+  if (!plan.other_datasets().empty()) Append(lines, {{}, {OtherDatasetsText(plan)}});
   if (!plan.findings().empty() && !lines.empty()) lines.emplace_back();
   for (const v1::ProjectFinding& finding : plan.findings()) lines.push_back(FindingLine(finding));
   if (plan.has_errors()) return lines;
@@ -134,11 +146,19 @@ Lines PlanView(const v1::ProjectPlan& plan) {
   if (plan.has_changes()) {
     lines.push_back({{PlanSummary(plan), Style::kBold}});
     lines.push_back({{"Fingerprint: " + plan.fingerprint(), Style::kDim}});
+  } else if (plan.has_drift()) {
+    lines.push_back({{DriftSentence(plan), Style::kWarning}});
   } else {
     lines.push_back(
         {{absl::StrCat("No changes: ", plan.controller(), " matches the project."), Style::kGood}});
   }
   return lines;
+}
+
+std::string DriftSentence(const v1::ProjectPlan& plan) {
+  return absl::StrCat(
+      "Readers on ", plan.controller(),
+      " do not get what the project says, and no step mends that: see the warnings.");
 }
 
 Line FindingLine(const v1::ProjectFinding& finding) {

@@ -12,6 +12,9 @@ namespace ampgw::cli {
 // Each dataset in dependency order, the leftovers, the findings, and a summary.
 Lines PlanView(const v1::ProjectPlan& plan);
 
+// For a plan that `has_drift`.
+std::string DriftSentence(const v1::ProjectPlan& plan);
+
 // `amp-project.toml:7: error: acme/gas: ... [REASON]`, the form that editors know.
 Line FindingLine(const v1::ProjectFinding& finding);
 

@@ -95,6 +95,23 @@ std::string ProgressSentence(const v1::TableProgress& table) {
   return sentence;
 }
 
+std::optional<uint64_t> SlowestBlock(const v1::JobProgress& progress) {
+  std::optional<uint64_t> block;
+  for (const v1::TableProgress& table : progress.tables()) {
+    if (!table.has_current_block()) return std::nullopt;
+    block = std::min(block.value_or(UINT64_MAX), table.current_block());
+  }
+  return block;
+}
+
+std::string AgeSuffix(const v1::JobProgress& progress, int64_t seconds, int64_t old_seconds) {
+  const v1::JobStatus status = progress.job_status();
+  const bool settled = status == v1::JOB_STATUS_COMPLETED || status == v1::JOB_STATUS_STOPPED ||
+                       status == v1::JOB_STATUS_FATAL || status == v1::JOB_STATUS_CANCELLED;
+  return settled || seconds < old_seconds ? ""
+                                          : absl::StrCat(" (", FormatSeconds(seconds), " ago)");
+}
+
 std::string PositionOf(const v1::TableProgress& table) {
   return FieldText(table, table.synced_ranges().empty() ? "watermark" : "synced_ranges");
 }

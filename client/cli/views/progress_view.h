@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "client/cli/views/format.h"
@@ -15,6 +16,12 @@ Lines ProgressBars(const v1::JobProgress& progress, int columns);
 
 // The same facts for a log: `logs: block 620, 62%, 1,000 blocks/s, 4s left`.
 std::string ProgressSentence(const v1::TableProgress& table);
+
+// The block that every table has reached. Unset if one has none.
+std::optional<uint64_t> SlowestBlock(const v1::JobProgress& progress);
+
+// Such as ` (12s ago)`, from an age of `old_seconds` on. The reading of a settled job does not age.
+std::string AgeSuffix(const v1::JobProgress& progress, int64_t seconds, int64_t old_seconds = 5);
 
 // Changes whenever the table moves. Empty for one that has no blocks.
 std::string PositionOf(const v1::TableProgress& table);

@@ -47,6 +47,7 @@ v1::ListControllersResponse Answer(const v1::ListControllersRequest&);
 v1::ListWorkersResponse Answer(const v1::ListWorkersRequest&);
 v1::GetWorkerResponse Answer(const v1::GetWorkerRequest&);
 v1::DrainWorkerResponse Answer(const v1::DrainWorkerRequest&);
+v1::ListDatasetHealthResponse Answer(const v1::ListDatasetHealthRequest&);
 v1::ListSyncStatesResponse Answer(const v1::ListSyncStatesRequest&);
 v1::CompareDatasetResponse Answer(const v1::CompareDatasetRequest&);
 v1::DiagnoseSyncResponse Answer(const v1::DiagnoseSyncRequest&);

@@ -213,13 +213,15 @@ class Rpcs:
         force: bool | None = None,
         clear_end: bool | None = None,
         options: v1.JobOptions | Mapping[str, Any] | None = None,
+        if_updated_at: Timestamp | datetime | None = None,
+        unattended: bool | None = None,
         timeout: float | None = None,
     ) -> v1.RestartJobResponse:
         """Stops a job that fills tables, waits for that, and deploys it again with the same options. It
         does not wait for a dead worker. `DeployDataset`'s checks come first, so a job that could not
         start again is not stopped. From the stop on, it goes on even if the caller leaves.
         FAILED_PRECONDITION (`JOB_STOPPING`) if the job has not stopped after 30 seconds."""
-        return self._call(build(v1.RestartJobRequest, request, job=job, worker_id=worker_id, force=force, clear_end=clear_end, options=options), timeout)
+        return self._call(build(v1.RestartJobRequest, request, job=job, worker_id=worker_id, force=force, clear_end=clear_end, options=options, if_updated_at=if_updated_at, unattended=unattended), timeout)
 
     def delete_job(
         self,
@@ -832,6 +834,30 @@ class Rpcs:
         the worker new jobs while it is live."""
         return self._call(build(v1.DrainWorkerRequest, request, controller=controller, node_id=node_id, worker_id=worker_id, force=force), timeout)
 
+    def list_dataset_health(
+        self,
+        request: v1.ListDatasetHealthRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        namespace: str | None = None,
+        max_lag: Duration | timedelta | None = None,
+        max_age: Duration | timedelta | None = None,
+        wait: Duration | timedelta | None = None,
+        dead_for: Duration | timedelta | None = None,
+        wedged_for: Duration | timedelta | None = None,
+        page_size: int | None = None,
+        page_token: str | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+        allow_partial: bool = False,
+    ) -> Rows[v1.DatasetHealth, v1.ListDatasetHealthResponse]:
+        """Says what the readers of each dataset get, and what to do if that is an error or frozen data. It
+        has a row for each dataset's `latest`, for each other manifest that has a job, and for each source
+        that is the cause of another's trouble. Rows are by dataset, with `latest` first. The first page
+        does the reading, and may take `wait`."""
+        return self._list(build(v1.ListDatasetHealthRequest, request, controller=controller, namespace=namespace, max_lag=max_lag, max_age=max_age, wait=wait, dead_for=dead_for, wedged_for=wedged_for, page_size=page_size, page_token=page_token), "datasets", timeout, no_cache, allow_partial)
+
     def list_sync_states(
         self,
         request: v1.ListSyncStatesRequest | None = None,
@@ -842,12 +868,14 @@ class Rpcs:
         max_age: Duration | timedelta | None = None,
         page_size: int | None = None,
         page_token: str | None = None,
+        wait: Duration | timedelta | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
         allow_partial: bool = False,
     ) -> Rows[v1.SyncState, v1.ListSyncStatesResponse]:
-        """Lists one row per deployed dataset, by dataset, controller and job."""
-        return self._list(build(v1.ListSyncStatesRequest, request, controller=controller, namespace=namespace, max_age=max_age, page_size=page_size, page_token=page_token), "sync_states", timeout, no_cache, allow_partial)
+        """Lists each job that fills tables, by dataset, controller and id. It judges only the job: for what
+        readers get, see `ListDatasetHealth`."""
+        return self._list(build(v1.ListSyncStatesRequest, request, controller=controller, namespace=namespace, max_age=max_age, page_size=page_size, page_token=page_token, wait=wait), "sync_states", timeout, no_cache, allow_partial)
 
     def compare_dataset(
         self,

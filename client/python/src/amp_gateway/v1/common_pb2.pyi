@@ -6,6 +6,28 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
+ACTION_KIND_ACTIVATE_REVISION: ActionKind
+ACTION_KIND_CHECK_PROVIDER: ActionKind
+ACTION_KIND_CREATE_REVISION: ActionKind
+ACTION_KIND_DELETE_JOB: ActionKind
+ACTION_KIND_DEPLOY_DATASET: ActionKind
+ACTION_KIND_DESCRIBE_DATASET: ActionKind
+ACTION_KIND_DIAGNOSE_SYNC: ActionKind
+ACTION_KIND_GET_DATASET_STATS: ActionKind
+ACTION_KIND_GET_JOB_PROGRESS: ActionKind
+ACTION_KIND_LIST_JOB_EVENTS: ActionKind
+ACTION_KIND_LIST_REVISIONS: ActionKind
+ACTION_KIND_PUT_PROVIDER: ActionKind
+ACTION_KIND_REGISTER_DATASET: ActionKind
+ACTION_KIND_RESTART_JOB: ActionKind
+ACTION_KIND_RETIRE_DATASET: ActionKind
+ACTION_KIND_START_WORKER: ActionKind
+ACTION_KIND_STOP_JOB: ActionKind
+ACTION_KIND_TRUNCATE_REVISION: ActionKind
+ACTION_KIND_UNSPECIFIED: ActionKind
+ACTION_KIND_WAIT_SYNC: ActionKind
+ACTION_KIND_WATCH_JOB: ActionKind
+ACTION_KIND_WATCH_SYNC: ActionKind
 DESCRIPTOR: _descriptor.FileDescriptor
 EFFECT_KIND_JOB_STRANDED: EffectKind
 EFFECT_KIND_JOB_UNVERSIONED: EffectKind
@@ -23,6 +45,38 @@ JOB_STATUS_STOPPED: JobStatus
 JOB_STATUS_STOPPING: JobStatus
 JOB_STATUS_STOP_REQUESTED: JobStatus
 JOB_STATUS_UNSPECIFIED: JobStatus
+
+class Action(_message.Message):
+    __slots__ = ["block", "clear_end", "controller", "dataset", "job", "job_updated_at", "kind", "manifest_hash", "network", "path", "replace", "revision_id", "safe", "table_name"]
+    BLOCK_FIELD_NUMBER: _ClassVar[int]
+    CLEAR_END_FIELD_NUMBER: _ClassVar[int]
+    CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    JOB_UPDATED_AT_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    MANIFEST_HASH_FIELD_NUMBER: _ClassVar[int]
+    NETWORK_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    REPLACE_FIELD_NUMBER: _ClassVar[int]
+    REVISION_ID_FIELD_NUMBER: _ClassVar[int]
+    SAFE_FIELD_NUMBER: _ClassVar[int]
+    TABLE_NAME_FIELD_NUMBER: _ClassVar[int]
+    block: int
+    clear_end: bool
+    controller: str
+    dataset: str
+    job: JobRef
+    job_updated_at: _timestamp_pb2.Timestamp
+    kind: ActionKind
+    manifest_hash: str
+    network: str
+    path: str
+    replace: bool
+    revision_id: int
+    safe: bool
+    table_name: str
+    def __init__(self, kind: _Optional[_Union[ActionKind, str]] = ..., controller: _Optional[str] = ..., dataset: _Optional[str] = ..., job: _Optional[_Union[JobRef, _Mapping]] = ..., job_updated_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., clear_end: bool = ..., manifest_hash: _Optional[str] = ..., replace: bool = ..., revision_id: _Optional[int] = ..., table_name: _Optional[str] = ..., path: _Optional[str] = ..., network: _Optional[str] = ..., block: _Optional[int] = ..., safe: bool = ...) -> None: ...
 
 class BlockRange(_message.Message):
     __slots__ = ["end", "hash", "network", "start", "timestamp"]
@@ -57,34 +111,38 @@ class DeadWorker(_message.Message):
     def __init__(self, node_id: _Optional[str] = ..., heartbeat_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class Effect(_message.Message):
-    __slots__ = ["commands", "dataset", "job", "kind", "message"]
+    __slots__ = ["actions", "commands", "dataset", "job", "kind", "message"]
+    ACTIONS_FIELD_NUMBER: _ClassVar[int]
     COMMANDS_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    actions: _containers.RepeatedCompositeFieldContainer[Action]
     commands: _containers.RepeatedScalarFieldContainer[str]
     dataset: str
     job: JobRef
     kind: EffectKind
     message: str
-    def __init__(self, kind: _Optional[_Union[EffectKind, str]] = ..., dataset: _Optional[str] = ..., job: _Optional[_Union[JobRef, _Mapping]] = ..., message: _Optional[str] = ..., commands: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, kind: _Optional[_Union[EffectKind, str]] = ..., dataset: _Optional[str] = ..., job: _Optional[_Union[JobRef, _Mapping]] = ..., message: _Optional[str] = ..., commands: _Optional[_Iterable[str]] = ..., actions: _Optional[_Iterable[_Union[Action, _Mapping]]] = ...) -> None: ...
 
 class Impact(_message.Message):
-    __slots__ = ["effects", "hidden_readers", "needs_force", "shortened", "undo_commands", "unknown"]
+    __slots__ = ["effects", "hidden_readers", "needs_force", "shortened", "undo_actions", "undo_commands", "unknown"]
     EFFECTS_FIELD_NUMBER: _ClassVar[int]
     HIDDEN_READERS_FIELD_NUMBER: _ClassVar[int]
     NEEDS_FORCE_FIELD_NUMBER: _ClassVar[int]
     SHORTENED_FIELD_NUMBER: _ClassVar[int]
+    UNDO_ACTIONS_FIELD_NUMBER: _ClassVar[int]
     UNDO_COMMANDS_FIELD_NUMBER: _ClassVar[int]
     UNKNOWN_FIELD_NUMBER: _ClassVar[int]
     effects: _containers.RepeatedCompositeFieldContainer[Effect]
     hidden_readers: int
     needs_force: bool
     shortened: bool
+    undo_actions: _containers.RepeatedCompositeFieldContainer[Action]
     undo_commands: _containers.RepeatedScalarFieldContainer[str]
     unknown: str
-    def __init__(self, effects: _Optional[_Iterable[_Union[Effect, _Mapping]]] = ..., hidden_readers: _Optional[int] = ..., unknown: _Optional[str] = ..., needs_force: bool = ..., undo_commands: _Optional[_Iterable[str]] = ..., shortened: bool = ...) -> None: ...
+    def __init__(self, effects: _Optional[_Iterable[_Union[Effect, _Mapping]]] = ..., hidden_readers: _Optional[int] = ..., unknown: _Optional[str] = ..., needs_force: bool = ..., undo_commands: _Optional[_Iterable[str]] = ..., shortened: bool = ..., undo_actions: _Optional[_Iterable[_Union[Action, _Mapping]]] = ...) -> None: ...
 
 class Job(_message.Message):
     __slots__ = ["behind_head", "controller", "created_at", "dataset", "descriptor_json", "end_block", "error", "id", "idempotency_key", "kind", "latest", "manifest_hash", "node_id", "shortened", "status", "status_text", "unversioned", "updated_at", "versions"]
@@ -235,16 +293,21 @@ class Unreachable(_message.Message):
     def __init__(self, controller: _Optional[str] = ..., code: _Optional[int] = ..., reason: _Optional[str] = ..., served_stale: bool = ..., message: _Optional[str] = ...) -> None: ...
 
 class Warning(_message.Message):
-    __slots__ = ["commands", "message", "reason"]
+    __slots__ = ["actions", "commands", "message", "reason"]
+    ACTIONS_FIELD_NUMBER: _ClassVar[int]
     COMMANDS_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
+    actions: _containers.RepeatedCompositeFieldContainer[Action]
     commands: _containers.RepeatedScalarFieldContainer[str]
     message: str
     reason: str
-    def __init__(self, reason: _Optional[str] = ..., message: _Optional[str] = ..., commands: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, reason: _Optional[str] = ..., message: _Optional[str] = ..., commands: _Optional[_Iterable[str]] = ..., actions: _Optional[_Iterable[_Union[Action, _Mapping]]] = ...) -> None: ...
 
 class JobStatus(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class ActionKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
 
 class EffectKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):

@@ -17,6 +17,29 @@ DRAIN_OUTCOME_FAILED: DrainOutcome
 DRAIN_OUTCOME_MOVED: DrainOutcome
 DRAIN_OUTCOME_SKIPPED: DrainOutcome
 DRAIN_OUTCOME_UNSPECIFIED: DrainOutcome
+HEALTH_COMPLETE: Health
+HEALTH_DEPENDENCY_DELETED: Health
+HEALTH_END_BLOCK_PASSED: Health
+HEALTH_FAILED: Health
+HEALTH_FRESHNESS_UNKNOWN: Health
+HEALTH_NO_JOB: Health
+HEALTH_NO_TABLES: Health
+HEALTH_OK: Health
+HEALTH_RETRYING: Health
+HEALTH_SOURCE_TROUBLE: Health
+HEALTH_STALE: Health
+HEALTH_STOPPED: Health
+HEALTH_STUCK: Health
+HEALTH_SYNCING: Health
+HEALTH_TABLE_MISSING: Health
+HEALTH_UNKNOWN: Health
+HEALTH_UNSPECIFIED: Health
+HEALTH_WEDGED: Health
+HEALTH_WORKER_DEAD: Health
+MANIFEST_ROLE_LATEST: ManifestRole
+MANIFEST_ROLE_OTHER_VERSION: ManifestRole
+MANIFEST_ROLE_UNPUBLISHED: ManifestRole
+MANIFEST_ROLE_UNSPECIFIED: ManifestRole
 ROLE_ADMIN: Role
 ROLE_NONE: Role
 ROLE_OPERATOR: Role
@@ -109,6 +132,44 @@ class Controller(_message.Message):
     since: _timestamp_pb2.Timestamp
     def __init__(self, name: _Optional[str] = ..., reachable: bool = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., breaker: _Optional[_Union[BreakerState, str]] = ..., error: _Optional[str] = ..., features: _Optional[_Mapping[str, bool]] = ..., live_workers: _Optional[int] = ..., namespaces: _Optional[_Iterable[str]] = ..., clock_offset: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
+class DatasetHealth(_message.Message):
+    __slots__ = ["actions", "controller", "dataset", "depth", "health", "in_use", "job", "manifest_hash", "message", "pending", "progress", "progress_age", "role", "root_cause", "sources", "trouble", "versions"]
+    ACTIONS_FIELD_NUMBER: _ClassVar[int]
+    CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    DEPTH_FIELD_NUMBER: _ClassVar[int]
+    HEALTH_FIELD_NUMBER: _ClassVar[int]
+    IN_USE_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    MANIFEST_HASH_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    PENDING_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_AGE_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    ROOT_CAUSE_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    TROUBLE_FIELD_NUMBER: _ClassVar[int]
+    VERSIONS_FIELD_NUMBER: _ClassVar[int]
+    actions: _containers.RepeatedCompositeFieldContainer[_common_pb2.Action]
+    controller: str
+    dataset: str
+    depth: int
+    health: Health
+    in_use: bool
+    job: _common_pb2.Job
+    manifest_hash: str
+    message: str
+    pending: bool
+    progress: _common_pb2.JobProgress
+    progress_age: _duration_pb2.Duration
+    role: ManifestRole
+    root_cause: str
+    sources: _containers.RepeatedScalarFieldContainer[str]
+    trouble: bool
+    versions: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, controller: _Optional[str] = ..., dataset: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., versions: _Optional[_Iterable[str]] = ..., role: _Optional[_Union[ManifestRole, str]] = ..., health: _Optional[_Union[Health, str]] = ..., message: _Optional[str] = ..., in_use: bool = ..., trouble: bool = ..., root_cause: _Optional[str] = ..., actions: _Optional[_Iterable[_Union[_common_pb2.Action, _Mapping]]] = ..., job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., progress: _Optional[_Union[_common_pb2.JobProgress, _Mapping]] = ..., progress_age: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., pending: bool = ..., sources: _Optional[_Iterable[str]] = ..., depth: _Optional[int] = ...) -> None: ...
+
 class DatasetPlacement(_message.Message):
     __slots__ = ["controller", "job", "latest", "latest_hash", "manifest_hash", "shortened", "synced_block", "tables"]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
@@ -140,7 +201,8 @@ class DiagnoseSyncRequest(_message.Message):
     def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ..., table_name: _Optional[str] = ...) -> None: ...
 
 class DiagnoseSyncResponse(_message.Message):
-    __slots__ = ["advice", "attempts", "commands", "controller", "dependency", "job", "last_error", "last_error_at", "last_error_is_from_earlier_attempt", "lifetime_attempts", "manifest_hash", "next_retry_at", "progress", "root_cause", "start_problem", "taken_over_by", "verdict", "worker"]
+    __slots__ = ["actions", "advice", "attempts", "commands", "controller", "dependency", "job", "last_error", "last_error_at", "last_error_is_from_earlier_attempt", "lifetime_attempts", "manifest_hash", "next_retry_at", "progress", "root_cause", "start_problem", "taken_over_by", "verdict", "worker"]
+    ACTIONS_FIELD_NUMBER: _ClassVar[int]
     ADVICE_FIELD_NUMBER: _ClassVar[int]
     ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
     COMMANDS_FIELD_NUMBER: _ClassVar[int]
@@ -159,6 +221,7 @@ class DiagnoseSyncResponse(_message.Message):
     TAKEN_OVER_BY_FIELD_NUMBER: _ClassVar[int]
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     WORKER_FIELD_NUMBER: _ClassVar[int]
+    actions: _containers.RepeatedCompositeFieldContainer[_common_pb2.Action]
     advice: str
     attempts: int
     commands: _containers.RepeatedScalarFieldContainer[str]
@@ -177,7 +240,7 @@ class DiagnoseSyncResponse(_message.Message):
     taken_over_by: _common_pb2.Job
     verdict: SyncVerdict
     worker: Worker
-    def __init__(self, controller: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., verdict: _Optional[_Union[SyncVerdict, str]] = ..., advice: _Optional[str] = ..., job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., progress: _Optional[_Union[_common_pb2.JobProgress, _Mapping]] = ..., worker: _Optional[_Union[Worker, _Mapping]] = ..., last_error: _Optional[_Union[_common_pb2.JobError, _Mapping]] = ..., attempts: _Optional[int] = ..., dependency: _Optional[_Union[BlockingDependency, _Mapping]] = ..., taken_over_by: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., lifetime_attempts: _Optional[int] = ..., next_retry_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., commands: _Optional[_Iterable[str]] = ..., root_cause: _Optional[_Union[RootCause, _Mapping]] = ..., last_error_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_error_is_from_earlier_attempt: bool = ..., start_problem: _Optional[str] = ...) -> None: ...
+    def __init__(self, controller: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., verdict: _Optional[_Union[SyncVerdict, str]] = ..., advice: _Optional[str] = ..., job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., progress: _Optional[_Union[_common_pb2.JobProgress, _Mapping]] = ..., worker: _Optional[_Union[Worker, _Mapping]] = ..., last_error: _Optional[_Union[_common_pb2.JobError, _Mapping]] = ..., attempts: _Optional[int] = ..., dependency: _Optional[_Union[BlockingDependency, _Mapping]] = ..., taken_over_by: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., lifetime_attempts: _Optional[int] = ..., next_retry_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., commands: _Optional[_Iterable[str]] = ..., root_cause: _Optional[_Union[RootCause, _Mapping]] = ..., last_error_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_error_is_from_earlier_attempt: bool = ..., start_problem: _Optional[str] = ..., actions: _Optional[_Iterable[_Union[_common_pb2.Action, _Mapping]]] = ...) -> None: ...
 
 class DrainWorkerRequest(_message.Message):
     __slots__ = ["controller", "force", "node_id", "worker_id"]
@@ -243,19 +306,53 @@ class ListControllersResponse(_message.Message):
     unreachable: _containers.RepeatedCompositeFieldContainer[_common_pb2.Unreachable]
     def __init__(self, controllers: _Optional[_Iterable[_Union[Controller, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., unreachable: _Optional[_Iterable[_Union[_common_pb2.Unreachable, _Mapping]]] = ...) -> None: ...
 
+class ListDatasetHealthRequest(_message.Message):
+    __slots__ = ["controller", "dead_for", "max_age", "max_lag", "namespace", "page_size", "page_token", "wait", "wedged_for"]
+    CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    DEAD_FOR_FIELD_NUMBER: _ClassVar[int]
+    MAX_AGE_FIELD_NUMBER: _ClassVar[int]
+    MAX_LAG_FIELD_NUMBER: _ClassVar[int]
+    NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    WAIT_FIELD_NUMBER: _ClassVar[int]
+    WEDGED_FOR_FIELD_NUMBER: _ClassVar[int]
+    controller: str
+    dead_for: _duration_pb2.Duration
+    max_age: _duration_pb2.Duration
+    max_lag: _duration_pb2.Duration
+    namespace: str
+    page_size: int
+    page_token: str
+    wait: _duration_pb2.Duration
+    wedged_for: _duration_pb2.Duration
+    def __init__(self, controller: _Optional[str] = ..., namespace: _Optional[str] = ..., max_lag: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., max_age: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., wait: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., dead_for: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., wedged_for: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListDatasetHealthResponse(_message.Message):
+    __slots__ = ["datasets", "next_page_token", "unreachable"]
+    DATASETS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    UNREACHABLE_FIELD_NUMBER: _ClassVar[int]
+    datasets: _containers.RepeatedCompositeFieldContainer[DatasetHealth]
+    next_page_token: str
+    unreachable: _containers.RepeatedCompositeFieldContainer[_common_pb2.Unreachable]
+    def __init__(self, datasets: _Optional[_Iterable[_Union[DatasetHealth, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., unreachable: _Optional[_Iterable[_Union[_common_pb2.Unreachable, _Mapping]]] = ...) -> None: ...
+
 class ListSyncStatesRequest(_message.Message):
-    __slots__ = ["controller", "max_age", "namespace", "page_size", "page_token"]
+    __slots__ = ["controller", "max_age", "namespace", "page_size", "page_token", "wait"]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     MAX_AGE_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    WAIT_FIELD_NUMBER: _ClassVar[int]
     controller: str
     max_age: _duration_pb2.Duration
     namespace: str
     page_size: int
     page_token: str
-    def __init__(self, controller: _Optional[str] = ..., namespace: _Optional[str] = ..., max_age: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    wait: _duration_pb2.Duration
+    def __init__(self, controller: _Optional[str] = ..., namespace: _Optional[str] = ..., max_age: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., wait: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class ListSyncStatesResponse(_message.Message):
     __slots__ = ["next_page_token", "sync_states", "unreachable"]
@@ -324,7 +421,8 @@ class RootCause(_message.Message):
     def __init__(self, path: _Optional[_Iterable[str]] = ..., verdict: _Optional[_Union[SyncVerdict, str]] = ..., job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ...) -> None: ...
 
 class SyncState(_message.Message):
-    __slots__ = ["command", "controller", "dataset", "error", "health", "job", "manifest_hash", "progress", "trouble", "unversioned", "versions"]
+    __slots__ = ["action", "command", "controller", "dataset", "error", "health", "job", "manifest_hash", "progress", "trouble", "unversioned", "versions"]
+    ACTION_FIELD_NUMBER: _ClassVar[int]
     COMMAND_FIELD_NUMBER: _ClassVar[int]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
@@ -336,6 +434,7 @@ class SyncState(_message.Message):
     TROUBLE_FIELD_NUMBER: _ClassVar[int]
     UNVERSIONED_FIELD_NUMBER: _ClassVar[int]
     VERSIONS_FIELD_NUMBER: _ClassVar[int]
+    action: _common_pb2.Action
     command: str
     controller: str
     dataset: str
@@ -347,7 +446,7 @@ class SyncState(_message.Message):
     trouble: bool
     unversioned: bool
     versions: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, controller: _Optional[str] = ..., dataset: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., progress: _Optional[_Union[_common_pb2.JobProgress, _Mapping]] = ..., error: _Optional[_Union[_common_pb2.Unreachable, _Mapping]] = ..., versions: _Optional[_Iterable[str]] = ..., unversioned: bool = ..., health: _Optional[_Union[SyncHealth, str]] = ..., trouble: bool = ..., command: _Optional[str] = ...) -> None: ...
+    def __init__(self, controller: _Optional[str] = ..., dataset: _Optional[str] = ..., manifest_hash: _Optional[str] = ..., job: _Optional[_Union[_common_pb2.Job, _Mapping]] = ..., progress: _Optional[_Union[_common_pb2.JobProgress, _Mapping]] = ..., error: _Optional[_Union[_common_pb2.Unreachable, _Mapping]] = ..., versions: _Optional[_Iterable[str]] = ..., unversioned: bool = ..., health: _Optional[_Union[SyncHealth, str]] = ..., trouble: bool = ..., command: _Optional[str] = ..., action: _Optional[_Union[_common_pb2.Action, _Mapping]] = ...) -> None: ...
 
 class WhoAmIRequest(_message.Message):
     __slots__ = []
@@ -419,6 +518,12 @@ class BreakerState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
 
 class DrainOutcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class Health(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class ManifestRole(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
 
 class SyncHealth(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):

@@ -186,18 +186,22 @@ class ListJobsResponse(_message.Message):
     def __init__(self, jobs: _Optional[_Iterable[_Union[_common_pb2.Job, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., unreachable: _Optional[_Iterable[_Union[_common_pb2.Unreachable, _Mapping]]] = ...) -> None: ...
 
 class RestartJobRequest(_message.Message):
-    __slots__ = ["clear_end", "force", "job", "options", "worker_id"]
+    __slots__ = ["clear_end", "force", "if_updated_at", "job", "options", "unattended", "worker_id"]
     CLEAR_END_FIELD_NUMBER: _ClassVar[int]
     FORCE_FIELD_NUMBER: _ClassVar[int]
+    IF_UPDATED_AT_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    UNATTENDED_FIELD_NUMBER: _ClassVar[int]
     WORKER_ID_FIELD_NUMBER: _ClassVar[int]
     clear_end: bool
     force: bool
+    if_updated_at: _timestamp_pb2.Timestamp
     job: _common_pb2.JobRef
     options: JobOptions
+    unattended: bool
     worker_id: str
-    def __init__(self, job: _Optional[_Union[_common_pb2.JobRef, _Mapping]] = ..., worker_id: _Optional[str] = ..., force: bool = ..., clear_end: bool = ..., options: _Optional[_Union[JobOptions, _Mapping]] = ...) -> None: ...
+    def __init__(self, job: _Optional[_Union[_common_pb2.JobRef, _Mapping]] = ..., worker_id: _Optional[str] = ..., force: bool = ..., clear_end: bool = ..., options: _Optional[_Union[JobOptions, _Mapping]] = ..., if_updated_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., unattended: bool = ...) -> None: ...
 
 class RestartJobResponse(_message.Message):
     __slots__ = ["completed", "dataset", "job", "node_id", "previous_node_id", "resume_token", "warnings"]

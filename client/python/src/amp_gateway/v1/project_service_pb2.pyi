@@ -58,14 +58,16 @@ class ApplyProjectRequest(_message.Message):
     def __init__(self, controller: _Optional[str] = ..., project: _Optional[_Union[Project, _Mapping]] = ..., replace: bool = ..., prune: bool = ..., delete_data: bool = ..., fingerprint: _Optional[str] = ..., no_wait: bool = ..., no_publish: bool = ..., stall_timeout: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., max_failures: _Optional[int] = ..., allow: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ApplyProjectResponse(_message.Message):
-    __slots__ = ["plan", "progress", "steps"]
+    __slots__ = ["failures", "plan", "progress", "steps"]
+    FAILURES_FIELD_NUMBER: _ClassVar[int]
     PLAN_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
+    failures: _containers.RepeatedCompositeFieldContainer[ProjectJobFailure]
     plan: ProjectPlan
     progress: _containers.RepeatedCompositeFieldContainer[ProjectProgress]
     steps: _containers.RepeatedCompositeFieldContainer[ProjectStep]
-    def __init__(self, plan: _Optional[_Union[ProjectPlan, _Mapping]] = ..., steps: _Optional[_Iterable[_Union[ProjectStep, _Mapping]]] = ..., progress: _Optional[_Iterable[_Union[ProjectProgress, _Mapping]]] = ...) -> None: ...
+    def __init__(self, plan: _Optional[_Union[ProjectPlan, _Mapping]] = ..., steps: _Optional[_Iterable[_Union[ProjectStep, _Mapping]]] = ..., progress: _Optional[_Iterable[_Union[ProjectProgress, _Mapping]]] = ..., failures: _Optional[_Iterable[_Union[ProjectJobFailure, _Mapping]]] = ...) -> None: ...
 
 class DatasetPlan(_message.Message):
     __slots__ = ["changed_dependencies", "compatibility", "dataset", "dependencies", "explanations", "group", "known_at_apply", "manifest_hash", "moves_latest", "outside_readers", "previous_hash", "previous_version", "schema_diff", "steps", "suggested_version", "syncs_again", "unnamed_readers", "version"]
@@ -233,6 +235,16 @@ class ProjectFinding(_message.Message):
     severity: FindingSeverity
     def __init__(self, severity: _Optional[_Union[FindingSeverity, str]] = ..., reason: _Optional[str] = ..., message: _Optional[str] = ..., dataset: _Optional[str] = ..., location: _Optional[_Union[SourceLocation, _Mapping]] = ...) -> None: ...
 
+class ProjectJobFailure(_message.Message):
+    __slots__ = ["dataset", "event", "job"]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    EVENT_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    dataset: str
+    event: _common_pb2.JobEvent
+    job: _common_pb2.JobRef
+    def __init__(self, dataset: _Optional[str] = ..., job: _Optional[_Union[_common_pb2.JobRef, _Mapping]] = ..., event: _Optional[_Union[_common_pb2.JobEvent, _Mapping]] = ...) -> None: ...
+
 class ProjectLeftover(_message.Message):
     __slots__ = ["dataset", "deleted_tables", "job", "kept_because", "manifest_hash", "notes", "only_data", "step", "versions"]
     DATASET_FIELD_NUMBER: _ClassVar[int]
@@ -264,24 +276,28 @@ class ProjectOverride(_message.Message):
     def __init__(self, controller: _Optional[str] = ..., dataset: _Optional[_Union[ProjectDataset, _Mapping]] = ...) -> None: ...
 
 class ProjectPlan(_message.Message):
-    __slots__ = ["controller", "datasets", "findings", "fingerprint", "has_changes", "has_errors", "leftovers", "namespace"]
+    __slots__ = ["controller", "datasets", "findings", "fingerprint", "has_changes", "has_drift", "has_errors", "leftovers", "namespace", "other_datasets"]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     DATASETS_FIELD_NUMBER: _ClassVar[int]
     FINDINGS_FIELD_NUMBER: _ClassVar[int]
     FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
     HAS_CHANGES_FIELD_NUMBER: _ClassVar[int]
+    HAS_DRIFT_FIELD_NUMBER: _ClassVar[int]
     HAS_ERRORS_FIELD_NUMBER: _ClassVar[int]
     LEFTOVERS_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    OTHER_DATASETS_FIELD_NUMBER: _ClassVar[int]
     controller: str
     datasets: _containers.RepeatedCompositeFieldContainer[DatasetPlan]
     findings: _containers.RepeatedCompositeFieldContainer[ProjectFinding]
     fingerprint: str
     has_changes: bool
+    has_drift: bool
     has_errors: bool
     leftovers: _containers.RepeatedCompositeFieldContainer[ProjectLeftover]
     namespace: str
-    def __init__(self, controller: _Optional[str] = ..., namespace: _Optional[str] = ..., datasets: _Optional[_Iterable[_Union[DatasetPlan, _Mapping]]] = ..., leftovers: _Optional[_Iterable[_Union[ProjectLeftover, _Mapping]]] = ..., findings: _Optional[_Iterable[_Union[ProjectFinding, _Mapping]]] = ..., has_changes: bool = ..., has_errors: bool = ..., fingerprint: _Optional[str] = ...) -> None: ...
+    other_datasets: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, controller: _Optional[str] = ..., namespace: _Optional[str] = ..., datasets: _Optional[_Iterable[_Union[DatasetPlan, _Mapping]]] = ..., leftovers: _Optional[_Iterable[_Union[ProjectLeftover, _Mapping]]] = ..., findings: _Optional[_Iterable[_Union[ProjectFinding, _Mapping]]] = ..., has_changes: bool = ..., has_errors: bool = ..., fingerprint: _Optional[str] = ..., has_drift: bool = ..., other_datasets: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ProjectProgress(_message.Message):
     __slots__ = ["dataset", "outage", "progress", "target_block"]

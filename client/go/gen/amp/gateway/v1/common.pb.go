@@ -98,6 +98,135 @@ func (JobStatus) EnumDescriptor() ([]byte, []int) {
 	return file_amp_gateway_v1_common_proto_rawDescGZIP(), []int{0}
 }
 
+// Each names the RPC that carries it out, and the fields of `Action` that it has.
+type ActionKind int32
+
+const (
+	// Also a kind that a later gateway adds.
+	ActionKind_ACTION_KIND_UNSPECIFIED ActionKind = 0
+	// `RestartJob` of `job`, with `clear_end`.
+	ActionKind_ACTION_KIND_RESTART_JOB ActionKind = 1
+	// `StopJob` of `job`.
+	ActionKind_ACTION_KIND_STOP_JOB ActionKind = 2
+	// `DeleteJob` of `job`.
+	ActionKind_ACTION_KIND_DELETE_JOB ActionKind = 3
+	// `DeployDataset` of `dataset`.
+	ActionKind_ACTION_KIND_DEPLOY_DATASET ActionKind = 4
+	// `RegisterDataset` of `dataset`, with `manifest_hash` and `replace`.
+	ActionKind_ACTION_KIND_REGISTER_DATASET ActionKind = 5
+	// `RetireDataset` of `dataset`, with `delete_data`.
+	ActionKind_ACTION_KIND_RETIRE_DATASET ActionKind = 6
+	// `ActivateRevision` of `revision_id`, as `table_name` of `dataset`.
+	ActionKind_ACTION_KIND_ACTIVATE_REVISION ActionKind = 7
+	// `CreateRevision` at `path`, for `table_name` of `dataset`.
+	ActionKind_ACTION_KIND_CREATE_REVISION ActionKind = 8
+	// `TruncateRevision` of `revision_id`.
+	ActionKind_ACTION_KIND_TRUNCATE_REVISION ActionKind = 9
+	// `PutProvider` for `network`.
+	ActionKind_ACTION_KIND_PUT_PROVIDER ActionKind = 10
+	// No RPC: start a worker's process for `controller`.
+	ActionKind_ACTION_KIND_START_WORKER ActionKind = 11
+	// No RPC: see that the provider of `network` answers, and that its chain grows.
+	ActionKind_ACTION_KIND_CHECK_PROVIDER ActionKind = 12
+	// `DiagnoseSync` of `dataset`.
+	ActionKind_ACTION_KIND_DIAGNOSE_SYNC ActionKind = 13
+	// `WatchSync` of `dataset`.
+	ActionKind_ACTION_KIND_WATCH_SYNC ActionKind = 14
+	// `WaitSync` of `dataset`, until `block`.
+	ActionKind_ACTION_KIND_WAIT_SYNC ActionKind = 15
+	// `WatchJob` of `job`.
+	ActionKind_ACTION_KIND_WATCH_JOB ActionKind = 16
+	// `GetJobProgress` of `job`.
+	ActionKind_ACTION_KIND_GET_JOB_PROGRESS ActionKind = 17
+	// `ListJobEvents` of `job`.
+	ActionKind_ACTION_KIND_LIST_JOB_EVENTS ActionKind = 18
+	// `GetDatasetStats` of `dataset`.
+	ActionKind_ACTION_KIND_GET_DATASET_STATS ActionKind = 19
+	// `DescribeDataset` of `dataset`.
+	ActionKind_ACTION_KIND_DESCRIBE_DATASET ActionKind = 20
+	// `ListRevisions` of `dataset`.
+	ActionKind_ACTION_KIND_LIST_REVISIONS ActionKind = 21
+)
+
+// Enum value maps for ActionKind.
+var (
+	ActionKind_name = map[int32]string{
+		0:  "ACTION_KIND_UNSPECIFIED",
+		1:  "ACTION_KIND_RESTART_JOB",
+		2:  "ACTION_KIND_STOP_JOB",
+		3:  "ACTION_KIND_DELETE_JOB",
+		4:  "ACTION_KIND_DEPLOY_DATASET",
+		5:  "ACTION_KIND_REGISTER_DATASET",
+		6:  "ACTION_KIND_RETIRE_DATASET",
+		7:  "ACTION_KIND_ACTIVATE_REVISION",
+		8:  "ACTION_KIND_CREATE_REVISION",
+		9:  "ACTION_KIND_TRUNCATE_REVISION",
+		10: "ACTION_KIND_PUT_PROVIDER",
+		11: "ACTION_KIND_START_WORKER",
+		12: "ACTION_KIND_CHECK_PROVIDER",
+		13: "ACTION_KIND_DIAGNOSE_SYNC",
+		14: "ACTION_KIND_WATCH_SYNC",
+		15: "ACTION_KIND_WAIT_SYNC",
+		16: "ACTION_KIND_WATCH_JOB",
+		17: "ACTION_KIND_GET_JOB_PROGRESS",
+		18: "ACTION_KIND_LIST_JOB_EVENTS",
+		19: "ACTION_KIND_GET_DATASET_STATS",
+		20: "ACTION_KIND_DESCRIBE_DATASET",
+		21: "ACTION_KIND_LIST_REVISIONS",
+	}
+	ActionKind_value = map[string]int32{
+		"ACTION_KIND_UNSPECIFIED":       0,
+		"ACTION_KIND_RESTART_JOB":       1,
+		"ACTION_KIND_STOP_JOB":          2,
+		"ACTION_KIND_DELETE_JOB":        3,
+		"ACTION_KIND_DEPLOY_DATASET":    4,
+		"ACTION_KIND_REGISTER_DATASET":  5,
+		"ACTION_KIND_RETIRE_DATASET":    6,
+		"ACTION_KIND_ACTIVATE_REVISION": 7,
+		"ACTION_KIND_CREATE_REVISION":   8,
+		"ACTION_KIND_TRUNCATE_REVISION": 9,
+		"ACTION_KIND_PUT_PROVIDER":      10,
+		"ACTION_KIND_START_WORKER":      11,
+		"ACTION_KIND_CHECK_PROVIDER":    12,
+		"ACTION_KIND_DIAGNOSE_SYNC":     13,
+		"ACTION_KIND_WATCH_SYNC":        14,
+		"ACTION_KIND_WAIT_SYNC":         15,
+		"ACTION_KIND_WATCH_JOB":         16,
+		"ACTION_KIND_GET_JOB_PROGRESS":  17,
+		"ACTION_KIND_LIST_JOB_EVENTS":   18,
+		"ACTION_KIND_GET_DATASET_STATS": 19,
+		"ACTION_KIND_DESCRIBE_DATASET":  20,
+		"ACTION_KIND_LIST_REVISIONS":    21,
+	}
+)
+
+func (x ActionKind) Enum() *ActionKind {
+	p := new(ActionKind)
+	*p = x
+	return p
+}
+
+func (x ActionKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ActionKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_amp_gateway_v1_common_proto_enumTypes[1].Descriptor()
+}
+
+func (ActionKind) Type() protoreflect.EnumType {
+	return &file_amp_gateway_v1_common_proto_enumTypes[1]
+}
+
+func (x ActionKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ActionKind.Descriptor instead.
+func (ActionKind) EnumDescriptor() ([]byte, []int) {
+	return file_amp_gateway_v1_common_proto_rawDescGZIP(), []int{1}
+}
+
 type EffectKind int32
 
 const (
@@ -145,11 +274,11 @@ func (x EffectKind) String() string {
 }
 
 func (EffectKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_amp_gateway_v1_common_proto_enumTypes[1].Descriptor()
+	return file_amp_gateway_v1_common_proto_enumTypes[2].Descriptor()
 }
 
 func (EffectKind) Type() protoreflect.EnumType {
-	return &file_amp_gateway_v1_common_proto_enumTypes[1]
+	return &file_amp_gateway_v1_common_proto_enumTypes[2]
 }
 
 func (x EffectKind) Number() protoreflect.EnumNumber {
@@ -158,7 +287,7 @@ func (x EffectKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use EffectKind.Descriptor instead.
 func (EffectKind) EnumDescriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_common_proto_rawDescGZIP(), []int{1}
+	return file_amp_gateway_v1_common_proto_rawDescGZIP(), []int{2}
 }
 
 // A controller that did not give its part of a list.
@@ -1184,6 +1313,160 @@ func (x *JobProgress) GetShortened() bool {
 	return false
 }
 
+// One step of advice: what to do, and to what. `kind` says which other fields are set.
+type Action struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  ActionKind             `protobuf:"varint,1,opt,name=kind,proto3,enum=amp.gateway.v1.ActionKind" json:"kind,omitempty"`
+	// Always set.
+	Controller string `protobuf:"bytes,2,opt,name=controller,proto3" json:"controller,omitempty"`
+	// `namespace/name`, with a version or a hash where the RPC takes one.
+	Dataset string  `protobuf:"bytes,3,opt,name=dataset,proto3" json:"dataset,omitempty"`
+	Job     *JobRef `protobuf:"bytes,4,opt,name=job,proto3" json:"job,omitempty"`
+	// The job's `updated_at` when the advice was given. Pass it as `RestartJobRequest.if_updated_at`.
+	JobUpdatedAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=job_updated_at,json=jobUpdatedAt,proto3" json:"job_updated_at,omitempty"`
+	ClearEnd     bool                   `protobuf:"varint,6,opt,name=clear_end,json=clearEnd,proto3" json:"clear_end,omitempty"`
+	ManifestHash string                 `protobuf:"bytes,7,opt,name=manifest_hash,json=manifestHash,proto3" json:"manifest_hash,omitempty"`
+	Replace      bool                   `protobuf:"varint,8,opt,name=replace,proto3" json:"replace,omitempty"`
+	RevisionId   int64                  `protobuf:"varint,9,opt,name=revision_id,json=revisionId,proto3" json:"revision_id,omitempty"`
+	TableName    string                 `protobuf:"bytes,10,opt,name=table_name,json=tableName,proto3" json:"table_name,omitempty"`
+	Path         string                 `protobuf:"bytes,11,opt,name=path,proto3" json:"path,omitempty"`
+	Network      string                 `protobuf:"bytes,12,opt,name=network,proto3" json:"network,omitempty"`
+	Block        uint64                 `protobuf:"varint,13,opt,name=block,proto3" json:"block,omitempty"`
+	// A program may carry it out with nobody watching: it deletes nothing, and starts no job that
+	// someone stopped. Only `ListDatasetHealth` sets it, and only on a restart.
+	Safe          bool `protobuf:"varint,14,opt,name=safe,proto3" json:"safe,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Action) Reset() {
+	*x = Action{}
+	mi := &file_amp_gateway_v1_common_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Action) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Action) ProtoMessage() {}
+
+func (x *Action) ProtoReflect() protoreflect.Message {
+	mi := &file_amp_gateway_v1_common_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Action.ProtoReflect.Descriptor instead.
+func (*Action) Descriptor() ([]byte, []int) {
+	return file_amp_gateway_v1_common_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Action) GetKind() ActionKind {
+	if x != nil {
+		return x.Kind
+	}
+	return ActionKind_ACTION_KIND_UNSPECIFIED
+}
+
+func (x *Action) GetController() string {
+	if x != nil {
+		return x.Controller
+	}
+	return ""
+}
+
+func (x *Action) GetDataset() string {
+	if x != nil {
+		return x.Dataset
+	}
+	return ""
+}
+
+func (x *Action) GetJob() *JobRef {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *Action) GetJobUpdatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.JobUpdatedAt
+	}
+	return nil
+}
+
+func (x *Action) GetClearEnd() bool {
+	if x != nil {
+		return x.ClearEnd
+	}
+	return false
+}
+
+func (x *Action) GetManifestHash() string {
+	if x != nil {
+		return x.ManifestHash
+	}
+	return ""
+}
+
+func (x *Action) GetReplace() bool {
+	if x != nil {
+		return x.Replace
+	}
+	return false
+}
+
+func (x *Action) GetRevisionId() int64 {
+	if x != nil {
+		return x.RevisionId
+	}
+	return 0
+}
+
+func (x *Action) GetTableName() string {
+	if x != nil {
+		return x.TableName
+	}
+	return ""
+}
+
+func (x *Action) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Action) GetNetwork() string {
+	if x != nil {
+		return x.Network
+	}
+	return ""
+}
+
+func (x *Action) GetBlock() uint64 {
+	if x != nil {
+		return x.Block
+	}
+	return 0
+}
+
+func (x *Action) GetSafe() bool {
+	if x != nil {
+		return x.Safe
+	}
+	return false
+}
+
 // A call succeeded, and its caller should know of something.
 type Warning struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1191,15 +1474,17 @@ type Warning struct {
 	Reason string `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
 	// For people.
 	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
-	// The `ampgw` commands that put it right, in order.
-	Commands      []string `protobuf:"bytes,3,rep,name=commands,proto3" json:"commands,omitempty"`
+	// `actions`, as `ampgw` commands.
+	Commands []string `protobuf:"bytes,3,rep,name=commands,proto3" json:"commands,omitempty"`
+	// What puts it right, in order.
+	Actions       []*Action `protobuf:"bytes,4,rep,name=actions,proto3" json:"actions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Warning) Reset() {
 	*x = Warning{}
-	mi := &file_amp_gateway_v1_common_proto_msgTypes[10]
+	mi := &file_amp_gateway_v1_common_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1211,7 +1496,7 @@ func (x *Warning) String() string {
 func (*Warning) ProtoMessage() {}
 
 func (x *Warning) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_common_proto_msgTypes[10]
+	mi := &file_amp_gateway_v1_common_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1224,7 +1509,7 @@ func (x *Warning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Warning.ProtoReflect.Descriptor instead.
 func (*Warning) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_common_proto_rawDescGZIP(), []int{10}
+	return file_amp_gateway_v1_common_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Warning) GetReason() string {
@@ -1248,6 +1533,13 @@ func (x *Warning) GetCommands() []string {
 	return nil
 }
 
+func (x *Warning) GetActions() []*Action {
+	if x != nil {
+		return x.Actions
+	}
+	return nil
+}
+
 // One thing that a destructive call breaks or strands.
 type Effect struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1258,15 +1550,17 @@ type Effect struct {
 	Job *JobRef `protobuf:"bytes,3,opt,name=job,proto3" json:"job,omitempty"`
 	// What happens, and the way to avoid it, for people.
 	Message string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
-	// The `ampgw` commands that avoid it, to run before the call.
-	Commands      []string `protobuf:"bytes,5,rep,name=commands,proto3" json:"commands,omitempty"`
+	// `actions`, as `ampgw` commands.
+	Commands []string `protobuf:"bytes,5,rep,name=commands,proto3" json:"commands,omitempty"`
+	// What avoids it, to do before the call.
+	Actions       []*Action `protobuf:"bytes,6,rep,name=actions,proto3" json:"actions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Effect) Reset() {
 	*x = Effect{}
-	mi := &file_amp_gateway_v1_common_proto_msgTypes[11]
+	mi := &file_amp_gateway_v1_common_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1278,7 +1572,7 @@ func (x *Effect) String() string {
 func (*Effect) ProtoMessage() {}
 
 func (x *Effect) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_common_proto_msgTypes[11]
+	mi := &file_amp_gateway_v1_common_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1291,7 +1585,7 @@ func (x *Effect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Effect.ProtoReflect.Descriptor instead.
 func (*Effect) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_common_proto_rawDescGZIP(), []int{11}
+	return file_amp_gateway_v1_common_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Effect) GetKind() EffectKind {
@@ -1329,6 +1623,13 @@ func (x *Effect) GetCommands() []string {
 	return nil
 }
 
+func (x *Effect) GetActions() []*Action {
+	if x != nil {
+		return x.Actions
+	}
+	return nil
+}
+
 // What a destructive call breaks or strands.
 type Impact struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -1339,17 +1640,19 @@ type Impact struct {
 	Unknown string `protobuf:"bytes,3,opt,name=unknown,proto3" json:"unknown,omitempty"`
 	// The gateway has `protect_readers` set, and refuses this call without `force`.
 	NeedsForce bool `protobuf:"varint,4,opt,name=needs_force,json=needsForce,proto3" json:"needs_force,omitempty"`
-	// The `ampgw` commands that take the change back, if any can.
+	// `undo_actions`, as `ampgw` commands.
 	UndoCommands []string `protobuf:"bytes,5,rep,name=undo_commands,json=undoCommands,proto3" json:"undo_commands,omitempty"`
 	// Effects were left out to fit the response.
-	Shortened     bool `protobuf:"varint,6,opt,name=shortened,proto3" json:"shortened,omitempty"`
+	Shortened bool `protobuf:"varint,6,opt,name=shortened,proto3" json:"shortened,omitempty"`
+	// What takes the change back, if anything can.
+	UndoActions   []*Action `protobuf:"bytes,7,rep,name=undo_actions,json=undoActions,proto3" json:"undo_actions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Impact) Reset() {
 	*x = Impact{}
-	mi := &file_amp_gateway_v1_common_proto_msgTypes[12]
+	mi := &file_amp_gateway_v1_common_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1361,7 +1664,7 @@ func (x *Impact) String() string {
 func (*Impact) ProtoMessage() {}
 
 func (x *Impact) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_common_proto_msgTypes[12]
+	mi := &file_amp_gateway_v1_common_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1374,7 +1677,7 @@ func (x *Impact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Impact.ProtoReflect.Descriptor instead.
 func (*Impact) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_common_proto_rawDescGZIP(), []int{12}
+	return file_amp_gateway_v1_common_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Impact) GetEffects() []*Effect {
@@ -1417,6 +1720,13 @@ func (x *Impact) GetShortened() bool {
 		return x.Shortened
 	}
 	return false
+}
+
+func (x *Impact) GetUndoActions() []*Action {
+	if x != nil {
+		return x.UndoActions
+	}
+	return nil
 }
 
 var File_amp_gateway_v1_common_proto protoreflect.FileDescriptor
@@ -1539,17 +1849,39 @@ const file_amp_gateway_v1_common_proto_rawDesc = "" +
 	"\bfraction\x18\x06 \x01(\x01H\x00R\bfraction\x88\x01\x01\x126\n" +
 	"\ttime_left\x18\a \x01(\v2\x19.google.protobuf.DurationR\btimeLeft\x12\x1c\n" +
 	"\tshortened\x18\b \x01(\bR\tshortenedB\v\n" +
-	"\t_fraction\"W\n" +
+	"\t_fraction\"\xd2\x03\n" +
+	"\x06Action\x12.\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x1a.amp.gateway.v1.ActionKindR\x04kind\x12\x1e\n" +
+	"\n" +
+	"controller\x18\x02 \x01(\tR\n" +
+	"controller\x12\x18\n" +
+	"\adataset\x18\x03 \x01(\tR\adataset\x12(\n" +
+	"\x03job\x18\x04 \x01(\v2\x16.amp.gateway.v1.JobRefR\x03job\x12@\n" +
+	"\x0ejob_updated_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\fjobUpdatedAt\x12\x1b\n" +
+	"\tclear_end\x18\x06 \x01(\bR\bclearEnd\x12#\n" +
+	"\rmanifest_hash\x18\a \x01(\tR\fmanifestHash\x12\x18\n" +
+	"\areplace\x18\b \x01(\bR\areplace\x12\x1f\n" +
+	"\vrevision_id\x18\t \x01(\x03R\n" +
+	"revisionId\x12\x1d\n" +
+	"\n" +
+	"table_name\x18\n" +
+	" \x01(\tR\ttableName\x12\x12\n" +
+	"\x04path\x18\v \x01(\tR\x04path\x12\x18\n" +
+	"\anetwork\x18\f \x01(\tR\anetwork\x12\x14\n" +
+	"\x05block\x18\r \x01(\x04R\x05block\x12\x12\n" +
+	"\x04safe\x18\x0e \x01(\bR\x04safe\"\x89\x01\n" +
 	"\aWarning\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x1a\n" +
-	"\bcommands\x18\x03 \x03(\tR\bcommands\"\xb2\x01\n" +
+	"\bcommands\x18\x03 \x03(\tR\bcommands\x120\n" +
+	"\aactions\x18\x04 \x03(\v2\x16.amp.gateway.v1.ActionR\aactions\"\xe4\x01\n" +
 	"\x06Effect\x12.\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1a.amp.gateway.v1.EffectKindR\x04kind\x12\x18\n" +
 	"\adataset\x18\x02 \x01(\tR\adataset\x12(\n" +
 	"\x03job\x18\x03 \x01(\v2\x16.amp.gateway.v1.JobRefR\x03job\x12\x18\n" +
 	"\amessage\x18\x04 \x01(\tR\amessage\x12\x1a\n" +
-	"\bcommands\x18\x05 \x03(\tR\bcommands\"\xdf\x01\n" +
+	"\bcommands\x18\x05 \x03(\tR\bcommands\x120\n" +
+	"\aactions\x18\x06 \x03(\v2\x16.amp.gateway.v1.ActionR\aactions\"\x9a\x02\n" +
 	"\x06Impact\x120\n" +
 	"\aeffects\x18\x01 \x03(\v2\x16.amp.gateway.v1.EffectR\aeffects\x12%\n" +
 	"\x0ehidden_readers\x18\x02 \x01(\rR\rhiddenReaders\x12\x18\n" +
@@ -1557,7 +1889,8 @@ const file_amp_gateway_v1_common_proto_rawDesc = "" +
 	"\vneeds_force\x18\x04 \x01(\bR\n" +
 	"needsForce\x12#\n" +
 	"\rundo_commands\x18\x05 \x03(\tR\fundoCommands\x12\x1c\n" +
-	"\tshortened\x18\x06 \x01(\bR\tshortened*\x89\x02\n" +
+	"\tshortened\x18\x06 \x01(\bR\tshortened\x129\n" +
+	"\fundo_actions\x18\a \x03(\v2\x16.amp.gateway.v1.ActionR\vundoActions*\x89\x02\n" +
 	"\tJobStatus\x12\x1a\n" +
 	"\x16JOB_STATUS_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14JOB_STATUS_SCHEDULED\x10\x01\x12\x16\n" +
@@ -1568,7 +1901,32 @@ const file_amp_gateway_v1_common_proto_rawDesc = "" +
 	"\x14JOB_STATUS_COMPLETED\x10\x06\x12\x14\n" +
 	"\x10JOB_STATUS_ERROR\x10\a\x12\x14\n" +
 	"\x10JOB_STATUS_FATAL\x10\b\x12\x18\n" +
-	"\x14JOB_STATUS_CANCELLED\x10\t*\xce\x01\n" +
+	"\x14JOB_STATUS_CANCELLED\x10\t*\xba\x05\n" +
+	"\n" +
+	"ActionKind\x12\x1b\n" +
+	"\x17ACTION_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
+	"\x17ACTION_KIND_RESTART_JOB\x10\x01\x12\x18\n" +
+	"\x14ACTION_KIND_STOP_JOB\x10\x02\x12\x1a\n" +
+	"\x16ACTION_KIND_DELETE_JOB\x10\x03\x12\x1e\n" +
+	"\x1aACTION_KIND_DEPLOY_DATASET\x10\x04\x12 \n" +
+	"\x1cACTION_KIND_REGISTER_DATASET\x10\x05\x12\x1e\n" +
+	"\x1aACTION_KIND_RETIRE_DATASET\x10\x06\x12!\n" +
+	"\x1dACTION_KIND_ACTIVATE_REVISION\x10\a\x12\x1f\n" +
+	"\x1bACTION_KIND_CREATE_REVISION\x10\b\x12!\n" +
+	"\x1dACTION_KIND_TRUNCATE_REVISION\x10\t\x12\x1c\n" +
+	"\x18ACTION_KIND_PUT_PROVIDER\x10\n" +
+	"\x12\x1c\n" +
+	"\x18ACTION_KIND_START_WORKER\x10\v\x12\x1e\n" +
+	"\x1aACTION_KIND_CHECK_PROVIDER\x10\f\x12\x1d\n" +
+	"\x19ACTION_KIND_DIAGNOSE_SYNC\x10\r\x12\x1a\n" +
+	"\x16ACTION_KIND_WATCH_SYNC\x10\x0e\x12\x19\n" +
+	"\x15ACTION_KIND_WAIT_SYNC\x10\x0f\x12\x19\n" +
+	"\x15ACTION_KIND_WATCH_JOB\x10\x10\x12 \n" +
+	"\x1cACTION_KIND_GET_JOB_PROGRESS\x10\x11\x12\x1f\n" +
+	"\x1bACTION_KIND_LIST_JOB_EVENTS\x10\x12\x12!\n" +
+	"\x1dACTION_KIND_GET_DATASET_STATS\x10\x13\x12 \n" +
+	"\x1cACTION_KIND_DESCRIBE_DATASET\x10\x14\x12\x1e\n" +
+	"\x1aACTION_KIND_LIST_REVISIONS\x10\x15*\xce\x01\n" +
 	"\n" +
 	"EffectKind\x12\x1b\n" +
 	"\x17EFFECT_KIND_UNSPECIFIED\x10\x00\x12\x1d\n" +
@@ -1591,55 +1949,63 @@ func file_amp_gateway_v1_common_proto_rawDescGZIP() []byte {
 	return file_amp_gateway_v1_common_proto_rawDescData
 }
 
-var file_amp_gateway_v1_common_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_amp_gateway_v1_common_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_amp_gateway_v1_common_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_amp_gateway_v1_common_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_amp_gateway_v1_common_proto_goTypes = []any{
 	(JobStatus)(0),                // 0: amp.gateway.v1.JobStatus
-	(EffectKind)(0),               // 1: amp.gateway.v1.EffectKind
-	(*Unreachable)(nil),           // 2: amp.gateway.v1.Unreachable
-	(*ControllerOutage)(nil),      // 3: amp.gateway.v1.ControllerOutage
-	(*DeadWorker)(nil),            // 4: amp.gateway.v1.DeadWorker
-	(*JobRef)(nil),                // 5: amp.gateway.v1.JobRef
-	(*Job)(nil),                   // 6: amp.gateway.v1.Job
-	(*JobError)(nil),              // 7: amp.gateway.v1.JobError
-	(*JobEvent)(nil),              // 8: amp.gateway.v1.JobEvent
-	(*BlockRange)(nil),            // 9: amp.gateway.v1.BlockRange
-	(*TableProgress)(nil),         // 10: amp.gateway.v1.TableProgress
-	(*JobProgress)(nil),           // 11: amp.gateway.v1.JobProgress
-	(*Warning)(nil),               // 12: amp.gateway.v1.Warning
-	(*Effect)(nil),                // 13: amp.gateway.v1.Effect
-	(*Impact)(nil),                // 14: amp.gateway.v1.Impact
-	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 16: google.protobuf.Duration
+	(ActionKind)(0),               // 1: amp.gateway.v1.ActionKind
+	(EffectKind)(0),               // 2: amp.gateway.v1.EffectKind
+	(*Unreachable)(nil),           // 3: amp.gateway.v1.Unreachable
+	(*ControllerOutage)(nil),      // 4: amp.gateway.v1.ControllerOutage
+	(*DeadWorker)(nil),            // 5: amp.gateway.v1.DeadWorker
+	(*JobRef)(nil),                // 6: amp.gateway.v1.JobRef
+	(*Job)(nil),                   // 7: amp.gateway.v1.Job
+	(*JobError)(nil),              // 8: amp.gateway.v1.JobError
+	(*JobEvent)(nil),              // 9: amp.gateway.v1.JobEvent
+	(*BlockRange)(nil),            // 10: amp.gateway.v1.BlockRange
+	(*TableProgress)(nil),         // 11: amp.gateway.v1.TableProgress
+	(*JobProgress)(nil),           // 12: amp.gateway.v1.JobProgress
+	(*Action)(nil),                // 13: amp.gateway.v1.Action
+	(*Warning)(nil),               // 14: amp.gateway.v1.Warning
+	(*Effect)(nil),                // 15: amp.gateway.v1.Effect
+	(*Impact)(nil),                // 16: amp.gateway.v1.Impact
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 18: google.protobuf.Duration
 }
 var file_amp_gateway_v1_common_proto_depIdxs = []int32{
-	15, // 0: amp.gateway.v1.ControllerOutage.since:type_name -> google.protobuf.Timestamp
-	15, // 1: amp.gateway.v1.DeadWorker.heartbeat_at:type_name -> google.protobuf.Timestamp
+	17, // 0: amp.gateway.v1.ControllerOutage.since:type_name -> google.protobuf.Timestamp
+	17, // 1: amp.gateway.v1.DeadWorker.heartbeat_at:type_name -> google.protobuf.Timestamp
 	0,  // 2: amp.gateway.v1.Job.status:type_name -> amp.gateway.v1.JobStatus
-	15, // 3: amp.gateway.v1.Job.created_at:type_name -> google.protobuf.Timestamp
-	15, // 4: amp.gateway.v1.Job.updated_at:type_name -> google.protobuf.Timestamp
-	7,  // 5: amp.gateway.v1.Job.error:type_name -> amp.gateway.v1.JobError
+	17, // 3: amp.gateway.v1.Job.created_at:type_name -> google.protobuf.Timestamp
+	17, // 4: amp.gateway.v1.Job.updated_at:type_name -> google.protobuf.Timestamp
+	8,  // 5: amp.gateway.v1.Job.error:type_name -> amp.gateway.v1.JobError
 	0,  // 6: amp.gateway.v1.JobEvent.status:type_name -> amp.gateway.v1.JobStatus
-	15, // 7: amp.gateway.v1.JobEvent.created_at:type_name -> google.protobuf.Timestamp
-	7,  // 8: amp.gateway.v1.JobEvent.error:type_name -> amp.gateway.v1.JobError
-	15, // 9: amp.gateway.v1.BlockRange.timestamp:type_name -> google.protobuf.Timestamp
-	9,  // 10: amp.gateway.v1.TableProgress.synced_ranges:type_name -> amp.gateway.v1.BlockRange
-	16, // 11: amp.gateway.v1.TableProgress.lag:type_name -> google.protobuf.Duration
-	16, // 12: amp.gateway.v1.TableProgress.time_left:type_name -> google.protobuf.Duration
-	15, // 13: amp.gateway.v1.TableProgress.watermark:type_name -> google.protobuf.Timestamp
-	5,  // 14: amp.gateway.v1.JobProgress.job:type_name -> amp.gateway.v1.JobRef
+	17, // 7: amp.gateway.v1.JobEvent.created_at:type_name -> google.protobuf.Timestamp
+	8,  // 8: amp.gateway.v1.JobEvent.error:type_name -> amp.gateway.v1.JobError
+	17, // 9: amp.gateway.v1.BlockRange.timestamp:type_name -> google.protobuf.Timestamp
+	10, // 10: amp.gateway.v1.TableProgress.synced_ranges:type_name -> amp.gateway.v1.BlockRange
+	18, // 11: amp.gateway.v1.TableProgress.lag:type_name -> google.protobuf.Duration
+	18, // 12: amp.gateway.v1.TableProgress.time_left:type_name -> google.protobuf.Duration
+	17, // 13: amp.gateway.v1.TableProgress.watermark:type_name -> google.protobuf.Timestamp
+	6,  // 14: amp.gateway.v1.JobProgress.job:type_name -> amp.gateway.v1.JobRef
 	0,  // 15: amp.gateway.v1.JobProgress.job_status:type_name -> amp.gateway.v1.JobStatus
-	10, // 16: amp.gateway.v1.JobProgress.tables:type_name -> amp.gateway.v1.TableProgress
-	15, // 17: amp.gateway.v1.JobProgress.observed_at:type_name -> google.protobuf.Timestamp
-	16, // 18: amp.gateway.v1.JobProgress.time_left:type_name -> google.protobuf.Duration
-	1,  // 19: amp.gateway.v1.Effect.kind:type_name -> amp.gateway.v1.EffectKind
-	5,  // 20: amp.gateway.v1.Effect.job:type_name -> amp.gateway.v1.JobRef
-	13, // 21: amp.gateway.v1.Impact.effects:type_name -> amp.gateway.v1.Effect
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	11, // 16: amp.gateway.v1.JobProgress.tables:type_name -> amp.gateway.v1.TableProgress
+	17, // 17: amp.gateway.v1.JobProgress.observed_at:type_name -> google.protobuf.Timestamp
+	18, // 18: amp.gateway.v1.JobProgress.time_left:type_name -> google.protobuf.Duration
+	1,  // 19: amp.gateway.v1.Action.kind:type_name -> amp.gateway.v1.ActionKind
+	6,  // 20: amp.gateway.v1.Action.job:type_name -> amp.gateway.v1.JobRef
+	17, // 21: amp.gateway.v1.Action.job_updated_at:type_name -> google.protobuf.Timestamp
+	13, // 22: amp.gateway.v1.Warning.actions:type_name -> amp.gateway.v1.Action
+	2,  // 23: amp.gateway.v1.Effect.kind:type_name -> amp.gateway.v1.EffectKind
+	6,  // 24: amp.gateway.v1.Effect.job:type_name -> amp.gateway.v1.JobRef
+	13, // 25: amp.gateway.v1.Effect.actions:type_name -> amp.gateway.v1.Action
+	15, // 26: amp.gateway.v1.Impact.effects:type_name -> amp.gateway.v1.Effect
+	13, // 27: amp.gateway.v1.Impact.undo_actions:type_name -> amp.gateway.v1.Action
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_amp_gateway_v1_common_proto_init() }
@@ -1661,8 +2027,8 @@ func file_amp_gateway_v1_common_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_amp_gateway_v1_common_proto_rawDesc), len(file_amp_gateway_v1_common_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   13,
+			NumEnums:      3,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

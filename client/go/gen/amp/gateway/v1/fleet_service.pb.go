@@ -184,6 +184,179 @@ func (DrainOutcome) EnumDescriptor() ([]byte, []int) {
 	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{2}
 }
 
+// What a query of a dataset gives. docs/health.md has the rules.
+type Health int32
+
+const (
+	Health_HEALTH_UNSPECIFIED Health = 0
+	// Its progress, or a source's, has not been read or cannot be. Do not take it for well.
+	Health_HEALTH_UNKNOWN Health = 1
+	// It follows the chain or its sources, and is within `max_lag`; or, where Amp reports no lag, has
+	// grown within that time.
+	Health_HEALTH_OK Health = 2
+	// It has reached its own end or its sources', or has no table for a job to fill.
+	Health_HEALTH_COMPLETE Health = 3
+	// It is starting, or is behind and adding blocks.
+	Health_HEALTH_SYNCING Health = 4
+	// Its job runs, no lag tells how old its data is, and it has been watched for less than `max_lag`
+	// without growing.
+	Health_HEALTH_FRESHNESS_UNKNOWN Health = 5
+	// Queries fail: a version that it depends on, at any distance, was deleted.
+	Health_HEALTH_DEPENDENCY_DELETED Health = 6
+	// Queries fail: it has no active table.
+	Health_HEALTH_NO_TABLES Health = 7
+	// Queries of some tables fail, since those have no active revision.
+	Health_HEALTH_TABLE_MISSING Health = 8
+	// Frozen: its job was deleted, and with it all that Amp knew of its end.
+	Health_HEALTH_NO_JOB Health = 9
+	// Frozen: the job that fills its tables, under any name, was stopped before its end.
+	Health_HEALTH_STOPPED Health = 10
+	// Frozen: its job's worker has sent no heartbeat for five seconds.
+	Health_HEALTH_WORKER_DEAD Health = 11
+	// Frozen: its job is FATAL.
+	Health_HEALTH_FAILED Health = 12
+	// Frozen: its job is in ERROR, and Amp will try again.
+	Health_HEALTH_RETRYING Health = 13
+	// Frozen: its job has been scheduled or stopping for over a minute.
+	Health_HEALTH_STUCK Health = 14
+	// Frozen: a derived job's tables are past its end block, so it will never complete.
+	Health_HEALTH_END_BLOCK_PASSED Health = 15
+	// Frozen: its job runs, and adds nothing although its sources have more or it has lost its tables.
+	Health_HEALTH_WEDGED Health = 16
+	// It is over `max_lag` behind the chain and not seen to gain, or has not grown for that long.
+	Health_HEALTH_STALE Health = 17
+	// It is frozen or stale only because a source is: see `root_cause`.
+	Health_HEALTH_SOURCE_TROUBLE Health = 18
+)
+
+// Enum value maps for Health.
+var (
+	Health_name = map[int32]string{
+		0:  "HEALTH_UNSPECIFIED",
+		1:  "HEALTH_UNKNOWN",
+		2:  "HEALTH_OK",
+		3:  "HEALTH_COMPLETE",
+		4:  "HEALTH_SYNCING",
+		5:  "HEALTH_FRESHNESS_UNKNOWN",
+		6:  "HEALTH_DEPENDENCY_DELETED",
+		7:  "HEALTH_NO_TABLES",
+		8:  "HEALTH_TABLE_MISSING",
+		9:  "HEALTH_NO_JOB",
+		10: "HEALTH_STOPPED",
+		11: "HEALTH_WORKER_DEAD",
+		12: "HEALTH_FAILED",
+		13: "HEALTH_RETRYING",
+		14: "HEALTH_STUCK",
+		15: "HEALTH_END_BLOCK_PASSED",
+		16: "HEALTH_WEDGED",
+		17: "HEALTH_STALE",
+		18: "HEALTH_SOURCE_TROUBLE",
+	}
+	Health_value = map[string]int32{
+		"HEALTH_UNSPECIFIED":        0,
+		"HEALTH_UNKNOWN":            1,
+		"HEALTH_OK":                 2,
+		"HEALTH_COMPLETE":           3,
+		"HEALTH_SYNCING":            4,
+		"HEALTH_FRESHNESS_UNKNOWN":  5,
+		"HEALTH_DEPENDENCY_DELETED": 6,
+		"HEALTH_NO_TABLES":          7,
+		"HEALTH_TABLE_MISSING":      8,
+		"HEALTH_NO_JOB":             9,
+		"HEALTH_STOPPED":            10,
+		"HEALTH_WORKER_DEAD":        11,
+		"HEALTH_FAILED":             12,
+		"HEALTH_RETRYING":           13,
+		"HEALTH_STUCK":              14,
+		"HEALTH_END_BLOCK_PASSED":   15,
+		"HEALTH_WEDGED":             16,
+		"HEALTH_STALE":              17,
+		"HEALTH_SOURCE_TROUBLE":     18,
+	}
+)
+
+func (x Health) Enum() *Health {
+	p := new(Health)
+	*p = x
+	return p
+}
+
+func (x Health) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Health) Descriptor() protoreflect.EnumDescriptor {
+	return file_amp_gateway_v1_fleet_service_proto_enumTypes[3].Descriptor()
+}
+
+func (Health) Type() protoreflect.EnumType {
+	return &file_amp_gateway_v1_fleet_service_proto_enumTypes[3]
+}
+
+func (x Health) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Health.Descriptor instead.
+func (Health) EnumDescriptor() ([]byte, []int) {
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{3}
+}
+
+// What a manifest is to its dataset.
+type ManifestRole int32
+
+const (
+	ManifestRole_MANIFEST_ROLE_UNSPECIFIED ManifestRole = 0
+	ManifestRole_MANIFEST_ROLE_LATEST      ManifestRole = 1
+	// A version holds it, and `latest` does not.
+	ManifestRole_MANIFEST_ROLE_OTHER_VERSION ManifestRole = 2
+	// No version holds it, as during a rollout.
+	ManifestRole_MANIFEST_ROLE_UNPUBLISHED ManifestRole = 3
+)
+
+// Enum value maps for ManifestRole.
+var (
+	ManifestRole_name = map[int32]string{
+		0: "MANIFEST_ROLE_UNSPECIFIED",
+		1: "MANIFEST_ROLE_LATEST",
+		2: "MANIFEST_ROLE_OTHER_VERSION",
+		3: "MANIFEST_ROLE_UNPUBLISHED",
+	}
+	ManifestRole_value = map[string]int32{
+		"MANIFEST_ROLE_UNSPECIFIED":   0,
+		"MANIFEST_ROLE_LATEST":        1,
+		"MANIFEST_ROLE_OTHER_VERSION": 2,
+		"MANIFEST_ROLE_UNPUBLISHED":   3,
+	}
+)
+
+func (x ManifestRole) Enum() *ManifestRole {
+	p := new(ManifestRole)
+	*p = x
+	return p
+}
+
+func (x ManifestRole) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ManifestRole) Descriptor() protoreflect.EnumDescriptor {
+	return file_amp_gateway_v1_fleet_service_proto_enumTypes[4].Descriptor()
+}
+
+func (ManifestRole) Type() protoreflect.EnumType {
+	return &file_amp_gateway_v1_fleet_service_proto_enumTypes[4]
+}
+
+func (x ManifestRole) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ManifestRole.Descriptor instead.
+func (ManifestRole) EnumDescriptor() ([]byte, []int) {
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{4}
+}
+
 // What a job, its worker and one reading of progress show. The first that fits applies.
 type SyncHealth int32
 
@@ -248,11 +421,11 @@ func (x SyncHealth) String() string {
 }
 
 func (SyncHealth) Descriptor() protoreflect.EnumDescriptor {
-	return file_amp_gateway_v1_fleet_service_proto_enumTypes[3].Descriptor()
+	return file_amp_gateway_v1_fleet_service_proto_enumTypes[5].Descriptor()
 }
 
 func (SyncHealth) Type() protoreflect.EnumType {
-	return &file_amp_gateway_v1_fleet_service_proto_enumTypes[3]
+	return &file_amp_gateway_v1_fleet_service_proto_enumTypes[5]
 }
 
 func (x SyncHealth) Number() protoreflect.EnumNumber {
@@ -261,7 +434,7 @@ func (x SyncHealth) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use SyncHealth.Descriptor instead.
 func (SyncHealth) EnumDescriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{3}
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{5}
 }
 
 type SyncVerdict int32
@@ -354,11 +527,11 @@ func (x SyncVerdict) String() string {
 }
 
 func (SyncVerdict) Descriptor() protoreflect.EnumDescriptor {
-	return file_amp_gateway_v1_fleet_service_proto_enumTypes[4].Descriptor()
+	return file_amp_gateway_v1_fleet_service_proto_enumTypes[6].Descriptor()
 }
 
 func (SyncVerdict) Type() protoreflect.EnumType {
-	return &file_amp_gateway_v1_fleet_service_proto_enumTypes[4]
+	return &file_amp_gateway_v1_fleet_service_proto_enumTypes[6]
 }
 
 func (x SyncVerdict) Number() protoreflect.EnumNumber {
@@ -367,7 +540,7 @@ func (x SyncVerdict) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use SyncVerdict.Descriptor instead.
 func (SyncVerdict) EnumDescriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{4}
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{6}
 }
 
 type WhoAmIRequest struct {
@@ -1338,6 +1511,377 @@ func (x *DrainWorkerResponse) GetJobs() []*DrainedJob {
 	return nil
 }
 
+// One manifest under one name.
+type DatasetHealth struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Controller string                 `protobuf:"bytes,1,opt,name=controller,proto3" json:"controller,omitempty"`
+	// `namespace/name`.
+	Dataset      string `protobuf:"bytes,2,opt,name=dataset,proto3" json:"dataset,omitempty"`
+	ManifestHash string `protobuf:"bytes,3,opt,name=manifest_hash,json=manifestHash,proto3" json:"manifest_hash,omitempty"`
+	// Those that hold it, highest first.
+	Versions []string     `protobuf:"bytes,4,rep,name=versions,proto3" json:"versions,omitempty"`
+	Role     ManifestRole `protobuf:"varint,5,opt,name=role,proto3,enum=amp.gateway.v1.ManifestRole" json:"role,omitempty"`
+	Health   Health       `protobuf:"varint,6,opt,name=health,proto3,enum=amp.gateway.v1.Health" json:"health,omitempty"`
+	// What is going on, for people.
+	Message string `protobuf:"bytes,7,opt,name=message,proto3" json:"message,omitempty"`
+	// It is `latest`; or the `dev` of a dataset with no version, whose job nobody stopped; or one of
+	// those reads it, at any distance.
+	InUse bool `protobuf:"varint,8,opt,name=in_use,json=inUse,proto3" json:"in_use,omitempty"`
+	// It makes queries of such a `latest` or `dev` fail, or their data frozen or stale. A superseded
+	// version that nothing needs is never trouble, whatever its health.
+	Trouble bool `protobuf:"varint,9,opt,name=trouble,proto3" json:"trouble,omitempty"`
+	// The `namespace/name@revision` whose trouble this one has. Empty if the trouble is its own, or you
+	// may not read that dataset.
+	RootCause string `protobuf:"bytes,10,opt,name=root_cause,json=rootCause,proto3" json:"root_cause,omitempty"`
+	// What to do, in order. The advice for a root cause is on its own row.
+	Actions []*Action `protobuf:"bytes,11,rep,name=actions,proto3" json:"actions,omitempty"`
+	// The job that fills the tables, without its descriptor. Unset if there is none, or you may not
+	// read its dataset.
+	Job *Job `protobuf:"bytes,12,opt,name=job,proto3" json:"job,omitempty"`
+	// The last reading of its tables. Unset if there is none.
+	Progress *JobProgress `protobuf:"bytes,13,opt,name=progress,proto3" json:"progress,omitempty"`
+	// How old that reading is.
+	ProgressAge *durationpb.Duration `protobuf:"bytes,14,opt,name=progress_age,json=progressAge,proto3" json:"progress_age,omitempty"`
+	// `wait` ran out before a reading that could change `health`. Ask again.
+	Pending bool `protobuf:"varint,15,opt,name=pending,proto3" json:"pending,omitempty"`
+	// What it reads and you may too, each as `namespace/name@hash`.
+	Sources []string `protobuf:"bytes,16,rep,name=sources,proto3" json:"sources,omitempty"`
+	// 0 if it reads nothing, and otherwise one more than its deepest source. Repair the lowest first.
+	Depth         uint32 `protobuf:"varint,17,opt,name=depth,proto3" json:"depth,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DatasetHealth) Reset() {
+	*x = DatasetHealth{}
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DatasetHealth) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DatasetHealth) ProtoMessage() {}
+
+func (x *DatasetHealth) ProtoReflect() protoreflect.Message {
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DatasetHealth.ProtoReflect.Descriptor instead.
+func (*DatasetHealth) Descriptor() ([]byte, []int) {
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *DatasetHealth) GetController() string {
+	if x != nil {
+		return x.Controller
+	}
+	return ""
+}
+
+func (x *DatasetHealth) GetDataset() string {
+	if x != nil {
+		return x.Dataset
+	}
+	return ""
+}
+
+func (x *DatasetHealth) GetManifestHash() string {
+	if x != nil {
+		return x.ManifestHash
+	}
+	return ""
+}
+
+func (x *DatasetHealth) GetVersions() []string {
+	if x != nil {
+		return x.Versions
+	}
+	return nil
+}
+
+func (x *DatasetHealth) GetRole() ManifestRole {
+	if x != nil {
+		return x.Role
+	}
+	return ManifestRole_MANIFEST_ROLE_UNSPECIFIED
+}
+
+func (x *DatasetHealth) GetHealth() Health {
+	if x != nil {
+		return x.Health
+	}
+	return Health_HEALTH_UNSPECIFIED
+}
+
+func (x *DatasetHealth) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *DatasetHealth) GetInUse() bool {
+	if x != nil {
+		return x.InUse
+	}
+	return false
+}
+
+func (x *DatasetHealth) GetTrouble() bool {
+	if x != nil {
+		return x.Trouble
+	}
+	return false
+}
+
+func (x *DatasetHealth) GetRootCause() string {
+	if x != nil {
+		return x.RootCause
+	}
+	return ""
+}
+
+func (x *DatasetHealth) GetActions() []*Action {
+	if x != nil {
+		return x.Actions
+	}
+	return nil
+}
+
+func (x *DatasetHealth) GetJob() *Job {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *DatasetHealth) GetProgress() *JobProgress {
+	if x != nil {
+		return x.Progress
+	}
+	return nil
+}
+
+func (x *DatasetHealth) GetProgressAge() *durationpb.Duration {
+	if x != nil {
+		return x.ProgressAge
+	}
+	return nil
+}
+
+func (x *DatasetHealth) GetPending() bool {
+	if x != nil {
+		return x.Pending
+	}
+	return false
+}
+
+func (x *DatasetHealth) GetSources() []string {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+func (x *DatasetHealth) GetDepth() uint32 {
+	if x != nil {
+		return x.Depth
+	}
+	return 0
+}
+
+type ListDatasetHealthRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty: every controller.
+	Controller string `protobuf:"bytes,1,opt,name=controller,proto3" json:"controller,omitempty"`
+	// Only datasets of this namespace. What they read is judged all the same.
+	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// Data that is older than this, and not gaining, is stale. Unset: 30 minutes.
+	MaxLag *durationpb.Duration `protobuf:"bytes,3,opt,name=max_lag,json=maxLag,proto3" json:"max_lag,omitempty"`
+	// Read progress again if the last reading is older than this. Unset: 0.
+	MaxAge *durationpb.Duration `protobuf:"bytes,4,opt,name=max_age,json=maxAge,proto3" json:"max_age,omitempty"`
+	// How long to spend on reading progress. 0: use only the readings at hand. Unset: 20 seconds. It
+	// answers before the call's deadline in any case.
+	Wait *durationpb.Duration `protobuf:"bytes,5,opt,name=wait,proto3" json:"wait,omitempty"`
+	// Moving a job is `safe` once its worker has been dead for this long. Unset: 2 minutes.
+	DeadFor *durationpb.Duration `protobuf:"bytes,6,opt,name=dead_for,json=deadFor,proto3" json:"dead_for,omitempty"`
+	// Restarting a wedged job is `safe` once it has stood still for this long, or at once if its cause
+	// is known. Unset: 15 minutes.
+	WedgedFor *durationpb.Duration `protobuf:"bytes,7,opt,name=wedged_for,json=wedgedFor,proto3" json:"wedged_for,omitempty"`
+	// At most this many rows: 100 when 0, and never more than 1000.
+	PageSize int32 `protobuf:"varint,8,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The previous response's `next_page_token`. The other fields, except `page_size`, must not change.
+	PageToken     string `protobuf:"bytes,9,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListDatasetHealthRequest) Reset() {
+	*x = ListDatasetHealthRequest{}
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListDatasetHealthRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListDatasetHealthRequest) ProtoMessage() {}
+
+func (x *ListDatasetHealthRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListDatasetHealthRequest.ProtoReflect.Descriptor instead.
+func (*ListDatasetHealthRequest) Descriptor() ([]byte, []int) {
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ListDatasetHealthRequest) GetController() string {
+	if x != nil {
+		return x.Controller
+	}
+	return ""
+}
+
+func (x *ListDatasetHealthRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *ListDatasetHealthRequest) GetMaxLag() *durationpb.Duration {
+	if x != nil {
+		return x.MaxLag
+	}
+	return nil
+}
+
+func (x *ListDatasetHealthRequest) GetMaxAge() *durationpb.Duration {
+	if x != nil {
+		return x.MaxAge
+	}
+	return nil
+}
+
+func (x *ListDatasetHealthRequest) GetWait() *durationpb.Duration {
+	if x != nil {
+		return x.Wait
+	}
+	return nil
+}
+
+func (x *ListDatasetHealthRequest) GetDeadFor() *durationpb.Duration {
+	if x != nil {
+		return x.DeadFor
+	}
+	return nil
+}
+
+func (x *ListDatasetHealthRequest) GetWedgedFor() *durationpb.Duration {
+	if x != nil {
+		return x.WedgedFor
+	}
+	return nil
+}
+
+func (x *ListDatasetHealthRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListDatasetHealthRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+type ListDatasetHealthResponse struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Datasets []*DatasetHealth       `protobuf:"bytes,1,rep,name=datasets,proto3" json:"datasets,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Controllers whose rows are missing or stale.
+	Unreachable   []*Unreachable `protobuf:"bytes,3,rep,name=unreachable,proto3" json:"unreachable,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListDatasetHealthResponse) Reset() {
+	*x = ListDatasetHealthResponse{}
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListDatasetHealthResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListDatasetHealthResponse) ProtoMessage() {}
+
+func (x *ListDatasetHealthResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListDatasetHealthResponse.ProtoReflect.Descriptor instead.
+func (*ListDatasetHealthResponse) Descriptor() ([]byte, []int) {
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ListDatasetHealthResponse) GetDatasets() []*DatasetHealth {
+	if x != nil {
+		return x.Datasets
+	}
+	return nil
+}
+
+func (x *ListDatasetHealthResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *ListDatasetHealthResponse) GetUnreachable() []*Unreachable {
+	if x != nil {
+		return x.Unreachable
+	}
+	return nil
+}
+
 // A deployed dataset: the job that fills it, and how far that has come.
 type SyncState struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -1357,15 +1901,17 @@ type SyncState struct {
 	Health      SyncHealth `protobuf:"varint,9,opt,name=health,proto3,enum=amp.gateway.v1.SyncHealth" json:"health,omitempty"`
 	// `health` is one that someone should act on.
 	Trouble bool `protobuf:"varint,10,opt,name=trouble,proto3" json:"trouble,omitempty"`
-	// With `trouble`, the `ampgw` command to run next.
-	Command       string `protobuf:"bytes,11,opt,name=command,proto3" json:"command,omitempty"`
+	// `action`, as an `ampgw` command.
+	Command string `protobuf:"bytes,11,opt,name=command,proto3" json:"command,omitempty"`
+	// With `trouble`, what to do next.
+	Action        *Action `protobuf:"bytes,12,opt,name=action,proto3" json:"action,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SyncState) Reset() {
 	*x = SyncState{}
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[14]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1377,7 +1923,7 @@ func (x *SyncState) String() string {
 func (*SyncState) ProtoMessage() {}
 
 func (x *SyncState) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[14]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1390,7 +1936,7 @@ func (x *SyncState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncState.ProtoReflect.Descriptor instead.
 func (*SyncState) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{14}
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SyncState) GetController() string {
@@ -1470,6 +2016,13 @@ func (x *SyncState) GetCommand() string {
 	return ""
 }
 
+func (x *SyncState) GetAction() *Action {
+	if x != nil {
+		return x.Action
+	}
+	return nil
+}
+
 type ListSyncStatesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty: every controller.
@@ -1481,14 +2034,16 @@ type ListSyncStatesRequest struct {
 	// At most this many rows: 100 when 0, and never more than 1000.
 	PageSize int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The previous response's `next_page_token`. The other fields, except `page_size`, must not change.
-	PageToken     string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// How long a page may spend on reading progress. Unset: 20 seconds.
+	Wait          *durationpb.Duration `protobuf:"bytes,6,opt,name=wait,proto3" json:"wait,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListSyncStatesRequest) Reset() {
 	*x = ListSyncStatesRequest{}
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[15]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1500,7 +2055,7 @@ func (x *ListSyncStatesRequest) String() string {
 func (*ListSyncStatesRequest) ProtoMessage() {}
 
 func (x *ListSyncStatesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[15]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1513,7 +2068,7 @@ func (x *ListSyncStatesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSyncStatesRequest.ProtoReflect.Descriptor instead.
 func (*ListSyncStatesRequest) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{15}
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListSyncStatesRequest) GetController() string {
@@ -1551,6 +2106,13 @@ func (x *ListSyncStatesRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListSyncStatesRequest) GetWait() *durationpb.Duration {
+	if x != nil {
+		return x.Wait
+	}
+	return nil
+}
+
 type ListSyncStatesResponse struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SyncStates []*SyncState           `protobuf:"bytes,1,rep,name=sync_states,json=syncStates,proto3" json:"sync_states,omitempty"`
@@ -1564,7 +2126,7 @@ type ListSyncStatesResponse struct {
 
 func (x *ListSyncStatesResponse) Reset() {
 	*x = ListSyncStatesResponse{}
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[16]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1576,7 +2138,7 @@ func (x *ListSyncStatesResponse) String() string {
 func (*ListSyncStatesResponse) ProtoMessage() {}
 
 func (x *ListSyncStatesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[16]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1589,7 +2151,7 @@ func (x *ListSyncStatesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSyncStatesResponse.ProtoReflect.Descriptor instead.
 func (*ListSyncStatesResponse) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{16}
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListSyncStatesResponse) GetSyncStates() []*SyncState {
@@ -1635,7 +2197,7 @@ type DatasetPlacement struct {
 
 func (x *DatasetPlacement) Reset() {
 	*x = DatasetPlacement{}
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[17]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1647,7 +2209,7 @@ func (x *DatasetPlacement) String() string {
 func (*DatasetPlacement) ProtoMessage() {}
 
 func (x *DatasetPlacement) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[17]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1660,7 +2222,7 @@ func (x *DatasetPlacement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DatasetPlacement.ProtoReflect.Descriptor instead.
 func (*DatasetPlacement) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{17}
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *DatasetPlacement) GetController() string {
@@ -1729,7 +2291,7 @@ type CompareDatasetRequest struct {
 
 func (x *CompareDatasetRequest) Reset() {
 	*x = CompareDatasetRequest{}
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[18]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1741,7 +2303,7 @@ func (x *CompareDatasetRequest) String() string {
 func (*CompareDatasetRequest) ProtoMessage() {}
 
 func (x *CompareDatasetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[18]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1754,7 +2316,7 @@ func (x *CompareDatasetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompareDatasetRequest.ProtoReflect.Descriptor instead.
 func (*CompareDatasetRequest) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{18}
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *CompareDatasetRequest) GetDataset() string {
@@ -1785,7 +2347,7 @@ type CompareDatasetResponse struct {
 
 func (x *CompareDatasetResponse) Reset() {
 	*x = CompareDatasetResponse{}
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[19]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1797,7 +2359,7 @@ func (x *CompareDatasetResponse) String() string {
 func (*CompareDatasetResponse) ProtoMessage() {}
 
 func (x *CompareDatasetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[19]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1810,7 +2372,7 @@ func (x *CompareDatasetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompareDatasetResponse.ProtoReflect.Descriptor instead.
 func (*CompareDatasetResponse) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{19}
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *CompareDatasetResponse) GetPlacements() []*DatasetPlacement {
@@ -1863,7 +2425,7 @@ type BlockingDependency struct {
 
 func (x *BlockingDependency) Reset() {
 	*x = BlockingDependency{}
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[20]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1875,7 +2437,7 @@ func (x *BlockingDependency) String() string {
 func (*BlockingDependency) ProtoMessage() {}
 
 func (x *BlockingDependency) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[20]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1888,7 +2450,7 @@ func (x *BlockingDependency) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlockingDependency.ProtoReflect.Descriptor instead.
 func (*BlockingDependency) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{20}
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *BlockingDependency) GetDataset() string {
@@ -1927,7 +2489,7 @@ type RootCause struct {
 
 func (x *RootCause) Reset() {
 	*x = RootCause{}
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[21]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1939,7 +2501,7 @@ func (x *RootCause) String() string {
 func (*RootCause) ProtoMessage() {}
 
 func (x *RootCause) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[21]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1952,7 +2514,7 @@ func (x *RootCause) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RootCause.ProtoReflect.Descriptor instead.
 func (*RootCause) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{21}
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RootCause) GetPath() []string {
@@ -1990,7 +2552,7 @@ type DiagnoseSyncRequest struct {
 
 func (x *DiagnoseSyncRequest) Reset() {
 	*x = DiagnoseSyncRequest{}
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[22]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2002,7 +2564,7 @@ func (x *DiagnoseSyncRequest) String() string {
 func (*DiagnoseSyncRequest) ProtoMessage() {}
 
 func (x *DiagnoseSyncRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[22]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2015,7 +2577,7 @@ func (x *DiagnoseSyncRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseSyncRequest.ProtoReflect.Descriptor instead.
 func (*DiagnoseSyncRequest) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{22}
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *DiagnoseSyncRequest) GetDataset() string {
@@ -2063,23 +2625,25 @@ type DiagnoseSyncResponse struct {
 	// The earliest time of Amp's retry, for a job in ERROR that has attempts left. Amp looks once a
 	// minute, and jitter adds up to a quarter of the wait.
 	NextRetryAt *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=next_retry_at,json=nextRetryAt,proto3" json:"next_retry_at,omitempty"`
-	// The `ampgw` commands that carry out the advice, in order.
+	// `actions`, as `ampgw` commands.
 	Commands []string `protobuf:"bytes,14,rep,name=commands,proto3" json:"commands,omitempty"`
-	// Set when it waits for a dependency. `advice` and `commands` are then about that cause.
+	// Set when it waits for a dependency. `advice` and `actions` are then about that cause.
 	RootCause *RootCause `protobuf:"bytes,15,opt,name=root_cause,json=rootCause,proto3" json:"root_cause,omitempty"`
 	// When `last_error` happened.
 	LastErrorAt *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=last_error_at,json=lastErrorAt,proto3" json:"last_error_at,omitempty"`
 	// Another attempt has begun since `last_error`, so its cause may be gone.
 	LastErrorIsFromEarlierAttempt bool `protobuf:"varint,17,opt,name=last_error_is_from_earlier_attempt,json=lastErrorIsFromEarlierAttempt,proto3" json:"last_error_is_from_earlier_attempt,omitempty"`
 	// Why the job would fail at its next start, whatever the verdict. Empty if nothing is known to.
-	StartProblem  string `protobuf:"bytes,18,opt,name=start_problem,json=startProblem,proto3" json:"start_problem,omitempty"`
+	StartProblem string `protobuf:"bytes,18,opt,name=start_problem,json=startProblem,proto3" json:"start_problem,omitempty"`
+	// What carries out the advice, in order.
+	Actions       []*Action `protobuf:"bytes,19,rep,name=actions,proto3" json:"actions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DiagnoseSyncResponse) Reset() {
 	*x = DiagnoseSyncResponse{}
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[23]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2091,7 +2655,7 @@ func (x *DiagnoseSyncResponse) String() string {
 func (*DiagnoseSyncResponse) ProtoMessage() {}
 
 func (x *DiagnoseSyncResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[23]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2104,7 +2668,7 @@ func (x *DiagnoseSyncResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseSyncResponse.ProtoReflect.Descriptor instead.
 func (*DiagnoseSyncResponse) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{23}
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *DiagnoseSyncResponse) GetController() string {
@@ -2233,6 +2797,13 @@ func (x *DiagnoseSyncResponse) GetStartProblem() string {
 	return ""
 }
 
+func (x *DiagnoseSyncResponse) GetActions() []*Action {
+	if x != nil {
+		return x.Actions
+	}
+	return nil
+}
+
 type PreviewChangeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Change:
@@ -2252,7 +2823,7 @@ type PreviewChangeRequest struct {
 
 func (x *PreviewChangeRequest) Reset() {
 	*x = PreviewChangeRequest{}
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[24]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2264,7 +2835,7 @@ func (x *PreviewChangeRequest) String() string {
 func (*PreviewChangeRequest) ProtoMessage() {}
 
 func (x *PreviewChangeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[24]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2277,7 +2848,7 @@ func (x *PreviewChangeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewChangeRequest.ProtoReflect.Descriptor instead.
 func (*PreviewChangeRequest) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{24}
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *PreviewChangeRequest) GetChange() isPreviewChangeRequest_Change {
@@ -2420,7 +2991,7 @@ type PreviewChangeResponse struct {
 
 func (x *PreviewChangeResponse) Reset() {
 	*x = PreviewChangeResponse{}
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[25]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2432,7 +3003,7 @@ func (x *PreviewChangeResponse) String() string {
 func (*PreviewChangeResponse) ProtoMessage() {}
 
 func (x *PreviewChangeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[25]
+	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2445,7 +3016,7 @@ func (x *PreviewChangeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewChangeResponse.ProtoReflect.Descriptor instead.
 func (*PreviewChangeResponse) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{25}
+	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *PreviewChangeResponse) GetImpact() *Impact {
@@ -2555,7 +3126,47 @@ const file_amp_gateway_v1_fleet_service_proto_rawDesc = "" +
 	"\anode_id\x18\x04 \x01(\tR\x06nodeId\x12\x18\n" +
 	"\amessage\x18\x05 \x01(\tR\amessage\"E\n" +
 	"\x13DrainWorkerResponse\x12.\n" +
-	"\x04jobs\x18\x01 \x03(\v2\x1a.amp.gateway.v1.DrainedJobR\x04jobs\"\xb8\x03\n" +
+	"\x04jobs\x18\x01 \x03(\v2\x1a.amp.gateway.v1.DrainedJobR\x04jobs\"\xf0\x04\n" +
+	"\rDatasetHealth\x12\x1e\n" +
+	"\n" +
+	"controller\x18\x01 \x01(\tR\n" +
+	"controller\x12\x18\n" +
+	"\adataset\x18\x02 \x01(\tR\adataset\x12#\n" +
+	"\rmanifest_hash\x18\x03 \x01(\tR\fmanifestHash\x12\x1a\n" +
+	"\bversions\x18\x04 \x03(\tR\bversions\x120\n" +
+	"\x04role\x18\x05 \x01(\x0e2\x1c.amp.gateway.v1.ManifestRoleR\x04role\x12.\n" +
+	"\x06health\x18\x06 \x01(\x0e2\x16.amp.gateway.v1.HealthR\x06health\x12\x18\n" +
+	"\amessage\x18\a \x01(\tR\amessage\x12\x15\n" +
+	"\x06in_use\x18\b \x01(\bR\x05inUse\x12\x18\n" +
+	"\atrouble\x18\t \x01(\bR\atrouble\x12\x1d\n" +
+	"\n" +
+	"root_cause\x18\n" +
+	" \x01(\tR\trootCause\x120\n" +
+	"\aactions\x18\v \x03(\v2\x16.amp.gateway.v1.ActionR\aactions\x12%\n" +
+	"\x03job\x18\f \x01(\v2\x13.amp.gateway.v1.JobR\x03job\x127\n" +
+	"\bprogress\x18\r \x01(\v2\x1b.amp.gateway.v1.JobProgressR\bprogress\x12<\n" +
+	"\fprogress_age\x18\x0e \x01(\v2\x19.google.protobuf.DurationR\vprogressAge\x12\x18\n" +
+	"\apending\x18\x0f \x01(\bR\apending\x12\x18\n" +
+	"\asources\x18\x10 \x03(\tR\asources\x12\x14\n" +
+	"\x05depth\x18\x11 \x01(\rR\x05depth\"\x9b\x03\n" +
+	"\x18ListDatasetHealthRequest\x12\x1e\n" +
+	"\n" +
+	"controller\x18\x01 \x01(\tR\n" +
+	"controller\x12\x1c\n" +
+	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x122\n" +
+	"\amax_lag\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x06maxLag\x122\n" +
+	"\amax_age\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x06maxAge\x12-\n" +
+	"\x04wait\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x124\n" +
+	"\bdead_for\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\adeadFor\x128\n" +
+	"\n" +
+	"wedged_for\x18\a \x01(\v2\x19.google.protobuf.DurationR\twedgedFor\x12\x1b\n" +
+	"\tpage_size\x18\b \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\t \x01(\tR\tpageToken\"\xbd\x01\n" +
+	"\x19ListDatasetHealthResponse\x129\n" +
+	"\bdatasets\x18\x01 \x03(\v2\x1d.amp.gateway.v1.DatasetHealthR\bdatasets\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12=\n" +
+	"\vunreachable\x18\x03 \x03(\v2\x1b.amp.gateway.v1.UnreachableR\vunreachable\"\xe8\x03\n" +
 	"\tSyncState\x12\x1e\n" +
 	"\n" +
 	"controller\x18\x01 \x01(\tR\n" +
@@ -2570,8 +3181,9 @@ const file_amp_gateway_v1_fleet_service_proto_rawDesc = "" +
 	"\x06health\x18\t \x01(\x0e2\x1a.amp.gateway.v1.SyncHealthR\x06health\x12\x18\n" +
 	"\atrouble\x18\n" +
 	" \x01(\bR\atrouble\x12\x18\n" +
-	"\acommand\x18\v \x01(\tR\acommandB\x0e\n" +
-	"\f_unversioned\"\xc5\x01\n" +
+	"\acommand\x18\v \x01(\tR\acommand\x12.\n" +
+	"\x06action\x18\f \x01(\v2\x16.amp.gateway.v1.ActionR\x06actionB\x0e\n" +
+	"\f_unversioned\"\xf4\x01\n" +
 	"\x15ListSyncStatesRequest\x12\x1e\n" +
 	"\n" +
 	"controller\x18\x01 \x01(\tR\n" +
@@ -2580,7 +3192,8 @@ const file_amp_gateway_v1_fleet_service_proto_rawDesc = "" +
 	"\amax_age\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x06maxAge\x12\x1b\n" +
 	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x05 \x01(\tR\tpageToken\"\xbb\x01\n" +
+	"page_token\x18\x05 \x01(\tR\tpageToken\x12-\n" +
+	"\x04wait\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x04wait\"\xbb\x01\n" +
 	"\x16ListSyncStatesResponse\x12:\n" +
 	"\vsync_states\x18\x01 \x03(\v2\x19.amp.gateway.v1.SyncStateR\n" +
 	"syncStates\x12&\n" +
@@ -2624,7 +3237,7 @@ const file_amp_gateway_v1_fleet_service_proto_rawDesc = "" +
 	"controller\x18\x02 \x01(\tR\n" +
 	"controller\x12\x1d\n" +
 	"\n" +
-	"table_name\x18\x03 \x01(\tR\ttableName\"\xff\x06\n" +
+	"table_name\x18\x03 \x01(\tR\ttableName\"\xb1\a\n" +
 	"\x14DiagnoseSyncResponse\x12\x1e\n" +
 	"\n" +
 	"controller\x18\x01 \x01(\tR\n" +
@@ -2650,7 +3263,8 @@ const file_amp_gateway_v1_fleet_service_proto_rawDesc = "" +
 	"root_cause\x18\x0f \x01(\v2\x19.amp.gateway.v1.RootCauseR\trootCause\x12>\n" +
 	"\rlast_error_at\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\vlastErrorAt\x12I\n" +
 	"\"last_error_is_from_earlier_attempt\x18\x11 \x01(\bR\x1dlastErrorIsFromEarlierAttempt\x12#\n" +
-	"\rstart_problem\x18\x12 \x01(\tR\fstartProblem\"\xdf\x05\n" +
+	"\rstart_problem\x18\x12 \x01(\tR\fstartProblem\x120\n" +
+	"\aactions\x18\x13 \x03(\v2\x16.amp.gateway.v1.ActionR\aactions\"\xdf\x05\n" +
 	"\x14PreviewChangeRequest\x12c\n" +
 	"\x16delete_dataset_version\x18\x01 \x01(\v2+.amp.gateway.v1.DeleteDatasetVersionRequestH\x00R\x14deleteDatasetVersion\x12M\n" +
 	"\x0edelete_dataset\x18\x02 \x01(\v2$.amp.gateway.v1.DeleteDatasetRequestH\x00R\rdeleteDataset\x12S\n" +
@@ -2679,7 +3293,33 @@ const file_amp_gateway_v1_fleet_service_proto_rawDesc = "" +
 	"\x19DRAIN_OUTCOME_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13DRAIN_OUTCOME_MOVED\x10\x01\x12\x19\n" +
 	"\x15DRAIN_OUTCOME_SKIPPED\x10\x02\x12\x18\n" +
-	"\x14DRAIN_OUTCOME_FAILED\x10\x03*\x90\x02\n" +
+	"\x14DRAIN_OUTCOME_FAILED\x10\x03*\xaf\x03\n" +
+	"\x06Health\x12\x16\n" +
+	"\x12HEALTH_UNSPECIFIED\x10\x00\x12\x12\n" +
+	"\x0eHEALTH_UNKNOWN\x10\x01\x12\r\n" +
+	"\tHEALTH_OK\x10\x02\x12\x13\n" +
+	"\x0fHEALTH_COMPLETE\x10\x03\x12\x12\n" +
+	"\x0eHEALTH_SYNCING\x10\x04\x12\x1c\n" +
+	"\x18HEALTH_FRESHNESS_UNKNOWN\x10\x05\x12\x1d\n" +
+	"\x19HEALTH_DEPENDENCY_DELETED\x10\x06\x12\x14\n" +
+	"\x10HEALTH_NO_TABLES\x10\a\x12\x18\n" +
+	"\x14HEALTH_TABLE_MISSING\x10\b\x12\x11\n" +
+	"\rHEALTH_NO_JOB\x10\t\x12\x12\n" +
+	"\x0eHEALTH_STOPPED\x10\n" +
+	"\x12\x16\n" +
+	"\x12HEALTH_WORKER_DEAD\x10\v\x12\x11\n" +
+	"\rHEALTH_FAILED\x10\f\x12\x13\n" +
+	"\x0fHEALTH_RETRYING\x10\r\x12\x10\n" +
+	"\fHEALTH_STUCK\x10\x0e\x12\x1b\n" +
+	"\x17HEALTH_END_BLOCK_PASSED\x10\x0f\x12\x11\n" +
+	"\rHEALTH_WEDGED\x10\x10\x12\x10\n" +
+	"\fHEALTH_STALE\x10\x11\x12\x19\n" +
+	"\x15HEALTH_SOURCE_TROUBLE\x10\x12*\x87\x01\n" +
+	"\fManifestRole\x12\x1d\n" +
+	"\x19MANIFEST_ROLE_UNSPECIFIED\x10\x00\x12\x18\n" +
+	"\x14MANIFEST_ROLE_LATEST\x10\x01\x12\x1f\n" +
+	"\x1bMANIFEST_ROLE_OTHER_VERSION\x10\x02\x12\x1d\n" +
+	"\x19MANIFEST_ROLE_UNPUBLISHED\x10\x03*\x90\x02\n" +
 	"\n" +
 	"SyncHealth\x12\x1b\n" +
 	"\x17SYNC_HEALTH_UNSPECIFIED\x10\x00\x12\x1b\n" +
@@ -2710,12 +3350,13 @@ const file_amp_gateway_v1_fleet_service_proto_rawDesc = "" +
 	"\x1dSYNC_VERDICT_WILL_NOT_RESTART\x10\r\x12!\n" +
 	"\x1dSYNC_VERDICT_END_BLOCK_PASSED\x10\x0e\x12#\n" +
 	"\x1fSYNC_VERDICT_DEPENDENCY_REBUILT\x10\x0f\x12!\n" +
-	"\x1dSYNC_VERDICT_END_BEFORE_START\x10\x102\xe0\x06\n" +
+	"\x1dSYNC_VERDICT_END_BEFORE_START\x10\x102\xcf\a\n" +
 	"\fFleetService\x12g\n" +
 	"\x0fListControllers\x12&.amp.gateway.v1.ListControllersRequest\x1a'.amp.gateway.v1.ListControllersResponse\"\x03\x90\x02\x01\x12[\n" +
 	"\vListWorkers\x12\".amp.gateway.v1.ListWorkersRequest\x1a#.amp.gateway.v1.ListWorkersResponse\"\x03\x90\x02\x01\x12U\n" +
 	"\tGetWorker\x12 .amp.gateway.v1.GetWorkerRequest\x1a!.amp.gateway.v1.GetWorkerResponse\"\x03\x90\x02\x01\x12V\n" +
-	"\vDrainWorker\x12\".amp.gateway.v1.DrainWorkerRequest\x1a#.amp.gateway.v1.DrainWorkerResponse\x12d\n" +
+	"\vDrainWorker\x12\".amp.gateway.v1.DrainWorkerRequest\x1a#.amp.gateway.v1.DrainWorkerResponse\x12m\n" +
+	"\x11ListDatasetHealth\x12(.amp.gateway.v1.ListDatasetHealthRequest\x1a).amp.gateway.v1.ListDatasetHealthResponse\"\x03\x90\x02\x01\x12d\n" +
 	"\x0eListSyncStates\x12%.amp.gateway.v1.ListSyncStatesRequest\x1a&.amp.gateway.v1.ListSyncStatesResponse\"\x03\x90\x02\x01\x12d\n" +
 	"\x0eCompareDataset\x12%.amp.gateway.v1.CompareDatasetRequest\x1a&.amp.gateway.v1.CompareDatasetResponse\"\x03\x90\x02\x01\x12^\n" +
 	"\fDiagnoseSync\x12#.amp.gateway.v1.DiagnoseSyncRequest\x1a$.amp.gateway.v1.DiagnoseSyncResponse\"\x03\x90\x02\x01\x12a\n" +
@@ -2735,135 +3376,159 @@ func file_amp_gateway_v1_fleet_service_proto_rawDescGZIP() []byte {
 	return file_amp_gateway_v1_fleet_service_proto_rawDescData
 }
 
-var file_amp_gateway_v1_fleet_service_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_amp_gateway_v1_fleet_service_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_amp_gateway_v1_fleet_service_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
+var file_amp_gateway_v1_fleet_service_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_amp_gateway_v1_fleet_service_proto_goTypes = []any{
 	(Role)(0),                             // 0: amp.gateway.v1.Role
 	(BreakerState)(0),                     // 1: amp.gateway.v1.BreakerState
 	(DrainOutcome)(0),                     // 2: amp.gateway.v1.DrainOutcome
-	(SyncHealth)(0),                       // 3: amp.gateway.v1.SyncHealth
-	(SyncVerdict)(0),                      // 4: amp.gateway.v1.SyncVerdict
-	(*WhoAmIRequest)(nil),                 // 5: amp.gateway.v1.WhoAmIRequest
-	(*WhoAmIResponse)(nil),                // 6: amp.gateway.v1.WhoAmIResponse
-	(*Controller)(nil),                    // 7: amp.gateway.v1.Controller
-	(*ListControllersRequest)(nil),        // 8: amp.gateway.v1.ListControllersRequest
-	(*ListControllersResponse)(nil),       // 9: amp.gateway.v1.ListControllersResponse
-	(*WorkerInfo)(nil),                    // 10: amp.gateway.v1.WorkerInfo
-	(*Worker)(nil),                        // 11: amp.gateway.v1.Worker
-	(*ListWorkersRequest)(nil),            // 12: amp.gateway.v1.ListWorkersRequest
-	(*ListWorkersResponse)(nil),           // 13: amp.gateway.v1.ListWorkersResponse
-	(*GetWorkerRequest)(nil),              // 14: amp.gateway.v1.GetWorkerRequest
-	(*GetWorkerResponse)(nil),             // 15: amp.gateway.v1.GetWorkerResponse
-	(*DrainWorkerRequest)(nil),            // 16: amp.gateway.v1.DrainWorkerRequest
-	(*DrainedJob)(nil),                    // 17: amp.gateway.v1.DrainedJob
-	(*DrainWorkerResponse)(nil),           // 18: amp.gateway.v1.DrainWorkerResponse
-	(*SyncState)(nil),                     // 19: amp.gateway.v1.SyncState
-	(*ListSyncStatesRequest)(nil),         // 20: amp.gateway.v1.ListSyncStatesRequest
-	(*ListSyncStatesResponse)(nil),        // 21: amp.gateway.v1.ListSyncStatesResponse
-	(*DatasetPlacement)(nil),              // 22: amp.gateway.v1.DatasetPlacement
-	(*CompareDatasetRequest)(nil),         // 23: amp.gateway.v1.CompareDatasetRequest
-	(*CompareDatasetResponse)(nil),        // 24: amp.gateway.v1.CompareDatasetResponse
-	(*BlockingDependency)(nil),            // 25: amp.gateway.v1.BlockingDependency
-	(*RootCause)(nil),                     // 26: amp.gateway.v1.RootCause
-	(*DiagnoseSyncRequest)(nil),           // 27: amp.gateway.v1.DiagnoseSyncRequest
-	(*DiagnoseSyncResponse)(nil),          // 28: amp.gateway.v1.DiagnoseSyncResponse
-	(*PreviewChangeRequest)(nil),          // 29: amp.gateway.v1.PreviewChangeRequest
-	(*PreviewChangeResponse)(nil),         // 30: amp.gateway.v1.PreviewChangeResponse
-	nil,                                   // 31: amp.gateway.v1.WhoAmIResponse.NamespacesEntry
-	nil,                                   // 32: amp.gateway.v1.Controller.FeaturesEntry
-	(*timestamppb.Timestamp)(nil),         // 33: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),           // 34: google.protobuf.Duration
-	(*Unreachable)(nil),                   // 35: amp.gateway.v1.Unreachable
-	(*JobRef)(nil),                        // 36: amp.gateway.v1.JobRef
-	(*Job)(nil),                           // 37: amp.gateway.v1.Job
-	(*JobProgress)(nil),                   // 38: amp.gateway.v1.JobProgress
-	(*JobError)(nil),                      // 39: amp.gateway.v1.JobError
-	(*DeleteDatasetVersionRequest)(nil),   // 40: amp.gateway.v1.DeleteDatasetVersionRequest
-	(*DeleteDatasetRequest)(nil),          // 41: amp.gateway.v1.DeleteDatasetRequest
-	(*RegisterDatasetRequest)(nil),        // 42: amp.gateway.v1.RegisterDatasetRequest
-	(*RegisterDerivedDatasetRequest)(nil), // 43: amp.gateway.v1.RegisterDerivedDatasetRequest
-	(*AddTablesRequest)(nil),              // 44: amp.gateway.v1.AddTablesRequest
-	(*DeactivateRevisionRequest)(nil),     // 45: amp.gateway.v1.DeactivateRevisionRequest
-	(*TruncateRevisionRequest)(nil),       // 46: amp.gateway.v1.TruncateRevisionRequest
-	(*DeleteRevisionRequest)(nil),         // 47: amp.gateway.v1.DeleteRevisionRequest
-	(*Impact)(nil),                        // 48: amp.gateway.v1.Impact
+	(Health)(0),                           // 3: amp.gateway.v1.Health
+	(ManifestRole)(0),                     // 4: amp.gateway.v1.ManifestRole
+	(SyncHealth)(0),                       // 5: amp.gateway.v1.SyncHealth
+	(SyncVerdict)(0),                      // 6: amp.gateway.v1.SyncVerdict
+	(*WhoAmIRequest)(nil),                 // 7: amp.gateway.v1.WhoAmIRequest
+	(*WhoAmIResponse)(nil),                // 8: amp.gateway.v1.WhoAmIResponse
+	(*Controller)(nil),                    // 9: amp.gateway.v1.Controller
+	(*ListControllersRequest)(nil),        // 10: amp.gateway.v1.ListControllersRequest
+	(*ListControllersResponse)(nil),       // 11: amp.gateway.v1.ListControllersResponse
+	(*WorkerInfo)(nil),                    // 12: amp.gateway.v1.WorkerInfo
+	(*Worker)(nil),                        // 13: amp.gateway.v1.Worker
+	(*ListWorkersRequest)(nil),            // 14: amp.gateway.v1.ListWorkersRequest
+	(*ListWorkersResponse)(nil),           // 15: amp.gateway.v1.ListWorkersResponse
+	(*GetWorkerRequest)(nil),              // 16: amp.gateway.v1.GetWorkerRequest
+	(*GetWorkerResponse)(nil),             // 17: amp.gateway.v1.GetWorkerResponse
+	(*DrainWorkerRequest)(nil),            // 18: amp.gateway.v1.DrainWorkerRequest
+	(*DrainedJob)(nil),                    // 19: amp.gateway.v1.DrainedJob
+	(*DrainWorkerResponse)(nil),           // 20: amp.gateway.v1.DrainWorkerResponse
+	(*DatasetHealth)(nil),                 // 21: amp.gateway.v1.DatasetHealth
+	(*ListDatasetHealthRequest)(nil),      // 22: amp.gateway.v1.ListDatasetHealthRequest
+	(*ListDatasetHealthResponse)(nil),     // 23: amp.gateway.v1.ListDatasetHealthResponse
+	(*SyncState)(nil),                     // 24: amp.gateway.v1.SyncState
+	(*ListSyncStatesRequest)(nil),         // 25: amp.gateway.v1.ListSyncStatesRequest
+	(*ListSyncStatesResponse)(nil),        // 26: amp.gateway.v1.ListSyncStatesResponse
+	(*DatasetPlacement)(nil),              // 27: amp.gateway.v1.DatasetPlacement
+	(*CompareDatasetRequest)(nil),         // 28: amp.gateway.v1.CompareDatasetRequest
+	(*CompareDatasetResponse)(nil),        // 29: amp.gateway.v1.CompareDatasetResponse
+	(*BlockingDependency)(nil),            // 30: amp.gateway.v1.BlockingDependency
+	(*RootCause)(nil),                     // 31: amp.gateway.v1.RootCause
+	(*DiagnoseSyncRequest)(nil),           // 32: amp.gateway.v1.DiagnoseSyncRequest
+	(*DiagnoseSyncResponse)(nil),          // 33: amp.gateway.v1.DiagnoseSyncResponse
+	(*PreviewChangeRequest)(nil),          // 34: amp.gateway.v1.PreviewChangeRequest
+	(*PreviewChangeResponse)(nil),         // 35: amp.gateway.v1.PreviewChangeResponse
+	nil,                                   // 36: amp.gateway.v1.WhoAmIResponse.NamespacesEntry
+	nil,                                   // 37: amp.gateway.v1.Controller.FeaturesEntry
+	(*timestamppb.Timestamp)(nil),         // 38: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),           // 39: google.protobuf.Duration
+	(*Unreachable)(nil),                   // 40: amp.gateway.v1.Unreachable
+	(*JobRef)(nil),                        // 41: amp.gateway.v1.JobRef
+	(*Action)(nil),                        // 42: amp.gateway.v1.Action
+	(*Job)(nil),                           // 43: amp.gateway.v1.Job
+	(*JobProgress)(nil),                   // 44: amp.gateway.v1.JobProgress
+	(*JobError)(nil),                      // 45: amp.gateway.v1.JobError
+	(*DeleteDatasetVersionRequest)(nil),   // 46: amp.gateway.v1.DeleteDatasetVersionRequest
+	(*DeleteDatasetRequest)(nil),          // 47: amp.gateway.v1.DeleteDatasetRequest
+	(*RegisterDatasetRequest)(nil),        // 48: amp.gateway.v1.RegisterDatasetRequest
+	(*RegisterDerivedDatasetRequest)(nil), // 49: amp.gateway.v1.RegisterDerivedDatasetRequest
+	(*AddTablesRequest)(nil),              // 50: amp.gateway.v1.AddTablesRequest
+	(*DeactivateRevisionRequest)(nil),     // 51: amp.gateway.v1.DeactivateRevisionRequest
+	(*TruncateRevisionRequest)(nil),       // 52: amp.gateway.v1.TruncateRevisionRequest
+	(*DeleteRevisionRequest)(nil),         // 53: amp.gateway.v1.DeleteRevisionRequest
+	(*Impact)(nil),                        // 54: amp.gateway.v1.Impact
 }
 var file_amp_gateway_v1_fleet_service_proto_depIdxs = []int32{
 	0,  // 0: amp.gateway.v1.WhoAmIResponse.role:type_name -> amp.gateway.v1.Role
-	31, // 1: amp.gateway.v1.WhoAmIResponse.namespaces:type_name -> amp.gateway.v1.WhoAmIResponse.NamespacesEntry
-	33, // 2: amp.gateway.v1.WhoAmIResponse.expires_at:type_name -> google.protobuf.Timestamp
-	33, // 3: amp.gateway.v1.Controller.since:type_name -> google.protobuf.Timestamp
+	36, // 1: amp.gateway.v1.WhoAmIResponse.namespaces:type_name -> amp.gateway.v1.WhoAmIResponse.NamespacesEntry
+	38, // 2: amp.gateway.v1.WhoAmIResponse.expires_at:type_name -> google.protobuf.Timestamp
+	38, // 3: amp.gateway.v1.Controller.since:type_name -> google.protobuf.Timestamp
 	1,  // 4: amp.gateway.v1.Controller.breaker:type_name -> amp.gateway.v1.BreakerState
-	32, // 5: amp.gateway.v1.Controller.features:type_name -> amp.gateway.v1.Controller.FeaturesEntry
-	34, // 6: amp.gateway.v1.Controller.clock_offset:type_name -> google.protobuf.Duration
-	7,  // 7: amp.gateway.v1.ListControllersResponse.controllers:type_name -> amp.gateway.v1.Controller
-	35, // 8: amp.gateway.v1.ListControllersResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
-	33, // 9: amp.gateway.v1.Worker.heartbeat_at:type_name -> google.protobuf.Timestamp
-	33, // 10: amp.gateway.v1.Worker.created_at:type_name -> google.protobuf.Timestamp
-	33, // 11: amp.gateway.v1.Worker.registered_at:type_name -> google.protobuf.Timestamp
-	10, // 12: amp.gateway.v1.Worker.info:type_name -> amp.gateway.v1.WorkerInfo
-	11, // 13: amp.gateway.v1.ListWorkersResponse.workers:type_name -> amp.gateway.v1.Worker
-	35, // 14: amp.gateway.v1.ListWorkersResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
-	11, // 15: amp.gateway.v1.GetWorkerResponse.worker:type_name -> amp.gateway.v1.Worker
-	36, // 16: amp.gateway.v1.DrainedJob.job:type_name -> amp.gateway.v1.JobRef
+	37, // 5: amp.gateway.v1.Controller.features:type_name -> amp.gateway.v1.Controller.FeaturesEntry
+	39, // 6: amp.gateway.v1.Controller.clock_offset:type_name -> google.protobuf.Duration
+	9,  // 7: amp.gateway.v1.ListControllersResponse.controllers:type_name -> amp.gateway.v1.Controller
+	40, // 8: amp.gateway.v1.ListControllersResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
+	38, // 9: amp.gateway.v1.Worker.heartbeat_at:type_name -> google.protobuf.Timestamp
+	38, // 10: amp.gateway.v1.Worker.created_at:type_name -> google.protobuf.Timestamp
+	38, // 11: amp.gateway.v1.Worker.registered_at:type_name -> google.protobuf.Timestamp
+	12, // 12: amp.gateway.v1.Worker.info:type_name -> amp.gateway.v1.WorkerInfo
+	13, // 13: amp.gateway.v1.ListWorkersResponse.workers:type_name -> amp.gateway.v1.Worker
+	40, // 14: amp.gateway.v1.ListWorkersResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
+	13, // 15: amp.gateway.v1.GetWorkerResponse.worker:type_name -> amp.gateway.v1.Worker
+	41, // 16: amp.gateway.v1.DrainedJob.job:type_name -> amp.gateway.v1.JobRef
 	2,  // 17: amp.gateway.v1.DrainedJob.outcome:type_name -> amp.gateway.v1.DrainOutcome
-	17, // 18: amp.gateway.v1.DrainWorkerResponse.jobs:type_name -> amp.gateway.v1.DrainedJob
-	37, // 19: amp.gateway.v1.SyncState.job:type_name -> amp.gateway.v1.Job
-	38, // 20: amp.gateway.v1.SyncState.progress:type_name -> amp.gateway.v1.JobProgress
-	35, // 21: amp.gateway.v1.SyncState.error:type_name -> amp.gateway.v1.Unreachable
-	3,  // 22: amp.gateway.v1.SyncState.health:type_name -> amp.gateway.v1.SyncHealth
-	34, // 23: amp.gateway.v1.ListSyncStatesRequest.max_age:type_name -> google.protobuf.Duration
-	19, // 24: amp.gateway.v1.ListSyncStatesResponse.sync_states:type_name -> amp.gateway.v1.SyncState
-	35, // 25: amp.gateway.v1.ListSyncStatesResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
-	37, // 26: amp.gateway.v1.DatasetPlacement.job:type_name -> amp.gateway.v1.Job
-	22, // 27: amp.gateway.v1.CompareDatasetResponse.placements:type_name -> amp.gateway.v1.DatasetPlacement
-	35, // 28: amp.gateway.v1.CompareDatasetResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
-	37, // 29: amp.gateway.v1.BlockingDependency.job:type_name -> amp.gateway.v1.Job
-	4,  // 30: amp.gateway.v1.RootCause.verdict:type_name -> amp.gateway.v1.SyncVerdict
-	37, // 31: amp.gateway.v1.RootCause.job:type_name -> amp.gateway.v1.Job
-	4,  // 32: amp.gateway.v1.DiagnoseSyncResponse.verdict:type_name -> amp.gateway.v1.SyncVerdict
-	37, // 33: amp.gateway.v1.DiagnoseSyncResponse.job:type_name -> amp.gateway.v1.Job
-	38, // 34: amp.gateway.v1.DiagnoseSyncResponse.progress:type_name -> amp.gateway.v1.JobProgress
-	11, // 35: amp.gateway.v1.DiagnoseSyncResponse.worker:type_name -> amp.gateway.v1.Worker
-	39, // 36: amp.gateway.v1.DiagnoseSyncResponse.last_error:type_name -> amp.gateway.v1.JobError
-	25, // 37: amp.gateway.v1.DiagnoseSyncResponse.dependency:type_name -> amp.gateway.v1.BlockingDependency
-	37, // 38: amp.gateway.v1.DiagnoseSyncResponse.taken_over_by:type_name -> amp.gateway.v1.Job
-	33, // 39: amp.gateway.v1.DiagnoseSyncResponse.next_retry_at:type_name -> google.protobuf.Timestamp
-	26, // 40: amp.gateway.v1.DiagnoseSyncResponse.root_cause:type_name -> amp.gateway.v1.RootCause
-	33, // 41: amp.gateway.v1.DiagnoseSyncResponse.last_error_at:type_name -> google.protobuf.Timestamp
-	40, // 42: amp.gateway.v1.PreviewChangeRequest.delete_dataset_version:type_name -> amp.gateway.v1.DeleteDatasetVersionRequest
-	41, // 43: amp.gateway.v1.PreviewChangeRequest.delete_dataset:type_name -> amp.gateway.v1.DeleteDatasetRequest
-	42, // 44: amp.gateway.v1.PreviewChangeRequest.register_dataset:type_name -> amp.gateway.v1.RegisterDatasetRequest
-	43, // 45: amp.gateway.v1.PreviewChangeRequest.register_derived_dataset:type_name -> amp.gateway.v1.RegisterDerivedDatasetRequest
-	44, // 46: amp.gateway.v1.PreviewChangeRequest.add_tables:type_name -> amp.gateway.v1.AddTablesRequest
-	45, // 47: amp.gateway.v1.PreviewChangeRequest.deactivate_revision:type_name -> amp.gateway.v1.DeactivateRevisionRequest
-	46, // 48: amp.gateway.v1.PreviewChangeRequest.truncate_revision:type_name -> amp.gateway.v1.TruncateRevisionRequest
-	47, // 49: amp.gateway.v1.PreviewChangeRequest.delete_revision:type_name -> amp.gateway.v1.DeleteRevisionRequest
-	48, // 50: amp.gateway.v1.PreviewChangeResponse.impact:type_name -> amp.gateway.v1.Impact
-	0,  // 51: amp.gateway.v1.WhoAmIResponse.NamespacesEntry.value:type_name -> amp.gateway.v1.Role
-	8,  // 52: amp.gateway.v1.FleetService.ListControllers:input_type -> amp.gateway.v1.ListControllersRequest
-	12, // 53: amp.gateway.v1.FleetService.ListWorkers:input_type -> amp.gateway.v1.ListWorkersRequest
-	14, // 54: amp.gateway.v1.FleetService.GetWorker:input_type -> amp.gateway.v1.GetWorkerRequest
-	16, // 55: amp.gateway.v1.FleetService.DrainWorker:input_type -> amp.gateway.v1.DrainWorkerRequest
-	20, // 56: amp.gateway.v1.FleetService.ListSyncStates:input_type -> amp.gateway.v1.ListSyncStatesRequest
-	23, // 57: amp.gateway.v1.FleetService.CompareDataset:input_type -> amp.gateway.v1.CompareDatasetRequest
-	27, // 58: amp.gateway.v1.FleetService.DiagnoseSync:input_type -> amp.gateway.v1.DiagnoseSyncRequest
-	29, // 59: amp.gateway.v1.FleetService.PreviewChange:input_type -> amp.gateway.v1.PreviewChangeRequest
-	5,  // 60: amp.gateway.v1.FleetService.WhoAmI:input_type -> amp.gateway.v1.WhoAmIRequest
-	9,  // 61: amp.gateway.v1.FleetService.ListControllers:output_type -> amp.gateway.v1.ListControllersResponse
-	13, // 62: amp.gateway.v1.FleetService.ListWorkers:output_type -> amp.gateway.v1.ListWorkersResponse
-	15, // 63: amp.gateway.v1.FleetService.GetWorker:output_type -> amp.gateway.v1.GetWorkerResponse
-	18, // 64: amp.gateway.v1.FleetService.DrainWorker:output_type -> amp.gateway.v1.DrainWorkerResponse
-	21, // 65: amp.gateway.v1.FleetService.ListSyncStates:output_type -> amp.gateway.v1.ListSyncStatesResponse
-	24, // 66: amp.gateway.v1.FleetService.CompareDataset:output_type -> amp.gateway.v1.CompareDatasetResponse
-	28, // 67: amp.gateway.v1.FleetService.DiagnoseSync:output_type -> amp.gateway.v1.DiagnoseSyncResponse
-	30, // 68: amp.gateway.v1.FleetService.PreviewChange:output_type -> amp.gateway.v1.PreviewChangeResponse
-	6,  // 69: amp.gateway.v1.FleetService.WhoAmI:output_type -> amp.gateway.v1.WhoAmIResponse
-	61, // [61:70] is the sub-list for method output_type
-	52, // [52:61] is the sub-list for method input_type
-	52, // [52:52] is the sub-list for extension type_name
-	52, // [52:52] is the sub-list for extension extendee
-	0,  // [0:52] is the sub-list for field type_name
+	19, // 18: amp.gateway.v1.DrainWorkerResponse.jobs:type_name -> amp.gateway.v1.DrainedJob
+	4,  // 19: amp.gateway.v1.DatasetHealth.role:type_name -> amp.gateway.v1.ManifestRole
+	3,  // 20: amp.gateway.v1.DatasetHealth.health:type_name -> amp.gateway.v1.Health
+	42, // 21: amp.gateway.v1.DatasetHealth.actions:type_name -> amp.gateway.v1.Action
+	43, // 22: amp.gateway.v1.DatasetHealth.job:type_name -> amp.gateway.v1.Job
+	44, // 23: amp.gateway.v1.DatasetHealth.progress:type_name -> amp.gateway.v1.JobProgress
+	39, // 24: amp.gateway.v1.DatasetHealth.progress_age:type_name -> google.protobuf.Duration
+	39, // 25: amp.gateway.v1.ListDatasetHealthRequest.max_lag:type_name -> google.protobuf.Duration
+	39, // 26: amp.gateway.v1.ListDatasetHealthRequest.max_age:type_name -> google.protobuf.Duration
+	39, // 27: amp.gateway.v1.ListDatasetHealthRequest.wait:type_name -> google.protobuf.Duration
+	39, // 28: amp.gateway.v1.ListDatasetHealthRequest.dead_for:type_name -> google.protobuf.Duration
+	39, // 29: amp.gateway.v1.ListDatasetHealthRequest.wedged_for:type_name -> google.protobuf.Duration
+	21, // 30: amp.gateway.v1.ListDatasetHealthResponse.datasets:type_name -> amp.gateway.v1.DatasetHealth
+	40, // 31: amp.gateway.v1.ListDatasetHealthResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
+	43, // 32: amp.gateway.v1.SyncState.job:type_name -> amp.gateway.v1.Job
+	44, // 33: amp.gateway.v1.SyncState.progress:type_name -> amp.gateway.v1.JobProgress
+	40, // 34: amp.gateway.v1.SyncState.error:type_name -> amp.gateway.v1.Unreachable
+	5,  // 35: amp.gateway.v1.SyncState.health:type_name -> amp.gateway.v1.SyncHealth
+	42, // 36: amp.gateway.v1.SyncState.action:type_name -> amp.gateway.v1.Action
+	39, // 37: amp.gateway.v1.ListSyncStatesRequest.max_age:type_name -> google.protobuf.Duration
+	39, // 38: amp.gateway.v1.ListSyncStatesRequest.wait:type_name -> google.protobuf.Duration
+	24, // 39: amp.gateway.v1.ListSyncStatesResponse.sync_states:type_name -> amp.gateway.v1.SyncState
+	40, // 40: amp.gateway.v1.ListSyncStatesResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
+	43, // 41: amp.gateway.v1.DatasetPlacement.job:type_name -> amp.gateway.v1.Job
+	27, // 42: amp.gateway.v1.CompareDatasetResponse.placements:type_name -> amp.gateway.v1.DatasetPlacement
+	40, // 43: amp.gateway.v1.CompareDatasetResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
+	43, // 44: amp.gateway.v1.BlockingDependency.job:type_name -> amp.gateway.v1.Job
+	6,  // 45: amp.gateway.v1.RootCause.verdict:type_name -> amp.gateway.v1.SyncVerdict
+	43, // 46: amp.gateway.v1.RootCause.job:type_name -> amp.gateway.v1.Job
+	6,  // 47: amp.gateway.v1.DiagnoseSyncResponse.verdict:type_name -> amp.gateway.v1.SyncVerdict
+	43, // 48: amp.gateway.v1.DiagnoseSyncResponse.job:type_name -> amp.gateway.v1.Job
+	44, // 49: amp.gateway.v1.DiagnoseSyncResponse.progress:type_name -> amp.gateway.v1.JobProgress
+	13, // 50: amp.gateway.v1.DiagnoseSyncResponse.worker:type_name -> amp.gateway.v1.Worker
+	45, // 51: amp.gateway.v1.DiagnoseSyncResponse.last_error:type_name -> amp.gateway.v1.JobError
+	30, // 52: amp.gateway.v1.DiagnoseSyncResponse.dependency:type_name -> amp.gateway.v1.BlockingDependency
+	43, // 53: amp.gateway.v1.DiagnoseSyncResponse.taken_over_by:type_name -> amp.gateway.v1.Job
+	38, // 54: amp.gateway.v1.DiagnoseSyncResponse.next_retry_at:type_name -> google.protobuf.Timestamp
+	31, // 55: amp.gateway.v1.DiagnoseSyncResponse.root_cause:type_name -> amp.gateway.v1.RootCause
+	38, // 56: amp.gateway.v1.DiagnoseSyncResponse.last_error_at:type_name -> google.protobuf.Timestamp
+	42, // 57: amp.gateway.v1.DiagnoseSyncResponse.actions:type_name -> amp.gateway.v1.Action
+	46, // 58: amp.gateway.v1.PreviewChangeRequest.delete_dataset_version:type_name -> amp.gateway.v1.DeleteDatasetVersionRequest
+	47, // 59: amp.gateway.v1.PreviewChangeRequest.delete_dataset:type_name -> amp.gateway.v1.DeleteDatasetRequest
+	48, // 60: amp.gateway.v1.PreviewChangeRequest.register_dataset:type_name -> amp.gateway.v1.RegisterDatasetRequest
+	49, // 61: amp.gateway.v1.PreviewChangeRequest.register_derived_dataset:type_name -> amp.gateway.v1.RegisterDerivedDatasetRequest
+	50, // 62: amp.gateway.v1.PreviewChangeRequest.add_tables:type_name -> amp.gateway.v1.AddTablesRequest
+	51, // 63: amp.gateway.v1.PreviewChangeRequest.deactivate_revision:type_name -> amp.gateway.v1.DeactivateRevisionRequest
+	52, // 64: amp.gateway.v1.PreviewChangeRequest.truncate_revision:type_name -> amp.gateway.v1.TruncateRevisionRequest
+	53, // 65: amp.gateway.v1.PreviewChangeRequest.delete_revision:type_name -> amp.gateway.v1.DeleteRevisionRequest
+	54, // 66: amp.gateway.v1.PreviewChangeResponse.impact:type_name -> amp.gateway.v1.Impact
+	0,  // 67: amp.gateway.v1.WhoAmIResponse.NamespacesEntry.value:type_name -> amp.gateway.v1.Role
+	10, // 68: amp.gateway.v1.FleetService.ListControllers:input_type -> amp.gateway.v1.ListControllersRequest
+	14, // 69: amp.gateway.v1.FleetService.ListWorkers:input_type -> amp.gateway.v1.ListWorkersRequest
+	16, // 70: amp.gateway.v1.FleetService.GetWorker:input_type -> amp.gateway.v1.GetWorkerRequest
+	18, // 71: amp.gateway.v1.FleetService.DrainWorker:input_type -> amp.gateway.v1.DrainWorkerRequest
+	22, // 72: amp.gateway.v1.FleetService.ListDatasetHealth:input_type -> amp.gateway.v1.ListDatasetHealthRequest
+	25, // 73: amp.gateway.v1.FleetService.ListSyncStates:input_type -> amp.gateway.v1.ListSyncStatesRequest
+	28, // 74: amp.gateway.v1.FleetService.CompareDataset:input_type -> amp.gateway.v1.CompareDatasetRequest
+	32, // 75: amp.gateway.v1.FleetService.DiagnoseSync:input_type -> amp.gateway.v1.DiagnoseSyncRequest
+	34, // 76: amp.gateway.v1.FleetService.PreviewChange:input_type -> amp.gateway.v1.PreviewChangeRequest
+	7,  // 77: amp.gateway.v1.FleetService.WhoAmI:input_type -> amp.gateway.v1.WhoAmIRequest
+	11, // 78: amp.gateway.v1.FleetService.ListControllers:output_type -> amp.gateway.v1.ListControllersResponse
+	15, // 79: amp.gateway.v1.FleetService.ListWorkers:output_type -> amp.gateway.v1.ListWorkersResponse
+	17, // 80: amp.gateway.v1.FleetService.GetWorker:output_type -> amp.gateway.v1.GetWorkerResponse
+	20, // 81: amp.gateway.v1.FleetService.DrainWorker:output_type -> amp.gateway.v1.DrainWorkerResponse
+	23, // 82: amp.gateway.v1.FleetService.ListDatasetHealth:output_type -> amp.gateway.v1.ListDatasetHealthResponse
+	26, // 83: amp.gateway.v1.FleetService.ListSyncStates:output_type -> amp.gateway.v1.ListSyncStatesResponse
+	29, // 84: amp.gateway.v1.FleetService.CompareDataset:output_type -> amp.gateway.v1.CompareDatasetResponse
+	33, // 85: amp.gateway.v1.FleetService.DiagnoseSync:output_type -> amp.gateway.v1.DiagnoseSyncResponse
+	35, // 86: amp.gateway.v1.FleetService.PreviewChange:output_type -> amp.gateway.v1.PreviewChangeResponse
+	8,  // 87: amp.gateway.v1.FleetService.WhoAmI:output_type -> amp.gateway.v1.WhoAmIResponse
+	78, // [78:88] is the sub-list for method output_type
+	68, // [68:78] is the sub-list for method input_type
+	68, // [68:68] is the sub-list for extension type_name
+	68, // [68:68] is the sub-list for extension extendee
+	0,  // [0:68] is the sub-list for field type_name
 }
 
 func init() { file_amp_gateway_v1_fleet_service_proto_init() }
@@ -2875,10 +3540,10 @@ func file_amp_gateway_v1_fleet_service_proto_init() {
 	file_amp_gateway_v1_dataset_service_proto_init()
 	file_amp_gateway_v1_table_service_proto_init()
 	file_amp_gateway_v1_fleet_service_proto_msgTypes[2].OneofWrappers = []any{}
-	file_amp_gateway_v1_fleet_service_proto_msgTypes[14].OneofWrappers = []any{}
 	file_amp_gateway_v1_fleet_service_proto_msgTypes[17].OneofWrappers = []any{}
 	file_amp_gateway_v1_fleet_service_proto_msgTypes[20].OneofWrappers = []any{}
-	file_amp_gateway_v1_fleet_service_proto_msgTypes[24].OneofWrappers = []any{
+	file_amp_gateway_v1_fleet_service_proto_msgTypes[23].OneofWrappers = []any{}
+	file_amp_gateway_v1_fleet_service_proto_msgTypes[27].OneofWrappers = []any{
 		(*PreviewChangeRequest_DeleteDatasetVersion)(nil),
 		(*PreviewChangeRequest_DeleteDataset)(nil),
 		(*PreviewChangeRequest_RegisterDataset)(nil),
@@ -2893,8 +3558,8 @@ func file_amp_gateway_v1_fleet_service_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_amp_gateway_v1_fleet_service_proto_rawDesc), len(file_amp_gateway_v1_fleet_service_proto_rawDesc)),
-			NumEnums:      5,
-			NumMessages:   28,
+			NumEnums:      7,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,15 +19,16 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	FleetService_ListControllers_FullMethodName = "/amp.gateway.v1.FleetService/ListControllers"
-	FleetService_ListWorkers_FullMethodName     = "/amp.gateway.v1.FleetService/ListWorkers"
-	FleetService_GetWorker_FullMethodName       = "/amp.gateway.v1.FleetService/GetWorker"
-	FleetService_DrainWorker_FullMethodName     = "/amp.gateway.v1.FleetService/DrainWorker"
-	FleetService_ListSyncStates_FullMethodName  = "/amp.gateway.v1.FleetService/ListSyncStates"
-	FleetService_CompareDataset_FullMethodName  = "/amp.gateway.v1.FleetService/CompareDataset"
-	FleetService_DiagnoseSync_FullMethodName    = "/amp.gateway.v1.FleetService/DiagnoseSync"
-	FleetService_PreviewChange_FullMethodName   = "/amp.gateway.v1.FleetService/PreviewChange"
-	FleetService_WhoAmI_FullMethodName          = "/amp.gateway.v1.FleetService/WhoAmI"
+	FleetService_ListControllers_FullMethodName   = "/amp.gateway.v1.FleetService/ListControllers"
+	FleetService_ListWorkers_FullMethodName       = "/amp.gateway.v1.FleetService/ListWorkers"
+	FleetService_GetWorker_FullMethodName         = "/amp.gateway.v1.FleetService/GetWorker"
+	FleetService_DrainWorker_FullMethodName       = "/amp.gateway.v1.FleetService/DrainWorker"
+	FleetService_ListDatasetHealth_FullMethodName = "/amp.gateway.v1.FleetService/ListDatasetHealth"
+	FleetService_ListSyncStates_FullMethodName    = "/amp.gateway.v1.FleetService/ListSyncStates"
+	FleetService_CompareDataset_FullMethodName    = "/amp.gateway.v1.FleetService/CompareDataset"
+	FleetService_DiagnoseSync_FullMethodName      = "/amp.gateway.v1.FleetService/DiagnoseSync"
+	FleetService_PreviewChange_FullMethodName     = "/amp.gateway.v1.FleetService/PreviewChange"
+	FleetService_WhoAmI_FullMethodName            = "/amp.gateway.v1.FleetService/WhoAmI"
 )
 
 // FleetServiceClient is the client API for FleetService service.
@@ -46,7 +47,13 @@ type FleetServiceClient interface {
 	// that fails does not stop the rest, so look at each outcome. Safe to repeat. Amp may still give
 	// the worker new jobs while it is live.
 	DrainWorker(ctx context.Context, in *DrainWorkerRequest, opts ...grpc.CallOption) (*DrainWorkerResponse, error)
-	// Lists one row per deployed dataset, by dataset, controller and job.
+	// Says what the readers of each dataset get, and what to do if that is an error or frozen data. It
+	// has a row for each dataset's `latest`, for each other manifest that has a job, and for each source
+	// that is the cause of another's trouble. Rows are by dataset, with `latest` first. The first page
+	// does the reading, and may take `wait`.
+	ListDatasetHealth(ctx context.Context, in *ListDatasetHealthRequest, opts ...grpc.CallOption) (*ListDatasetHealthResponse, error)
+	// Lists each job that fills tables, by dataset, controller and id. It judges only the job: for what
+	// readers get, see `ListDatasetHealth`.
 	ListSyncStates(ctx context.Context, in *ListSyncStatesRequest, opts ...grpc.CallOption) (*ListSyncStatesResponse, error)
 	// Shows what one revision is on each controller, and whether they disagree.
 	CompareDataset(ctx context.Context, in *CompareDatasetRequest, opts ...grpc.CallOption) (*CompareDatasetResponse, error)
@@ -101,6 +108,16 @@ func (c *fleetServiceClient) DrainWorker(ctx context.Context, in *DrainWorkerReq
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(DrainWorkerResponse)
 	err := c.cc.Invoke(ctx, FleetService_DrainWorker_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fleetServiceClient) ListDatasetHealth(ctx context.Context, in *ListDatasetHealthRequest, opts ...grpc.CallOption) (*ListDatasetHealthResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListDatasetHealthResponse)
+	err := c.cc.Invoke(ctx, FleetService_ListDatasetHealth_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -173,7 +190,13 @@ type FleetServiceServer interface {
 	// that fails does not stop the rest, so look at each outcome. Safe to repeat. Amp may still give
 	// the worker new jobs while it is live.
 	DrainWorker(context.Context, *DrainWorkerRequest) (*DrainWorkerResponse, error)
-	// Lists one row per deployed dataset, by dataset, controller and job.
+	// Says what the readers of each dataset get, and what to do if that is an error or frozen data. It
+	// has a row for each dataset's `latest`, for each other manifest that has a job, and for each source
+	// that is the cause of another's trouble. Rows are by dataset, with `latest` first. The first page
+	// does the reading, and may take `wait`.
+	ListDatasetHealth(context.Context, *ListDatasetHealthRequest) (*ListDatasetHealthResponse, error)
+	// Lists each job that fills tables, by dataset, controller and id. It judges only the job: for what
+	// readers get, see `ListDatasetHealth`.
 	ListSyncStates(context.Context, *ListSyncStatesRequest) (*ListSyncStatesResponse, error)
 	// Shows what one revision is on each controller, and whether they disagree.
 	CompareDataset(context.Context, *CompareDatasetRequest) (*CompareDatasetResponse, error)
@@ -205,6 +228,9 @@ func (UnimplementedFleetServiceServer) GetWorker(context.Context, *GetWorkerRequ
 }
 func (UnimplementedFleetServiceServer) DrainWorker(context.Context, *DrainWorkerRequest) (*DrainWorkerResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DrainWorker not implemented")
+}
+func (UnimplementedFleetServiceServer) ListDatasetHealth(context.Context, *ListDatasetHealthRequest) (*ListDatasetHealthResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListDatasetHealth not implemented")
 }
 func (UnimplementedFleetServiceServer) ListSyncStates(context.Context, *ListSyncStatesRequest) (*ListSyncStatesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListSyncStates not implemented")
@@ -310,6 +336,24 @@ func _FleetService_DrainWorker_Handler(srv interface{}, ctx context.Context, dec
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(FleetServiceServer).DrainWorker(ctx, req.(*DrainWorkerRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FleetService_ListDatasetHealth_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListDatasetHealthRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FleetServiceServer).ListDatasetHealth(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FleetService_ListDatasetHealth_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FleetServiceServer).ListDatasetHealth(ctx, req.(*ListDatasetHealthRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -426,6 +470,10 @@ var FleetService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DrainWorker",
 			Handler:    _FleetService_DrainWorker_Handler,
+		},
+		{
+			MethodName: "ListDatasetHealth",
+			Handler:    _FleetService_ListDatasetHealth_Handler,
 		},
 		{
 			MethodName: "ListSyncStates",

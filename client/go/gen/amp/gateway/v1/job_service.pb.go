@@ -960,7 +960,13 @@ type RestartJobRequest struct {
 	ClearEnd bool `protobuf:"varint,4,opt,name=clear_end,json=clearEnd,proto3" json:"clear_end,omitempty"`
 	// The options to run with from now on, in place of all those that the job has. Unset: it keeps
 	// them.
-	Options       *JobOptions `protobuf:"bytes,5,opt,name=options,proto3" json:"options,omitempty"`
+	Options *JobOptions `protobuf:"bytes,5,opt,name=options,proto3" json:"options,omitempty"`
+	// Refuse with `JOB_CHANGED` unless this is still the job's `updated_at`, so that a job which
+	// someone has stopped or restarted meanwhile is left alone.
+	IfUpdatedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=if_updated_at,json=ifUpdatedAt,proto3" json:"if_updated_at,omitempty"`
+	// Nobody is watching. Refuse with `BACKOFF_TOO_LONG` if ten more attempts would bring Amp's
+	// backoff for this job to where it overflows.
+	Unattended    bool `protobuf:"varint,7,opt,name=unattended,proto3" json:"unattended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1030,6 +1036,20 @@ func (x *RestartJobRequest) GetOptions() *JobOptions {
 	return nil
 }
 
+func (x *RestartJobRequest) GetIfUpdatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.IfUpdatedAt
+	}
+	return nil
+}
+
+func (x *RestartJobRequest) GetUnattended() bool {
+	if x != nil {
+		return x.Unattended
+	}
+	return false
+}
+
 type RestartJobResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The job that fills the tables. It keeps its id.
@@ -1039,7 +1059,7 @@ type RestartJobResponse struct {
 	PreviousNodeId string `protobuf:"bytes,3,opt,name=previous_node_id,json=previousNodeId,proto3" json:"previous_node_id,omitempty"`
 	// Its worker now. Empty if Amp did not answer in time.
 	NodeId string `protobuf:"bytes,4,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
-	// It had reached its end block, and so was left as it is.
+	// It had reached its end block and has all its tables, and so was left as it is.
 	Completed bool `protobuf:"varint,5,opt,name=completed,proto3" json:"completed,omitempty"`
 	// Both as in `DeployDatasetResponse`.
 	ResumeToken   string     `protobuf:"bytes,6,opt,name=resume_token,json=resumeToken,proto3" json:"resume_token,omitempty"`
@@ -1961,13 +1981,17 @@ const file_amp_gateway_v1_job_service_proto_rawDesc = "" +
 	"\x13retry_strategy_json\x18\x06 \x01(\tR\x11retryStrategyJson\x12\x1a\n" +
 	"\bprovider\x18\a \x01(\tR\bproviderB\x05\n" +
 	"\x03endB\x0e\n" +
-	"\f_concurrency\"\xc3\x01\n" +
+	"\f_concurrency\"\xa3\x02\n" +
 	"\x11RestartJobRequest\x12(\n" +
 	"\x03job\x18\x01 \x01(\v2\x16.amp.gateway.v1.JobRefR\x03job\x12\x1b\n" +
 	"\tworker_id\x18\x02 \x01(\tR\bworkerId\x12\x14\n" +
 	"\x05force\x18\x03 \x01(\bR\x05force\x12\x1b\n" +
 	"\tclear_end\x18\x04 \x01(\bR\bclearEnd\x124\n" +
-	"\aoptions\x18\x05 \x01(\v2\x1a.amp.gateway.v1.JobOptionsR\aoptions\"\x91\x02\n" +
+	"\aoptions\x18\x05 \x01(\v2\x1a.amp.gateway.v1.JobOptionsR\aoptions\x12>\n" +
+	"\rif_updated_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\vifUpdatedAt\x12\x1e\n" +
+	"\n" +
+	"unattended\x18\a \x01(\bR\n" +
+	"unattended\"\x91\x02\n" +
 	"\x12RestartJobResponse\x12(\n" +
 	"\x03job\x18\x01 \x01(\v2\x16.amp.gateway.v1.JobRefR\x03job\x12\x18\n" +
 	"\adataset\x18\x02 \x01(\tR\adataset\x12(\n" +
@@ -2098,10 +2122,10 @@ var file_amp_gateway_v1_job_service_proto_goTypes = []any{
 	(*JobProgress)(nil),            // 33: amp.gateway.v1.JobProgress
 	(*JobError)(nil),               // 34: amp.gateway.v1.JobError
 	(*JobEvent)(nil),               // 35: amp.gateway.v1.JobEvent
-	(*Warning)(nil),                // 36: amp.gateway.v1.Warning
-	(*ControllerOutage)(nil),       // 37: amp.gateway.v1.ControllerOutage
-	(*DeadWorker)(nil),             // 38: amp.gateway.v1.DeadWorker
-	(*timestamppb.Timestamp)(nil),  // 39: google.protobuf.Timestamp
+	(*timestamppb.Timestamp)(nil),  // 36: google.protobuf.Timestamp
+	(*Warning)(nil),                // 37: amp.gateway.v1.Warning
+	(*ControllerOutage)(nil),       // 38: amp.gateway.v1.ControllerOutage
+	(*DeadWorker)(nil),             // 39: amp.gateway.v1.DeadWorker
 }
 var file_amp_gateway_v1_job_service_proto_depIdxs = []int32{
 	29, // 0: amp.gateway.v1.ListJobsRequest.statuses:type_name -> amp.gateway.v1.JobStatus
@@ -2123,57 +2147,58 @@ var file_amp_gateway_v1_job_service_proto_depIdxs = []int32{
 	32, // 16: amp.gateway.v1.StopJobRequest.job:type_name -> amp.gateway.v1.JobRef
 	32, // 17: amp.gateway.v1.RestartJobRequest.job:type_name -> amp.gateway.v1.JobRef
 	14, // 18: amp.gateway.v1.RestartJobRequest.options:type_name -> amp.gateway.v1.JobOptions
-	32, // 19: amp.gateway.v1.RestartJobResponse.job:type_name -> amp.gateway.v1.JobRef
-	36, // 20: amp.gateway.v1.RestartJobResponse.warnings:type_name -> amp.gateway.v1.Warning
-	32, // 21: amp.gateway.v1.DeleteJobRequest.job:type_name -> amp.gateway.v1.JobRef
-	29, // 22: amp.gateway.v1.DeleteJobsRequest.statuses:type_name -> amp.gateway.v1.JobStatus
-	32, // 23: amp.gateway.v1.WatchJobRequest.job:type_name -> amp.gateway.v1.JobRef
-	35, // 24: amp.gateway.v1.WatchJobResponse.events:type_name -> amp.gateway.v1.JobEvent
-	30, // 25: amp.gateway.v1.WatchJobResponse.job:type_name -> amp.gateway.v1.Job
-	33, // 26: amp.gateway.v1.WatchJobResponse.progress:type_name -> amp.gateway.v1.JobProgress
-	37, // 27: amp.gateway.v1.WatchJobResponse.outage:type_name -> amp.gateway.v1.ControllerOutage
-	38, // 28: amp.gateway.v1.WatchJobResponse.dead_worker:type_name -> amp.gateway.v1.DeadWorker
-	39, // 29: amp.gateway.v1.WatchJobsRequest.since:type_name -> google.protobuf.Timestamp
-	30, // 30: amp.gateway.v1.JobChange.job:type_name -> amp.gateway.v1.Job
-	35, // 31: amp.gateway.v1.JobChange.events:type_name -> amp.gateway.v1.JobEvent
-	33, // 32: amp.gateway.v1.JobChange.progress:type_name -> amp.gateway.v1.JobProgress
-	37, // 33: amp.gateway.v1.ControllerWatchState.outage:type_name -> amp.gateway.v1.ControllerOutage
-	38, // 34: amp.gateway.v1.ControllerWatchState.dead_workers:type_name -> amp.gateway.v1.DeadWorker
-	24, // 35: amp.gateway.v1.WatchJobsResponse.changes:type_name -> amp.gateway.v1.JobChange
-	25, // 36: amp.gateway.v1.WatchJobsResponse.controllers:type_name -> amp.gateway.v1.ControllerWatchState
-	32, // 37: amp.gateway.v1.WaitJobRequest.job:type_name -> amp.gateway.v1.JobRef
-	30, // 38: amp.gateway.v1.WaitJobResponse.job:type_name -> amp.gateway.v1.Job
-	0,  // 39: amp.gateway.v1.JobService.ListJobs:input_type -> amp.gateway.v1.ListJobsRequest
-	2,  // 40: amp.gateway.v1.JobService.GetJob:input_type -> amp.gateway.v1.GetJobRequest
-	4,  // 41: amp.gateway.v1.JobService.GetJobProgress:input_type -> amp.gateway.v1.GetJobProgressRequest
-	6,  // 42: amp.gateway.v1.JobService.ListJobEvents:input_type -> amp.gateway.v1.ListJobEventsRequest
-	8,  // 43: amp.gateway.v1.JobService.GetJobEvent:input_type -> amp.gateway.v1.GetJobEventRequest
-	10, // 44: amp.gateway.v1.JobService.CreateJob:input_type -> amp.gateway.v1.CreateJobRequest
-	12, // 45: amp.gateway.v1.JobService.StopJob:input_type -> amp.gateway.v1.StopJobRequest
-	15, // 46: amp.gateway.v1.JobService.RestartJob:input_type -> amp.gateway.v1.RestartJobRequest
-	17, // 47: amp.gateway.v1.JobService.DeleteJob:input_type -> amp.gateway.v1.DeleteJobRequest
-	19, // 48: amp.gateway.v1.JobService.DeleteJobs:input_type -> amp.gateway.v1.DeleteJobsRequest
-	21, // 49: amp.gateway.v1.JobService.WatchJob:input_type -> amp.gateway.v1.WatchJobRequest
-	23, // 50: amp.gateway.v1.JobService.WatchJobs:input_type -> amp.gateway.v1.WatchJobsRequest
-	27, // 51: amp.gateway.v1.JobService.WaitJob:input_type -> amp.gateway.v1.WaitJobRequest
-	1,  // 52: amp.gateway.v1.JobService.ListJobs:output_type -> amp.gateway.v1.ListJobsResponse
-	3,  // 53: amp.gateway.v1.JobService.GetJob:output_type -> amp.gateway.v1.GetJobResponse
-	5,  // 54: amp.gateway.v1.JobService.GetJobProgress:output_type -> amp.gateway.v1.GetJobProgressResponse
-	7,  // 55: amp.gateway.v1.JobService.ListJobEvents:output_type -> amp.gateway.v1.ListJobEventsResponse
-	9,  // 56: amp.gateway.v1.JobService.GetJobEvent:output_type -> amp.gateway.v1.GetJobEventResponse
-	11, // 57: amp.gateway.v1.JobService.CreateJob:output_type -> amp.gateway.v1.CreateJobResponse
-	13, // 58: amp.gateway.v1.JobService.StopJob:output_type -> amp.gateway.v1.StopJobResponse
-	16, // 59: amp.gateway.v1.JobService.RestartJob:output_type -> amp.gateway.v1.RestartJobResponse
-	18, // 60: amp.gateway.v1.JobService.DeleteJob:output_type -> amp.gateway.v1.DeleteJobResponse
-	20, // 61: amp.gateway.v1.JobService.DeleteJobs:output_type -> amp.gateway.v1.DeleteJobsResponse
-	22, // 62: amp.gateway.v1.JobService.WatchJob:output_type -> amp.gateway.v1.WatchJobResponse
-	26, // 63: amp.gateway.v1.JobService.WatchJobs:output_type -> amp.gateway.v1.WatchJobsResponse
-	28, // 64: amp.gateway.v1.JobService.WaitJob:output_type -> amp.gateway.v1.WaitJobResponse
-	52, // [52:65] is the sub-list for method output_type
-	39, // [39:52] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	36, // 19: amp.gateway.v1.RestartJobRequest.if_updated_at:type_name -> google.protobuf.Timestamp
+	32, // 20: amp.gateway.v1.RestartJobResponse.job:type_name -> amp.gateway.v1.JobRef
+	37, // 21: amp.gateway.v1.RestartJobResponse.warnings:type_name -> amp.gateway.v1.Warning
+	32, // 22: amp.gateway.v1.DeleteJobRequest.job:type_name -> amp.gateway.v1.JobRef
+	29, // 23: amp.gateway.v1.DeleteJobsRequest.statuses:type_name -> amp.gateway.v1.JobStatus
+	32, // 24: amp.gateway.v1.WatchJobRequest.job:type_name -> amp.gateway.v1.JobRef
+	35, // 25: amp.gateway.v1.WatchJobResponse.events:type_name -> amp.gateway.v1.JobEvent
+	30, // 26: amp.gateway.v1.WatchJobResponse.job:type_name -> amp.gateway.v1.Job
+	33, // 27: amp.gateway.v1.WatchJobResponse.progress:type_name -> amp.gateway.v1.JobProgress
+	38, // 28: amp.gateway.v1.WatchJobResponse.outage:type_name -> amp.gateway.v1.ControllerOutage
+	39, // 29: amp.gateway.v1.WatchJobResponse.dead_worker:type_name -> amp.gateway.v1.DeadWorker
+	36, // 30: amp.gateway.v1.WatchJobsRequest.since:type_name -> google.protobuf.Timestamp
+	30, // 31: amp.gateway.v1.JobChange.job:type_name -> amp.gateway.v1.Job
+	35, // 32: amp.gateway.v1.JobChange.events:type_name -> amp.gateway.v1.JobEvent
+	33, // 33: amp.gateway.v1.JobChange.progress:type_name -> amp.gateway.v1.JobProgress
+	38, // 34: amp.gateway.v1.ControllerWatchState.outage:type_name -> amp.gateway.v1.ControllerOutage
+	39, // 35: amp.gateway.v1.ControllerWatchState.dead_workers:type_name -> amp.gateway.v1.DeadWorker
+	24, // 36: amp.gateway.v1.WatchJobsResponse.changes:type_name -> amp.gateway.v1.JobChange
+	25, // 37: amp.gateway.v1.WatchJobsResponse.controllers:type_name -> amp.gateway.v1.ControllerWatchState
+	32, // 38: amp.gateway.v1.WaitJobRequest.job:type_name -> amp.gateway.v1.JobRef
+	30, // 39: amp.gateway.v1.WaitJobResponse.job:type_name -> amp.gateway.v1.Job
+	0,  // 40: amp.gateway.v1.JobService.ListJobs:input_type -> amp.gateway.v1.ListJobsRequest
+	2,  // 41: amp.gateway.v1.JobService.GetJob:input_type -> amp.gateway.v1.GetJobRequest
+	4,  // 42: amp.gateway.v1.JobService.GetJobProgress:input_type -> amp.gateway.v1.GetJobProgressRequest
+	6,  // 43: amp.gateway.v1.JobService.ListJobEvents:input_type -> amp.gateway.v1.ListJobEventsRequest
+	8,  // 44: amp.gateway.v1.JobService.GetJobEvent:input_type -> amp.gateway.v1.GetJobEventRequest
+	10, // 45: amp.gateway.v1.JobService.CreateJob:input_type -> amp.gateway.v1.CreateJobRequest
+	12, // 46: amp.gateway.v1.JobService.StopJob:input_type -> amp.gateway.v1.StopJobRequest
+	15, // 47: amp.gateway.v1.JobService.RestartJob:input_type -> amp.gateway.v1.RestartJobRequest
+	17, // 48: amp.gateway.v1.JobService.DeleteJob:input_type -> amp.gateway.v1.DeleteJobRequest
+	19, // 49: amp.gateway.v1.JobService.DeleteJobs:input_type -> amp.gateway.v1.DeleteJobsRequest
+	21, // 50: amp.gateway.v1.JobService.WatchJob:input_type -> amp.gateway.v1.WatchJobRequest
+	23, // 51: amp.gateway.v1.JobService.WatchJobs:input_type -> amp.gateway.v1.WatchJobsRequest
+	27, // 52: amp.gateway.v1.JobService.WaitJob:input_type -> amp.gateway.v1.WaitJobRequest
+	1,  // 53: amp.gateway.v1.JobService.ListJobs:output_type -> amp.gateway.v1.ListJobsResponse
+	3,  // 54: amp.gateway.v1.JobService.GetJob:output_type -> amp.gateway.v1.GetJobResponse
+	5,  // 55: amp.gateway.v1.JobService.GetJobProgress:output_type -> amp.gateway.v1.GetJobProgressResponse
+	7,  // 56: amp.gateway.v1.JobService.ListJobEvents:output_type -> amp.gateway.v1.ListJobEventsResponse
+	9,  // 57: amp.gateway.v1.JobService.GetJobEvent:output_type -> amp.gateway.v1.GetJobEventResponse
+	11, // 58: amp.gateway.v1.JobService.CreateJob:output_type -> amp.gateway.v1.CreateJobResponse
+	13, // 59: amp.gateway.v1.JobService.StopJob:output_type -> amp.gateway.v1.StopJobResponse
+	16, // 60: amp.gateway.v1.JobService.RestartJob:output_type -> amp.gateway.v1.RestartJobResponse
+	18, // 61: amp.gateway.v1.JobService.DeleteJob:output_type -> amp.gateway.v1.DeleteJobResponse
+	20, // 62: amp.gateway.v1.JobService.DeleteJobs:output_type -> amp.gateway.v1.DeleteJobsResponse
+	22, // 63: amp.gateway.v1.JobService.WatchJob:output_type -> amp.gateway.v1.WatchJobResponse
+	26, // 64: amp.gateway.v1.JobService.WatchJobs:output_type -> amp.gateway.v1.WatchJobsResponse
+	28, // 65: amp.gateway.v1.JobService.WaitJob:output_type -> amp.gateway.v1.WaitJobResponse
+	53, // [53:66] is the sub-list for method output_type
+	40, // [40:53] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_amp_gateway_v1_job_service_proto_init() }

@@ -1592,7 +1592,12 @@ type ProjectPlan struct {
 	HasErrors bool `protobuf:"varint,7,opt,name=has_errors,json=hasErrors,proto3" json:"has_errors,omitempty"`
 	// Equal for plans that would do the same on the same controller. Locations, warnings and progress
 	// are no part of it.
-	Fingerprint   string `protobuf:"bytes,8,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	Fingerprint string `protobuf:"bytes,8,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	// Readers do not get what the project says, and no step mends that. A warning says what to do.
+	HasDrift bool `protobuf:"varint,9,opt,name=has_drift,json=hasDrift,proto3" json:"has_drift,omitempty"`
+	// Datasets of the namespace that have an unsettled job and are not in the project, each as
+	// `namespace/name`. No apply touches them.
+	OtherDatasets []string `protobuf:"bytes,10,rep,name=other_datasets,json=otherDatasets,proto3" json:"other_datasets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1681,6 +1686,20 @@ func (x *ProjectPlan) GetFingerprint() string {
 		return x.Fingerprint
 	}
 	return ""
+}
+
+func (x *ProjectPlan) GetHasDrift() bool {
+	if x != nil {
+		return x.HasDrift
+	}
+	return false
+}
+
+func (x *ProjectPlan) GetOtherDatasets() []string {
+	if x != nil {
+		return x.OtherDatasets
+	}
+	return nil
 }
 
 type PlanProjectRequest struct {
@@ -2023,6 +2042,69 @@ func (x *ProjectProgress) GetOutage() *ControllerOutage {
 	return nil
 }
 
+// One failed attempt of a job that an apply waits for.
+type ProjectJobFailure struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// `namespace/name`.
+	Dataset string  `protobuf:"bytes,1,opt,name=dataset,proto3" json:"dataset,omitempty"`
+	Job     *JobRef `protobuf:"bytes,2,opt,name=job,proto3" json:"job,omitempty"`
+	// ERROR or FATAL, with its error.
+	Event         *JobEvent `protobuf:"bytes,3,opt,name=event,proto3" json:"event,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ProjectJobFailure) Reset() {
+	*x = ProjectJobFailure{}
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ProjectJobFailure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ProjectJobFailure) ProtoMessage() {}
+
+func (x *ProjectJobFailure) ProtoReflect() protoreflect.Message {
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ProjectJobFailure.ProtoReflect.Descriptor instead.
+func (*ProjectJobFailure) Descriptor() ([]byte, []int) {
+	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *ProjectJobFailure) GetDataset() string {
+	if x != nil {
+		return x.Dataset
+	}
+	return ""
+}
+
+func (x *ProjectJobFailure) GetJob() *JobRef {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *ProjectJobFailure) GetEvent() *JobEvent {
+	if x != nil {
+		return x.Event
+	}
+	return nil
+}
+
 // A batch; any field may be empty. A response with nothing in it is a heartbeat.
 type ApplyProjectResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2031,14 +2113,16 @@ type ApplyProjectResponse struct {
 	// Each step of the plan, whenever its state changes, in the order of the changes.
 	Steps []*ProjectStep `protobuf:"bytes,2,rep,name=steps,proto3" json:"steps,omitempty"`
 	// The latest value for each dataset that has a new one: a slow reader skips some.
-	Progress      []*ProjectProgress `protobuf:"bytes,3,rep,name=progress,proto3" json:"progress,omitempty"`
+	Progress []*ProjectProgress `protobuf:"bytes,3,rep,name=progress,proto3" json:"progress,omitempty"`
+	// Each failure since the plan, once.
+	Failures      []*ProjectJobFailure `protobuf:"bytes,4,rep,name=failures,proto3" json:"failures,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ApplyProjectResponse) Reset() {
 	*x = ApplyProjectResponse{}
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[18]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2050,7 +2134,7 @@ func (x *ApplyProjectResponse) String() string {
 func (*ApplyProjectResponse) ProtoMessage() {}
 
 func (x *ApplyProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[18]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2063,7 +2147,7 @@ func (x *ApplyProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyProjectResponse.ProtoReflect.Descriptor instead.
 func (*ApplyProjectResponse) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{18}
+	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ApplyProjectResponse) GetPlan() *ProjectPlan {
@@ -2087,6 +2171,13 @@ func (x *ApplyProjectResponse) GetProgress() []*ProjectProgress {
 	return nil
 }
 
+func (x *ApplyProjectResponse) GetFailures() []*ProjectJobFailure {
+	if x != nil {
+		return x.Failures
+	}
+	return nil
+}
+
 type ExportProjectRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required unless there is one controller, or one owns the namespace.
@@ -2098,7 +2189,7 @@ type ExportProjectRequest struct {
 
 func (x *ExportProjectRequest) Reset() {
 	*x = ExportProjectRequest{}
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[19]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2110,7 +2201,7 @@ func (x *ExportProjectRequest) String() string {
 func (*ExportProjectRequest) ProtoMessage() {}
 
 func (x *ExportProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[19]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2123,7 +2214,7 @@ func (x *ExportProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportProjectRequest.ProtoReflect.Descriptor instead.
 func (*ExportProjectRequest) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{19}
+	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ExportProjectRequest) GetController() string {
@@ -2157,7 +2248,7 @@ type ExportProjectResponse struct {
 
 func (x *ExportProjectResponse) Reset() {
 	*x = ExportProjectResponse{}
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[20]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2169,7 +2260,7 @@ func (x *ExportProjectResponse) String() string {
 func (*ExportProjectResponse) ProtoMessage() {}
 
 func (x *ExportProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[20]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2182,7 +2273,7 @@ func (x *ExportProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportProjectResponse.ProtoReflect.Descriptor instead.
 func (*ExportProjectResponse) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{20}
+	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ExportProjectResponse) GetController() string {
@@ -2225,7 +2316,7 @@ type RetireDatasetRequest struct {
 
 func (x *RetireDatasetRequest) Reset() {
 	*x = RetireDatasetRequest{}
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[21]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2237,7 +2328,7 @@ func (x *RetireDatasetRequest) String() string {
 func (*RetireDatasetRequest) ProtoMessage() {}
 
 func (x *RetireDatasetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[21]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2250,7 +2341,7 @@ func (x *RetireDatasetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetireDatasetRequest.ProtoReflect.Descriptor instead.
 func (*RetireDatasetRequest) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{21}
+	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RetireDatasetRequest) GetDataset() string {
@@ -2316,7 +2407,7 @@ type RetireDatasetResponse struct {
 
 func (x *RetireDatasetResponse) Reset() {
 	*x = RetireDatasetResponse{}
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[22]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2328,7 +2419,7 @@ func (x *RetireDatasetResponse) String() string {
 func (*RetireDatasetResponse) ProtoMessage() {}
 
 func (x *RetireDatasetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[22]
+	mi := &file_amp_gateway_v1_project_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2341,7 +2432,7 @@ func (x *RetireDatasetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetireDatasetResponse.ProtoReflect.Descriptor instead.
 func (*RetireDatasetResponse) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{22}
+	return file_amp_gateway_v1_project_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RetireDatasetResponse) GetController() string {
@@ -2536,7 +2627,7 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"\x04step\x18\x06 \x01(\v2\x1b.amp.gateway.v1.ProjectStepR\x04step\x12C\n" +
 	"\x0edeleted_tables\x18\a \x03(\v2\x1c.amp.gateway.v1.RetiredTableR\rdeletedTables\x12\x14\n" +
 	"\x05notes\x18\b \x03(\tR\x05notes\x12\x1b\n" +
-	"\tonly_data\x18\t \x01(\bR\bonlyData\"\xe1\x02\n" +
+	"\tonly_data\x18\t \x01(\bR\bonlyData\"\xa5\x03\n" +
 	"\vProjectPlan\x12\x1e\n" +
 	"\n" +
 	"controller\x18\x01 \x01(\tR\n" +
@@ -2549,7 +2640,10 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"hasChanges\x12\x1d\n" +
 	"\n" +
 	"has_errors\x18\a \x01(\bR\thasErrors\x12 \n" +
-	"\vfingerprint\x18\b \x01(\tR\vfingerprint\"\xce\x01\n" +
+	"\vfingerprint\x18\b \x01(\tR\vfingerprint\x12\x1b\n" +
+	"\thas_drift\x18\t \x01(\bR\bhasDrift\x12%\n" +
+	"\x0eother_datasets\x18\n" +
+	" \x03(\tR\rotherDatasets\"\xce\x01\n" +
 	"\x12PlanProjectRequest\x12\x1e\n" +
 	"\n" +
 	"controller\x18\x01 \x01(\tR\n" +
@@ -2585,11 +2679,16 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"\bprogress\x18\x02 \x01(\v2\x1b.amp.gateway.v1.JobProgressR\bprogress\x12&\n" +
 	"\ftarget_block\x18\x03 \x01(\x04H\x00R\vtargetBlock\x88\x01\x01\x128\n" +
 	"\x06outage\x18\x04 \x01(\v2 .amp.gateway.v1.ControllerOutageR\x06outageB\x0f\n" +
-	"\r_target_block\"\xb7\x01\n" +
+	"\r_target_block\"\x87\x01\n" +
+	"\x11ProjectJobFailure\x12\x18\n" +
+	"\adataset\x18\x01 \x01(\tR\adataset\x12(\n" +
+	"\x03job\x18\x02 \x01(\v2\x16.amp.gateway.v1.JobRefR\x03job\x12.\n" +
+	"\x05event\x18\x03 \x01(\v2\x18.amp.gateway.v1.JobEventR\x05event\"\xf6\x01\n" +
 	"\x14ApplyProjectResponse\x12/\n" +
 	"\x04plan\x18\x01 \x01(\v2\x1b.amp.gateway.v1.ProjectPlanR\x04plan\x121\n" +
 	"\x05steps\x18\x02 \x03(\v2\x1b.amp.gateway.v1.ProjectStepR\x05steps\x12;\n" +
-	"\bprogress\x18\x03 \x03(\v2\x1f.amp.gateway.v1.ProjectProgressR\bprogress\"T\n" +
+	"\bprogress\x18\x03 \x03(\v2\x1f.amp.gateway.v1.ProjectProgressR\bprogress\x12=\n" +
+	"\bfailures\x18\x04 \x03(\v2!.amp.gateway.v1.ProjectJobFailureR\bfailures\"T\n" +
 	"\x14ExportProjectRequest\x12\x1e\n" +
 	"\n" +
 	"controller\x18\x01 \x01(\tR\n" +
@@ -2669,7 +2768,7 @@ func file_amp_gateway_v1_project_service_proto_rawDescGZIP() []byte {
 }
 
 var file_amp_gateway_v1_project_service_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_amp_gateway_v1_project_service_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_amp_gateway_v1_project_service_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_amp_gateway_v1_project_service_proto_goTypes = []any{
 	(FindingSeverity)(0),          // 0: amp.gateway.v1.FindingSeverity
 	(ProjectAction)(0),            // 1: amp.gateway.v1.ProjectAction
@@ -2693,19 +2792,21 @@ var file_amp_gateway_v1_project_service_proto_goTypes = []any{
 	(*PlanProjectResponse)(nil),   // 19: amp.gateway.v1.PlanProjectResponse
 	(*ApplyProjectRequest)(nil),   // 20: amp.gateway.v1.ApplyProjectRequest
 	(*ProjectProgress)(nil),       // 21: amp.gateway.v1.ProjectProgress
-	(*ApplyProjectResponse)(nil),  // 22: amp.gateway.v1.ApplyProjectResponse
-	(*ExportProjectRequest)(nil),  // 23: amp.gateway.v1.ExportProjectRequest
-	(*ExportProjectResponse)(nil), // 24: amp.gateway.v1.ExportProjectResponse
-	(*RetireDatasetRequest)(nil),  // 25: amp.gateway.v1.RetireDatasetRequest
-	(*RetireDatasetResponse)(nil), // 26: amp.gateway.v1.RetireDatasetResponse
-	(*RetryStrategy)(nil),         // 27: amp.gateway.v1.RetryStrategy
-	(*durationpb.Duration)(nil),   // 28: google.protobuf.Duration
-	(*JobRef)(nil),                // 29: amp.gateway.v1.JobRef
-	(*DiagnoseSyncResponse)(nil),  // 30: amp.gateway.v1.DiagnoseSyncResponse
-	(*SchemaDiff)(nil),            // 31: amp.gateway.v1.SchemaDiff
-	(*Job)(nil),                   // 32: amp.gateway.v1.Job
-	(*JobProgress)(nil),           // 33: amp.gateway.v1.JobProgress
-	(*ControllerOutage)(nil),      // 34: amp.gateway.v1.ControllerOutage
+	(*ProjectJobFailure)(nil),     // 22: amp.gateway.v1.ProjectJobFailure
+	(*ApplyProjectResponse)(nil),  // 23: amp.gateway.v1.ApplyProjectResponse
+	(*ExportProjectRequest)(nil),  // 24: amp.gateway.v1.ExportProjectRequest
+	(*ExportProjectResponse)(nil), // 25: amp.gateway.v1.ExportProjectResponse
+	(*RetireDatasetRequest)(nil),  // 26: amp.gateway.v1.RetireDatasetRequest
+	(*RetireDatasetResponse)(nil), // 27: amp.gateway.v1.RetireDatasetResponse
+	(*RetryStrategy)(nil),         // 28: amp.gateway.v1.RetryStrategy
+	(*durationpb.Duration)(nil),   // 29: google.protobuf.Duration
+	(*JobRef)(nil),                // 30: amp.gateway.v1.JobRef
+	(*DiagnoseSyncResponse)(nil),  // 31: amp.gateway.v1.DiagnoseSyncResponse
+	(*SchemaDiff)(nil),            // 32: amp.gateway.v1.SchemaDiff
+	(*Job)(nil),                   // 33: amp.gateway.v1.Job
+	(*JobProgress)(nil),           // 34: amp.gateway.v1.JobProgress
+	(*ControllerOutage)(nil),      // 35: amp.gateway.v1.ControllerOutage
+	(*JobEvent)(nil),              // 36: amp.gateway.v1.JobEvent
 }
 var file_amp_gateway_v1_project_service_proto_depIdxs = []int32{
 	6,  // 0: amp.gateway.v1.Project.datasets:type_name -> amp.gateway.v1.ProjectDataset
@@ -2720,22 +2821,22 @@ var file_amp_gateway_v1_project_service_proto_depIdxs = []int32{
 	4,  // 9: amp.gateway.v1.ProjectDataset.json_location:type_name -> amp.gateway.v1.SourceLocation
 	4,  // 10: amp.gateway.v1.ProjectTable.location:type_name -> amp.gateway.v1.SourceLocation
 	4,  // 11: amp.gateway.v1.ProjectDependency.location:type_name -> amp.gateway.v1.SourceLocation
-	27, // 12: amp.gateway.v1.ProjectDeploy.retry_strategy:type_name -> amp.gateway.v1.RetryStrategy
+	28, // 12: amp.gateway.v1.ProjectDeploy.retry_strategy:type_name -> amp.gateway.v1.RetryStrategy
 	4,  // 13: amp.gateway.v1.ProjectDeploy.location:type_name -> amp.gateway.v1.SourceLocation
-	28, // 14: amp.gateway.v1.ProjectReady.lag:type_name -> google.protobuf.Duration
+	29, // 14: amp.gateway.v1.ProjectReady.lag:type_name -> google.protobuf.Duration
 	4,  // 15: amp.gateway.v1.ProjectReady.location:type_name -> amp.gateway.v1.SourceLocation
 	6,  // 16: amp.gateway.v1.ProjectOverride.dataset:type_name -> amp.gateway.v1.ProjectDataset
 	0,  // 17: amp.gateway.v1.ProjectFinding.severity:type_name -> amp.gateway.v1.FindingSeverity
 	4,  // 18: amp.gateway.v1.ProjectFinding.location:type_name -> amp.gateway.v1.SourceLocation
 	1,  // 19: amp.gateway.v1.ProjectStep.action:type_name -> amp.gateway.v1.ProjectAction
 	2,  // 20: amp.gateway.v1.ProjectStep.state:type_name -> amp.gateway.v1.ProjectStepState
-	29, // 21: amp.gateway.v1.ProjectStep.job:type_name -> amp.gateway.v1.JobRef
+	30, // 21: amp.gateway.v1.ProjectStep.job:type_name -> amp.gateway.v1.JobRef
 	12, // 22: amp.gateway.v1.ProjectStep.error:type_name -> amp.gateway.v1.ProjectFinding
-	30, // 23: amp.gateway.v1.ProjectStep.diagnosis:type_name -> amp.gateway.v1.DiagnoseSyncResponse
+	31, // 23: amp.gateway.v1.ProjectStep.diagnosis:type_name -> amp.gateway.v1.DiagnoseSyncResponse
 	13, // 24: amp.gateway.v1.DatasetPlan.steps:type_name -> amp.gateway.v1.ProjectStep
 	3,  // 25: amp.gateway.v1.DatasetPlan.compatibility:type_name -> amp.gateway.v1.Compatibility
-	31, // 26: amp.gateway.v1.DatasetPlan.schema_diff:type_name -> amp.gateway.v1.SchemaDiff
-	32, // 27: amp.gateway.v1.ProjectLeftover.job:type_name -> amp.gateway.v1.Job
+	32, // 26: amp.gateway.v1.DatasetPlan.schema_diff:type_name -> amp.gateway.v1.SchemaDiff
+	33, // 27: amp.gateway.v1.ProjectLeftover.job:type_name -> amp.gateway.v1.Job
 	13, // 28: amp.gateway.v1.ProjectLeftover.step:type_name -> amp.gateway.v1.ProjectStep
 	15, // 29: amp.gateway.v1.ProjectLeftover.deleted_tables:type_name -> amp.gateway.v1.RetiredTable
 	14, // 30: amp.gateway.v1.ProjectPlan.datasets:type_name -> amp.gateway.v1.DatasetPlan
@@ -2744,27 +2845,30 @@ var file_amp_gateway_v1_project_service_proto_depIdxs = []int32{
 	5,  // 33: amp.gateway.v1.PlanProjectRequest.project:type_name -> amp.gateway.v1.Project
 	17, // 34: amp.gateway.v1.PlanProjectResponse.plan:type_name -> amp.gateway.v1.ProjectPlan
 	5,  // 35: amp.gateway.v1.ApplyProjectRequest.project:type_name -> amp.gateway.v1.Project
-	28, // 36: amp.gateway.v1.ApplyProjectRequest.stall_timeout:type_name -> google.protobuf.Duration
-	33, // 37: amp.gateway.v1.ProjectProgress.progress:type_name -> amp.gateway.v1.JobProgress
-	34, // 38: amp.gateway.v1.ProjectProgress.outage:type_name -> amp.gateway.v1.ControllerOutage
-	17, // 39: amp.gateway.v1.ApplyProjectResponse.plan:type_name -> amp.gateway.v1.ProjectPlan
-	13, // 40: amp.gateway.v1.ApplyProjectResponse.steps:type_name -> amp.gateway.v1.ProjectStep
-	21, // 41: amp.gateway.v1.ApplyProjectResponse.progress:type_name -> amp.gateway.v1.ProjectProgress
-	5,  // 42: amp.gateway.v1.ExportProjectResponse.project:type_name -> amp.gateway.v1.Project
-	15, // 43: amp.gateway.v1.RetireDatasetResponse.deleted_tables:type_name -> amp.gateway.v1.RetiredTable
-	18, // 44: amp.gateway.v1.ProjectService.PlanProject:input_type -> amp.gateway.v1.PlanProjectRequest
-	20, // 45: amp.gateway.v1.ProjectService.ApplyProject:input_type -> amp.gateway.v1.ApplyProjectRequest
-	23, // 46: amp.gateway.v1.ProjectService.ExportProject:input_type -> amp.gateway.v1.ExportProjectRequest
-	25, // 47: amp.gateway.v1.ProjectService.RetireDataset:input_type -> amp.gateway.v1.RetireDatasetRequest
-	19, // 48: amp.gateway.v1.ProjectService.PlanProject:output_type -> amp.gateway.v1.PlanProjectResponse
-	22, // 49: amp.gateway.v1.ProjectService.ApplyProject:output_type -> amp.gateway.v1.ApplyProjectResponse
-	24, // 50: amp.gateway.v1.ProjectService.ExportProject:output_type -> amp.gateway.v1.ExportProjectResponse
-	26, // 51: amp.gateway.v1.ProjectService.RetireDataset:output_type -> amp.gateway.v1.RetireDatasetResponse
-	48, // [48:52] is the sub-list for method output_type
-	44, // [44:48] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	29, // 36: amp.gateway.v1.ApplyProjectRequest.stall_timeout:type_name -> google.protobuf.Duration
+	34, // 37: amp.gateway.v1.ProjectProgress.progress:type_name -> amp.gateway.v1.JobProgress
+	35, // 38: amp.gateway.v1.ProjectProgress.outage:type_name -> amp.gateway.v1.ControllerOutage
+	30, // 39: amp.gateway.v1.ProjectJobFailure.job:type_name -> amp.gateway.v1.JobRef
+	36, // 40: amp.gateway.v1.ProjectJobFailure.event:type_name -> amp.gateway.v1.JobEvent
+	17, // 41: amp.gateway.v1.ApplyProjectResponse.plan:type_name -> amp.gateway.v1.ProjectPlan
+	13, // 42: amp.gateway.v1.ApplyProjectResponse.steps:type_name -> amp.gateway.v1.ProjectStep
+	21, // 43: amp.gateway.v1.ApplyProjectResponse.progress:type_name -> amp.gateway.v1.ProjectProgress
+	22, // 44: amp.gateway.v1.ApplyProjectResponse.failures:type_name -> amp.gateway.v1.ProjectJobFailure
+	5,  // 45: amp.gateway.v1.ExportProjectResponse.project:type_name -> amp.gateway.v1.Project
+	15, // 46: amp.gateway.v1.RetireDatasetResponse.deleted_tables:type_name -> amp.gateway.v1.RetiredTable
+	18, // 47: amp.gateway.v1.ProjectService.PlanProject:input_type -> amp.gateway.v1.PlanProjectRequest
+	20, // 48: amp.gateway.v1.ProjectService.ApplyProject:input_type -> amp.gateway.v1.ApplyProjectRequest
+	24, // 49: amp.gateway.v1.ProjectService.ExportProject:input_type -> amp.gateway.v1.ExportProjectRequest
+	26, // 50: amp.gateway.v1.ProjectService.RetireDataset:input_type -> amp.gateway.v1.RetireDatasetRequest
+	19, // 51: amp.gateway.v1.ProjectService.PlanProject:output_type -> amp.gateway.v1.PlanProjectResponse
+	23, // 52: amp.gateway.v1.ProjectService.ApplyProject:output_type -> amp.gateway.v1.ApplyProjectResponse
+	25, // 53: amp.gateway.v1.ProjectService.ExportProject:output_type -> amp.gateway.v1.ExportProjectResponse
+	27, // 54: amp.gateway.v1.ProjectService.RetireDataset:output_type -> amp.gateway.v1.RetireDatasetResponse
+	51, // [51:55] is the sub-list for method output_type
+	47, // [47:51] is the sub-list for method input_type
+	47, // [47:47] is the sub-list for extension type_name
+	47, // [47:47] is the sub-list for extension extendee
+	0,  // [0:47] is the sub-list for field type_name
 }
 
 func init() { file_amp_gateway_v1_project_service_proto_init() }
@@ -2793,7 +2897,7 @@ func file_amp_gateway_v1_project_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_amp_gateway_v1_project_service_proto_rawDesc), len(file_amp_gateway_v1_project_service_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   23,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file amp/gateway/v1/common.proto.
  */
 export const file_amp_gateway_v1_common: GenFile = /*@__PURE__*/
-  fileDesc("ChthbXAvZ2F0ZXdheS92MS9jb21tb24ucHJvdG8SDmFtcC5nYXRld2F5LnYxImYKC1VucmVhY2hhYmxlEhIKCmNvbnRyb2xsZXIYASABKAkSDAoEY29kZRgCIAEoBRIOCgZyZWFzb24YAyABKAkSFAoMc2VydmVkX3N0YWxlGAQgASgIEg8KB21lc3NhZ2UYBSABKAkiYgoQQ29udHJvbGxlck91dGFnZRISCgpjb250cm9sbGVyGAEgASgJEikKBXNpbmNlGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIPCgdtZXNzYWdlGAMgASgJIk8KCkRlYWRXb3JrZXISDwoHbm9kZV9pZBgBIAEoCRIwCgxoZWFydGJlYXRfYXQYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIigKBkpvYlJlZhISCgpjb250cm9sbGVyGAEgASgJEgoKAmlkGAIgASgDIpQECgNKb2ISEgoKY29udHJvbGxlchgBIAEoCRIKCgJpZBgCIAEoAxIpCgZzdGF0dXMYAyABKA4yGS5hbXAuZ2F0ZXdheS52MS5Kb2JTdGF0dXMSEwoLc3RhdHVzX3RleHQYBCABKAkSDwoHbm9kZV9pZBgFIAEoCRIuCgpjcmVhdGVkX2F0GAYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIuCgp1cGRhdGVkX2F0GAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIMCgRraW5kGAggASgJEg8KB2RhdGFzZXQYCSABKAkSFQoNbWFuaWZlc3RfaGFzaBgKIAEoCRITCgllbmRfYmxvY2sYCyABKARIABIQCgZsYXRlc3QYDCABKAhIABIVCgtiZWhpbmRfaGVhZBgNIAEoBEgAEhcKD2Rlc2NyaXB0b3JfanNvbhgOIAEoCRInCgVlcnJvchgPIAEoCzIYLmFtcC5nYXRld2F5LnYxLkpvYkVycm9yEhwKD2lkZW1wb3RlbmN5X2tleRgQIAEoCUgBiAEBEhEKCXNob3J0ZW5lZBgRIAEoCBIQCgh2ZXJzaW9ucxgSIAMoCRIYCgt1bnZlcnNpb25lZBgTIAEoCEgCiAEBQgUKA2VuZEISChBfaWRlbXBvdGVuY3lfa2V5Qg4KDF91bnZlcnNpb25lZCLoAQoISm9iRXJyb3ISEgoKZXJyb3JfY29kZRgBIAEoCRIPCgdzdW1tYXJ5GAIgASgJEg4KBmNhdXNlcxgDIAMoCRIaCg1hdHRlbXB0X2luZGV4GAQgASgDSACIAQESHgoRYmxvY2tfcmFuZ2Vfc3RhcnQYBSABKARIAYgBARIcCg9ibG9ja19yYW5nZV9lbmQYBiABKARIAogBARIRCglzaG9ydGVuZWQYByABKAhCEAoOX2F0dGVtcHRfaW5kZXhCFAoSX2Jsb2NrX3JhbmdlX3N0YXJ0QhIKEF9ibG9ja19yYW5nZV9lbmQiwAEKCEpvYkV2ZW50EgoKAmlkGAEgASgDEikKBnN0YXR1cxgCIAEoDjIZLmFtcC5nYXRld2F5LnYxLkpvYlN0YXR1cxITCgtzdGF0dXNfdGV4dBgDIAEoCRIuCgpjcmVhdGVkX2F0GAQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIPCgdub2RlX2lkGAUgASgJEicKBWVycm9yGAYgASgLMhguYW1wLmdhdGV3YXkudjEuSm9iRXJyb3IihAEKCkJsb2NrUmFuZ2USDwoHbmV0d29yaxgBIAEoCRINCgVzdGFydBgCIAEoBBILCgNlbmQYAyABKAQSEQoEaGFzaBgEIAEoCUgAiAEBEi0KCXRpbWVzdGFtcBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXBCBwoFX2hhc2gihQQKDVRhYmxlUHJvZ3Jlc3MSDAoEbmFtZRgBIAEoCRIxCg1zeW5jZWRfcmFuZ2VzGAIgAygLMhouYW1wLmdhdGV3YXkudjEuQmxvY2tSYW5nZRIYCgtzdGFydF9ibG9jaxgDIAEoBEgAiAEBEhoKDWN1cnJlbnRfYmxvY2sYBCABKARIAYgBARITCgtmaWxlc19jb3VudBgFIAEoAxIYChB0b3RhbF9zaXplX2J5dGVzGAYgASgDEiIKFWV4dHJhY3RlZF9ibG9ja19jb3VudBgHIAEoBEgCiAEBEiYKA2xhZxgIIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIVCghmcmFjdGlvbhgJIAEoAUgDiAEBEh4KEWJsb2Nrc19wZXJfc2Vjb25kGAogASgBSASIAQESLAoJdGltZV9sZWZ0GAsgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEg8KB3Jld291bmQYDCABKAgSLQoJd2F0ZXJtYXJrGA0gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcEIOCgxfc3RhcnRfYmxvY2tCEAoOX2N1cnJlbnRfYmxvY2tCGAoWX2V4dHJhY3RlZF9ibG9ja19jb3VudEILCglfZnJhY3Rpb25CFAoSX2Jsb2Nrc19wZXJfc2Vjb25kIr8CCgtKb2JQcm9ncmVzcxIjCgNqb2IYASABKAsyFi5hbXAuZ2F0ZXdheS52MS5Kb2JSZWYSLQoKam9iX3N0YXR1cxgCIAEoDjIZLmFtcC5nYXRld2F5LnYxLkpvYlN0YXR1cxIXCg9qb2Jfc3RhdHVzX3RleHQYAyABKAkSLQoGdGFibGVzGAQgAygLMh0uYW1wLmdhdGV3YXkudjEuVGFibGVQcm9ncmVzcxIvCgtvYnNlcnZlZF9hdBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFQoIZnJhY3Rpb24YBiABKAFIAIgBARIsCgl0aW1lX2xlZnQYByABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SEQoJc2hvcnRlbmVkGAggASgIQgsKCV9mcmFjdGlvbiI8CgdXYXJuaW5nEg4KBnJlYXNvbhgBIAEoCRIPCgdtZXNzYWdlGAIgASgJEhAKCGNvbW1hbmRzGAMgAygJIosBCgZFZmZlY3QSKAoEa2luZBgBIAEoDjIaLmFtcC5nYXRld2F5LnYxLkVmZmVjdEtpbmQSDwoHZGF0YXNldBgCIAEoCRIjCgNqb2IYAyABKAsyFi5hbXAuZ2F0ZXdheS52MS5Kb2JSZWYSDwoHbWVzc2FnZRgEIAEoCRIQCghjb21tYW5kcxgFIAMoCSKZAQoGSW1wYWN0EicKB2VmZmVjdHMYASADKAsyFi5hbXAuZ2F0ZXdheS52MS5FZmZlY3QSFgoOaGlkZGVuX3JlYWRlcnMYAiABKA0SDwoHdW5rbm93bhgDIAEoCRITCgtuZWVkc19mb3JjZRgEIAEoCBIVCg11bmRvX2NvbW1hbmRzGAUgAygJEhEKCXNob3J0ZW5lZBgGIAEoCCqJAgoJSm9iU3RhdHVzEhoKFkpPQl9TVEFUVVNfVU5TUEVDSUZJRUQQABIYChRKT0JfU1RBVFVTX1NDSEVEVUxFRBABEhYKEkpPQl9TVEFUVVNfUlVOTklORxACEh0KGUpPQl9TVEFUVVNfU1RPUF9SRVFVRVNURUQQAxIXChNKT0JfU1RBVFVTX1NUT1BQSU5HEAQSFgoSSk9CX1NUQVRVU19TVE9QUEVEEAUSGAoUSk9CX1NUQVRVU19DT01QTEVURUQQBhIUChBKT0JfU1RBVFVTX0VSUk9SEAcSFAoQSk9CX1NUQVRVU19GQVRBTBAIEhgKFEpPQl9TVEFUVVNfQ0FOQ0VMTEVEEAkqzgEKCkVmZmVjdEtpbmQSGwoXRUZGRUNUX0tJTkRfVU5TUEVDSUZJRUQQABIdChlFRkZFQ1RfS0lORF9SRUFERVJfQlJPS0VOEAESHAoYRUZGRUNUX0tJTkRfSk9CX1NUUkFOREVEEAISIAocRUZGRUNUX0tJTkRfU1RPUkFHRV9TVFJBTkRFRBADEiMKH0VGRkVDVF9LSU5EX1JFQURFUl9ORUVEU19ERVBMT1kQBBIfChtFRkZFQ1RfS0lORF9KT0JfVU5WRVJTSU9ORUQQBUJaCg5hbXAuZ2F0ZXdheS52MUILQ29tbW9uUHJvdG9QAVooYW1wLWdhdGV3YXkvZ2VuL2FtcC9nYXRld2F5L3YxO2dhdGV3YXl2MaoCDkFtcC5HYXRld2F5LlYxYgZwcm90bzM", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChthbXAvZ2F0ZXdheS92MS9jb21tb24ucHJvdG8SDmFtcC5nYXRld2F5LnYxImYKC1VucmVhY2hhYmxlEhIKCmNvbnRyb2xsZXIYASABKAkSDAoEY29kZRgCIAEoBRIOCgZyZWFzb24YAyABKAkSFAoMc2VydmVkX3N0YWxlGAQgASgIEg8KB21lc3NhZ2UYBSABKAkiYgoQQ29udHJvbGxlck91dGFnZRISCgpjb250cm9sbGVyGAEgASgJEikKBXNpbmNlGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIPCgdtZXNzYWdlGAMgASgJIk8KCkRlYWRXb3JrZXISDwoHbm9kZV9pZBgBIAEoCRIwCgxoZWFydGJlYXRfYXQYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIigKBkpvYlJlZhISCgpjb250cm9sbGVyGAEgASgJEgoKAmlkGAIgASgDIpQECgNKb2ISEgoKY29udHJvbGxlchgBIAEoCRIKCgJpZBgCIAEoAxIpCgZzdGF0dXMYAyABKA4yGS5hbXAuZ2F0ZXdheS52MS5Kb2JTdGF0dXMSEwoLc3RhdHVzX3RleHQYBCABKAkSDwoHbm9kZV9pZBgFIAEoCRIuCgpjcmVhdGVkX2F0GAYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIuCgp1cGRhdGVkX2F0GAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIMCgRraW5kGAggASgJEg8KB2RhdGFzZXQYCSABKAkSFQoNbWFuaWZlc3RfaGFzaBgKIAEoCRITCgllbmRfYmxvY2sYCyABKARIABIQCgZsYXRlc3QYDCABKAhIABIVCgtiZWhpbmRfaGVhZBgNIAEoBEgAEhcKD2Rlc2NyaXB0b3JfanNvbhgOIAEoCRInCgVlcnJvchgPIAEoCzIYLmFtcC5nYXRld2F5LnYxLkpvYkVycm9yEhwKD2lkZW1wb3RlbmN5X2tleRgQIAEoCUgBiAEBEhEKCXNob3J0ZW5lZBgRIAEoCBIQCgh2ZXJzaW9ucxgSIAMoCRIYCgt1bnZlcnNpb25lZBgTIAEoCEgCiAEBQgUKA2VuZEISChBfaWRlbXBvdGVuY3lfa2V5Qg4KDF91bnZlcnNpb25lZCLoAQoISm9iRXJyb3ISEgoKZXJyb3JfY29kZRgBIAEoCRIPCgdzdW1tYXJ5GAIgASgJEg4KBmNhdXNlcxgDIAMoCRIaCg1hdHRlbXB0X2luZGV4GAQgASgDSACIAQESHgoRYmxvY2tfcmFuZ2Vfc3RhcnQYBSABKARIAYgBARIcCg9ibG9ja19yYW5nZV9lbmQYBiABKARIAogBARIRCglzaG9ydGVuZWQYByABKAhCEAoOX2F0dGVtcHRfaW5kZXhCFAoSX2Jsb2NrX3JhbmdlX3N0YXJ0QhIKEF9ibG9ja19yYW5nZV9lbmQiwAEKCEpvYkV2ZW50EgoKAmlkGAEgASgDEikKBnN0YXR1cxgCIAEoDjIZLmFtcC5nYXRld2F5LnYxLkpvYlN0YXR1cxITCgtzdGF0dXNfdGV4dBgDIAEoCRIuCgpjcmVhdGVkX2F0GAQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIPCgdub2RlX2lkGAUgASgJEicKBWVycm9yGAYgASgLMhguYW1wLmdhdGV3YXkudjEuSm9iRXJyb3IihAEKCkJsb2NrUmFuZ2USDwoHbmV0d29yaxgBIAEoCRINCgVzdGFydBgCIAEoBBILCgNlbmQYAyABKAQSEQoEaGFzaBgEIAEoCUgAiAEBEi0KCXRpbWVzdGFtcBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXBCBwoFX2hhc2gihQQKDVRhYmxlUHJvZ3Jlc3MSDAoEbmFtZRgBIAEoCRIxCg1zeW5jZWRfcmFuZ2VzGAIgAygLMhouYW1wLmdhdGV3YXkudjEuQmxvY2tSYW5nZRIYCgtzdGFydF9ibG9jaxgDIAEoBEgAiAEBEhoKDWN1cnJlbnRfYmxvY2sYBCABKARIAYgBARITCgtmaWxlc19jb3VudBgFIAEoAxIYChB0b3RhbF9zaXplX2J5dGVzGAYgASgDEiIKFWV4dHJhY3RlZF9ibG9ja19jb3VudBgHIAEoBEgCiAEBEiYKA2xhZxgIIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIVCghmcmFjdGlvbhgJIAEoAUgDiAEBEh4KEWJsb2Nrc19wZXJfc2Vjb25kGAogASgBSASIAQESLAoJdGltZV9sZWZ0GAsgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEg8KB3Jld291bmQYDCABKAgSLQoJd2F0ZXJtYXJrGA0gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcEIOCgxfc3RhcnRfYmxvY2tCEAoOX2N1cnJlbnRfYmxvY2tCGAoWX2V4dHJhY3RlZF9ibG9ja19jb3VudEILCglfZnJhY3Rpb25CFAoSX2Jsb2Nrc19wZXJfc2Vjb25kIr8CCgtKb2JQcm9ncmVzcxIjCgNqb2IYASABKAsyFi5hbXAuZ2F0ZXdheS52MS5Kb2JSZWYSLQoKam9iX3N0YXR1cxgCIAEoDjIZLmFtcC5nYXRld2F5LnYxLkpvYlN0YXR1cxIXCg9qb2Jfc3RhdHVzX3RleHQYAyABKAkSLQoGdGFibGVzGAQgAygLMh0uYW1wLmdhdGV3YXkudjEuVGFibGVQcm9ncmVzcxIvCgtvYnNlcnZlZF9hdBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFQoIZnJhY3Rpb24YBiABKAFIAIgBARIsCgl0aW1lX2xlZnQYByABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SEQoJc2hvcnRlbmVkGAggASgIQgsKCV9mcmFjdGlvbiLQAgoGQWN0aW9uEigKBGtpbmQYASABKA4yGi5hbXAuZ2F0ZXdheS52MS5BY3Rpb25LaW5kEhIKCmNvbnRyb2xsZXIYAiABKAkSDwoHZGF0YXNldBgDIAEoCRIjCgNqb2IYBCABKAsyFi5hbXAuZ2F0ZXdheS52MS5Kb2JSZWYSMgoOam9iX3VwZGF0ZWRfYXQYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCWNsZWFyX2VuZBgGIAEoCBIVCg1tYW5pZmVzdF9oYXNoGAcgASgJEg8KB3JlcGxhY2UYCCABKAgSEwoLcmV2aXNpb25faWQYCSABKAMSEgoKdGFibGVfbmFtZRgKIAEoCRIMCgRwYXRoGAsgASgJEg8KB25ldHdvcmsYDCABKAkSDQoFYmxvY2sYDSABKAQSDAoEc2FmZRgOIAEoCCJlCgdXYXJuaW5nEg4KBnJlYXNvbhgBIAEoCRIPCgdtZXNzYWdlGAIgASgJEhAKCGNvbW1hbmRzGAMgAygJEicKB2FjdGlvbnMYBCADKAsyFi5hbXAuZ2F0ZXdheS52MS5BY3Rpb24itAEKBkVmZmVjdBIoCgRraW5kGAEgASgOMhouYW1wLmdhdGV3YXkudjEuRWZmZWN0S2luZBIPCgdkYXRhc2V0GAIgASgJEiMKA2pvYhgDIAEoCzIWLmFtcC5nYXRld2F5LnYxLkpvYlJlZhIPCgdtZXNzYWdlGAQgASgJEhAKCGNvbW1hbmRzGAUgAygJEicKB2FjdGlvbnMYBiADKAsyFi5hbXAuZ2F0ZXdheS52MS5BY3Rpb24ixwEKBkltcGFjdBInCgdlZmZlY3RzGAEgAygLMhYuYW1wLmdhdGV3YXkudjEuRWZmZWN0EhYKDmhpZGRlbl9yZWFkZXJzGAIgASgNEg8KB3Vua25vd24YAyABKAkSEwoLbmVlZHNfZm9yY2UYBCABKAgSFQoNdW5kb19jb21tYW5kcxgFIAMoCRIRCglzaG9ydGVuZWQYBiABKAgSLAoMdW5kb19hY3Rpb25zGAcgAygLMhYuYW1wLmdhdGV3YXkudjEuQWN0aW9uKokCCglKb2JTdGF0dXMSGgoWSk9CX1NUQVRVU19VTlNQRUNJRklFRBAAEhgKFEpPQl9TVEFUVVNfU0NIRURVTEVEEAESFgoSSk9CX1NUQVRVU19SVU5OSU5HEAISHQoZSk9CX1NUQVRVU19TVE9QX1JFUVVFU1RFRBADEhcKE0pPQl9TVEFUVVNfU1RPUFBJTkcQBBIWChJKT0JfU1RBVFVTX1NUT1BQRUQQBRIYChRKT0JfU1RBVFVTX0NPTVBMRVRFRBAGEhQKEEpPQl9TVEFUVVNfRVJST1IQBxIUChBKT0JfU1RBVFVTX0ZBVEFMEAgSGAoUSk9CX1NUQVRVU19DQU5DRUxMRUQQCSq6BQoKQWN0aW9uS2luZBIbChdBQ1RJT05fS0lORF9VTlNQRUNJRklFRBAAEhsKF0FDVElPTl9LSU5EX1JFU1RBUlRfSk9CEAESGAoUQUNUSU9OX0tJTkRfU1RPUF9KT0IQAhIaChZBQ1RJT05fS0lORF9ERUxFVEVfSk9CEAMSHgoaQUNUSU9OX0tJTkRfREVQTE9ZX0RBVEFTRVQQBBIgChxBQ1RJT05fS0lORF9SRUdJU1RFUl9EQVRBU0VUEAUSHgoaQUNUSU9OX0tJTkRfUkVUSVJFX0RBVEFTRVQQBhIhCh1BQ1RJT05fS0lORF9BQ1RJVkFURV9SRVZJU0lPThAHEh8KG0FDVElPTl9LSU5EX0NSRUFURV9SRVZJU0lPThAIEiEKHUFDVElPTl9LSU5EX1RSVU5DQVRFX1JFVklTSU9OEAkSHAoYQUNUSU9OX0tJTkRfUFVUX1BST1ZJREVSEAoSHAoYQUNUSU9OX0tJTkRfU1RBUlRfV09SS0VSEAsSHgoaQUNUSU9OX0tJTkRfQ0hFQ0tfUFJPVklERVIQDBIdChlBQ1RJT05fS0lORF9ESUFHTk9TRV9TWU5DEA0SGgoWQUNUSU9OX0tJTkRfV0FUQ0hfU1lOQxAOEhkKFUFDVElPTl9LSU5EX1dBSVRfU1lOQxAPEhkKFUFDVElPTl9LSU5EX1dBVENIX0pPQhAQEiAKHEFDVElPTl9LSU5EX0dFVF9KT0JfUFJPR1JFU1MQERIfChtBQ1RJT05fS0lORF9MSVNUX0pPQl9FVkVOVFMQEhIhCh1BQ1RJT05fS0lORF9HRVRfREFUQVNFVF9TVEFUUxATEiAKHEFDVElPTl9LSU5EX0RFU0NSSUJFX0RBVEFTRVQQFBIeChpBQ1RJT05fS0lORF9MSVNUX1JFVklTSU9OUxAVKs4BCgpFZmZlY3RLaW5kEhsKF0VGRkVDVF9LSU5EX1VOU1BFQ0lGSUVEEAASHQoZRUZGRUNUX0tJTkRfUkVBREVSX0JST0tFThABEhwKGEVGRkVDVF9LSU5EX0pPQl9TVFJBTkRFRBACEiAKHEVGRkVDVF9LSU5EX1NUT1JBR0VfU1RSQU5ERUQQAxIjCh9FRkZFQ1RfS0lORF9SRUFERVJfTkVFRFNfREVQTE9ZEAQSHwobRUZGRUNUX0tJTkRfSk9CX1VOVkVSU0lPTkVEEAVCWgoOYW1wLmdhdGV3YXkudjFCC0NvbW1vblByb3RvUAFaKGFtcC1nYXRld2F5L2dlbi9hbXAvZ2F0ZXdheS92MTtnYXRld2F5djGqAg5BbXAuR2F0ZXdheS5WMWIGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * A controller that did not give its part of a list.
@@ -617,6 +617,99 @@ export const JobProgressSchema: GenMessage<JobProgress> = /*@__PURE__*/
   messageDesc(file_amp_gateway_v1_common, 9);
 
 /**
+ * One step of advice: what to do, and to what. `kind` says which other fields are set.
+ *
+ * @generated from message amp.gateway.v1.Action
+ */
+export type Action = Message<"amp.gateway.v1.Action"> & {
+  /**
+   * @generated from field: amp.gateway.v1.ActionKind kind = 1;
+   */
+  kind: ActionKind;
+
+  /**
+   * Always set.
+   *
+   * @generated from field: string controller = 2;
+   */
+  controller: string;
+
+  /**
+   * `namespace/name`, with a version or a hash where the RPC takes one.
+   *
+   * @generated from field: string dataset = 3;
+   */
+  dataset: string;
+
+  /**
+   * @generated from field: amp.gateway.v1.JobRef job = 4;
+   */
+  job?: JobRef;
+
+  /**
+   * The job's `updated_at` when the advice was given. Pass it as `RestartJobRequest.if_updated_at`.
+   *
+   * @generated from field: google.protobuf.Timestamp job_updated_at = 5;
+   */
+  jobUpdatedAt?: Timestamp;
+
+  /**
+   * @generated from field: bool clear_end = 6;
+   */
+  clearEnd: boolean;
+
+  /**
+   * @generated from field: string manifest_hash = 7;
+   */
+  manifestHash: string;
+
+  /**
+   * @generated from field: bool replace = 8;
+   */
+  replace: boolean;
+
+  /**
+   * @generated from field: int64 revision_id = 9;
+   */
+  revisionId: bigint;
+
+  /**
+   * @generated from field: string table_name = 10;
+   */
+  tableName: string;
+
+  /**
+   * @generated from field: string path = 11;
+   */
+  path: string;
+
+  /**
+   * @generated from field: string network = 12;
+   */
+  network: string;
+
+  /**
+   * @generated from field: uint64 block = 13;
+   */
+  block: bigint;
+
+  /**
+   * A program may carry it out with nobody watching: it deletes nothing, and starts no job that
+   * someone stopped. Only `ListDatasetHealth` sets it, and only on a restart.
+   *
+   * @generated from field: bool safe = 14;
+   */
+  safe: boolean;
+};
+
+/**
+ * Describes the message amp.gateway.v1.Action.
+ * Use `create(ActionSchema)` to create a new message.
+ */
+export const ActionSchema: GenMessage<Action> = /*@__PURE__*/
+  messageDesc(file_amp_gateway_v1_common, 10);
+
+/**
  * A call succeeded, and its caller should know of something.
  *
  * @generated from message amp.gateway.v1.Warning
@@ -637,11 +730,18 @@ export type Warning = Message<"amp.gateway.v1.Warning"> & {
   message: string;
 
   /**
-   * The `ampgw` commands that put it right, in order.
+   * `actions`, as `ampgw` commands.
    *
    * @generated from field: repeated string commands = 3;
    */
   commands: string[];
+
+  /**
+   * What puts it right, in order.
+   *
+   * @generated from field: repeated amp.gateway.v1.Action actions = 4;
+   */
+  actions: Action[];
 };
 
 /**
@@ -649,7 +749,7 @@ export type Warning = Message<"amp.gateway.v1.Warning"> & {
  * Use `create(WarningSchema)` to create a new message.
  */
 export const WarningSchema: GenMessage<Warning> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_common, 10);
+  messageDesc(file_amp_gateway_v1_common, 11);
 
 /**
  * One thing that a destructive call breaks or strands.
@@ -684,11 +784,18 @@ export type Effect = Message<"amp.gateway.v1.Effect"> & {
   message: string;
 
   /**
-   * The `ampgw` commands that avoid it, to run before the call.
+   * `actions`, as `ampgw` commands.
    *
    * @generated from field: repeated string commands = 5;
    */
   commands: string[];
+
+  /**
+   * What avoids it, to do before the call.
+   *
+   * @generated from field: repeated amp.gateway.v1.Action actions = 6;
+   */
+  actions: Action[];
 };
 
 /**
@@ -696,7 +803,7 @@ export type Effect = Message<"amp.gateway.v1.Effect"> & {
  * Use `create(EffectSchema)` to create a new message.
  */
 export const EffectSchema: GenMessage<Effect> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_common, 11);
+  messageDesc(file_amp_gateway_v1_common, 12);
 
 /**
  * What a destructive call breaks or strands.
@@ -731,7 +838,7 @@ export type Impact = Message<"amp.gateway.v1.Impact"> & {
   needsForce: boolean;
 
   /**
-   * The `ampgw` commands that take the change back, if any can.
+   * `undo_actions`, as `ampgw` commands.
    *
    * @generated from field: repeated string undo_commands = 5;
    */
@@ -743,6 +850,13 @@ export type Impact = Message<"amp.gateway.v1.Impact"> & {
    * @generated from field: bool shortened = 6;
    */
   shortened: boolean;
+
+  /**
+   * What takes the change back, if anything can.
+   *
+   * @generated from field: repeated amp.gateway.v1.Action undo_actions = 7;
+   */
+  undoActions: Action[];
 };
 
 /**
@@ -750,7 +864,7 @@ export type Impact = Message<"amp.gateway.v1.Impact"> & {
  * Use `create(ImpactSchema)` to create a new message.
  */
 export const ImpactSchema: GenMessage<Impact> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_common, 12);
+  messageDesc(file_amp_gateway_v1_common, 13);
 
 /**
  * COMPLETED, STOPPED, FATAL and CANCELLED are *settled*: the job stays there until someone deploys
@@ -823,6 +937,173 @@ export const JobStatusSchema: GenEnum<JobStatus> = /*@__PURE__*/
   enumDesc(file_amp_gateway_v1_common, 0);
 
 /**
+ * Each names the RPC that carries it out, and the fields of `Action` that it has.
+ *
+ * @generated from enum amp.gateway.v1.ActionKind
+ */
+export enum ActionKind {
+  /**
+   * Also a kind that a later gateway adds.
+   *
+   * @generated from enum value: ACTION_KIND_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * `RestartJob` of `job`, with `clear_end`.
+   *
+   * @generated from enum value: ACTION_KIND_RESTART_JOB = 1;
+   */
+  RESTART_JOB = 1,
+
+  /**
+   * `StopJob` of `job`.
+   *
+   * @generated from enum value: ACTION_KIND_STOP_JOB = 2;
+   */
+  STOP_JOB = 2,
+
+  /**
+   * `DeleteJob` of `job`.
+   *
+   * @generated from enum value: ACTION_KIND_DELETE_JOB = 3;
+   */
+  DELETE_JOB = 3,
+
+  /**
+   * `DeployDataset` of `dataset`.
+   *
+   * @generated from enum value: ACTION_KIND_DEPLOY_DATASET = 4;
+   */
+  DEPLOY_DATASET = 4,
+
+  /**
+   * `RegisterDataset` of `dataset`, with `manifest_hash` and `replace`.
+   *
+   * @generated from enum value: ACTION_KIND_REGISTER_DATASET = 5;
+   */
+  REGISTER_DATASET = 5,
+
+  /**
+   * `RetireDataset` of `dataset`, with `delete_data`.
+   *
+   * @generated from enum value: ACTION_KIND_RETIRE_DATASET = 6;
+   */
+  RETIRE_DATASET = 6,
+
+  /**
+   * `ActivateRevision` of `revision_id`, as `table_name` of `dataset`.
+   *
+   * @generated from enum value: ACTION_KIND_ACTIVATE_REVISION = 7;
+   */
+  ACTIVATE_REVISION = 7,
+
+  /**
+   * `CreateRevision` at `path`, for `table_name` of `dataset`.
+   *
+   * @generated from enum value: ACTION_KIND_CREATE_REVISION = 8;
+   */
+  CREATE_REVISION = 8,
+
+  /**
+   * `TruncateRevision` of `revision_id`.
+   *
+   * @generated from enum value: ACTION_KIND_TRUNCATE_REVISION = 9;
+   */
+  TRUNCATE_REVISION = 9,
+
+  /**
+   * `PutProvider` for `network`.
+   *
+   * @generated from enum value: ACTION_KIND_PUT_PROVIDER = 10;
+   */
+  PUT_PROVIDER = 10,
+
+  /**
+   * No RPC: start a worker's process for `controller`.
+   *
+   * @generated from enum value: ACTION_KIND_START_WORKER = 11;
+   */
+  START_WORKER = 11,
+
+  /**
+   * No RPC: see that the provider of `network` answers, and that its chain grows.
+   *
+   * @generated from enum value: ACTION_KIND_CHECK_PROVIDER = 12;
+   */
+  CHECK_PROVIDER = 12,
+
+  /**
+   * `DiagnoseSync` of `dataset`.
+   *
+   * @generated from enum value: ACTION_KIND_DIAGNOSE_SYNC = 13;
+   */
+  DIAGNOSE_SYNC = 13,
+
+  /**
+   * `WatchSync` of `dataset`.
+   *
+   * @generated from enum value: ACTION_KIND_WATCH_SYNC = 14;
+   */
+  WATCH_SYNC = 14,
+
+  /**
+   * `WaitSync` of `dataset`, until `block`.
+   *
+   * @generated from enum value: ACTION_KIND_WAIT_SYNC = 15;
+   */
+  WAIT_SYNC = 15,
+
+  /**
+   * `WatchJob` of `job`.
+   *
+   * @generated from enum value: ACTION_KIND_WATCH_JOB = 16;
+   */
+  WATCH_JOB = 16,
+
+  /**
+   * `GetJobProgress` of `job`.
+   *
+   * @generated from enum value: ACTION_KIND_GET_JOB_PROGRESS = 17;
+   */
+  GET_JOB_PROGRESS = 17,
+
+  /**
+   * `ListJobEvents` of `job`.
+   *
+   * @generated from enum value: ACTION_KIND_LIST_JOB_EVENTS = 18;
+   */
+  LIST_JOB_EVENTS = 18,
+
+  /**
+   * `GetDatasetStats` of `dataset`.
+   *
+   * @generated from enum value: ACTION_KIND_GET_DATASET_STATS = 19;
+   */
+  GET_DATASET_STATS = 19,
+
+  /**
+   * `DescribeDataset` of `dataset`.
+   *
+   * @generated from enum value: ACTION_KIND_DESCRIBE_DATASET = 20;
+   */
+  DESCRIBE_DATASET = 20,
+
+  /**
+   * `ListRevisions` of `dataset`.
+   *
+   * @generated from enum value: ACTION_KIND_LIST_REVISIONS = 21;
+   */
+  LIST_REVISIONS = 21,
+}
+
+/**
+ * Describes the enum amp.gateway.v1.ActionKind.
+ */
+export const ActionKindSchema: GenEnum<ActionKind> = /*@__PURE__*/
+  enumDesc(file_amp_gateway_v1_common, 1);
+
+/**
  * @generated from enum amp.gateway.v1.EffectKind
  */
 export enum EffectKind {
@@ -871,5 +1152,5 @@ export enum EffectKind {
  * Describes the enum amp.gateway.v1.EffectKind.
  */
 export const EffectKindSchema: GenEnum<EffectKind> = /*@__PURE__*/
-  enumDesc(file_amp_gateway_v1_common, 1);
+  enumDesc(file_amp_gateway_v1_common, 2);
 

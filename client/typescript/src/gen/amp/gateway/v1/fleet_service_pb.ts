@@ -4,7 +4,7 @@
 
 import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
-import type { Impact, Job, JobError, JobProgress, JobRef, Unreachable } from "./common_pb.js";
+import type { Action, Impact, Job, JobError, JobProgress, JobRef, Unreachable } from "./common_pb.js";
 import { file_amp_gateway_v1_common } from "./common_pb.js";
 import type { AddTablesRequest, DeleteDatasetRequest, DeleteDatasetVersionRequest, RegisterDatasetRequest, RegisterDerivedDatasetRequest } from "./dataset_service_pb.js";
 import { file_amp_gateway_v1_dataset_service } from "./dataset_service_pb.js";
@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file amp/gateway/v1/fleet_service.proto.
  */
 export const file_amp_gateway_v1_fleet_service: GenFile = /*@__PURE__*/
-  fileDesc("CiJhbXAvZ2F0ZXdheS92MS9mbGVldF9zZXJ2aWNlLnByb3RvEg5hbXAuZ2F0ZXdheS52MSIPCg1XaG9BbUlSZXF1ZXN0IukCCg5XaG9BbUlSZXNwb25zZRIOCgZjYWxsZXIYASABKAkSIgoEcm9sZRgCIAEoDjIULmFtcC5nYXRld2F5LnYxLlJvbGUSQgoKbmFtZXNwYWNlcxgDIAMoCzIuLmFtcC5nYXRld2F5LnYxLldob0FtSVJlc3BvbnNlLk5hbWVzcGFjZXNFbnRyeRITCgtjb250cm9sbGVycxgEIAMoCRIPCgdzdWJqZWN0GAUgASgJEi4KCmV4cGlyZXNfYXQYBiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCW1heF9jYWxscxgHIAEoDRITCgttYXhfc3RyZWFtcxgIIAEoDRIYChBjYWxsc19wZXJfc2Vjb25kGAkgASgNGkcKD05hbWVzcGFjZXNFbnRyeRILCgNrZXkYASABKAkSIwoFdmFsdWUYAiABKA4yFC5hbXAuZ2F0ZXdheS52MS5Sb2xlOgI4ASL0AgoKQ29udHJvbGxlchIMCgRuYW1lGAEgASgJEhEKCXJlYWNoYWJsZRgCIAEoCBIpCgVzaW5jZRgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLQoHYnJlYWtlchgEIAEoDjIcLmFtcC5nYXRld2F5LnYxLkJyZWFrZXJTdGF0ZRINCgVlcnJvchgFIAEoCRI6CghmZWF0dXJlcxgGIAMoCzIoLmFtcC5nYXRld2F5LnYxLkNvbnRyb2xsZXIuRmVhdHVyZXNFbnRyeRIZCgxsaXZlX3dvcmtlcnMYByABKA1IAIgBARISCgpuYW1lc3BhY2VzGAggAygJEi8KDGNsb2NrX29mZnNldBgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhovCg1GZWF0dXJlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCDoCOAFCDwoNX2xpdmVfd29ya2VycyI/ChZMaXN0Q29udHJvbGxlcnNSZXF1ZXN0EhEKCXBhZ2Vfc2l6ZRgBIAEoBRISCgpwYWdlX3Rva2VuGAIgASgJIpUBChdMaXN0Q29udHJvbGxlcnNSZXNwb25zZRIvCgtjb250cm9sbGVycxgBIAMoCzIaLmFtcC5nYXRld2F5LnYxLkNvbnRyb2xsZXISFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJEjAKC3VucmVhY2hhYmxlGAMgAygLMhsuYW1wLmdhdGV3YXkudjEuVW5yZWFjaGFibGUiXwoKV29ya2VySW5mbxIPCgd2ZXJzaW9uGAEgASgJEhIKCmNvbW1pdF9zaGEYAiABKAkSGAoQY29tbWl0X3RpbWVzdGFtcBgDIAEoCRISCgpidWlsZF9kYXRlGAQgASgJIvoBCgZXb3JrZXISEgoKY29udHJvbGxlchgBIAEoCRIPCgdub2RlX2lkGAIgASgJEjAKDGhlYXJ0YmVhdF9hdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDAoEbGl2ZRgEIAEoCBIuCgpjcmVhdGVkX2F0GAUgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIxCg1yZWdpc3RlcmVkX2F0GAYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIoCgRpbmZvGAcgASgLMhouYW1wLmdhdGV3YXkudjEuV29ya2VySW5mbyJPChJMaXN0V29ya2Vyc1JlcXVlc3QSEgoKY29udHJvbGxlchgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCSKJAQoTTGlzdFdvcmtlcnNSZXNwb25zZRInCgd3b3JrZXJzGAEgAygLMhYuYW1wLmdhdGV3YXkudjEuV29ya2VyEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCRIwCgt1bnJlYWNoYWJsZRgDIAMoCzIbLmFtcC5nYXRld2F5LnYxLlVucmVhY2hhYmxlIjcKEEdldFdvcmtlclJlcXVlc3QSEgoKY29udHJvbGxlchgBIAEoCRIPCgdub2RlX2lkGAIgASgJIjsKEUdldFdvcmtlclJlc3BvbnNlEiYKBndvcmtlchgBIAEoCzIWLmFtcC5nYXRld2F5LnYxLldvcmtlciJbChJEcmFpbldvcmtlclJlcXVlc3QSEgoKY29udHJvbGxlchgBIAEoCRIPCgdub2RlX2lkGAIgASgJEhEKCXdvcmtlcl9pZBgDIAEoCRINCgVmb3JjZRgEIAEoCCKTAQoKRHJhaW5lZEpvYhIjCgNqb2IYASABKAsyFi5hbXAuZ2F0ZXdheS52MS5Kb2JSZWYSDwoHZGF0YXNldBgCIAEoCRItCgdvdXRjb21lGAMgASgOMhwuYW1wLmdhdGV3YXkudjEuRHJhaW5PdXRjb21lEg8KB25vZGVfaWQYBCABKAkSDwoHbWVzc2FnZRgFIAEoCSI/ChNEcmFpbldvcmtlclJlc3BvbnNlEigKBGpvYnMYASADKAsyGi5hbXAuZ2F0ZXdheS52MS5EcmFpbmVkSm9iIs4CCglTeW5jU3RhdGUSEgoKY29udHJvbGxlchgBIAEoCRIPCgdkYXRhc2V0GAIgASgJEhUKDW1hbmlmZXN0X2hhc2gYAyABKAkSIAoDam9iGAQgASgLMhMuYW1wLmdhdGV3YXkudjEuSm9iEi0KCHByb2dyZXNzGAUgASgLMhsuYW1wLmdhdGV3YXkudjEuSm9iUHJvZ3Jlc3MSKgoFZXJyb3IYBiABKAsyGy5hbXAuZ2F0ZXdheS52MS5VbnJlYWNoYWJsZRIQCgh2ZXJzaW9ucxgHIAMoCRIYCgt1bnZlcnNpb25lZBgIIAEoCEgAiAEBEioKBmhlYWx0aBgJIAEoDjIaLmFtcC5nYXRld2F5LnYxLlN5bmNIZWFsdGgSDwoHdHJvdWJsZRgKIAEoCBIPCgdjb21tYW5kGAsgASgJQg4KDF91bnZlcnNpb25lZCKRAQoVTGlzdFN5bmNTdGF0ZXNSZXF1ZXN0EhIKCmNvbnRyb2xsZXIYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJEioKB21heF9hZ2UYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SEQoJcGFnZV9zaXplGAQgASgFEhIKCnBhZ2VfdG9rZW4YBSABKAkikwEKFkxpc3RTeW5jU3RhdGVzUmVzcG9uc2USLgoLc3luY19zdGF0ZXMYASADKAsyGS5hbXAuZ2F0ZXdheS52MS5TeW5jU3RhdGUSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJEjAKC3VucmVhY2hhYmxlGAMgAygLMhsuYW1wLmdhdGV3YXkudjEuVW5yZWFjaGFibGUi0wEKEERhdGFzZXRQbGFjZW1lbnQSEgoKY29udHJvbGxlchgBIAEoCRIVCg1tYW5pZmVzdF9oYXNoGAIgASgJEg4KBmxhdGVzdBgDIAEoCRITCgtsYXRlc3RfaGFzaBgEIAEoCRIZCgxzeW5jZWRfYmxvY2sYBSABKARIAIgBARIOCgZ0YWJsZXMYBiADKAkSIAoDam9iGAcgASgLMhMuYW1wLmdhdGV3YXkudjEuSm9iEhEKCXNob3J0ZW5lZBgIIAEoCEIPCg1fc3luY2VkX2Jsb2NrIigKFUNvbXBhcmVEYXRhc2V0UmVxdWVzdBIPCgdkYXRhc2V0GAEgASgJIsABChZDb21wYXJlRGF0YXNldFJlc3BvbnNlEjQKCnBsYWNlbWVudHMYASADKAsyIC5hbXAuZ2F0ZXdheS52MS5EYXRhc2V0UGxhY2VtZW50EhAKCGRpc2FncmVlGAIgASgIEhsKE29ubHlfc2NoZW1hX2RpZmZlcnMYAyABKAgSDwoHc3VtbWFyeRgEIAEoCRIwCgt1bnJlYWNoYWJsZRgFIAMoCzIbLmFtcC5nYXRld2F5LnYxLlVucmVhY2hhYmxlInMKEkJsb2NraW5nRGVwZW5kZW5jeRIPCgdkYXRhc2V0GAEgASgJEhkKDHN5bmNlZF9ibG9jaxgCIAEoBEgAiAEBEiAKA2pvYhgDIAEoCzITLmFtcC5nYXRld2F5LnYxLkpvYkIPCg1fc3luY2VkX2Jsb2NrImkKCVJvb3RDYXVzZRIMCgRwYXRoGAEgAygJEiwKB3ZlcmRpY3QYAiABKA4yGy5hbXAuZ2F0ZXdheS52MS5TeW5jVmVyZGljdBIgCgNqb2IYAyABKAsyEy5hbXAuZ2F0ZXdheS52MS5Kb2IiTgoTRGlhZ25vc2VTeW5jUmVxdWVzdBIPCgdkYXRhc2V0GAEgASgJEhIKCmNvbnRyb2xsZXIYAiABKAkSEgoKdGFibGVfbmFtZRgDIAEoCSKhBQoURGlhZ25vc2VTeW5jUmVzcG9uc2USEgoKY29udHJvbGxlchgBIAEoCRIVCg1tYW5pZmVzdF9oYXNoGAIgASgJEiwKB3ZlcmRpY3QYAyABKA4yGy5hbXAuZ2F0ZXdheS52MS5TeW5jVmVyZGljdBIOCgZhZHZpY2UYBCABKAkSIAoDam9iGAUgASgLMhMuYW1wLmdhdGV3YXkudjEuSm9iEi0KCHByb2dyZXNzGAYgASgLMhsuYW1wLmdhdGV3YXkudjEuSm9iUHJvZ3Jlc3MSJgoGd29ya2VyGAcgASgLMhYuYW1wLmdhdGV3YXkudjEuV29ya2VyEiwKCmxhc3RfZXJyb3IYCCABKAsyGC5hbXAuZ2F0ZXdheS52MS5Kb2JFcnJvchIQCghhdHRlbXB0cxgJIAEoDRI2CgpkZXBlbmRlbmN5GAogASgLMiIuYW1wLmdhdGV3YXkudjEuQmxvY2tpbmdEZXBlbmRlbmN5EioKDXRha2VuX292ZXJfYnkYCyABKAsyEy5hbXAuZ2F0ZXdheS52MS5Kb2ISGQoRbGlmZXRpbWVfYXR0ZW1wdHMYDCABKA0SMQoNbmV4dF9yZXRyeV9hdBgNIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEAoIY29tbWFuZHMYDiADKAkSLQoKcm9vdF9jYXVzZRgPIAEoCzIZLmFtcC5nYXRld2F5LnYxLlJvb3RDYXVzZRIxCg1sYXN0X2Vycm9yX2F0GBAgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIqCiJsYXN0X2Vycm9yX2lzX2Zyb21fZWFybGllcl9hdHRlbXB0GBEgASgIEhUKDXN0YXJ0X3Byb2JsZW0YEiABKAki0AQKFFByZXZpZXdDaGFuZ2VSZXF1ZXN0Ek0KFmRlbGV0ZV9kYXRhc2V0X3ZlcnNpb24YASABKAsyKy5hbXAuZ2F0ZXdheS52MS5EZWxldGVEYXRhc2V0VmVyc2lvblJlcXVlc3RIABI+Cg5kZWxldGVfZGF0YXNldBgCIAEoCzIkLmFtcC5nYXRld2F5LnYxLkRlbGV0ZURhdGFzZXRSZXF1ZXN0SAASQgoQcmVnaXN0ZXJfZGF0YXNldBgDIAEoCzImLmFtcC5nYXRld2F5LnYxLlJlZ2lzdGVyRGF0YXNldFJlcXVlc3RIABJRChhyZWdpc3Rlcl9kZXJpdmVkX2RhdGFzZXQYBCABKAsyLS5hbXAuZ2F0ZXdheS52MS5SZWdpc3RlckRlcml2ZWREYXRhc2V0UmVxdWVzdEgAEjYKCmFkZF90YWJsZXMYBSABKAsyIC5hbXAuZ2F0ZXdheS52MS5BZGRUYWJsZXNSZXF1ZXN0SAASSAoTZGVhY3RpdmF0ZV9yZXZpc2lvbhgGIAEoCzIpLmFtcC5nYXRld2F5LnYxLkRlYWN0aXZhdGVSZXZpc2lvblJlcXVlc3RIABJEChF0cnVuY2F0ZV9yZXZpc2lvbhgHIAEoCzInLmFtcC5nYXRld2F5LnYxLlRydW5jYXRlUmV2aXNpb25SZXF1ZXN0SAASQAoPZGVsZXRlX3JldmlzaW9uGAggASgLMiUuYW1wLmdhdGV3YXkudjEuRGVsZXRlUmV2aXNpb25SZXF1ZXN0SABCCAoGY2hhbmdlIj8KFVByZXZpZXdDaGFuZ2VSZXNwb25zZRImCgZpbXBhY3QYASABKAsyFi5hbXAuZ2F0ZXdheS52MS5JbXBhY3QqXwoEUm9sZRIUChBST0xFX1VOU1BFQ0lGSUVEEAASDQoJUk9MRV9OT05FEAESDwoLUk9MRV9SRUFERVIQAhIRCg1ST0xFX09QRVJBVE9SEAMSDgoKUk9MRV9BRE1JThAEKl8KDEJyZWFrZXJTdGF0ZRIdChlCUkVBS0VSX1NUQVRFX1VOU1BFQ0lGSUVEEAASGAoUQlJFQUtFUl9TVEFURV9DTE9TRUQQARIWChJCUkVBS0VSX1NUQVRFX09QRU4QAip7CgxEcmFpbk91dGNvbWUSHQoZRFJBSU5fT1VUQ09NRV9VTlNQRUNJRklFRBAAEhcKE0RSQUlOX09VVENPTUVfTU9WRUQQARIZChVEUkFJTl9PVVRDT01FX1NLSVBQRUQQAhIYChREUkFJTl9PVVRDT01FX0ZBSUxFRBADKpACCgpTeW5jSGVhbHRoEhsKF1NZTkNfSEVBTFRIX1VOU1BFQ0lGSUVEEAASGwoXU1lOQ19IRUFMVEhfV09SS0VSX0RFQUQQARIWChJTWU5DX0hFQUxUSF9GQUlMRUQQAhIYChRTWU5DX0hFQUxUSF9SRVRSWUlORxADEhUKEVNZTkNfSEVBTFRIX1NUVUNLEAQSGQoVU1lOQ19IRUFMVEhfTk9fVEFCTEVTEAUSIAocU1lOQ19IRUFMVEhfRU5EX0JMT0NLX1BBU1NFRBAGEhIKDlNZTkNfSEVBTFRIX09LEAcSFQoRU1lOQ19IRUFMVEhfRU5ERUQQCBIXChNTWU5DX0hFQUxUSF9VTktOT1dOEAkqoQQKC1N5bmNWZXJkaWN0EhwKGFNZTkNfVkVSRElDVF9VTlNQRUNJRklFRBAAEh0KGVNZTkNfVkVSRElDVF9OT1RfREVQTE9ZRUQQARIjCh9TWU5DX1ZFUkRJQ1RfV0FJVElOR19GT1JfV09SS0VSEAISHAoYU1lOQ19WRVJESUNUX1dPUktFUl9ERUFEEAMSGQoVU1lOQ19WRVJESUNUX1JFVFJZSU5HEAQSFwoTU1lOQ19WRVJESUNUX0ZBSUxFRBAFEh8KG1NZTkNfVkVSRElDVF9TVFVDS19TVE9QUElORxAGEhgKFFNZTkNfVkVSRElDVF9TVE9QUEVEEAcSGgoWU1lOQ19WRVJESUNUX0NPTVBMRVRFRBAIEhsKF1NZTkNfVkVSRElDVF9UQUtFTl9PVkVSEAkSJgoiU1lOQ19WRVJESUNUX0JMT0NLRURfT05fREVQRU5ERU5DWRAKEhoKFlNZTkNfVkVSRElDVF9BRFZBTkNJTkcQCxIYChRTWU5DX1ZFUkRJQ1RfVU5LTk9XThAMEiEKHVNZTkNfVkVSRElDVF9XSUxMX05PVF9SRVNUQVJUEA0SIQodU1lOQ19WRVJESUNUX0VORF9CTE9DS19QQVNTRUQQDhIjCh9TWU5DX1ZFUkRJQ1RfREVQRU5ERU5DWV9SRUJVSUxUEA8SIQodU1lOQ19WRVJESUNUX0VORF9CRUZPUkVfU1RBUlQQEDLgBgoMRmxlZXRTZXJ2aWNlEmcKD0xpc3RDb250cm9sbGVycxImLmFtcC5nYXRld2F5LnYxLkxpc3RDb250cm9sbGVyc1JlcXVlc3QaJy5hbXAuZ2F0ZXdheS52MS5MaXN0Q29udHJvbGxlcnNSZXNwb25zZSIDkAIBElsKC0xpc3RXb3JrZXJzEiIuYW1wLmdhdGV3YXkudjEuTGlzdFdvcmtlcnNSZXF1ZXN0GiMuYW1wLmdhdGV3YXkudjEuTGlzdFdvcmtlcnNSZXNwb25zZSIDkAIBElUKCUdldFdvcmtlchIgLmFtcC5nYXRld2F5LnYxLkdldFdvcmtlclJlcXVlc3QaIS5hbXAuZ2F0ZXdheS52MS5HZXRXb3JrZXJSZXNwb25zZSIDkAIBElYKC0RyYWluV29ya2VyEiIuYW1wLmdhdGV3YXkudjEuRHJhaW5Xb3JrZXJSZXF1ZXN0GiMuYW1wLmdhdGV3YXkudjEuRHJhaW5Xb3JrZXJSZXNwb25zZRJkCg5MaXN0U3luY1N0YXRlcxIlLmFtcC5nYXRld2F5LnYxLkxpc3RTeW5jU3RhdGVzUmVxdWVzdBomLmFtcC5nYXRld2F5LnYxLkxpc3RTeW5jU3RhdGVzUmVzcG9uc2UiA5ACARJkCg5Db21wYXJlRGF0YXNldBIlLmFtcC5nYXRld2F5LnYxLkNvbXBhcmVEYXRhc2V0UmVxdWVzdBomLmFtcC5nYXRld2F5LnYxLkNvbXBhcmVEYXRhc2V0UmVzcG9uc2UiA5ACARJeCgxEaWFnbm9zZVN5bmMSIy5hbXAuZ2F0ZXdheS52MS5EaWFnbm9zZVN5bmNSZXF1ZXN0GiQuYW1wLmdhdGV3YXkudjEuRGlhZ25vc2VTeW5jUmVzcG9uc2UiA5ACARJhCg1QcmV2aWV3Q2hhbmdlEiQuYW1wLmdhdGV3YXkudjEuUHJldmlld0NoYW5nZVJlcXVlc3QaJS5hbXAuZ2F0ZXdheS52MS5QcmV2aWV3Q2hhbmdlUmVzcG9uc2UiA5ACARJMCgZXaG9BbUkSHS5hbXAuZ2F0ZXdheS52MS5XaG9BbUlSZXF1ZXN0Gh4uYW1wLmdhdGV3YXkudjEuV2hvQW1JUmVzcG9uc2UiA5ACAUJgCg5hbXAuZ2F0ZXdheS52MUIRRmxlZXRTZXJ2aWNlUHJvdG9QAVooYW1wLWdhdGV3YXkvZ2VuL2FtcC9nYXRld2F5L3YxO2dhdGV3YXl2MaoCDkFtcC5HYXRld2F5LlYxYgZwcm90bzM", [file_amp_gateway_v1_common, file_amp_gateway_v1_dataset_service, file_amp_gateway_v1_table_service, file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("CiJhbXAvZ2F0ZXdheS92MS9mbGVldF9zZXJ2aWNlLnByb3RvEg5hbXAuZ2F0ZXdheS52MSIPCg1XaG9BbUlSZXF1ZXN0IukCCg5XaG9BbUlSZXNwb25zZRIOCgZjYWxsZXIYASABKAkSIgoEcm9sZRgCIAEoDjIULmFtcC5nYXRld2F5LnYxLlJvbGUSQgoKbmFtZXNwYWNlcxgDIAMoCzIuLmFtcC5nYXRld2F5LnYxLldob0FtSVJlc3BvbnNlLk5hbWVzcGFjZXNFbnRyeRITCgtjb250cm9sbGVycxgEIAMoCRIPCgdzdWJqZWN0GAUgASgJEi4KCmV4cGlyZXNfYXQYBiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCW1heF9jYWxscxgHIAEoDRITCgttYXhfc3RyZWFtcxgIIAEoDRIYChBjYWxsc19wZXJfc2Vjb25kGAkgASgNGkcKD05hbWVzcGFjZXNFbnRyeRILCgNrZXkYASABKAkSIwoFdmFsdWUYAiABKA4yFC5hbXAuZ2F0ZXdheS52MS5Sb2xlOgI4ASL0AgoKQ29udHJvbGxlchIMCgRuYW1lGAEgASgJEhEKCXJlYWNoYWJsZRgCIAEoCBIpCgVzaW5jZRgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLQoHYnJlYWtlchgEIAEoDjIcLmFtcC5nYXRld2F5LnYxLkJyZWFrZXJTdGF0ZRINCgVlcnJvchgFIAEoCRI6CghmZWF0dXJlcxgGIAMoCzIoLmFtcC5nYXRld2F5LnYxLkNvbnRyb2xsZXIuRmVhdHVyZXNFbnRyeRIZCgxsaXZlX3dvcmtlcnMYByABKA1IAIgBARISCgpuYW1lc3BhY2VzGAggAygJEi8KDGNsb2NrX29mZnNldBgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhovCg1GZWF0dXJlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCDoCOAFCDwoNX2xpdmVfd29ya2VycyI/ChZMaXN0Q29udHJvbGxlcnNSZXF1ZXN0EhEKCXBhZ2Vfc2l6ZRgBIAEoBRISCgpwYWdlX3Rva2VuGAIgASgJIpUBChdMaXN0Q29udHJvbGxlcnNSZXNwb25zZRIvCgtjb250cm9sbGVycxgBIAMoCzIaLmFtcC5nYXRld2F5LnYxLkNvbnRyb2xsZXISFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJEjAKC3VucmVhY2hhYmxlGAMgAygLMhsuYW1wLmdhdGV3YXkudjEuVW5yZWFjaGFibGUiXwoKV29ya2VySW5mbxIPCgd2ZXJzaW9uGAEgASgJEhIKCmNvbW1pdF9zaGEYAiABKAkSGAoQY29tbWl0X3RpbWVzdGFtcBgDIAEoCRISCgpidWlsZF9kYXRlGAQgASgJIvoBCgZXb3JrZXISEgoKY29udHJvbGxlchgBIAEoCRIPCgdub2RlX2lkGAIgASgJEjAKDGhlYXJ0YmVhdF9hdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDAoEbGl2ZRgEIAEoCBIuCgpjcmVhdGVkX2F0GAUgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIxCg1yZWdpc3RlcmVkX2F0GAYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIoCgRpbmZvGAcgASgLMhouYW1wLmdhdGV3YXkudjEuV29ya2VySW5mbyJPChJMaXN0V29ya2Vyc1JlcXVlc3QSEgoKY29udHJvbGxlchgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCSKJAQoTTGlzdFdvcmtlcnNSZXNwb25zZRInCgd3b3JrZXJzGAEgAygLMhYuYW1wLmdhdGV3YXkudjEuV29ya2VyEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCRIwCgt1bnJlYWNoYWJsZRgDIAMoCzIbLmFtcC5nYXRld2F5LnYxLlVucmVhY2hhYmxlIjcKEEdldFdvcmtlclJlcXVlc3QSEgoKY29udHJvbGxlchgBIAEoCRIPCgdub2RlX2lkGAIgASgJIjsKEUdldFdvcmtlclJlc3BvbnNlEiYKBndvcmtlchgBIAEoCzIWLmFtcC5nYXRld2F5LnYxLldvcmtlciJbChJEcmFpbldvcmtlclJlcXVlc3QSEgoKY29udHJvbGxlchgBIAEoCRIPCgdub2RlX2lkGAIgASgJEhEKCXdvcmtlcl9pZBgDIAEoCRINCgVmb3JjZRgEIAEoCCKTAQoKRHJhaW5lZEpvYhIjCgNqb2IYASABKAsyFi5hbXAuZ2F0ZXdheS52MS5Kb2JSZWYSDwoHZGF0YXNldBgCIAEoCRItCgdvdXRjb21lGAMgASgOMhwuYW1wLmdhdGV3YXkudjEuRHJhaW5PdXRjb21lEg8KB25vZGVfaWQYBCABKAkSDwoHbWVzc2FnZRgFIAEoCSI/ChNEcmFpbldvcmtlclJlc3BvbnNlEigKBGpvYnMYASADKAsyGi5hbXAuZ2F0ZXdheS52MS5EcmFpbmVkSm9iItMDCg1EYXRhc2V0SGVhbHRoEhIKCmNvbnRyb2xsZXIYASABKAkSDwoHZGF0YXNldBgCIAEoCRIVCg1tYW5pZmVzdF9oYXNoGAMgASgJEhAKCHZlcnNpb25zGAQgAygJEioKBHJvbGUYBSABKA4yHC5hbXAuZ2F0ZXdheS52MS5NYW5pZmVzdFJvbGUSJgoGaGVhbHRoGAYgASgOMhYuYW1wLmdhdGV3YXkudjEuSGVhbHRoEg8KB21lc3NhZ2UYByABKAkSDgoGaW5fdXNlGAggASgIEg8KB3Ryb3VibGUYCSABKAgSEgoKcm9vdF9jYXVzZRgKIAEoCRInCgdhY3Rpb25zGAsgAygLMhYuYW1wLmdhdGV3YXkudjEuQWN0aW9uEiAKA2pvYhgMIAEoCzITLmFtcC5nYXRld2F5LnYxLkpvYhItCghwcm9ncmVzcxgNIAEoCzIbLmFtcC5nYXRld2F5LnYxLkpvYlByb2dyZXNzEi8KDHByb2dyZXNzX2FnZRgOIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIPCgdwZW5kaW5nGA8gASgIEg8KB3NvdXJjZXMYECADKAkSDQoFZGVwdGgYESABKA0ixQIKGExpc3REYXRhc2V0SGVhbHRoUmVxdWVzdBISCgpjb250cm9sbGVyGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIqCgdtYXhfbGFnGAMgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEioKB21heF9hZ2UYBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SJwoEd2FpdBgFIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIrCghkZWFkX2ZvchgGIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhItCgp3ZWRnZWRfZm9yGAcgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhEKCXBhZ2Vfc2l6ZRgIIAEoBRISCgpwYWdlX3Rva2VuGAkgASgJIpcBChlMaXN0RGF0YXNldEhlYWx0aFJlc3BvbnNlEi8KCGRhdGFzZXRzGAEgAygLMh0uYW1wLmdhdGV3YXkudjEuRGF0YXNldEhlYWx0aBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkSMAoLdW5yZWFjaGFibGUYAyADKAsyGy5hbXAuZ2F0ZXdheS52MS5VbnJlYWNoYWJsZSL2AgoJU3luY1N0YXRlEhIKCmNvbnRyb2xsZXIYASABKAkSDwoHZGF0YXNldBgCIAEoCRIVCg1tYW5pZmVzdF9oYXNoGAMgASgJEiAKA2pvYhgEIAEoCzITLmFtcC5nYXRld2F5LnYxLkpvYhItCghwcm9ncmVzcxgFIAEoCzIbLmFtcC5nYXRld2F5LnYxLkpvYlByb2dyZXNzEioKBWVycm9yGAYgASgLMhsuYW1wLmdhdGV3YXkudjEuVW5yZWFjaGFibGUSEAoIdmVyc2lvbnMYByADKAkSGAoLdW52ZXJzaW9uZWQYCCABKAhIAIgBARIqCgZoZWFsdGgYCSABKA4yGi5hbXAuZ2F0ZXdheS52MS5TeW5jSGVhbHRoEg8KB3Ryb3VibGUYCiABKAgSDwoHY29tbWFuZBgLIAEoCRImCgZhY3Rpb24YDCABKAsyFi5hbXAuZ2F0ZXdheS52MS5BY3Rpb25CDgoMX3VudmVyc2lvbmVkIroBChVMaXN0U3luY1N0YXRlc1JlcXVlc3QSEgoKY29udHJvbGxlchgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSKgoHbWF4X2FnZRgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIRCglwYWdlX3NpemUYBCABKAUSEgoKcGFnZV90b2tlbhgFIAEoCRInCgR3YWl0GAYgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIpMBChZMaXN0U3luY1N0YXRlc1Jlc3BvbnNlEi4KC3N5bmNfc3RhdGVzGAEgAygLMhkuYW1wLmdhdGV3YXkudjEuU3luY1N0YXRlEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCRIwCgt1bnJlYWNoYWJsZRgDIAMoCzIbLmFtcC5nYXRld2F5LnYxLlVucmVhY2hhYmxlItMBChBEYXRhc2V0UGxhY2VtZW50EhIKCmNvbnRyb2xsZXIYASABKAkSFQoNbWFuaWZlc3RfaGFzaBgCIAEoCRIOCgZsYXRlc3QYAyABKAkSEwoLbGF0ZXN0X2hhc2gYBCABKAkSGQoMc3luY2VkX2Jsb2NrGAUgASgESACIAQESDgoGdGFibGVzGAYgAygJEiAKA2pvYhgHIAEoCzITLmFtcC5nYXRld2F5LnYxLkpvYhIRCglzaG9ydGVuZWQYCCABKAhCDwoNX3N5bmNlZF9ibG9jayIoChVDb21wYXJlRGF0YXNldFJlcXVlc3QSDwoHZGF0YXNldBgBIAEoCSLAAQoWQ29tcGFyZURhdGFzZXRSZXNwb25zZRI0CgpwbGFjZW1lbnRzGAEgAygLMiAuYW1wLmdhdGV3YXkudjEuRGF0YXNldFBsYWNlbWVudBIQCghkaXNhZ3JlZRgCIAEoCBIbChNvbmx5X3NjaGVtYV9kaWZmZXJzGAMgASgIEg8KB3N1bW1hcnkYBCABKAkSMAoLdW5yZWFjaGFibGUYBSADKAsyGy5hbXAuZ2F0ZXdheS52MS5VbnJlYWNoYWJsZSJzChJCbG9ja2luZ0RlcGVuZGVuY3kSDwoHZGF0YXNldBgBIAEoCRIZCgxzeW5jZWRfYmxvY2sYAiABKARIAIgBARIgCgNqb2IYAyABKAsyEy5hbXAuZ2F0ZXdheS52MS5Kb2JCDwoNX3N5bmNlZF9ibG9jayJpCglSb290Q2F1c2USDAoEcGF0aBgBIAMoCRIsCgd2ZXJkaWN0GAIgASgOMhsuYW1wLmdhdGV3YXkudjEuU3luY1ZlcmRpY3QSIAoDam9iGAMgASgLMhMuYW1wLmdhdGV3YXkudjEuSm9iIk4KE0RpYWdub3NlU3luY1JlcXVlc3QSDwoHZGF0YXNldBgBIAEoCRISCgpjb250cm9sbGVyGAIgASgJEhIKCnRhYmxlX25hbWUYAyABKAkiygUKFERpYWdub3NlU3luY1Jlc3BvbnNlEhIKCmNvbnRyb2xsZXIYASABKAkSFQoNbWFuaWZlc3RfaGFzaBgCIAEoCRIsCgd2ZXJkaWN0GAMgASgOMhsuYW1wLmdhdGV3YXkudjEuU3luY1ZlcmRpY3QSDgoGYWR2aWNlGAQgASgJEiAKA2pvYhgFIAEoCzITLmFtcC5nYXRld2F5LnYxLkpvYhItCghwcm9ncmVzcxgGIAEoCzIbLmFtcC5nYXRld2F5LnYxLkpvYlByb2dyZXNzEiYKBndvcmtlchgHIAEoCzIWLmFtcC5nYXRld2F5LnYxLldvcmtlchIsCgpsYXN0X2Vycm9yGAggASgLMhguYW1wLmdhdGV3YXkudjEuSm9iRXJyb3ISEAoIYXR0ZW1wdHMYCSABKA0SNgoKZGVwZW5kZW5jeRgKIAEoCzIiLmFtcC5nYXRld2F5LnYxLkJsb2NraW5nRGVwZW5kZW5jeRIqCg10YWtlbl9vdmVyX2J5GAsgASgLMhMuYW1wLmdhdGV3YXkudjEuSm9iEhkKEWxpZmV0aW1lX2F0dGVtcHRzGAwgASgNEjEKDW5leHRfcmV0cnlfYXQYDSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhAKCGNvbW1hbmRzGA4gAygJEi0KCnJvb3RfY2F1c2UYDyABKAsyGS5hbXAuZ2F0ZXdheS52MS5Sb290Q2F1c2USMQoNbGFzdF9lcnJvcl9hdBgQIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKgoibGFzdF9lcnJvcl9pc19mcm9tX2VhcmxpZXJfYXR0ZW1wdBgRIAEoCBIVCg1zdGFydF9wcm9ibGVtGBIgASgJEicKB2FjdGlvbnMYEyADKAsyFi5hbXAuZ2F0ZXdheS52MS5BY3Rpb24i0AQKFFByZXZpZXdDaGFuZ2VSZXF1ZXN0Ek0KFmRlbGV0ZV9kYXRhc2V0X3ZlcnNpb24YASABKAsyKy5hbXAuZ2F0ZXdheS52MS5EZWxldGVEYXRhc2V0VmVyc2lvblJlcXVlc3RIABI+Cg5kZWxldGVfZGF0YXNldBgCIAEoCzIkLmFtcC5nYXRld2F5LnYxLkRlbGV0ZURhdGFzZXRSZXF1ZXN0SAASQgoQcmVnaXN0ZXJfZGF0YXNldBgDIAEoCzImLmFtcC5nYXRld2F5LnYxLlJlZ2lzdGVyRGF0YXNldFJlcXVlc3RIABJRChhyZWdpc3Rlcl9kZXJpdmVkX2RhdGFzZXQYBCABKAsyLS5hbXAuZ2F0ZXdheS52MS5SZWdpc3RlckRlcml2ZWREYXRhc2V0UmVxdWVzdEgAEjYKCmFkZF90YWJsZXMYBSABKAsyIC5hbXAuZ2F0ZXdheS52MS5BZGRUYWJsZXNSZXF1ZXN0SAASSAoTZGVhY3RpdmF0ZV9yZXZpc2lvbhgGIAEoCzIpLmFtcC5nYXRld2F5LnYxLkRlYWN0aXZhdGVSZXZpc2lvblJlcXVlc3RIABJEChF0cnVuY2F0ZV9yZXZpc2lvbhgHIAEoCzInLmFtcC5nYXRld2F5LnYxLlRydW5jYXRlUmV2aXNpb25SZXF1ZXN0SAASQAoPZGVsZXRlX3JldmlzaW9uGAggASgLMiUuYW1wLmdhdGV3YXkudjEuRGVsZXRlUmV2aXNpb25SZXF1ZXN0SABCCAoGY2hhbmdlIj8KFVByZXZpZXdDaGFuZ2VSZXNwb25zZRImCgZpbXBhY3QYASABKAsyFi5hbXAuZ2F0ZXdheS52MS5JbXBhY3QqXwoEUm9sZRIUChBST0xFX1VOU1BFQ0lGSUVEEAASDQoJUk9MRV9OT05FEAESDwoLUk9MRV9SRUFERVIQAhIRCg1ST0xFX09QRVJBVE9SEAMSDgoKUk9MRV9BRE1JThAEKl8KDEJyZWFrZXJTdGF0ZRIdChlCUkVBS0VSX1NUQVRFX1VOU1BFQ0lGSUVEEAASGAoUQlJFQUtFUl9TVEFURV9DTE9TRUQQARIWChJCUkVBS0VSX1NUQVRFX09QRU4QAip7CgxEcmFpbk91dGNvbWUSHQoZRFJBSU5fT1VUQ09NRV9VTlNQRUNJRklFRBAAEhcKE0RSQUlOX09VVENPTUVfTU9WRUQQARIZChVEUkFJTl9PVVRDT01FX1NLSVBQRUQQAhIYChREUkFJTl9PVVRDT01FX0ZBSUxFRBADKq8DCgZIZWFsdGgSFgoSSEVBTFRIX1VOU1BFQ0lGSUVEEAASEgoOSEVBTFRIX1VOS05PV04QARINCglIRUFMVEhfT0sQAhITCg9IRUFMVEhfQ09NUExFVEUQAxISCg5IRUFMVEhfU1lOQ0lORxAEEhwKGEhFQUxUSF9GUkVTSE5FU1NfVU5LTk9XThAFEh0KGUhFQUxUSF9ERVBFTkRFTkNZX0RFTEVURUQQBhIUChBIRUFMVEhfTk9fVEFCTEVTEAcSGAoUSEVBTFRIX1RBQkxFX01JU1NJTkcQCBIRCg1IRUFMVEhfTk9fSk9CEAkSEgoOSEVBTFRIX1NUT1BQRUQQChIWChJIRUFMVEhfV09SS0VSX0RFQUQQCxIRCg1IRUFMVEhfRkFJTEVEEAwSEwoPSEVBTFRIX1JFVFJZSU5HEA0SEAoMSEVBTFRIX1NUVUNLEA4SGwoXSEVBTFRIX0VORF9CTE9DS19QQVNTRUQQDxIRCg1IRUFMVEhfV0VER0VEEBASEAoMSEVBTFRIX1NUQUxFEBESGQoVSEVBTFRIX1NPVVJDRV9UUk9VQkxFEBIqhwEKDE1hbmlmZXN0Um9sZRIdChlNQU5JRkVTVF9ST0xFX1VOU1BFQ0lGSUVEEAASGAoUTUFOSUZFU1RfUk9MRV9MQVRFU1QQARIfChtNQU5JRkVTVF9ST0xFX09USEVSX1ZFUlNJT04QAhIdChlNQU5JRkVTVF9ST0xFX1VOUFVCTElTSEVEEAMqkAIKClN5bmNIZWFsdGgSGwoXU1lOQ19IRUFMVEhfVU5TUEVDSUZJRUQQABIbChdTWU5DX0hFQUxUSF9XT1JLRVJfREVBRBABEhYKElNZTkNfSEVBTFRIX0ZBSUxFRBACEhgKFFNZTkNfSEVBTFRIX1JFVFJZSU5HEAMSFQoRU1lOQ19IRUFMVEhfU1RVQ0sQBBIZChVTWU5DX0hFQUxUSF9OT19UQUJMRVMQBRIgChxTWU5DX0hFQUxUSF9FTkRfQkxPQ0tfUEFTU0VEEAYSEgoOU1lOQ19IRUFMVEhfT0sQBxIVChFTWU5DX0hFQUxUSF9FTkRFRBAIEhcKE1NZTkNfSEVBTFRIX1VOS05PV04QCSqhBAoLU3luY1ZlcmRpY3QSHAoYU1lOQ19WRVJESUNUX1VOU1BFQ0lGSUVEEAASHQoZU1lOQ19WRVJESUNUX05PVF9ERVBMT1lFRBABEiMKH1NZTkNfVkVSRElDVF9XQUlUSU5HX0ZPUl9XT1JLRVIQAhIcChhTWU5DX1ZFUkRJQ1RfV09SS0VSX0RFQUQQAxIZChVTWU5DX1ZFUkRJQ1RfUkVUUllJTkcQBBIXChNTWU5DX1ZFUkRJQ1RfRkFJTEVEEAUSHwobU1lOQ19WRVJESUNUX1NUVUNLX1NUT1BQSU5HEAYSGAoUU1lOQ19WRVJESUNUX1NUT1BQRUQQBxIaChZTWU5DX1ZFUkRJQ1RfQ09NUExFVEVEEAgSGwoXU1lOQ19WRVJESUNUX1RBS0VOX09WRVIQCRImCiJTWU5DX1ZFUkRJQ1RfQkxPQ0tFRF9PTl9ERVBFTkRFTkNZEAoSGgoWU1lOQ19WRVJESUNUX0FEVkFOQ0lORxALEhgKFFNZTkNfVkVSRElDVF9VTktOT1dOEAwSIQodU1lOQ19WRVJESUNUX1dJTExfTk9UX1JFU1RBUlQQDRIhCh1TWU5DX1ZFUkRJQ1RfRU5EX0JMT0NLX1BBU1NFRBAOEiMKH1NZTkNfVkVSRElDVF9ERVBFTkRFTkNZX1JFQlVJTFQQDxIhCh1TWU5DX1ZFUkRJQ1RfRU5EX0JFRk9SRV9TVEFSVBAQMs8HCgxGbGVldFNlcnZpY2USZwoPTGlzdENvbnRyb2xsZXJzEiYuYW1wLmdhdGV3YXkudjEuTGlzdENvbnRyb2xsZXJzUmVxdWVzdBonLmFtcC5nYXRld2F5LnYxLkxpc3RDb250cm9sbGVyc1Jlc3BvbnNlIgOQAgESWwoLTGlzdFdvcmtlcnMSIi5hbXAuZ2F0ZXdheS52MS5MaXN0V29ya2Vyc1JlcXVlc3QaIy5hbXAuZ2F0ZXdheS52MS5MaXN0V29ya2Vyc1Jlc3BvbnNlIgOQAgESVQoJR2V0V29ya2VyEiAuYW1wLmdhdGV3YXkudjEuR2V0V29ya2VyUmVxdWVzdBohLmFtcC5nYXRld2F5LnYxLkdldFdvcmtlclJlc3BvbnNlIgOQAgESVgoLRHJhaW5Xb3JrZXISIi5hbXAuZ2F0ZXdheS52MS5EcmFpbldvcmtlclJlcXVlc3QaIy5hbXAuZ2F0ZXdheS52MS5EcmFpbldvcmtlclJlc3BvbnNlEm0KEUxpc3REYXRhc2V0SGVhbHRoEiguYW1wLmdhdGV3YXkudjEuTGlzdERhdGFzZXRIZWFsdGhSZXF1ZXN0GikuYW1wLmdhdGV3YXkudjEuTGlzdERhdGFzZXRIZWFsdGhSZXNwb25zZSIDkAIBEmQKDkxpc3RTeW5jU3RhdGVzEiUuYW1wLmdhdGV3YXkudjEuTGlzdFN5bmNTdGF0ZXNSZXF1ZXN0GiYuYW1wLmdhdGV3YXkudjEuTGlzdFN5bmNTdGF0ZXNSZXNwb25zZSIDkAIBEmQKDkNvbXBhcmVEYXRhc2V0EiUuYW1wLmdhdGV3YXkudjEuQ29tcGFyZURhdGFzZXRSZXF1ZXN0GiYuYW1wLmdhdGV3YXkudjEuQ29tcGFyZURhdGFzZXRSZXNwb25zZSIDkAIBEl4KDERpYWdub3NlU3luYxIjLmFtcC5nYXRld2F5LnYxLkRpYWdub3NlU3luY1JlcXVlc3QaJC5hbXAuZ2F0ZXdheS52MS5EaWFnbm9zZVN5bmNSZXNwb25zZSIDkAIBEmEKDVByZXZpZXdDaGFuZ2USJC5hbXAuZ2F0ZXdheS52MS5QcmV2aWV3Q2hhbmdlUmVxdWVzdBolLmFtcC5nYXRld2F5LnYxLlByZXZpZXdDaGFuZ2VSZXNwb25zZSIDkAIBEkwKBldob0FtSRIdLmFtcC5nYXRld2F5LnYxLldob0FtSVJlcXVlc3QaHi5hbXAuZ2F0ZXdheS52MS5XaG9BbUlSZXNwb25zZSIDkAIBQmAKDmFtcC5nYXRld2F5LnYxQhFGbGVldFNlcnZpY2VQcm90b1ABWihhbXAtZ2F0ZXdheS9nZW4vYW1wL2dhdGV3YXkvdjE7Z2F0ZXdheXYxqgIOQW1wLkdhdGV3YXkuVjFiBnByb3RvMw", [file_amp_gateway_v1_common, file_amp_gateway_v1_dataset_service, file_amp_gateway_v1_table_service, file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * @generated from message amp.gateway.v1.WhoAmIRequest
@@ -532,6 +532,243 @@ export const DrainWorkerResponseSchema: GenMessage<DrainWorkerResponse> = /*@__P
   messageDesc(file_amp_gateway_v1_fleet_service, 13);
 
 /**
+ * One manifest under one name.
+ *
+ * @generated from message amp.gateway.v1.DatasetHealth
+ */
+export type DatasetHealth = Message<"amp.gateway.v1.DatasetHealth"> & {
+  /**
+   * @generated from field: string controller = 1;
+   */
+  controller: string;
+
+  /**
+   * `namespace/name`.
+   *
+   * @generated from field: string dataset = 2;
+   */
+  dataset: string;
+
+  /**
+   * @generated from field: string manifest_hash = 3;
+   */
+  manifestHash: string;
+
+  /**
+   * Those that hold it, highest first.
+   *
+   * @generated from field: repeated string versions = 4;
+   */
+  versions: string[];
+
+  /**
+   * @generated from field: amp.gateway.v1.ManifestRole role = 5;
+   */
+  role: ManifestRole;
+
+  /**
+   * @generated from field: amp.gateway.v1.Health health = 6;
+   */
+  health: Health;
+
+  /**
+   * What is going on, for people.
+   *
+   * @generated from field: string message = 7;
+   */
+  message: string;
+
+  /**
+   * It is `latest`; or the `dev` of a dataset with no version, whose job nobody stopped; or one of
+   * those reads it, at any distance.
+   *
+   * @generated from field: bool in_use = 8;
+   */
+  inUse: boolean;
+
+  /**
+   * It makes queries of such a `latest` or `dev` fail, or their data frozen or stale. A superseded
+   * version that nothing needs is never trouble, whatever its health.
+   *
+   * @generated from field: bool trouble = 9;
+   */
+  trouble: boolean;
+
+  /**
+   * The `namespace/name@revision` whose trouble this one has. Empty if the trouble is its own, or you
+   * may not read that dataset.
+   *
+   * @generated from field: string root_cause = 10;
+   */
+  rootCause: string;
+
+  /**
+   * What to do, in order. The advice for a root cause is on its own row.
+   *
+   * @generated from field: repeated amp.gateway.v1.Action actions = 11;
+   */
+  actions: Action[];
+
+  /**
+   * The job that fills the tables, without its descriptor. Unset if there is none, or you may not
+   * read its dataset.
+   *
+   * @generated from field: amp.gateway.v1.Job job = 12;
+   */
+  job?: Job;
+
+  /**
+   * The last reading of its tables. Unset if there is none.
+   *
+   * @generated from field: amp.gateway.v1.JobProgress progress = 13;
+   */
+  progress?: JobProgress;
+
+  /**
+   * How old that reading is.
+   *
+   * @generated from field: google.protobuf.Duration progress_age = 14;
+   */
+  progressAge?: Duration;
+
+  /**
+   * `wait` ran out before a reading that could change `health`. Ask again.
+   *
+   * @generated from field: bool pending = 15;
+   */
+  pending: boolean;
+
+  /**
+   * What it reads and you may too, each as `namespace/name@hash`.
+   *
+   * @generated from field: repeated string sources = 16;
+   */
+  sources: string[];
+
+  /**
+   * 0 if it reads nothing, and otherwise one more than its deepest source. Repair the lowest first.
+   *
+   * @generated from field: uint32 depth = 17;
+   */
+  depth: number;
+};
+
+/**
+ * Describes the message amp.gateway.v1.DatasetHealth.
+ * Use `create(DatasetHealthSchema)` to create a new message.
+ */
+export const DatasetHealthSchema: GenMessage<DatasetHealth> = /*@__PURE__*/
+  messageDesc(file_amp_gateway_v1_fleet_service, 14);
+
+/**
+ * @generated from message amp.gateway.v1.ListDatasetHealthRequest
+ */
+export type ListDatasetHealthRequest = Message<"amp.gateway.v1.ListDatasetHealthRequest"> & {
+  /**
+   * Empty: every controller.
+   *
+   * @generated from field: string controller = 1;
+   */
+  controller: string;
+
+  /**
+   * Only datasets of this namespace. What they read is judged all the same.
+   *
+   * @generated from field: string namespace = 2;
+   */
+  namespace: string;
+
+  /**
+   * Data that is older than this, and not gaining, is stale. Unset: 30 minutes.
+   *
+   * @generated from field: google.protobuf.Duration max_lag = 3;
+   */
+  maxLag?: Duration;
+
+  /**
+   * Read progress again if the last reading is older than this. Unset: 0.
+   *
+   * @generated from field: google.protobuf.Duration max_age = 4;
+   */
+  maxAge?: Duration;
+
+  /**
+   * How long to spend on reading progress. 0: use only the readings at hand. Unset: 20 seconds. It
+   * answers before the call's deadline in any case.
+   *
+   * @generated from field: google.protobuf.Duration wait = 5;
+   */
+  wait?: Duration;
+
+  /**
+   * Moving a job is `safe` once its worker has been dead for this long. Unset: 2 minutes.
+   *
+   * @generated from field: google.protobuf.Duration dead_for = 6;
+   */
+  deadFor?: Duration;
+
+  /**
+   * Restarting a wedged job is `safe` once it has stood still for this long, or at once if its cause
+   * is known. Unset: 15 minutes.
+   *
+   * @generated from field: google.protobuf.Duration wedged_for = 7;
+   */
+  wedgedFor?: Duration;
+
+  /**
+   * At most this many rows: 100 when 0, and never more than 1000.
+   *
+   * @generated from field: int32 page_size = 8;
+   */
+  pageSize: number;
+
+  /**
+   * The previous response's `next_page_token`. The other fields, except `page_size`, must not change.
+   *
+   * @generated from field: string page_token = 9;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message amp.gateway.v1.ListDatasetHealthRequest.
+ * Use `create(ListDatasetHealthRequestSchema)` to create a new message.
+ */
+export const ListDatasetHealthRequestSchema: GenMessage<ListDatasetHealthRequest> = /*@__PURE__*/
+  messageDesc(file_amp_gateway_v1_fleet_service, 15);
+
+/**
+ * @generated from message amp.gateway.v1.ListDatasetHealthResponse
+ */
+export type ListDatasetHealthResponse = Message<"amp.gateway.v1.ListDatasetHealthResponse"> & {
+  /**
+   * @generated from field: repeated amp.gateway.v1.DatasetHealth datasets = 1;
+   */
+  datasets: DatasetHealth[];
+
+  /**
+   * Empty on the last page.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+
+  /**
+   * Controllers whose rows are missing or stale.
+   *
+   * @generated from field: repeated amp.gateway.v1.Unreachable unreachable = 3;
+   */
+  unreachable: Unreachable[];
+};
+
+/**
+ * Describes the message amp.gateway.v1.ListDatasetHealthResponse.
+ * Use `create(ListDatasetHealthResponseSchema)` to create a new message.
+ */
+export const ListDatasetHealthResponseSchema: GenMessage<ListDatasetHealthResponse> = /*@__PURE__*/
+  messageDesc(file_amp_gateway_v1_fleet_service, 16);
+
+/**
  * A deployed dataset: the job that fills it, and how far that has come.
  *
  * @generated from message amp.gateway.v1.SyncState
@@ -600,11 +837,18 @@ export type SyncState = Message<"amp.gateway.v1.SyncState"> & {
   trouble: boolean;
 
   /**
-   * With `trouble`, the `ampgw` command to run next.
+   * `action`, as an `ampgw` command.
    *
    * @generated from field: string command = 11;
    */
   command: string;
+
+  /**
+   * With `trouble`, what to do next.
+   *
+   * @generated from field: amp.gateway.v1.Action action = 12;
+   */
+  action?: Action;
 };
 
 /**
@@ -612,7 +856,7 @@ export type SyncState = Message<"amp.gateway.v1.SyncState"> & {
  * Use `create(SyncStateSchema)` to create a new message.
  */
 export const SyncStateSchema: GenMessage<SyncState> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_fleet_service, 14);
+  messageDesc(file_amp_gateway_v1_fleet_service, 17);
 
 /**
  * @generated from message amp.gateway.v1.ListSyncStatesRequest
@@ -652,6 +896,13 @@ export type ListSyncStatesRequest = Message<"amp.gateway.v1.ListSyncStatesReques
    * @generated from field: string page_token = 5;
    */
   pageToken: string;
+
+  /**
+   * How long a page may spend on reading progress. Unset: 20 seconds.
+   *
+   * @generated from field: google.protobuf.Duration wait = 6;
+   */
+  wait?: Duration;
 };
 
 /**
@@ -659,7 +910,7 @@ export type ListSyncStatesRequest = Message<"amp.gateway.v1.ListSyncStatesReques
  * Use `create(ListSyncStatesRequestSchema)` to create a new message.
  */
 export const ListSyncStatesRequestSchema: GenMessage<ListSyncStatesRequest> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_fleet_service, 15);
+  messageDesc(file_amp_gateway_v1_fleet_service, 18);
 
 /**
  * @generated from message amp.gateway.v1.ListSyncStatesResponse
@@ -690,7 +941,7 @@ export type ListSyncStatesResponse = Message<"amp.gateway.v1.ListSyncStatesRespo
  * Use `create(ListSyncStatesResponseSchema)` to create a new message.
  */
 export const ListSyncStatesResponseSchema: GenMessage<ListSyncStatesResponse> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_fleet_service, 16);
+  messageDesc(file_amp_gateway_v1_fleet_service, 19);
 
 /**
  * What a revision is on one controller.
@@ -754,7 +1005,7 @@ export type DatasetPlacement = Message<"amp.gateway.v1.DatasetPlacement"> & {
  * Use `create(DatasetPlacementSchema)` to create a new message.
  */
 export const DatasetPlacementSchema: GenMessage<DatasetPlacement> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_fleet_service, 17);
+  messageDesc(file_amp_gateway_v1_fleet_service, 20);
 
 /**
  * @generated from message amp.gateway.v1.CompareDatasetRequest
@@ -773,7 +1024,7 @@ export type CompareDatasetRequest = Message<"amp.gateway.v1.CompareDatasetReques
  * Use `create(CompareDatasetRequestSchema)` to create a new message.
  */
 export const CompareDatasetRequestSchema: GenMessage<CompareDatasetRequest> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_fleet_service, 18);
+  messageDesc(file_amp_gateway_v1_fleet_service, 21);
 
 /**
  * NOT_FOUND when every controller answered and none has the revision.
@@ -824,7 +1075,7 @@ export type CompareDatasetResponse = Message<"amp.gateway.v1.CompareDatasetRespo
  * Use `create(CompareDatasetResponseSchema)` to create a new message.
  */
 export const CompareDatasetResponseSchema: GenMessage<CompareDatasetResponse> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_fleet_service, 19);
+  messageDesc(file_amp_gateway_v1_fleet_service, 22);
 
 /**
  * The dependency that holds a derived dataset back.
@@ -859,7 +1110,7 @@ export type BlockingDependency = Message<"amp.gateway.v1.BlockingDependency"> & 
  * Use `create(BlockingDependencySchema)` to create a new message.
  */
 export const BlockingDependencySchema: GenMessage<BlockingDependency> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_fleet_service, 20);
+  messageDesc(file_amp_gateway_v1_fleet_service, 23);
 
 /**
  * Where a chain of datasets that wait for each other ends.
@@ -893,7 +1144,7 @@ export type RootCause = Message<"amp.gateway.v1.RootCause"> & {
  * Use `create(RootCauseSchema)` to create a new message.
  */
 export const RootCauseSchema: GenMessage<RootCause> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_fleet_service, 21);
+  messageDesc(file_amp_gateway_v1_fleet_service, 24);
 
 /**
  * @generated from message amp.gateway.v1.DiagnoseSyncRequest
@@ -926,7 +1177,7 @@ export type DiagnoseSyncRequest = Message<"amp.gateway.v1.DiagnoseSyncRequest"> 
  * Use `create(DiagnoseSyncRequestSchema)` to create a new message.
  */
 export const DiagnoseSyncRequestSchema: GenMessage<DiagnoseSyncRequest> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_fleet_service, 22);
+  messageDesc(file_amp_gateway_v1_fleet_service, 25);
 
 /**
  * A verdict and the facts behind it. A fact that does not apply is unset.
@@ -1014,14 +1265,14 @@ export type DiagnoseSyncResponse = Message<"amp.gateway.v1.DiagnoseSyncResponse"
   nextRetryAt?: Timestamp;
 
   /**
-   * The `ampgw` commands that carry out the advice, in order.
+   * `actions`, as `ampgw` commands.
    *
    * @generated from field: repeated string commands = 14;
    */
   commands: string[];
 
   /**
-   * Set when it waits for a dependency. `advice` and `commands` are then about that cause.
+   * Set when it waits for a dependency. `advice` and `actions` are then about that cause.
    *
    * @generated from field: amp.gateway.v1.RootCause root_cause = 15;
    */
@@ -1047,6 +1298,13 @@ export type DiagnoseSyncResponse = Message<"amp.gateway.v1.DiagnoseSyncResponse"
    * @generated from field: string start_problem = 18;
    */
   startProblem: string;
+
+  /**
+   * What carries out the advice, in order.
+   *
+   * @generated from field: repeated amp.gateway.v1.Action actions = 19;
+   */
+  actions: Action[];
 };
 
 /**
@@ -1054,7 +1312,7 @@ export type DiagnoseSyncResponse = Message<"amp.gateway.v1.DiagnoseSyncResponse"
  * Use `create(DiagnoseSyncResponseSchema)` to create a new message.
  */
 export const DiagnoseSyncResponseSchema: GenMessage<DiagnoseSyncResponse> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_fleet_service, 23);
+  messageDesc(file_amp_gateway_v1_fleet_service, 26);
 
 /**
  * @generated from message amp.gateway.v1.PreviewChangeRequest
@@ -1119,7 +1377,7 @@ export type PreviewChangeRequest = Message<"amp.gateway.v1.PreviewChangeRequest"
  * Use `create(PreviewChangeRequestSchema)` to create a new message.
  */
 export const PreviewChangeRequestSchema: GenMessage<PreviewChangeRequest> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_fleet_service, 24);
+  messageDesc(file_amp_gateway_v1_fleet_service, 27);
 
 /**
  * @generated from message amp.gateway.v1.PreviewChangeResponse
@@ -1136,7 +1394,7 @@ export type PreviewChangeResponse = Message<"amp.gateway.v1.PreviewChangeRespons
  * Use `create(PreviewChangeResponseSchema)` to create a new message.
  */
 export const PreviewChangeResponseSchema: GenMessage<PreviewChangeResponse> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_fleet_service, 25);
+  messageDesc(file_amp_gateway_v1_fleet_service, 28);
 
 /**
  * Each role may do all that the ones before it may.
@@ -1242,6 +1500,189 @@ export const DrainOutcomeSchema: GenEnum<DrainOutcome> = /*@__PURE__*/
   enumDesc(file_amp_gateway_v1_fleet_service, 2);
 
 /**
+ * What a query of a dataset gives. docs/health.md has the rules.
+ *
+ * @generated from enum amp.gateway.v1.Health
+ */
+export enum Health {
+  /**
+   * @generated from enum value: HEALTH_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * Its progress, or a source's, has not been read or cannot be. Do not take it for well.
+   *
+   * @generated from enum value: HEALTH_UNKNOWN = 1;
+   */
+  UNKNOWN = 1,
+
+  /**
+   * It follows the chain or its sources, and is within `max_lag`; or, where Amp reports no lag, has
+   * grown within that time.
+   *
+   * @generated from enum value: HEALTH_OK = 2;
+   */
+  OK = 2,
+
+  /**
+   * It has reached its own end or its sources', or has no table for a job to fill.
+   *
+   * @generated from enum value: HEALTH_COMPLETE = 3;
+   */
+  COMPLETE = 3,
+
+  /**
+   * It is starting, or is behind and adding blocks.
+   *
+   * @generated from enum value: HEALTH_SYNCING = 4;
+   */
+  SYNCING = 4,
+
+  /**
+   * Its job runs, no lag tells how old its data is, and it has been watched for less than `max_lag`
+   * without growing.
+   *
+   * @generated from enum value: HEALTH_FRESHNESS_UNKNOWN = 5;
+   */
+  FRESHNESS_UNKNOWN = 5,
+
+  /**
+   * Queries fail: a version that it depends on, at any distance, was deleted.
+   *
+   * @generated from enum value: HEALTH_DEPENDENCY_DELETED = 6;
+   */
+  DEPENDENCY_DELETED = 6,
+
+  /**
+   * Queries fail: it has no active table.
+   *
+   * @generated from enum value: HEALTH_NO_TABLES = 7;
+   */
+  NO_TABLES = 7,
+
+  /**
+   * Queries of some tables fail, since those have no active revision.
+   *
+   * @generated from enum value: HEALTH_TABLE_MISSING = 8;
+   */
+  TABLE_MISSING = 8,
+
+  /**
+   * Frozen: its job was deleted, and with it all that Amp knew of its end.
+   *
+   * @generated from enum value: HEALTH_NO_JOB = 9;
+   */
+  NO_JOB = 9,
+
+  /**
+   * Frozen: the job that fills its tables, under any name, was stopped before its end.
+   *
+   * @generated from enum value: HEALTH_STOPPED = 10;
+   */
+  STOPPED = 10,
+
+  /**
+   * Frozen: its job's worker has sent no heartbeat for five seconds.
+   *
+   * @generated from enum value: HEALTH_WORKER_DEAD = 11;
+   */
+  WORKER_DEAD = 11,
+
+  /**
+   * Frozen: its job is FATAL.
+   *
+   * @generated from enum value: HEALTH_FAILED = 12;
+   */
+  FAILED = 12,
+
+  /**
+   * Frozen: its job is in ERROR, and Amp will try again.
+   *
+   * @generated from enum value: HEALTH_RETRYING = 13;
+   */
+  RETRYING = 13,
+
+  /**
+   * Frozen: its job has been scheduled or stopping for over a minute.
+   *
+   * @generated from enum value: HEALTH_STUCK = 14;
+   */
+  STUCK = 14,
+
+  /**
+   * Frozen: a derived job's tables are past its end block, so it will never complete.
+   *
+   * @generated from enum value: HEALTH_END_BLOCK_PASSED = 15;
+   */
+  END_BLOCK_PASSED = 15,
+
+  /**
+   * Frozen: its job runs, and adds nothing although its sources have more or it has lost its tables.
+   *
+   * @generated from enum value: HEALTH_WEDGED = 16;
+   */
+  WEDGED = 16,
+
+  /**
+   * It is over `max_lag` behind the chain and not seen to gain, or has not grown for that long.
+   *
+   * @generated from enum value: HEALTH_STALE = 17;
+   */
+  STALE = 17,
+
+  /**
+   * It is frozen or stale only because a source is: see `root_cause`.
+   *
+   * @generated from enum value: HEALTH_SOURCE_TROUBLE = 18;
+   */
+  SOURCE_TROUBLE = 18,
+}
+
+/**
+ * Describes the enum amp.gateway.v1.Health.
+ */
+export const HealthSchema: GenEnum<Health> = /*@__PURE__*/
+  enumDesc(file_amp_gateway_v1_fleet_service, 3);
+
+/**
+ * What a manifest is to its dataset.
+ *
+ * @generated from enum amp.gateway.v1.ManifestRole
+ */
+export enum ManifestRole {
+  /**
+   * @generated from enum value: MANIFEST_ROLE_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * @generated from enum value: MANIFEST_ROLE_LATEST = 1;
+   */
+  LATEST = 1,
+
+  /**
+   * A version holds it, and `latest` does not.
+   *
+   * @generated from enum value: MANIFEST_ROLE_OTHER_VERSION = 2;
+   */
+  OTHER_VERSION = 2,
+
+  /**
+   * No version holds it, as during a rollout.
+   *
+   * @generated from enum value: MANIFEST_ROLE_UNPUBLISHED = 3;
+   */
+  UNPUBLISHED = 3,
+}
+
+/**
+ * Describes the enum amp.gateway.v1.ManifestRole.
+ */
+export const ManifestRoleSchema: GenEnum<ManifestRole> = /*@__PURE__*/
+  enumDesc(file_amp_gateway_v1_fleet_service, 4);
+
+/**
  * What a job, its worker and one reading of progress show. The first that fits applies.
  *
  * @generated from enum amp.gateway.v1.SyncHealth
@@ -1320,7 +1761,7 @@ export enum SyncHealth {
  * Describes the enum amp.gateway.v1.SyncHealth.
  */
 export const SyncHealthSchema: GenEnum<SyncHealth> = /*@__PURE__*/
-  enumDesc(file_amp_gateway_v1_fleet_service, 3);
+  enumDesc(file_amp_gateway_v1_fleet_service, 5);
 
 /**
  * @generated from enum amp.gateway.v1.SyncVerdict
@@ -1445,7 +1886,7 @@ export enum SyncVerdict {
  * Describes the enum amp.gateway.v1.SyncVerdict.
  */
 export const SyncVerdictSchema: GenEnum<SyncVerdict> = /*@__PURE__*/
-  enumDesc(file_amp_gateway_v1_fleet_service, 4);
+  enumDesc(file_amp_gateway_v1_fleet_service, 6);
 
 /**
  * The fleet as a whole: controllers, workers, and the state of every sync.
@@ -1496,7 +1937,21 @@ export const FleetService: GenService<{
     output: typeof DrainWorkerResponseSchema;
   },
   /**
-   * Lists one row per deployed dataset, by dataset, controller and job.
+   * Says what the readers of each dataset get, and what to do if that is an error or frozen data. It
+   * has a row for each dataset's `latest`, for each other manifest that has a job, and for each source
+   * that is the cause of another's trouble. Rows are by dataset, with `latest` first. The first page
+   * does the reading, and may take `wait`.
+   *
+   * @generated from rpc amp.gateway.v1.FleetService.ListDatasetHealth
+   */
+  listDatasetHealth: {
+    methodKind: "unary";
+    input: typeof ListDatasetHealthRequestSchema;
+    output: typeof ListDatasetHealthResponseSchema;
+  },
+  /**
+   * Lists each job that fills tables, by dataset, controller and id. It judges only the job: for what
+   * readers get, see `ListDatasetHealth`.
    *
    * @generated from rpc amp.gateway.v1.FleetService.ListSyncStates
    */

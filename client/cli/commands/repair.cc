@@ -1,0 +1,258 @@
+// `ampgw repair`: carrying out the advice that is safe, once or for as long as it runs.
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "advice/commands.h"
+#include "amp/gateway/errors.h"
+#include "client/cli/actions.h"
+#include "client/cli/commands/groups.h"
+#include "client/cli/exit_code.h"
+#include "client/cli/health.h"
+#include "client/cli/repair_schedule.h"
+#include "client/cli/views/health_view.h"
+
+namespace ampgw::cli {
+namespace {
+
+struct Repair {
+  std::string job() const { return FormatJob(action.job().controller(), action.job().id()); }
+
+  const v1::DatasetHealth& row;
+  const v1::Action& action;
+};
+
+bool IsSafeRestart(const v1::Action& action) {
+  return action.safe() && action.kind() == v1::ACTION_KIND_RESTART_JOB;
+}
+
+// Roots first, and each job once: names can share one.
+std::vector<Repair> RepairsIn(const v1::ListDatasetHealthResponse& health) {
+  std::vector<Repair> repairs;
+  std::set<std::string> jobs;
+  for (const v1::DatasetHealth* row : RootsFirst(health)) {
+    for (const v1::Action& action : row->actions()) {
+      const Repair repair{*row, action};
+      if (IsSafeRestart(action) && jobs.insert(repair.job()).second) repairs.push_back(repair);
+    }
+  }
+  return repairs;
+}
+
+// Those whose trouble is their own, and has no safe advice.
+HealthRows LeftToAPerson(const v1::ListDatasetHealthResponse& health) {
+  HealthRows rows;
+  for (const v1::DatasetHealth* row : RootsFirst(health)) {
+    const auto& actions = row->actions();
+    const bool is_bad = !row->pending() && NeedsAdvice(*row);
+    if (is_bad && (row->root_cause().empty() || !actions.empty()) &&
+        std::none_of(actions.begin(), actions.end(), IsSafeRestart)) {
+      rows.push_back(row);
+    }
+  }
+  return rows;
+}
+
+// One line of the output. `outcome` is a word for programs.
+void Tell(Invocation& run, const v1::DatasetHealth& row, const char* outcome, const Span& text) {
+  if (run.json) {
+    const nlohmann::json message = text.text();
+    return run.console.Print({{absl::StrCat(R"({"outcome":")", outcome, R"(","message":)",
+                                            message.dump(), R"(,"dataset":)", ToJson(row), "}")}});
+  }
+  Line line = HealthSentence(row);
+  if (run.extras.contains("--watch"))
+    line.insert(
+        line.begin(),
+        {absl::FormatTime("%Y-%m-%dT%H:%M:%SZ  ", absl::Now(), absl::UTCTimeZone()), Style::kDim});
+  line.insert(line.end(), {": ", text});
+  run.console.Print({line});
+}
+
+// OK too if someone else got there first.
+absl::Status CarryOut(Invocation& run, const Repair& repair) {
+  v1::RestartJobRequest request;
+  *request.mutable_job() = repair.action.job();
+  *request.mutable_if_updated_at() = repair.action.job_updated_at();
+  request.set_unattended(true);
+  const auto restarted = run.client.Call(request, run.options);
+  if (restarted.ok()) {
+    Tell(run, repair.row, "restarted",
+         {absl::StrCat("restarted job ", repair.job(), restarted->node_id().empty() ? "" : " on ",
+                       restarted->node_id()),
+          Style::kGood});
+  } else if (amp::gateway::Reason(restarted.status()) == "JOB_CHANGED") {
+    Tell(run, repair.row, "changed",
+         absl::StrCat("left job ", repair.job(), " alone, since it has changed meanwhile"));
+    return absl::OkStatus();
+  } else {
+    Tell(run, repair.row, "failed",
+         {absl::StrCat("could not restart job ", repair.job(), ": ", restarted.status().message()),
+          Style::kBad});
+  }
+  return restarted.status();
+}
+
+// Its advice, as one line.
+std::string AdviceOf(const v1::DatasetHealth& row) {
+  std::string text;
+  for (const Line& line : AdviceLines({&row}))
+    absl::StrAppend(&text, text.empty() ? ". Next: " : " | ", line.back().text());
+  return text;
+}
+
+absl::Status RepairOnce(Invocation& run) {
+  const auto health = AwaitHealth(run, run.As<v1::ListDatasetHealthRequest>());
+  if (!health.ok()) return health.status();
+  for (const std::string& warning : UnreachableWarnings(*health)) run.console.Warn(warning);
+  const std::vector<Repair> repairs = RepairsIn(*health);
+  const HealthRows left = LeftToAPerson(*health);
+  const bool dry = run.extras.contains("--dry-run");
+  const bool asks = !dry && !run.extras.contains("--yes");
+
+  for (const v1::DatasetHealth* row : left)
+    Tell(run, *row, "left", {"left to a person" + AdviceOf(*row), Style::kWarning});
+  if (repairs.empty() && !run.json) {
+    run.console.Print(
+        {{left.empty() && health->unreachable().empty() ? "Nothing needs repair."
+                                                        : "Nothing can be repaired safely."}});
+  }
+  for (const Repair& repair : repairs)
+    Tell(run, repair.row, "planned", {advice::CommandFor(repair.action), Style::kBold});
+  if (dry || repairs.empty()) return absl::OkStatus();
+  if (asks) {
+    if (absl::Status answer = AskToGoOn(run, "Restart " + CountOf(std::ssize(repairs), "job"));
+        !answer.ok())
+      return answer;
+  }
+
+  absl::Status outcome;
+  for (const Repair& repair : repairs) outcome.Update(CarryOut(run, repair));
+  return outcome;
+}
+
+class Repairer {
+ public:
+  Repairer(Invocation& run, RepairSchedule schedule) : run_(run), schedule_(std::move(schedule)) {}
+
+  void Round(const absl::StatusOr<v1::ListDatasetHealthResponse>& health) {
+    const std::set<std::string> before = std::exchange(said_, {});
+    const auto is_news = [&](const std::string& what) {
+      return said_.insert(what).second && !before.contains(what);
+    };
+    for (const std::string& warning : health.ok()
+                                          ? UnreachableWarnings(*health)
+                                          : std::vector{std::string(health.status().message())}) {
+      if (is_news(warning)) run_.console.Warn(warning);
+    }
+    if (!health.ok()) return;
+
+    for (const v1::DatasetHealth* row : LeftToAPerson(*health)) {
+      if (is_news(absl::StrCat(row->controller(), " ", NameOf(*row), " ", row->health()))) {
+        Tell(run_, *row, "left", {"not safe to repair now" + AdviceOf(*row), Style::kWarning});
+      }
+    }
+    for (const Repair& repair : RepairsIn(*health)) TakeTurn(repair);
+    // Only a controller that answers shows that its jobs are well.
+    if (health->unreachable().empty()) schedule_.ForgetMended(absl::Now());
+  }
+
+ private:
+  void TakeTurn(const Repair& repair) {
+    const google::protobuf::Timestamp& updated = repair.action.job_updated_at();
+    const RepairSchedule::Turn turn = schedule_.Ask(
+        repair.job(), absl::FromUnixSeconds(updated.seconds()) + absl::Nanoseconds(updated.nanos()),
+        absl::Now());
+    if (turn == RepairSchedule::Turn::kGiveUp) {
+      Tell(run_, repair.row, "gave_up",
+           {absl::StrCat("left to a person after ",
+                         CountOf(schedule_.RestartsOf(repair.job()), "attempt"),
+                         AdviceOf(repair.row)),
+            Style::kBad});
+    }
+    if (turn != RepairSchedule::Turn::kNow) return;
+    // An outage is no attempt.
+    if (!absl::IsUnavailable(CarryOut(run_, repair)))
+      schedule_.NoteRestart(repair.job(), absl::Now());
+  }
+
+  Invocation& run_;
+  RepairSchedule schedule_;
+  // What the last round had to say, so that what lasts is said once.
+  std::set<std::string> said_;
+};
+
+absl::Status RepairForEver(Invocation& run) {
+  if (run.extras.contains("--dry-run"))
+    return absl::InvalidArgumentError("--watch and --dry-run exclude each other");
+  const auto interval = PositiveDuration(run, "--interval", absl::Seconds(30));
+  if (!interval.ok()) return interval.status();
+  const auto backoff = PositiveDuration(run, "--backoff", absl::Minutes(1));
+  if (!backoff.ok()) return backoff.status();
+  int max_restarts = 0;
+  if (!absl::SimpleAtoi(run.extras.try_emplace("--max-restarts", "5").first->second,
+                        &max_restarts) ||
+      max_restarts < 1) {
+    return absl::InvalidArgumentError("--max-restarts must be a whole number, at least 1");
+  }
+  if (!run.extras.contains("--yes")) {
+    if (absl::Status answer = AskToGoOn(run, "Keep restarting the jobs for which that is safe");
+        !answer.ok())
+      return answer;
+  }
+
+  auto& request = run.As<v1::ListDatasetHealthRequest>();
+  request.mutable_max_age()->set_seconds(absl::ToInt64Seconds(*interval));
+  Repairer repairer(run, {*backoff, max_restarts});
+  run.console.terminal().end_with_reader();
+  for (bool first = true; !run.console.broken(); first = false) {
+    const auto health = ListHealth(run, request);
+    const ExitCode code = ExitCodeFor(health.status());
+    if (first && (code == ExitCode::kBadInput || code == ExitCode::kDenied ||
+                  absl::IsUnimplemented(health.status())))
+      return health.status();
+    if (first)
+      run.console.Note({"Looking for jobs to repair every ", absl::FormatDuration(*interval), "."});
+    repairer.Round(health);
+    absl::SleepFor(*interval);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunRepair(Invocation& run) {
+  if (run.extras.contains("--watch")) return RepairForEver(run);
+  for (const char* option : {"--interval", "--backoff", "--max-restarts"}) {
+    if (run.extras.contains(option))
+      return absl::InvalidArgumentError(absl::StrCat(option, " needs --watch"));
+  }
+  return RepairOnce(run);
+}
+
+}  // namespace
+
+Command RepairCommand() {
+  return {
+      .names = {"repair"},
+      .summary = "Restart failed and wedged jobs, and move jobs off dead workers",
+      .request = v1::ListDatasetHealthRequest::descriptor(),
+      .arguments =
+          {Switch("--yes", "", "Do not ask first"),
+           Switch("--dry-run", "", "Only show what it would do"),
+           {"--namespace", "namespace", "Only this namespace's datasets"},
+           {"--dead-for", "dead_for",
+            "Move jobs once their worker has been dead this long; default 2m"},
+           {"--wedged-for", "wedged_for",
+            "Restart a reader with no known cause once it has stood still this long; default 15m"},
+           Switch("--watch", "", "Keep repairing, until Ctrl-C"),
+           {"--interval", "", "The pause between looks; default 30s"},
+           {"--backoff", "",
+            "The pause before a job's second restart, which then doubles; default 1m"},
+           {"--max-restarts", "", "Leave a job to a person after this many; default 5"}},
+      .examples = {"--dry-run", "--yes --dead-for 5m", "--watch --yes"},
+      .action = RunRepair};
+}
+
+}  // namespace ampgw::cli

@@ -31,6 +31,16 @@ services:
     entrypoint: [amp-sim]
     command: ["--listen=0.0.0.0:1610", "--api=2026-11"]
 
+  repair:
+    <<: *ours
+    profiles: [repair]
+    entrypoint: [ampgw]
+    command: [repair, --watch, "--yes", "--gateway=gateway:1620"]
+    depends_on: [gateway]
+    # As the first process, ampgw would ignore SIGTERM.
+    init: true
+    restart: unless-stopped
+
   prometheus:
     profiles: [prometheus, grafana]
     image: prom/prometheus:v2.42.0

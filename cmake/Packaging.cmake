@@ -9,8 +9,8 @@ install(FILES deploy/nginx.conf deploy/nginx-main.conf deploy/prometheus/alerts.
   DESTINATION "${CMAKE_INSTALL_DOCDIR}/examples")
 
 # These belong to the whole system, so only the package has them.
-install(FILES deploy/systemd/amp-gateway.service DESTINATION /lib/systemd/system
-  COMPONENT system EXCLUDE_FROM_ALL)
+install(FILES deploy/systemd/amp-gateway.service deploy/systemd/amp-gateway-repair.service
+  DESTINATION /lib/systemd/system COMPONENT system EXCLUDE_FROM_ALL)
 install(FILES deploy/systemd/gateway.toml DESTINATION /etc/amp-gateway
   COMPONENT system EXCLUDE_FROM_ALL)
 

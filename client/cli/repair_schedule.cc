@@ -20,6 +20,7 @@ RepairSchedule::Turn RepairSchedule::Ask(const std::string& job, absl::Time upda
       !std::exchange(record.expects_change, false)) {
     ++record.restarts;
     record.restarted_at = now;
+    record.given_up = false;
   }
   if (record.given_up) return Turn::kGivenUp;
   const absl::Duration pause =

@@ -17,7 +17,8 @@ class RepairSchedule {
       : backoff_(backoff), max_restarts_(max_restarts) {}
 
   // For a job that needs a restart, whose state is of `updated_at`. A change that this did not make
-  // counts as a restart too, so that two repairs together keep to one pace. kGiveUp comes once.
+  // counts as a restart too, be it a person's or another repair's. kGiveUp comes once for each
+  // state.
   Turn Ask(const std::string& job, absl::Time updated_at, absl::Time now);
   // Also one that was refused.
   void NoteRestart(const std::string& job, absl::Time now);

@@ -10,6 +10,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer scrapes. Read its log."
 
+      # The rule above has nothing to fire on once the targets themselves are gone.
+      - alert: AmpGatewayAbsent
+        expr: absent(up{job="amp-gateway"} == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica is scraped, so every other alert is silent. Check the job amp-gateway.
+
       - alert: AmpControllerDown
         expr: max by (controller) (ampgw_breaker_open) == 1
         for: 2m
@@ -77,72 +85,117 @@ groups:
       # readings are stale.
       - record: manifest_hash:ampgw_job_status:max
         expr: >
-          max by (controller, dataset, manifest_hash, job_id, status) (
+          max by (controller, namespace, dataset, manifest_hash, job_id, status) (
             ampgw_job_status
             and on (instance, controller)
             time() - ampgw_fleet_last_listing_timestamp_seconds{kind="jobs"} < 120)
 
-      # The tables that should be moving: the job runs, and they have not reached its last block.
-      - record: table:ampgw_table_last_reading_timestamp_seconds:syncing
+      # The verdicts of `ampgw status`, for each `latest` and what it reads.
+      - record: in_use:ampgw_dataset_health:max
         expr: >
-          (ampgw_table_last_reading_timestamp_seconds
-            and on (controller, dataset, manifest_hash)
-            manifest_hash:ampgw_job_status:max{status="RUNNING"})
-          unless ampgw_table_block >= ampgw_table_target_block
+          max by (controller, namespace, dataset, manifest_hash, health) (
+            ampgw_dataset_health{in_use="true"}
+            and on (instance, controller)
+            time() - ampgw_fleet_last_listing_timestamp_seconds{kind="datasets"} < 300)
+
+      # 1 for those that `ampgw status --check` fails on.
+      - record: trouble:ampgw_dataset_health:max
+        expr: >
+          in_use:ampgw_dataset_health:max
+          * on (controller, dataset, manifest_hash) group_left
+          max by (controller, dataset, manifest_hash) (
+            ampgw_dataset_trouble
+            and on (instance, controller)
+            time() - ampgw_fleet_last_listing_timestamp_seconds{kind="datasets"} < 300)
 
       # A replica that has just started has seen a shorter standstill, so the longest counts.
       - record: table:standstill_seconds:max
         expr: >
-          max by (controller, dataset, manifest_hash, table) (
-            (table:ampgw_table_last_reading_timestamp_seconds:syncing > time() - 600)
+          max by (controller, namespace, dataset, manifest_hash, table) (
+            (ampgw_table_last_reading_timestamp_seconds > time() - 600)
             - ampgw_table_last_advance_timestamp_seconds)
 
-      # A job with a last block does not follow the chain, so its lag means nothing.
-      - record: table:ampgw_table_lag_seconds:min
+      - alert: AmpQueriesFail
         expr: >
-          min by (controller, dataset, manifest_hash, table) (
-            (ampgw_table_lag_seconds unless ampgw_table_target_block)
-            and table:ampgw_table_last_reading_timestamp_seconds:syncing > time() - 600)
+          group by (controller, namespace, dataset) (
+            trouble:ampgw_dataset_health:max{health=~"DEPENDENCY_DELETED|NO_TABLES|TABLE_MISSING"} == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            Queries of {{ $labels.dataset }} fail. Run
+            `ampgw status --namespace {{ $labels.namespace }} -c {{ $labels.controller }}`.
+
+      - alert: AmpDatasetFrozen
+        expr: >
+          group by (controller, namespace, dataset) (
+            trouble:ampgw_dataset_health:max{health=~"NO_JOB|STOPPED|STUCK|END_BLOCK_PASSED"} == 1)
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            No job adds blocks to {{ $labels.dataset }}. Run
+            `ampgw status --namespace {{ $labels.namespace }} -c {{ $labels.controller }}`.
 
       # A backfill's progress may move only every ten minutes.
       - alert: AmpTableStalled
-        expr: table:standstill_seconds:max > 900
-        for: 15m
+        expr: >
+          table:standstill_seconds:max > 900
+          and on (controller, manifest_hash)
+          trouble:ampgw_dataset_health:max{health=~"STALE|WEDGED"} == 1
+        for: 5m
         labels: {severity: critical}
         annotations:
           summary: >-
             Table {{ $labels.table }} of {{ $labels.dataset }} has stopped advancing. Run
             `ampgw sync diagnose {{ $labels.dataset }}@{{ $labels.manifest_hash }} -c {{ $labels.controller }}`.
 
-      # A backfill is far behind too, but gains more than five minutes in each half hour.
+      # A replica that has just started needs ten minutes to see a backfill gain.
       - alert: AmpTableLagging
         expr: >
-          table:ampgw_table_lag_seconds:min
-          and min_over_time(table:ampgw_table_lag_seconds:min[30m]) > 1800
-          and min_over_time(table:ampgw_table_lag_seconds:min[30m])
-            > min_over_time(table:ampgw_table_lag_seconds:min[30m] offset 30m) - 300
-        for: 15m
+          group by (controller, namespace, dataset, manifest_hash) (
+            trouble:ampgw_dataset_health:max{health="STALE"} == 1
+            unless on (controller, manifest_hash) table:standstill_seconds:max > 900)
+        for: 20m
         labels: {severity: warning}
         annotations:
           summary: >-
-            Table {{ $labels.table }} of {{ $labels.dataset }} is behind and not catching up. Run
+            {{ $labels.dataset }} is behind and not catching up. Run
             `ampgw sync diagnose {{ $labels.dataset }}@{{ $labels.manifest_hash }} -c {{ $labels.controller }}`.
 
       # A job that Amp retries is RUNNING some of the time, so its count of failures serves too.
       - alert: AmpJobFailing
         expr: >
-          group by (controller, dataset, job_id) (
-            manifest_hash:ampgw_job_status:max{status=~"FATAL|ERROR"}
+          group by (controller, namespace, dataset, job_id) (
+            (manifest_hash:ampgw_job_status:max{status=~"FATAL|ERROR"}
+              and on (controller, manifest_hash)
+              trouble:ampgw_dataset_health:max{health=~"FAILED|RETRYING"} == 1)
             or
             (ampgw_job_failures - min_over_time(ampgw_job_failures[30m]) >= 3
               and on (controller, job_id)
-              manifest_hash:ampgw_job_status:max{status=~"SCHEDULED|RUNNING"}))
+              manifest_hash:ampgw_job_status:max{status=~"SCHEDULED|RUNNING|ERROR"}
+              and on (controller, manifest_hash)
+              in_use:ampgw_dataset_health:max{health!="COMPLETE"}))
         for: 10m
         labels: {severity: critical}
         annotations:
           summary: >-
             The job of {{ $labels.dataset }} is failing. Run
             `ampgw jobs events {{ $labels.controller }}/{{ $labels.job_id }}`.
+
+      # One alert for a team whose datasets wait for another team's.
+      - alert: AmpSourceInTrouble
+        expr: >
+          group by (controller, namespace) (
+            trouble:ampgw_dataset_health:max{health="SOURCE_TROUBLE"} == 1
+            unless on (controller, namespace)
+            trouble:ampgw_dataset_health:max{health!="SOURCE_TROUBLE"} == 1)
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Datasets of {{ $labels.namespace }} are held up by a source in another namespace. Run
+            `ampgw status --namespace {{ $labels.namespace }} -c {{ $labels.controller }}`.
 
       - alert: AmpWorkerDead
         expr: >
@@ -157,14 +210,18 @@ groups:
             Worker {{ $labels.worker }} is dead and holds jobs. Restart it, or drain it; to see
             its jobs, run `ampgw status -c {{ $labels.controller }}`.
 
-      # No replica has a recent list, or a recent reading of some running job.
+      # No replica has a recent list, a recent reading of some running job, or a verdict.
       - alert: AmpReadingsStale
         expr: >
           group by (controller) (
             time() - max by (controller, kind) (ampgw_fleet_last_listing_timestamp_seconds) > 300
             or
             (time() - max by (controller, job_id) (ampgw_job_last_reading_timestamp_seconds) > 600
-              and on (controller, job_id) manifest_hash:ampgw_job_status:max{status="RUNNING"}))
+              and on (controller, job_id) manifest_hash:ampgw_job_status:max{status="RUNNING"})
+            or
+            (in_use:ampgw_dataset_health:max{health="UNKNOWN"}
+              unless on (controller, dataset, manifest_hash)
+              last_over_time(in_use:ampgw_dataset_health:max{health!="UNKNOWN"}[10m])))
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -187,6 +187,9 @@ TEST_F(Ampgw, RefusesBadInputBeforeAnyCall) {
       {"sync wait", "name a DATASET"},
       {"sync wait a/b --job 1", "exclude"},
       {"status --interval 0", "--interval is zero"},
+      {"repair --watch", "add --yes"},
+      {"repair --backoff 1m", "needs --watch"},
+      {"repair --watch --yes --max-restarts 0", "at least 1"},
       {"status --amp-token-file eu", "CONTROLLER=FILE"},
       {"completion csh", "bash"}};
   for (const auto& [line, cause] : cases) {

@@ -105,24 +105,12 @@ TEST_F(Ampgw, GivesTheAdviceBeforeTheFacts) {
             "dependency  a/raw@1 at block 1,200\n");
 }
 
-TEST_F(Ampgw, StatusShowsTheSlowestTable) {
-  Reply<v1::ListControllersResponse>("controllers { name: 'eu' reachable: true live_workers: 2 }");
-  Reply<v1::ListSyncStatesResponse>(R"(sync_states {
-      controller: 'eu' dataset: 'a/b' job { id: 3 status_text: 'RUNNING' }
-      progress { tables { current_block: 900 } tables { current_block: 500 } fraction: 0.5 } })");
-  Run("status");
-  EXPECT_EQ(out_,
-            "CONTROLLER  STATE  SINCE  LIVE WORKERS  DETAIL\n"
-            "eu          up     -      2             -\n\n"
-            "DATASET  VERSIONS  HEALTH  JOB   STATUS   BLOCK  PROGRESS\n"
-            "a/b      -         -       eu/3  RUNNING  500    █████░░░░░ 50%\n");
-}
-
 TEST_F(Ampgw, StatusShowsTheControllersWhenAllAreDown) {
   Reply<v1::ListControllersResponse>(
       "controllers { name: 'eu' error: 'refused' breaker: BREAKER_STATE_OPEN }"
       "controllers { name: 'us' error: 'HTTP 401' breaker: BREAKER_STATE_CLOSED }");
-  fake_->Fail<v1::ListSyncStatesRequest>(Error(absl::StatusCode::kUnavailable, "CONTROLLER_DOWN"));
+  fake_->Fail<v1::ListDatasetHealthRequest>(
+      Error(absl::StatusCode::kUnavailable, "CONTROLLER_DOWN"));
   EXPECT_EQ(Run("status"), ExitCode::kControllerUnreachable);
   EXPECT_THAT(out_, HasSubstr("eu          down   -      -             refused"));
   EXPECT_THAT(out_, HasSubstr("us          error  -      -             HTTP 401"));

@@ -44,7 +44,7 @@ constexpr char kFirstData[] = R"(
   steps { id: 2 dataset: 'a/eth' action: PROJECT_ACTION_WAIT state: PROJECT_STEP_STATE_DONE
           outcome: 'has its first data' }
   steps { id: 3 dataset: 'a/eth' action: PROJECT_ACTION_PUBLISH state: PROJECT_STEP_STATE_SKIPPED
-          description: 'publish 1.0.0' }
+          description: 'publish 1.0.0' manifest_hash: 'abc' }
   progress { dataset: 'a/eth'
              progress { tables { name: 't' current_block: 7 synced_ranges {} fraction: 1
                                  lag { seconds: 7200 } } } })";
@@ -139,6 +139,8 @@ a/eth: job 7 of b/eth fills its tables
 a/eth: has its first data
 a/eth: skipped: publish 1.0.0
 
+To check the new data, name its tables in SQL as:
+  "a/eth@abc".TABLE
 The data is ready, but a/eth may still be behind the chain. Run ampgw apply again to publish it.
 )"));
 

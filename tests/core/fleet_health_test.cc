@@ -342,7 +342,6 @@ TEST_P(HealthTest, ARestartOfACompletedJobRefillsATableThatIsGone) {
 
 class LargeFleetHealth : public FleetCalls {};
 
-// docs/health.md gives this figure.
 TEST_F(LargeFleetHealth, TwoThousandDatasetsNeedUnderTwoSecondsOfAmpsTime) {
   FakeAmp& eu = AddController("eu");
   eu.Set(R"({"manual": true})");

@@ -63,6 +63,11 @@ TEST_P(AnyAmp, ReportsDescribeASyncedDataset) {
               Has("sync_states { controller: 'eu' dataset: '$ns/eth' manifest_hash: '$0' $1 $2 }",
                   hash, job, progress));
 
+  EXPECT_THAT(All<v1::ListDatasetHealthRequest>("namespace: '$ns'"),
+              Has("datasets { dataset: '$ns/eth' health: HEALTH_COMPLETE in_use: true $0 $1 }"
+                  "datasets { dataset: '$ns/idle' health: HEALTH_NO_TABLES trouble: true }",
+                  job, progress));
+
   const auto comparison = Ok<v1::CompareDatasetRequest>("dataset: '$ns/eth'");
   EXPECT_THAT(comparison, Has("placements { controller: 'eu' manifest_hash: '$0' latest: '1.0.0'"
                               "             latest_hash: '$0' $2 $1 }",

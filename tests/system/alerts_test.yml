@@ -21,4 +21,12 @@ tests:
         exp_samples: []
       - expr: count(ALERTS{alertstate="firing"})
         eval_time: 40m
-        exp_samples: [{labels: "{}", value: 7}]
+        exp_samples: [{labels: "{}", value: 8}]
+  - name: no target at all
+    interval: 1m
+    input_series:
+      - {series: 'up{job="amp-gateway"}', values: 1x20 stale}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples: [{labels: '{alertname="AmpGatewayAbsent"}', value: 1}]

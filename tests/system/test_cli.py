@@ -67,7 +67,7 @@ def test_reading_a_dataset_and_its_job(ampgw):
         "sync wait acme/eth --until-block 100": "is ready.",
         "sync wait --job 1 --unary": "is ready.",
         "sync diagnose acme/eth": "Verdict: completed",
-        "status": "acme/eth 1.0.0 ended eu/1 COMPLETED 100",
+        "status": "acme/eth 1.0.0 complete eu/1 COMPLETED 100",
         "workers list": "worker-1 eu yes",
         "revisions list --active": "eu acme eth 1.0.0 logs yes 1 used",
         f"manifests datasets {manifest_hash}": "acme eth 1.0.0 eu",

@@ -81,8 +81,11 @@ def test_every_query_has_data(demo, start_server, ampgw_at, tmp_path):
     (tmp_path / "live.json").write_text(json.dumps(manifest))
     ampgw.run("datasets register acme/live@1.0.0 -c staging", tmp_path / "live.json")
     ampgw.run("datasets deploy acme/live@1.0.0 -c staging")
+    # And one is about trouble.
+    (tmp_path / "bare.json").write_text(json.dumps(manifest | {"start_block": 2}))
+    ampgw.run("datasets register acme/bare@1.0.0 -c staging", tmp_path / "bare.json")
     empty = [
-        re.sub(r"\$(controller|dataset)", ".*", query).replace("$__rate_interval", "20s")
+        re.sub(r"\$(controller|namespace|dataset)", ".*", query).replace("$__rate_interval", "20s")
         for query in queries()
     ]
     assert len(empty) >= 20
@@ -94,8 +97,9 @@ def test_every_query_has_data(demo, start_server, ampgw_at, tmp_path):
         empty[:] = [query for query in empty if not prometheus.has_data(query)]
         return not empty
 
-    wait_until(all_have_data, lambda: f"data from {empty}", timeout=30)
-    assert not prometheus.has_data("ALERTS{alertname!='AmpGatewayDown'}")
+    wait_until(all_have_data, lambda: f"data from {empty}", timeout=90)
+    assert not prometheus.has_data("ALERTS{alertname!~'AmpGateway(Down|Absent)',dataset!='acme/bare'}")
+    wait_until(lambda: prometheus.has_data("ALERTS{alertname='AmpQueriesFail',namespace='acme'}"))
 
 
 def test_compose_provisions_it():

@@ -40,6 +40,9 @@ def test_compose_runs_the_main_job_on_both_simulators(start_server, ampgw_at):
     for name in ("eu", "us"):
         ampgw.run(f"datasets register acme/eth@1.0.0 -c {name}", RAW_MANIFEST)
         ampgw.run(f"datasets deploy acme/eth@1.0.0 --end-block 100 --wait -c {name}")
+    *words, address = compose("repair")["repair"]["command"]
+    assert address == "--gateway=gateway:1620"
+    ampgw.start("", *words).err.expect("Looking for jobs to repair")
 
 
 def test_compose_profiles_are_valid_and_publish_only_on_loopback():
@@ -100,6 +103,17 @@ def test_the_kubernetes_pod_starts_and_passes_its_probes(start_server, sim, ampg
     client = ampgw_at(gateway.address)
     listed = client.run("workers list --ca-file", tmp_path / "ca.pem", AMPGW_TOKEN="secret")
     assert "worker-1" in listed.out.text
+
+    pod = yaml.safe_load((DEPLOY / "kubernetes/repair.yaml").read_text())["spec"]["template"]
+    (repair,) = pod["spec"]["containers"]
+    secret = tmp_path / repair["volumeMounts"][0]["mountPath"][1:]
+    secret.mkdir()
+    (secret / "token").write_text("secret")
+    (secret / "ca.pem").write_bytes(authority.pem)
+    env = {each["name"]: re.sub("^/", f"{tmp_path}/", each["value"]) for each in repair["env"]}
+    port = service["spec"]["ports"][0]["port"]
+    assert env.pop("AMPGW_GATEWAY") == f"{service['metadata']['name']}:{port}"
+    client.start("", *repair["command"][1:], **env).err.expect("Looking for jobs to repair")
 
 
 def test_the_documented_configuration_is_valid(tmp_path):

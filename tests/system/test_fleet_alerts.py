@@ -10,20 +10,20 @@ from harness.tools import run, tool
 
 RULES = SOURCE_DIR / "deploy/prometheus/alerts.yml"
 MINUTES = 180
-DATASET = 'controller="eu",dataset="acme/eth",manifest_hash="abc"'
-DAY = 86_400
+DATASET = 'controller="eu",namespace="acme",dataset="acme/eth",manifest_hash="abc"'
+WELL = {"OK", "COMPLETE", "SYNCING", "FRESHNESS_UNKNOWN", "UNKNOWN"}
 
 
 def replica(
     instance="a",
     *,
     status=lambda minute: "RUNNING",
+    health=lambda minute: "OK",
+    in_use=True,
     advanced=lambda minute: minute,
-    lag=lambda minute: 20,
     failures=lambda minute: 0,
     live=lambda minute: 1,
     held=1,
-    target=None,
     dropped=0,
     started=0,
     cut_off=MINUTES,
@@ -39,6 +39,11 @@ def replica(
             "values": " ".join(stale_when_gone(values)),
         }
 
+    def one_of(name, labels, label, value):
+        for each in sorted({value(minute) for minute in range(MINUTES + 1)}):
+            is_it = lambda m, each=each: value(m) == each or None  # noqa: E731
+            yield series(name, f'{labels},{label}="{each}"', is_it, cut_off)
+
     read = min(cut_off, table_cut_off)
     table, job = f'{DATASET},table="logs"', f'{DATASET},job_id="7"'
     worker = 'controller="eu",worker="w1"'
@@ -46,6 +51,8 @@ def replica(
     return [
         series(listing, 'controller="eu",kind="jobs"', lambda m: m * 60, cut_off),
         series(listing, 'controller="eu",kind="workers"', lambda m: m * 60, cut_off),
+        series(listing, 'controller="eu",kind="datasets"', lambda m: m * 60, cut_off),
+        series("dataset_trouble", DATASET, lambda m: in_use and health(m) not in WELL, cut_off),
         series("fleet_series_dropped", "", lambda m: dropped),
         series("table_last_reading_timestamp_seconds", table, lambda m: m * 60, read),
         series(
@@ -54,18 +61,12 @@ def replica(
             lambda m: max(advanced(m), started) * 60,
             read,
         ),
-        series("table_block", table, lambda m: 1000),
-        series("table_target_block", table, lambda m: target),
-        series(
-            "table_lag_seconds", table, lambda m: lag and lag(min(m, read)) + max(m - read, 0) * 60
-        ),
         series("job_last_reading_timestamp_seconds", job, lambda m: m * 60, read),
         series("job_failures", job, failures, cut_off),
         series("worker_live", worker, live, cut_off),
         series("worker_jobs", worker, lambda m: held),
-    ] + [
-        series("job_status", f'{job},status="{s}"', lambda m, s=s: status(m) == s or None, cut_off)
-        for s in sorted({status(minute) for minute in range(MINUTES + 1)})
+        *one_of("job_status", job, "status", status),
+        *one_of("dataset_health", f'{DATASET},in_use="{str(in_use).lower()}"', "health", health),
     ]
 
 
@@ -76,54 +77,73 @@ def stale_when_gone(values):
         last = value
 
 
-def backfill(minute):
-    """Every ten minutes it gains twenty of the chain's."""
-    return 30 * DAY + minute * 60 - minute // 10 * 1200
+def always(value):
+    return lambda minute: value
 
 
 def retried(minute):
     return "ERROR" if minute % 4 == 0 else "RUNNING"
 
 
-STALLED = {"advanced": lambda m: min(m, 60), "lag": None}
-BACKFILL = {"advanced": lambda m: m - m % 10, "lag": backfill}
+def stale_from(start):
+    return lambda minute: "STALE" if minute >= start else "OK"
+
+
+STALLED = {"advanced": lambda m: min(m, 60)}
+BACKFILL = {"advanced": lambda m: m - m % 10}
+FATAL = {"status": always("FATAL"), "health": always("FAILED")}
 
 # What the replicas see, and the one alert that must come of it and then stay.
 CASES = {
     "following the chain": (replica() + replica("b"), None),
-    "a backfill": (replica(**BACKFILL) + replica("b", started=95, **BACKFILL), None),
-    "a backfill to a block": (replica(**BACKFILL, target=9999), None),
-    "a backfill with no lag": (replica(advanced=BACKFILL["advanced"], lag=None), None),
-    "a backfill deployed again": (
-        replica(
-            status=lambda m: "STOPPED" if m < 90 else "RUNNING",
-            advanced=lambda m: 0 if m < 100 else m - m % 10,
-            lag=lambda m: backfill(m - 90) if m >= 90 else 30 * DAY + (m - 90) * 60,
-        ),
+    "a backfill, which a new replica does not yet see gaining": (
+        replica(**BACKFILL, health=always("SYNCING"))
+        + replica("b", started=91, **BACKFILL, health=lambda m: "STALE" if m < 101 else "SYNCING"),
         None,
     ),
-    "a completed job": (
-        replica(status=lambda m: "COMPLETED", advanced=lambda m: 0, lag=lambda m: DAY + m * 60),
+    "a running reader of a source that has ended": (
+        replica(**STALLED, health=always("COMPLETE")),
         None,
     ),
-    "a table at its target": (replica(**STALLED, target=1000), None),
-    "a stall": (replica(**STALLED) + replica("b", started=170, **STALLED), "AmpTableStalled"),
+    "a stall": (
+        replica(**STALLED, health=stale_from(90)) + replica("b", started=170, **STALLED),
+        "AmpTableStalled",
+    ),
+    "a wedged reader": (
+        replica(**STALLED, health=lambda m: "WEDGED" if m > 60 else "OK"),
+        "AmpTableStalled",
+    ),
     "a steady lag": (
-        replica(lag=lambda m: 3600 + m % 7 * 60) + replica("b", lag=lambda m: 3630, started=170),
+        replica(health=stale_from(0)) + replica("b", health=stale_from(0), started=170),
         "AmpTableLagging",
     ),
-    "a growing lag": (replica(lag=lambda m: m * 30), "AmpTableLagging"),
+    "a deleted dependency": (replica(health=always("DEPENDENCY_DELETED")), "AmpQueriesFail"),
+    "no tables because the job is fatal": (
+        replica(status=always("FATAL"), health=always("NO_TABLES")),
+        "AmpQueriesFail",
+    ),
+    "a stopped job": (
+        replica(status=always("STOPPED"), health=always("STOPPED"), **STALLED),
+        "AmpDatasetFrozen",
+    ),
+    "another team's source": (
+        replica(health=always("SOURCE_TROUBLE"), **STALLED),
+        "AmpSourceInTrouble",
+    ),
+    "no verdict": (replica(health=lambda m: "UNKNOWN" if m > 60 else "OK"), "AmpReadingsStale"),
     "one failure": (
         replica(status=lambda m: "ERROR" if m == 9 else "RUNNING", failures=lambda m: m >= 9),
         None,
     ),
-    "a fatal job": (
-        replica(status=lambda m: "FATAL") + replica("b", status=lambda m: "FATAL"),
-        "AmpJobFailing",
-    ),
+    "a fatal job": (replica(**FATAL) + replica("b", **FATAL), "AmpJobFailing"),
+    "a superseded version's fatal job": (replica(**FATAL, in_use=False), None),
     "a job that keeps being retried": (
         replica(status=retried, failures=lambda m: m // 4),
         "AmpJobFailing",
+    ),
+    "the same of a superseded version": (
+        replica(status=retried, failures=lambda m: m // 4, in_use=False),
+        None,
     ),
     "a dead worker with no jobs": (replica(live=lambda m: 0, held=0), None),
     "a worker that restarts": (replica(live=lambda m: m % 30 != 0), None),
@@ -132,7 +152,7 @@ CASES = {
         "AmpWorkerDead",
     ),
     "one replica cut off while all seemed wrong": (
-        replica() + replica("b", cut_off=5, status=lambda m: "ERROR", live=lambda m: 0),
+        replica() + replica("b", cut_off=4, **FATAL, live=lambda m: 0),
         None,
     ),
     "every replica cut off": (replica(cut_off=30) + replica("b", cut_off=40), "AmpReadingsStale"),
@@ -150,11 +170,19 @@ def test_every_alert_has_a_case():
     assert {alert for _, alert in CASES.values()} == {None, *fleet_alerts()}
 
 
+def test_every_health_that_is_trouble_has_an_alert():
+    proto = (SOURCE_DIR / "proto/amp/gateway/v1/fleet_service.proto").read_text()
+    names = set(re.findall(r"^  HEALTH_(\w+)", proto, re.MULTILINE)) - WELL
+    matched = re.findall(r'health=~?"([A-Z_|]+)"', RULES.read_text())
+    # AmpWorkerDead goes by the worker.
+    assert names - set("|".join(matched).split("|")) == {"UNSPECIFIED", "WORKER_DEAD"}
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_what_fires(case, tmp_path):
     series, alert = CASES[case]
     once = [{"labels": f'{{alertname="{alert}"}}', "value": 1}] if alert else []
-    firing = 'ALERTS{alertstate="firing"}'
+    firing = 'ALERTS{alertstate="firing",alertname!="AmpGatewayAbsent"}'
     queries = [
         f"count by (alertname) ({each})" for each in (firing, f"last_over_time({firing}[3h])")
     ]
@@ -170,7 +198,8 @@ def test_each_alert_names_a_command_that_runs(ampgw, sim):
     sim.register()
     ampgw.run("datasets deploy acme/eth@1.0.0 --end-block 10 --wait")
     job = sim.request("GET", "/jobs/1")
-    labels = {"controller": "eu", "dataset": "acme/eth", "job_id": "1", **job["descriptor"]}
+    labels = {"controller": "eu", "namespace": "acme", "dataset": "acme/eth", "job_id": "1"}
+    labels |= job["descriptor"]
     for rule in fleet_alerts().values():
         (command,) = re.findall("`ampgw (.+?)`", rule["annotations"]["summary"])
         ampgw.run(re.sub(r"{{ \$labels\.(\w+) }}", lambda found: labels[found[1]], command))

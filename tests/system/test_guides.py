@@ -12,6 +12,7 @@ GUIDES = {
     "waiting": "^3$",
     "teams": "ROLE_REQUIRED",
     "runbook": "is ready",
+    "health": "restarted job",
     "operations": "worker-1",
 }
 
@@ -43,3 +44,11 @@ def test_the_runbook_has_a_row_for_each_alert_and_verdict():
     verdicts = re.findall(r"SYNC_(?:VERDICT|HEALTH)_(\w+) = [1-9]", protos)
     assert alerts and verdicts
     assert {*alerts, *verdicts} - rows == set()
+
+
+def test_the_health_page_has_a_row_for_each_health():
+    page = (SOURCE_DIR / "docs/health.md").read_text()
+    rows = set(re.findall(r"`([a-z ]+)`", " ".join(re.findall(r"(?m)^\|[^|]*", page))))
+    proto = (SOURCE_DIR / "proto/amp/gateway/v1/fleet_service.proto").read_text()
+    names = re.findall(r"(?m)^  HEALTH_(\w+) = [1-9]", proto)
+    assert {name.lower().replace("_", " ") for name in names} - rows == set() != set(names)

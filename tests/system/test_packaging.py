@@ -76,3 +76,11 @@ def test_the_units_commands_run_the_main_job(start_server, root, tmp_path):
     run_main_job(start_server, root / "usr", *start)
     (tmp_path / "amp-gateway.service").write_text(unit)
     assert run(tool("systemd-analyze"), "verify", tmp_path / "amp-gateway.service") == ""
+
+
+def test_the_repair_unit_is_valid_and_its_command_runs(root, ampgw, tmp_path):
+    unit = (root / "lib/systemd/system/amp-gateway-repair.service").read_text()
+    words = shlex.split(re.search(r"ExecStart=/usr/bin/ampgw (.*)", unit)[1])
+    ampgw.start("", *words).err.expect("Looking for jobs to repair")
+    (tmp_path / "repair.service").write_text(unit.replace("=/usr/", f"={root}/usr/"))
+    assert run(tool("systemd-analyze"), "verify", tmp_path / "repair.service") == ""

@@ -4,6 +4,7 @@
 #include "client/cli/follow.h"
 #include "client/cli/views/dataset_views.h"
 #include "client/cli/views/fleet_views.h"
+#include "client/cli/views/health_view.h"
 
 namespace ampgw::cli {
 namespace {
@@ -104,6 +105,16 @@ std::vector<Command> DatasetReadCommands() {
        .arguments = {dataset},
        .examples = {"acme/eth@1.0.0"},
        .action = ShowJobTable()},
+      {.names = {"health"},
+       .summary = "List what readers get of each dataset, as one call reports it",
+       .request = v1::ListDatasetHealthRequest::descriptor(),
+       .arguments = {{"--namespace", "namespace", "Only this namespace"},
+                     {"--max-lag", "max_lag",
+                      "Data this far behind, and not gaining, is stale; default 30m"},
+                     {"--max-age", "max_age", "Accept progress this old; default 0"},
+                     {"--wait", "wait", "Spend this long on reading progress; default 20s"}},
+       .examples = {"--namespace acme", "--wait 0s"},
+       .action = Show(HealthView)},
       {.names = {"compare"},
        .summary = "Say whether the controllers agree about a revision",
        .request = v1::CompareDatasetRequest::descriptor(),

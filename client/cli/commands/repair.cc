@@ -210,9 +210,7 @@ absl::Status RepairForEver(Invocation& run) {
   run.console.terminal().end_with_reader();
   for (bool first = true; !run.console.broken(); first = false) {
     const auto health = ListHealth(run, request);
-    const ExitCode code = ExitCodeFor(health.status());
-    if (first && (code == ExitCode::kBadInput || code == ExitCode::kDenied ||
-                  absl::IsUnimplemented(health.status())))
+    if (first && !health.ok() && ExitCodeFor(health.status()) != ExitCode::kControllerUnreachable)
       return health.status();
     if (first)
       run.console.Note({"Looking for jobs to repair every ", absl::FormatDuration(*interval), "."});

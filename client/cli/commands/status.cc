@@ -171,13 +171,13 @@ absl::Status ShowOnce(Invocation& run) {
   const bool checking = run.extras.contains("--check");
   const bool live = run.console.terminal().live && !run.json;
 
-  Listed listed = ListAtOnce(run);
-  if (ExitCodeFor(listed.status()) == ExitCode::kBadInput) return listed.status();
+  Listed listed = checking && !live ? v1::ListDatasetHealthResponse() : ListAtOnce(run);
   if (listed.ok() && (checking || CountUnread(*listed) <= kMostAwaited)) {
     if (live) run.console.ShowLive(ScreenOf(run, *controllers, listed).lines);
     listed = checking ? AwaitHealth(run, request) : ListHealth(run, request);
     if (live) run.console.ShowLive({});
   }
+  if (ExitCodeFor(listed.status()) == ExitCode::kBadInput) return listed.status();
   const StatusScreen screen = ScreenOf(run, *controllers, listed);
   StatusPrinter(run).Show(screen, false);
   const auto health = std::move(listed).value_or(v1::ListDatasetHealthResponse());

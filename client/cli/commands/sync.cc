@@ -54,10 +54,11 @@ CommandGroup SyncCommands() {
   waiting.push_back(Switch("--unary", "", "Make one WaitSync call: no progress, no reconnecting"));
   std::vector<Command> commands = {
       {.names = {"list", "ls"},
-       .summary = "List each deployed dataset and how far it has come",
+       .summary = "List each job that fills tables, and how far it has come",
        .request = v1::ListSyncStatesRequest::descriptor(),
        .arguments = {{"--namespace", "namespace", "Only this namespace"},
-                     {"--max-age", "max_age", "Accept readings this old; default 30s"}},
+                     {"--max-age", "max_age", "Accept readings this old; default 30s"},
+                     {"--wait", "wait", "Spend this long on each page's readings; default 20s"}},
        .examples = {"--namespace acme"},
        .action = Show(SyncStatesView)},
       {.names = {"wait"},

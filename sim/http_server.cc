@@ -60,11 +60,19 @@ void Deliver(evhttp_request* wire, const Reply& reply) {
   evhttp_send_reply(wire, reply.status, nullptr, nullptr);
 }
 
+// libevent's default clock moves in ticks of up to 4 ms, which makes a delay of 5 ms one of 8.
+event_base* NewEventBase() {
+  const std::unique_ptr<event_config, void (*)(event_config*)> config(event_config_new(),
+                                                                      event_config_free);
+  event_config_set_flag(config.get(), EVENT_BASE_FLAG_PRECISE_TIMER);
+  return event_base_new_with_config(config.get());
+}
+
 }  // namespace
 
 HttpServer::HttpServer(Simulator& simulator)
     : simulator_(simulator),
-      base_(event_base_new(), event_base_free),
+      base_(NewEventBase(), event_base_free),
       http_(evhttp_new(base_.get()), evhttp_free) {
   ev_uint16_t methods = 0;
   for (const auto& [method, name] : kMethods) methods |= method;

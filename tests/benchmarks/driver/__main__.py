@@ -23,6 +23,7 @@ from . import (
     replica,
     soak,
     stalls,
+    status,
     streams,
 )
 from .report import Comparison, Figure, Result, Target
@@ -39,11 +40,12 @@ BENCHMARKS: dict[str, Callable[[Rig], Iterator[Result]]] = {
     "growth": growth.growth,
     "replica": replica.replica,
     "fleet": fleet_metrics.fleet,
+    "status": status.status,
     "projects": projects.projects,
     "soak": soak.soak,
 }
 # These run only when they are named.
-LONG = {"projects", "soak"}
+LONG = {"status", "projects", "soak"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -56,7 +58,7 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument(
-        "names", nargs="*", metavar="BENCHMARK", help="by default, all but projects and soak"
+        "names", nargs="*", metavar="BENCHMARK", help="by default, all but status, projects and soak"
     )
     parser.add_argument("--rounds", type=int, help="by default 7, or 1 with --quick")
     parser.add_argument("--quick", action="store_true", help="a tenth of the work, and no verdict")

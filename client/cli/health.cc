@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "client/cli/actions.h"
 #include "client/cli/request_builder.h"
@@ -36,6 +37,14 @@ absl::StatusOr<v1::ListDatasetHealthResponse> AwaitHealth(const Invocation& run,
     // What the earlier calls have read counts.
     request.mutable_max_age()->set_seconds(max_age + absl::ToInt64Seconds(elapsed) + 1);
   }
+}
+
+absl::Status RequireNamespace(const Invocation& run, const v1::ListDatasetHealthResponse& health) {
+  const std::string& ns = run.As<v1::ListDatasetHealthRequest>().namespace_();
+  if (ns.empty() || !health.datasets().empty() || !health.unreachable().empty())
+    return absl::OkStatus();
+  return absl::NotFoundError(
+      absl::StrCat("namespace ", ns, " has no dataset with a version or a job"));
 }
 
 absl::StatusOr<absl::Duration> PositiveDuration(const Invocation& run, const std::string& option,

@@ -14,6 +14,9 @@ absl::StatusOr<v1::ListDatasetHealthResponse> ListHealth(const Invocation& run,
 absl::StatusOr<v1::ListDatasetHealthResponse> AwaitHealth(const Invocation& run,
                                                           v1::ListDatasetHealthRequest request);
 
+// NOT_FOUND if `--namespace` matched nothing, so that a typing mistake does not pass for well.
+absl::Status RequireNamespace(const Invocation& run, const v1::ListDatasetHealthResponse& health);
+
 // The value of an option that has no field, or `otherwise`. Zero is refused.
 absl::StatusOr<absl::Duration> PositiveDuration(const Invocation& run, const std::string& option,
                                                 absl::Duration otherwise);

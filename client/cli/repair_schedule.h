@@ -22,6 +22,8 @@ class RepairSchedule {
   Turn Ask(const std::string& job, absl::Time updated_at, absl::Time now);
   // Also one that was refused.
   void NoteRestart(const std::string& job, absl::Time now);
+  // Until the job changes.
+  void GiveUp(const std::string& job) { jobs_.at(job).given_up = true; }
   // A job that has needed nothing for an hour starts anew. Call it after each listing.
   void ForgetMended(absl::Time now);
 

@@ -129,12 +129,12 @@ groups:
       - alert: AmpDatasetFrozen
         expr: >
           group by (controller, namespace, dataset) (
-            trouble:ampgw_dataset_health:max{health=~"NO_JOB|STOPPED|STUCK|END_BLOCK_PASSED"} == 1)
+            trouble:ampgw_dataset_health:max{health=~"NO_JOB|STOPPED|STUCK|END_BLOCK_PASSED|REFILLING"} == 1)
         for: 15m
         labels: {severity: critical}
         annotations:
           summary: >-
-            No job adds blocks to {{ $labels.dataset }}. Run
+            Readers of {{ $labels.dataset }} get no new blocks. Run
             `ampgw status --namespace {{ $labels.namespace }} -c {{ $labels.controller }}`.
 
       # A backfill's progress may move only every ten minutes.

@@ -31,10 +31,11 @@ absl::Status Error(absl::StatusCode code, const ErrorInfo& info, absl::string_vi
   std::string text = Shortened(message, kMaxMessageBytes);
   std::replace_if(text.begin(), text.end(), absl::ascii_iscntrl, ' ');
   absl::Status status(code, text);
-  status.SetPayload(kInfoPayload,
-                    absl::Cord(absl::StrCat(
-                        info.http_status, " ", absl::ToInt64Nanoseconds(info.retry_delay), " ",
-                        info.domain, " ", info.controller, " ", info.verdict, " ", info.reason)));
+  status.SetPayload(
+      kInfoPayload,
+      absl::Cord(absl::StrCat(info.http_status, " ", absl::ToInt64Nanoseconds(info.retry_delay),
+                              " ", info.domain, " ", info.controller, " ", info.verdict, " ",
+                              info.stopped_at, " ", info.reason)));
   return status;
 }
 
@@ -57,10 +58,10 @@ ErrorInfo InfoOf(const absl::Status& status) {
   const auto payload = status.GetPayload(kInfoPayload);
   if (!payload.has_value()) return {.reason = absl::StatusCodeToString(status.code())};
   const std::vector<std::string> parts =
-      absl::StrSplit(std::string(*payload), absl::MaxSplits(' ', 5));
+      absl::StrSplit(std::string(*payload), absl::MaxSplits(' ', 6));
   return {
-      parts[5], parts[2], parts[3], std::stoi(parts[0]), absl::Nanoseconds(std::stoll(parts[1])),
-      parts[4]};
+      parts[6], parts[2], parts[3], std::stoi(parts[0]), absl::Nanoseconds(std::stoll(parts[1])),
+      parts[4], parts[5]};
 }
 
 bool HasReason(const absl::Status& status, absl::string_view reason) {

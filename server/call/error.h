@@ -25,6 +25,8 @@ struct ErrorInfo {
   absl::Duration retry_delay = absl::ZeroDuration();
   // With STALLED, the name of a SyncVerdict.
   std::string verdict = {};
+  // When a restart could not start its job again: the job's `updated_at`, in RFC 3339.
+  std::string stopped_at = {};
 };
 
 // `message` is cut to about 1 KiB, since it travels as metadata, and loses its control characters.

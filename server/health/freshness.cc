@@ -16,19 +16,32 @@ namespace {
 constexpr absl::Duration kTimeToWedge = absl::Seconds(10);
 // For how long growth shows that a reader moves.
 constexpr absl::Duration kRecentGrowth = absl::Minutes(1);
-// In blocks. Where Amp reports no lag, a reader that is closer to its sources than this keeps up.
+// In blocks. Tables that are closer than this keep up with each other.
 constexpr double kCloseBehind = 100;
 
 bool GrewInSurvey(const Facts& facts, const TableHistory& past) {
   return past.grew_after >= facts.began_at - facts.limits.max_age;
 }
 
-// Amp makes a job's tables when it first starts.
-absl::Duration AgeOfTable(const Facts& facts, const v1::Job& job, const std::string& table) {
+// Amp makes a job's tables when it starts, all at once.
+std::optional<absl::Time> MadeAt(const Facts& facts, const std::string& hash,
+                                 const std::string& table) {
   const v1::Revision* revision =
-      inventory::FindRevision(facts.held.At(job.manifest_hash()), table, /*active=*/true);
-  const auto made_at = revision == nullptr ? std::nullopt : amp::CreationTimeOf(*revision);
-  return facts.amp_time - made_at.value_or(call::FromProto(job.updated_at()));
+      inventory::FindRevision(facts.held.At(hash), table, /*active=*/true);
+  return revision == nullptr ? std::nullopt : amp::CreationTimeOf(*revision);
+}
+
+absl::Duration AgeOfTable(const Facts& facts, const v1::Job& job, const std::string& table) {
+  return facts.amp_time -
+         MadeAt(facts, job.manifest_hash(), table).value_or(call::FromProto(job.updated_at()));
+}
+
+// A restart of its worker, which does not show, also makes a job read the new table.
+bool HasGrownSince(const Facts& facts, const TableHistory& past, const amp::TableRef& source) {
+  const absl::Duration age =
+      facts.amp_time -
+      MadeAt(facts, source.dataset.revision, source.table).value_or(facts.amp_time);
+  return past.grew_after > facts.began_at - age + kTimeToWedge;
 }
 
 Finding JudgeAgeOfTable(const Facts& facts, const v1::Job& job, const v1::TableProgress& table,
@@ -83,7 +96,8 @@ std::optional<Finding> FindWedge(const Facts& facts, const v1::Job& job, const T
   Finding wedge{v1::HEALTH_WEDGED,
                 absl::StrCat(where, ", and no new block in ", Rounded(still)),
                 {diagnosis::Restart(job)}};
-  const auto rebuilt = inventory::FindRebuiltSource(facts.held, job);
+  auto rebuilt = inventory::FindRebuiltSource(facts.held, job);
+  if (rebuilt && HasGrownSince(facts, past, *rebuilt)) rebuilt.reset();
   wedge.actions[0].set_safe(rebuilt || still >= facts.limits.wedged_for);
   if (rebuilt) {
     absl::StrAppend(&wedge.message, ": a table of ", facts.NameOf(rebuilt->dataset),
@@ -130,6 +144,31 @@ Finding JudgeAge(const Facts& facts, const v1::Job& job, const History& history)
               worst);
   }
   return worst.value_or(Finding{v1::HEALTH_SYNCING, "starting"});
+}
+
+std::optional<Finding> FindRefill(const Facts& facts, const v1::Job& job,
+                                  const inventory::Heights& heights) {
+  for (const auto& [table, height] : heights) {
+    for (const auto& [other, above] : heights) {
+      if (above.empty() || inventory::Shortfall(height, above) < kCloseBehind ||
+          AgeOfTable(facts, job, other) - AgeOfTable(facts, job, table) < absl::Seconds(1)) {
+        continue;
+      }
+      return Finding{v1::HEALTH_REFILLING,
+                     absl::StrCat("queries get only part of ", table,
+                                  ", which is being filled anew up to ", above.ToString())};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<amp::TableRef> FindRefillingSource(const Facts& facts, const v1::Job& job,
+                                                 const inventory::Heights& heights,
+                                                 const inventory::Targets& targets) {
+  const inventory::Height own = inventory::Highest(heights);
+  if (own.empty() || inventory::Shortfall(inventory::Highest(targets.heights), own) < kCloseBehind)
+    return std::nullopt;
+  return inventory::FindRebuiltSource(facts.held, job);
 }
 
 inventory::Targets ReachableBy(const Facts& facts, const v1::Job& job) {

@@ -6,11 +6,20 @@
 #include "server/amp/jobs.h"
 #include "server/amp/workers.h"
 #include "server/call/error.h"
+#include "server/call/proto_time.h"
 #include "server/call/reasons.h"
 #include "server/fleet/fan_out.h"
 
 namespace ampgw::health {
 namespace {
+
+constexpr absl::Duration kLongestRestart = absl::Seconds(10);
+
+bool MayBeRestarting(const v1::Job& job, absl::Time now) {
+  const absl::Duration age = now - call::FromProto(job.updated_at());
+  return amp::IsStopping(job) ? age < kLongestRestart
+                              : job.status() == v1::JOB_STATUS_STOPPED && age < absl::Seconds(2);
+}
 
 class Surveyor {
  public:
@@ -27,6 +36,7 @@ class Surveyor {
     co_await Try(ReadInventory());
     const absl::Time until =
         std::min(Now() + options_.wait, fleet::Cutoff(upstream_, fleet::Patience::kUntilDeadline));
+    co_await Try(AwaitRestarts(until));
     TakeKeptReadings();
     co_await Try(
         ReadProgress(FirstLooks(), Now() - facts_.began_at + options_.limits.max_age, until));
@@ -73,6 +83,25 @@ class Surveyor {
         owners.push_back(inventory::RefTo(job->dataset(), ""));
     }
     co_return co_await loader_.ReadDatasets(upstream_, std::move(owners));
+  }
+
+  // A restart looks like a stop at first.
+  Task<void> AwaitRestarts(absl::Time until) {
+    until = std::min(until, Now() + kLongestRestart);
+    for (std::vector<amp::DatasetRef> stopped = order_;;) {
+      std::erase_if(stopped, [this](const amp::DatasetRef& pinned) {
+        const v1::Job* job = held().WriterOf(pinned.revision);
+        return job == nullptr || !MayBeRestarting(*job, upstream_.controller->AmpTime());
+      });
+      if (stopped.empty() || Now() + absl::Seconds(1) >= until) co_return absl::OkStatus();
+      co_await Try(
+          async::Sleep(upstream_.scheduler(), upstream_.call.cancellation, absl::Seconds(1)));
+      std::vector<Task<void>> reads;
+      reads.reserve(stopped.size());
+      for (const amp::DatasetRef& pinned : stopped)
+        reads.push_back(loader_.Refresh(upstream_, pinned));
+      co_await Try(inventory::RunReads(std::move(reads)));
+    }
   }
 
   // Null for a manifest whose progress cannot matter.

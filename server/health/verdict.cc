@@ -101,6 +101,13 @@ class ManifestJudge {
     const v1::Job* job = has_owner ? job_ : held_.OwnSyncJob(pinned_);
     v1::Action action =
         job == nullptr ? OnSelf(v1::ACTION_KIND_DEPLOY_DATASET) : diagnosis::Restart(*job);
+    const std::string owner = job == nullptr ? pinned_.Dataset() : job->dataset();
+    // A reader that pins a hash outlives the names of its source, but only a name can be deployed.
+    if (const auto& tags = held_.VersionsOf(owner);
+        held_.datasets().contains(owner) && tags.versions().empty() && tags.dev_hash().empty()) {
+      action.set_safe(false);
+      return {diagnosis::Register(facts_.controller, inventory::RefTo(owner, ""), hash_), action};
+    }
     // A reading may yet show that it is complete.
     action.set_safe(safe && has_owner && (reading_ != nullptr || !IsUnread()));
     return {action};
@@ -264,9 +271,9 @@ class ManifestJudge {
                 : Actions{OnSelf(v1::ACTION_KIND_DIAGNOSE_SYNC)}};
   }
 
-  Finding JudgeRaw() const {
+  Finding JudgeRaw(const inventory::Heights& heights) const {
     Finding found = JudgeAge(facts_, *job_, history_);
-    if (found.health != v1::HEALTH_STALE) return found;
+    if (found.health != v1::HEALTH_STALE) return FindRefill(facts_, *job_, heights).value_or(found);
     // A job that has lost its provider does not always find it again.
     found.actions = Start();
     if (!found.actions.empty()) {
@@ -325,6 +332,10 @@ class ManifestJudge {
       return Complete("the end of its sources");
     }
     if (of_job) return *std::move(of_job);
+    if (const auto table =
+            known ? FindRefillingSource(facts_, *job_, heights, targets) : std::nullopt) {
+      return Blame(v1::HEALTH_SOURCE_TROUBLE, table->dataset, Of(table->dataset).tables);
+    }
 
     Finding own = job_->status() == v1::JOB_STATUS_SCHEDULED
                       ? Finding{v1::HEALTH_SYNCING, "starting"}
@@ -345,8 +356,9 @@ class ManifestJudge {
     if (inventory::TablesOf(entry_).empty()) return {v1::HEALTH_COMPLETE, "it needs no job"};
     if (job_ == nullptr) {
       return {v1::HEALTH_NO_JOB,
-              entry_.tables.empty() ? "no job fills it"
-                                    : "its job was deleted, and Amp does not say where that ended",
+              entry_.tables.empty()
+                  ? "no job fills it"
+                  : "its job was deleted; if that had an end, deploy with --end-block",
               Start()};
     }
     if (job_->status() == v1::JOB_STATUS_COMPLETED) return Complete("its end");
@@ -377,7 +389,7 @@ class ManifestJudge {
     }
     if (entry_.content->derived()) return JudgeDerived(std::move(of_job), heights);
     if (of_job) return *std::move(of_job);
-    return reading_ == nullptr ? JudgeUnread() : JudgeRaw();
+    return reading_ == nullptr ? JudgeUnread() : JudgeRaw(heights);
   }
 
   const Facts& facts_;

@@ -148,8 +148,11 @@ Task<v1::RestartJobResponse> Restart(Operation& operation, amp::Upstream upstrea
   }
   const auto deployed = co_await SendDeploy(operation, detached, request, job);
   if (!deployed.ok()) {
+    call::ErrorInfo info = call::InfoOf(deployed.status());
+    info.stopped_at = absl::FormatTime(absl::RFC3339_full, call::FromProto(job.updated_at()),
+                                       absl::UTCTimeZone());
     co_return call::Error(
-        deployed.status().code(), call::InfoOf(deployed.status()),
+        deployed.status().code(), info,
         absl::StrCat("job ", job.id(), " may be left stopped: ", deployed.status().message(),
                      ". To go on: ", advice::CommandFor(diagnosis::Restart(job))));
   }

@@ -165,6 +165,13 @@ Task<void> CheckTables(amp::Upstream upstream, const Wanted& wanted, const Obser
       since_release =
           diff::DiffSchemas(co_await Try(StoredTables(upstream, dataset.ref.At(release))), *tables);
     }
+  } else if (const std::string latest = observed.held.VersionsOf(dataset.name).latest_hash();
+             entry.previous_hash().empty() && !entry.manifest_hash().empty() && !latest.empty() &&
+             latest != entry.manifest_hash() && !dataset.ref.revision.empty()) {
+    // After a revert, this decides which version can bring the content back.
+    const diff::Tables served = co_await Try(StoredTables(upstream, dataset.ref.At(latest)));
+    since_release = diff::DiffSchemas(
+        served, co_await Try(StoredTables(upstream, dataset.ref.At(entry.manifest_hash()))));
   }
   JudgeVersion(dataset, observed.held, since_release, replace, findings, entry);
   co_return absl::OkStatus();

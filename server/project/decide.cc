@@ -12,6 +12,7 @@
 #include "server/amp/version.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
+#include "server/diagnosis/actions.h"
 #include "server/project/drift.h"
 
 namespace ampgw::project {
@@ -47,13 +48,7 @@ class DatasetDecision {
       AddUndeployedSteps();
     }
     for (const std::string& version : tags) AddPublish(version);
-    if (const std::string lost = LostTables(held_, hash(), observed_.at);
-        !lost.empty() && !StartsJob(plan_)) {
-      findings_.Warn(wanted_.place(), finding::kTableMissing,
-                     absl::StrCat(lost,
-                                  ", so queries fail, and this project does not start the job that "
-                                  "fills it. See ampgw status"));
-    }
+    WarnOfLostTables();
     Explain();
   }
 
@@ -186,6 +181,29 @@ class DatasetDecision {
     if (publishes || StartsJob(plan_)) AddStep(v1::PROJECT_ACTION_WAIT, "wait " + Goal());
     for (int index = first; job != nullptr && index < plan_.steps_size(); ++index) {
       *plan_.mutable_steps(index)->mutable_job() = amp::RefOf(*job);
+    }
+  }
+
+  void WarnOfLostTables() {
+    const std::string lost = LostTables(held_, hash(), observed_.at);
+    if (lost.empty()) return;
+    if (!StartsJob(plan_)) {
+      return findings_.Warn(wanted_.place(), finding::kTableMissing,
+                            lost +
+                                ", so queries fail, and this project does not start the job that "
+                                "fills it. See ampgw status");
+    }
+    for (const std::string& table : inventory::MissingTables(held_, hash())) {
+      std::string message = absl::StrCat(
+          "table ", table,
+          " will be filled from its first block, and queries get only part of it meanwhile");
+      if (const v1::Revision* old =
+              inventory::FindRevision(held_.At(hash()), table, /*active=*/false)) {
+        absl::StrAppend(&message, ". To keep its data, first run: ",
+                        advice::CommandFor(diagnosis::OnRevision(v1::ACTION_KIND_ACTIVATE_REVISION,
+                                                                 *old, pinned())));
+      }
+      findings_.Warn(wanted_.place(), finding::kTableRefilled, message);
     }
   }
 

@@ -37,7 +37,7 @@ std::string WhyStartAgain(const inventory::Inventory& held, const v1::Job& job, 
       return is_refilled(its, table) && inventory::MissingTables(held, its).contains(table);
     });
   }
-  return source ? absl::StrCat("it reads an old revision of table ", source->table) : "";
+  return source ? absl::StrCat("it must read the new revision of table ", source->table) : "";
 }
 
 bool ReadsRefilledTable(const inventory::Inventory& held, const std::string& hash) {

@@ -27,6 +27,7 @@ inline constexpr char kVersionMoves[] = "VERSION_MOVES";
 inline constexpr char kSharedTables[] = "SHARED_TABLES";
 inline constexpr char kJobFailing[] = "JOB_FAILING";
 inline constexpr char kTableMissing[] = "TABLE_MISSING";
+inline constexpr char kTableRefilled[] = "TABLE_REFILLED";
 inline constexpr char kLaterStart[] = "LATER_START";
 inline constexpr char kPrereleaseLatest[] = "PRERELEASE_LATEST";
 }  // namespace finding

@@ -161,9 +161,8 @@ void JudgeVersion(const WantedDataset& wanted, const inventory::Inventory& held,
     findings.Warn(place, finding::kLatestStays,
                   absl::StrCat("latest would stay on ",
                                versions.latest().empty() ? highest : versions.latest(),
-                               ". To go back, publish this content as version ",
-                               suggest(v1::COMPATIBILITY_SAME_SCHEMA), ", or use replace to point ",
-                               highest, " at it"));
+                               ". To go back, publish this content as version ", suggest(change),
+                               ", or use --replace to point ", highest, " at it"));
   } else if (change == v1::COMPATIBILITY_BREAKING && PartsOf(version) < Bumped(release, change)) {
     findings.ErrorUnlessAllowed(
         place, finding::kBreakingChange,

@@ -13,7 +13,8 @@ namespace ampgw::project {
 std::string LastRelease(const inventory::Inventory& held, const v1::DatasetPlan& plan);
 
 // Sets `compatibility` and `suggested_version`, from the plan's steps and `schema_diff`.
-// `since_release` is unset while the new tables are not known.
+// `since_release` is unset while the new tables are not known. If no version gives way, it is the
+// change from `latest`.
 void JudgeVersion(const WantedDataset& wanted, const inventory::Inventory& held,
                   const std::optional<v1::SchemaDiff>& since_release, bool replace,
                   Findings& findings, v1::DatasetPlan& plan);

@@ -38,6 +38,7 @@ grpc::Status ToGrpcStatus(const absl::Status& status) {
   info.set_domain(known.domain);
   if (!known.controller.empty()) (*info.mutable_metadata())["controller"] = known.controller;
   if (!known.verdict.empty()) (*info.mutable_metadata())["verdict"] = known.verdict;
+  if (!known.stopped_at.empty()) (*info.mutable_metadata())["stopped_at"] = known.stopped_at;
   if (known.http_status != 0) {
     (*info.mutable_metadata())["http_status"] = std::to_string(known.http_status);
   }

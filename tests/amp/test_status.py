@@ -92,7 +92,13 @@ def test_a_version_two_levels_up_is_deleted(amp, ampgw, project):
 
 @pytest.mark.usefixtures("pipeline")
 def test_a_source_that_is_pinned_by_hash_loses_its_name(amp, ampgw):
+    job = json.loads(ampgw.text("datasets jobs acme/eth --json"))["jobs"][0]["id"]
     amp.request("DELETE", "/datasets/acme/eth")
+    assert_well(amp, ampgw, {"acme/mid": "numbers", "acme/top": "numbers"})
+
+    ampgw.run(f"jobs stop {job}")
+    wait_until(lambda: "STOPPED" in ampgw.text(f"jobs get {job}"), "the stop", PATIENCE)
+    follow(ampgw, failing_check(ampgw, mid="SOURCE_TROUBLE", top="SOURCE_TROUBLE"))
     assert_well(amp, ampgw, {"acme/mid": "numbers", "acme/top": "numbers"})
 
 

@@ -70,6 +70,11 @@ TEST_F(AmpgwHealth, ACheckAsksUntilNothingIsPendingAndDoesNotPassWhatStaysUnknow
   EXPECT_EQ(Status("--check", {"unreachable { controller: 'us' }"}), ExitCode::kJobFailed);
 }
 
+TEST_F(AmpgwHealth, ANamespaceWithNoDatasetDoesNotPass) {
+  EXPECT_EQ(Status("--check --namespace acem", {""}), ExitCode::kNotFound);
+  EXPECT_THAT(err_, HasSubstr("namespace acem has no dataset"));
+}
+
 TEST_F(AmpgwHealth, ALargeFleetIsShownWithoutWaitingForProgress) {
   std::string rows;
   for (int index = 0; index < 501; ++index)

@@ -180,6 +180,47 @@ TEST_P(HealthTest, ReadersOfARebuiltTableAreWedgedAndSafeToRestart) {
   EXPECT_EQ(Health(), kAllWell);
 }
 
+TEST_P(HealthTest, ATableThatIsBeingFilledAnewIsNotWell) {
+  eu.Set(R"({"blocks_per_second": 20})");
+  Deactivate("transactions");
+  Restart(raw);
+  EXPECT_THAT(Health(), Contains("eth REFILLING!"));
+  clock.Advance(Minutes(15));
+  EXPECT_EQ(Health(), kAllWell);
+}
+
+TEST_P(HealthTest, AReaderWaitsForASourceThatIsBeingFilledAnew) {
+  eu.Set(R"({"blocks_per_second": 20})");
+  eu.Do("POST", "/revisions/deactivate", R"({"dataset":"acme/mid@1.0.0","table_name":"t"})");
+  Restart(mid);
+  EXPECT_THAT(Health(), Contains("top SOURCE_TROUBLE! <acme/mid@1.0.0"));
+}
+
+TEST_P(HealthTest, AReaderThatHasGrownSinceATableWasMadeAnewIsNotBlamedOnThat) {
+  Deactivate("blocks");
+  Restart(raw);
+  eu.Do("POST", "/_sim/workers/worker-1/start");
+  clock.Advance(Seconds(30));
+  Health();
+  clock.Advance(Seconds(30));
+  EXPECT_EQ(Health(), kAllWell);
+  eu.Set(R"({"manual": true})");
+  clock.Advance(Seconds(100));
+  Fill(raw, 1200, 0);
+  EXPECT_THAT(Health(), Contains("mid WEDGED!"));
+  EXPECT_THAT(Advice(), ElementsAre(RestartOf(mid)));
+}
+
+TEST_P(HealthTest, TheStopInARestartIsNoTrouble) {
+  eu.End(mid, "STOPPED");
+  const auto listing = Start<v1::ListDatasetHealthResponse>("");
+  clock.Advance(Milliseconds(500));
+  eu.Deploy("acme/mid@1.0.0");
+  clock.Advance(Seconds(20));
+  ASSERT_EQ(listing.responses().size(), 1);
+  EXPECT_THAT(listing.responses().front().DebugString(), Not(HasSubstr("trouble")));
+}
+
 TEST_P(HealthTest, AReaderThatStandsStillForNoKnownCauseIsSafeToRestartOnlyLater) {
   eu.Set(R"({"manual": true})");
   clock.Advance(Seconds(100));

@@ -96,7 +96,8 @@ const std::multimap<std::string, TeamCase>& TeamCases() {
 
     add(kFiltered, "",
         {"ListDatasets", "ListJobs", "ListRevisions", "ListManifests", "ListSyncStates",
-         "ListDatasetHealth", "ListControllers", "WatchJobs", "WatchDatasets"});
+         "ListControllers", "WatchJobs", "WatchDatasets"});
+    add(kFiltered, "wait { seconds: 2 }", {"ListDatasetHealth"});
     add(kFiltered, "include_settled: true", {"ListJobs", "WatchJobs"});
     add(kFiltered, R"(dataset: "chain/eth@1.0.0" direction: LINEAGE_DIRECTION_BOTH)",
         {"GetDatasetLineage"});

@@ -32,6 +32,8 @@ TEST_P(DriftTest, ATableThatIsGoneIsFilledAgainAndThenItsReadersAreRestarted) {
   EXPECT_THAT(ActionsIn(plan),
               ElementsAre("eth: restart wait", "gas: restart wait", "fees: restart wait"));
   EXPECT_EQ(plan.datasets(0).steps(0).description(), "restart: table blocks is gone");
+  EXPECT_THAT(WarningsIn(plan), ElementsAre("TABLE_REFILLED acme/eth"));
+  EXPECT_THAT(plan.findings(0).message(), testing::HasSubstr("ampgw revisions activate"));
 
   eu.Set(R"({"blocks_per_second": 20})");
   on_write = [this](const ampsim::Request& write, ampsim::Reply&) {
@@ -99,6 +101,15 @@ TEST_P(DriftTest, ARevertedProjectIsDriftAndItsAdviceEndsThat) {
   SetVersions(plan.datasets(0).suggested_version());
   MustApply();
   EXPECT_FALSE(Plan().has_drift());
+}
+
+TEST_P(DriftTest, GoingBackOnAnAddedTableNeedsAMajorVersion) {
+  MustApply();
+  const v1::Project first = project;
+  Edit("fees", R"(version: "1.1.0" tables { name: "u" sql: "SELECT block_num FROM src.t" })");
+  MustApply();
+  project = first;
+  EXPECT_EQ(Plan().datasets(2).suggested_version(), "2.0.0");
 }
 
 TEST_P(DriftTest, DatasetsThatLeftTheFileAreNamedAndNotTouched) {

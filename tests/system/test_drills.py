@@ -143,11 +143,11 @@ def test_a_provider_is_missing_and_then_wrong(
     assert "restart worker-1" in ampgw.text("providers put elsewhere elsewhere.toml")
     sim.register(RAW)
     ampgw.run(f"datasets deploy {RAW}")
-    wait_until(lambda: "ERROR" in ampgw.text("jobs list"))
+    wait_until(lambda: '"ERROR"' in ampgw.text("jobs list --json"))
 
     write_provider(NETWORK, "http://wrong.test")
     follow(ampgw, diagnose(ampgw, RAW, "Amp lists no provider"))
-    wait_until(lambda: "ERROR" in ampgw.text("jobs list"))
+    wait_until(lambda: '"ERROR"' in ampgw.text("jobs list --json"))
     text = diagnose(ampgw, RAW, 'restart the process of worker "worker-1"')
     sim.control("POST", "/workers/worker-1/start")
     follow(ampgw, text)

@@ -71,6 +71,20 @@ absl::Status Restart(Invocation& run) {
   return Show(RestartView)(run);
 }
 
+// Amp accepts the stop of a FATAL job, and records nothing.
+absl::Status Stop(Invocation& run) {
+  if (absl::Status asked = Say("Asked job {job} to stop.")(run); !asked.ok()) return asked;
+  v1::GetJobRequest request;
+  *request.mutable_job() = run.As<v1::StopJobRequest>().job();
+  const auto after = run.client.Call(request, run.options);
+  if (after.ok() && after->job().status() == v1::JOB_STATUS_FATAL) {
+    run.console.Warn(
+        "the job stays FATAL, so `ampgw repair` may restart it. To prevent that, delete the job, "
+        "which keeps its data");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 Action ShowJobTable() {
@@ -158,7 +172,7 @@ CommandGroup JobCommands() {
        .request = v1::StopJobRequest::descriptor(),
        .arguments = {job},
        .examples = {"eu/42"},
-       .action = Say("Asked job {job} to stop.")},
+       .action = Stop},
       {.names = {"restart"},
        .summary = "Stop a job, wait, and deploy it again, by default with the same options",
        .request = v1::RestartJobRequest::descriptor(),

@@ -20,10 +20,24 @@ namespace {
 
 struct Repair {
   std::string job() const { return FormatJob(action.job().controller(), action.job().id()); }
+  absl::Time updated_at() const {
+    const google::protobuf::Timestamp& time = action.job_updated_at();
+    return absl::FromUnixSeconds(time.seconds()) + absl::Nanoseconds(time.nanos());
+  }
 
   const v1::DatasetHealth& row;
   const v1::Action& action;
 };
+
+bool IsRefusal(const absl::Status& status) {
+  return absl::IsFailedPrecondition(status) || absl::IsPermissionDenied(status) ||
+         absl::IsInvalidArgument(status) || absl::IsNotFound(status) ||
+         absl::IsUnimplemented(status);
+}
+
+std::string Timestamp() {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ  ", absl::Now(), absl::UTCTimeZone());
+}
 
 bool IsSafeRestart(const v1::Action& action) {
   return action.safe() && action.kind() == v1::ACTION_KIND_RESTART_JOB;
@@ -64,10 +78,7 @@ void Tell(Invocation& run, const v1::DatasetHealth& row, const char* outcome, co
                                             message.dump(), R"(,"dataset":)", ToJson(row), "}")}});
   }
   Line line = HealthSentence(row);
-  if (run.extras.contains("--watch"))
-    line.insert(
-        line.begin(),
-        {absl::FormatTime("%Y-%m-%dT%H:%M:%SZ  ", absl::Now(), absl::UTCTimeZone()), Style::kDim});
+  if (run.extras.contains("--watch")) line.insert(line.begin(), {Timestamp(), Style::kDim});
   line.insert(line.end(), {": ", text});
   run.console.Print({line});
 }
@@ -104,9 +115,22 @@ std::string AdviceOf(const v1::DatasetHealth& row) {
   return text;
 }
 
+// What becomes of a row that has no safe advice.
+std::string WhyLeft(const v1::DatasetHealth& row) {
+  const bool restarts =
+      row.actions_size() == 1 && row.actions(0).kind() == v1::ACTION_KIND_RESTART_JOB;
+  const char* why =
+      !restarts                                ? "left to a person"
+      : row.health() == v1::HEALTH_WORKER_DEAD ? "not moved until --dead-for has passed"
+      : row.health() == v1::HEALTH_WEDGED      ? "not restarted until --wedged-for has passed"
+                                               : "left to a person";
+  return why + AdviceOf(row);
+}
+
 absl::Status RepairOnce(Invocation& run) {
   const auto health = AwaitHealth(run, run.As<v1::ListDatasetHealthRequest>());
   if (!health.ok()) return health.status();
+  if (absl::Status known = RequireNamespace(run, *health); !known.ok()) return known;
   for (const std::string& warning : UnreachableWarnings(*health)) run.console.Warn(warning);
   const std::vector<Repair> repairs = RepairsIn(*health);
   const HealthRows left = LeftToAPerson(*health);
@@ -114,7 +138,7 @@ absl::Status RepairOnce(Invocation& run) {
   const bool asks = !dry && !run.extras.contains("--yes");
 
   for (const v1::DatasetHealth* row : left)
-    Tell(run, *row, "left", {"left to a person" + AdviceOf(*row), Style::kWarning});
+    Tell(run, *row, "left", {WhyLeft(*row), Style::kWarning});
   if (repairs.empty() && !run.json) {
     run.console.Print(
         {{left.empty() && health->unreachable().empty() ? "Nothing needs repair."
@@ -138,21 +162,18 @@ class Repairer {
  public:
   Repairer(Invocation& run, RepairSchedule schedule) : run_(run), schedule_(std::move(schedule)) {}
 
-  void Round(const absl::StatusOr<v1::ListDatasetHealthResponse>& health) {
+  void Round(absl::StatusOr<v1::ListDatasetHealthResponse> health) {
+    TellOfOutages(health);
+    if (!health.ok()) return;
+    AdoptCutRestarts(*health);
+
     const std::set<std::string> before = std::exchange(said_, {});
     const auto is_news = [&](const std::string& what) {
       return said_.insert(what).second && !before.contains(what);
     };
-    for (const std::string& warning : health.ok()
-                                          ? UnreachableWarnings(*health)
-                                          : std::vector{std::string(health.status().message())}) {
-      if (is_news(warning)) run_.console.Warn(warning);
-    }
-    if (!health.ok()) return;
-
     for (const v1::DatasetHealth* row : LeftToAPerson(*health)) {
       if (is_news(absl::StrCat(row->controller(), " ", NameOf(*row), " ", row->health()))) {
-        Tell(run_, *row, "left", {"not safe to repair now" + AdviceOf(*row), Style::kWarning});
+        Tell(run_, *row, "left", {WhyLeft(*row), Style::kWarning});
       }
     }
     for (const Repair& repair : RepairsIn(*health)) TakeTurn(repair);
@@ -161,11 +182,29 @@ class Repairer {
   }
 
  private:
+  // Once for each outage, whatever its words.
+  void TellOfOutages(const absl::StatusOr<v1::ListDatasetHealthResponse>& health) {
+    const std::vector<std::string> outages =
+        health.ok() ? UnreachableWarnings(*health)
+                    : std::vector{std::string(health.status().message())};
+    if (std::exchange(outages_, outages.size()) == outages.size()) return;
+    for (const std::string& outage : outages) run_.console.Warn(Timestamp() + outage);
+    if (outages.empty()) run_.console.Note({Timestamp(), "Everything answers again."});
+  }
+
+  // A job that this stopped, and then could not start, is its own to start.
+  void AdoptCutRestarts(v1::ListDatasetHealthResponse& health) const {
+    for (v1::DatasetHealth& row : *health.mutable_datasets()) {
+      for (v1::Action& action : *row.mutable_actions()) {
+        const Repair repair{row, action};
+        const auto cut = left_stopped_.find(repair.job());
+        if (cut != left_stopped_.end() && cut->second == repair.updated_at()) action.set_safe(true);
+      }
+    }
+  }
+
   void TakeTurn(const Repair& repair) {
-    const google::protobuf::Timestamp& updated = repair.action.job_updated_at();
-    const RepairSchedule::Turn turn = schedule_.Ask(
-        repair.job(), absl::FromUnixSeconds(updated.seconds()) + absl::Nanoseconds(updated.nanos()),
-        absl::Now());
+    const RepairSchedule::Turn turn = schedule_.Ask(repair.job(), repair.updated_at(), absl::Now());
     if (turn == RepairSchedule::Turn::kGiveUp) {
       Tell(run_, repair.row, "gave_up",
            {absl::StrCat("left to a person after ",
@@ -174,15 +213,27 @@ class Repairer {
             Style::kBad});
     }
     if (turn != RepairSchedule::Turn::kNow) return;
-    // An outage is no attempt.
-    if (!absl::IsUnavailable(CarryOut(run_, repair)))
-      schedule_.NoteRestart(repair.job(), absl::Now());
+    const absl::Status outcome = CarryOut(run_, repair);
+    const amp::gateway::ErrorInfo info =
+        amp::gateway::GetErrorInfo(outcome).value_or(amp::gateway::ErrorInfo());
+    absl::Time stopped_at;
+    if (const auto at = info.metadata.find("stopped_at");
+        at != info.metadata.end() &&
+        absl::ParseTime(absl::RFC3339_full, at->second, &stopped_at, nullptr)) {
+      left_stopped_[repair.job()] = stopped_at;
+    }
+    // An outage is no attempt, unless the job then shows a change.
+    if (outcome.ok() || IsRefusal(outcome)) schedule_.NoteRestart(repair.job(), absl::Now());
+    if (info.reason == "BACKOFF_TOO_LONG") schedule_.GiveUp(repair.job());
   }
 
   Invocation& run_;
   RepairSchedule schedule_;
   // What the last round had to say, so that what lasts is said once.
   std::set<std::string> said_;
+  size_t outages_ = 0;
+  // By job, the state in which a restart of this one's left it.
+  std::map<std::string, absl::Time> left_stopped_;
 };
 
 absl::Status RepairForEver(Invocation& run) {
@@ -209,12 +260,13 @@ absl::Status RepairForEver(Invocation& run) {
   Repairer repairer(run, {*backoff, max_restarts});
   run.console.terminal().end_with_reader();
   for (bool first = true; !run.console.broken(); first = false) {
-    const auto health = ListHealth(run, request);
-    if (first && !health.ok() && ExitCodeFor(health.status()) != ExitCode::kControllerUnreachable)
+    auto health = ListHealth(run, request);
+    if (first && !health.ok() && !absl::IsUnavailable(health.status()) &&
+        ExitCodeFor(health.status()) != ExitCode::kControllerUnreachable)
       return health.status();
     if (first)
       run.console.Note({"Looking for jobs to repair every ", absl::FormatDuration(*interval), "."});
-    repairer.Round(health);
+    repairer.Round(std::move(health));
     absl::SleepFor(*interval);
   }
   return absl::OkStatus();

@@ -182,8 +182,10 @@ absl::Status ShowOnce(Invocation& run) {
   StatusPrinter(run).Show(screen, false);
   const auto health = std::move(listed).value_or(v1::ListDatasetHealthResponse());
   WarnOfDoubts(run, health);
-  const absl::Status check = checking ? CheckFleet(*controllers, health) : absl::OkStatus();
-  return check.ok() ? screen.listing : check;
+  absl::Status outcome = checking ? CheckFleet(*controllers, health) : absl::OkStatus();
+  outcome.Update(screen.listing);
+  if (checking) outcome.Update(RequireNamespace(run, health));
+  return outcome;
 }
 
 absl::Status Watch(Invocation& run, absl::Duration interval) {

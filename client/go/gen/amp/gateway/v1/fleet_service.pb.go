@@ -227,6 +227,8 @@ const (
 	Health_HEALTH_STALE Health = 17
 	// It is frozen or stale only because a source is: see `root_cause`.
 	Health_HEALTH_SOURCE_TROUBLE Health = 18
+	// A raw table was made anew and is far below the others, so queries get only part of it.
+	Health_HEALTH_REFILLING Health = 19
 )
 
 // Enum value maps for Health.
@@ -251,6 +253,7 @@ var (
 		16: "HEALTH_WEDGED",
 		17: "HEALTH_STALE",
 		18: "HEALTH_SOURCE_TROUBLE",
+		19: "HEALTH_REFILLING",
 	}
 	Health_value = map[string]int32{
 		"HEALTH_UNSPECIFIED":        0,
@@ -272,6 +275,7 @@ var (
 		"HEALTH_WEDGED":             16,
 		"HEALTH_STALE":              17,
 		"HEALTH_SOURCE_TROUBLE":     18,
+		"HEALTH_REFILLING":          19,
 	}
 )
 
@@ -3293,7 +3297,7 @@ const file_amp_gateway_v1_fleet_service_proto_rawDesc = "" +
 	"\x19DRAIN_OUTCOME_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13DRAIN_OUTCOME_MOVED\x10\x01\x12\x19\n" +
 	"\x15DRAIN_OUTCOME_SKIPPED\x10\x02\x12\x18\n" +
-	"\x14DRAIN_OUTCOME_FAILED\x10\x03*\xaf\x03\n" +
+	"\x14DRAIN_OUTCOME_FAILED\x10\x03*\xc5\x03\n" +
 	"\x06Health\x12\x16\n" +
 	"\x12HEALTH_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eHEALTH_UNKNOWN\x10\x01\x12\r\n" +
@@ -3314,7 +3318,8 @@ const file_amp_gateway_v1_fleet_service_proto_rawDesc = "" +
 	"\x17HEALTH_END_BLOCK_PASSED\x10\x0f\x12\x11\n" +
 	"\rHEALTH_WEDGED\x10\x10\x12\x10\n" +
 	"\fHEALTH_STALE\x10\x11\x12\x19\n" +
-	"\x15HEALTH_SOURCE_TROUBLE\x10\x12*\x87\x01\n" +
+	"\x15HEALTH_SOURCE_TROUBLE\x10\x12\x12\x14\n" +
+	"\x10HEALTH_REFILLING\x10\x13*\x87\x01\n" +
 	"\fManifestRole\x12\x1d\n" +
 	"\x19MANIFEST_ROLE_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14MANIFEST_ROLE_LATEST\x10\x01\x12\x1f\n" +

@@ -166,7 +166,7 @@ def test_the_provider_fails(amp, ampgw, project, fault):
         assert_well(amp, ampgw, flags=flags)
 
         provider.set_fault(fault)
-        failed = lambda: ampgw.start(f"status --check {flags}").wait(PATIENCE) == 3  # noqa: E731
+        failed = lambda: ampgw.start(f"status --check {flags}").wait(PATIENCE) == 3
         wait_until(failed, "the check to fail", PATIENCE)
         screen = frozen_check(amp, ampgw, TABLES, flags, **held_up_by_eth("STALE"))
         assert "Check that the provider of mainnet" in screen

@@ -98,7 +98,9 @@ def test_every_query_has_data(demo, start_server, ampgw_at, tmp_path):
         return not empty
 
     wait_until(all_have_data, lambda: f"data from {empty}", timeout=90)
-    assert not prometheus.has_data("ALERTS{alertname!~'AmpGateway(Down|Absent)',dataset!='acme/bare'}")
+    assert not prometheus.has_data(
+        "ALERTS{alertname!~'AmpGateway(Down|Absent)',dataset!='acme/bare'}"
+    )
     wait_until(lambda: prometheus.has_data("ALERTS{alertname='AmpQueriesFail',namespace='acme'}"))
 
 

@@ -41,7 +41,7 @@ def replica(
 
     def one_of(name, labels, label, value):
         for each in sorted({value(minute) for minute in range(MINUTES + 1)}):
-            is_it = lambda m, each=each: value(m) == each or None  # noqa: E731
+            is_it = lambda m, each=each: value(m) == each or None
             yield series(name, f'{labels},{label}="{each}"', is_it, cut_off)
 
     read = min(cut_off, table_cut_off)

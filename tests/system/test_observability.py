@@ -57,7 +57,12 @@ def every_metric(busy, sim, tmp_path):
     next(stream)
     with fails_with("RESOURCE_EXHAUSTED"):
         next(busy.call("WatchJobs", metadata=bearer("t")))
-    wanted = {"ampgw_table_block", "ampgw_job_failures", "ampgw_worker_live", "ampgw_dataset_health"}
+    wanted = {
+        "ampgw_table_block",
+        "ampgw_job_failures",
+        "ampgw_worker_live",
+        "ampgw_dataset_health",
+    }
     return wait_until(lambda: wanted <= names_in(text := busy.metrics()) and text)
 
 

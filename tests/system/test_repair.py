@@ -9,14 +9,16 @@ def test_a_job_that_keeps_failing_is_left_to_a_person_and_the_watch_goes_on(ampg
     sim.control("POST", "/failures", status="FATAL", error={"message": "no \x1b[31mdisk"})
     ampgw.run("datasets register acme/eth@1.0.0", RAW_MANIFEST)
     ampgw.run("datasets deploy acme/eth@1.0.0")
-    repair = ampgw.start("repair --watch --yes --json --interval 20ms --backoff 50ms --max-restarts 3")
+    repair = ampgw.start(
+        "repair --watch --yes --json --interval 20ms --backoff 50ms --max-restarts 3"
+    )
     repair.out.expect("gave_up")
 
     sim.set(database_down=True)
     repair.err.expect("warning")
     sim.set(database_down=False)
     sim.control("DELETE", "/failures")
-    ampgw_runs = lambda line: ampgw.start(line).wait() == 0  # noqa: E731
+    ampgw_runs = lambda line: ampgw.start(line).wait() == 0
     wait_until(lambda: ampgw_runs("jobs restart 1"))
     wait_until(lambda: ampgw_runs("status --check"))
     sim.control("POST", "/workers/worker-1/kill")

@@ -31,7 +31,9 @@ class Provider:
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{self._server.server_port}"
         self._amp.request(
-            "POST", "/providers", {"name": "chain", "kind": "evm-rpc", "network": NETWORK, "url": url}
+            "POST",
+            "/providers",
+            {"name": "chain", "kind": "evm-rpc", "network": NETWORK, "url": url},
         )
         for worker in self._amp.workers.values():
             worker.stop()
@@ -55,7 +57,9 @@ class Provider:
             self._changed.wait_for(lambda: self._fault != "hang")
         if fault == "hang":
             return
-        status, text = (fault, "") if fault else exchange(self._amp.chain.address, "POST", "/", body)
+        status, text = (
+            (fault, "") if fault else exchange(self._amp.chain.address, "POST", "/", body)
+        )
         request.send_response(status)
         request.send_header("Content-Type", "application/json")
         request.send_header("Content-Length", str(len(text.encode())))

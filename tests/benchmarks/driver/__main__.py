@@ -58,7 +58,10 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument(
-        "names", nargs="*", metavar="BENCHMARK", help="by default, all but status, projects and soak"
+        "names",
+        nargs="*",
+        metavar="BENCHMARK",
+        help="by default, all but status, projects and soak",
     )
     parser.add_argument("--rounds", type=int, help="by default 7, or 1 with --quick")
     parser.add_argument("--quick", action="store_true", help="a tenth of the work, and no verdict")

@@ -8,6 +8,7 @@
 #include "server/amp/revisions.h"
 #include "server/async/when_all.h"
 #include "server/call/error.h"
+#include "server/call/proto_time.h"
 #include "server/call/reasons.h"
 #include "server/watch/sync_states.h"
 
@@ -15,6 +16,7 @@ namespace ampgw::inventory {
 namespace {
 
 constexpr size_t kDatasetsPerLook = 50;
+constexpr absl::Duration kLongestLag = absl::Minutes(5);
 
 Task<Content> DecodeContent(amp::Upstream upstream, amp::DatasetRef pinned) {
   const std::string text((co_await Try(amp::ManifestOf(upstream, std::move(pinned))))->json());
@@ -43,6 +45,20 @@ bool HasSameVersions(const v1::DatasetSummary& listed, const Versions& known) {
       listed.versions().begin(), listed.versions().end(), known.versions().begin(),
       known.versions().end(),
       [](const std::string& name, const v1::DatasetVersion& one) { return name == one.version(); });
+}
+
+// Taking a new version's manifest for deleted would hide what it reads from every guard.
+absl::Status RequireGone(const amp::Upstream& upstream, const Inventory& held,
+                         const amp::DatasetRef& pinned) {
+  for (const v1::DatasetVersion& version : held.VersionsOf(pinned.Dataset()).versions()) {
+    if (version.manifest_hash() == pinned.revision &&
+        upstream.controller->AmpTime() - call::FromProto(version.updated_at()) < kLongestLag) {
+      return upstream.Error(
+          absl::StatusCode::kUnavailable, reason::kControllerSlow,
+          "Amp lists a new version and not its manifest, as when a replica lags: try again");
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -165,7 +181,7 @@ Task<void> Loader::ReadContent(amp::Upstream upstream, amp::DatasetRef pinned) {
   absl::StatusOr<amp::Shared<Content>> content = nullptr;
   if (exists.ok()) content = co_await ContentOf(upstream, pinned);
   exists.Update(content.status());
-  if (absl::IsNotFound(exists)) co_return absl::OkStatus();
+  if (absl::IsNotFound(exists)) co_return RequireGone(upstream, held_, pinned);
   co_await Try(exists);
   held_.Edit(pinned.revision).content = *std::move(content);
   co_return absl::OkStatus();

@@ -55,6 +55,19 @@ TEST_P(ProjectRacesTest, ARetireThatGivesUpRestartsAJobThatWasStoppedAtFirst) {
   EXPECT_THAT(SyncJobs(), ElementsAre("eth RUNNING", "eth RUNNING"));
 }
 
+TEST_P(ProjectRacesTest, ANewReaderWhoseManifestIsNotShownYetStopsARetire) {
+  KeepDatasets(1);
+  MustApply();
+  const std::string reader = eu.Register("acme/new@1.0.0", DerivedManifest("acme/eth@1.0.0"));
+  eu.Do(
+      "POST", "/_sim/faults",
+      StrCat(
+          R"({"route": "/manifests/)", reader,
+          R"(", "status": 404, "body": {"error_code": "MANIFEST_NOT_FOUND", "error_message": "no"}})"));
+  EXPECT_THAT(Retire("acme/eth"), Fails(kUnavailable, "CONTROLLER_SLOW"));
+  EXPECT_THAT(SyncJobs(), ElementsAre("eth RUNNING"));
+}
+
 TEST_P(ProjectRacesTest, AWaitStallsOnAMissingTableThoughTheOthersGrow) {
   KeepDatasets(1);
   eu.Set(R"({"blocks_per_second": 10, "head_blocks_per_second": 1})");

@@ -1,7 +1,6 @@
 #include "server/diagnosis/actions.h"
 
 #include "absl/strings/str_cat.h"
-
 #include "server/amp/jobs.h"
 
 namespace ampgw::diagnosis {

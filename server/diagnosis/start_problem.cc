@@ -6,7 +6,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "server/amp/datasets.h"
-
 #include "server/amp/schema.h"
 #include "server/call/error.h"
 #include "server/diagnosis/actions.h"

@@ -4,7 +4,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-
 #include "server/amp/jobs.h"
 #include "server/amp/retry.h"
 #include "server/call/error.h"

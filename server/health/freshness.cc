@@ -186,8 +186,8 @@ inventory::Targets ReachableBy(const Facts& facts, const v1::Job& job) {
 }
 
 Finding JudgeBehind(const Facts& facts, const v1::Job& job, const History& history,
-                    v1::Health sources, const inventory::Targets& targets) {
-  const inventory::Heights heights = *facts.held.HeightsOf(job.manifest_hash());
+                    v1::Health sources, const inventory::Heights& heights,
+                    const inventory::Targets& targets) {
   std::optional<Finding> worst;
   for (const v1::TableProgress& table : facts.ReadingOf(job.manifest_hash())->progress.tables()) {
     const TableHistory& past = history.tables.at(table.name());

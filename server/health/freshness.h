@@ -28,6 +28,7 @@ inventory::Targets ReachableBy(const Facts& facts, const v1::Job& job);
 // For a derived job with a table that is behind those targets. `sources` is the least sure health
 // of its sources.
 Finding JudgeBehind(const Facts& facts, const v1::Job& job, const History& history,
-                    v1::Health sources, const inventory::Targets& targets);
+                    v1::Health sources, const inventory::Heights& heights,
+                    const inventory::Targets& targets);
 
 }  // namespace ampgw::health

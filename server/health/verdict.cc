@@ -305,7 +305,7 @@ class ManifestJudge {
       history_.NoteTargets({}, {}, known_at);
     } else if (entry_.networks.size() <= 1) {
       history_.NoteTargets(heights, targets.heights, known_at);
-      found = JudgeBehind(facts_, *job_, history_, sources, targets);
+      found = JudgeBehind(facts_, *job_, history_, sources, heights, targets);
     } else if (sources == v1::HEALTH_OK) {
       // The blocks of several networks cannot be compared.
       found = JudgeAge(facts_, *job_, history_);

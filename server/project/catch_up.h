@@ -37,8 +37,7 @@ class CatchUp {
                      v1::ProjectStep& step, bool last);
 
   // Whether its ancestors have caught up. Amp takes a relative end from the sources' height when
-  // the
-  // job starts: END_BEFORE_START if that would lie before block 0.
+  // the job starts: END_BEFORE_START if that would lie before block 0.
   Task<bool> MayDeploy(const WantedDataset& dataset, const v1::DatasetPlan& plan);
 
  private:

@@ -154,7 +154,7 @@ class DatasetDecision {
 
   void AddJobSteps(const call::Caller& caller, bool publishes) {
     const v1::Job* job = held_.OwnSyncJob(pinned());
-    const auto is_refilled = [this](const std::string& source, const std::string&) {
+    const auto is_refilled = [this](const std::string& source) {
       return started_.contains(source);
     };
     JobDecision decision =

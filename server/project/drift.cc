@@ -21,7 +21,7 @@ std::string LostTables(const inventory::Inventory& held, const std::string& hash
 }
 
 std::string WhyStartAgain(const inventory::Inventory& held, const v1::Job& job, absl::Time now,
-                          const inventory::TableTest& is_refilled) {
+                          const std::function<bool(const std::string& hash)>& is_refilled) {
   const std::string& hash = job.manifest_hash();
   const v1::Job* writer = held.WriterOf(hash);
   const bool runs = job.status() == v1::JOB_STATUS_RUNNING;
@@ -34,7 +34,7 @@ std::string WhyStartAgain(const inventory::Inventory& held, const v1::Job& job, 
   auto source = inventory::FindRebuiltSource(held, job);
   if (!source) {
     source = inventory::FindSourceTable(held, hash, [&](const auto& its, const auto& table) {
-      return is_refilled(its, table) && inventory::MissingTables(held, its).contains(table);
+      return is_refilled(its) && inventory::MissingTables(held, its).contains(table);
     });
   }
   return source ? absl::StrCat("it must read the new revision of table ", source->table) : "";

@@ -13,10 +13,10 @@ namespace ampgw::project {
 // Otherwise empty. `now` is on Amp's clock.
 std::string LostTables(const inventory::Inventory& held, const std::string& hash, absl::Time now);
 
-// Why only a new start of `job` gives readers what it should, or empty. `is_refilled` says which
-// of the missing tables of its sources will be made anew.
+// Why only a new start of `job` gives readers what it should, or empty. `is_refilled` says
+// whether a source's missing tables will be made anew.
 std::string WhyStartAgain(const inventory::Inventory& held, const v1::Job& job, absl::Time now,
-                          const inventory::TableTest& is_refilled);
+                          const std::function<bool(const std::string& hash)>& is_refilled);
 
 // It has tables, and one that it reads is or will be made anew. A start before that one has caught
 // up could take blocks from its readers.

@@ -293,12 +293,13 @@ Task<bool> Rollout::TakeTurn(CatchUp& catch_up, int index, const std::set<int>& 
   const WantedDataset& dataset = wanted_[index];
   v1::ProjectStep& wait = *Find(index, v1::PROJECT_ACTION_WAIT);
   if (deferred_.contains(index)) {
+    const bool needs_caught_up = NeedsSourcesCaughtUp(index);
+    const auto& awaited = needs_caught_up ? behind : deferred_;
     for (const WantedDependency& source : dataset.dependencies) {
-      const auto& awaited = NeedsSourcesCaughtUp(index) ? behind : deferred_;
       if (source.index && awaited.contains(static_cast<int>(*source.index))) co_return false;
     }
     v1::ProjectStep& start = *FindStart(index);
-    if (NeedsSourcesCaughtUp(index)) {
+    if (needs_caught_up) {
       const absl::StatusOr<bool> may = co_await catch_up.MayDeploy(dataset, plan_.datasets(index));
       if (!may.ok()) co_return Fail(start, dataset.deploy_place(), may.status());
       if (!*may) co_return false;

@@ -69,7 +69,7 @@ Task<void> StartJob(Rpcs rpcs, const WantedDataset& dataset, const Observed& obs
   const std::string why_again =
       job == nullptr ? ""
                      : WhyStartAgain(rpcs.held(), *job, rpcs.upstream.controller->AmpTime(),
-                                     [](const auto&, const auto&) { return true; });
+                                     [](const std::string&) { return true; });
   const v1::ProjectAction needed =
       DecideJob(sync, job, /*published=*/false, observed.dead_workers, why_again).action;
   if (job != nullptr) *step.mutable_job() = amp::RefOf(*job);

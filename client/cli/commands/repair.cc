@@ -10,10 +10,10 @@
 #include "amp/gateway/errors.h"
 #include "client/cli/actions.h"
 #include "client/cli/commands/groups.h"
-#include "client/cli/exit_code.h"
 #include "client/cli/health.h"
 #include "client/cli/repair_schedule.h"
 #include "client/cli/views/health_view.h"
+#include "google/protobuf/util/time_util.h"
 
 namespace ampgw::cli {
 namespace {
@@ -36,7 +36,7 @@ bool IsRefusal(const absl::Status& status) {
 }
 
 std::string Timestamp() {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ  ", absl::Now(), absl::UTCTimeZone());
+  return FormatTime(google::protobuf::util::TimeUtil::GetCurrentTime()) + "  ";
 }
 
 bool IsSafeRestart(const v1::Action& action) {
@@ -127,6 +127,10 @@ std::string WhyLeft(const v1::DatasetHealth& row) {
   return why + AdviceOf(row);
 }
 
+absl::Status Agree(Invocation& run, const std::string& question) {
+  return run.extras.contains("--yes") ? absl::OkStatus() : AskToGoOn(run, question);
+}
+
 absl::Status RepairOnce(Invocation& run) {
   const auto health = AwaitHealth(run, run.As<v1::ListDatasetHealthRequest>());
   if (!health.ok()) return health.status();
@@ -134,8 +138,6 @@ absl::Status RepairOnce(Invocation& run) {
   for (const std::string& warning : UnreachableWarnings(*health)) run.console.Warn(warning);
   const std::vector<Repair> repairs = RepairsIn(*health);
   const HealthRows left = LeftToAPerson(*health);
-  const bool dry = run.extras.contains("--dry-run");
-  const bool asks = !dry && !run.extras.contains("--yes");
 
   for (const v1::DatasetHealth* row : left)
     Tell(run, *row, "left", {WhyLeft(*row), Style::kWarning});
@@ -146,12 +148,10 @@ absl::Status RepairOnce(Invocation& run) {
   }
   for (const Repair& repair : repairs)
     Tell(run, repair.row, "planned", {advice::CommandFor(repair.action), Style::kBold});
-  if (dry || repairs.empty()) return absl::OkStatus();
-  if (asks) {
-    if (absl::Status answer = AskToGoOn(run, "Restart " + CountOf(std::ssize(repairs), "job"));
-        !answer.ok())
-      return answer;
-  }
+  if (run.extras.contains("--dry-run") || repairs.empty()) return absl::OkStatus();
+  if (absl::Status agreed = Agree(run, "Restart " + CountOf(std::ssize(repairs), "job"));
+      !agreed.ok())
+    return agreed;
 
   absl::Status outcome;
   for (const Repair& repair : repairs) outcome.Update(CarryOut(run, repair));
@@ -249,11 +249,9 @@ absl::Status RepairForEver(Invocation& run) {
       max_restarts < 1) {
     return absl::InvalidArgumentError("--max-restarts must be a whole number, at least 1");
   }
-  if (!run.extras.contains("--yes")) {
-    if (absl::Status answer = AskToGoOn(run, "Keep restarting the jobs for which that is safe");
-        !answer.ok())
-      return answer;
-  }
+  if (absl::Status agreed = Agree(run, "Keep restarting the jobs for which that is safe");
+      !agreed.ok())
+    return agreed;
 
   auto& request = run.As<v1::ListDatasetHealthRequest>();
   request.mutable_max_age()->set_seconds(absl::ToInt64Seconds(*interval));
@@ -261,9 +259,7 @@ absl::Status RepairForEver(Invocation& run) {
   run.console.terminal().end_with_reader();
   for (bool first = true; !run.console.broken(); first = false) {
     auto health = ListHealth(run, request);
-    if (first && !health.ok() && !absl::IsUnavailable(health.status()) &&
-        ExitCodeFor(health.status()) != ExitCode::kControllerUnreachable)
-      return health.status();
+    if (first && !health.ok() && !absl::IsUnavailable(health.status())) return health.status();
     if (first)
       run.console.Note({"Looking for jobs to repair every ", absl::FormatDuration(*interval), "."});
     repairer.Round(std::move(health));

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
 #include "client/cli/exit_code.h"
 #include "client/cli/terminal/interrupt_note.h"
 #include "client/cli/terminal/keep_alive.h"
@@ -14,10 +15,11 @@
 #include "client/cli/views/fleet_views.h"
 #include "client/cli/views/plan_view.h"
 
-#include "absl/time/clock.h"
-
 namespace ampgw::cli {
 namespace {
+
+// A silence lasts at most two of these.
+constexpr absl::Duration kQuietPeriod = absl::Seconds(14);
 
 constexpr char kHowToGoOn[] =
     "Jobs that have started keep running. To go on, run ampgw apply again, without --plan.";
@@ -180,7 +182,7 @@ absl::Status FollowApply(Invocation& run, bool show_plan) {
   ApplyFollower follower(run, show_plan);
   absl::Status status;
   {
-    KeepAlive keep_alive(run.console.terminal().quiet_period, [&] { follower.SayStillAtWork(); });
+    KeepAlive keep_alive(kQuietPeriod, [&] { follower.SayStillAtWork(); });
     status = run.client.Apply(
         run.As<v1::ApplyProjectRequest>(),
         [&](const v1::ApplyProjectResponse& response) {

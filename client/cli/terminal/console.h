@@ -4,7 +4,6 @@
 #include <iosfwd>
 #include <string>
 
-#include "absl/time/time.h"
 #include "client/cli/terminal/text.h"
 
 namespace ampgw::cli {
@@ -27,8 +26,6 @@ struct Terminal {
   std::function<void()> end_with_reader = [] {};
   // Drops what has been typed and not yet read.
   std::function<void()> discard_input = [] {};
-  // A long command prints a line into a pipe after one or two of these with nothing else to say.
-  absl::Duration quiet_period = absl::Seconds(14);
 };
 
 // Describes the process's own streams, and obeys `NO_COLOR` and `TERM=dumb`.

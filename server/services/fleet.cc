@@ -1,6 +1,5 @@
 // Controllers and their workers.
 #include <algorithm>
-#include <memory>
 
 #include "server/amp/detect.h"
 #include "server/amp/workers.h"
@@ -71,27 +70,6 @@ Task<v1::DrainWorkerResponse> DrainWorker(const Context& context,
                                        {request.worker_id(), request.force()});
 }
 
-// Each of the requests has `validate_only`, and its response `impact`.
-Task<v1::PreviewChangeResponse> PreviewChange(const Context& context,
-                                              const v1::PreviewChangeRequest& request) {
-  using google::protobuf::Message;
-  const auto* field =
-      v1::PreviewChangeRequest::descriptor()->FindFieldByNumber(request.change_case());
-  if (field == nullptr) co_return call::InvalidRequest("give the change to preview");
-  v1::PreviewChangeRequest copy = request;
-  Message& change = *v1::PreviewChangeRequest::GetReflection()->MutableMessage(&copy, field);
-  change.GetReflection()->SetBool(&change, change.GetDescriptor()->FindFieldByName("validate_only"),
-                                  true);
-  const auto* type = DescriptorOf(change)->output_type();
-  const std::unique_ptr<Message> answer(
-      google::protobuf::MessageFactory::generated_factory()->GetPrototype(type)->New());
-  answer->ParseFromString(co_await Try(context.invoke(context.call, change)));
-  v1::PreviewChangeResponse response;
-  response.mutable_impact()->CopyFrom(
-      answer->GetReflection()->GetMessage(*answer, type->FindFieldByName("impact")));
-  co_return response;
-}
-
 }  // namespace
 
 std::vector<Method> FleetMethods() {
@@ -100,7 +78,6 @@ std::vector<Method> FleetMethods() {
       Rpc(kRead, Role::kReader, OnControllers, ListWorkers),
       Rpc(kRead, Role::kReader, OnWorker, GetWorker),
       Rpc(kWrite, Role::kOperator, OnWorker, DrainWorker),
-      Rpc(kRead, Role::kReader, OnFleet, PreviewChange),
   };
 }
 

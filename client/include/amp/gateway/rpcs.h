@@ -51,7 +51,6 @@ v1::ListDatasetHealthResponse Answer(const v1::ListDatasetHealthRequest&);
 v1::ListSyncStatesResponse Answer(const v1::ListSyncStatesRequest&);
 v1::CompareDatasetResponse Answer(const v1::CompareDatasetRequest&);
 v1::DiagnoseSyncResponse Answer(const v1::DiagnoseSyncRequest&);
-v1::PreviewChangeResponse Answer(const v1::PreviewChangeRequest&);
 v1::WhoAmIResponse Answer(const v1::WhoAmIRequest&);
 
 v1::ListJobsResponse Answer(const v1::ListJobsRequest&);

@@ -636,6 +636,362 @@ class Rpcs:
         """`WatchSync` as one call. It needs a condition. Set a deadline."""
         return self._wait(build(v1.WaitSyncRequest, request, dataset=dataset, sync_job=sync_job, controller=controller, until_block=until_block, until_lag=until_lag, until_completed=until_completed, tables=tables, network=network, wait_for_job=wait_for_job, max_failures=max_failures, stall_timeout=stall_timeout, resume_token=resume_token), timeout, on_retry)
 
+    def list_controllers(
+        self,
+        request: v1.ListControllersRequest | None = None,
+        /,
+        *,
+        page_size: int | None = None,
+        page_token: str | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+        allow_partial: bool = False,
+    ) -> Rows[v1.Controller, v1.ListControllersResponse]:
+        """Asks each controller how it is, and lists them by name. One that is down is a row too."""
+        return self._list(build(v1.ListControllersRequest, request, page_size=page_size, page_token=page_token), "controllers", timeout, no_cache, allow_partial)
+
+    def list_workers(
+        self,
+        request: v1.ListWorkersRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        page_size: int | None = None,
+        page_token: str | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+        allow_partial: bool = False,
+    ) -> Rows[v1.Worker, v1.ListWorkersResponse]:
+        """Lists workers by controller and id, dead ones included."""
+        return self._list(build(v1.ListWorkersRequest, request, controller=controller, page_size=page_size, page_token=page_token), "workers", timeout, no_cache, allow_partial)
+
+    def get_worker(
+        self,
+        request: v1.GetWorkerRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        node_id: str | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+    ) -> v1.GetWorkerResponse:
+        """Returns one worker, with its build."""
+        return self._call(build(v1.GetWorkerRequest, request, controller=controller, node_id=node_id), timeout, no_cache)
+
+    def drain_worker(
+        self,
+        request: v1.DrainWorkerRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        node_id: str | None = None,
+        worker_id: str | None = None,
+        force: bool | None = None,
+        timeout: float | None = None,
+    ) -> v1.DrainWorkerResponse:
+        """Restarts each of a worker's jobs on another worker, dependencies first, as `RestartJob` does. One
+        that fails does not stop the rest, so look at each outcome. Safe to repeat. Amp may still give
+        the worker new jobs while it is live."""
+        return self._call(build(v1.DrainWorkerRequest, request, controller=controller, node_id=node_id, worker_id=worker_id, force=force), timeout)
+
+    def list_dataset_health(
+        self,
+        request: v1.ListDatasetHealthRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        namespace: str | None = None,
+        max_lag: Duration | timedelta | None = None,
+        max_age: Duration | timedelta | None = None,
+        wait: Duration | timedelta | None = None,
+        dead_for: Duration | timedelta | None = None,
+        wedged_for: Duration | timedelta | None = None,
+        page_size: int | None = None,
+        page_token: str | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+        allow_partial: bool = False,
+    ) -> Rows[v1.DatasetHealth, v1.ListDatasetHealthResponse]:
+        """Says what the readers of each dataset get, and what to do if that is an error or frozen data. It
+        has a row for each dataset's `latest`, for each other manifest that has a job, and for each source
+        that is the cause of another's trouble. Rows are by dataset, with `latest` first. The first page
+        does the reading, and may take `wait`."""
+        return self._list(build(v1.ListDatasetHealthRequest, request, controller=controller, namespace=namespace, max_lag=max_lag, max_age=max_age, wait=wait, dead_for=dead_for, wedged_for=wedged_for, page_size=page_size, page_token=page_token), "datasets", timeout, no_cache, allow_partial)
+
+    def list_sync_states(
+        self,
+        request: v1.ListSyncStatesRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        namespace: str | None = None,
+        max_age: Duration | timedelta | None = None,
+        page_size: int | None = None,
+        page_token: str | None = None,
+        wait: Duration | timedelta | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+        allow_partial: bool = False,
+    ) -> Rows[v1.SyncState, v1.ListSyncStatesResponse]:
+        """Lists each job that fills tables, by dataset, controller and id. It judges only the job: for what
+        readers get, see `ListDatasetHealth`."""
+        return self._list(build(v1.ListSyncStatesRequest, request, controller=controller, namespace=namespace, max_age=max_age, page_size=page_size, page_token=page_token, wait=wait), "sync_states", timeout, no_cache, allow_partial)
+
+    def compare_dataset(
+        self,
+        request: v1.CompareDatasetRequest | None = None,
+        /,
+        *,
+        dataset: str | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+    ) -> v1.CompareDatasetResponse:
+        """Shows what one revision is on each controller, and whether they disagree."""
+        return self._call(build(v1.CompareDatasetRequest, request, dataset=dataset), timeout, no_cache)
+
+    def diagnose_sync(
+        self,
+        request: v1.DiagnoseSyncRequest | None = None,
+        /,
+        *,
+        dataset: str | None = None,
+        controller: str | None = None,
+        table_name: str | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+    ) -> v1.DiagnoseSyncResponse:
+        """Says why a dataset's tables are or are not advancing, and what to do."""
+        return self._call(build(v1.DiagnoseSyncRequest, request, dataset=dataset, controller=controller, table_name=table_name), timeout, no_cache)
+
+    def who_am_i(
+        self,
+        request: v1.WhoAmIRequest | None = None,
+        /,
+        *,
+        timeout: float | None = None,
+        no_cache: bool = False,
+    ) -> v1.WhoAmIResponse:
+        """Says who the gateway takes the caller for, and its rights. It needs no role, and asks Amp nothing."""
+        return self._call(build(v1.WhoAmIRequest, request), timeout, no_cache)
+
+    def list_manifests(
+        self,
+        request: v1.ListManifestsRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        page_size: int | None = None,
+        page_token: str | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+        allow_partial: bool = False,
+    ) -> Rows[v1.ManifestSummary, v1.ListManifestsResponse]:
+        """Lists manifests by hash, then by controller."""
+        return self._list(build(v1.ListManifestsRequest, request, controller=controller, page_size=page_size, page_token=page_token), "manifests", timeout, no_cache, allow_partial)
+
+    def get_manifest(
+        self,
+        request: v1.GetManifestRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        hash: str | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+    ) -> v1.GetManifestResponse:
+        """Returns a manifest, as Amp stored it."""
+        return self._call(build(v1.GetManifestRequest, request, controller=controller, hash=hash), timeout, no_cache)
+
+    def list_manifest_datasets(
+        self,
+        request: v1.ListManifestDatasetsRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        hash: str | None = None,
+        page_size: int | None = None,
+        page_token: str | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+        allow_partial: bool = False,
+    ) -> Rows[v1.ManifestDataset, v1.ListManifestDatasetsResponse]:
+        """Lists the versions that hold a manifest, by namespace, name and version. Amp leaves out `dev`."""
+        return self._list(build(v1.ListManifestDatasetsRequest, request, controller=controller, hash=hash, page_size=page_size, page_token=page_token), "datasets", timeout, no_cache, allow_partial)
+
+    def register_manifest(
+        self,
+        request: v1.RegisterManifestRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        manifest_json: str | None = None,
+        timeout: float | None = None,
+    ) -> v1.RegisterManifestResponse:
+        """Stores a manifest without giving it a name, with the checks of `RegisterDataset`."""
+        return self._call(build(v1.RegisterManifestRequest, request, controller=controller, manifest_json=manifest_json), timeout)
+
+    def delete_manifest(
+        self,
+        request: v1.DeleteManifestRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        hash: str | None = None,
+        timeout: float | None = None,
+    ) -> v1.DeleteManifestResponse:
+        """Deletes a manifest that no dataset links. UNIMPLEMENTED on an Amp whose deletion is broken."""
+        return self._call(build(v1.DeleteManifestRequest, request, controller=controller, hash=hash), timeout)
+
+    def prune_manifests(
+        self,
+        request: v1.PruneManifestsRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        timeout: float | None = None,
+    ) -> v1.PruneManifestsResponse:
+        """Deletes every manifest that no dataset links, and says how many remain."""
+        return self._call(build(v1.PruneManifestsRequest, request, controller=controller), timeout)
+
+    def plan_project(
+        self,
+        request: v1.PlanProjectRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        project: v1.Project | Mapping[str, Any] | None = None,
+        replace: bool | None = None,
+        prune: bool | None = None,
+        delete_data: bool | None = None,
+        allow: Iterable[str] | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+    ) -> v1.PlanProjectResponse:
+        """Compares a project with a controller, and changes nothing. Mistakes in the project do not fail
+        the call: they are the plan's findings."""
+        return self._call(build(v1.PlanProjectRequest, request, controller=controller, project=project, replace=replace, prune=prune, delete_data=delete_data, allow=allow), timeout, no_cache)
+
+    def apply_project(
+        self,
+        request: v1.ApplyProjectRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        project: v1.Project | Mapping[str, Any] | None = None,
+        replace: bool | None = None,
+        prune: bool | None = None,
+        delete_data: bool | None = None,
+        fingerprint: str | None = None,
+        no_wait: bool | None = None,
+        no_publish: bool | None = None,
+        stall_timeout: Duration | timedelta | None = None,
+        max_failures: int | None = None,
+        allow: Iterable[str] | None = None,
+        checkpoints: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+        on_response: Callable[[v1.ApplyProjectResponse], object] | None = None,
+    ) -> v1.ProjectPlan:
+        """Plans, then registers, deploys, waits and publishes. Ends OK when every step is done or was left
+        out on request. Jobs keep running if it is cut: call again on any replica, with `checkpoints`.
+        Before any write, it can end FAILED_PRECONDITION with `PROJECT_INVALID` (the plan has errors) or
+        `PLAN_CHANGED`, or PERMISSION_DENIED. FAILED_PRECONDITION with `ROLLOUT_FAILED` means that a job
+        failed or stalled, and has the diagnosis in its message. A write that fails gives its own error.
+
+        Gives the plan, with each step in its last state."""
+        return self._apply(build(v1.ApplyProjectRequest, request, controller=controller, project=project, replace=replace, prune=prune, delete_data=delete_data, fingerprint=fingerprint, no_wait=no_wait, no_publish=no_publish, stall_timeout=stall_timeout, max_failures=max_failures, allow=allow, checkpoints=checkpoints), timeout, on_response)
+
+    def export_project(
+        self,
+        request: v1.ExportProjectRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        namespace: str | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+    ) -> v1.ExportProjectResponse:
+        """Describes what `latest` is for each dataset of a namespace, as a project whose plan is empty.
+        NOT_FOUND if none of them has a version."""
+        return self._call(build(v1.ExportProjectRequest, request, controller=controller, namespace=namespace), timeout, no_cache)
+
+    def retire_dataset(
+        self,
+        request: v1.RetireDatasetRequest | None = None,
+        /,
+        *,
+        dataset: str | None = None,
+        controller: str | None = None,
+        delete_data: bool | None = None,
+        validate_only: bool | None = None,
+        fingerprint: str | None = None,
+        timeout: float | None = None,
+    ) -> v1.RetireDatasetResponse:
+        """Stops and deletes a revision's jobs, and removes its version; or does so for a whole dataset.
+        Safe to repeat after any interruption, and OK when the version is already gone. If it gives up,
+        it starts the jobs that it stopped again. FAILED_PRECONDITION reasons:
+        `CANNOT_DELETE_LATEST_VERSION`, `HAS_READERS` (a dataset that is published or has a job reads
+        it), `MANIFEST_IN_USE` (its tables are needed under another name, to which the caller may not
+        hand the job), `PLAN_CHANGED` and `JOB_STOPPING` (a job's worker is dead, or did not stop it
+        within a minute)."""
+        return self._call(build(v1.RetireDatasetRequest, request, dataset=dataset, controller=controller, delete_data=delete_data, validate_only=validate_only, fingerprint=fingerprint), timeout)
+
+    def list_providers(
+        self,
+        request: v1.ListProvidersRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        reveal_secrets: bool | None = None,
+        page_size: int | None = None,
+        page_token: str | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+        allow_partial: bool = False,
+    ) -> Rows[v1.Provider, v1.ListProvidersResponse]:
+        """Lists providers by name, then by controller."""
+        return self._list(build(v1.ListProvidersRequest, request, controller=controller, reveal_secrets=reveal_secrets, page_size=page_size, page_token=page_token), "providers", timeout, no_cache, allow_partial)
+
+    def get_provider(
+        self,
+        request: v1.GetProviderRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        name: str | None = None,
+        reveal_secrets: bool | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+    ) -> v1.GetProviderResponse:
+        """Returns one provider."""
+        return self._call(build(v1.GetProviderRequest, request, controller=controller, name=name, reveal_secrets=reveal_secrets), timeout, no_cache)
+
+    def put_provider(
+        self,
+        request: v1.PutProviderRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        name: str | None = None,
+        kind: str | None = None,
+        config_json: str | None = None,
+        timeout: float | None = None,
+    ) -> v1.PutProviderResponse:
+        """Creates or replaces a provider. A worker that has loaded its providers sees the change, or a
+        new provider, only after a restart."""
+        return self._call(build(v1.PutProviderRequest, request, controller=controller, name=name, kind=kind, config_json=config_json), timeout)
+
+    def delete_provider(
+        self,
+        request: v1.DeleteProviderRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        name: str | None = None,
+        timeout: float | None = None,
+    ) -> v1.DeleteProviderResponse:
+        """Deletes a provider. OK when there is none."""
+        return self._call(build(v1.DeleteProviderRequest, request, controller=controller, name=name), timeout)
+
     def list_revisions(
         self,
         request: v1.ListRevisionsRequest | None = None,
@@ -777,381 +1133,6 @@ class Rpcs:
     ) -> v1.GetFileResponse:
         """Returns one file's record."""
         return self._call(build(v1.GetFileRequest, request, controller=controller, id=id), timeout, no_cache)
-
-    def list_controllers(
-        self,
-        request: v1.ListControllersRequest | None = None,
-        /,
-        *,
-        page_size: int | None = None,
-        page_token: str | None = None,
-        timeout: float | None = None,
-        no_cache: bool = False,
-        allow_partial: bool = False,
-    ) -> Rows[v1.Controller, v1.ListControllersResponse]:
-        """Asks each controller how it is, and lists them by name. One that is down is a row too."""
-        return self._list(build(v1.ListControllersRequest, request, page_size=page_size, page_token=page_token), "controllers", timeout, no_cache, allow_partial)
-
-    def list_workers(
-        self,
-        request: v1.ListWorkersRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        page_size: int | None = None,
-        page_token: str | None = None,
-        timeout: float | None = None,
-        no_cache: bool = False,
-        allow_partial: bool = False,
-    ) -> Rows[v1.Worker, v1.ListWorkersResponse]:
-        """Lists workers by controller and id, dead ones included."""
-        return self._list(build(v1.ListWorkersRequest, request, controller=controller, page_size=page_size, page_token=page_token), "workers", timeout, no_cache, allow_partial)
-
-    def get_worker(
-        self,
-        request: v1.GetWorkerRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        node_id: str | None = None,
-        timeout: float | None = None,
-        no_cache: bool = False,
-    ) -> v1.GetWorkerResponse:
-        """Returns one worker, with its build."""
-        return self._call(build(v1.GetWorkerRequest, request, controller=controller, node_id=node_id), timeout, no_cache)
-
-    def drain_worker(
-        self,
-        request: v1.DrainWorkerRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        node_id: str | None = None,
-        worker_id: str | None = None,
-        force: bool | None = None,
-        timeout: float | None = None,
-    ) -> v1.DrainWorkerResponse:
-        """Restarts each of a worker's jobs on another worker, dependencies first, as `RestartJob` does. One
-        that fails does not stop the rest, so look at each outcome. Safe to repeat. Amp may still give
-        the worker new jobs while it is live."""
-        return self._call(build(v1.DrainWorkerRequest, request, controller=controller, node_id=node_id, worker_id=worker_id, force=force), timeout)
-
-    def list_dataset_health(
-        self,
-        request: v1.ListDatasetHealthRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        namespace: str | None = None,
-        max_lag: Duration | timedelta | None = None,
-        max_age: Duration | timedelta | None = None,
-        wait: Duration | timedelta | None = None,
-        dead_for: Duration | timedelta | None = None,
-        wedged_for: Duration | timedelta | None = None,
-        page_size: int | None = None,
-        page_token: str | None = None,
-        timeout: float | None = None,
-        no_cache: bool = False,
-        allow_partial: bool = False,
-    ) -> Rows[v1.DatasetHealth, v1.ListDatasetHealthResponse]:
-        """Says what the readers of each dataset get, and what to do if that is an error or frozen data. It
-        has a row for each dataset's `latest`, for each other manifest that has a job, and for each source
-        that is the cause of another's trouble. Rows are by dataset, with `latest` first. The first page
-        does the reading, and may take `wait`."""
-        return self._list(build(v1.ListDatasetHealthRequest, request, controller=controller, namespace=namespace, max_lag=max_lag, max_age=max_age, wait=wait, dead_for=dead_for, wedged_for=wedged_for, page_size=page_size, page_token=page_token), "datasets", timeout, no_cache, allow_partial)
-
-    def list_sync_states(
-        self,
-        request: v1.ListSyncStatesRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        namespace: str | None = None,
-        max_age: Duration | timedelta | None = None,
-        page_size: int | None = None,
-        page_token: str | None = None,
-        wait: Duration | timedelta | None = None,
-        timeout: float | None = None,
-        no_cache: bool = False,
-        allow_partial: bool = False,
-    ) -> Rows[v1.SyncState, v1.ListSyncStatesResponse]:
-        """Lists each job that fills tables, by dataset, controller and id. It judges only the job: for what
-        readers get, see `ListDatasetHealth`."""
-        return self._list(build(v1.ListSyncStatesRequest, request, controller=controller, namespace=namespace, max_age=max_age, page_size=page_size, page_token=page_token, wait=wait), "sync_states", timeout, no_cache, allow_partial)
-
-    def compare_dataset(
-        self,
-        request: v1.CompareDatasetRequest | None = None,
-        /,
-        *,
-        dataset: str | None = None,
-        timeout: float | None = None,
-        no_cache: bool = False,
-    ) -> v1.CompareDatasetResponse:
-        """Shows what one revision is on each controller, and whether they disagree."""
-        return self._call(build(v1.CompareDatasetRequest, request, dataset=dataset), timeout, no_cache)
-
-    def diagnose_sync(
-        self,
-        request: v1.DiagnoseSyncRequest | None = None,
-        /,
-        *,
-        dataset: str | None = None,
-        controller: str | None = None,
-        table_name: str | None = None,
-        timeout: float | None = None,
-        no_cache: bool = False,
-    ) -> v1.DiagnoseSyncResponse:
-        """Says why a dataset's tables are or are not advancing, and what to do."""
-        return self._call(build(v1.DiagnoseSyncRequest, request, dataset=dataset, controller=controller, table_name=table_name), timeout, no_cache)
-
-    def preview_change(
-        self,
-        request: v1.PreviewChangeRequest | None = None,
-        /,
-        *,
-        delete_dataset_version: v1.DeleteDatasetVersionRequest | Mapping[str, Any] | None = None,
-        delete_dataset: v1.DeleteDatasetRequest | Mapping[str, Any] | None = None,
-        register_dataset: v1.RegisterDatasetRequest | Mapping[str, Any] | None = None,
-        register_derived_dataset: v1.RegisterDerivedDatasetRequest | Mapping[str, Any] | None = None,
-        add_tables: v1.AddTablesRequest | Mapping[str, Any] | None = None,
-        deactivate_revision: v1.DeactivateRevisionRequest | Mapping[str, Any] | None = None,
-        truncate_revision: v1.TruncateRevisionRequest | Mapping[str, Any] | None = None,
-        delete_revision: v1.DeleteRevisionRequest | Mapping[str, Any] | None = None,
-        timeout: float | None = None,
-        no_cache: bool = False,
-    ) -> v1.PreviewChangeResponse:
-        """Makes a destructive call with `validate_only`, which takes that call's role. A gateway that would
-        ignore the field lacks this RPC, so nothing can change by mistake."""
-        return self._call(build(v1.PreviewChangeRequest, request, delete_dataset_version=delete_dataset_version, delete_dataset=delete_dataset, register_dataset=register_dataset, register_derived_dataset=register_derived_dataset, add_tables=add_tables, deactivate_revision=deactivate_revision, truncate_revision=truncate_revision, delete_revision=delete_revision), timeout, no_cache)
-
-    def who_am_i(
-        self,
-        request: v1.WhoAmIRequest | None = None,
-        /,
-        *,
-        timeout: float | None = None,
-        no_cache: bool = False,
-    ) -> v1.WhoAmIResponse:
-        """Says who the gateway takes the caller for, and its rights. It needs no role, and asks Amp nothing."""
-        return self._call(build(v1.WhoAmIRequest, request), timeout, no_cache)
-
-    def list_manifests(
-        self,
-        request: v1.ListManifestsRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        page_size: int | None = None,
-        page_token: str | None = None,
-        timeout: float | None = None,
-        no_cache: bool = False,
-        allow_partial: bool = False,
-    ) -> Rows[v1.ManifestSummary, v1.ListManifestsResponse]:
-        """Lists manifests by hash, then by controller."""
-        return self._list(build(v1.ListManifestsRequest, request, controller=controller, page_size=page_size, page_token=page_token), "manifests", timeout, no_cache, allow_partial)
-
-    def get_manifest(
-        self,
-        request: v1.GetManifestRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        hash: str | None = None,
-        timeout: float | None = None,
-        no_cache: bool = False,
-    ) -> v1.GetManifestResponse:
-        """Returns a manifest, as Amp stored it."""
-        return self._call(build(v1.GetManifestRequest, request, controller=controller, hash=hash), timeout, no_cache)
-
-    def list_manifest_datasets(
-        self,
-        request: v1.ListManifestDatasetsRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        hash: str | None = None,
-        page_size: int | None = None,
-        page_token: str | None = None,
-        timeout: float | None = None,
-        no_cache: bool = False,
-        allow_partial: bool = False,
-    ) -> Rows[v1.ManifestDataset, v1.ListManifestDatasetsResponse]:
-        """Lists the versions that hold a manifest, by namespace, name and version. Amp leaves out `dev`."""
-        return self._list(build(v1.ListManifestDatasetsRequest, request, controller=controller, hash=hash, page_size=page_size, page_token=page_token), "datasets", timeout, no_cache, allow_partial)
-
-    def register_manifest(
-        self,
-        request: v1.RegisterManifestRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        manifest_json: str | None = None,
-        timeout: float | None = None,
-    ) -> v1.RegisterManifestResponse:
-        """Stores a manifest without giving it a name, with the checks of `RegisterDataset`."""
-        return self._call(build(v1.RegisterManifestRequest, request, controller=controller, manifest_json=manifest_json), timeout)
-
-    def delete_manifest(
-        self,
-        request: v1.DeleteManifestRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        hash: str | None = None,
-        timeout: float | None = None,
-    ) -> v1.DeleteManifestResponse:
-        """Deletes a manifest that no dataset links. UNIMPLEMENTED on an Amp whose deletion is broken."""
-        return self._call(build(v1.DeleteManifestRequest, request, controller=controller, hash=hash), timeout)
-
-    def prune_manifests(
-        self,
-        request: v1.PruneManifestsRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        timeout: float | None = None,
-    ) -> v1.PruneManifestsResponse:
-        """Deletes every manifest that no dataset links, and says how many remain."""
-        return self._call(build(v1.PruneManifestsRequest, request, controller=controller), timeout)
-
-    def plan_project(
-        self,
-        request: v1.PlanProjectRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        project: v1.Project | Mapping[str, Any] | None = None,
-        replace: bool | None = None,
-        prune: bool | None = None,
-        delete_data: bool | None = None,
-        allow: Iterable[str] | None = None,
-        timeout: float | None = None,
-        no_cache: bool = False,
-    ) -> v1.PlanProjectResponse:
-        """Compares a project with a controller, and changes nothing. Mistakes in the project do not fail
-        the call: they are the plan's findings."""
-        return self._call(build(v1.PlanProjectRequest, request, controller=controller, project=project, replace=replace, prune=prune, delete_data=delete_data, allow=allow), timeout, no_cache)
-
-    def apply_project(
-        self,
-        request: v1.ApplyProjectRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        project: v1.Project | Mapping[str, Any] | None = None,
-        replace: bool | None = None,
-        prune: bool | None = None,
-        delete_data: bool | None = None,
-        fingerprint: str | None = None,
-        no_wait: bool | None = None,
-        no_publish: bool | None = None,
-        stall_timeout: Duration | timedelta | None = None,
-        max_failures: int | None = None,
-        allow: Iterable[str] | None = None,
-        timeout: float | None = None,
-        on_response: Callable[[v1.ApplyProjectResponse], object] | None = None,
-    ) -> v1.ProjectPlan:
-        """Plans, then registers, deploys, waits and publishes. Ends OK when every step is done or was left
-        out on request. Jobs keep running if it is cut: call again, on any replica, and it goes on.
-        Before any write, it can end FAILED_PRECONDITION with `PROJECT_INVALID` (the plan has errors) or
-        `PLAN_CHANGED`, or PERMISSION_DENIED. FAILED_PRECONDITION with `ROLLOUT_FAILED` means that a job
-        failed or stalled, and has the diagnosis in its message. A write that fails gives its own error.
-
-        Gives the plan, with each step in its last state."""
-        return self._apply(build(v1.ApplyProjectRequest, request, controller=controller, project=project, replace=replace, prune=prune, delete_data=delete_data, fingerprint=fingerprint, no_wait=no_wait, no_publish=no_publish, stall_timeout=stall_timeout, max_failures=max_failures, allow=allow), timeout, on_response)
-
-    def export_project(
-        self,
-        request: v1.ExportProjectRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        namespace: str | None = None,
-        timeout: float | None = None,
-        no_cache: bool = False,
-    ) -> v1.ExportProjectResponse:
-        """Describes what `latest` is for each dataset of a namespace, as a project whose plan is empty.
-        NOT_FOUND if none of them has a version."""
-        return self._call(build(v1.ExportProjectRequest, request, controller=controller, namespace=namespace), timeout, no_cache)
-
-    def retire_dataset(
-        self,
-        request: v1.RetireDatasetRequest | None = None,
-        /,
-        *,
-        dataset: str | None = None,
-        controller: str | None = None,
-        delete_data: bool | None = None,
-        validate_only: bool | None = None,
-        fingerprint: str | None = None,
-        timeout: float | None = None,
-    ) -> v1.RetireDatasetResponse:
-        """Stops and deletes a revision's jobs, and removes its version; or does so for a whole dataset.
-        Safe to repeat after any interruption, and OK when the version is already gone. If it gives up,
-        it starts the jobs that it stopped again. FAILED_PRECONDITION reasons:
-        `CANNOT_DELETE_LATEST_VERSION`, `HAS_READERS` (a dataset that is published or has a job reads
-        it), `MANIFEST_IN_USE` (its tables are needed under another name, to which the caller may not
-        hand the job), `PLAN_CHANGED` and `JOB_STOPPING` (a job's worker is dead, or did not stop it
-        within a minute)."""
-        return self._call(build(v1.RetireDatasetRequest, request, dataset=dataset, controller=controller, delete_data=delete_data, validate_only=validate_only, fingerprint=fingerprint), timeout)
-
-    def list_providers(
-        self,
-        request: v1.ListProvidersRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        reveal_secrets: bool | None = None,
-        page_size: int | None = None,
-        page_token: str | None = None,
-        timeout: float | None = None,
-        no_cache: bool = False,
-        allow_partial: bool = False,
-    ) -> Rows[v1.Provider, v1.ListProvidersResponse]:
-        """Lists providers by name, then by controller."""
-        return self._list(build(v1.ListProvidersRequest, request, controller=controller, reveal_secrets=reveal_secrets, page_size=page_size, page_token=page_token), "providers", timeout, no_cache, allow_partial)
-
-    def get_provider(
-        self,
-        request: v1.GetProviderRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        name: str | None = None,
-        reveal_secrets: bool | None = None,
-        timeout: float | None = None,
-        no_cache: bool = False,
-    ) -> v1.GetProviderResponse:
-        """Returns one provider."""
-        return self._call(build(v1.GetProviderRequest, request, controller=controller, name=name, reveal_secrets=reveal_secrets), timeout, no_cache)
-
-    def put_provider(
-        self,
-        request: v1.PutProviderRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        name: str | None = None,
-        kind: str | None = None,
-        config_json: str | None = None,
-        timeout: float | None = None,
-    ) -> v1.PutProviderResponse:
-        """Creates or replaces a provider. A worker that has loaded its providers sees the change, or a
-        new provider, only after a restart."""
-        return self._call(build(v1.PutProviderRequest, request, controller=controller, name=name, kind=kind, config_json=config_json), timeout)
-
-    def delete_provider(
-        self,
-        request: v1.DeleteProviderRequest | None = None,
-        /,
-        *,
-        controller: str | None = None,
-        name: str | None = None,
-        timeout: float | None = None,
-    ) -> v1.DeleteProviderResponse:
-        """Deletes a provider. OK when there is none."""
-        return self._call(build(v1.DeleteProviderRequest, request, controller=controller, name=name), timeout)
 
     def deploy_and_wait(
         self,

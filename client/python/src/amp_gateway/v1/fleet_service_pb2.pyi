@@ -1,7 +1,5 @@
 from amp_gateway.v1 import common_pb2 as _common_pb2
-from amp_gateway.v1 import dataset_service_pb2 as _dataset_service_pb2
 from amp_gateway.v1 import options_pb2 as _options_pb2
-from amp_gateway.v1 import table_service_pb2 as _table_service_pb2
 from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
@@ -385,32 +383,6 @@ class ListWorkersResponse(_message.Message):
     unreachable: _containers.RepeatedCompositeFieldContainer[_common_pb2.Unreachable]
     workers: _containers.RepeatedCompositeFieldContainer[Worker]
     def __init__(self, workers: _Optional[_Iterable[_Union[Worker, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., unreachable: _Optional[_Iterable[_Union[_common_pb2.Unreachable, _Mapping]]] = ...) -> None: ...
-
-class PreviewChangeRequest(_message.Message):
-    __slots__ = ["add_tables", "deactivate_revision", "delete_dataset", "delete_dataset_version", "delete_revision", "register_dataset", "register_derived_dataset", "truncate_revision"]
-    ADD_TABLES_FIELD_NUMBER: _ClassVar[int]
-    DEACTIVATE_REVISION_FIELD_NUMBER: _ClassVar[int]
-    DELETE_DATASET_FIELD_NUMBER: _ClassVar[int]
-    DELETE_DATASET_VERSION_FIELD_NUMBER: _ClassVar[int]
-    DELETE_REVISION_FIELD_NUMBER: _ClassVar[int]
-    REGISTER_DATASET_FIELD_NUMBER: _ClassVar[int]
-    REGISTER_DERIVED_DATASET_FIELD_NUMBER: _ClassVar[int]
-    TRUNCATE_REVISION_FIELD_NUMBER: _ClassVar[int]
-    add_tables: _dataset_service_pb2.AddTablesRequest
-    deactivate_revision: _table_service_pb2.DeactivateRevisionRequest
-    delete_dataset: _dataset_service_pb2.DeleteDatasetRequest
-    delete_dataset_version: _dataset_service_pb2.DeleteDatasetVersionRequest
-    delete_revision: _table_service_pb2.DeleteRevisionRequest
-    register_dataset: _dataset_service_pb2.RegisterDatasetRequest
-    register_derived_dataset: _dataset_service_pb2.RegisterDerivedDatasetRequest
-    truncate_revision: _table_service_pb2.TruncateRevisionRequest
-    def __init__(self, delete_dataset_version: _Optional[_Union[_dataset_service_pb2.DeleteDatasetVersionRequest, _Mapping]] = ..., delete_dataset: _Optional[_Union[_dataset_service_pb2.DeleteDatasetRequest, _Mapping]] = ..., register_dataset: _Optional[_Union[_dataset_service_pb2.RegisterDatasetRequest, _Mapping]] = ..., register_derived_dataset: _Optional[_Union[_dataset_service_pb2.RegisterDerivedDatasetRequest, _Mapping]] = ..., add_tables: _Optional[_Union[_dataset_service_pb2.AddTablesRequest, _Mapping]] = ..., deactivate_revision: _Optional[_Union[_table_service_pb2.DeactivateRevisionRequest, _Mapping]] = ..., truncate_revision: _Optional[_Union[_table_service_pb2.TruncateRevisionRequest, _Mapping]] = ..., delete_revision: _Optional[_Union[_table_service_pb2.DeleteRevisionRequest, _Mapping]] = ...) -> None: ...
-
-class PreviewChangeResponse(_message.Message):
-    __slots__ = ["impact"]
-    IMPACT_FIELD_NUMBER: _ClassVar[int]
-    impact: _common_pb2.Impact
-    def __init__(self, impact: _Optional[_Union[_common_pb2.Impact, _Mapping]] = ...) -> None: ...
 
 class RootCause(_message.Message):
     __slots__ = ["job", "path", "verdict"]

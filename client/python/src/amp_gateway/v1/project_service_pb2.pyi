@@ -33,8 +33,16 @@ PROJECT_STEP_STATE_SKIPPED: ProjectStepState
 PROJECT_STEP_STATE_UNSPECIFIED: ProjectStepState
 
 class ApplyProjectRequest(_message.Message):
-    __slots__ = ["allow", "controller", "delete_data", "fingerprint", "max_failures", "no_publish", "no_wait", "project", "prune", "replace", "stall_timeout"]
+    __slots__ = ["allow", "checkpoints", "controller", "delete_data", "fingerprint", "max_failures", "no_publish", "no_wait", "project", "prune", "replace", "stall_timeout"]
+    class CheckpointsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     ALLOW_FIELD_NUMBER: _ClassVar[int]
+    CHECKPOINTS_FIELD_NUMBER: _ClassVar[int]
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     DELETE_DATA_FIELD_NUMBER: _ClassVar[int]
     FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
@@ -46,6 +54,7 @@ class ApplyProjectRequest(_message.Message):
     REPLACE_FIELD_NUMBER: _ClassVar[int]
     STALL_TIMEOUT_FIELD_NUMBER: _ClassVar[int]
     allow: _containers.RepeatedScalarFieldContainer[str]
+    checkpoints: _containers.ScalarMap[str, str]
     controller: str
     delete_data: bool
     fingerprint: str
@@ -56,19 +65,28 @@ class ApplyProjectRequest(_message.Message):
     prune: bool
     replace: bool
     stall_timeout: _duration_pb2.Duration
-    def __init__(self, controller: _Optional[str] = ..., project: _Optional[_Union[Project, _Mapping]] = ..., replace: bool = ..., prune: bool = ..., delete_data: bool = ..., fingerprint: _Optional[str] = ..., no_wait: bool = ..., no_publish: bool = ..., stall_timeout: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., max_failures: _Optional[int] = ..., allow: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, controller: _Optional[str] = ..., project: _Optional[_Union[Project, _Mapping]] = ..., replace: bool = ..., prune: bool = ..., delete_data: bool = ..., fingerprint: _Optional[str] = ..., no_wait: bool = ..., no_publish: bool = ..., stall_timeout: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., max_failures: _Optional[int] = ..., allow: _Optional[_Iterable[str]] = ..., checkpoints: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class ApplyProjectResponse(_message.Message):
-    __slots__ = ["failures", "plan", "progress", "steps"]
+    __slots__ = ["checkpoints", "failures", "plan", "progress", "steps"]
+    class CheckpointsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    CHECKPOINTS_FIELD_NUMBER: _ClassVar[int]
     FAILURES_FIELD_NUMBER: _ClassVar[int]
     PLAN_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
+    checkpoints: _containers.ScalarMap[str, str]
     failures: _containers.RepeatedCompositeFieldContainer[ProjectJobFailure]
     plan: ProjectPlan
     progress: _containers.RepeatedCompositeFieldContainer[ProjectProgress]
     steps: _containers.RepeatedCompositeFieldContainer[ProjectStep]
-    def __init__(self, plan: _Optional[_Union[ProjectPlan, _Mapping]] = ..., steps: _Optional[_Iterable[_Union[ProjectStep, _Mapping]]] = ..., progress: _Optional[_Iterable[_Union[ProjectProgress, _Mapping]]] = ..., failures: _Optional[_Iterable[_Union[ProjectJobFailure, _Mapping]]] = ...) -> None: ...
+    def __init__(self, plan: _Optional[_Union[ProjectPlan, _Mapping]] = ..., steps: _Optional[_Iterable[_Union[ProjectStep, _Mapping]]] = ..., progress: _Optional[_Iterable[_Union[ProjectProgress, _Mapping]]] = ..., failures: _Optional[_Iterable[_Union[ProjectJobFailure, _Mapping]]] = ..., checkpoints: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class DatasetPlan(_message.Message):
     __slots__ = ["changed_dependencies", "compatibility", "dataset", "dependencies", "explanations", "group", "known_at_apply", "manifest_hash", "moves_latest", "outside_readers", "previous_hash", "previous_version", "schema_diff", "steps", "suggested_version", "syncs_again", "unnamed_readers", "version"]

@@ -2330,8 +2330,7 @@ type RegisterDatasetRequest struct {
 	Manifest isRegisterDatasetRequest_Manifest `protobuf_oneof:"manifest"`
 	// Move the version even if it holds another manifest. The guard catches mistakes, not races.
 	Replace bool `protobuf:"varint,5,opt,name=replace,proto3" json:"replace,omitempty"`
-	// Only say what the call would break or strand, and change nothing. A gateway of release 0.1
-	// ignores this field and makes the change: `PreviewChange` is safe with any gateway.
+	// Only say what the call would break or strand, and change nothing.
 	ValidateOnly bool `protobuf:"varint,6,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
 	// Go ahead although `protect_readers`, which is on by default, would refuse.
 	Force         bool `protobuf:"varint,7,opt,name=force,proto3" json:"force,omitempty"`
@@ -2518,8 +2517,7 @@ type RegisterDerivedDatasetRequest struct {
 	// The chain that the rows come from, written into each table. Empty: none. The releases of March
 	// and April 2026 drop it.
 	Network string `protobuf:"bytes,7,opt,name=network,proto3" json:"network,omitempty"`
-	// Only say what the call would break or strand, and change nothing. A gateway of release 0.1
-	// ignores this field and makes the change: `PreviewChange` is safe with any gateway.
+	// Only say what the call would break or strand, and change nothing.
 	ValidateOnly bool `protobuf:"varint,8,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
 	// Go ahead although `protect_readers`, which is on by default, would refuse.
 	Force         bool `protobuf:"varint,9,opt,name=force,proto3" json:"force,omitempty"`
@@ -2690,8 +2688,7 @@ type AddTablesRequest struct {
 	Replace bool `protobuf:"varint,6,opt,name=replace,proto3" json:"replace,omitempty"`
 	// As in `RegisterDerivedDatasetRequest`, for the new tables only.
 	Network string `protobuf:"bytes,7,opt,name=network,proto3" json:"network,omitempty"`
-	// Only say what the call would break or strand, and change nothing. A gateway of release 0.1
-	// ignores this field and makes the change: `PreviewChange` is safe with any gateway.
+	// Only say what the call would break or strand, and change nothing.
 	ValidateOnly bool `protobuf:"varint,8,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
 	// Go ahead although `protect_readers`, which is on by default, would refuse.
 	Force         bool `protobuf:"varint,9,opt,name=force,proto3" json:"force,omitempty"`
@@ -3552,8 +3549,7 @@ type DeleteDatasetVersionRequest struct {
 	Dataset string `protobuf:"bytes,1,opt,name=dataset,proto3" json:"dataset,omitempty"`
 	// Required unless there is one controller, or one owns the namespace.
 	Controller string `protobuf:"bytes,2,opt,name=controller,proto3" json:"controller,omitempty"`
-	// Only say what the call would break or strand, and change nothing. A gateway of release 0.1
-	// ignores this field and makes the change: `PreviewChange` is safe with any gateway.
+	// Only say what the call would break or strand, and change nothing.
 	ValidateOnly bool `protobuf:"varint,3,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
 	// Go ahead although `protect_readers`, which is on by default, would refuse.
 	Force         bool `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
@@ -3670,8 +3666,7 @@ type DeleteDatasetRequest struct {
 	Dataset string `protobuf:"bytes,1,opt,name=dataset,proto3" json:"dataset,omitempty"`
 	// Required unless there is one controller, or one owns the namespace.
 	Controller string `protobuf:"bytes,2,opt,name=controller,proto3" json:"controller,omitempty"`
-	// Only say what the call would break or strand, and change nothing. A gateway of release 0.1
-	// ignores this field and makes the change: `PreviewChange` is safe with any gateway.
+	// Only say what the call would break or strand, and change nothing.
 	ValidateOnly bool `protobuf:"varint,3,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
 	// Go ahead although `protect_readers`, which is on by default, would refuse.
 	Force         bool `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
@@ -4893,7 +4888,7 @@ func (x *WatchDatasetsRequest) GetKnown() []*KnownDatasets {
 type KnownDatasets struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Controller string                 `protobuf:"bytes,1,opt,name=controller,proto3" json:"controller,omitempty"`
-	// As the stream gave them, times included. It may be empty.
+	// As the stream gave them, times and `shortened` included. It may be empty.
 	Datasets      []*DatasetState `protobuf:"bytes,2,rep,name=datasets,proto3" json:"datasets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -4947,8 +4942,8 @@ func (x *KnownDatasets) GetDatasets() []*DatasetState {
 type WatchDatasetsResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Changes []*DatasetChange       `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
-	// Every watched controller, by name, on every response. `reset` is never set: a rebuilt
-	// controller's datasets come as changes.
+	// Every watched controller, by name, on every response. A rebuilt controller's datasets come as
+	// changes. Only a client library sets `reset`, when what it holds is too much for `known`.
 	Controllers   []*ControllerWatchState `protobuf:"bytes,2,rep,name=controllers,proto3" json:"controllers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

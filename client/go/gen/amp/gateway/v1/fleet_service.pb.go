@@ -2808,233 +2808,11 @@ func (x *DiagnoseSyncResponse) GetActions() []*Action {
 	return nil
 }
 
-type PreviewChangeRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Types that are valid to be assigned to Change:
-	//
-	//	*PreviewChangeRequest_DeleteDatasetVersion
-	//	*PreviewChangeRequest_DeleteDataset
-	//	*PreviewChangeRequest_RegisterDataset
-	//	*PreviewChangeRequest_RegisterDerivedDataset
-	//	*PreviewChangeRequest_AddTables
-	//	*PreviewChangeRequest_DeactivateRevision
-	//	*PreviewChangeRequest_TruncateRevision
-	//	*PreviewChangeRequest_DeleteRevision
-	Change        isPreviewChangeRequest_Change `protobuf_oneof:"change"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *PreviewChangeRequest) Reset() {
-	*x = PreviewChangeRequest{}
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[27]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *PreviewChangeRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*PreviewChangeRequest) ProtoMessage() {}
-
-func (x *PreviewChangeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[27]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use PreviewChangeRequest.ProtoReflect.Descriptor instead.
-func (*PreviewChangeRequest) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{27}
-}
-
-func (x *PreviewChangeRequest) GetChange() isPreviewChangeRequest_Change {
-	if x != nil {
-		return x.Change
-	}
-	return nil
-}
-
-func (x *PreviewChangeRequest) GetDeleteDatasetVersion() *DeleteDatasetVersionRequest {
-	if x != nil {
-		if x, ok := x.Change.(*PreviewChangeRequest_DeleteDatasetVersion); ok {
-			return x.DeleteDatasetVersion
-		}
-	}
-	return nil
-}
-
-func (x *PreviewChangeRequest) GetDeleteDataset() *DeleteDatasetRequest {
-	if x != nil {
-		if x, ok := x.Change.(*PreviewChangeRequest_DeleteDataset); ok {
-			return x.DeleteDataset
-		}
-	}
-	return nil
-}
-
-func (x *PreviewChangeRequest) GetRegisterDataset() *RegisterDatasetRequest {
-	if x != nil {
-		if x, ok := x.Change.(*PreviewChangeRequest_RegisterDataset); ok {
-			return x.RegisterDataset
-		}
-	}
-	return nil
-}
-
-func (x *PreviewChangeRequest) GetRegisterDerivedDataset() *RegisterDerivedDatasetRequest {
-	if x != nil {
-		if x, ok := x.Change.(*PreviewChangeRequest_RegisterDerivedDataset); ok {
-			return x.RegisterDerivedDataset
-		}
-	}
-	return nil
-}
-
-func (x *PreviewChangeRequest) GetAddTables() *AddTablesRequest {
-	if x != nil {
-		if x, ok := x.Change.(*PreviewChangeRequest_AddTables); ok {
-			return x.AddTables
-		}
-	}
-	return nil
-}
-
-func (x *PreviewChangeRequest) GetDeactivateRevision() *DeactivateRevisionRequest {
-	if x != nil {
-		if x, ok := x.Change.(*PreviewChangeRequest_DeactivateRevision); ok {
-			return x.DeactivateRevision
-		}
-	}
-	return nil
-}
-
-func (x *PreviewChangeRequest) GetTruncateRevision() *TruncateRevisionRequest {
-	if x != nil {
-		if x, ok := x.Change.(*PreviewChangeRequest_TruncateRevision); ok {
-			return x.TruncateRevision
-		}
-	}
-	return nil
-}
-
-func (x *PreviewChangeRequest) GetDeleteRevision() *DeleteRevisionRequest {
-	if x != nil {
-		if x, ok := x.Change.(*PreviewChangeRequest_DeleteRevision); ok {
-			return x.DeleteRevision
-		}
-	}
-	return nil
-}
-
-type isPreviewChangeRequest_Change interface {
-	isPreviewChangeRequest_Change()
-}
-
-type PreviewChangeRequest_DeleteDatasetVersion struct {
-	DeleteDatasetVersion *DeleteDatasetVersionRequest `protobuf:"bytes,1,opt,name=delete_dataset_version,json=deleteDatasetVersion,proto3,oneof"`
-}
-
-type PreviewChangeRequest_DeleteDataset struct {
-	DeleteDataset *DeleteDatasetRequest `protobuf:"bytes,2,opt,name=delete_dataset,json=deleteDataset,proto3,oneof"`
-}
-
-type PreviewChangeRequest_RegisterDataset struct {
-	RegisterDataset *RegisterDatasetRequest `protobuf:"bytes,3,opt,name=register_dataset,json=registerDataset,proto3,oneof"`
-}
-
-type PreviewChangeRequest_RegisterDerivedDataset struct {
-	RegisterDerivedDataset *RegisterDerivedDatasetRequest `protobuf:"bytes,4,opt,name=register_derived_dataset,json=registerDerivedDataset,proto3,oneof"`
-}
-
-type PreviewChangeRequest_AddTables struct {
-	AddTables *AddTablesRequest `protobuf:"bytes,5,opt,name=add_tables,json=addTables,proto3,oneof"`
-}
-
-type PreviewChangeRequest_DeactivateRevision struct {
-	DeactivateRevision *DeactivateRevisionRequest `protobuf:"bytes,6,opt,name=deactivate_revision,json=deactivateRevision,proto3,oneof"`
-}
-
-type PreviewChangeRequest_TruncateRevision struct {
-	TruncateRevision *TruncateRevisionRequest `protobuf:"bytes,7,opt,name=truncate_revision,json=truncateRevision,proto3,oneof"`
-}
-
-type PreviewChangeRequest_DeleteRevision struct {
-	DeleteRevision *DeleteRevisionRequest `protobuf:"bytes,8,opt,name=delete_revision,json=deleteRevision,proto3,oneof"`
-}
-
-func (*PreviewChangeRequest_DeleteDatasetVersion) isPreviewChangeRequest_Change() {}
-
-func (*PreviewChangeRequest_DeleteDataset) isPreviewChangeRequest_Change() {}
-
-func (*PreviewChangeRequest_RegisterDataset) isPreviewChangeRequest_Change() {}
-
-func (*PreviewChangeRequest_RegisterDerivedDataset) isPreviewChangeRequest_Change() {}
-
-func (*PreviewChangeRequest_AddTables) isPreviewChangeRequest_Change() {}
-
-func (*PreviewChangeRequest_DeactivateRevision) isPreviewChangeRequest_Change() {}
-
-func (*PreviewChangeRequest_TruncateRevision) isPreviewChangeRequest_Change() {}
-
-func (*PreviewChangeRequest_DeleteRevision) isPreviewChangeRequest_Change() {}
-
-type PreviewChangeResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Impact        *Impact                `protobuf:"bytes,1,opt,name=impact,proto3" json:"impact,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *PreviewChangeResponse) Reset() {
-	*x = PreviewChangeResponse{}
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[28]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *PreviewChangeResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*PreviewChangeResponse) ProtoMessage() {}
-
-func (x *PreviewChangeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_amp_gateway_v1_fleet_service_proto_msgTypes[28]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use PreviewChangeResponse.ProtoReflect.Descriptor instead.
-func (*PreviewChangeResponse) Descriptor() ([]byte, []int) {
-	return file_amp_gateway_v1_fleet_service_proto_rawDescGZIP(), []int{28}
-}
-
-func (x *PreviewChangeResponse) GetImpact() *Impact {
-	if x != nil {
-		return x.Impact
-	}
-	return nil
-}
-
 var File_amp_gateway_v1_fleet_service_proto protoreflect.FileDescriptor
 
 const file_amp_gateway_v1_fleet_service_proto_rawDesc = "" +
 	"\n" +
-	"\"amp/gateway/v1/fleet_service.proto\x12\x0eamp.gateway.v1\x1a\x1bamp/gateway/v1/common.proto\x1a$amp/gateway/v1/dataset_service.proto\x1a\x1camp/gateway/v1/options.proto\x1a\"amp/gateway/v1/table_service.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0f\n" +
+	"\"amp/gateway/v1/fleet_service.proto\x12\x0eamp.gateway.v1\x1a\x1bamp/gateway/v1/common.proto\x1a\x1camp/gateway/v1/options.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0f\n" +
 	"\rWhoAmIRequest\"\xd6\x03\n" +
 	"\x0eWhoAmIResponse\x12\x16\n" +
 	"\x06caller\x18\x01 \x01(\tR\x06caller\x12(\n" +
@@ -3268,20 +3046,7 @@ const file_amp_gateway_v1_fleet_service_proto_rawDesc = "" +
 	"\rlast_error_at\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\vlastErrorAt\x12I\n" +
 	"\"last_error_is_from_earlier_attempt\x18\x11 \x01(\bR\x1dlastErrorIsFromEarlierAttempt\x12)\n" +
 	"\rstart_problem\x18\x12 \x01(\tB\x04\xa8\xed'\x01R\fstartProblem\x120\n" +
-	"\aactions\x18\x13 \x03(\v2\x16.amp.gateway.v1.ActionR\aactions\"\xdf\x05\n" +
-	"\x14PreviewChangeRequest\x12c\n" +
-	"\x16delete_dataset_version\x18\x01 \x01(\v2+.amp.gateway.v1.DeleteDatasetVersionRequestH\x00R\x14deleteDatasetVersion\x12M\n" +
-	"\x0edelete_dataset\x18\x02 \x01(\v2$.amp.gateway.v1.DeleteDatasetRequestH\x00R\rdeleteDataset\x12S\n" +
-	"\x10register_dataset\x18\x03 \x01(\v2&.amp.gateway.v1.RegisterDatasetRequestH\x00R\x0fregisterDataset\x12i\n" +
-	"\x18register_derived_dataset\x18\x04 \x01(\v2-.amp.gateway.v1.RegisterDerivedDatasetRequestH\x00R\x16registerDerivedDataset\x12A\n" +
-	"\n" +
-	"add_tables\x18\x05 \x01(\v2 .amp.gateway.v1.AddTablesRequestH\x00R\taddTables\x12\\\n" +
-	"\x13deactivate_revision\x18\x06 \x01(\v2).amp.gateway.v1.DeactivateRevisionRequestH\x00R\x12deactivateRevision\x12V\n" +
-	"\x11truncate_revision\x18\a \x01(\v2'.amp.gateway.v1.TruncateRevisionRequestH\x00R\x10truncateRevision\x12P\n" +
-	"\x0fdelete_revision\x18\b \x01(\v2%.amp.gateway.v1.DeleteRevisionRequestH\x00R\x0edeleteRevisionB\b\n" +
-	"\x06change\"G\n" +
-	"\x15PreviewChangeResponse\x12.\n" +
-	"\x06impact\x18\x01 \x01(\v2\x16.amp.gateway.v1.ImpactR\x06impact*_\n" +
+	"\aactions\x18\x13 \x03(\v2\x16.amp.gateway.v1.ActionR\aactions*_\n" +
 	"\x04Role\x12\x14\n" +
 	"\x10ROLE_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tROLE_NONE\x10\x01\x12\x0f\n" +
@@ -3355,7 +3120,7 @@ const file_amp_gateway_v1_fleet_service_proto_rawDesc = "" +
 	"\x1dSYNC_VERDICT_WILL_NOT_RESTART\x10\r\x12!\n" +
 	"\x1dSYNC_VERDICT_END_BLOCK_PASSED\x10\x0e\x12#\n" +
 	"\x1fSYNC_VERDICT_DEPENDENCY_REBUILT\x10\x0f\x12!\n" +
-	"\x1dSYNC_VERDICT_END_BEFORE_START\x10\x102\xcf\a\n" +
+	"\x1dSYNC_VERDICT_END_BEFORE_START\x10\x102\xec\x06\n" +
 	"\fFleetService\x12g\n" +
 	"\x0fListControllers\x12&.amp.gateway.v1.ListControllersRequest\x1a'.amp.gateway.v1.ListControllersResponse\"\x03\x90\x02\x01\x12[\n" +
 	"\vListWorkers\x12\".amp.gateway.v1.ListWorkersRequest\x1a#.amp.gateway.v1.ListWorkersResponse\"\x03\x90\x02\x01\x12U\n" +
@@ -3364,8 +3129,7 @@ const file_amp_gateway_v1_fleet_service_proto_rawDesc = "" +
 	"\x11ListDatasetHealth\x12(.amp.gateway.v1.ListDatasetHealthRequest\x1a).amp.gateway.v1.ListDatasetHealthResponse\"\x03\x90\x02\x01\x12d\n" +
 	"\x0eListSyncStates\x12%.amp.gateway.v1.ListSyncStatesRequest\x1a&.amp.gateway.v1.ListSyncStatesResponse\"\x03\x90\x02\x01\x12d\n" +
 	"\x0eCompareDataset\x12%.amp.gateway.v1.CompareDatasetRequest\x1a&.amp.gateway.v1.CompareDatasetResponse\"\x03\x90\x02\x01\x12^\n" +
-	"\fDiagnoseSync\x12#.amp.gateway.v1.DiagnoseSyncRequest\x1a$.amp.gateway.v1.DiagnoseSyncResponse\"\x03\x90\x02\x01\x12a\n" +
-	"\rPreviewChange\x12$.amp.gateway.v1.PreviewChangeRequest\x1a%.amp.gateway.v1.PreviewChangeResponse\"\x03\x90\x02\x01\x12L\n" +
+	"\fDiagnoseSync\x12#.amp.gateway.v1.DiagnoseSyncRequest\x1a$.amp.gateway.v1.DiagnoseSyncResponse\"\x03\x90\x02\x01\x12L\n" +
 	"\x06WhoAmI\x12\x1d.amp.gateway.v1.WhoAmIRequest\x1a\x1e.amp.gateway.v1.WhoAmIResponse\"\x03\x90\x02\x01B`\n" +
 	"\x0eamp.gateway.v1B\x11FleetServiceProtoP\x01Z(amp-gateway/gen/amp/gateway/v1;gatewayv1\xaa\x02\x0eAmp.Gateway.V1b\x06proto3"
 
@@ -3382,158 +3146,136 @@ func file_amp_gateway_v1_fleet_service_proto_rawDescGZIP() []byte {
 }
 
 var file_amp_gateway_v1_fleet_service_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_amp_gateway_v1_fleet_service_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_amp_gateway_v1_fleet_service_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_amp_gateway_v1_fleet_service_proto_goTypes = []any{
-	(Role)(0),                             // 0: amp.gateway.v1.Role
-	(BreakerState)(0),                     // 1: amp.gateway.v1.BreakerState
-	(DrainOutcome)(0),                     // 2: amp.gateway.v1.DrainOutcome
-	(Health)(0),                           // 3: amp.gateway.v1.Health
-	(ManifestRole)(0),                     // 4: amp.gateway.v1.ManifestRole
-	(SyncHealth)(0),                       // 5: amp.gateway.v1.SyncHealth
-	(SyncVerdict)(0),                      // 6: amp.gateway.v1.SyncVerdict
-	(*WhoAmIRequest)(nil),                 // 7: amp.gateway.v1.WhoAmIRequest
-	(*WhoAmIResponse)(nil),                // 8: amp.gateway.v1.WhoAmIResponse
-	(*Controller)(nil),                    // 9: amp.gateway.v1.Controller
-	(*ListControllersRequest)(nil),        // 10: amp.gateway.v1.ListControllersRequest
-	(*ListControllersResponse)(nil),       // 11: amp.gateway.v1.ListControllersResponse
-	(*WorkerInfo)(nil),                    // 12: amp.gateway.v1.WorkerInfo
-	(*Worker)(nil),                        // 13: amp.gateway.v1.Worker
-	(*ListWorkersRequest)(nil),            // 14: amp.gateway.v1.ListWorkersRequest
-	(*ListWorkersResponse)(nil),           // 15: amp.gateway.v1.ListWorkersResponse
-	(*GetWorkerRequest)(nil),              // 16: amp.gateway.v1.GetWorkerRequest
-	(*GetWorkerResponse)(nil),             // 17: amp.gateway.v1.GetWorkerResponse
-	(*DrainWorkerRequest)(nil),            // 18: amp.gateway.v1.DrainWorkerRequest
-	(*DrainedJob)(nil),                    // 19: amp.gateway.v1.DrainedJob
-	(*DrainWorkerResponse)(nil),           // 20: amp.gateway.v1.DrainWorkerResponse
-	(*DatasetHealth)(nil),                 // 21: amp.gateway.v1.DatasetHealth
-	(*ListDatasetHealthRequest)(nil),      // 22: amp.gateway.v1.ListDatasetHealthRequest
-	(*ListDatasetHealthResponse)(nil),     // 23: amp.gateway.v1.ListDatasetHealthResponse
-	(*SyncState)(nil),                     // 24: amp.gateway.v1.SyncState
-	(*ListSyncStatesRequest)(nil),         // 25: amp.gateway.v1.ListSyncStatesRequest
-	(*ListSyncStatesResponse)(nil),        // 26: amp.gateway.v1.ListSyncStatesResponse
-	(*DatasetPlacement)(nil),              // 27: amp.gateway.v1.DatasetPlacement
-	(*CompareDatasetRequest)(nil),         // 28: amp.gateway.v1.CompareDatasetRequest
-	(*CompareDatasetResponse)(nil),        // 29: amp.gateway.v1.CompareDatasetResponse
-	(*BlockingDependency)(nil),            // 30: amp.gateway.v1.BlockingDependency
-	(*RootCause)(nil),                     // 31: amp.gateway.v1.RootCause
-	(*DiagnoseSyncRequest)(nil),           // 32: amp.gateway.v1.DiagnoseSyncRequest
-	(*DiagnoseSyncResponse)(nil),          // 33: amp.gateway.v1.DiagnoseSyncResponse
-	(*PreviewChangeRequest)(nil),          // 34: amp.gateway.v1.PreviewChangeRequest
-	(*PreviewChangeResponse)(nil),         // 35: amp.gateway.v1.PreviewChangeResponse
-	nil,                                   // 36: amp.gateway.v1.WhoAmIResponse.NamespacesEntry
-	nil,                                   // 37: amp.gateway.v1.Controller.FeaturesEntry
-	(*timestamppb.Timestamp)(nil),         // 38: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),           // 39: google.protobuf.Duration
-	(*Unreachable)(nil),                   // 40: amp.gateway.v1.Unreachable
-	(*JobRef)(nil),                        // 41: amp.gateway.v1.JobRef
-	(*Action)(nil),                        // 42: amp.gateway.v1.Action
-	(*Job)(nil),                           // 43: amp.gateway.v1.Job
-	(*JobProgress)(nil),                   // 44: amp.gateway.v1.JobProgress
-	(*JobError)(nil),                      // 45: amp.gateway.v1.JobError
-	(*DeleteDatasetVersionRequest)(nil),   // 46: amp.gateway.v1.DeleteDatasetVersionRequest
-	(*DeleteDatasetRequest)(nil),          // 47: amp.gateway.v1.DeleteDatasetRequest
-	(*RegisterDatasetRequest)(nil),        // 48: amp.gateway.v1.RegisterDatasetRequest
-	(*RegisterDerivedDatasetRequest)(nil), // 49: amp.gateway.v1.RegisterDerivedDatasetRequest
-	(*AddTablesRequest)(nil),              // 50: amp.gateway.v1.AddTablesRequest
-	(*DeactivateRevisionRequest)(nil),     // 51: amp.gateway.v1.DeactivateRevisionRequest
-	(*TruncateRevisionRequest)(nil),       // 52: amp.gateway.v1.TruncateRevisionRequest
-	(*DeleteRevisionRequest)(nil),         // 53: amp.gateway.v1.DeleteRevisionRequest
-	(*Impact)(nil),                        // 54: amp.gateway.v1.Impact
+	(Role)(0),                         // 0: amp.gateway.v1.Role
+	(BreakerState)(0),                 // 1: amp.gateway.v1.BreakerState
+	(DrainOutcome)(0),                 // 2: amp.gateway.v1.DrainOutcome
+	(Health)(0),                       // 3: amp.gateway.v1.Health
+	(ManifestRole)(0),                 // 4: amp.gateway.v1.ManifestRole
+	(SyncHealth)(0),                   // 5: amp.gateway.v1.SyncHealth
+	(SyncVerdict)(0),                  // 6: amp.gateway.v1.SyncVerdict
+	(*WhoAmIRequest)(nil),             // 7: amp.gateway.v1.WhoAmIRequest
+	(*WhoAmIResponse)(nil),            // 8: amp.gateway.v1.WhoAmIResponse
+	(*Controller)(nil),                // 9: amp.gateway.v1.Controller
+	(*ListControllersRequest)(nil),    // 10: amp.gateway.v1.ListControllersRequest
+	(*ListControllersResponse)(nil),   // 11: amp.gateway.v1.ListControllersResponse
+	(*WorkerInfo)(nil),                // 12: amp.gateway.v1.WorkerInfo
+	(*Worker)(nil),                    // 13: amp.gateway.v1.Worker
+	(*ListWorkersRequest)(nil),        // 14: amp.gateway.v1.ListWorkersRequest
+	(*ListWorkersResponse)(nil),       // 15: amp.gateway.v1.ListWorkersResponse
+	(*GetWorkerRequest)(nil),          // 16: amp.gateway.v1.GetWorkerRequest
+	(*GetWorkerResponse)(nil),         // 17: amp.gateway.v1.GetWorkerResponse
+	(*DrainWorkerRequest)(nil),        // 18: amp.gateway.v1.DrainWorkerRequest
+	(*DrainedJob)(nil),                // 19: amp.gateway.v1.DrainedJob
+	(*DrainWorkerResponse)(nil),       // 20: amp.gateway.v1.DrainWorkerResponse
+	(*DatasetHealth)(nil),             // 21: amp.gateway.v1.DatasetHealth
+	(*ListDatasetHealthRequest)(nil),  // 22: amp.gateway.v1.ListDatasetHealthRequest
+	(*ListDatasetHealthResponse)(nil), // 23: amp.gateway.v1.ListDatasetHealthResponse
+	(*SyncState)(nil),                 // 24: amp.gateway.v1.SyncState
+	(*ListSyncStatesRequest)(nil),     // 25: amp.gateway.v1.ListSyncStatesRequest
+	(*ListSyncStatesResponse)(nil),    // 26: amp.gateway.v1.ListSyncStatesResponse
+	(*DatasetPlacement)(nil),          // 27: amp.gateway.v1.DatasetPlacement
+	(*CompareDatasetRequest)(nil),     // 28: amp.gateway.v1.CompareDatasetRequest
+	(*CompareDatasetResponse)(nil),    // 29: amp.gateway.v1.CompareDatasetResponse
+	(*BlockingDependency)(nil),        // 30: amp.gateway.v1.BlockingDependency
+	(*RootCause)(nil),                 // 31: amp.gateway.v1.RootCause
+	(*DiagnoseSyncRequest)(nil),       // 32: amp.gateway.v1.DiagnoseSyncRequest
+	(*DiagnoseSyncResponse)(nil),      // 33: amp.gateway.v1.DiagnoseSyncResponse
+	nil,                               // 34: amp.gateway.v1.WhoAmIResponse.NamespacesEntry
+	nil,                               // 35: amp.gateway.v1.Controller.FeaturesEntry
+	(*timestamppb.Timestamp)(nil),     // 36: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 37: google.protobuf.Duration
+	(*Unreachable)(nil),               // 38: amp.gateway.v1.Unreachable
+	(*JobRef)(nil),                    // 39: amp.gateway.v1.JobRef
+	(*Action)(nil),                    // 40: amp.gateway.v1.Action
+	(*Job)(nil),                       // 41: amp.gateway.v1.Job
+	(*JobProgress)(nil),               // 42: amp.gateway.v1.JobProgress
+	(*JobError)(nil),                  // 43: amp.gateway.v1.JobError
 }
 var file_amp_gateway_v1_fleet_service_proto_depIdxs = []int32{
 	0,  // 0: amp.gateway.v1.WhoAmIResponse.role:type_name -> amp.gateway.v1.Role
-	36, // 1: amp.gateway.v1.WhoAmIResponse.namespaces:type_name -> amp.gateway.v1.WhoAmIResponse.NamespacesEntry
-	38, // 2: amp.gateway.v1.WhoAmIResponse.expires_at:type_name -> google.protobuf.Timestamp
-	38, // 3: amp.gateway.v1.Controller.since:type_name -> google.protobuf.Timestamp
+	34, // 1: amp.gateway.v1.WhoAmIResponse.namespaces:type_name -> amp.gateway.v1.WhoAmIResponse.NamespacesEntry
+	36, // 2: amp.gateway.v1.WhoAmIResponse.expires_at:type_name -> google.protobuf.Timestamp
+	36, // 3: amp.gateway.v1.Controller.since:type_name -> google.protobuf.Timestamp
 	1,  // 4: amp.gateway.v1.Controller.breaker:type_name -> amp.gateway.v1.BreakerState
-	37, // 5: amp.gateway.v1.Controller.features:type_name -> amp.gateway.v1.Controller.FeaturesEntry
-	39, // 6: amp.gateway.v1.Controller.clock_offset:type_name -> google.protobuf.Duration
+	35, // 5: amp.gateway.v1.Controller.features:type_name -> amp.gateway.v1.Controller.FeaturesEntry
+	37, // 6: amp.gateway.v1.Controller.clock_offset:type_name -> google.protobuf.Duration
 	9,  // 7: amp.gateway.v1.ListControllersResponse.controllers:type_name -> amp.gateway.v1.Controller
-	40, // 8: amp.gateway.v1.ListControllersResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
-	38, // 9: amp.gateway.v1.Worker.heartbeat_at:type_name -> google.protobuf.Timestamp
-	38, // 10: amp.gateway.v1.Worker.created_at:type_name -> google.protobuf.Timestamp
-	38, // 11: amp.gateway.v1.Worker.registered_at:type_name -> google.protobuf.Timestamp
+	38, // 8: amp.gateway.v1.ListControllersResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
+	36, // 9: amp.gateway.v1.Worker.heartbeat_at:type_name -> google.protobuf.Timestamp
+	36, // 10: amp.gateway.v1.Worker.created_at:type_name -> google.protobuf.Timestamp
+	36, // 11: amp.gateway.v1.Worker.registered_at:type_name -> google.protobuf.Timestamp
 	12, // 12: amp.gateway.v1.Worker.info:type_name -> amp.gateway.v1.WorkerInfo
 	13, // 13: amp.gateway.v1.ListWorkersResponse.workers:type_name -> amp.gateway.v1.Worker
-	40, // 14: amp.gateway.v1.ListWorkersResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
+	38, // 14: amp.gateway.v1.ListWorkersResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
 	13, // 15: amp.gateway.v1.GetWorkerResponse.worker:type_name -> amp.gateway.v1.Worker
-	41, // 16: amp.gateway.v1.DrainedJob.job:type_name -> amp.gateway.v1.JobRef
+	39, // 16: amp.gateway.v1.DrainedJob.job:type_name -> amp.gateway.v1.JobRef
 	2,  // 17: amp.gateway.v1.DrainedJob.outcome:type_name -> amp.gateway.v1.DrainOutcome
 	19, // 18: amp.gateway.v1.DrainWorkerResponse.jobs:type_name -> amp.gateway.v1.DrainedJob
 	4,  // 19: amp.gateway.v1.DatasetHealth.role:type_name -> amp.gateway.v1.ManifestRole
 	3,  // 20: amp.gateway.v1.DatasetHealth.health:type_name -> amp.gateway.v1.Health
-	42, // 21: amp.gateway.v1.DatasetHealth.actions:type_name -> amp.gateway.v1.Action
-	43, // 22: amp.gateway.v1.DatasetHealth.job:type_name -> amp.gateway.v1.Job
-	44, // 23: amp.gateway.v1.DatasetHealth.progress:type_name -> amp.gateway.v1.JobProgress
-	39, // 24: amp.gateway.v1.DatasetHealth.progress_age:type_name -> google.protobuf.Duration
-	39, // 25: amp.gateway.v1.ListDatasetHealthRequest.max_lag:type_name -> google.protobuf.Duration
-	39, // 26: amp.gateway.v1.ListDatasetHealthRequest.max_age:type_name -> google.protobuf.Duration
-	39, // 27: amp.gateway.v1.ListDatasetHealthRequest.wait:type_name -> google.protobuf.Duration
-	39, // 28: amp.gateway.v1.ListDatasetHealthRequest.dead_for:type_name -> google.protobuf.Duration
-	39, // 29: amp.gateway.v1.ListDatasetHealthRequest.wedged_for:type_name -> google.protobuf.Duration
+	40, // 21: amp.gateway.v1.DatasetHealth.actions:type_name -> amp.gateway.v1.Action
+	41, // 22: amp.gateway.v1.DatasetHealth.job:type_name -> amp.gateway.v1.Job
+	42, // 23: amp.gateway.v1.DatasetHealth.progress:type_name -> amp.gateway.v1.JobProgress
+	37, // 24: amp.gateway.v1.DatasetHealth.progress_age:type_name -> google.protobuf.Duration
+	37, // 25: amp.gateway.v1.ListDatasetHealthRequest.max_lag:type_name -> google.protobuf.Duration
+	37, // 26: amp.gateway.v1.ListDatasetHealthRequest.max_age:type_name -> google.protobuf.Duration
+	37, // 27: amp.gateway.v1.ListDatasetHealthRequest.wait:type_name -> google.protobuf.Duration
+	37, // 28: amp.gateway.v1.ListDatasetHealthRequest.dead_for:type_name -> google.protobuf.Duration
+	37, // 29: amp.gateway.v1.ListDatasetHealthRequest.wedged_for:type_name -> google.protobuf.Duration
 	21, // 30: amp.gateway.v1.ListDatasetHealthResponse.datasets:type_name -> amp.gateway.v1.DatasetHealth
-	40, // 31: amp.gateway.v1.ListDatasetHealthResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
-	43, // 32: amp.gateway.v1.SyncState.job:type_name -> amp.gateway.v1.Job
-	44, // 33: amp.gateway.v1.SyncState.progress:type_name -> amp.gateway.v1.JobProgress
-	40, // 34: amp.gateway.v1.SyncState.error:type_name -> amp.gateway.v1.Unreachable
+	38, // 31: amp.gateway.v1.ListDatasetHealthResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
+	41, // 32: amp.gateway.v1.SyncState.job:type_name -> amp.gateway.v1.Job
+	42, // 33: amp.gateway.v1.SyncState.progress:type_name -> amp.gateway.v1.JobProgress
+	38, // 34: amp.gateway.v1.SyncState.error:type_name -> amp.gateway.v1.Unreachable
 	5,  // 35: amp.gateway.v1.SyncState.health:type_name -> amp.gateway.v1.SyncHealth
-	42, // 36: amp.gateway.v1.SyncState.action:type_name -> amp.gateway.v1.Action
-	39, // 37: amp.gateway.v1.ListSyncStatesRequest.max_age:type_name -> google.protobuf.Duration
-	39, // 38: amp.gateway.v1.ListSyncStatesRequest.wait:type_name -> google.protobuf.Duration
+	40, // 36: amp.gateway.v1.SyncState.action:type_name -> amp.gateway.v1.Action
+	37, // 37: amp.gateway.v1.ListSyncStatesRequest.max_age:type_name -> google.protobuf.Duration
+	37, // 38: amp.gateway.v1.ListSyncStatesRequest.wait:type_name -> google.protobuf.Duration
 	24, // 39: amp.gateway.v1.ListSyncStatesResponse.sync_states:type_name -> amp.gateway.v1.SyncState
-	40, // 40: amp.gateway.v1.ListSyncStatesResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
-	43, // 41: amp.gateway.v1.DatasetPlacement.job:type_name -> amp.gateway.v1.Job
+	38, // 40: amp.gateway.v1.ListSyncStatesResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
+	41, // 41: amp.gateway.v1.DatasetPlacement.job:type_name -> amp.gateway.v1.Job
 	27, // 42: amp.gateway.v1.CompareDatasetResponse.placements:type_name -> amp.gateway.v1.DatasetPlacement
-	40, // 43: amp.gateway.v1.CompareDatasetResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
-	43, // 44: amp.gateway.v1.BlockingDependency.job:type_name -> amp.gateway.v1.Job
+	38, // 43: amp.gateway.v1.CompareDatasetResponse.unreachable:type_name -> amp.gateway.v1.Unreachable
+	41, // 44: amp.gateway.v1.BlockingDependency.job:type_name -> amp.gateway.v1.Job
 	6,  // 45: amp.gateway.v1.RootCause.verdict:type_name -> amp.gateway.v1.SyncVerdict
-	43, // 46: amp.gateway.v1.RootCause.job:type_name -> amp.gateway.v1.Job
+	41, // 46: amp.gateway.v1.RootCause.job:type_name -> amp.gateway.v1.Job
 	6,  // 47: amp.gateway.v1.DiagnoseSyncResponse.verdict:type_name -> amp.gateway.v1.SyncVerdict
-	43, // 48: amp.gateway.v1.DiagnoseSyncResponse.job:type_name -> amp.gateway.v1.Job
-	44, // 49: amp.gateway.v1.DiagnoseSyncResponse.progress:type_name -> amp.gateway.v1.JobProgress
+	41, // 48: amp.gateway.v1.DiagnoseSyncResponse.job:type_name -> amp.gateway.v1.Job
+	42, // 49: amp.gateway.v1.DiagnoseSyncResponse.progress:type_name -> amp.gateway.v1.JobProgress
 	13, // 50: amp.gateway.v1.DiagnoseSyncResponse.worker:type_name -> amp.gateway.v1.Worker
-	45, // 51: amp.gateway.v1.DiagnoseSyncResponse.last_error:type_name -> amp.gateway.v1.JobError
+	43, // 51: amp.gateway.v1.DiagnoseSyncResponse.last_error:type_name -> amp.gateway.v1.JobError
 	30, // 52: amp.gateway.v1.DiagnoseSyncResponse.dependency:type_name -> amp.gateway.v1.BlockingDependency
-	43, // 53: amp.gateway.v1.DiagnoseSyncResponse.taken_over_by:type_name -> amp.gateway.v1.Job
-	38, // 54: amp.gateway.v1.DiagnoseSyncResponse.next_retry_at:type_name -> google.protobuf.Timestamp
+	41, // 53: amp.gateway.v1.DiagnoseSyncResponse.taken_over_by:type_name -> amp.gateway.v1.Job
+	36, // 54: amp.gateway.v1.DiagnoseSyncResponse.next_retry_at:type_name -> google.protobuf.Timestamp
 	31, // 55: amp.gateway.v1.DiagnoseSyncResponse.root_cause:type_name -> amp.gateway.v1.RootCause
-	38, // 56: amp.gateway.v1.DiagnoseSyncResponse.last_error_at:type_name -> google.protobuf.Timestamp
-	42, // 57: amp.gateway.v1.DiagnoseSyncResponse.actions:type_name -> amp.gateway.v1.Action
-	46, // 58: amp.gateway.v1.PreviewChangeRequest.delete_dataset_version:type_name -> amp.gateway.v1.DeleteDatasetVersionRequest
-	47, // 59: amp.gateway.v1.PreviewChangeRequest.delete_dataset:type_name -> amp.gateway.v1.DeleteDatasetRequest
-	48, // 60: amp.gateway.v1.PreviewChangeRequest.register_dataset:type_name -> amp.gateway.v1.RegisterDatasetRequest
-	49, // 61: amp.gateway.v1.PreviewChangeRequest.register_derived_dataset:type_name -> amp.gateway.v1.RegisterDerivedDatasetRequest
-	50, // 62: amp.gateway.v1.PreviewChangeRequest.add_tables:type_name -> amp.gateway.v1.AddTablesRequest
-	51, // 63: amp.gateway.v1.PreviewChangeRequest.deactivate_revision:type_name -> amp.gateway.v1.DeactivateRevisionRequest
-	52, // 64: amp.gateway.v1.PreviewChangeRequest.truncate_revision:type_name -> amp.gateway.v1.TruncateRevisionRequest
-	53, // 65: amp.gateway.v1.PreviewChangeRequest.delete_revision:type_name -> amp.gateway.v1.DeleteRevisionRequest
-	54, // 66: amp.gateway.v1.PreviewChangeResponse.impact:type_name -> amp.gateway.v1.Impact
-	0,  // 67: amp.gateway.v1.WhoAmIResponse.NamespacesEntry.value:type_name -> amp.gateway.v1.Role
-	10, // 68: amp.gateway.v1.FleetService.ListControllers:input_type -> amp.gateway.v1.ListControllersRequest
-	14, // 69: amp.gateway.v1.FleetService.ListWorkers:input_type -> amp.gateway.v1.ListWorkersRequest
-	16, // 70: amp.gateway.v1.FleetService.GetWorker:input_type -> amp.gateway.v1.GetWorkerRequest
-	18, // 71: amp.gateway.v1.FleetService.DrainWorker:input_type -> amp.gateway.v1.DrainWorkerRequest
-	22, // 72: amp.gateway.v1.FleetService.ListDatasetHealth:input_type -> amp.gateway.v1.ListDatasetHealthRequest
-	25, // 73: amp.gateway.v1.FleetService.ListSyncStates:input_type -> amp.gateway.v1.ListSyncStatesRequest
-	28, // 74: amp.gateway.v1.FleetService.CompareDataset:input_type -> amp.gateway.v1.CompareDatasetRequest
-	32, // 75: amp.gateway.v1.FleetService.DiagnoseSync:input_type -> amp.gateway.v1.DiagnoseSyncRequest
-	34, // 76: amp.gateway.v1.FleetService.PreviewChange:input_type -> amp.gateway.v1.PreviewChangeRequest
-	7,  // 77: amp.gateway.v1.FleetService.WhoAmI:input_type -> amp.gateway.v1.WhoAmIRequest
-	11, // 78: amp.gateway.v1.FleetService.ListControllers:output_type -> amp.gateway.v1.ListControllersResponse
-	15, // 79: amp.gateway.v1.FleetService.ListWorkers:output_type -> amp.gateway.v1.ListWorkersResponse
-	17, // 80: amp.gateway.v1.FleetService.GetWorker:output_type -> amp.gateway.v1.GetWorkerResponse
-	20, // 81: amp.gateway.v1.FleetService.DrainWorker:output_type -> amp.gateway.v1.DrainWorkerResponse
-	23, // 82: amp.gateway.v1.FleetService.ListDatasetHealth:output_type -> amp.gateway.v1.ListDatasetHealthResponse
-	26, // 83: amp.gateway.v1.FleetService.ListSyncStates:output_type -> amp.gateway.v1.ListSyncStatesResponse
-	29, // 84: amp.gateway.v1.FleetService.CompareDataset:output_type -> amp.gateway.v1.CompareDatasetResponse
-	33, // 85: amp.gateway.v1.FleetService.DiagnoseSync:output_type -> amp.gateway.v1.DiagnoseSyncResponse
-	35, // 86: amp.gateway.v1.FleetService.PreviewChange:output_type -> amp.gateway.v1.PreviewChangeResponse
-	8,  // 87: amp.gateway.v1.FleetService.WhoAmI:output_type -> amp.gateway.v1.WhoAmIResponse
-	78, // [78:88] is the sub-list for method output_type
-	68, // [68:78] is the sub-list for method input_type
-	68, // [68:68] is the sub-list for extension type_name
-	68, // [68:68] is the sub-list for extension extendee
-	0,  // [0:68] is the sub-list for field type_name
+	36, // 56: amp.gateway.v1.DiagnoseSyncResponse.last_error_at:type_name -> google.protobuf.Timestamp
+	40, // 57: amp.gateway.v1.DiagnoseSyncResponse.actions:type_name -> amp.gateway.v1.Action
+	0,  // 58: amp.gateway.v1.WhoAmIResponse.NamespacesEntry.value:type_name -> amp.gateway.v1.Role
+	10, // 59: amp.gateway.v1.FleetService.ListControllers:input_type -> amp.gateway.v1.ListControllersRequest
+	14, // 60: amp.gateway.v1.FleetService.ListWorkers:input_type -> amp.gateway.v1.ListWorkersRequest
+	16, // 61: amp.gateway.v1.FleetService.GetWorker:input_type -> amp.gateway.v1.GetWorkerRequest
+	18, // 62: amp.gateway.v1.FleetService.DrainWorker:input_type -> amp.gateway.v1.DrainWorkerRequest
+	22, // 63: amp.gateway.v1.FleetService.ListDatasetHealth:input_type -> amp.gateway.v1.ListDatasetHealthRequest
+	25, // 64: amp.gateway.v1.FleetService.ListSyncStates:input_type -> amp.gateway.v1.ListSyncStatesRequest
+	28, // 65: amp.gateway.v1.FleetService.CompareDataset:input_type -> amp.gateway.v1.CompareDatasetRequest
+	32, // 66: amp.gateway.v1.FleetService.DiagnoseSync:input_type -> amp.gateway.v1.DiagnoseSyncRequest
+	7,  // 67: amp.gateway.v1.FleetService.WhoAmI:input_type -> amp.gateway.v1.WhoAmIRequest
+	11, // 68: amp.gateway.v1.FleetService.ListControllers:output_type -> amp.gateway.v1.ListControllersResponse
+	15, // 69: amp.gateway.v1.FleetService.ListWorkers:output_type -> amp.gateway.v1.ListWorkersResponse
+	17, // 70: amp.gateway.v1.FleetService.GetWorker:output_type -> amp.gateway.v1.GetWorkerResponse
+	20, // 71: amp.gateway.v1.FleetService.DrainWorker:output_type -> amp.gateway.v1.DrainWorkerResponse
+	23, // 72: amp.gateway.v1.FleetService.ListDatasetHealth:output_type -> amp.gateway.v1.ListDatasetHealthResponse
+	26, // 73: amp.gateway.v1.FleetService.ListSyncStates:output_type -> amp.gateway.v1.ListSyncStatesResponse
+	29, // 74: amp.gateway.v1.FleetService.CompareDataset:output_type -> amp.gateway.v1.CompareDatasetResponse
+	33, // 75: amp.gateway.v1.FleetService.DiagnoseSync:output_type -> amp.gateway.v1.DiagnoseSyncResponse
+	8,  // 76: amp.gateway.v1.FleetService.WhoAmI:output_type -> amp.gateway.v1.WhoAmIResponse
+	68, // [68:77] is the sub-list for method output_type
+	59, // [59:68] is the sub-list for method input_type
+	59, // [59:59] is the sub-list for extension type_name
+	59, // [59:59] is the sub-list for extension extendee
+	0,  // [0:59] is the sub-list for field type_name
 }
 
 func init() { file_amp_gateway_v1_fleet_service_proto_init() }
@@ -3542,30 +3284,18 @@ func file_amp_gateway_v1_fleet_service_proto_init() {
 		return
 	}
 	file_amp_gateway_v1_common_proto_init()
-	file_amp_gateway_v1_dataset_service_proto_init()
 	file_amp_gateway_v1_options_proto_init()
-	file_amp_gateway_v1_table_service_proto_init()
 	file_amp_gateway_v1_fleet_service_proto_msgTypes[2].OneofWrappers = []any{}
 	file_amp_gateway_v1_fleet_service_proto_msgTypes[17].OneofWrappers = []any{}
 	file_amp_gateway_v1_fleet_service_proto_msgTypes[20].OneofWrappers = []any{}
 	file_amp_gateway_v1_fleet_service_proto_msgTypes[23].OneofWrappers = []any{}
-	file_amp_gateway_v1_fleet_service_proto_msgTypes[27].OneofWrappers = []any{
-		(*PreviewChangeRequest_DeleteDatasetVersion)(nil),
-		(*PreviewChangeRequest_DeleteDataset)(nil),
-		(*PreviewChangeRequest_RegisterDataset)(nil),
-		(*PreviewChangeRequest_RegisterDerivedDataset)(nil),
-		(*PreviewChangeRequest_AddTables)(nil),
-		(*PreviewChangeRequest_DeactivateRevision)(nil),
-		(*PreviewChangeRequest_TruncateRevision)(nil),
-		(*PreviewChangeRequest_DeleteRevision)(nil),
-	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_amp_gateway_v1_fleet_service_proto_rawDesc), len(file_amp_gateway_v1_fleet_service_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   31,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -27,7 +27,6 @@ const (
 	FleetService_ListSyncStates_FullMethodName    = "/amp.gateway.v1.FleetService/ListSyncStates"
 	FleetService_CompareDataset_FullMethodName    = "/amp.gateway.v1.FleetService/CompareDataset"
 	FleetService_DiagnoseSync_FullMethodName      = "/amp.gateway.v1.FleetService/DiagnoseSync"
-	FleetService_PreviewChange_FullMethodName     = "/amp.gateway.v1.FleetService/PreviewChange"
 	FleetService_WhoAmI_FullMethodName            = "/amp.gateway.v1.FleetService/WhoAmI"
 )
 
@@ -59,9 +58,6 @@ type FleetServiceClient interface {
 	CompareDataset(ctx context.Context, in *CompareDatasetRequest, opts ...grpc.CallOption) (*CompareDatasetResponse, error)
 	// Says why a dataset's tables are or are not advancing, and what to do.
 	DiagnoseSync(ctx context.Context, in *DiagnoseSyncRequest, opts ...grpc.CallOption) (*DiagnoseSyncResponse, error)
-	// Makes a destructive call with `validate_only`, which takes that call's role. A gateway that would
-	// ignore the field lacks this RPC, so nothing can change by mistake.
-	PreviewChange(ctx context.Context, in *PreviewChangeRequest, opts ...grpc.CallOption) (*PreviewChangeResponse, error)
 	// Says who the gateway takes the caller for, and its rights. It needs no role, and asks Amp nothing.
 	WhoAmI(ctx context.Context, in *WhoAmIRequest, opts ...grpc.CallOption) (*WhoAmIResponse, error)
 }
@@ -154,16 +150,6 @@ func (c *fleetServiceClient) DiagnoseSync(ctx context.Context, in *DiagnoseSyncR
 	return out, nil
 }
 
-func (c *fleetServiceClient) PreviewChange(ctx context.Context, in *PreviewChangeRequest, opts ...grpc.CallOption) (*PreviewChangeResponse, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(PreviewChangeResponse)
-	err := c.cc.Invoke(ctx, FleetService_PreviewChange_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
 func (c *fleetServiceClient) WhoAmI(ctx context.Context, in *WhoAmIRequest, opts ...grpc.CallOption) (*WhoAmIResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(WhoAmIResponse)
@@ -202,9 +188,6 @@ type FleetServiceServer interface {
 	CompareDataset(context.Context, *CompareDatasetRequest) (*CompareDatasetResponse, error)
 	// Says why a dataset's tables are or are not advancing, and what to do.
 	DiagnoseSync(context.Context, *DiagnoseSyncRequest) (*DiagnoseSyncResponse, error)
-	// Makes a destructive call with `validate_only`, which takes that call's role. A gateway that would
-	// ignore the field lacks this RPC, so nothing can change by mistake.
-	PreviewChange(context.Context, *PreviewChangeRequest) (*PreviewChangeResponse, error)
 	// Says who the gateway takes the caller for, and its rights. It needs no role, and asks Amp nothing.
 	WhoAmI(context.Context, *WhoAmIRequest) (*WhoAmIResponse, error)
 	mustEmbedUnimplementedFleetServiceServer()
@@ -240,9 +223,6 @@ func (UnimplementedFleetServiceServer) CompareDataset(context.Context, *CompareD
 }
 func (UnimplementedFleetServiceServer) DiagnoseSync(context.Context, *DiagnoseSyncRequest) (*DiagnoseSyncResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DiagnoseSync not implemented")
-}
-func (UnimplementedFleetServiceServer) PreviewChange(context.Context, *PreviewChangeRequest) (*PreviewChangeResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method PreviewChange not implemented")
 }
 func (UnimplementedFleetServiceServer) WhoAmI(context.Context, *WhoAmIRequest) (*WhoAmIResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method WhoAmI not implemented")
@@ -412,24 +392,6 @@ func _FleetService_DiagnoseSync_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
-func _FleetService_PreviewChange_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(PreviewChangeRequest)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(FleetServiceServer).PreviewChange(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: FleetService_PreviewChange_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(FleetServiceServer).PreviewChange(ctx, req.(*PreviewChangeRequest))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
 func _FleetService_WhoAmI_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(WhoAmIRequest)
 	if err := dec(in); err != nil {
@@ -486,10 +448,6 @@ var FleetService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DiagnoseSync",
 			Handler:    _FleetService_DiagnoseSync_Handler,
-		},
-		{
-			MethodName: "PreviewChange",
-			Handler:    _FleetService_PreviewChange_Handler,
 		},
 		{
 			MethodName: "WhoAmI",

@@ -1847,8 +1847,7 @@ type ApplyProjectRequest struct {
 	Replace    bool                   `protobuf:"varint,3,opt,name=replace,proto3" json:"replace,omitempty"`
 	Prune      bool                   `protobuf:"varint,4,opt,name=prune,proto3" json:"prune,omitempty"`
 	DeleteData bool                   `protobuf:"varint,5,opt,name=delete_data,json=deleteData,proto3" json:"delete_data,omitempty"`
-	// Refuse unless the plan has this fingerprint. An apply changes the plan, so leave it out when
-	// calling again after a cut.
+	// Refuse unless the plan has this fingerprint. With `checkpoints` it is not looked at.
 	Fingerprint string `protobuf:"bytes,6,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
 	// End once the jobs have started, and publish nothing. Not with `prune`.
 	NoWait bool `protobuf:"varint,7,opt,name=no_wait,json=noWait,proto3" json:"no_wait,omitempty"`
@@ -1857,8 +1856,12 @@ type ApplyProjectRequest struct {
 	// Give a dataset up when none of its tables has advanced for this long. Default 30 minutes.
 	StallTimeout *durationpb.Duration `protobuf:"bytes,9,opt,name=stall_timeout,json=stallTimeout,proto3" json:"stall_timeout,omitempty"`
 	// Give a dataset up once its job has failed this many times. Default 3. 0: never.
-	MaxFailures   *uint32  `protobuf:"varint,10,opt,name=max_failures,json=maxFailures,proto3,oneof" json:"max_failures,omitempty"`
-	Allow         []string `protobuf:"bytes,11,rep,name=allow,proto3" json:"allow,omitempty"`
+	MaxFailures *uint32  `protobuf:"varint,10,opt,name=max_failures,json=maxFailures,proto3,oneof" json:"max_failures,omitempty"`
+	Allow       []string `protobuf:"bytes,11,rep,name=allow,proto3" json:"allow,omitempty"`
+	// To go on after a cut, repeat the request with the `checkpoints` of all responses so far. The
+	// apply then takes no step that its first plan lacked, and ends with `PLAN_CHANGED` if it would
+	// need one. Steps keep their ids, and `stall_timeout` and `max_failures` go on counting.
+	Checkpoints   map[string]string `protobuf:"bytes,12,rep,name=checkpoints,proto3" json:"checkpoints,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1966,6 +1969,13 @@ func (x *ApplyProjectRequest) GetMaxFailures() uint32 {
 func (x *ApplyProjectRequest) GetAllow() []string {
 	if x != nil {
 		return x.Allow
+	}
+	return nil
+}
+
+func (x *ApplyProjectRequest) GetCheckpoints() map[string]string {
+	if x != nil {
+		return x.Checkpoints
 	}
 	return nil
 }
@@ -2110,14 +2120,16 @@ func (x *ProjectJobFailure) GetEvent() *JobEvent {
 // A batch; any field may be empty. A response with nothing in it is a heartbeat.
 type ApplyProjectResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// In the first response, also when the plan is refused.
+	// In the first response, also when the plan is refused. Not sent again with `checkpoints`.
 	Plan *ProjectPlan `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`
 	// Each step of the plan, whenever its state changes, in the order of the changes.
 	Steps []*ProjectStep `protobuf:"bytes,2,rep,name=steps,proto3" json:"steps,omitempty"`
 	// The latest value for each dataset that has a new one: a slow reader skips some.
 	Progress []*ProjectProgress `protobuf:"bytes,3,rep,name=progress,proto3" json:"progress,omitempty"`
 	// Each failure since the plan, once.
-	Failures      []*ProjectJobFailure `protobuf:"bytes,4,rep,name=failures,proto3" json:"failures,omitempty"`
+	Failures []*ProjectJobFailure `protobuf:"bytes,4,rep,name=failures,proto3" json:"failures,omitempty"`
+	// Opaque. Merge them into those that you hold, replacing by key. The first come before any write.
+	Checkpoints   map[string]string `protobuf:"bytes,5,rep,name=checkpoints,proto3" json:"checkpoints,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2176,6 +2188,13 @@ func (x *ApplyProjectResponse) GetProgress() []*ProjectProgress {
 func (x *ApplyProjectResponse) GetFailures() []*ProjectJobFailure {
 	if x != nil {
 		return x.Failures
+	}
+	return nil
+}
+
+func (x *ApplyProjectResponse) GetCheckpoints() map[string]string {
+	if x != nil {
+		return x.Checkpoints
 	}
 	return nil
 }
@@ -2657,7 +2676,7 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"deleteData\x12\x14\n" +
 	"\x05allow\x18\v \x03(\tR\x05allow\"F\n" +
 	"\x13PlanProjectResponse\x12/\n" +
-	"\x04plan\x18\x01 \x01(\v2\x1b.amp.gateway.v1.ProjectPlanR\x04plan\"\xc0\x03\n" +
+	"\x04plan\x18\x01 \x01(\v2\x1b.amp.gateway.v1.ProjectPlanR\x04plan\"\xde\x04\n" +
 	"\x13ApplyProjectRequest\x12$\n" +
 	"\n" +
 	"controller\x18\x01 \x01(\tB\x04\xa0\xed'\x01R\n" +
@@ -2674,7 +2693,11 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"\rstall_timeout\x18\t \x01(\v2\x19.google.protobuf.DurationB\x04\xa0\xed'\x02R\fstallTimeout\x12&\n" +
 	"\fmax_failures\x18\n" +
 	" \x01(\rH\x00R\vmaxFailures\x88\x01\x01\x12\x1a\n" +
-	"\x05allow\x18\v \x03(\tB\x04\xa0\xed'\x02R\x05allowB\x0f\n" +
+	"\x05allow\x18\v \x03(\tB\x04\xa0\xed'\x02R\x05allow\x12\\\n" +
+	"\vcheckpoints\x18\f \x03(\v24.amp.gateway.v1.ApplyProjectRequest.CheckpointsEntryB\x04\xa0\xed'\x03R\vcheckpoints\x1a>\n" +
+	"\x10CheckpointsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0f\n" +
 	"\r_max_failures\"\xdd\x01\n" +
 	"\x0fProjectProgress\x12\x1e\n" +
 	"\adataset\x18\x01 \x01(\tB\x04\xa8\xed'\x01R\adataset\x127\n" +
@@ -2685,12 +2708,16 @@ const file_amp_gateway_v1_project_service_proto_rawDesc = "" +
 	"\x11ProjectJobFailure\x12\x1e\n" +
 	"\adataset\x18\x01 \x01(\tB\x04\xa8\xed'\x01R\adataset\x12(\n" +
 	"\x03job\x18\x02 \x01(\v2\x16.amp.gateway.v1.JobRefR\x03job\x12.\n" +
-	"\x05event\x18\x03 \x01(\v2\x18.amp.gateway.v1.JobEventR\x05event\"\xf6\x01\n" +
+	"\x05event\x18\x03 \x01(\v2\x18.amp.gateway.v1.JobEventR\x05event\"\x8f\x03\n" +
 	"\x14ApplyProjectResponse\x12/\n" +
 	"\x04plan\x18\x01 \x01(\v2\x1b.amp.gateway.v1.ProjectPlanR\x04plan\x121\n" +
 	"\x05steps\x18\x02 \x03(\v2\x1b.amp.gateway.v1.ProjectStepR\x05steps\x12;\n" +
 	"\bprogress\x18\x03 \x03(\v2\x1f.amp.gateway.v1.ProjectProgressR\bprogress\x12=\n" +
-	"\bfailures\x18\x04 \x03(\v2!.amp.gateway.v1.ProjectJobFailureR\bfailures\"T\n" +
+	"\bfailures\x18\x04 \x03(\v2!.amp.gateway.v1.ProjectJobFailureR\bfailures\x12W\n" +
+	"\vcheckpoints\x18\x05 \x03(\v25.amp.gateway.v1.ApplyProjectResponse.CheckpointsEntryR\vcheckpoints\x1a>\n" +
+	"\x10CheckpointsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"T\n" +
 	"\x14ExportProjectRequest\x12\x1e\n" +
 	"\n" +
 	"controller\x18\x01 \x01(\tR\n" +
@@ -2770,7 +2797,7 @@ func file_amp_gateway_v1_project_service_proto_rawDescGZIP() []byte {
 }
 
 var file_amp_gateway_v1_project_service_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_amp_gateway_v1_project_service_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_amp_gateway_v1_project_service_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_amp_gateway_v1_project_service_proto_goTypes = []any{
 	(FindingSeverity)(0),          // 0: amp.gateway.v1.FindingSeverity
 	(ProjectAction)(0),            // 1: amp.gateway.v1.ProjectAction
@@ -2800,15 +2827,17 @@ var file_amp_gateway_v1_project_service_proto_goTypes = []any{
 	(*ExportProjectResponse)(nil), // 25: amp.gateway.v1.ExportProjectResponse
 	(*RetireDatasetRequest)(nil),  // 26: amp.gateway.v1.RetireDatasetRequest
 	(*RetireDatasetResponse)(nil), // 27: amp.gateway.v1.RetireDatasetResponse
-	(*RetryStrategy)(nil),         // 28: amp.gateway.v1.RetryStrategy
-	(*durationpb.Duration)(nil),   // 29: google.protobuf.Duration
-	(*JobRef)(nil),                // 30: amp.gateway.v1.JobRef
-	(*DiagnoseSyncResponse)(nil),  // 31: amp.gateway.v1.DiagnoseSyncResponse
-	(*SchemaDiff)(nil),            // 32: amp.gateway.v1.SchemaDiff
-	(*Job)(nil),                   // 33: amp.gateway.v1.Job
-	(*JobProgress)(nil),           // 34: amp.gateway.v1.JobProgress
-	(*ControllerOutage)(nil),      // 35: amp.gateway.v1.ControllerOutage
-	(*JobEvent)(nil),              // 36: amp.gateway.v1.JobEvent
+	nil,                           // 28: amp.gateway.v1.ApplyProjectRequest.CheckpointsEntry
+	nil,                           // 29: amp.gateway.v1.ApplyProjectResponse.CheckpointsEntry
+	(*RetryStrategy)(nil),         // 30: amp.gateway.v1.RetryStrategy
+	(*durationpb.Duration)(nil),   // 31: google.protobuf.Duration
+	(*JobRef)(nil),                // 32: amp.gateway.v1.JobRef
+	(*DiagnoseSyncResponse)(nil),  // 33: amp.gateway.v1.DiagnoseSyncResponse
+	(*SchemaDiff)(nil),            // 34: amp.gateway.v1.SchemaDiff
+	(*Job)(nil),                   // 35: amp.gateway.v1.Job
+	(*JobProgress)(nil),           // 36: amp.gateway.v1.JobProgress
+	(*ControllerOutage)(nil),      // 37: amp.gateway.v1.ControllerOutage
+	(*JobEvent)(nil),              // 38: amp.gateway.v1.JobEvent
 }
 var file_amp_gateway_v1_project_service_proto_depIdxs = []int32{
 	6,  // 0: amp.gateway.v1.Project.datasets:type_name -> amp.gateway.v1.ProjectDataset
@@ -2823,22 +2852,22 @@ var file_amp_gateway_v1_project_service_proto_depIdxs = []int32{
 	4,  // 9: amp.gateway.v1.ProjectDataset.json_location:type_name -> amp.gateway.v1.SourceLocation
 	4,  // 10: amp.gateway.v1.ProjectTable.location:type_name -> amp.gateway.v1.SourceLocation
 	4,  // 11: amp.gateway.v1.ProjectDependency.location:type_name -> amp.gateway.v1.SourceLocation
-	28, // 12: amp.gateway.v1.ProjectDeploy.retry_strategy:type_name -> amp.gateway.v1.RetryStrategy
+	30, // 12: amp.gateway.v1.ProjectDeploy.retry_strategy:type_name -> amp.gateway.v1.RetryStrategy
 	4,  // 13: amp.gateway.v1.ProjectDeploy.location:type_name -> amp.gateway.v1.SourceLocation
-	29, // 14: amp.gateway.v1.ProjectReady.lag:type_name -> google.protobuf.Duration
+	31, // 14: amp.gateway.v1.ProjectReady.lag:type_name -> google.protobuf.Duration
 	4,  // 15: amp.gateway.v1.ProjectReady.location:type_name -> amp.gateway.v1.SourceLocation
 	6,  // 16: amp.gateway.v1.ProjectOverride.dataset:type_name -> amp.gateway.v1.ProjectDataset
 	0,  // 17: amp.gateway.v1.ProjectFinding.severity:type_name -> amp.gateway.v1.FindingSeverity
 	4,  // 18: amp.gateway.v1.ProjectFinding.location:type_name -> amp.gateway.v1.SourceLocation
 	1,  // 19: amp.gateway.v1.ProjectStep.action:type_name -> amp.gateway.v1.ProjectAction
 	2,  // 20: amp.gateway.v1.ProjectStep.state:type_name -> amp.gateway.v1.ProjectStepState
-	30, // 21: amp.gateway.v1.ProjectStep.job:type_name -> amp.gateway.v1.JobRef
+	32, // 21: amp.gateway.v1.ProjectStep.job:type_name -> amp.gateway.v1.JobRef
 	12, // 22: amp.gateway.v1.ProjectStep.error:type_name -> amp.gateway.v1.ProjectFinding
-	31, // 23: amp.gateway.v1.ProjectStep.diagnosis:type_name -> amp.gateway.v1.DiagnoseSyncResponse
+	33, // 23: amp.gateway.v1.ProjectStep.diagnosis:type_name -> amp.gateway.v1.DiagnoseSyncResponse
 	13, // 24: amp.gateway.v1.DatasetPlan.steps:type_name -> amp.gateway.v1.ProjectStep
 	3,  // 25: amp.gateway.v1.DatasetPlan.compatibility:type_name -> amp.gateway.v1.Compatibility
-	32, // 26: amp.gateway.v1.DatasetPlan.schema_diff:type_name -> amp.gateway.v1.SchemaDiff
-	33, // 27: amp.gateway.v1.ProjectLeftover.job:type_name -> amp.gateway.v1.Job
+	34, // 26: amp.gateway.v1.DatasetPlan.schema_diff:type_name -> amp.gateway.v1.SchemaDiff
+	35, // 27: amp.gateway.v1.ProjectLeftover.job:type_name -> amp.gateway.v1.Job
 	13, // 28: amp.gateway.v1.ProjectLeftover.step:type_name -> amp.gateway.v1.ProjectStep
 	15, // 29: amp.gateway.v1.ProjectLeftover.deleted_tables:type_name -> amp.gateway.v1.RetiredTable
 	14, // 30: amp.gateway.v1.ProjectPlan.datasets:type_name -> amp.gateway.v1.DatasetPlan
@@ -2847,30 +2876,32 @@ var file_amp_gateway_v1_project_service_proto_depIdxs = []int32{
 	5,  // 33: amp.gateway.v1.PlanProjectRequest.project:type_name -> amp.gateway.v1.Project
 	17, // 34: amp.gateway.v1.PlanProjectResponse.plan:type_name -> amp.gateway.v1.ProjectPlan
 	5,  // 35: amp.gateway.v1.ApplyProjectRequest.project:type_name -> amp.gateway.v1.Project
-	29, // 36: amp.gateway.v1.ApplyProjectRequest.stall_timeout:type_name -> google.protobuf.Duration
-	34, // 37: amp.gateway.v1.ProjectProgress.progress:type_name -> amp.gateway.v1.JobProgress
-	35, // 38: amp.gateway.v1.ProjectProgress.outage:type_name -> amp.gateway.v1.ControllerOutage
-	30, // 39: amp.gateway.v1.ProjectJobFailure.job:type_name -> amp.gateway.v1.JobRef
-	36, // 40: amp.gateway.v1.ProjectJobFailure.event:type_name -> amp.gateway.v1.JobEvent
-	17, // 41: amp.gateway.v1.ApplyProjectResponse.plan:type_name -> amp.gateway.v1.ProjectPlan
-	13, // 42: amp.gateway.v1.ApplyProjectResponse.steps:type_name -> amp.gateway.v1.ProjectStep
-	21, // 43: amp.gateway.v1.ApplyProjectResponse.progress:type_name -> amp.gateway.v1.ProjectProgress
-	22, // 44: amp.gateway.v1.ApplyProjectResponse.failures:type_name -> amp.gateway.v1.ProjectJobFailure
-	5,  // 45: amp.gateway.v1.ExportProjectResponse.project:type_name -> amp.gateway.v1.Project
-	15, // 46: amp.gateway.v1.RetireDatasetResponse.deleted_tables:type_name -> amp.gateway.v1.RetiredTable
-	18, // 47: amp.gateway.v1.ProjectService.PlanProject:input_type -> amp.gateway.v1.PlanProjectRequest
-	20, // 48: amp.gateway.v1.ProjectService.ApplyProject:input_type -> amp.gateway.v1.ApplyProjectRequest
-	24, // 49: amp.gateway.v1.ProjectService.ExportProject:input_type -> amp.gateway.v1.ExportProjectRequest
-	26, // 50: amp.gateway.v1.ProjectService.RetireDataset:input_type -> amp.gateway.v1.RetireDatasetRequest
-	19, // 51: amp.gateway.v1.ProjectService.PlanProject:output_type -> amp.gateway.v1.PlanProjectResponse
-	23, // 52: amp.gateway.v1.ProjectService.ApplyProject:output_type -> amp.gateway.v1.ApplyProjectResponse
-	25, // 53: amp.gateway.v1.ProjectService.ExportProject:output_type -> amp.gateway.v1.ExportProjectResponse
-	27, // 54: amp.gateway.v1.ProjectService.RetireDataset:output_type -> amp.gateway.v1.RetireDatasetResponse
-	51, // [51:55] is the sub-list for method output_type
-	47, // [47:51] is the sub-list for method input_type
-	47, // [47:47] is the sub-list for extension type_name
-	47, // [47:47] is the sub-list for extension extendee
-	0,  // [0:47] is the sub-list for field type_name
+	31, // 36: amp.gateway.v1.ApplyProjectRequest.stall_timeout:type_name -> google.protobuf.Duration
+	28, // 37: amp.gateway.v1.ApplyProjectRequest.checkpoints:type_name -> amp.gateway.v1.ApplyProjectRequest.CheckpointsEntry
+	36, // 38: amp.gateway.v1.ProjectProgress.progress:type_name -> amp.gateway.v1.JobProgress
+	37, // 39: amp.gateway.v1.ProjectProgress.outage:type_name -> amp.gateway.v1.ControllerOutage
+	32, // 40: amp.gateway.v1.ProjectJobFailure.job:type_name -> amp.gateway.v1.JobRef
+	38, // 41: amp.gateway.v1.ProjectJobFailure.event:type_name -> amp.gateway.v1.JobEvent
+	17, // 42: amp.gateway.v1.ApplyProjectResponse.plan:type_name -> amp.gateway.v1.ProjectPlan
+	13, // 43: amp.gateway.v1.ApplyProjectResponse.steps:type_name -> amp.gateway.v1.ProjectStep
+	21, // 44: amp.gateway.v1.ApplyProjectResponse.progress:type_name -> amp.gateway.v1.ProjectProgress
+	22, // 45: amp.gateway.v1.ApplyProjectResponse.failures:type_name -> amp.gateway.v1.ProjectJobFailure
+	29, // 46: amp.gateway.v1.ApplyProjectResponse.checkpoints:type_name -> amp.gateway.v1.ApplyProjectResponse.CheckpointsEntry
+	5,  // 47: amp.gateway.v1.ExportProjectResponse.project:type_name -> amp.gateway.v1.Project
+	15, // 48: amp.gateway.v1.RetireDatasetResponse.deleted_tables:type_name -> amp.gateway.v1.RetiredTable
+	18, // 49: amp.gateway.v1.ProjectService.PlanProject:input_type -> amp.gateway.v1.PlanProjectRequest
+	20, // 50: amp.gateway.v1.ProjectService.ApplyProject:input_type -> amp.gateway.v1.ApplyProjectRequest
+	24, // 51: amp.gateway.v1.ProjectService.ExportProject:input_type -> amp.gateway.v1.ExportProjectRequest
+	26, // 52: amp.gateway.v1.ProjectService.RetireDataset:input_type -> amp.gateway.v1.RetireDatasetRequest
+	19, // 53: amp.gateway.v1.ProjectService.PlanProject:output_type -> amp.gateway.v1.PlanProjectResponse
+	23, // 54: amp.gateway.v1.ProjectService.ApplyProject:output_type -> amp.gateway.v1.ApplyProjectResponse
+	25, // 55: amp.gateway.v1.ProjectService.ExportProject:output_type -> amp.gateway.v1.ExportProjectResponse
+	27, // 56: amp.gateway.v1.ProjectService.RetireDataset:output_type -> amp.gateway.v1.RetireDatasetResponse
+	53, // [53:57] is the sub-list for method output_type
+	49, // [49:53] is the sub-list for method input_type
+	49, // [49:49] is the sub-list for extension type_name
+	49, // [49:49] is the sub-list for extension extendee
+	0,  // [0:49] is the sub-list for field type_name
 }
 
 func init() { file_amp_gateway_v1_project_service_proto_init() }
@@ -2900,7 +2931,7 @@ func file_amp_gateway_v1_project_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_amp_gateway_v1_project_service_proto_rawDesc), len(file_amp_gateway_v1_project_service_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   24,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -36,7 +36,7 @@ type ProjectServiceClient interface {
 	// the call: they are the plan's findings.
 	PlanProject(ctx context.Context, in *PlanProjectRequest, opts ...grpc.CallOption) (*PlanProjectResponse, error)
 	// Plans, then registers, deploys, waits and publishes. Ends OK when every step is done or was left
-	// out on request. Jobs keep running if it is cut: call again, on any replica, and it goes on.
+	// out on request. Jobs keep running if it is cut: call again on any replica, with `checkpoints`.
 	// Before any write, it can end FAILED_PRECONDITION with `PROJECT_INVALID` (the plan has errors) or
 	// `PLAN_CHANGED`, or PERMISSION_DENIED. FAILED_PRECONDITION with `ROLLOUT_FAILED` means that a job
 	// failed or stalled, and has the diagnosis in its message. A write that fails gives its own error.
@@ -122,7 +122,7 @@ type ProjectServiceServer interface {
 	// the call: they are the plan's findings.
 	PlanProject(context.Context, *PlanProjectRequest) (*PlanProjectResponse, error)
 	// Plans, then registers, deploys, waits and publishes. Ends OK when every step is done or was left
-	// out on request. Jobs keep running if it is cut: call again, on any replica, and it goes on.
+	// out on request. Jobs keep running if it is cut: call again on any replica, with `checkpoints`.
 	// Before any write, it can end FAILED_PRECONDITION with `PROJECT_INVALID` (the plan has errors) or
 	// `PLAN_CHANGED`, or PERMISSION_DENIED. FAILED_PRECONDITION with `ROLLOUT_FAILED` means that a job
 	// failed or stalled, and has the diagnosis in its message. A write that fails gives its own error.

@@ -694,8 +694,7 @@ type DeactivateRevisionRequest struct {
 	// `namespace/name@revision`. The revision is required.
 	Dataset   string `protobuf:"bytes,2,opt,name=dataset,proto3" json:"dataset,omitempty"`
 	TableName string `protobuf:"bytes,3,opt,name=table_name,json=tableName,proto3" json:"table_name,omitempty"`
-	// Only say what the call would break or strand, and change nothing. A gateway of release 0.1
-	// ignores this field and makes the change: `PreviewChange` is safe with any gateway.
+	// Only say what the call would break or strand, and change nothing.
 	ValidateOnly bool `protobuf:"varint,4,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
 	// Go ahead although `protect_readers`, which is on by default, would refuse.
 	Force         bool `protobuf:"varint,5,opt,name=force,proto3" json:"force,omitempty"`
@@ -951,8 +950,7 @@ type TruncateRevisionRequest struct {
 	Id         int64  `protobuf:"varint,2,opt,name=id,proto3" json:"id,omitempty"`
 	// Files to delete at once, at least 1. Amp's default is 10.
 	Concurrency *uint32 `protobuf:"varint,3,opt,name=concurrency,proto3,oneof" json:"concurrency,omitempty"`
-	// Only say what the call would break or strand, and change nothing. A gateway of release 0.1
-	// ignores this field and makes the change: `PreviewChange` is safe with any gateway.
+	// Only say what the call would break or strand, and change nothing.
 	ValidateOnly bool `protobuf:"varint,4,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
 	// Go ahead although `protect_readers`, which is on by default, would refuse.
 	Force         bool `protobuf:"varint,5,opt,name=force,proto3" json:"force,omitempty"`
@@ -1196,8 +1194,7 @@ type DeleteRevisionRequest struct {
 	// Required when there is more than one controller.
 	Controller string `protobuf:"bytes,1,opt,name=controller,proto3" json:"controller,omitempty"`
 	Id         int64  `protobuf:"varint,2,opt,name=id,proto3" json:"id,omitempty"`
-	// Only say what the call would break or strand, and change nothing. A gateway of release 0.1
-	// ignores this field and makes the change: `PreviewChange` is safe with any gateway.
+	// Only say what the call would break or strand, and change nothing.
 	ValidateOnly bool `protobuf:"varint,3,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
 	// Go ahead although `protect_readers`, which is on by default, would refuse.
 	Force         bool `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`

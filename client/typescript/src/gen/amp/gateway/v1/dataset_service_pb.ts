@@ -1087,8 +1087,7 @@ export type RegisterDatasetRequest = Message<"amp.gateway.v1.RegisterDatasetRequ
   replace: boolean;
 
   /**
-   * Only say what the call would break or strand, and change nothing. A gateway of release 0.1
-   * ignores this field and makes the change: `PreviewChange` is safe with any gateway.
+   * Only say what the call would break or strand, and change nothing.
    *
    * @generated from field: bool validate_only = 6;
    */
@@ -1190,8 +1189,7 @@ export type RegisterDerivedDatasetRequest = Message<"amp.gateway.v1.RegisterDeri
   network: string;
 
   /**
-   * Only say what the call would break or strand, and change nothing. A gateway of release 0.1
-   * ignores this field and makes the change: `PreviewChange` is safe with any gateway.
+   * Only say what the call would break or strand, and change nothing.
    *
    * @generated from field: bool validate_only = 8;
    */
@@ -1291,8 +1289,7 @@ export type AddTablesRequest = Message<"amp.gateway.v1.AddTablesRequest"> & {
   network: string;
 
   /**
-   * Only say what the call would break or strand, and change nothing. A gateway of release 0.1
-   * ignores this field and makes the change: `PreviewChange` is safe with any gateway.
+   * Only say what the call would break or strand, and change nothing.
    *
    * @generated from field: bool validate_only = 8;
    */
@@ -1734,8 +1731,7 @@ export type DeleteDatasetVersionRequest = Message<"amp.gateway.v1.DeleteDatasetV
   controller: string;
 
   /**
-   * Only say what the call would break or strand, and change nothing. A gateway of release 0.1
-   * ignores this field and makes the change: `PreviewChange` is safe with any gateway.
+   * Only say what the call would break or strand, and change nothing.
    *
    * @generated from field: bool validate_only = 3;
    */
@@ -1794,8 +1790,7 @@ export type DeleteDatasetRequest = Message<"amp.gateway.v1.DeleteDatasetRequest"
   controller: string;
 
   /**
-   * Only say what the call would break or strand, and change nothing. A gateway of release 0.1
-   * ignores this field and makes the change: `PreviewChange` is safe with any gateway.
+   * Only say what the call would break or strand, and change nothing.
    *
    * @generated from field: bool validate_only = 3;
    */
@@ -2457,7 +2452,7 @@ export type KnownDatasets = Message<"amp.gateway.v1.KnownDatasets"> & {
   controller: string;
 
   /**
-   * As the stream gave them, times included. It may be empty.
+   * As the stream gave them, times and `shortened` included. It may be empty.
    *
    * @generated from field: repeated amp.gateway.v1.DatasetState datasets = 2;
    */
@@ -2483,8 +2478,8 @@ export type WatchDatasetsResponse = Message<"amp.gateway.v1.WatchDatasetsRespons
   changes: DatasetChange[];
 
   /**
-   * Every watched controller, by name, on every response. `reset` is never set: a rebuilt
-   * controller's datasets come as changes.
+   * Every watched controller, by name, on every response. A rebuilt controller's datasets come as
+   * changes. Only a client library sets `reset`, when what it holds is too much for `known`.
    *
    * @generated from field: repeated amp.gateway.v1.ControllerWatchState controllers = 2;
    */

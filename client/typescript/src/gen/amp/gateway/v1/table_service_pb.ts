@@ -383,8 +383,7 @@ export type DeactivateRevisionRequest = Message<"amp.gateway.v1.DeactivateRevisi
   tableName: string;
 
   /**
-   * Only say what the call would break or strand, and change nothing. A gateway of release 0.1
-   * ignores this field and makes the change: `PreviewChange` is safe with any gateway.
+   * Only say what the call would break or strand, and change nothing.
    *
    * @generated from field: bool validate_only = 4;
    */
@@ -513,8 +512,7 @@ export type TruncateRevisionRequest = Message<"amp.gateway.v1.TruncateRevisionRe
   concurrency?: number;
 
   /**
-   * Only say what the call would break or strand, and change nothing. A gateway of release 0.1
-   * ignores this field and makes the change: `PreviewChange` is safe with any gateway.
+   * Only say what the call would break or strand, and change nothing.
    *
    * @generated from field: bool validate_only = 4;
    */
@@ -627,8 +625,7 @@ export type DeleteRevisionRequest = Message<"amp.gateway.v1.DeleteRevisionReques
   id: bigint;
 
   /**
-   * Only say what the call would break or strand, and change nothing. A gateway of release 0.1
-   * ignores this field and makes the change: `PreviewChange` is safe with any gateway.
+   * Only say what the call would break or strand, and change nothing.
    *
    * @generated from field: bool validate_only = 3;
    */

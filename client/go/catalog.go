@@ -1,163 +1,238 @@
 package ampgateway
 
 import (
+	"cmp"
 	"context"
-	"maps"
+	"math"
 	"slices"
+	"sync"
 	"time"
+
+	"google.golang.org/grpc/codes"
 
 	v1 "amp-gateway/gen/amp/gateway/v1"
 )
 
-// Well within the time for which a stream may go unread.
-const lookupTimeout = 10 * time.Second
+// NeverCurrent is the [Catalog.Age] of a controller that has never been current.
+const NeverCurrent time.Duration = math.MaxInt64
 
-// catalog is what the reader has been told of one controller.
-type catalog struct {
-	datasets map[string]*v1.DatasetState
-	// It has had a whole snapshot, so any other dataset is new.
-	complete bool
-	// The datasets of the snapshot that is arriving. Nil once that has ended.
-	snapshot map[string]bool
+// CatalogOptions are for [Client.Catalog]. Both functions run on the catalog's goroutine, which reads
+// nothing meanwhile. They may use the catalog, and close it.
+type CatalogOptions struct {
+	// OnChange hears of each change, the snapshot's too, after lookups show it. An error ends the catalog.
+	OnChange func(*v1.DatasetChange) error
+	// OnRetry replaces [Options.OnRetry].
+	OnRetry func(cause *Error, delay time.Duration)
 }
 
-// catalogMirror turns the snapshot that follows a reconnection of WatchDatasets into only what differs.
-type catalogMirror struct {
-	stub     v1.DatasetServiceClient
-	catalogs map[string]*catalog
+// Resolution is what a reference stands for.
+type Resolution struct {
+	Controller string
+	// Dataset is namespace/name@hash.
+	Dataset string
+	// Version is, for latest or a hash, the highest version that holds it, or "".
+	Version      string
+	ManifestHash string
 }
 
-func newCatalogMirror(stub v1.DatasetServiceClient) *catalogMirror {
-	return &catalogMirror{stub: stub, catalogs: map[string]*catalog{}}
+// Catalog is a local copy of every dataset's versions, which a watch keeps current. Its lookups make
+// no request, and many goroutines may share it. For a controller, "" means all of them.
+//
+// Once the watch has ended for good, every lookup gives its error. Once the catalog or its client is
+// closed, that is CATALOG_CLOSED.
+type Catalog struct {
+	cancel               context.CancelFunc
+	closed, clientClosed <-chan struct{}
+
+	mu        sync.RWMutex
+	index     *catalogIndex
+	lastBreak *Error
+	failure   error
 }
 
-func (m *catalogMirror) of(controller string) *catalog {
-	if m.catalogs[controller] == nil {
-		m.catalogs[controller] = &catalog{datasets: map[string]*v1.DatasetState{}, snapshot: map[string]bool{}}
+// Catalog starts a catalog of what request, which may be nil, watches. It returns once every
+// controller is caught up or has an outage.
+//
+// ctx limits only that start, to a minute if it has no deadline. Its values and metadata stay with
+// the watch, which runs until [Catalog.Close].
+func (c *Client) Catalog(ctx context.Context, request *v1.WatchDatasetsRequest, options CatalogOptions) (*Catalog, error) {
+	if len(request.GetKnown()) > 0 {
+		return nil, invalid("a catalog starts from a snapshot: leave Known empty")
 	}
-	return m.catalogs[controller]
+	lifetime, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	catalog := &Catalog{
+		cancel:       cancel,
+		closed:       lifetime.Done(),
+		clientClosed: c.transport.lifetime.Done(),
+		index:        newCatalogIndex(copyOf(request)),
+	}
+	watch := c.WatchDatasets(lifetime, request)
+	if options.OnRetry == nil {
+		options.OnRetry = c.onRetry
+	}
+	watch.onRetry = func(cause *Error, delay time.Duration) {
+		catalog.noteBreak(cause)
+		options.OnRetry(cause, delay)
+	}
+	started := make(chan error, 1)
+	go catalog.run(watch, options.OnChange, started)
+	if err := catalog.awaitStart(ctx, started); err != nil {
+		catalog.Close()
+		return nil, err
+	}
+	return catalog, nil
 }
 
-func (m *catalogMirror) restart() {
-	for _, each := range m.catalogs {
-		each.snapshot = map[string]bool{}
+func (c *Catalog) awaitStart(ctx context.Context, started <-chan error) error {
+	ctx, cancel := withDefaultTimeout(ctx, time.Minute)
+	defer cancel()
+	select {
+	case err := <-started:
+		return err
+	case <-ctx.Done():
 	}
+	failure := contextError(ctx)
+	failure.Message = "the catalog did not catch up: " + failure.Message
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if c.lastBreak != nil {
+		failure.Message += ": " + c.lastBreak.Message
+	}
+	return failure
 }
 
-// apply replaces the response's changes with those that are news to the reader.
-func (m *catalogMirror) apply(ctx context.Context, response *v1.WatchDatasetsResponse) {
-	var changes []*v1.DatasetChange
-	for _, change := range response.Changes {
-		changes = append(changes, m.applyChange(ctx, change))
-	}
-	watched := map[string]bool{}
-	for _, state := range response.Controllers {
-		watched[state.Controller] = true
-		told := m.of(state.Controller)
-		if !state.CaughtUp || told.snapshot == nil {
-			continue
+// run sends one value to started.
+func (c *Catalog) run(watch *Watch[v1.WatchDatasetsResponse], onChange func(*v1.DatasetChange) error, started chan<- error) {
+	var once sync.Once
+	failure := c.follow(watch, onChange, func() { once.Do(func() { started <- nil }) })
+	c.mu.Lock()
+	c.failure = failure
+	c.mu.Unlock()
+	once.Do(func() { started <- failure })
+}
+
+// follow gives the reason why the catalog ended.
+func (c *Catalog) follow(watch *Watch[v1.WatchDatasetsResponse], onChange func(*v1.DatasetChange) error, ready func()) error {
+	for response, err := range watch.All() {
+		if err != nil {
+			return err
 		}
-		for _, name := range slices.Sorted(maps.Keys(told.datasets)) {
-			if !told.snapshot[name] {
-				changes = append(changes, m.update(ctx, withoutVersions(told.datasets[name]), nil))
+		c.mu.Lock()
+		changes := c.index.apply(response, time.Now())
+		c.mu.Unlock()
+		for _, change := range changes {
+			if onChange == nil || c.closedError() != nil {
+				break
+			}
+			if err := onChange(change); err != nil {
+				return err
 			}
 		}
-		told.snapshot, told.complete = nil, true
-	}
-	// A controller that leaves the stream starts with a snapshot if it comes back.
-	for controller, told := range m.catalogs {
-		if !watched[controller] {
-			told.snapshot = map[string]bool{}
+		if !slices.ContainsFunc(response.Controllers, func(state *v1.ControllerWatchState) bool { return !state.CaughtUp && state.Outage == nil }) {
+			ready()
 		}
 	}
-	response.Changes = slices.DeleteFunc(changes, func(change *v1.DatasetChange) bool { return change == nil })
+	return cmp.Or[error](c.closedError(), unavailable("CATALOG_NOT_CURRENT", "the gateway ended the catalog's stream"))
 }
 
-// applyChange gives nil if the change is no news.
-func (m *catalogMirror) applyChange(ctx context.Context, change *v1.DatasetChange) *v1.DatasetChange {
-	state := copyOf(change.Dataset)
-	told, name := m.of(state.Controller), datasetName(state)
-	if told.snapshot != nil {
-		told.snapshot[name] = true
-	}
-	known := told.datasets[name]
-	if change.Deleted {
-		return m.update(ctx, withoutVersions(state), nil)
-	}
-	// This replica's sweep may not have reached a move that the last replica told of.
-	if state.Shortened || known != nil && len(change.Events) == 0 && mayBeOlder(state, known) {
-		state = m.readState(ctx, state)
-	}
-	if known == nil && !told.complete {
-		told.datasets[name] = state
-		return change
-	}
-	return m.update(ctx, state, change.Events)
+func (c *Catalog) noteBreak(cause *Error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.index.connected, c.lastBreak = false, cause
 }
 
-func (m *catalogMirror) update(ctx context.Context, state *v1.DatasetState, sent []*v1.DatasetEvent) *v1.DatasetChange {
-	datasets, name := m.of(state.Controller).datasets, datasetName(state)
-	change := diffDatasets(datasets[name], state)
-	if change.Deleted {
-		delete(datasets, name)
-	} else {
-		datasets[name] = state
-	}
-	if len(change.Events) == 0 {
-		return nil
-	}
-	diffs := map[[2]string]*v1.SchemaDiff{}
-	for _, event := range sent {
-		if event.SchemaDiff != nil {
-			diffs[[2]string{event.PreviousManifestHash, event.ManifestHash}] = event.SchemaDiff
-		}
-	}
-	for _, event := range change.Events {
-		hashes := [2]string{event.PreviousManifestHash, event.ManifestHash}
-		if hashes[0] == "" || hashes[1] == "" {
-			continue
-		}
-		if diffs[hashes] == nil {
-			diffs[hashes] = m.readSchemaDiff(ctx, state, hashes)
-		}
-		event.SchemaDiff = diffs[hashes]
-	}
-	// The reader may change what it is given.
-	return copyOf(change)
+// Close ends the catalog's watch. It does not wait for an OnChange that is running. It returns nil.
+func (c *Catalog) Close() error {
+	c.cancel()
+	return nil
 }
 
-func (m *catalogMirror) readState(ctx context.Context, otherwise *v1.DatasetState) *v1.DatasetState {
-	ctx, cancel := context.WithTimeout(NoCache(ctx), lookupTimeout)
-	defer cancel()
-	state := withoutVersions(otherwise)
-	request := &v1.ListDatasetVersionsRequest{Controller: state.Controller, Dataset: datasetName(state)}
-	for page, err := range Pages(ctx, m.stub.ListDatasetVersions, request) {
-		if err != nil {
-			return otherwise
-		}
-		state.Versions = append(state.Versions, page.Versions...)
-		state.Latest, state.LatestHash = page.Latest, page.LatestHash
+func (c *Catalog) closedError() error {
+	if hasEnded(c.closed) || hasEnded(c.clientClosed) {
+		return clientError(codes.Canceled, "CATALOG_CLOSED", "the catalog was closed")
 	}
-	return state
+	return nil
 }
 
-func (m *catalogMirror) readSchemaDiff(ctx context.Context, state *v1.DatasetState, hashes [2]string) *v1.SchemaDiff {
-	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
-	defer cancel()
-	var tables [2][]*v1.TableSchema
-	for i, hash := range hashes {
-		request := &v1.DescribeDatasetRequest{Controller: state.Controller, Dataset: datasetName(state) + "@" + hash}
-		described, err := m.stub.DescribeDataset(ctx, request)
-		if err != nil {
-			return &v1.SchemaDiff{Breaking: true, Error: err.Error()}
-		}
-		tables[i] = described.Tables
+// Unlike a context's Err, this takes no lock.
+func hasEnded(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
 	}
-	return diffSchemas(tables[0], tables[1])
 }
 
-func datasetName(state *v1.DatasetState) string { return state.Namespace + "/" + state.Name }
+// ended needs mu.
+func (c *Catalog) ended() error {
+	if err := c.closedError(); err != nil {
+		return err
+	}
+	return c.failure
+}
 
-func withoutVersions(state *v1.DatasetState) *v1.DatasetState {
-	return &v1.DatasetState{Controller: state.Controller, Namespace: state.Namespace, Name: state.Name}
+func lookUp[T any](c *Catalog, find func() (T, *Error)) (none T, err error) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if err := c.ended(); err != nil {
+		return none, err
+	}
+	found, failure := find()
+	if failure != nil {
+		return none, failure
+	}
+	return found, nil
+}
+
+// Resolve takes namespace/name, with @latest (the default), @version or @hash. If several
+// controllers agree on it, it gives the first by name. Its errors have these reasons:
+//
+//   - INVALID_REQUEST: the reference is malformed.
+//   - NOT_IN_CATALOG: the catalog cannot know, as with @dev. Use GetDataset.
+//   - AMBIGUOUS_DATASET: the controllers differ. Name one.
+//   - DATASET_NOT_FOUND: there is no such dataset or version.
+//   - CATALOG_NOT_CURRENT: the catalog lacks it, but may have missed it.
+func (c *Catalog) Resolve(reference, controller string) (Resolution, error) {
+	return lookUp(c, func() (Resolution, *Error) { return c.index.resolve(reference, controller) })
+}
+
+// Get gives a copy of the state of namespace/name. It fails as [Catalog.Resolve] does, and with
+// AMBIGUOUS_DATASET whenever several controllers hold the dataset.
+func (c *Catalog) Get(dataset, controller string) (*v1.DatasetState, error) {
+	return lookUp(c, func() (*v1.DatasetState, *Error) {
+		state, failure := c.index.get(dataset, controller)
+		return copyOf(state), failure
+	})
+}
+
+// Datasets gives a copy of every state, by namespace, name and controller.
+func (c *Catalog) Datasets() ([]*v1.DatasetState, error) {
+	return lookUp(c, func() ([]*v1.DatasetState, *Error) {
+		states := c.index.all()
+		for i, state := range states {
+			states[i] = copyOf(state)
+		}
+		return states, nil
+	})
+}
+
+// IsCurrent reports whether the stream is connected, and its last response showed the controller
+// caught up with no outage.
+func (c *Catalog) IsCurrent(controller string) bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	current, _ := c.index.freshness(controller)
+	return current && c.ended() == nil
+}
+
+// Age is the time since a response last showed the controller current, or [NeverCurrent]. It is
+// below the gateway's heartbeat interval when all is well, and grows through an outage.
+func (c *Catalog) Age(controller string) time.Duration {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if _, last := c.index.freshness(controller); !last.IsZero() {
+		return time.Since(last)
+	}
+	return NeverCurrent
 }

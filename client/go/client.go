@@ -8,6 +8,7 @@ import (
 	"errors"
 	"log/slog"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,8 +34,9 @@ type Client struct {
 	v1.ProviderServiceClient
 	v1.TableServiceClient
 
-	transport *transport
-	onRetry   func(*Error, time.Duration)
+	transport      *transport
+	onRetry        func(*Error, time.Duration)
+	renewalTimeout time.Duration // Zero if no token can be renewed.
 }
 
 // Connect checks the options and reads their files. The first call makes the connection.
@@ -46,30 +48,33 @@ func Connect(target string, options Options) (*Client, error) {
 	if options.HeartbeatTimeout < 0 {
 		return nil, errors.New("HeartbeatTimeout must not be negative")
 	}
-	tokens, err := options.tokenSources()
+	headers, err := options.headers()
 	if err != nil {
 		return nil, err
 	}
-	credentials, err := options.credentialSource(target, len(tokens) > 0)
+	credentials, err := options.credentialSource(target, headers.hasToken())
 	if err != nil {
 		return nil, err
 	}
 	t := &transport{
 		target:           target,
-		tokens:           tokens,
+		headers:          headers,
 		heartbeatTimeout: cmp.Or(options.HeartbeatTimeout, 45*time.Second),
 	}
 	t.lifetime, t.end = context.WithCancel(context.Background())
 	t.connections.calls = map[*grpc.ClientConn]int{}
+	dialOptions := slices.Clone(options.DialOptions)
 	t.connections.open = func() (*grpc.ClientConn, error) {
-		return grpc.NewClient(target,
+		return grpc.NewClient(target, append([]grpc.DialOption{
 			grpc.WithTransportCredentials(credentials()),
 			// A policy from DNS could make gRPC repeat a write.
 			grpc.WithDisableServiceConfig(),
 			// An HTTPS_PROXY that is set for the web should not catch the gateway's traffic.
 			grpc.WithNoProxy(),
 			grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 30 * time.Second, Timeout: 20 * time.Second}),
-			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
+			// gRPC repeats a refused stream only if the request fits its retry buffer.
+			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32), grpc.MaxRetryRPCBufferSize(math.MaxInt32)),
+		}, dialOptions...)...)
 	}
 	if options.OnRetry == nil {
 		options.OnRetry = func(cause *Error, delay time.Duration) {
@@ -87,10 +92,11 @@ func Connect(target string, options Options) (*Client, error) {
 		TableServiceClient:     v1.NewTableServiceClient(t),
 		transport:              t,
 		onRetry:                options.OnRetry,
+		renewalTimeout:         options.renewalTimeout(),
 	}, nil
 }
 
-// Close cancels the client's calls and watches. It returns nil.
+// Close cancels the client's calls and watches, and closes its catalogs. It returns nil.
 func (c *Client) Close() error {
 	c.transport.end()
 	c.transport.connections.close()

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -79,6 +80,10 @@ func TestBadOptionsAreRefusedByName(t *testing.T) {
 		"no PEM":            {CAFile: os.DevNull},
 		"contradicts":       {ServerName: "a", Plaintext: true},
 		"negative":          {HeartbeatTimeout: -1},
+		"excludes":          {Token: "a", TokenProvider: func(context.Context) (string, error) { return "b", nil }},
+		"reserved":          {Metadata: map[string]string{"Authorization": "secret"}},
+		"metadata key must": {Metadata: map[string]string{"x-key: secret": ""}},
+		"printable":         {Metadata: map[string]string{"x-key": "secret\n"}},
 	} {
 		_, err := Connect("127.0.0.1:1", options)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
@@ -111,7 +116,7 @@ func TestATokenFilesLastGoodValueStays(t *testing.T) {
 	})
 	for _, step := range [][2]string{{"", "Bearer first"}, {"second\r\n", "Bearer second"}} {
 		write(step[0])
-		if _, err := client.GetJob(t.Context(), nil); err != nil {
+		if _, err := client.GetJob(context.Background(), nil); err != nil {
 			t.Fatal(err)
 		}
 		if got := <-seen; !slices.Equal(got, step[1:]) {
@@ -121,7 +126,7 @@ func TestATokenFilesLastGoodValueStays(t *testing.T) {
 }
 
 func TestACancelledWriteHasAnUnknownOutcomeOnlyIfItWasSent(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
+	ctx, cancel := context.WithCancel(context.Background())
 	client := serve(t, Options{}, func(call grpc.ServerStream) error {
 		cancel()
 		return hang(call)
@@ -136,7 +141,7 @@ func TestACancelledWriteHasAnUnknownOutcomeOnlyIfItWasSent(t *testing.T) {
 }
 
 func TestARequestThatCannotBeEncodedIsNotSent(t *testing.T) {
-	_, err := serve(t, Options{}, hang).DeployDataset(t.Context(), &v1.DeployDatasetRequest{Dataset: "\xff"})
+	_, err := serve(t, Options{}, hang).DeployDataset(context.Background(), &v1.DeployDatasetRequest{Dataset: "\xff"})
 	if status.Code(err) != codes.InvalidArgument {
 		t.Error(err)
 	}
@@ -146,7 +151,7 @@ func TestClosingEndsAWatchQuietlyButFailsAWait(t *testing.T) {
 	client := serve(t, Options{}, func(call grpc.ServerStream) error {
 		return errors.Join(call.SendMsg(&v1.WatchJobResponse{ResumeToken: "next"}), hang(call))
 	})
-	watch := client.WatchJob(t.Context(), nil)
+	watch := client.WatchJob(context.Background(), nil)
 	for _, err := range watch.All() {
 		if err != nil {
 			t.Error(err)
@@ -156,45 +161,34 @@ func TestClosingEndsAWatchQuietlyButFailsAWait(t *testing.T) {
 	if !watch.Cancelled() || watch.ResumeToken() != "next" {
 		t.Errorf("cancelled %v, token %q", watch.Cancelled(), watch.ResumeToken())
 	}
-	if _, err := client.WaitJob(t.Context(), nil); !errors.Is(err, context.Canceled) {
+	if _, err := client.WaitJob(context.Background(), nil); !errors.Is(err, context.Canceled) {
 		t.Error(err)
 	}
 }
 
 func TestADeadlineFailsAWait(t *testing.T) {
-	ctx, cancel := context.WithTimeout(t.Context(), 0)
+	ctx, cancel := context.WithTimeout(context.Background(), 0)
 	defer cancel()
 	if _, err := serve(t, Options{}, hang).WaitJob(ctx, nil); !errors.Is(err, context.DeadlineExceeded) {
 		t.Error(err)
 	}
 }
 
-func TestAShortenedDatasetDoesNotLoseItsOtherVersions(t *testing.T) {
-	versions := []*v1.DatasetVersion{{Version: "3.0.0"}, {Version: "2.0.0"}, {Version: "1.0.0"}}
-	told := func(state *v1.DatasetState) *v1.WatchDatasetsResponse {
-		return &v1.WatchDatasetsResponse{
-			Changes:     []*v1.DatasetChange{{Dataset: state}},
-			Controllers: []*v1.ControllerWatchState{{CaughtUp: true}},
-		}
-	}
-	client := serve(t, Options{}, func(call grpc.ServerStream) error {
-		if method, _ := grpc.MethodFromServerStream(call); method != v1.DatasetService_WatchDatasets_FullMethodName {
-			return call.SendMsg(&v1.ListDatasetVersionsResponse{Versions: versions})
-		}
-		return errors.Join(
-			call.SendMsg(told(&v1.DatasetState{Versions: versions[1:]})),
-			call.SendMsg(told(&v1.DatasetState{Versions: versions[:2], Shortened: true})))
-	})
-	var got []string
-	for response, err := range client.WatchDatasets(t.Context(), nil).All() {
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, event := range response.Changes[0].Events {
-			got = append(got, event.Kind.String()+" "+event.Version)
-		}
-	}
-	if !slices.Equal(got, []string{"DATASET_EVENT_KIND_VERSION_ADDED 3.0.0"}) {
+func TestMaxAgeIsTheWholeSecondsSinceTheLastChange(t *testing.T) {
+	h := &headers{lastChange: time.Now().Add(-time.Hour - time.Millisecond)}
+	if got := h.cacheControl(context.Background()); !strings.HasPrefix(got, "max-age=36") || len(got) != len("max-age=3600") {
 		t.Error(got)
+	}
+}
+
+func TestTheWaitForATokenCountsFromTheFirstRefusalSinceAResponse(t *testing.T) {
+	expired := &Error{Code: codes.Unauthenticated, Reason: "TOKEN_EXPIRED"}
+	policy := reconnects{renewalTimeout: time.Hour, firstTokenRefusal: time.Now().Add(-time.Hour)}
+	if _, again := policy.delayAfter(expired); again {
+		t.Error("it waits past its time")
+	}
+	policy.noteResponse()
+	if _, again := policy.delayAfter(expired); !again {
+		t.Error("a response did not restart the time")
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,12 +33,18 @@ type Error struct {
 	// RetryDelay is how long the gateway asks you to wait, or zero.
 	RetryDelay time.Duration
 
-	sent *status.Status
+	sent  *status.Status
+	cause error
+	// The peer refused the stream, so it did not process the request.
+	refused bool
 }
 
 func (e *Error) Error() string {
 	return strings.TrimSpace(e.Code.String()+" "+e.Reason) + ": " + e.Message
 }
+
+// Unwrap gives the error of [Options.TokenProvider], if that is the cause.
+func (e *Error) Unwrap() error { return e.cause }
 
 // GRPCStatus lets [status.Code] read the error, and a gRPC server pass it on.
 func (e *Error) GRPCStatus() *status.Status {
@@ -67,14 +74,13 @@ type IncompleteListError struct{ Unreachable []*v1.Unreachable }
 func (e *IncompleteListError) Error() string { return e.Unwrap().Error() }
 
 func (e *IncompleteListError) Unwrap() error {
-	causes := make([]string, len(e.Unreachable))
-	for i, each := range e.Unreachable {
-		causes[i] = each.Controller + ": " + each.Message
+	var names, causes []string
+	for _, each := range e.Unreachable {
+		names = append(names, each.Controller)
+		causes = append(causes, each.Controller+": "+each.Message)
 	}
 	err := unavailable("INCOMPLETE_LIST", "not every controller answered: %s", strings.Join(causes, "; "))
-	if len(e.Unreachable) > 0 {
-		err.Controller = e.Unreachable[0].Controller
-	}
+	err.Metadata = map[string]string{"controllers": strings.Join(names, ",")}
 	return err
 }
 
@@ -87,8 +93,12 @@ func Reason(err error) string {
 	return ""
 }
 
+func clientError(code codes.Code, reason, format string, args ...any) *Error {
+	return &Error{Code: code, Reason: reason, Domain: ClientDomain, Message: fmt.Sprintf(format, args...)}
+}
+
 func unavailable(reason, format string, args ...any) *Error {
-	return &Error{Code: codes.Unavailable, Reason: reason, Domain: ClientDomain, Message: fmt.Sprintf(format, args...)}
+	return clientError(codes.Unavailable, reason, format, args...)
 }
 
 func invalid(message string) *Error {
@@ -98,6 +108,13 @@ func invalid(message string) *Error {
 // contextError is for a ctx that has ended.
 func contextError(ctx context.Context) *Error {
 	return &Error{Code: status.FromContextError(ctx.Err()).Code(), Message: context.Cause(ctx).Error()}
+}
+
+// How gRPC words REFUSED_STREAM, and a stream above the last id of a GOAWAY. It has no other way to tell.
+var refusals = []string{
+	"stream terminated by RST_STREAM with error code: REFUSED_STREAM",
+	"the connection is draining",
+	"the stream is rejected because server is draining the connection",
 }
 
 // translate reads gRPC's error for one attempt, which ran under ctx.
@@ -122,7 +139,8 @@ func translate(ctx context.Context, err error, target string) *Error {
 	switch failure.Code {
 	// With no reason, these are how gRPC reports a connection that broke, or that a proxy reset.
 	case codes.Unavailable, codes.Canceled, codes.Internal, codes.Unknown:
-		return unavailable("GATEWAY_UNREACHABLE", "no answer from the gateway at %s: %s", target, failure.Message)
+		failure = unavailable("GATEWAY_UNREACHABLE", "no answer from the gateway at %s: %s", target, failure.Message)
+		failure.refused = sent.Code() == codes.Unavailable && slices.Contains(refusals, sent.Message())
 	}
 	return failure
 }
@@ -140,8 +158,7 @@ func ofSentWrite(failure *Error) error {
 		if code == codes.Unavailable {
 			code = codes.Unknown
 		}
-		message := "the write may or may not have happened: " + failure.Message
-		failure = &Error{Code: code, Reason: "OUTCOME_UNKNOWN", Domain: ClientDomain, Message: message}
+		failure = clientError(code, "OUTCOME_UNKNOWN", "the write may or may not have happened: %s", failure.Message)
 	}
 	return typed(failure)
 }

@@ -2,6 +2,8 @@ package ampgateway
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -16,8 +18,10 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/metadata"
 )
 
 // Options are for [Connect]. The zero value is plaintext with no token.
@@ -27,8 +31,21 @@ import (
 type Options struct {
 	// Token or TokenFile identifies you to the gateway.
 	Token, TokenFile string
+	// TokenProvider gives the token in their place. It is called for each attempt, with that call's
+	// context and from many goroutines, so it should cache. If it fails, nothing is sent, and the
+	// error has the reason TOKEN_UNAVAILABLE.
+	TokenProvider func(context.Context) (string, error)
 	// AmpTokens and AmpTokenFiles hold your own tokens for Amp, by controller.
 	AmpTokens, AmpTokenFiles map[string]string
+	// TokenRenewalTimeout is how long a watch, wait or apply waits for a file or TokenProvider to
+	// replace a token that is refused. Zero means 2 minutes, and a negative value not at all.
+	TokenRenewalTimeout time.Duration
+
+	// Metadata is sent with every call. For the same key, the outgoing metadata of a call's context
+	// replaces it. Neither may have authorization, amp-token-* or grpc-*.
+	Metadata map[string]string
+	// DialOptions, such as interceptors, apply to every connection, after the client's own.
+	DialOptions []grpc.DialOption
 
 	// TLS is implied by CAFile, CertificateFile or ServerName, and by a token for another machine.
 	TLS bool
@@ -43,14 +60,16 @@ type Options struct {
 
 	// HeartbeatTimeout is the silence after which a stream counts as broken. Zero means 45 s.
 	HeartbeatTimeout time.Duration
-	// OnRetry hears why a watch or wait will reconnect. Nil means a warning through [log/slog].
+	// OnRetry hears why a watch, wait or apply will reconnect. Nil means a warning through [log/slog].
 	OnRetry func(cause *Error, delay time.Duration)
 }
 
-const maxFileBytes = 1 << 20
+const (
+	maxFileBytes  = 1 << 20
+	byteOrderMark = "\uFEFF"
+)
 
 var (
-	byteOrderMark  = []byte("\uFEFF")
 	tokenPattern   = regexp.MustCompile(`^[!-~]+$`)
 	controllerName = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
 )
@@ -65,7 +84,7 @@ func readFile(path string) ([]byte, error) {
 	if len(data) > maxFileBytes {
 		return nil, fmt.Errorf("the file %s is larger than 1 MiB", path)
 	}
-	return bytes.TrimPrefix(data, byteOrderMark), err
+	return bytes.TrimPrefix(data, []byte(byteOrderMark)), err
 }
 
 // reloading parses the files now, and again on each use.
@@ -108,7 +127,7 @@ func reloading[T any](parse func(files [][]byte) (T, error), paths ...string) (f
 
 // No error repeats the token.
 func cleanToken(text string) (string, error) {
-	token := strings.TrimSpace(text)
+	token := strings.TrimSpace(strings.TrimPrefix(text, byteOrderMark))
 	if token == "" {
 		return "", errors.New("the token is empty")
 	}
@@ -152,6 +171,22 @@ func (o *Options) tokenSources() (map[string]func() string, error) {
 		}
 	}
 	return sources, errors.Join(errs...)
+}
+
+func (o *Options) headers() (*headers, error) {
+	if o.TokenProvider != nil && (o.Token != "" || o.TokenFile != "") {
+		return nil, errors.New("TokenProvider excludes Token and TokenFile")
+	}
+	tokens, err := o.tokenSources()
+	h := &headers{fixed: metadata.New(o.Metadata), tokens: tokens, provider: o.TokenProvider}
+	return h, errors.Join(err, checkMetadata(h.fixed))
+}
+
+func (o *Options) renewalTimeout() time.Duration {
+	if o.TokenProvider == nil && o.TokenFile == "" && len(o.AmpTokenFiles) == 0 {
+		return 0
+	}
+	return max(0, cmp.Or(o.TokenRenewalTimeout, 2*time.Minute))
 }
 
 func isOnThisMachine(target string) bool {

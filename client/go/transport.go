@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math/rand/v2"
 	"strings"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -20,24 +18,12 @@ import (
 	v1 "amp-gateway/gen/amp/gateway/v1"
 )
 
-// As in the gateway's service_config.json.
-const (
-	readAttempts     = 4
-	firstReadBackoff = 200 * time.Millisecond
-	maxReadBackoff   = 2 * time.Second
-)
-
 var errSilent = errors.New("no heartbeat")
-
-// NoCache makes the calls under the returned context bypass the gateway's cache.
-func NoCache(ctx context.Context) context.Context {
-	return metadata.AppendToOutgoingContext(ctx, "cache-control", "no-cache")
-}
 
 // transport is the [grpc.ClientConnInterface] under every stub.
 type transport struct {
 	target           string
-	tokens           map[string]func() string
+	headers          *headers
 	heartbeatTimeout time.Duration
 	connections      connections
 	lifetime         context.Context
@@ -52,20 +38,6 @@ func (t *transport) bind(ctx context.Context) (context.Context, context.CancelCa
 		stop()
 		cancel(cause)
 	}
-}
-
-// withTokens replaces any such keys in ctx, which a service may have from its own caller.
-func (t *transport) withTokens(ctx context.Context) context.Context {
-	pairs, _ := metadata.FromOutgoingContext(ctx)
-	pairs = pairs.Copy()
-	for key, token := range t.tokens {
-		if key == "authorization" {
-			pairs.Set(key, "Bearer "+token())
-		} else {
-			pairs.Set(key, token())
-		}
-	}
-	return metadata.NewOutgoingContext(ctx, pairs)
 }
 
 func isRead(method string) bool {
@@ -86,6 +58,13 @@ func defaultTimeout(method string) time.Duration {
 	return time.Minute
 }
 
+func withDefaultTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if _, ok := ctx.Deadline(); ok {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, timeout)
+}
+
 // gRPC would report a request that cannot be encoded as it does a broken stream.
 func checkEncodes(request any) *Error {
 	if _, err := proto.Marshal(request.(proto.Message)); err != nil {
@@ -94,47 +73,55 @@ func checkEncodes(request any) *Error {
 	return nil
 }
 
-// Invoke retries a read that finds something unavailable, and sends a write once.
+// Invoke retries a read that finds something unavailable, and a write only if its stream was refused.
 func (t *transport) Invoke(ctx context.Context, method string, request, response any, options ...grpc.CallOption) error {
 	if failure := checkEncodes(request); failure != nil {
 		return failure
 	}
 	ctx, unbind := t.bind(ctx)
 	defer unbind(nil)
-	if _, ok := ctx.Deadline(); !ok {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, defaultTimeout(method))
-		defer cancel()
-	}
+	ctx, cancel := withDefaultTimeout(ctx, defaultTimeout(method))
+	defer cancel()
 	deadline, _ := ctx.Deadline()
 	read := isRead(method)
-	for attempt, ceiling := 1, firstReadBackoff; ; attempt, ceiling = attempt+1, ceiling*2 {
-		conn, failure := t.connections.acquire()
-		if failure != nil {
-			return failure
-		}
-		// gRPC names a peer only once it has opened a stream, so without one nothing was sent.
-		var reached peer.Peer
-		attemptOptions := append([]grpc.CallOption{grpc.Peer(&reached)}, options...)
-		if err := conn.Invoke(t.withTokens(ctx), method, request, response, attemptOptions...); err != nil {
-			failure = translate(ctx, err, t.target)
-		}
-		t.connections.release(conn, failure)
+	var attempts callAttempts
+	for {
+		sent, failure := t.attempt(ctx, method, request, response, options)
 		if failure == nil {
 			return nil
 		}
-		if !read && reached.Addr != nil {
-			return ofSentWrite(failure)
+		if !read && !failure.refused {
+			if sent {
+				return ofSentWrite(failure)
+			}
+			return failure
 		}
-		delay := backoff(ceiling, failure)
-		if !read || failure.Code != codes.Unavailable || attempt == readAttempts ||
-			failure.RetryDelay > maxReadBackoff || delay >= time.Until(deadline) {
+		delay, again := attempts.delayAfter(failure)
+		if !again || delay >= time.Until(deadline) {
 			return failure
 		}
 		if !sleep(ctx, delay) {
 			return contextError(ctx)
 		}
 	}
+}
+
+func (t *transport) attempt(ctx context.Context, method string, request, response any, options []grpc.CallOption) (sent bool, failure *Error) {
+	outgoing, failure := t.headers.attach(ctx)
+	if failure != nil {
+		return false, failure
+	}
+	conn, failure := t.connections.acquire()
+	if failure != nil {
+		return false, failure
+	}
+	defer func() { t.connections.release(conn, failure) }()
+	// gRPC names a peer only once it has opened a stream, so without one nothing was sent.
+	var reached peer.Peer
+	if err := conn.Invoke(outgoing, method, request, response, append([]grpc.CallOption{grpc.Peer(&reached)}, options...)...); err != nil {
+		failure = translate(ctx, err, t.target)
+	}
+	return reached.Addr != nil, failure
 }
 
 // NewStream refuses the stubs' own streams, which would not resume.
@@ -148,17 +135,21 @@ func stream[R any](ctx context.Context, t *transport, method string, request any
 	if failure = checkEncodes(request); failure != nil {
 		return failure
 	}
+	ctx, cancel := t.bind(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(t.heartbeatTimeout, func() { cancel(errSilent) })
+	defer watchdog.Stop()
+	outgoing, failure := t.headers.attach(ctx)
+	if failure != nil {
+		return failure
+	}
 	conn, failure := t.connections.acquire()
 	if failure != nil {
 		return failure
 	}
 	defer func() { t.connections.release(conn, failure) }()
-	ctx, cancel := t.bind(ctx)
-	defer cancel(nil)
-	watchdog := time.AfterFunc(t.heartbeatTimeout, func() { cancel(errSilent) })
-	defer watchdog.Stop()
 
-	call, err := conn.NewStream(t.withTokens(ctx), &grpc.StreamDesc{ServerStreams: true}, method)
+	call, err := conn.NewStream(outgoing, &grpc.StreamDesc{ServerStreams: true}, method)
 	if err == nil {
 		// RecvMsg gives the cause if this fails.
 		_ = call.SendMsg(request)
@@ -181,19 +172,4 @@ func stream[R any](ctx context.Context, t *transport, method string, request any
 		return unavailable("HEARTBEAT_MISSED", "the gateway at %s has been silent for %v", t.target, t.heartbeatTimeout)
 	}
 	return translate(ctx, err, t.target)
-}
-
-// backoff adds its jitter to the gateway's delay, so that clients do not come back together.
-func backoff(ceiling time.Duration, failure *Error) time.Duration {
-	return failure.RetryDelay + ceiling/2 + rand.N(ceiling/2)
-}
-
-// sleep returns false if ctx ends first.
-func sleep(ctx context.Context, delay time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(delay):
-		return true
-	}
 }

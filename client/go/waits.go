@@ -11,15 +11,15 @@ import (
 )
 
 // drain reads a watch to its end. For a wait, being cancelled is a failure.
-func drain[R any](watch *Watch[R], keep func(*R)) error {
+func drain[R any](watch *Watch[R], keep func(*R)) *Error {
 	for response, err := range watch.All() {
 		if err != nil {
-			return err
+			return err.(*Error)
 		}
 		keep(response)
 	}
 	if watch.Cancelled() {
-		return &Error{Code: codes.Canceled, Message: "the wait was cancelled"}
+		return &Error{Code: codes.Canceled, Message: "the call was cancelled"}
 	}
 	return nil
 }
@@ -49,14 +49,14 @@ func (c *Client) WaitSync(ctx context.Context, request *v1.WaitSyncRequest) (*v1
 		return nil, invalid(err.Error())
 	}
 	result := &v1.WaitSyncResponse{}
-	err = drain(c.WatchSync(ctx, watch), func(response *v1.WatchSyncResponse) {
+	failure := drain(c.WatchSync(ctx, watch), func(response *v1.WatchSyncResponse) {
 		keepIfSet(&result.Controller, response.Controller)
 		keepIfSet(&result.Dataset, response.Dataset)
 		keepIfSet(&result.Job, response.Job)
 		keepIfSet(&result.Progress, response.Progress)
 	})
-	if err != nil {
-		return nil, err
+	if failure != nil {
+		return nil, failure
 	}
 	return result, nil
 }
@@ -84,42 +84,4 @@ func (c *Client) DeployAndWait(ctx context.Context, deploy *v1.DeployDatasetRequ
 		wait.Controller, wait.WaitForJob = deployed.Job.GetController(), true
 	}
 	return c.WaitSync(ctx, wait)
-}
-
-// ApplyProject applies a project, and gives its plan with each step in its last state. It does so
-// with an error too, if a plan had come. onResponse, which may be nil, sees the progress.
-//
-// An apply that is cut is not repeated. Call it again, and it goes on from what is there.
-func (c *Client) ApplyProject(ctx context.Context, request *v1.ApplyProjectRequest, onResponse func(*v1.ApplyProjectResponse)) (*v1.ProjectPlan, error) {
-	var plan *v1.ProjectPlan
-	steps := map[uint32]*v1.ProjectStep{}
-	failure := stream(ctx, c.transport, v1.ProjectService_ApplyProject_FullMethodName, request, func(response *v1.ApplyProjectResponse) bool {
-		if response.Plan != nil {
-			plan = copyOf(response.Plan)
-			for _, dataset := range plan.Datasets {
-				for _, step := range dataset.Steps {
-					steps[step.Id] = step
-				}
-			}
-			for _, leftover := range plan.Leftovers {
-				if leftover.Step != nil {
-					steps[leftover.Step.Id] = leftover.Step
-				}
-			}
-		}
-		for _, step := range response.Steps {
-			if kept := steps[step.Id]; kept != nil {
-				kept.Reset()
-				proto.Merge(kept, step)
-			}
-		}
-		if onResponse != nil {
-			onResponse(response)
-		}
-		return true
-	})
-	if failure != nil {
-		return plan, typed(failure)
-	}
-	return plan, nil
 }

@@ -7,15 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 
 	v1 "amp-gateway/gen/amp/gateway/v1"
-)
-
-const (
-	firstWatchBackoff = 100 * time.Millisecond
-	maxWatchBackoff   = 10 * time.Second
 )
 
 // Watch is a stream that resumes by itself. One goroutine at a time may range over [Watch.All].
@@ -27,17 +21,23 @@ type Watch[R any] struct {
 	request proto.Message
 	// Moves request past a response, takes out of that what the reader has had already, and reports
 	// whether it is the last.
-	advance func(context.Context, *R) (last bool)
+	advance func(*R) (last bool)
 	// If set, it runs before each new stream.
-	restart func()
+	prepare func()
+	// Decides whether to reconnect, and when. By default it is that of reconnects.
+	delayAfter func(*Error) (delay time.Duration, again bool)
+	reconnects reconnects
+	onRetry    func(*Error, time.Duration)
 
 	token     atomic.Value
 	finished  bool
 	cancelled atomic.Bool
 }
 
-func newWatch[R any](ctx context.Context, c *Client, method string, request proto.Message, advance func(context.Context, *R) bool) *Watch[R] {
-	w := &Watch[R]{client: c, ctx: ctx, method: method, request: request, advance: advance}
+func newWatch[R any](ctx context.Context, c *Client, method string, request proto.Message, advance func(*R) bool) *Watch[R] {
+	w := &Watch[R]{client: c, ctx: ctx, method: method, request: request, advance: advance, onRetry: c.onRetry}
+	w.reconnects.renewalTimeout = c.renewalTimeout
+	w.delayAfter = w.reconnects.delayAfter
 	w.keepToken()
 	return w
 }
@@ -65,23 +65,20 @@ func (w *Watch[R]) All() iter.Seq2[*R, error] {
 	return func(yield func(*R, error) bool) {
 		ctx, unbind := w.client.transport.bind(w.ctx)
 		defer unbind(nil)
-		ceiling := firstWatchBackoff
 		var left, interrupted bool
 		receive := func(response *R) bool {
-			ceiling = firstWatchBackoff
-			last := w.advance(ctx, response)
-			// A lookup that was cut short would pass for a breaking change.
 			if interrupted = ctx.Err() != nil; interrupted {
 				return false
 			}
-			w.finished = last
+			w.reconnects.noteResponse()
+			w.finished = w.advance(response)
 			w.keepToken()
 			left = !yield(response, nil)
 			return !left && !w.finished
 		}
 		for !w.finished {
-			if w.restart != nil {
-				w.restart()
+			if w.prepare != nil {
+				w.prepare()
 			}
 			failure := stream(ctx, w.client.transport, w.method, w.request, receive)
 			if interrupted {
@@ -91,10 +88,8 @@ func (w *Watch[R]) All() iter.Seq2[*R, error] {
 				w.finished = w.finished || !left
 				return
 			}
-			if ctx.Err() == nil && w.client.transport.lifetime.Err() == nil && isWorthReconnecting(failure) {
-				delay := backoff(ceiling, failure)
-				ceiling = min(2*ceiling, maxWatchBackoff)
-				w.client.onRetry(failure, delay)
+			if delay, again := w.delayAfter(failure); again && ctx.Err() == nil && w.client.transport.lifetime.Err() == nil {
+				w.onRetry(failure, delay)
 				if sleep(ctx, delay) {
 					continue
 				}
@@ -110,17 +105,6 @@ func (w *Watch[R]) All() iter.Seq2[*R, error] {
 	}
 }
 
-func isWorthReconnecting(failure *Error) bool {
-	switch failure.Code {
-	// The gateway cancels a reader that has taken nothing for too long.
-	case codes.Unavailable, codes.Canceled:
-		return true
-	case codes.ResourceExhausted:
-		return failure.Reason != "REQUEST_TOO_LARGE" && failure.Reason != "REPLY_TOO_LARGE"
-	}
-	return false
-}
-
 func keepIfSet[T comparable](kept *T, value T) {
 	var unset T
 	if value != unset {
@@ -131,7 +115,7 @@ func keepIfSet[T comparable](kept *T, value T) {
 // WatchJob gives each event of a job once and in order, until the job settles.
 func (c *Client) WatchJob(ctx context.Context, request *v1.WatchJobRequest) *Watch[v1.WatchJobResponse] {
 	request = copyOf(request)
-	return newWatch(ctx, c, v1.JobService_WatchJob_FullMethodName, request, func(_ context.Context, response *v1.WatchJobResponse) bool {
+	return newWatch(ctx, c, v1.JobService_WatchJob_FullMethodName, request, func(response *v1.WatchJobResponse) bool {
 		keepIfSet(&request.ResumeToken, response.ResumeToken)
 		return false
 	})
@@ -140,13 +124,8 @@ func (c *Client) WatchJob(ctx context.Context, request *v1.WatchJobRequest) *Wat
 // WatchSync follows a dataset's data until the request's condition is reached.
 func (c *Client) WatchSync(ctx context.Context, request *v1.WatchSyncRequest) *Watch[v1.WatchSyncResponse] {
 	request = copyOf(request)
-	return newWatch(ctx, c, v1.DatasetService_WatchSync_FullMethodName, request, func(_ context.Context, response *v1.WatchSyncResponse) bool {
+	return newWatch(ctx, c, v1.DatasetService_WatchSync_FullMethodName, request, func(response *v1.WatchSyncResponse) bool {
 		keepIfSet(&request.ResumeToken, response.ResumeToken)
-		// An older gateway gives no token.
-		if request.GetDataset() != "" && response.Dataset != "" {
-			request.Target = &v1.WatchSyncRequest_Dataset{Dataset: response.Dataset}
-			request.Controller = response.Controller
-		}
 		return response.Reached
 	})
 }
@@ -156,7 +135,7 @@ func (c *Client) WatchJobs(ctx context.Context, request *v1.WatchJobsRequest) *W
 	request = copyOf(request)
 	// The last event's id, by controller and job.
 	lastIDs := map[string]map[int64]int64{}
-	return newWatch(ctx, c, v1.JobService_WatchJobs_FullMethodName, request, func(_ context.Context, response *v1.WatchJobsResponse) bool {
+	return newWatch(ctx, c, v1.JobService_WatchJobs_FullMethodName, request, func(response *v1.WatchJobsResponse) bool {
 		keepIfSet(&request.ResumeToken, response.ResumeToken)
 		for _, state := range response.Controllers {
 			if state.Reset_ {
@@ -178,16 +157,4 @@ func (c *Client) WatchJobs(ctx context.Context, request *v1.WatchJobsRequest) *W
 		}
 		return false
 	})
-}
-
-// WatchDatasets gives a snapshot of the catalog and then its changes. After a reconnection it gives
-// only what differs from what you were told.
-func (c *Client) WatchDatasets(ctx context.Context, request *v1.WatchDatasetsRequest) *Watch[v1.WatchDatasetsResponse] {
-	mirror := newCatalogMirror(c.DatasetServiceClient)
-	w := newWatch(ctx, c, v1.DatasetService_WatchDatasets_FullMethodName, copyOf(request), func(ctx context.Context, response *v1.WatchDatasetsResponse) bool {
-		mirror.apply(ctx, response)
-		return false
-	})
-	w.restart = mirror.restart
-	return w
 }

@@ -2,7 +2,7 @@
 # The Go client's toolchain, stubs and checks. Source it from the project's root, after setup.sh.
 
 go_generators=(
-  google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
+  google.golang.org/protobuf/cmd/protoc-gen-go@v1.33.0
   google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.0
 )
 

@@ -71,6 +71,7 @@ func Connect(target string, options Options) (*Client, error) {
 			grpc.WithDisableServiceConfig(),
 			// An HTTPS_PROXY that is set for the web should not catch the gateway's traffic.
 			grpc.WithNoProxy(),
+			grpc.WithStatsHandler(deliveryTracker{}),
 			grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 30 * time.Second, Timeout: 20 * time.Second}),
 			// gRPC repeats a refused stream only if the request fits its retry buffer.
 			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32), grpc.MaxRetryRPCBufferSize(math.MaxInt32)),

@@ -45,6 +45,7 @@ type Options struct {
 	// replaces it. Neither may have authorization, amp-token-* or grpc-*.
 	Metadata map[string]string
 	// DialOptions, such as interceptors, apply to every connection, after the client's own.
+	// Add none that retries: it could repeat a write.
 	DialOptions []grpc.DialOption
 
 	// TLS is implied by CAFile, CertificateFile or ServerName, and by a token for another machine.

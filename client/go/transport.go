@@ -9,7 +9,6 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/peer"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
@@ -116,12 +115,12 @@ func (t *transport) attempt(ctx context.Context, method string, request, respons
 		return false, failure
 	}
 	defer func() { t.connections.release(conn, failure) }()
-	// gRPC names a peer only once it has opened a stream, so without one nothing was sent.
-	var reached peer.Peer
-	if err := conn.Invoke(outgoing, method, request, response, append([]grpc.CallOption{grpc.Peer(&reached)}, options...)...); err != nil {
+	var d delivery
+	outgoing = context.WithValue(outgoing, deliveryKey{}, &d)
+	if err := conn.Invoke(outgoing, method, request, response, append([]grpc.CallOption{grpc.Peer(&d.peer)}, options...)...); err != nil {
 		failure = translate(ctx, err, t.target)
 	}
-	return reached.Addr != nil, failure
+	return d.mayHaveArrived(), failure
 }
 
 // NewStream refuses the stubs' own streams, which would not resume.

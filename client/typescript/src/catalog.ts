@@ -1,141 +1,161 @@
-import { clone, create } from "@bufbuild/protobuf";
-import { diffDatasets, diffSchemas, mayBeOlder } from "./diff.js";
-import { GatewayError } from "./errors.js";
+import { clone, type MessageInitShape } from "@bufbuild/protobuf";
+import { Code } from "@connectrpc/connect";
+import { CatalogIndex, type Resolution } from "./catalog-index.js";
+import { clientError, GatewayError } from "./errors.js";
 import * as v1 from "./gen/v1.js";
-import { Rows } from "./lists.js";
-import type { Transport } from "./transport.js";
+import type { WatchOptions } from "./options.js";
+import type { Scope } from "./scope.js";
+import { checkedCopy, type Transport } from "./transport.js";
+import { Watch, warnOfRetry } from "./watch.js";
 
-// Well within the time for which a stream may go unread.
-const timeoutMs = 10_000;
-const { describeDataset, listDatasetVersions } = v1.DatasetService.method;
+export type CatalogRequest = MessageInitShape<typeof v1.WatchDatasetsRequestSchema>;
 
-/** What the reader has been told of one controller. */
-interface Catalog {
-  datasets: Map<string, v1.DatasetState>;
-  /** It has had a whole snapshot, so any other dataset is new. */
-  complete: boolean;
-  /** The datasets of the snapshot that is arriving, until that ends. */
-  snapshot: Set<string> | undefined;
+export interface CatalogOptions extends Pick<WatchOptions, "metadata" | "onRetry"> {
+  /** It and `timeoutMs`, by default a minute, limit only the start. */
+  signal?: AbortSignal | undefined;
+  timeoutMs?: number | undefined;
+  /**
+   * Hears of each change, the snapshot's too, after lookups show it. The catalog reads nothing
+   * until it returns, and ends if it throws.
+   */
+  onChange?: ((change: v1.DatasetChange, catalog: Catalog) => void | Promise<void>) | undefined;
 }
 
-function nameOf(state: v1.DatasetState): string {
-  return `${state.namespace}/${state.name}`;
-}
+/**
+ * A local copy of every dataset's versions, which a watch keeps current. Its lookups make no
+ * request. Leaving out `controller` means all of them.
+ *
+ * Once the watch has ended for good, every lookup throws its error. Once the catalog or its client
+ * is closed, that is `CATALOG_CLOSED`.
+ */
+export class Catalog {
+  readonly #index: CatalogIndex;
+  readonly #lifetime: Scope;
+  #ended: { error: unknown } | undefined;
+  #lastBreak: GatewayError | undefined;
 
-function withoutVersions({ controller, namespace, name }: v1.DatasetState): v1.DatasetState {
-  return create(v1.DatasetStateSchema, { controller, namespace, name });
-}
-
-/** Turns the snapshot that follows a reconnection of WatchDatasets into only what differs. */
-export class CatalogMirror {
-  readonly #transport: Transport;
-  readonly #catalogs = new Map<string, Catalog>();
-
-  constructor(transport: Transport) {
-    this.#transport = transport;
+  private constructor(filter: v1.WatchDatasetsRequest, lifetime: Scope) {
+    this.#index = new CatalogIndex(filter);
+    this.#lifetime = lifetime;
+    lifetime.signal.addEventListener("abort", () => {
+      this.#ended ??= {
+        error: clientError(Code.Canceled, "CATALOG_CLOSED", "the catalog was closed"),
+      };
+    });
   }
 
-  restart(): void {
-    for (const catalog of this.#catalogs.values()) catalog.snapshot = new Set();
-  }
-
-  /** Replaces the response's changes with those that are news to the reader. */
-  async advance(response: v1.WatchDatasetsResponse, signal: AbortSignal): Promise<void> {
-    const changes: (v1.DatasetChange | undefined)[] = [];
-    for (const change of response.changes) changes.push(await this.#applyChange(change, signal));
-    for (const state of response.controllers) {
-      const catalog = this.#catalogOf(state.controller);
-      if (!state.caughtUp || !catalog.snapshot) continue;
-      for (const [name, known] of [...catalog.datasets].sort(([a], [b]) => (a < b ? -1 : 1))) {
-        if (catalog.snapshot.has(name)) continue;
-        changes.push(await this.#update(withoutVersions(known), [], signal));
-      }
-      catalog.snapshot = undefined;
-      catalog.complete = true;
+  static async start(
+    transport: Transport,
+    request: CatalogRequest = {},
+    options: CatalogOptions = {},
+  ): Promise<Catalog> {
+    const filter = checkedCopy(v1.WatchDatasetsRequestSchema, request);
+    if (filter.known.length > 0) {
+      const message = "a catalog starts from a snapshot: leave `known` empty";
+      throw new GatewayError(Code.InvalidArgument, message);
     }
-    // A controller that leaves the stream starts with a snapshot if it comes back.
-    const watched = new Set(response.controllers.map((state) => state.controller));
-    for (const [controller, catalog] of this.#catalogs) {
-      if (!watched.has(controller)) catalog.snapshot = new Set();
-    }
-    response.changes = changes.filter((change) => change !== undefined);
-  }
-
-  #catalogOf(controller: string): Catalog {
-    let catalog = this.#catalogs.get(controller);
-    catalog ??= { datasets: new Map(), complete: false, snapshot: new Set() };
-    this.#catalogs.set(controller, catalog);
-    return catalog;
-  }
-
-  async #applyChange(change: v1.DatasetChange, signal: AbortSignal) {
-    if (!change.dataset) return change;
-    let state = clone(v1.DatasetStateSchema, change.dataset);
-    const catalog = this.#catalogOf(state.controller);
-    const known = catalog.datasets.get(nameOf(state));
-    catalog.snapshot?.add(nameOf(state));
-    if (change.deleted) return this.#update(withoutVersions(state), [], signal);
-    // This replica's sweep may not have reached a move that the last replica told of.
-    if (state.shortened || (known && change.events.length === 0 && mayBeOlder(state, known))) {
-      state = await this.#readState(state, signal);
-    }
-    if (known || catalog.complete) return this.#update(state, change.events, signal);
-    catalog.datasets.set(nameOf(state), state);
-    return change;
-  }
-
-  async #update(state: v1.DatasetState, sent: v1.DatasetEvent[], signal: AbortSignal) {
-    const { datasets } = this.#catalogOf(state.controller);
-    const change = diffDatasets(datasets.get(nameOf(state)) ?? withoutVersions(state), state);
-    if (change.deleted) datasets.delete(nameOf(state));
-    else datasets.set(nameOf(state), state);
-    for (const event of change.events) {
-      if (!event.manifestHash || !event.previousManifestHash) continue;
-      const same = [...sent, ...change.events].find(
-        (other) =>
-          other.schemaDiff &&
-          other.manifestHash === event.manifestHash &&
-          other.previousManifestHash === event.previousManifestHash,
+    const starting = transport.scope(options.signal, options.timeoutMs ?? 60_000);
+    const catalog = new Catalog(filter, transport.scope());
+    try {
+      await starting.race(
+        new Promise<void>((ready, failed) => {
+          catalog.#follow(transport, filter, options, ready).then(failed);
+        }),
       );
-      event.schemaDiff = same?.schemaDiff ?? (await this.#readSchemaDiff(state, event, signal));
+      return catalog;
+    } catch (error) {
+      catalog.close();
+      if (!starting.error || error !== starting.error) throw error;
+      const cause = catalog.#lastBreak ?? starting.error;
+      const message = `the catalog did not catch up: ${cause.message}`;
+      throw new GatewayError(starting.error.code, message, { cause });
+    } finally {
+      starting.end();
     }
-    // The reader may change what it is given.
-    return change.events.length > 0 ? clone(v1.DatasetChangeSchema, change) : undefined;
   }
 
-  async #readState(otherwise: v1.DatasetState, signal: AbortSignal): Promise<v1.DatasetState> {
-    const state = withoutVersions(otherwise);
-    const request = { controller: state.controller, dataset: nameOf(state) };
-    const options = { signal, timeoutMs, noCache: true };
-    const list = new Rows(
-      (pageToken = "") =>
-        this.#transport.call(listDatasetVersions, { ...request, pageToken }, options),
-      (page) => page.versions,
-    );
+  /** Gives the error with which the catalog ended. */
+  async #follow(
+    transport: Transport,
+    request: v1.WatchDatasetsRequest,
+    { metadata, onChange, onRetry = warnOfRetry }: CatalogOptions,
+    ready: () => void,
+  ): Promise<unknown> {
+    const method = v1.DatasetService.method.watchDatasets;
+    const watch = new Watch<v1.WatchDatasetsResponse>(transport, method, request, {
+      signal: this.#lifetime.signal,
+      metadata,
+      onRetry: (cause, delayMs) => {
+        this.#index.connected = false;
+        this.#lastBreak = cause;
+        onRetry(cause, delayMs);
+      },
+    });
     try {
-      for await (const page of list.pages()) {
-        state.versions.push(...page.versions);
-        state.latest = page.latest;
-        state.latestHash = page.latestHash;
+      for await (const response of watch) {
+        for (const change of this.#index.apply(response, performance.now())) {
+          if (onChange && !this.#ended) await onChange(change, this);
+        }
+        if (response.controllers.every((state) => state.caughtUp || state.outage)) ready();
       }
+      const message = "the gateway ended the catalog's stream";
+      throw clientError(Code.Unavailable, "CATALOG_NOT_CURRENT", message);
     } catch (error) {
-      if (!(error instanceof GatewayError)) throw error;
-      return otherwise;
+      this.#ended ??= { error };
+      this.#lifetime.end();
+      return this.#ended.error;
     }
-    return state;
   }
 
-  async #readSchemaDiff(state: v1.DatasetState, event: v1.DatasetEvent, signal: AbortSignal) {
-    const tablesOf = async (hash: string) => {
-      const request = { controller: state.controller, dataset: `${nameOf(state)}@${hash}` };
-      return (await this.#transport.call(describeDataset, request, { signal, timeoutMs })).tables;
-    };
-    try {
-      const before = await tablesOf(event.previousManifestHash);
-      return diffSchemas(before, await tablesOf(event.manifestHash));
-    } catch (error) {
-      if (!(error instanceof GatewayError)) throw error;
-      return create(v1.SchemaDiffSchema, { breaking: true, error: error.message });
-    }
+  #liveIndex(): CatalogIndex {
+    if (this.#ended) throw this.#ended.error;
+    return this.#index;
+  }
+
+  /**
+   * Takes `namespace/name`, with `@latest` (the default), `@version` or `@hash`. If several
+   * controllers agree on it, it gives the first by name. Its errors have these reasons:
+   *
+   * - `INVALID_REQUEST`: the reference is malformed.
+   * - `NOT_IN_CATALOG`: the catalog cannot know, as with `@dev`. Use `getDataset`.
+   * - `AMBIGUOUS_DATASET`: the controllers differ. Name one.
+   * - `DATASET_NOT_FOUND`: there is no such dataset or version.
+   * - `CATALOG_NOT_CURRENT`: the catalog lacks it, but may have missed it.
+   */
+  resolve(reference: string, controller = ""): Resolution {
+    return this.#liveIndex().resolve(reference, controller);
+  }
+
+  /**
+   * A copy of the state of `namespace/name`. It fails as `resolve` does, and with
+   * `AMBIGUOUS_DATASET` whenever several controllers hold the dataset.
+   */
+  get(dataset: string, controller = ""): v1.DatasetState {
+    return clone(v1.DatasetStateSchema, this.#liveIndex().get(dataset, controller));
+  }
+
+  /** A copy of every state, by namespace, name and controller. */
+  datasets(): v1.DatasetState[] {
+    return this.#liveIndex()
+      .all()
+      .map((state) => clone(v1.DatasetStateSchema, state));
+  }
+
+  /** Whether the stream is connected, and last showed the controller caught up with no outage. */
+  isCurrent(controller = ""): boolean {
+    return !this.#ended && this.#index.freshness(controller).current;
+  }
+
+  /**
+   * The time since a response last showed the controller current, or `Infinity` if none has. It is
+   * below the gateway's heartbeat interval when all is well, and grows through an outage.
+   */
+  ageMs(controller = ""): number {
+    return performance.now() - this.#index.freshness(controller).lastCurrent;
+  }
+
+  /** Ends its watch, which otherwise keeps the process alive. */
+  close(): void {
+    this.#lifetime.end();
   }
 }

@@ -51,18 +51,27 @@ export class IncompleteListError extends GatewayError {
 
   constructor(unreachable: readonly Unreachable[]) {
     const causes = unreachable.map((each) => `${each.controller}: ${each.message}`).join("; ");
-    const metadata = { controller: unreachable[0]?.controller ?? "" };
+    const metadata = { controllers: unreachable.map((each) => each.controller).join(",") };
     const details = { reason: "INCOMPLETE_LIST", domain, metadata };
     super(Code.Unavailable, `not every controller answered: ${causes}`, details);
     this.unreachable = unreachable;
   }
 }
 
+/** An error that the client found by itself. */
+export function clientError(code: Code, reason: string, message: string, cause?: unknown) {
+  return new GatewayError(code, message, { reason, domain, ...(cause !== undefined && { cause }) });
+}
+
+export function messageOf(thrown: unknown): string {
+  return thrown instanceof Error ? thrown.message : String(thrown);
+}
+
 // With no reason, these are how a proxy reports a replica that it lost.
 const broken = [Code.Unavailable, Code.Canceled, Code.Internal, Code.Unknown];
 
-/** Reads Connect's error for one attempt. */
-export function translate(thrown: unknown, target: string): GatewayError {
+/** Reads Connect's error for one attempt. `intercepted`: it failed before it reached the network. */
+export function translate(thrown: unknown, target: string, intercepted: boolean): GatewayError {
   const cause = ConnectError.from(thrown);
   const details = readDetails(cause);
   if (details.reason) {
@@ -72,12 +81,16 @@ export function translate(thrown: unknown, target: string): GatewayError {
   // Connect gives a cut connection many codes, even InvalidArgument if it is cut within a message.
   // Only an error that came in a response has headers.
   const hasResponse = cause.metadata.has("grpc-status") || /^HTTP \d+$/.test(cause.rawMessage);
-  if (cause.code === Code.DeadlineExceeded || (hasResponse && !broken.includes(cause.code))) {
+  const keepsCode = (hasResponse || intercepted) && !broken.includes(cause.code);
+  if (keepsCode || cause.code === Code.DeadlineExceeded) {
     return new GatewayError(cause.code, cause.rawMessage, { cause });
   }
-  const message = `no answer from the gateway at ${target}: ${cause.rawMessage}`;
-  const reason = "GATEWAY_UNREACHABLE";
-  return new GatewayError(Code.Unavailable, message, { reason, domain, cause });
+  return gatewayUnreachable(target, cause.rawMessage, cause);
+}
+
+export function gatewayUnreachable(target: string, why: string, cause?: unknown): GatewayError {
+  const message = `no answer from the gateway at ${target}: ${why}`;
+  return clientError(Code.Unavailable, "GATEWAY_UNREACHABLE", message, cause);
 }
 
 function readDetails(error: ConnectError): Details {
@@ -115,5 +128,5 @@ export function ofSentWrite(cause: GatewayError): GatewayError {
 
 export function heartbeatMissed(target: string, ms: number): GatewayError {
   const message = `the gateway at ${target} has been silent for ${ms / 1000} s`;
-  return new GatewayError(Code.Unavailable, message, { reason: "HEARTBEAT_MISSED", domain });
+  return clientError(Code.Unavailable, "HEARTBEAT_MISSED", message);
 }

@@ -3,20 +3,16 @@ import type {
   DescMethod,
   DescMethodServerStreaming,
   DescMethodUnary,
-  DescService,
   MessageInitShape,
   MessageShape,
 } from "@bufbuild/protobuf";
-import type { ConnectOptions } from "./connection.js";
-import * as v1 from "./gen/v1.js";
+import { Catalog, type CatalogOptions, type CatalogRequest } from "./catalog.js";
 import { type ListOptions, type Page, Rows } from "./lists.js";
-import { type CallOptions, checkedCopy, isRead, Transport } from "./transport.js";
+import { type MethodName, type MethodOf, methods } from "./methods.js";
+import type { CallOptions, ConnectOptions, WatchOptions } from "./options.js";
+import { checkedCopy, isRead, Transport } from "./transport.js";
 import { Waits } from "./waits.js";
-import { Watch, type WatchOptions } from "./watch.js";
-
-type MethodsByService = Extract<(typeof v1)[keyof typeof v1], { kind: "service" }>["method"];
-type NamesOf<T> = T extends unknown ? keyof T : never;
-type MethodOf<Name extends string> = Extract<MethodsByService, Record<Name, unknown>>[Name];
+import { Watch } from "./watch.js";
 
 type RowOf<P> = {
   [Field in Exclude<keyof P, "unreachable" | "$unknown">]: P[Field] extends (infer Row)[]
@@ -34,9 +30,11 @@ type Rpc<M> = M extends { input: infer I extends DescMessage; output: infer O ex
 
 /** Has a method for each RPC. A list gives `Rows`, a stream a `Watch`, and the rest a promise. */
 export type Gateway = {
-  readonly [Name in Exclude<NamesOf<MethodsByService>, keyof Waits>]: Rpc<MethodOf<Name>>;
+  readonly [Name in Exclude<MethodName, keyof Waits>]: Rpc<MethodOf<Name>>;
 } & Pick<Waits, keyof Waits> & {
-    /** Cancels its calls and watches. */
+    /** Starts a local catalog, and gives it once every controller is caught up or has an outage. */
+    catalog(request?: CatalogRequest, options?: CatalogOptions): Promise<Catalog>;
+    /** Cancels its calls and watches, and closes its catalogs. */
     close(): void;
   };
 
@@ -67,11 +65,15 @@ function bind(transport: Transport, method: DescMethod) {
 /** Checks the options and reads their files. The first call makes the connection. */
 export function connect(target = "127.0.0.1:1620", options: ConnectOptions = {}): Gateway {
   const transport = new Transport(target, options);
-  const rpcs = Object.values<object>(v1)
-    .filter((each): each is DescService => "kind" in each && each.kind === "service")
-    .flatMap((service) => service.methods)
-    // A stream with side effects must never be sent again, so it needs a method of its own.
+  const rpcs = methods
+    // A stream with side effects must not be sent again as it was, so it needs a method of its own.
     .filter((method) => method.methodKind === "unary" || isRead(method))
     .map((method) => [method.localName, bind(transport, method)]);
-  return { ...Object.fromEntries(rpcs), ...new Waits(transport), close: () => transport.close() };
+  return {
+    ...Object.fromEntries(rpcs),
+    ...new Waits(transport),
+    catalog: (request?: CatalogRequest, options?: CatalogOptions) =>
+      Catalog.start(transport, request, options),
+    close: () => transport.close(),
+  };
 }

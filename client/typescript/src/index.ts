@@ -1,9 +1,10 @@
-export { Code } from "@connectrpc/connect";
-export type { ConnectOptions } from "./connection.js";
+export { Code, type Interceptor } from "@connectrpc/connect";
+export type { Catalog, CatalogOptions } from "./catalog.js";
+export type { Resolution } from "./catalog-index.js";
 export { GatewayError, IncompleteListError, OutcomeUnknownError } from "./errors.js";
 export { connect, type Gateway } from "./gateway.js";
 export * as v1 from "./gen/v1.js";
 export type { ListOptions, Rows } from "./lists.js";
-export type { CallOptions } from "./transport.js";
+export type { CallOptions, ConnectOptions, Metadata, WatchOptions } from "./options.js";
 export type { ApplyOptions } from "./waits.js";
-export type { Watch, WatchOptions } from "./watch.js";
+export type { Watch } from "./watch.js";

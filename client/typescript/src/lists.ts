@@ -1,7 +1,7 @@
 import { Code } from "@connectrpc/connect";
 import { GatewayError, IncompleteListError } from "./errors.js";
 import type { Unreachable } from "./gen/v1.js";
-import type { CallOptions } from "./transport.js";
+import type { CallOptions } from "./options.js";
 
 /** `timeoutMs` is for each page. */
 export interface ListOptions extends CallOptions {

@@ -1,29 +1,11 @@
 import { isMessage, type Message } from "@bufbuild/protobuf";
-import { CatalogMirror } from "./catalog.js";
+import { applyPosition } from "./apply.js";
+import { DatasetsPosition } from "./datasets-position.js";
 import * as v1 from "./gen/v1.js";
-import type { Transport } from "./transport.js";
+import type { HeaderSource } from "./headers.js";
+import type { Position } from "./position.js";
 
-/** What a stream needs in order to resume, besides its token. */
-export interface Position<Response> {
-  /** Moves past `response`, and takes out of it what the reader has had already. */
-  advance?(response: Response, signal: AbortSignal): void | Promise<void>;
-  isLast?(response: Response): boolean;
-  /** The next response is from a new stream. */
-  restart?(): void;
-}
-
-function syncPosition(request: v1.WatchSyncRequest): Position<v1.WatchSyncResponse> {
-  return {
-    advance(response) {
-      // An older gateway gives no token.
-      if (request.target.case === "dataset" && response.dataset) {
-        request.target.value = response.dataset;
-        request.controller = response.controller;
-      }
-    },
-    isLast: (response) => response.reached,
-  };
-}
+const syncPosition: Position<v1.WatchSyncResponse> = { isLast: (response) => response.reached };
 
 function jobsPosition(): Position<v1.WatchJobsResponse> {
   // The last event's id, by controller and job.
@@ -48,9 +30,12 @@ function jobsPosition(): Position<v1.WatchJobsResponse> {
 }
 
 /** The position may change `request`. */
-export function positionOf(request: Message, transport: Transport): Position<Message> {
-  if (isMessage(request, v1.WatchSyncRequestSchema)) return syncPosition(request);
+export function positionOf(request: Message, headers: HeaderSource): Position<Message> {
+  if (isMessage(request, v1.WatchSyncRequestSchema)) return syncPosition;
   if (isMessage(request, v1.WatchJobsRequestSchema)) return jobsPosition();
-  if (isMessage(request, v1.WatchDatasetsRequestSchema)) return new CatalogMirror(transport);
+  if (isMessage(request, v1.ApplyProjectRequestSchema)) return applyPosition(request);
+  if (isMessage(request, v1.WatchDatasetsRequestSchema)) {
+    return new DatasetsPosition(request, () => headers.noteChange());
+  }
   return {};
 }

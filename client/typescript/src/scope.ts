@@ -1,8 +1,10 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import { Code } from "@connectrpc/connect";
-import { maxTimerMs } from "./connection.js";
 import { GatewayError } from "./errors.js";
+
+/** Node fires a longer timer at once. */
+export const maxTimerMs = 2 ** 31 - 1;
 
 /** The lifetime of a call. It ends with its timeout or any parent signal, and keeps the cause. */
 export class Scope {
@@ -44,6 +46,15 @@ export class Scope {
   end(cause = new GatewayError(Code.Canceled, "the call has ended")): void {
     for (const cleanup of this.#cleanups.splice(0)) cleanup();
     this.#controller.abort(cause);
+  }
+
+  /** Settles as `work` does, or throws the scope's error if that ends first. */
+  race<T>(work: T | Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      if (this.error) reject(this.error);
+      this.signal.addEventListener("abort", () => reject(this.error));
+      Promise.resolve(work).then(resolve, reject);
+    });
   }
 
   /** Returns early if the scope ends. */

@@ -1,4 +1,3 @@
-import { constants } from "node:http2";
 import {
   create,
   type DescMessage,
@@ -11,32 +10,17 @@ import {
   toBinary,
 } from "@bufbuild/protobuf";
 import { MethodOptions_IdempotencyLevel } from "@bufbuild/protobuf/wkt";
-import { Code } from "@connectrpc/connect";
-import { createGrpcTransport, type Http2SessionManager } from "@connectrpc/connect-node";
-import { Connections, type ConnectOptions, maxTimerMs } from "./connection.js";
-import { GatewayError, heartbeatMissed, ofSentWrite, translate } from "./errors.js";
-import { Scope } from "./scope.js";
-
-export interface CallOptions {
-  signal?: AbortSignal | undefined;
-  /** Covers all attempts. By default a minute, or ten for `retireDataset`. */
-  timeoutMs?: number | undefined;
-  /** Bypasses the gateway's cache. */
-  noCache?: boolean | undefined;
-}
-
-// As in the gateway's service_config.json.
-const readAttempts = 4;
-const firstReadBackoffMs = 200;
-const maxReadBackoffMs = 2000;
+import { Code, type Interceptor } from "@connectrpc/connect";
+import { Attempt } from "./attempt.js";
+import { Connections } from "./connection.js";
+import { GatewayError, heartbeatMissed, ofSentWrite } from "./errors.js";
+import { HeaderSource } from "./headers.js";
+import type { CallOptions, ConnectOptions, Metadata } from "./options.js";
+import { CallRetries } from "./retries.js";
+import { maxTimerMs, Scope } from "./scope.js";
 
 export function isRead(method: DescMethod): boolean {
   return method.idempotency === MethodOptions_IdempotencyLevel.NO_SIDE_EFFECTS;
-}
-
-/** The jitter is added to the gateway's delay, so that clients do not come back together. */
-export function backoffMs(ceilingMs: number, error: GatewayError): number {
-  return (error.retryDelayMs ?? 0) + (ceilingMs * (1 + Math.random())) / 2;
 }
 
 /** A deep copy. Connect would report a request that cannot be encoded as it does a broken stream. */
@@ -48,31 +32,22 @@ export function checkedCopy<I extends DescMessage>(schema: I, request: MessageIn
   }
 }
 
-/** Connect's transport for one attempt. `onSend` runs before anything of the request can leave. */
-function attemptOn(session: Http2SessionManager, attempt: Scope, onSend?: () => void) {
-  return createGrpcTransport({
-    baseUrl: session.authority,
-    sessionManager: {
-      authority: session.authority,
-      notifyResponseByteRead: (stream) => session.notifyResponseByteRead(stream),
-      async request(...parts) {
-        const stream = await session.request(...parts);
-        if (attempt.error) {
-          // The caller may have been told already that nothing was sent.
-          stream.on("error", () => {}).close(constants.NGHTTP2_CANCEL);
-          throw attempt.error;
-        }
-        onSend?.();
-        return stream;
-      },
-    },
-  });
+function renewalTimeoutMs(options: ConnectOptions): number {
+  const { tokenRenewalTimeoutMs = 120_000, tokenProvider, tokenFile, ampTokenFiles } = options;
+  if (!(tokenRenewalTimeoutMs >= 0))
+    throw new RangeError("tokenRenewalTimeoutMs must be 0 or more");
+  const canChange = tokenProvider || tokenFile || Object.keys(ampTokenFiles ?? {}).length > 0;
+  return canChange ? tokenRenewalTimeoutMs : 0;
 }
 
 /** Makes single calls and single streams. Whatever fails throws a `GatewayError`. */
 export class Transport {
+  readonly headers: HeaderSource;
+  /** 0 if no token can be renewed. */
+  readonly renewalTimeoutMs: number;
   readonly #target: string;
   readonly #heartbeatTimeoutMs: number;
+  readonly #interceptors: Interceptor[];
   readonly #connections: Connections;
   readonly #lifetime = new Scope([]);
 
@@ -82,7 +57,10 @@ export class Transport {
     if (!(this.#heartbeatTimeoutMs > 0 && this.#heartbeatTimeoutMs <= maxTimerMs)) {
       throw new RangeError(`heartbeatTimeoutMs must be above 0, and at most ${maxTimerMs}`);
     }
-    this.#connections = new Connections(target, options);
+    this.headers = new HeaderSource(options);
+    this.renewalTimeoutMs = renewalTimeoutMs(options);
+    this.#interceptors = [...(options.interceptors ?? [])];
+    this.#connections = new Connections(target, options, this.headers.hasToken);
   }
 
   close(): void {
@@ -91,11 +69,11 @@ export class Transport {
   }
 
   /** A scope that also ends when the client is closed. */
-  scope(signal: AbortSignal | undefined, timeoutMs: number | undefined): Scope {
+  scope(signal?: AbortSignal, timeoutMs?: number): Scope {
     return new Scope([signal, this.#lifetime.signal], timeoutMs);
   }
 
-  /** Retries a read that finds something unavailable, and sends a write once. */
+  /** Retries a read that finds something unavailable, and a write only if its stream was refused. */
   async call<I extends DescMessage, O extends DescMessage>(
     method: DescMethodUnary<I, O>,
     init: MessageInitShape<I>,
@@ -105,15 +83,19 @@ export class Transport {
     // A retirement waits up to a minute for a job to stop, and then deletes files.
     const defaultMs = method.name === "RetireDataset" ? 600_000 : 60_000;
     const scope = this.scope(options.signal, options.timeoutMs ?? defaultMs);
+    const retries = new CallRetries();
     try {
-      for (let attempts = 1; ; attempts++) {
+      for (;;) {
+        const attempt = this.#attempt(scope);
         try {
-          return await this.#callOnce(method, request, scope, options.noCache);
+          return await this.#callOnce(method, request, options, attempt, scope.leftMs);
         } catch (error) {
-          if (!(error instanceof GatewayError) || error.code !== Code.Unavailable) throw error;
-          const delayMs = backoffMs(firstReadBackoffMs * 2 ** (attempts - 1), error);
-          const tooLate = (error.retryDelayMs ?? 0) > maxReadBackoffMs || delayMs >= scope.leftMs;
-          if (!isRead(method) || attempts === readAttempts || tooLate) throw error;
+          if (!(error instanceof GatewayError)) throw error;
+          if (!isRead(method) && !attempt.wasRefused) {
+            throw attempt.mayHaveBeenProcessed ? ofSentWrite(error) : error;
+          }
+          const delayMs = retries.delayAfter(error, attempt.wasRefused);
+          if (delayMs === undefined || delayMs >= scope.leftMs) throw error;
           await scope.sleep(delayMs);
         }
       }
@@ -122,30 +104,29 @@ export class Transport {
     }
   }
 
+  #attempt(call: Scope): Attempt {
+    if (call.error) throw call.error;
+    return new Attempt(this.#target, this.#connections, call);
+  }
+
   async #callOnce<I extends DescMessage, O extends DescMessage>(
     method: DescMethodUnary<I, O>,
     request: MessageShape<I>,
-    scope: Scope,
-    noCache: boolean | undefined,
+    options: CallOptions,
+    attempt: Attempt,
+    leftMs: number,
   ): Promise<MessageShape<O>> {
-    if (scope.error) throw scope.error;
-    const attempt = new Scope([scope.signal]);
-    const session = this.#connections.acquire();
-    const timeoutMs = scope.leftMs < maxTimerMs ? Math.max(1, Math.ceil(scope.leftMs)) : undefined;
-    const headers = this.#connections.headers(noCache);
-    let sent = false;
-    let failure: GatewayError | undefined;
+    const { scope } = attempt;
     try {
-      const transport = attemptOn(session, attempt, () => {
-        sent = true;
-      });
-      return (await transport.unary(method, attempt.signal, timeoutMs, headers, request)).message;
+      const headers = await this.headers.build(options, scope);
+      const timeoutMs = leftMs < maxTimerMs ? Math.max(1, Math.ceil(leftMs)) : undefined;
+      const transport = attempt.transport(this.#interceptors);
+      const call = transport.unary(method, scope.signal, timeoutMs, headers, request);
+      return (await scope.race(call)).message;
     } catch (thrown) {
-      failure = scope.error ?? translate(thrown, this.#target);
-      throw sent && !isRead(method) ? ofSentWrite(failure) : failure;
+      throw attempt.fail(thrown);
     } finally {
       attempt.end();
-      this.#connections.release(session, failure);
     }
   }
 
@@ -153,35 +134,32 @@ export class Transport {
   async *stream<I extends DescMessage, O extends DescMessage>(
     method: DescMethodServerStreaming<I, O>,
     request: MessageShape<I>,
-    scope: Scope,
+    metadata: Metadata | undefined,
+    watch: Scope,
   ): AsyncGenerator<MessageShape<O>, void> {
-    if (scope.error) throw scope.error;
-    const attempt = new Scope([scope.signal]);
-    const session = this.#connections.acquire();
+    const attempt = this.#attempt(watch);
+    const { scope } = attempt;
     const ms = this.#heartbeatTimeoutMs;
-    const arm = () => setTimeout(() => attempt.end(heartbeatMissed(this.#target, ms)), ms);
+    const arm = () => setTimeout(() => scope.end(heartbeatMissed(this.#target, ms)), ms);
     const requests = (async function* () {
       yield request;
     })();
     let watchdog = arm();
-    let failure: GatewayError | undefined;
     try {
-      const headers = this.#connections.headers();
-      const transport = attemptOn(session, attempt);
-      const call = await transport.stream(method, attempt.signal, undefined, headers, requests);
-      for await (const response of call.message) {
+      const headers = await this.headers.build({ metadata }, scope);
+      const transport = attempt.transport(this.#interceptors);
+      const call = transport.stream(method, scope.signal, undefined, headers, requests);
+      for await (const response of (await scope.race(call)).message) {
         clearTimeout(watchdog);
         yield response;
-        if (attempt.error) throw attempt.error;
+        if (scope.error) throw scope.error;
         watchdog = arm();
       }
     } catch (thrown) {
-      failure = attempt.error ?? translate(thrown, this.#target);
-      throw failure;
+      throw attempt.fail(thrown);
     } finally {
       clearTimeout(watchdog);
       attempt.end();
-      this.#connections.release(session, failure);
     }
   }
 }

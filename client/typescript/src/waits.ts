@@ -1,21 +1,26 @@
 // The calls that read a stream to its end, and give one result.
 
-import { clone, create, type Message, type MessageInitShape } from "@bufbuild/protobuf";
+import { create, type Message, type MessageInitShape } from "@bufbuild/protobuf";
 import { Code } from "@connectrpc/connect";
-import { GatewayError } from "./errors.js";
+import { AppliedPlan } from "./apply.js";
+import { clientError, GatewayError } from "./errors.js";
 import * as v1 from "./gen/v1.js";
+import type { WatchOptions } from "./options.js";
 import { checkedCopy, type Transport } from "./transport.js";
-import { Watch, type WatchOptions } from "./watch.js";
+import { Watch } from "./watch.js";
 
-export interface ApplyOptions extends Omit<WatchOptions, "onRetry"> {
+export interface ApplyOptions extends WatchOptions {
   /** Sees the plan, then the steps and progress. */
   onResponse?: ((response: v1.ApplyProjectResponse) => void | Promise<void>) | undefined;
 }
 
 /** For a wait, being cancelled is a failure. */
-async function drain<R extends Message>(watch: Watch<R>, keep: (response: R) => void) {
-  for await (const response of watch) keep(response);
-  if (watch.cancelled) throw new GatewayError(Code.Canceled, "the wait was cancelled");
+async function drain<R extends Message>(
+  watch: Watch<R>,
+  keep: (response: R) => void | Promise<void>,
+) {
+  for await (const response of watch) await keep(response);
+  if (watch.cancelled) throw new GatewayError(Code.Canceled, "the call was cancelled");
 }
 
 export class Waits {
@@ -85,8 +90,9 @@ export class Waits {
     const scope = this.#transport.scope(options.signal, options.timeoutMs);
     try {
       const { signal } = scope;
+      const { metadata, onRetry } = options;
       const method = v1.DatasetService.method.deployDataset;
-      const deployed = await this.#transport.call(method, deploy, { signal });
+      const deployed = await this.#transport.call(method, deploy, { signal, metadata });
       if (deployed.syncJob) {
         request.target = { case: "syncJob", value: deployed.syncJob };
       } else {
@@ -95,37 +101,32 @@ export class Waits {
         request.controller = deployed.job?.controller ?? "";
         request.waitForJob = true;
       }
-      return await this.waitSync(request, { signal, onRetry: options.onRetry });
+      return await this.waitSync(request, { signal, metadata, onRetry });
     } finally {
       scope.end();
     }
   };
 
   /**
-   * Applies a project, and gives its plan with each step in its last state. An apply that is cut is
-   * not repeated. Call it again, and it goes on from what is there.
+   * Applies a project, and gives its plan with each step in its last state. An apply that is cut
+   * reconnects like a watch, and takes no step that its first plan lacked.
    */
   readonly applyProject = async (
     request: MessageInitShape<typeof v1.ApplyProjectRequestSchema>,
     options: ApplyOptions = {},
   ): Promise<v1.ProjectPlan> => {
     const method = v1.ProjectService.method.applyProject;
-    const checked = checkedCopy(method.input, request);
-    const scope = this.#transport.scope(options.signal, options.timeoutMs);
-    const steps = new Map<number, v1.ProjectStep>();
-    let plan = create(v1.ProjectPlanSchema);
+    const watch = new Watch<v1.ApplyProjectResponse>(this.#transport, method, request, options);
+    const applied = new AppliedPlan();
     try {
-      for await (const response of this.#transport.stream(method, checked, scope)) {
-        if (response.plan) plan = clone(v1.ProjectPlanSchema, response.plan);
-        for (const step of response.steps) steps.set(step.id, step);
-        await options.onResponse?.(response);
-      }
-    } finally {
-      scope.end();
+      await drain(watch, (response) => {
+        applied.update(response);
+        return options.onResponse?.(response);
+      });
+    } catch (error) {
+      if (!(error instanceof GatewayError && error.reason === "HEARTBEAT_MISSED")) throw error;
+      throw clientError(error.code, "GATEWAY_UNREACHABLE", error.message, error);
     }
-    const latest = (step: v1.ProjectStep) => steps.get(step.id) ?? step;
-    for (const dataset of plan.datasets) dataset.steps = dataset.steps.map(latest);
-    for (const leftover of plan.leftovers) leftover.step &&= latest(leftover.step);
-    return plan;
+    return applied.plan;
   };
 }

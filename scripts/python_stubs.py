@@ -20,14 +20,25 @@ WELL_KNOWN = {
     ".google.protobuf.Duration": "Duration | timedelta",
     ".google.protobuf.Timestamp": "Timestamp | datetime",
 }
-# What `deploy_and_wait` works out by itself.
-WAIT_TARGET = {"dataset", "sync_job", "controller", "wait_for_job", "resume_token"}
+# The fields that a method works out by itself, by its name and its request's.
+LEFT_OUT = {
+    ("deploy_and_wait", "wait"): {
+        "dataset",
+        "sync_job",
+        "controller",
+        "wait_for_job",
+        "resume_token",
+    },
+    ("catalog", "request"): {"known"},
+}
 OPTIONS = {
     "timeout": "float | None = None",
     "no_cache": "bool = False",
     "allow_partial": "bool = False",
     "on_retry": "OnRetry | None = None",
     "on_response": "Callable[[v1.ApplyProjectResponse], object] | None = None",
+    "on_change": "Callable[[v1.DatasetChange], object] | None = None",
+    "metadata": "Metadata | None = None",
 }
 PREAMBLE = """{header}# mypy: disable-error-code="no-any-return"
 
@@ -35,17 +46,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from . import v1
+from ._{form}_catalog import Catalog
+from ._{form}_iterators import Rows, Watch
+from ._metadata import Metadata
 from ._methods import build
 from ._retry import OnRetry
-
-if TYPE_CHECKING:
-    from .{module} import Rows, Watch
 
 
 class Rpcs:
@@ -58,6 +69,7 @@ class Rpcs:
     _wait: Callable[..., Any]
     _deploy_and_wait: Callable[..., Any]
     _apply: Callable[..., Any]
+    _catalog: Callable[..., Any]
 """
 
 
@@ -118,7 +130,7 @@ class Writer:
     def __init__(self, files: list[Any], asynchronous: bool) -> None:
         self._messages = {f".{PACKAGE}.{m.name}": m for file in files for m in file.message_type}
         self._asynchronous = asynchronous
-        self.text = PREAMBLE.format(header=HEADER, module="aio" if asynchronous else "_sync")
+        self.text = PREAMBLE.format(header=HEADER, form="aio" if asynchronous else "sync")
         for file in files:
             comments = {
                 tuple(at.path): at.leading_comments for at in file.source_code_info.location
@@ -135,6 +147,15 @@ class Writer:
             "_deploy_and_wait",
             ["timeout", "on_retry"],
         )
+        self._add(
+            "catalog",
+            "Follows `watch_datasets` in the background, so that lookups need no request. It returns\n"
+            "once each controller is caught up or has an outage. `timeout` is only for that start.",
+            {"request": f".{PACKAGE}.WatchDatasetsRequest"},
+            "Catalog",
+            "_catalog",
+            ["timeout", "on_change", "on_retry"],
+        )
 
     def _add_rpc(self, method: Any, comment: str) -> None:
         result = class_name(method.output_type)
@@ -142,7 +163,8 @@ class Writer:
         is_read = method.options.idempotency_level == MethodOptions.NO_SIDE_EFFECTS
         if method.name == "ApplyProject":
             comment += "\n Gives the plan, with each step in its last state."
-            result, call, arguments = "v1.ProjectPlan", "_apply", ["timeout", "on_response"]
+            result, call = "v1.ProjectPlan", "_apply"
+            arguments = ["timeout", "on_response", "on_retry"]
         elif method.server_streaming:
             assert is_read, f"{method.name} must not be repeated, so it needs code of its own"
             result, call, arguments = f"Watch[{result}]", "_watch", ["timeout", "on_retry"]
@@ -167,6 +189,7 @@ class Writer:
         call: str,
         arguments: list[str],
     ) -> None:
+        arguments = ["metadata", *arguments]
         parameters = ["self"]
         parameters += [
             f"{each}: {class_name(kind)} | None = None" for each, kind in requests.items()
@@ -175,7 +198,7 @@ class Writer:
         built = []
         for request, kind in requests.items():
             message = self._messages[kind]
-            fields = [f for f in message.field if request != "wait" or f.name not in WAIT_TARGET]
+            fields = [f for f in message.field if f.name not in LEFT_OUT.get((name, request), ())]
             for field in fields:
                 assert not keyword.iskeyword(field.name) and field.name not in OPTIONS, field.name
                 parameters.append(f"{field.name}: {field_type(message, field)} | None = None")

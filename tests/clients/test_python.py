@@ -1,7 +1,10 @@
 """What only the Python package has: keywords, options, and the ways in which its loops end."""
 
+import ast
 import asyncio
 import datetime
+import graphlib
+import importlib.util
 import inspect
 import os
 import pickle
@@ -12,7 +15,7 @@ import threading
 
 import grpc
 import pytest
-from harness import SOURCE_DIR, stubs, wait_until
+from harness import BIN_DIR, SOURCE_DIR, stubs, wait_until
 from harness.operated import OperatedGateway, add_job, caller, controller
 from harness.pki import LOOPBACK, Authority
 from harness.relay import Relay
@@ -20,7 +23,8 @@ from harness.relay import Relay
 sys.path.append(str(SOURCE_DIR / "client/python/src"))
 
 import amp_gateway
-from amp_gateway import GatewayError, _connection, _diff, _methods, aio, connect, v1
+from amp_gateway import GatewayError, _connection, _methods, aio, connect, v1
+from amp_gateway.testing import LocalGateway
 
 JOB = {"id": 1}
 
@@ -96,12 +100,12 @@ def test_bad_options_name_the_cause_and_not_the_token(options, text):
         ("localhost:1620", {"tls": True}, "tls"),
     ],
 )
-def test_a_token_leaves_this_machine_encrypted_unless_told_otherwise(target, options, kind):
-    class NoNetwork:
-        secure_channel = staticmethod(lambda *_: "tls")
-        insecure_channel = staticmethod(lambda *_: "plain")
-
-    assert _connection.Settings(target, options).open_channel(NoNetwork) == kind
+def test_a_token_leaves_this_machine_encrypted_unless_told_otherwise(
+    monkeypatch, target, options, kind
+):
+    monkeypatch.setattr(grpc, "secure_channel", lambda *_: "tls")
+    monkeypatch.setattr(grpc, "insecure_channel", lambda *_: "plain")
+    assert _connection.Settings(target, options).open_channel(grpc) == kind
 
 
 def test_a_token_file_keeps_its_last_token_while_it_is_replaced(tmp_path):
@@ -114,7 +118,7 @@ def test_a_token_file_keeps_its_last_token_while_it_is_replaced(tmp_path):
         (lambda: path.write_text("two"), "two"),
     ):
         change()
-        assert settings.metadata() == (("amp-token-eu", token),)
+        assert settings.tokens(None) == {"amp-token-eu": token}
 
 
 def test_mutual_tls(start_server, sim, tmp_path):
@@ -143,7 +147,7 @@ def test_a_partial_list_is_given_only_on_request(start_gateway, start_sim, sim):
         assert [each.controller for each in rows.unreachable] == ["us"]
         with pytest.raises(amp_gateway.IncompleteListError, match="us: ") as caught:
             list(client.list_jobs().pages())
-    assert caught.value.controller == "us"
+    assert caught.value.metadata == {"controllers": "us"}
 
 
 def test_a_write_that_times_out_has_an_unknown_outcome(gateway, sim):
@@ -264,22 +268,31 @@ def test_apply_project_gives_each_step_in_its_last_state(start_gateway, start_si
     assert [step.state for step in plan.datasets[0].steps] == [v1.PROJECT_STEP_STATE_DONE] * 4
 
 
-def test_schemas_differ_by_the_gateways_rules():
-    def tables(other, **columns):
-        fields = [{"name": n, "type_json": t, "nullable": null} for n, (t, null) in columns.items()]
-        return [v1.TableSchema(name="t", columns=fields), v1.TableSchema(name=other)]
+def test_no_modules_import_each_other():
+    """Imports within functions and for type checkers count too."""
+    root, imports = SOURCE_DIR / "client/python/src", {}
+    for path in root.rglob("*.py"):
+        package = ".".join(path.relative_to(root).parent.parts)
+        found = imports[f"{package}.{path.stem}".removesuffix(".__init__")] = set()
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                found.update(each.name for each in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+                for name in (f"{base}.{each.name}" for each in node.names):
+                    place = root / name.replace(".", "/")
+                    is_module = place.is_dir() or place.with_suffix(".py").exists()
+                    found.add(name if is_module else base)
+    assert "amp_gateway._sync_rpcs" in imports["amp_gateway._sync"]
+    graphlib.TopologicalSorter(imports).prepare()
 
-    before = tables("u", a=("1", False), b=("1", False), c=("1", True), d=('{"dict_id":1}', False))
-    after = tables("v", a=("2", False), b=("1", True), c=("1", False), d=('{"dict_id":2}', False))
-    after[0].columns.add(name="e")
-    assert [
-        (each.column or each.table, v1.SchemaChangeKind.Name(each.kind)[19:], each.breaking)
-        for each in _diff.diff_schemas(before, after).changes
-    ] == [
-        ("a", "COLUMN_RETYPED", True),
-        ("b", "NULLABILITY_CHANGED", True),
-        ("c", "NULLABILITY_CHANGED", False),
-        ("e", "COLUMN_ADDED", False),
-        ("u", "TABLE_REMOVED", True),
-        ("v", "TABLE_ADDED", False),
-    ]
+
+def test_a_local_gateway_takes_flags_and_says_why_it_did_not_start(monkeypatch, tmp_path):
+    monkeypatch.setenv("AMPGW_BIN_DIR", str(BIN_DIR))
+    with LocalGateway(gateway_flags=["--poll-interval", "1s"]) as local:
+        assert list(local.client.list_jobs()) == []
+    with pytest.raises(RuntimeError, match="(?s)amp-gateway did not start.*--no-such-flag"):
+        LocalGateway(gateway_flags=["--no-such-flag"])
+    monkeypatch.setenv("AMPGW_BIN_DIR", str(tmp_path))
+    with pytest.raises(RuntimeError, match="cannot run amp-sim: put it on PATH"):
+        LocalGateway()

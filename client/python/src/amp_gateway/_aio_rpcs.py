@@ -5,17 +5,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from . import v1
+from ._aio_catalog import Catalog
+from ._aio_iterators import Rows, Watch
+from ._metadata import Metadata
 from ._methods import build
 from ._retry import OnRetry
-
-if TYPE_CHECKING:
-    from .aio import Rows, Watch
 
 
 class Rpcs:
@@ -28,6 +28,7 @@ class Rpcs:
     _wait: Callable[..., Any]
     _deploy_and_wait: Callable[..., Any]
     _apply: Callable[..., Any]
+    _catalog: Callable[..., Any]
 
     def list_config_maps(
         self,
@@ -38,12 +39,13 @@ class Rpcs:
         namespace: str | None = None,
         page_size: int | None = None,
         page_token: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
         allow_partial: bool = False,
     ) -> Rows[v1.ConfigMap, v1.ListConfigMapsResponse]:
         """Lists a namespace's config maps by name, then by controller, without their data."""
-        return self._list(build(v1.ListConfigMapsRequest, request, controller=controller, namespace=namespace, page_size=page_size, page_token=page_token), "config_maps", timeout, no_cache, allow_partial)
+        return self._list(build(v1.ListConfigMapsRequest, request, controller=controller, namespace=namespace, page_size=page_size, page_token=page_token), metadata, "config_maps", timeout, no_cache, allow_partial)
 
     async def get_config_map(
         self,
@@ -53,11 +55,12 @@ class Rpcs:
         controller: str | None = None,
         namespace: str | None = None,
         name: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.GetConfigMapResponse:
         """Returns a config map's current generation."""
-        return await self._call(build(v1.GetConfigMapRequest, request, controller=controller, namespace=namespace, name=name), timeout, no_cache)
+        return await self._call(build(v1.GetConfigMapRequest, request, controller=controller, namespace=namespace, name=name), metadata, timeout, no_cache)
 
     async def put_config_map(
         self,
@@ -70,10 +73,11 @@ class Rpcs:
         kind: str | None = None,
         data_json: str | None = None,
         if_match: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.PutConfigMapResponse:
         """Creates or replaces a config map. ABORTED if `if_match` is not its current generation."""
-        return await self._call(build(v1.PutConfigMapRequest, request, controller=controller, namespace=namespace, name=name, kind=kind, data_json=data_json, if_match=if_match), timeout)
+        return await self._call(build(v1.PutConfigMapRequest, request, controller=controller, namespace=namespace, name=name, kind=kind, data_json=data_json, if_match=if_match), metadata, timeout)
 
     async def update_config_map(
         self,
@@ -86,10 +90,11 @@ class Rpcs:
         kind: str | None = None,
         data_json: str | None = None,
         if_match: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.UpdateConfigMapResponse:
         """Replaces the data of a config map that exists. ABORTED if someone else writes it meanwhile."""
-        return await self._call(build(v1.UpdateConfigMapRequest, request, controller=controller, namespace=namespace, name=name, kind=kind, data_json=data_json, if_match=if_match), timeout)
+        return await self._call(build(v1.UpdateConfigMapRequest, request, controller=controller, namespace=namespace, name=name, kind=kind, data_json=data_json, if_match=if_match), metadata, timeout)
 
     async def delete_config_map(
         self,
@@ -99,10 +104,11 @@ class Rpcs:
         controller: str | None = None,
         namespace: str | None = None,
         name: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.DeleteConfigMapResponse:
         """Deletes a config map. OK when there is none."""
-        return await self._call(build(v1.DeleteConfigMapRequest, request, controller=controller, namespace=namespace, name=name), timeout)
+        return await self._call(build(v1.DeleteConfigMapRequest, request, controller=controller, namespace=namespace, name=name), metadata, timeout)
 
     def list_jobs(
         self,
@@ -115,12 +121,13 @@ class Rpcs:
         page_size: int | None = None,
         page_token: str | None = None,
         last_job_id: int | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
         allow_partial: bool = False,
     ) -> Rows[v1.Job, v1.ListJobsResponse]:
         """Lists jobs by controller name, then newest id first. By default, the unsettled ones."""
-        return self._list(build(v1.ListJobsRequest, request, controller=controller, statuses=statuses, include_settled=include_settled, page_size=page_size, page_token=page_token, last_job_id=last_job_id), "jobs", timeout, no_cache, allow_partial)
+        return self._list(build(v1.ListJobsRequest, request, controller=controller, statuses=statuses, include_settled=include_settled, page_size=page_size, page_token=page_token, last_job_id=last_job_id), metadata, "jobs", timeout, no_cache, allow_partial)
 
     async def get_job(
         self,
@@ -128,11 +135,12 @@ class Rpcs:
         /,
         *,
         job: v1.JobRef | Mapping[str, Any] | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.GetJobResponse:
         """Returns one job, with its error if it failed."""
-        return await self._call(build(v1.GetJobRequest, request, job=job), timeout, no_cache)
+        return await self._call(build(v1.GetJobRequest, request, job=job), metadata, timeout, no_cache)
 
     async def get_job_progress(
         self,
@@ -140,11 +148,12 @@ class Rpcs:
         /,
         *,
         job: v1.JobRef | Mapping[str, Any] | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.GetJobProgressResponse:
         """Reads how far the job's tables have synced. This is costly for Amp: to follow a job, watch it."""
-        return await self._call(build(v1.GetJobProgressRequest, request, job=job), timeout, no_cache)
+        return await self._call(build(v1.GetJobProgressRequest, request, job=job), metadata, timeout, no_cache)
 
     def list_job_events(
         self,
@@ -155,12 +164,13 @@ class Rpcs:
         after_event_id: int | None = None,
         page_size: int | None = None,
         page_token: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
         allow_partial: bool = False,
     ) -> Rows[v1.JobEvent, v1.ListJobEventsResponse]:
         """Lists a job's events, oldest first."""
-        return self._list(build(v1.ListJobEventsRequest, request, job=job, after_event_id=after_event_id, page_size=page_size, page_token=page_token), "events", timeout, no_cache, allow_partial)
+        return self._list(build(v1.ListJobEventsRequest, request, job=job, after_event_id=after_event_id, page_size=page_size, page_token=page_token), metadata, "events", timeout, no_cache, allow_partial)
 
     async def get_job_event(
         self,
@@ -169,11 +179,12 @@ class Rpcs:
         *,
         job: v1.JobRef | Mapping[str, Any] | None = None,
         event_id: int | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.GetJobEventResponse:
         """Returns one event with its detail."""
-        return await self._call(build(v1.GetJobEventRequest, request, job=job, event_id=event_id), timeout, no_cache)
+        return await self._call(build(v1.GetJobEventRequest, request, job=job, event_id=event_id), metadata, timeout, no_cache)
 
     async def create_job(
         self,
@@ -183,11 +194,12 @@ class Rpcs:
         controller: str | None = None,
         descriptor_json: str | None = None,
         worker_id: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.CreateJobResponse:
         """Schedules a job from a raw descriptor. Of `DeployDataset`'s checks, it makes only those of the
         backoff and of `verify`. UNIMPLEMENTED on an Amp that cannot."""
-        return await self._call(build(v1.CreateJobRequest, request, controller=controller, descriptor_json=descriptor_json, worker_id=worker_id), timeout)
+        return await self._call(build(v1.CreateJobRequest, request, controller=controller, descriptor_json=descriptor_json, worker_id=worker_id), metadata, timeout)
 
     async def stop_job(
         self,
@@ -195,13 +207,14 @@ class Rpcs:
         /,
         *,
         job: v1.JobRef | Mapping[str, Any] | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.StopJobResponse:
         """Asks a job to stop, and returns without waiting. OK on a job that is stopping or settled.
         FAILED_PRECONDITION (`JOB_WILL_RETRY`) on an ERROR job: Amp ignores the stop, and only deleting
         the job ends its retries. That takes a second look at the job; if Amp does not answer it within
         five seconds, the call is OK."""
-        return await self._call(build(v1.StopJobRequest, request, job=job), timeout)
+        return await self._call(build(v1.StopJobRequest, request, job=job), metadata, timeout)
 
     async def restart_job(
         self,
@@ -215,13 +228,14 @@ class Rpcs:
         options: v1.JobOptions | Mapping[str, Any] | None = None,
         if_updated_at: Timestamp | datetime | None = None,
         unattended: bool | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.RestartJobResponse:
         """Stops a job that fills tables, waits for that, and deploys it again with the same options. It
         does not wait for a dead worker. `DeployDataset`'s checks come first, so a job that could not
         start again is not stopped. From the stop on, it goes on even if the caller leaves.
         FAILED_PRECONDITION (`JOB_STOPPING`) if the job has not stopped after 30 seconds."""
-        return await self._call(build(v1.RestartJobRequest, request, job=job, worker_id=worker_id, force=force, clear_end=clear_end, options=options, if_updated_at=if_updated_at, unattended=unattended), timeout)
+        return await self._call(build(v1.RestartJobRequest, request, job=job, worker_id=worker_id, force=force, clear_end=clear_end, options=options, if_updated_at=if_updated_at, unattended=unattended), metadata, timeout)
 
     async def delete_job(
         self,
@@ -229,11 +243,12 @@ class Rpcs:
         /,
         *,
         job: v1.JobRef | Mapping[str, Any] | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.DeleteJobResponse:
         """Deletes a job and its events; table data stays. OK when there is no such job.
         FAILED_PRECONDITION (`JOB_CONFLICT`) while it is active."""
-        return await self._call(build(v1.DeleteJobRequest, request, job=job), timeout)
+        return await self._call(build(v1.DeleteJobRequest, request, job=job), metadata, timeout)
 
     async def delete_jobs(
         self,
@@ -242,11 +257,12 @@ class Rpcs:
         *,
         controller: str | None = None,
         statuses: Iterable[v1.JobStatus | str] | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.DeleteJobsResponse:
         """Deletes one controller's jobs that have the given statuses, and no others. It leaves a job that
         Amp will run again on a schedule, such as a deployment's hourly `gc`: `DeleteJob` deletes that."""
-        return await self._call(build(v1.DeleteJobsRequest, request, controller=controller, statuses=statuses), timeout)
+        return await self._call(build(v1.DeleteJobsRequest, request, controller=controller, statuses=statuses), metadata, timeout)
 
     def watch_job(
         self,
@@ -258,13 +274,14 @@ class Rpcs:
         skip_history: bool | None = None,
         follow: bool | None = None,
         omit_progress: bool | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         on_retry: OnRetry | None = None,
     ) -> Watch[v1.WatchJobResponse]:
         """Streams a job's events, state and progress. Events are exactly Amp's log: complete, ordered and
         unique. Ends OK once the job is settled, NOT_FOUND if it is deleted, and UNAVAILABLE when the
         gateway drains: call again with the last `resume_token`, on any replica."""
-        return self._watch(build(v1.WatchJobRequest, request, job=job, resume_token=resume_token, skip_history=skip_history, follow=follow, omit_progress=omit_progress), timeout, on_retry)
+        return self._watch(build(v1.WatchJobRequest, request, job=job, resume_token=resume_token, skip_history=skip_history, follow=follow, omit_progress=omit_progress), metadata, timeout, on_retry)
 
     def watch_jobs(
         self,
@@ -279,13 +296,14 @@ class Rpcs:
         include_progress: bool | None = None,
         resume_token: str | None = None,
         since: Timestamp | datetime | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         on_retry: OnRetry | None = None,
     ) -> Watch[v1.WatchJobsResponse]:
         """Streams the unsettled jobs of the fleet, then every change. After UNAVAILABLE, call again with
         the last `resume_token`, on any replica, for the events that you missed. A job can turn FATAL
         with no event, which `previous_status` shows."""
-        return self._watch(build(v1.WatchJobsRequest, request, controllers=controllers, namespace=namespace, dataset=dataset, kind=kind, include_settled=include_settled, include_progress=include_progress, resume_token=resume_token, since=since), timeout, on_retry)
+        return self._watch(build(v1.WatchJobsRequest, request, controllers=controllers, namespace=namespace, dataset=dataset, kind=kind, include_settled=include_settled, include_progress=include_progress, resume_token=resume_token, since=since), metadata, timeout, on_retry)
 
     async def wait_job(
         self,
@@ -293,11 +311,12 @@ class Rpcs:
         /,
         *,
         job: v1.JobRef | Mapping[str, Any] | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         on_retry: OnRetry | None = None,
     ) -> v1.WaitJobResponse:
         """Returns the job once it is settled, whatever its status. Set a deadline."""
-        return await self._wait(build(v1.WaitJobRequest, request, job=job), timeout, on_retry)
+        return await self._wait(build(v1.WaitJobRequest, request, job=job), metadata, timeout, on_retry)
 
     def list_datasets(
         self,
@@ -308,13 +327,14 @@ class Rpcs:
         namespace: str | None = None,
         page_size: int | None = None,
         page_token: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
         allow_partial: bool = False,
     ) -> Rows[v1.DatasetSummary, v1.ListDatasetsResponse]:
         """Lists datasets by namespace, name and controller. Amp does not list a dataset that has only
         `dev`."""
-        return self._list(build(v1.ListDatasetsRequest, request, controller=controller, namespace=namespace, page_size=page_size, page_token=page_token), "datasets", timeout, no_cache, allow_partial)
+        return self._list(build(v1.ListDatasetsRequest, request, controller=controller, namespace=namespace, page_size=page_size, page_token=page_token), metadata, "datasets", timeout, no_cache, allow_partial)
 
     def list_dataset_versions(
         self,
@@ -325,12 +345,13 @@ class Rpcs:
         controller: str | None = None,
         page_size: int | None = None,
         page_token: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
         allow_partial: bool = False,
     ) -> Rows[v1.DatasetVersion, v1.ListDatasetVersionsResponse]:
         """Lists a dataset's versions, highest first in semantic order. NOT_FOUND for an unknown dataset."""
-        return self._list(build(v1.ListDatasetVersionsRequest, request, dataset=dataset, controller=controller, page_size=page_size, page_token=page_token), "versions", timeout, no_cache, allow_partial)
+        return self._list(build(v1.ListDatasetVersionsRequest, request, dataset=dataset, controller=controller, page_size=page_size, page_token=page_token), metadata, "versions", timeout, no_cache, allow_partial)
 
     async def get_dataset(
         self,
@@ -339,11 +360,12 @@ class Rpcs:
         *,
         dataset: str | None = None,
         controller: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.GetDatasetResponse:
         """Resolves a revision."""
-        return await self._call(build(v1.GetDatasetRequest, request, dataset=dataset, controller=controller), timeout, no_cache)
+        return await self._call(build(v1.GetDatasetRequest, request, dataset=dataset, controller=controller), metadata, timeout, no_cache)
 
     async def get_dataset_manifest(
         self,
@@ -352,11 +374,12 @@ class Rpcs:
         *,
         dataset: str | None = None,
         controller: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.GetDatasetManifestResponse:
         """Returns a revision's manifest, as Amp stored it."""
-        return await self._call(build(v1.GetDatasetManifestRequest, request, dataset=dataset, controller=controller), timeout, no_cache)
+        return await self._call(build(v1.GetDatasetManifestRequest, request, dataset=dataset, controller=controller), metadata, timeout, no_cache)
 
     async def describe_dataset(
         self,
@@ -365,11 +388,12 @@ class Rpcs:
         *,
         dataset: str | None = None,
         controller: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.DescribeDatasetResponse:
         """Returns a revision's tables and their columns."""
-        return await self._call(build(v1.DescribeDatasetRequest, request, dataset=dataset, controller=controller), timeout, no_cache)
+        return await self._call(build(v1.DescribeDatasetRequest, request, dataset=dataset, controller=controller), metadata, timeout, no_cache)
 
     async def get_dataset_lineage(
         self,
@@ -381,12 +405,13 @@ class Rpcs:
         direction: v1.LineageDirection | str | None = None,
         max_depth: int | None = None,
         max_nodes: int | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.GetDatasetLineageResponse:
         """Returns the graph of datasets that a revision reads, or that read it. Where the gateway
         computes it, a reader that has only `dev` is missing: Amp does not list such datasets."""
-        return await self._call(build(v1.GetDatasetLineageRequest, request, dataset=dataset, controller=controller, direction=direction, max_depth=max_depth, max_nodes=max_nodes), timeout, no_cache)
+        return await self._call(build(v1.GetDatasetLineageRequest, request, dataset=dataset, controller=controller, direction=direction, max_depth=max_depth, max_nodes=max_nodes), metadata, timeout, no_cache)
 
     async def get_dataset_stats(
         self,
@@ -395,11 +420,12 @@ class Rpcs:
         *,
         dataset: str | None = None,
         controller: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.GetDatasetStatsResponse:
         """Returns how far each table has synced. FAILED_PRECONDITION (`NOT_DEPLOYED`) if no job fills it."""
-        return await self._call(build(v1.GetDatasetStatsRequest, request, dataset=dataset, controller=controller), timeout, no_cache)
+        return await self._call(build(v1.GetDatasetStatsRequest, request, dataset=dataset, controller=controller), metadata, timeout, no_cache)
 
     def list_dataset_jobs(
         self,
@@ -410,12 +436,13 @@ class Rpcs:
         controller: str | None = None,
         page_size: int | None = None,
         page_token: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
         allow_partial: bool = False,
     ) -> Rows[v1.Job, v1.ListDatasetJobsResponse]:
         """Lists a revision's jobs, whatever their status, oldest first and without repeats."""
-        return self._list(build(v1.ListDatasetJobsRequest, request, dataset=dataset, controller=controller, page_size=page_size, page_token=page_token), "jobs", timeout, no_cache, allow_partial)
+        return self._list(build(v1.ListDatasetJobsRequest, request, dataset=dataset, controller=controller, page_size=page_size, page_token=page_token), metadata, "jobs", timeout, no_cache, allow_partial)
 
     async def analyze_schema(
         self,
@@ -426,11 +453,12 @@ class Rpcs:
         tables: Mapping[str, str] | None = None,
         dependencies: Mapping[str, str] | None = None,
         functions_json: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.AnalyzeSchemaResponse:
         """Works out the columns that queries would produce, without running or storing anything."""
-        return await self._call(build(v1.AnalyzeSchemaRequest, request, controller=controller, tables=tables, dependencies=dependencies, functions_json=functions_json), timeout, no_cache)
+        return await self._call(build(v1.AnalyzeSchemaRequest, request, controller=controller, tables=tables, dependencies=dependencies, functions_json=functions_json), metadata, timeout, no_cache)
 
     async def register_dataset(
         self,
@@ -444,12 +472,13 @@ class Rpcs:
         replace: bool | None = None,
         validate_only: bool | None = None,
         force: bool | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.RegisterDatasetResponse:
         """Stores a manifest as a version of a dataset, and moves `dev` to it. FAILED_PRECONDITION
         (`VERSION_EXISTS`) if the version holds another manifest. UNIMPLEMENTED
         (`UNSUPPORTED_FEATURE`) if this Amp would drop a key that changes the meaning."""
-        return await self._call(build(v1.RegisterDatasetRequest, request, dataset=dataset, controller=controller, manifest_json=manifest_json, manifest_hash=manifest_hash, replace=replace, validate_only=validate_only, force=force), timeout)
+        return await self._call(build(v1.RegisterDatasetRequest, request, dataset=dataset, controller=controller, manifest_json=manifest_json, manifest_hash=manifest_hash, replace=replace, validate_only=validate_only, force=force), metadata, timeout)
 
     async def register_derived_dataset(
         self,
@@ -465,10 +494,11 @@ class Rpcs:
         network: str | None = None,
         validate_only: bool | None = None,
         force: bool | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.RegisterDerivedDatasetResponse:
         """Builds a derived dataset's manifest from SQL and registers it."""
-        return await self._call(build(v1.RegisterDerivedDatasetRequest, request, dataset=dataset, controller=controller, tables=tables, dependencies=dependencies, functions_json=functions_json, replace=replace, network=network, validate_only=validate_only, force=force), timeout)
+        return await self._call(build(v1.RegisterDerivedDatasetRequest, request, dataset=dataset, controller=controller, tables=tables, dependencies=dependencies, functions_json=functions_json, replace=replace, network=network, validate_only=validate_only, force=force), metadata, timeout)
 
     async def add_tables(
         self,
@@ -484,10 +514,11 @@ class Rpcs:
         network: str | None = None,
         validate_only: bool | None = None,
         force: bool | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.AddTablesResponse:
         """Registers a new version of a derived dataset, with the old one's tables and some more."""
-        return await self._call(build(v1.AddTablesRequest, request, dataset=dataset, controller=controller, new_version=new_version, tables=tables, dependencies=dependencies, replace=replace, network=network, validate_only=validate_only, force=force), timeout)
+        return await self._call(build(v1.AddTablesRequest, request, dataset=dataset, controller=controller, new_version=new_version, tables=tables, dependencies=dependencies, replace=replace, network=network, validate_only=validate_only, force=force), metadata, timeout)
 
     async def deploy_dataset(
         self,
@@ -506,6 +537,7 @@ class Rpcs:
         force: bool | None = None,
         take_over: bool | None = None,
         provider: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.DeployDatasetResponse:
         """Starts the job that fills a revision's tables, and returns without waiting. Safe to repeat
@@ -513,7 +545,7 @@ class Rpcs:
         options), `JOB_STOPPING`, `DEPENDENCY_NOT_DEPLOYED`, `DEPENDENCY_CHANGED`, `MANIFEST_IN_USE`,
         `NO_LIVE_WORKER`, and with `take_over`, `TAKEN_OVER` (it runs, but has lost its tables: stop it
         first)."""
-        return await self._call(build(v1.DeployDatasetRequest, request, dataset=dataset, controller=controller, end_block=end_block, latest=latest, behind_head=behind_head, concurrency=concurrency, worker_id=worker_id, verify=verify, retry_strategy=retry_strategy, force=force, take_over=take_over, provider=provider), timeout)
+        return await self._call(build(v1.DeployDatasetRequest, request, dataset=dataset, controller=controller, end_block=end_block, latest=latest, behind_head=behind_head, concurrency=concurrency, worker_id=worker_id, verify=verify, retry_strategy=retry_strategy, force=force, take_over=take_over, provider=provider), metadata, timeout)
 
     async def restore_dataset(
         self,
@@ -522,10 +554,11 @@ class Rpcs:
         *,
         dataset: str | None = None,
         controller: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.RestoreDatasetResponse:
         """Restores every table of a revision from the files in storage."""
-        return await self._call(build(v1.RestoreDatasetRequest, request, dataset=dataset, controller=controller), timeout)
+        return await self._call(build(v1.RestoreDatasetRequest, request, dataset=dataset, controller=controller), metadata, timeout)
 
     async def restore_table(
         self,
@@ -536,10 +569,11 @@ class Rpcs:
         controller: str | None = None,
         table_name: str | None = None,
         location_id: int | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.RestoreTableResponse:
         """Restores one table from the files in storage."""
-        return await self._call(build(v1.RestoreTableRequest, request, dataset=dataset, controller=controller, table_name=table_name, location_id=location_id), timeout)
+        return await self._call(build(v1.RestoreTableRequest, request, dataset=dataset, controller=controller, table_name=table_name, location_id=location_id), metadata, timeout)
 
     async def delete_dataset_version(
         self,
@@ -550,11 +584,12 @@ class Rpcs:
         controller: str | None = None,
         validate_only: bool | None = None,
         force: bool | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.DeleteDatasetVersionResponse:
         """Removes one version tag; jobs and data stay. OK when there is no such version.
         FAILED_PRECONDITION (`CANNOT_DELETE_LATEST_VERSION`) if it holds the manifest of `latest`."""
-        return await self._call(build(v1.DeleteDatasetVersionRequest, request, dataset=dataset, controller=controller, validate_only=validate_only, force=force), timeout)
+        return await self._call(build(v1.DeleteDatasetVersionRequest, request, dataset=dataset, controller=controller, validate_only=validate_only, force=force), metadata, timeout)
 
     async def delete_dataset(
         self,
@@ -565,10 +600,11 @@ class Rpcs:
         controller: str | None = None,
         validate_only: bool | None = None,
         force: bool | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.DeleteDatasetResponse:
         """Removes every version of a dataset; jobs keep running and data stays. OK when there is none."""
-        return await self._call(build(v1.DeleteDatasetRequest, request, dataset=dataset, controller=controller, validate_only=validate_only, force=force), timeout)
+        return await self._call(build(v1.DeleteDatasetRequest, request, dataset=dataset, controller=controller, validate_only=validate_only, force=force), metadata, timeout)
 
     def watch_datasets(
         self,
@@ -579,13 +615,14 @@ class Rpcs:
         namespace: str | None = None,
         datasets: Iterable[str] | None = None,
         known: Iterable[v1.KnownDatasets | Mapping[str, Any]] | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         on_retry: OnRetry | None = None,
     ) -> Watch[v1.WatchDatasetsResponse]:
         """Streams the catalog: each dataset's versions and `latest`, then every change, with what differs
         in the schema. Once it has told of a change, no read on this replica gives the older state. To
         resume on any replica, send what you hold as `known`."""
-        return self._watch(build(v1.WatchDatasetsRequest, request, controllers=controllers, namespace=namespace, datasets=datasets, known=known), timeout, on_retry)
+        return self._watch(build(v1.WatchDatasetsRequest, request, controllers=controllers, namespace=namespace, datasets=datasets, known=known), metadata, timeout, on_retry)
 
     def watch_sync(
         self,
@@ -604,6 +641,7 @@ class Rpcs:
         max_failures: int | None = None,
         stall_timeout: Duration | timedelta | None = None,
         resume_token: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         on_retry: OnRetry | None = None,
     ) -> Watch[v1.WatchSyncResponse]:
@@ -611,7 +649,7 @@ class Rpcs:
         When the condition cannot come to hold, it ends FAILED_PRECONDITION with the reason
         `NOT_DEPLOYED`, `DEPLOYMENT_UNKNOWN`, `SETTLED_SHORT`, `JOB_DELETED`, `TAKEN_OVER`, `END_BLOCK_TOO_LOW`,
         `TOO_MANY_FAILURES` or `STALLED`."""
-        return self._watch(build(v1.WatchSyncRequest, request, dataset=dataset, sync_job=sync_job, controller=controller, until_block=until_block, until_lag=until_lag, until_completed=until_completed, tables=tables, network=network, wait_for_job=wait_for_job, max_failures=max_failures, stall_timeout=stall_timeout, resume_token=resume_token), timeout, on_retry)
+        return self._watch(build(v1.WatchSyncRequest, request, dataset=dataset, sync_job=sync_job, controller=controller, until_block=until_block, until_lag=until_lag, until_completed=until_completed, tables=tables, network=network, wait_for_job=wait_for_job, max_failures=max_failures, stall_timeout=stall_timeout, resume_token=resume_token), metadata, timeout, on_retry)
 
     async def wait_sync(
         self,
@@ -630,11 +668,12 @@ class Rpcs:
         max_failures: int | None = None,
         stall_timeout: Duration | timedelta | None = None,
         resume_token: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         on_retry: OnRetry | None = None,
     ) -> v1.WaitSyncResponse:
         """`WatchSync` as one call. It needs a condition. Set a deadline."""
-        return await self._wait(build(v1.WaitSyncRequest, request, dataset=dataset, sync_job=sync_job, controller=controller, until_block=until_block, until_lag=until_lag, until_completed=until_completed, tables=tables, network=network, wait_for_job=wait_for_job, max_failures=max_failures, stall_timeout=stall_timeout, resume_token=resume_token), timeout, on_retry)
+        return await self._wait(build(v1.WaitSyncRequest, request, dataset=dataset, sync_job=sync_job, controller=controller, until_block=until_block, until_lag=until_lag, until_completed=until_completed, tables=tables, network=network, wait_for_job=wait_for_job, max_failures=max_failures, stall_timeout=stall_timeout, resume_token=resume_token), metadata, timeout, on_retry)
 
     def list_controllers(
         self,
@@ -643,12 +682,13 @@ class Rpcs:
         *,
         page_size: int | None = None,
         page_token: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
         allow_partial: bool = False,
     ) -> Rows[v1.Controller, v1.ListControllersResponse]:
         """Asks each controller how it is, and lists them by name. One that is down is a row too."""
-        return self._list(build(v1.ListControllersRequest, request, page_size=page_size, page_token=page_token), "controllers", timeout, no_cache, allow_partial)
+        return self._list(build(v1.ListControllersRequest, request, page_size=page_size, page_token=page_token), metadata, "controllers", timeout, no_cache, allow_partial)
 
     def list_workers(
         self,
@@ -658,12 +698,13 @@ class Rpcs:
         controller: str | None = None,
         page_size: int | None = None,
         page_token: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
         allow_partial: bool = False,
     ) -> Rows[v1.Worker, v1.ListWorkersResponse]:
         """Lists workers by controller and id, dead ones included."""
-        return self._list(build(v1.ListWorkersRequest, request, controller=controller, page_size=page_size, page_token=page_token), "workers", timeout, no_cache, allow_partial)
+        return self._list(build(v1.ListWorkersRequest, request, controller=controller, page_size=page_size, page_token=page_token), metadata, "workers", timeout, no_cache, allow_partial)
 
     async def get_worker(
         self,
@@ -672,11 +713,12 @@ class Rpcs:
         *,
         controller: str | None = None,
         node_id: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.GetWorkerResponse:
         """Returns one worker, with its build."""
-        return await self._call(build(v1.GetWorkerRequest, request, controller=controller, node_id=node_id), timeout, no_cache)
+        return await self._call(build(v1.GetWorkerRequest, request, controller=controller, node_id=node_id), metadata, timeout, no_cache)
 
     async def drain_worker(
         self,
@@ -687,12 +729,13 @@ class Rpcs:
         node_id: str | None = None,
         worker_id: str | None = None,
         force: bool | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.DrainWorkerResponse:
         """Restarts each of a worker's jobs on another worker, dependencies first, as `RestartJob` does. One
         that fails does not stop the rest, so look at each outcome. Safe to repeat. Amp may still give
         the worker new jobs while it is live."""
-        return await self._call(build(v1.DrainWorkerRequest, request, controller=controller, node_id=node_id, worker_id=worker_id, force=force), timeout)
+        return await self._call(build(v1.DrainWorkerRequest, request, controller=controller, node_id=node_id, worker_id=worker_id, force=force), metadata, timeout)
 
     def list_dataset_health(
         self,
@@ -708,6 +751,7 @@ class Rpcs:
         wedged_for: Duration | timedelta | None = None,
         page_size: int | None = None,
         page_token: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
         allow_partial: bool = False,
@@ -716,7 +760,7 @@ class Rpcs:
         has a row for each dataset's `latest`, for each other manifest that has a job, and for each source
         that is the cause of another's trouble. Rows are by dataset, with `latest` first. The first page
         does the reading, and may take `wait`."""
-        return self._list(build(v1.ListDatasetHealthRequest, request, controller=controller, namespace=namespace, max_lag=max_lag, max_age=max_age, wait=wait, dead_for=dead_for, wedged_for=wedged_for, page_size=page_size, page_token=page_token), "datasets", timeout, no_cache, allow_partial)
+        return self._list(build(v1.ListDatasetHealthRequest, request, controller=controller, namespace=namespace, max_lag=max_lag, max_age=max_age, wait=wait, dead_for=dead_for, wedged_for=wedged_for, page_size=page_size, page_token=page_token), metadata, "datasets", timeout, no_cache, allow_partial)
 
     def list_sync_states(
         self,
@@ -729,13 +773,14 @@ class Rpcs:
         page_size: int | None = None,
         page_token: str | None = None,
         wait: Duration | timedelta | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
         allow_partial: bool = False,
     ) -> Rows[v1.SyncState, v1.ListSyncStatesResponse]:
         """Lists each job that fills tables, by dataset, controller and id. It judges only the job: for what
         readers get, see `ListDatasetHealth`."""
-        return self._list(build(v1.ListSyncStatesRequest, request, controller=controller, namespace=namespace, max_age=max_age, page_size=page_size, page_token=page_token, wait=wait), "sync_states", timeout, no_cache, allow_partial)
+        return self._list(build(v1.ListSyncStatesRequest, request, controller=controller, namespace=namespace, max_age=max_age, page_size=page_size, page_token=page_token, wait=wait), metadata, "sync_states", timeout, no_cache, allow_partial)
 
     async def compare_dataset(
         self,
@@ -743,11 +788,12 @@ class Rpcs:
         /,
         *,
         dataset: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.CompareDatasetResponse:
         """Shows what one revision is on each controller, and whether they disagree."""
-        return await self._call(build(v1.CompareDatasetRequest, request, dataset=dataset), timeout, no_cache)
+        return await self._call(build(v1.CompareDatasetRequest, request, dataset=dataset), metadata, timeout, no_cache)
 
     async def diagnose_sync(
         self,
@@ -757,22 +803,24 @@ class Rpcs:
         dataset: str | None = None,
         controller: str | None = None,
         table_name: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.DiagnoseSyncResponse:
         """Says why a dataset's tables are or are not advancing, and what to do."""
-        return await self._call(build(v1.DiagnoseSyncRequest, request, dataset=dataset, controller=controller, table_name=table_name), timeout, no_cache)
+        return await self._call(build(v1.DiagnoseSyncRequest, request, dataset=dataset, controller=controller, table_name=table_name), metadata, timeout, no_cache)
 
     async def who_am_i(
         self,
         request: v1.WhoAmIRequest | None = None,
         /,
         *,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.WhoAmIResponse:
         """Says who the gateway takes the caller for, and its rights. It needs no role, and asks Amp nothing."""
-        return await self._call(build(v1.WhoAmIRequest, request), timeout, no_cache)
+        return await self._call(build(v1.WhoAmIRequest, request), metadata, timeout, no_cache)
 
     def list_manifests(
         self,
@@ -782,12 +830,13 @@ class Rpcs:
         controller: str | None = None,
         page_size: int | None = None,
         page_token: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
         allow_partial: bool = False,
     ) -> Rows[v1.ManifestSummary, v1.ListManifestsResponse]:
         """Lists manifests by hash, then by controller."""
-        return self._list(build(v1.ListManifestsRequest, request, controller=controller, page_size=page_size, page_token=page_token), "manifests", timeout, no_cache, allow_partial)
+        return self._list(build(v1.ListManifestsRequest, request, controller=controller, page_size=page_size, page_token=page_token), metadata, "manifests", timeout, no_cache, allow_partial)
 
     async def get_manifest(
         self,
@@ -796,11 +845,12 @@ class Rpcs:
         *,
         controller: str | None = None,
         hash: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.GetManifestResponse:
         """Returns a manifest, as Amp stored it."""
-        return await self._call(build(v1.GetManifestRequest, request, controller=controller, hash=hash), timeout, no_cache)
+        return await self._call(build(v1.GetManifestRequest, request, controller=controller, hash=hash), metadata, timeout, no_cache)
 
     def list_manifest_datasets(
         self,
@@ -811,12 +861,13 @@ class Rpcs:
         hash: str | None = None,
         page_size: int | None = None,
         page_token: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
         allow_partial: bool = False,
     ) -> Rows[v1.ManifestDataset, v1.ListManifestDatasetsResponse]:
         """Lists the versions that hold a manifest, by namespace, name and version. Amp leaves out `dev`."""
-        return self._list(build(v1.ListManifestDatasetsRequest, request, controller=controller, hash=hash, page_size=page_size, page_token=page_token), "datasets", timeout, no_cache, allow_partial)
+        return self._list(build(v1.ListManifestDatasetsRequest, request, controller=controller, hash=hash, page_size=page_size, page_token=page_token), metadata, "datasets", timeout, no_cache, allow_partial)
 
     async def register_manifest(
         self,
@@ -825,10 +876,11 @@ class Rpcs:
         *,
         controller: str | None = None,
         manifest_json: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.RegisterManifestResponse:
         """Stores a manifest without giving it a name, with the checks of `RegisterDataset`."""
-        return await self._call(build(v1.RegisterManifestRequest, request, controller=controller, manifest_json=manifest_json), timeout)
+        return await self._call(build(v1.RegisterManifestRequest, request, controller=controller, manifest_json=manifest_json), metadata, timeout)
 
     async def delete_manifest(
         self,
@@ -837,10 +889,11 @@ class Rpcs:
         *,
         controller: str | None = None,
         hash: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.DeleteManifestResponse:
         """Deletes a manifest that no dataset links. UNIMPLEMENTED on an Amp whose deletion is broken."""
-        return await self._call(build(v1.DeleteManifestRequest, request, controller=controller, hash=hash), timeout)
+        return await self._call(build(v1.DeleteManifestRequest, request, controller=controller, hash=hash), metadata, timeout)
 
     async def prune_manifests(
         self,
@@ -848,10 +901,11 @@ class Rpcs:
         /,
         *,
         controller: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.PruneManifestsResponse:
         """Deletes every manifest that no dataset links, and says how many remain."""
-        return await self._call(build(v1.PruneManifestsRequest, request, controller=controller), timeout)
+        return await self._call(build(v1.PruneManifestsRequest, request, controller=controller), metadata, timeout)
 
     async def plan_project(
         self,
@@ -864,12 +918,13 @@ class Rpcs:
         prune: bool | None = None,
         delete_data: bool | None = None,
         allow: Iterable[str] | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.PlanProjectResponse:
         """Compares a project with a controller, and changes nothing. Mistakes in the project do not fail
         the call: they are the plan's findings."""
-        return await self._call(build(v1.PlanProjectRequest, request, controller=controller, project=project, replace=replace, prune=prune, delete_data=delete_data, allow=allow), timeout, no_cache)
+        return await self._call(build(v1.PlanProjectRequest, request, controller=controller, project=project, replace=replace, prune=prune, delete_data=delete_data, allow=allow), metadata, timeout, no_cache)
 
     async def apply_project(
         self,
@@ -888,8 +943,10 @@ class Rpcs:
         max_failures: int | None = None,
         allow: Iterable[str] | None = None,
         checkpoints: Mapping[str, str] | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         on_response: Callable[[v1.ApplyProjectResponse], object] | None = None,
+        on_retry: OnRetry | None = None,
     ) -> v1.ProjectPlan:
         """Plans, then registers, deploys, waits and publishes. Ends OK when every step is done or was left
         out on request. Jobs keep running if it is cut: call again on any replica, with `checkpoints`.
@@ -898,7 +955,7 @@ class Rpcs:
         failed or stalled, and has the diagnosis in its message. A write that fails gives its own error.
 
         Gives the plan, with each step in its last state."""
-        return await self._apply(build(v1.ApplyProjectRequest, request, controller=controller, project=project, replace=replace, prune=prune, delete_data=delete_data, fingerprint=fingerprint, no_wait=no_wait, no_publish=no_publish, stall_timeout=stall_timeout, max_failures=max_failures, allow=allow, checkpoints=checkpoints), timeout, on_response)
+        return await self._apply(build(v1.ApplyProjectRequest, request, controller=controller, project=project, replace=replace, prune=prune, delete_data=delete_data, fingerprint=fingerprint, no_wait=no_wait, no_publish=no_publish, stall_timeout=stall_timeout, max_failures=max_failures, allow=allow, checkpoints=checkpoints), metadata, timeout, on_response, on_retry)
 
     async def export_project(
         self,
@@ -907,12 +964,13 @@ class Rpcs:
         *,
         controller: str | None = None,
         namespace: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.ExportProjectResponse:
         """Describes what `latest` is for each dataset of a namespace, as a project whose plan is empty.
         NOT_FOUND if none of them has a version."""
-        return await self._call(build(v1.ExportProjectRequest, request, controller=controller, namespace=namespace), timeout, no_cache)
+        return await self._call(build(v1.ExportProjectRequest, request, controller=controller, namespace=namespace), metadata, timeout, no_cache)
 
     async def retire_dataset(
         self,
@@ -924,6 +982,7 @@ class Rpcs:
         delete_data: bool | None = None,
         validate_only: bool | None = None,
         fingerprint: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.RetireDatasetResponse:
         """Stops and deletes a revision's jobs, and removes its version; or does so for a whole dataset.
@@ -933,7 +992,7 @@ class Rpcs:
         it), `MANIFEST_IN_USE` (its tables are needed under another name, to which the caller may not
         hand the job), `PLAN_CHANGED` and `JOB_STOPPING` (a job's worker is dead, or did not stop it
         within a minute)."""
-        return await self._call(build(v1.RetireDatasetRequest, request, dataset=dataset, controller=controller, delete_data=delete_data, validate_only=validate_only, fingerprint=fingerprint), timeout)
+        return await self._call(build(v1.RetireDatasetRequest, request, dataset=dataset, controller=controller, delete_data=delete_data, validate_only=validate_only, fingerprint=fingerprint), metadata, timeout)
 
     def list_providers(
         self,
@@ -944,12 +1003,13 @@ class Rpcs:
         reveal_secrets: bool | None = None,
         page_size: int | None = None,
         page_token: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
         allow_partial: bool = False,
     ) -> Rows[v1.Provider, v1.ListProvidersResponse]:
         """Lists providers by name, then by controller."""
-        return self._list(build(v1.ListProvidersRequest, request, controller=controller, reveal_secrets=reveal_secrets, page_size=page_size, page_token=page_token), "providers", timeout, no_cache, allow_partial)
+        return self._list(build(v1.ListProvidersRequest, request, controller=controller, reveal_secrets=reveal_secrets, page_size=page_size, page_token=page_token), metadata, "providers", timeout, no_cache, allow_partial)
 
     async def get_provider(
         self,
@@ -959,11 +1019,12 @@ class Rpcs:
         controller: str | None = None,
         name: str | None = None,
         reveal_secrets: bool | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.GetProviderResponse:
         """Returns one provider."""
-        return await self._call(build(v1.GetProviderRequest, request, controller=controller, name=name, reveal_secrets=reveal_secrets), timeout, no_cache)
+        return await self._call(build(v1.GetProviderRequest, request, controller=controller, name=name, reveal_secrets=reveal_secrets), metadata, timeout, no_cache)
 
     async def put_provider(
         self,
@@ -974,11 +1035,12 @@ class Rpcs:
         name: str | None = None,
         kind: str | None = None,
         config_json: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.PutProviderResponse:
         """Creates or replaces a provider. A worker that has loaded its providers sees the change, or a
         new provider, only after a restart."""
-        return await self._call(build(v1.PutProviderRequest, request, controller=controller, name=name, kind=kind, config_json=config_json), timeout)
+        return await self._call(build(v1.PutProviderRequest, request, controller=controller, name=name, kind=kind, config_json=config_json), metadata, timeout)
 
     async def delete_provider(
         self,
@@ -987,10 +1049,11 @@ class Rpcs:
         *,
         controller: str | None = None,
         name: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.DeleteProviderResponse:
         """Deletes a provider. OK when there is none."""
-        return await self._call(build(v1.DeleteProviderRequest, request, controller=controller, name=name), timeout)
+        return await self._call(build(v1.DeleteProviderRequest, request, controller=controller, name=name), metadata, timeout)
 
     def list_revisions(
         self,
@@ -1003,12 +1066,13 @@ class Rpcs:
         page_token: str | None = None,
         last_id: int | None = None,
         dataset: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
         allow_partial: bool = False,
     ) -> Rows[v1.Revision, v1.ListRevisionsResponse]:
         """Lists revisions by controller name, then newest id first."""
-        return self._list(build(v1.ListRevisionsRequest, request, controller=controller, active=active, page_size=page_size, page_token=page_token, last_id=last_id, dataset=dataset), "revisions", timeout, no_cache, allow_partial)
+        return self._list(build(v1.ListRevisionsRequest, request, controller=controller, active=active, page_size=page_size, page_token=page_token, last_id=last_id, dataset=dataset), metadata, "revisions", timeout, no_cache, allow_partial)
 
     async def get_revision(
         self,
@@ -1017,11 +1081,12 @@ class Rpcs:
         *,
         controller: str | None = None,
         id: int | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.GetRevisionResponse:
         """Returns one revision."""
-        return await self._call(build(v1.GetRevisionRequest, request, controller=controller, id=id), timeout, no_cache)
+        return await self._call(build(v1.GetRevisionRequest, request, controller=controller, id=id), metadata, timeout, no_cache)
 
     async def create_revision(
         self,
@@ -1032,10 +1097,11 @@ class Rpcs:
         dataset: str | None = None,
         table_name: str | None = None,
         path: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.CreateRevisionResponse:
         """Registers a path in storage as an inactive revision of a table. A known path keeps its id."""
-        return await self._call(build(v1.CreateRevisionRequest, request, controller=controller, dataset=dataset, table_name=table_name, path=path), timeout)
+        return await self._call(build(v1.CreateRevisionRequest, request, controller=controller, dataset=dataset, table_name=table_name, path=path), metadata, timeout)
 
     async def activate_revision(
         self,
@@ -1046,10 +1112,11 @@ class Rpcs:
         id: int | None = None,
         dataset: str | None = None,
         table_name: str | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.ActivateRevisionResponse:
         """Makes a revision the one that the table's queries read."""
-        return await self._call(build(v1.ActivateRevisionRequest, request, controller=controller, id=id, dataset=dataset, table_name=table_name), timeout)
+        return await self._call(build(v1.ActivateRevisionRequest, request, controller=controller, id=id, dataset=dataset, table_name=table_name), metadata, timeout)
 
     async def deactivate_revision(
         self,
@@ -1061,10 +1128,11 @@ class Rpcs:
         table_name: str | None = None,
         validate_only: bool | None = None,
         force: bool | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.DeactivateRevisionResponse:
         """Leaves a table with no active revision."""
-        return await self._call(build(v1.DeactivateRevisionRequest, request, controller=controller, dataset=dataset, table_name=table_name, validate_only=validate_only, force=force), timeout)
+        return await self._call(build(v1.DeactivateRevisionRequest, request, controller=controller, dataset=dataset, table_name=table_name, validate_only=validate_only, force=force), metadata, timeout)
 
     async def prune_revision(
         self,
@@ -1075,10 +1143,11 @@ class Rpcs:
         id: int | None = None,
         before_block: int | None = None,
         gc_delay_secs: int | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.PruneRevisionResponse:
         """Schedules a revision's non-canonical files for deletion. Its writer must have ended."""
-        return await self._call(build(v1.PruneRevisionRequest, request, controller=controller, id=id, before_block=before_block, gc_delay_secs=gc_delay_secs), timeout)
+        return await self._call(build(v1.PruneRevisionRequest, request, controller=controller, id=id, before_block=before_block, gc_delay_secs=gc_delay_secs), metadata, timeout)
 
     async def truncate_revision(
         self,
@@ -1090,10 +1159,11 @@ class Rpcs:
         concurrency: int | None = None,
         validate_only: bool | None = None,
         force: bool | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.TruncateRevisionResponse:
         """Deletes an inactive revision's files now, and the revision with them."""
-        return await self._call(build(v1.TruncateRevisionRequest, request, controller=controller, id=id, concurrency=concurrency, validate_only=validate_only, force=force), timeout)
+        return await self._call(build(v1.TruncateRevisionRequest, request, controller=controller, id=id, concurrency=concurrency, validate_only=validate_only, force=force), metadata, timeout)
 
     async def restore_revision(
         self,
@@ -1102,10 +1172,11 @@ class Rpcs:
         *,
         controller: str | None = None,
         id: int | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.RestoreRevisionResponse:
         """Registers the files that are in a revision's folder."""
-        return await self._call(build(v1.RestoreRevisionRequest, request, controller=controller, id=id), timeout)
+        return await self._call(build(v1.RestoreRevisionRequest, request, controller=controller, id=id), metadata, timeout)
 
     async def delete_revision(
         self,
@@ -1116,10 +1187,11 @@ class Rpcs:
         id: int | None = None,
         validate_only: bool | None = None,
         force: bool | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.DeleteRevisionResponse:
         """Deletes an inactive revision's record. Its files stay: `TruncateRevision` deletes those too."""
-        return await self._call(build(v1.DeleteRevisionRequest, request, controller=controller, id=id, validate_only=validate_only, force=force), timeout)
+        return await self._call(build(v1.DeleteRevisionRequest, request, controller=controller, id=id, validate_only=validate_only, force=force), metadata, timeout)
 
     async def get_file(
         self,
@@ -1128,11 +1200,12 @@ class Rpcs:
         *,
         controller: str | None = None,
         id: int | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.GetFileResponse:
         """Returns one file's record."""
-        return await self._call(build(v1.GetFileRequest, request, controller=controller, id=id), timeout, no_cache)
+        return await self._call(build(v1.GetFileRequest, request, controller=controller, id=id), metadata, timeout, no_cache)
 
     async def deploy_and_wait(
         self,
@@ -1159,9 +1232,27 @@ class Rpcs:
         network: str | None = None,
         max_failures: int | None = None,
         stall_timeout: Duration | timedelta | None = None,
+        metadata: Metadata | None = None,
         timeout: float | None = None,
         on_retry: OnRetry | None = None,
     ) -> v1.WaitSyncResponse:
         """Deploys, and waits until the data is there. With no `until_` condition, it waits for
         a job that has an end to complete. The wait outlasts broken connections."""
-        return await self._deploy_and_wait(build(v1.DeployDatasetRequest, request, dataset=dataset, controller=controller, end_block=end_block, latest=latest, behind_head=behind_head, concurrency=concurrency, worker_id=worker_id, verify=verify, retry_strategy=retry_strategy, force=force, take_over=take_over, provider=provider), build(v1.WaitSyncRequest, wait, until_block=until_block, until_lag=until_lag, until_completed=until_completed, tables=tables, network=network, max_failures=max_failures, stall_timeout=stall_timeout), timeout, on_retry)
+        return await self._deploy_and_wait(build(v1.DeployDatasetRequest, request, dataset=dataset, controller=controller, end_block=end_block, latest=latest, behind_head=behind_head, concurrency=concurrency, worker_id=worker_id, verify=verify, retry_strategy=retry_strategy, force=force, take_over=take_over, provider=provider), build(v1.WaitSyncRequest, wait, until_block=until_block, until_lag=until_lag, until_completed=until_completed, tables=tables, network=network, max_failures=max_failures, stall_timeout=stall_timeout), metadata, timeout, on_retry)
+
+    async def catalog(
+        self,
+        request: v1.WatchDatasetsRequest | None = None,
+        /,
+        *,
+        controllers: Iterable[str] | None = None,
+        namespace: str | None = None,
+        datasets: Iterable[str] | None = None,
+        metadata: Metadata | None = None,
+        timeout: float | None = None,
+        on_change: Callable[[v1.DatasetChange], object] | None = None,
+        on_retry: OnRetry | None = None,
+    ) -> Catalog:
+        """Follows `watch_datasets` in the background, so that lookups need no request. It returns
+        once each controller is caught up or has an outage. `timeout` is only for that start."""
+        return await self._catalog(build(v1.WatchDatasetsRequest, request, controllers=controllers, namespace=namespace, datasets=datasets), metadata, timeout, on_change, on_retry)

@@ -1,21 +1,21 @@
-"""Where the gateway is, the credentials for it, and the channels that calls share."""
+"""Where the gateway is, the credentials for it, and how a channel to it is opened."""
 
 import contextlib
 import ipaddress
 import os
 import re
 import threading
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Generic, TypedDict, TypeVar
+from typing import Any, TypedDict
 
 import grpc
+import grpc.aio
 
-from ._errors import GatewayError, closed, is_no_answer
+from ._errors import client_error
+from ._metadata import Metadata, check_metadata
 
 FilePath = str | os.PathLike[str]
-Channel = TypeVar("Channel")
 
 _MAX_FILE_BYTES = 1 << 20
 
@@ -25,6 +25,8 @@ class ConnectOptions(TypedDict, total=False):
 
     token: str | None
     token_file: FilePath | None
+    token_provider: Callable[[], str | Awaitable[str]] | None
+    token_renewal_timeout: float
     amp_tokens: Mapping[str, str] | None
     amp_token_files: Mapping[str, FilePath] | None
     tls: bool | None
@@ -33,6 +35,9 @@ class ConnectOptions(TypedDict, total=False):
     key_file: FilePath | None
     server_name: str | None
     heartbeat_timeout: float
+    metadata: Metadata | None
+    interceptors: Iterable[Any] | None
+    channel_options: Mapping[str, int | str] | Iterable[tuple[str, int | str]] | None
 
 
 def _clean_token(data: bytes, what: str) -> bytes:
@@ -43,6 +48,22 @@ def _clean_token(data: bytes, what: str) -> bytes:
     if not re.fullmatch(rb"[!-~]+", token):
         raise ValueError(f'{what} must be one word of printable ASCII, without "Bearer"')
     return token
+
+
+@contextlib.contextmanager
+def asking_for_token() -> Iterator[None]:
+    """Surrounds a call of `token_provider`. The cause's text stays out, since it may be secret."""
+    try:
+        yield
+    except Exception as cause:
+        message = f"token_provider gave no token: {type(cause).__name__}"
+        raise client_error(grpc.StatusCode.UNAUTHENTICATED, "TOKEN_UNAVAILABLE", message) from cause
+
+
+def clean_provided_token(token: object) -> bytes:
+    if not isinstance(token, str):
+        raise TypeError(f"token_provider must give a str, not a {type(token).__name__}")
+    return _clean_token(token.encode(errors="replace"), "the token of token_provider")
 
 
 def _clean_pem(data: bytes, what: str) -> bytes:
@@ -99,6 +120,9 @@ class Settings:
         self.heartbeat_timeout = options.get("heartbeat_timeout", 45.0)
         if not 0 < self.heartbeat_timeout <= threading.TIMEOUT_MAX:
             raise ValueError("heartbeat_timeout must be a positive number of seconds")
+        self.metadata = check_metadata(options.get("metadata"))
+        self._interceptors = list(options.get("interceptors") or ())
+        self._channel_options = dict(options.get("channel_options") or {})
         self._tokens: dict[str, Callable[[], bytes]] = {}
         self._read_tokens(options)
         self._read_tls(options)
@@ -121,6 +145,18 @@ class Settings:
         for controller, path in (options.get("amp_token_files") or {}).items():
             add(_amp_token_key(controller), _file_reader(path, _clean_token))
 
+        self.token_provider = options.get("token_provider")
+        if self.token_provider is not None and not callable(self.token_provider):
+            raise TypeError("token_provider must be a function that gives the token")
+        if self.token_provider is not None and "authorization" in self._tokens:
+            raise ValueError("give only one of token, token_file and token_provider")
+        timeout = options.get("token_renewal_timeout", 120.0)
+        if not timeout >= 0:
+            raise ValueError("token_renewal_timeout must be zero or more seconds")
+        sources = (self.token_provider, options.get("token_file"), options.get("amp_token_files"))
+        # Zero for fixed tokens, since waiting cannot renew them.
+        self.token_renewal_timeout = timeout if any(sources) else 0.0
+
     def _read_tls(self, options: ConnectOptions) -> None:
         ca, key, chain = (
             options.get("ca_file"),
@@ -134,15 +170,19 @@ class Settings:
         tls = options.get("tls")
         if tls is False and implied:
             raise ValueError("tls=False contradicts ca_file, certificate_file and server_name")
-        exposed = bool(self._tokens) and not _is_on_this_machine(self.target)
+        has_token = bool(self._tokens) or self.token_provider is not None
+        exposed = has_token and not _is_on_this_machine(self.target)
         self._tls = implied or exposed if tls is None else tls
         self._pem = [None if p is None else _file_reader(p, _clean_pem) for p in (ca, key, chain)]
 
-    def metadata(self, no_cache: bool = False) -> tuple[tuple[str, str], ...]:
-        pairs = [("cache-control", "no-cache")] if no_cache else []
-        for key, source in self._tokens.items():
-            pairs.append((key, ("Bearer " if key == "authorization" else "") + source().decode()))
-        return tuple(pairs)
+    def tokens(self, provided: bytes | None) -> dict[str, str]:
+        """One attempt's tokens as metadata. `provided` is from `token_provider`."""
+        tokens = {key: source().decode() for key, source in self._tokens.items()}
+        if provided:
+            tokens["authorization"] = provided.decode()
+        if "authorization" in tokens:
+            tokens["authorization"] = f"Bearer {tokens['authorization']}"
+        return tokens
 
     def open_channel(self, api: Any) -> Any:
         """`api` is the module `grpc` or `grpc.aio`."""
@@ -158,57 +198,14 @@ class Settings:
             "grpc.keepalive_timeout_ms": 20_000,
             "grpc.http2.max_pings_without_data": 0,
         }
-        if not self._tls:
-            return api.insecure_channel(self.target, list(arguments.items()))
         if self._server_name:
             arguments["grpc.ssl_target_name_override"] = self._server_name
-        credentials = grpc.ssl_channel_credentials(
-            *(read() if read else None for read in self._pem)
-        )
-        return api.secure_channel(self.target, credentials, list(arguments.items()))
-
-
-class Channels(Generic[Channel]):
-    """Gives calls one channel, and a new one once that is in doubt.
-
-    A connection that a middlebox dropped in silence looks healthy to gRPC, and a channel that could
-    not connect redials only slowly.
-    """
-
-    def __init__(self, open_channel: Callable[[], Channel]) -> None:
-        self._open = open_channel
-        # The collector can end an abandoned watch, and so call `release`, at any point.
-        self._lock = threading.RLock()
-        self._current: Channel | None = None
-        self._calls: Counter[Channel] = Counter()
-        self.closed = False
-
-    def acquire(self) -> Channel:
-        with self._lock:
-            if self.closed:
-                raise closed()
-            if self._current is None:
-                self._current = self._open()
-            channel = self._current
-            self._calls[channel] += 1
-            return channel
-
-    def release(self, channel: Channel, error: GatewayError | None) -> bool:
-        """Ends a call. True if the caller must close `channel`, which has no further use."""
-        with self._lock:
-            if self.closed:
-                return False
-            if error and is_no_answer(error) and channel is self._current:
-                self._current = None
-            self._calls[channel] -= 1
-            if self._calls[channel] or channel is self._current:
-                return False
-            del self._calls[channel]
-            return True
-
-    def close(self) -> list[Channel]:
-        """Gives the channels that the caller must close."""
-        with self._lock:
-            self.closed = True
-            channels, self._calls = list(self._calls), Counter()
-            return channels
+        options = list((arguments | self._channel_options).items())
+        keywords = {"interceptors": self._interceptors or None} if api is grpc.aio else {}
+        if self._tls:
+            pem = (read() if read else None for read in self._pem)
+            credentials = grpc.ssl_channel_credentials(*pem)
+            channel = api.secure_channel(self.target, credentials, options, **keywords)
+        else:
+            channel = api.insecure_channel(self.target, options, **keywords)
+        return channel if api is grpc.aio else grpc.intercept_channel(channel, *self._interceptors)

@@ -1,18 +1,25 @@
 """The errors of calls, and how gRPC's become them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 from grpc import StatusCode
 
 from . import v1
 from .wire.v1 import status_pb2
 
 CLIENT_DOMAIN = "amp-gateway-client"
+_DETAILS_KEY = "grpc-status-details-bin"
 
 # With no ErrorInfo, these are how gRPC reports a connection that broke, or that a proxy reset.
 _BROKEN = (StatusCode.UNAVAILABLE, StatusCode.CANCELLED, StatusCode.INTERNAL, StatusCode.UNKNOWN)
+# gRPC shows HTTP/2's REFUSED_STREAM only in its text. A stream above a GOAWAY's last id it sends
+# again by itself, once; its text for that case can also be that of a stream that was processed.
+_REFUSED = re.compile(r"RST_STREAM with error code 7\b")
+# How gRPC words a call that never left, because it found no connection.
+_NOT_CONNECTED = "failed to connect to all addresses"
 
 
 class GatewayError(Exception):
@@ -53,15 +60,19 @@ class OutcomeUnknownError(GatewayError):
     """A write that may or may not have happened. Read the state before you repeat it."""
 
 
+class RefusedError(GatewayError):
+    """The peer did not process the call, so even a write can be sent again."""
+
+
 class IncompleteListError(GatewayError):
     """Follows the last row of a list that lacks a controller, or has its rows from an old cache."""
 
     def __init__(self, unreachable: Iterable[v1.Unreachable]) -> None:
         self.unreachable = list(unreachable)
         causes = "; ".join(f"{each.controller}: {each.message}" for each in self.unreachable)
-        first = {"controller": self.unreachable[0].controller}
+        names = {"controllers": ",".join(each.controller for each in self.unreachable)}
         message = f"not every controller answered: {causes}"
-        super().__init__(StatusCode.UNAVAILABLE, message, "INCOMPLETE_LIST", CLIENT_DOMAIN, first)
+        super().__init__(StatusCode.UNAVAILABLE, message, "INCOMPLETE_LIST", CLIENT_DOMAIN, names)
         self.args = (self.unreachable,)
 
 
@@ -72,13 +83,17 @@ def from_rpc_error(error: Any, target: str, *, write: bool = False) -> GatewayEr
     if info.reason:
         kind = OutcomeUnknownError if info.reason == "OUTCOME_UNKNOWN" else GatewayError
         return kind(code, message, info.reason, info.domain, info.metadata, delay)
-    if write and (code in _BROKEN or code == StatusCode.DEADLINE_EXCEEDED):
+    if code == StatusCode.UNAVAILABLE and _REFUSED.search(message):
+        message = f"{target} refused the call before it began: {message}"
+        return RefusedError(code, message, "GATEWAY_UNREACHABLE", CLIENT_DOMAIN)
+    may_have_written = write and not message.startswith(_NOT_CONNECTED)
+    if may_have_written and (code in _BROKEN or code == StatusCode.DEADLINE_EXCEEDED):
         message = f"the write may or may not have happened: no answer from {target}: {message}"
         code = StatusCode.UNKNOWN if code in _BROKEN else code
         return OutcomeUnknownError(code, message, "OUTCOME_UNKNOWN", CLIENT_DOMAIN)
     if code in _BROKEN:
         message = f"no answer from the gateway at {target}: {message}"
-        return GatewayError(StatusCode.UNAVAILABLE, message, "GATEWAY_UNREACHABLE", CLIENT_DOMAIN)
+        return client_error(StatusCode.UNAVAILABLE, "GATEWAY_UNREACHABLE", message)
     return GatewayError(code, message)
 
 
@@ -87,9 +102,13 @@ def is_no_answer(error: GatewayError) -> bool:
     return error.domain == CLIENT_DOMAIN or error.code == StatusCode.DEADLINE_EXCEEDED
 
 
+def client_error(code: StatusCode, reason: str, message: str) -> GatewayError:
+    return GatewayError(code, message, reason, CLIENT_DOMAIN)
+
+
 def heartbeat_missed(target: str, seconds: float) -> GatewayError:
     message = f"the gateway at {target} has been silent for {seconds:g} s"
-    return GatewayError(StatusCode.UNAVAILABLE, message, "HEARTBEAT_MISSED", CLIENT_DOMAIN)
+    return client_error(StatusCode.UNAVAILABLE, "HEARTBEAT_MISSED", message)
 
 
 def closed(*, write: bool = False) -> GatewayError:
@@ -99,9 +118,27 @@ def closed(*, write: bool = False) -> GatewayError:
     return GatewayError(StatusCode.CANCELLED, "the client was closed")
 
 
+def to_trailers(error: GatewayError) -> tuple[tuple[str, bytes]]:
+    """The details of `error`, as a gateway sends them."""
+    status = status_pb2.Status(code=error.code.value[0], message=error.message)
+
+    def add(detail: Message) -> None:
+        url = f"type.googleapis.com/google.rpc.{detail.DESCRIPTOR.name}"
+        status.details.add(type_url=url, value=detail.SerializeToString())
+
+    if error.reason:
+        domain = error.domain or "amp-gateway"
+        add(status_pb2.ErrorInfo(reason=error.reason, domain=domain, metadata=error.metadata))
+    if error.retry_delay:
+        retry = status_pb2.RetryInfo()
+        retry.retry_delay.FromNanoseconds(round(error.retry_delay * 1e9))
+        add(retry)
+    return ((_DETAILS_KEY, status.SerializeToString()),)
+
+
 def _read_details(trailers: Iterable[tuple[str, Any]]) -> tuple[status_pb2.ErrorInfo, float | None]:
     info, delay = status_pb2.ErrorInfo(), None
-    trailer = next((value for key, value in trailers if key == "grpc-status-details-bin"), b"")
+    trailer = next((value for key, value in trailers if key == _DETAILS_KEY), b"")
     try:
         for detail in status_pb2.Status.FromString(trailer).details:
             if detail.type_url.endswith("/google.rpc.ErrorInfo"):

@@ -4,7 +4,7 @@ import datetime
 import functools
 from typing import Any, NamedTuple, TypeVar
 
-from google.protobuf.descriptor_pb2 import MethodOptions
+from google.protobuf.descriptor_pb2 import FileDescriptorProto, MethodOptions
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -21,6 +21,7 @@ class Method(NamedTuple):
     path: str
     response: Any
     is_read: bool
+    is_stream: bool
     default_timeout: float
 
     @property
@@ -33,16 +34,18 @@ class Method(NamedTuple):
 
 @functools.cache
 def _find(request: Any) -> Method:
-    (found,) = (
-        method
-        for service in request.file.services_by_name.values()
-        for method in service.methods
-        if method.input_type.full_name == request.full_name
+    file = FileDescriptorProto.FromString(request.file.serialized_pb)
+    ((service, found),) = (
+        (service, method)
+        for service in file.service
+        for method in service.method
+        if method.input_type == f".{request.full_name}"
     )
     return Method(
-        path=f"/{found.containing_service.full_name}/{found.name}",
-        response=getattr(v1, found.output_type.name),
-        is_read=found.GetOptions().idempotency_level == MethodOptions.NO_SIDE_EFFECTS,
+        path=f"/{file.package}.{service.name}/{found.name}",
+        response=getattr(v1, found.output_type.rpartition(".")[2]),
+        is_read=found.options.idempotency_level == MethodOptions.NO_SIDE_EFFECTS,
+        is_stream=found.server_streaming,
         # A retirement waits up to a minute for a job to stop, and then deletes files.
         default_timeout=600 if found.name == "RetireDataset" else 60,
     )
@@ -50,6 +53,12 @@ def _find(request: Any) -> Method:
 
 def method_of(request: Message) -> Method:
     return _find(request.DESCRIPTOR)
+
+
+def method_named(rpc: str) -> Method | None:
+    """`rpc` is as in the protos, such as `GetJob`."""
+    request = getattr(v1, f"{rpc}Request", None)
+    return None if request is None else _find(request.DESCRIPTOR)
 
 
 def copy_of(message: M) -> M:

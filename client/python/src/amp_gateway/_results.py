@@ -1,5 +1,6 @@
 """Folds pages and streams into results. It does no I/O, so both forms of the client use it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from grpc import StatusCode
@@ -77,8 +78,9 @@ def wait_after(
 class Applying:
     """The plan of an apply, with each step in its latest state."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_response: Callable[[v1.ApplyProjectResponse], object] | None) -> None:
         self.plan = v1.ProjectPlan()
+        self._on_response = on_response
         self._steps: dict[int, v1.ProjectStep] = {}
 
     def advance(self, response: v1.ApplyProjectResponse) -> None:
@@ -90,3 +92,5 @@ class Applying:
         for step in response.steps:
             if step.id in self._steps:
                 self._steps[step.id].CopyFrom(step)
+        if self._on_response:
+            self._on_response(response)

@@ -1,4 +1,4 @@
-"""When a read or a watch is tried again, and after how long."""
+"""When a call or a stream is tried again, and after how long."""
 
 import logging
 import random
@@ -7,11 +7,11 @@ from collections.abc import Callable
 
 from grpc import StatusCode
 
-from ._errors import GatewayError
+from ._errors import GatewayError, RefusedError
 
 OnRetry = Callable[[GatewayError, float], object]
 
-_log = logging.getLogger("amp_gateway")
+log = logging.getLogger("amp_gateway")
 
 
 class Deadline:
@@ -25,47 +25,69 @@ class Deadline:
     def allows(self, delay: float) -> bool:
         return (left := self.left()) is None or delay < left
 
+    def cut(self, delay: float) -> float:
+        return delay if (left := self.left()) is None else min(delay, left)
+
+
+def log_retry(error: GatewayError, delay: float) -> None:
+    """The default `on_retry`."""
+    log.warning("reconnecting in %.1f s: %r", delay, str(error))
+
 
 def _jitter(ceiling: float, error: GatewayError) -> float:
     """It is added to the gateway's delay, so that clients do not come back together."""
     return (error.retry_delay or 0) + ceiling * random.uniform(0.5, 1)
 
 
-def read_delay(error: GatewayError, attempts: int, deadline: Deadline) -> float | None:
-    """The wait before a read's next attempt, or None to give up. As in service_config.json."""
-    if error.code != StatusCode.UNAVAILABLE or attempts >= 4 or (error.retry_delay or 0) > 2:
-        return None
-    delay = _jitter(0.1 * 2**attempts, error)
-    return delay if deadline.allows(delay) else None
+class CallRetries:
+    """Up to four attempts, as in service_config.json. A write is repeated only if it was refused."""
 
-
-class Reconnects:
-    """The backoff of one watch."""
-
-    def __init__(self, timeout: float | None, on_retry: OnRetry | None) -> None:
-        self.deadline = Deadline(timeout)
-        self._on_retry = on_retry
-        self.reset()
-
-    def reset(self) -> None:
-        self._ceiling = 0.1
+    def __init__(self, deadline: Deadline, *, is_read: bool) -> None:
+        self._deadline = deadline
+        self._is_read = is_read
+        self._failures = 0
+        self._was_refused = False
 
     def delay_after(self, error: GatewayError) -> float:
-        """The wait before the next connection. Raises `error` if another would fail as well."""
-        too_large = error.reason in ("REQUEST_TOO_LARGE", "REPLY_TOO_LARGE")
-        # The gateway cancels a reader that has taken nothing for too long.
-        passing = (StatusCode.UNAVAILABLE, StatusCode.RESOURCE_EXHAUSTED, StatusCode.CANCELLED)
-        if error.code not in passing or too_large:
+        """The wait before the next attempt. Raises `error` if there is none."""
+        self._failures += 1
+        refused = isinstance(error, RefusedError)
+        passing = error.code == StatusCode.UNAVAILABLE and (error.retry_delay or 0) <= 2
+        at_once = refused and not self._was_refused
+        self._was_refused |= refused
+        delay = 0.0 if at_once else _jitter(0.1 * 2**self._failures, error)
+        repeatable = passing and (refused or self._is_read)
+        if not repeatable or self._failures >= 4 or not self._deadline.allows(delay):
             raise error
+        return delay
+
+
+def is_passing(error: GatewayError) -> bool:
+    """Whether a stream that ended so may do better on another connection."""
+    # The gateway cancels a reader that has taken nothing for too long.
+    codes = (StatusCode.UNAVAILABLE, StatusCode.RESOURCE_EXHAUSTED, StatusCode.CANCELLED)
+    return error.code in codes and error.reason not in ("REQUEST_TOO_LARGE", "REPLY_TOO_LARGE")
+
+
+class Backoff:
+    """The waits of one stream since its last response."""
+
+    def __init__(self) -> None:
+        self._ceiling = 0.1
+        self._was_refused = False
+        self._renewal: Deadline | None = None
+
+    def after_break(self, error: GatewayError) -> float:
+        if isinstance(error, RefusedError) and not self._was_refused:
+            self._was_refused = True
+            return 0.0
         delay = _jitter(self._ceiling, error)
         self._ceiling = min(self._ceiling * 2, 10)
-        if self._on_retry:
-            self._on_retry(error, delay)
-        else:
-            _log.warning("reconnecting in %.1f s: %r", delay, str(error))
-        return delay if (left := self.deadline.left()) is None else min(delay, left)
+        return delay
 
-    def check_deadline(self, error: GatewayError) -> None:
-        if not self.deadline.allows(0):
-            message = f"timed out while reconnecting: {error.message}"
-            raise GatewayError(StatusCode.DEADLINE_EXCEEDED, message) from error
+    def after_late_token(self, error: GatewayError, timeout: float) -> float:
+        """Raises `error` once the first such error is `timeout` seconds old."""
+        self._renewal = self._renewal or Deadline(timeout)
+        if not self._renewal.allows(0):
+            raise error
+        return self._renewal.cut(self.after_break(error))

@@ -1,14 +1,16 @@
 # shellcheck shell=bash
 # The Python client's stubs and checks. Source it from the project's root, after setup.sh.
 
-# The install tests take the package's dependencies from here, so that they fetch nothing.
+# The install tests take the package's dependencies from here, so that they fetch nothing. The first
+# list has the newest releases, and the second the oldest that the package allows.
 install_python() {
-  local folder=$PWD/.tools/wheels list=scripts/python-wheels.txt
-  ! cmp -s "$list" "$folder/installed" || return 0
-  echo "Downloading into .tools through pip: $(xargs <"$list")"
+  local folder=$PWD/.tools/wheels lists=(scripts/python-wheels.txt scripts/python-floors.txt)
+  local download=(/usr/bin/python3 -m pip download -q --only-binary :all: -d "$folder" -r)
+  ! cmp -s <(cat "${lists[@]}") "$folder/installed" || return 0
+  echo "Downloading into .tools through pip: $(cat "${lists[@]}" | xargs)"
   rm -rf "$folder"
-  if /usr/bin/python3 -m pip download -q --only-binary :all: -d "$folder" -r "$list"; then
-    cp "$list" "$folder/installed"
+  if "${download[@]}" "${lists[0]}" && "${download[@]}" "${lists[1]}"; then
+    cat "${lists[@]}" >"$folder/installed"
   else
     echo "Skipped: the Python client's install tests and type check, because pip failed." >&2
     [[ ${CI:-} != true ]] || exit 1
@@ -16,7 +18,7 @@ install_python() {
 }
 
 # generate_python ROOT: writes the generated files of ROOT/client/python, with Debian's protoc. Its
-# output runs on every protobuf from 4.21 on.
+# output runs on every protobuf from 3.20 on.
 generate_python() {
   local out=$1/client/python/src/amp_gateway
   rm -rf "$out/v1" "$out/wire"
@@ -31,7 +33,8 @@ lint_python() {
   if ! cmp -s "$wheels/installed" "$folder/installed"; then
     /usr/bin/python3 -m venv --clear --without-pip "$folder"
     /usr/bin/python3 -m pip --python "$folder/bin/python" install -q --no-index --no-compile \
-      --root-user-action ignore --find-links "$wheels" mypy types-grpcio types-protobuf
+      --root-user-action ignore --find-links "$wheels" mypy types-grpcio types-protobuf pytest \
+      opentelemetry-sdk
     cp "$wheels/installed" "$folder/installed"
   fi
   check "mypy, on the Python client" "$folder/bin/mypy" --config-file client/python/mypy.ini

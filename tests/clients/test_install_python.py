@@ -1,17 +1,20 @@
 """The Python package as users get it: installed into an empty environment, away from the checkout."""
 
+import json
 import os
 import re
 import shutil
 import sys
 
 import pytest
-from harness import SOURCE_DIR
+from harness import BIN_DIR, SOURCE_DIR
 from harness.tools import run
 
 PACKAGE_DIR = SOURCE_DIR / "client/python"
 WHEELS = SOURCE_DIR / ".tools/wheels"
-EXAMPLE = re.search(r"```python\n(.*?)```", (PACKAGE_DIR / "README.md").read_text(), re.DOTALL)[1]
+README = (PACKAGE_DIR / "README.md").read_text()
+EXAMPLE, *README_TESTS = re.findall(r"```python\n(.*?)```", README, re.DOTALL)
+FLOORS = (SOURCE_DIR / "scripts/python-floors.txt").read_text().split()
 OUTPUT = "synced to block 100\nSCHEDULED\nRUNNING\nCOMPLETED\neth 1.0.0\n"
 # The name, the top-level package and the protobuf requirement of Amp's SDK.
 SDK = """
@@ -35,6 +38,7 @@ class Environment:
         (folder / "venv/bin/git").symlink_to(shutil.which("git"))
         self._env = {"PATH": folder / "venv/bin", "HOME": folder, "PIP_NO_INDEX": "1"}
         self._env |= {"PIP_FIND_LINKS": WHEELS, "PIP_ROOT_USER_ACTION": "ignore"}
+        self._env |= {"AMPGW_BIN_DIR": BIN_DIR.absolute()}
 
     def pip(self, *args):
         python = self.folder / "venv/bin/python"
@@ -96,6 +100,41 @@ def test_a_git_url_runs_the_readme(empty, gateway):
     empty.pip("install", "--no-compile", f"git+file://{repository}#subdirectory=client/python")
     shutil.rmtree(repository)
     empty.run_example(gateway)
+
+
+def test_the_floors_that_are_tested_are_those_that_the_package_requires():
+    required = json.dumps([each.replace("==", ">=") for each in FLOORS])
+    assert f"\ndependencies = {required}\n" in (PACKAGE_DIR / "pyproject.toml").read_text()
+
+
+@pytest.mark.parametrize("libraries", [FLOORS, []], ids=["oldest", "newest"])
+def test_the_readmes_tests_and_the_fakes_pass_on_these_libraries(empty, libraries):
+    empty.pip("install", "--no-compile", PACKAGE_DIR, "pytest", *libraries)
+    shutil.copy(SOURCE_DIR / "tests/clients/test_python_fake.py", empty.folder)
+    assert [text.count("\n") <= 10 for text in README_TESTS] == [True, True]
+    for number, text in enumerate(README_TESTS):
+        (empty.folder / f"test_readme_{number}.py").write_text(text)
+    empty.python("-m", "pytest", "-q", *empty.folder.glob("test_*.py"))
+
+
+@pytest.mark.parametrize("libraries", [FLOORS, []], ids=["oldest", "newest"])
+def test_streams_work_end_and_are_traced_under_opentelemetry(empty, start_gateway, sim, libraries):
+    tracing = ["opentelemetry-distro", "opentelemetry-instrumentation-grpc"]
+    empty.pip("install", "--no-compile", PACKAGE_DIR, *tracing, *libraries)
+    # With no heartbeat, only cancelling can end a watch.
+    gateway = start_gateway("--heartbeat-interval", "5m", controllers={"eu": sim})
+    instrument = [empty.folder / "venv/bin/opentelemetry-instrument"]
+    instrument += [f"--{each}_exporter=none" for each in ("traces", "metrics", "logs")]
+    program = ["python", SOURCE_DIR / "tests/clients/python/traced.py", gateway.address]
+    output = empty.python(*instrument, *program, SOURCE_DIR / "examples/manifests/eth.json")
+    assert [json.loads(line) for line in output.splitlines()] == 2 * [
+        ["deploy_and_wait", ["Check", "DeployDataset", "WatchSync"]],
+        ["wait", ["WatchJob"]],
+        ["error", ["WatchJob"]],
+        ["cancel", ["WatchJobs"]],
+        ["leave", ["WatchJobs"]],
+        ["catalog", ["WatchDatasets"]],
+    ]
 
 
 def test_the_check_fails_once_a_proto_is_newer_than_the_stubs(tmp_path):

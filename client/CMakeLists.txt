@@ -8,7 +8,7 @@ target_include_directories(ampgw_client PUBLIC
 target_compile_features(ampgw_client PUBLIC cxx_std_17)
 target_link_libraries(ampgw_client
   PUBLIC ampgw_proto absl::status absl::statusor absl::time
-  PRIVATE ampgw_diff absl::cord absl::strings gRPC::grpc++)
+  PRIVATE absl::cord absl::flat_hash_map absl::strings gRPC::grpc++)
 set_target_properties(ampgw_client PROPERTIES
   CXX_STANDARD 17 POSITION_INDEPENDENT_CODE ON EXPORT_NAME client)
 
@@ -19,7 +19,7 @@ include(CMakePackageConfigHelpers)
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/AmpGateway")
 set_target_properties(ampgw_proto PROPERTIES EXPORT_NAME proto)
 write_basic_package_version_file(AmpGatewayConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(TARGETS ampgw_client ampgw_diff ampgw_proto EXPORT AmpGatewayTargets COMPONENT client)
+install(TARGETS ampgw_client ampgw_proto EXPORT AmpGatewayTargets COMPONENT client)
 install(EXPORT AmpGatewayTargets NAMESPACE AmpGateway:: DESTINATION "${package_dir}"
   COMPONENT client)
 install(FILES AmpGatewayConfig.cmake "${CMAKE_CURRENT_BINARY_DIR}/AmpGatewayConfigVersion.cmake"

@@ -10,10 +10,14 @@
 namespace ampgw::diff {
 namespace {
 
+std::pair<int64_t, int32_t> UpdateOf(const v1::DatasetVersion& version) {
+  return {version.updated_at().seconds(), version.updated_at().nanos()};
+}
+
 std::pair<int64_t, int32_t> LastUpdate(const v1::DatasetState& state) {
   std::pair<int64_t, int32_t> last = {std::numeric_limits<int64_t>::min(), 0};
   for (const v1::DatasetVersion& version : state.versions()) {
-    last = std::max(last, {version.updated_at().seconds(), version.updated_at().nanos()});
+    last = std::max(last, UpdateOf(version));
   }
   return last;
 }
@@ -68,6 +72,18 @@ bool MayBeTorn(const v1::DatasetState& state, const v1::DatasetState& known) {
   return known.versions().empty() || known.latest_hash() != state.latest_hash() ||
          known.versions(0).version() != highest.version() ||
          known.versions(0).manifest_hash() != highest.manifest_hash();
+}
+
+v1::DatasetState Unshortened(v1::DatasetState known, const v1::DatasetState& state) {
+  if (!known.shortened()) return known;
+  v1::DatasetState whole = known;
+  const auto known_until = LastUpdate(known);
+  for (const auto& [name, pair] :
+       PairByName(known.versions(), state.versions(), &v1::DatasetVersion::version)) {
+    const auto [was, is] = pair;
+    if (was == nullptr && UpdateOf(*is) <= known_until) *whole.add_versions() = *is;
+  }
+  return whole;
 }
 
 v1::DatasetState StateOf(const v1::ListDatasetVersionsResponse& versions) {

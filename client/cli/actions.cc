@@ -21,6 +21,21 @@ absl::Status Send(Invocation& run, Message& response, const amp::gateway::CallOp
 
 }  // namespace
 
+amp::gateway::CallOptions ShowingPartial(const Invocation& run) {
+  amp::gateway::CallOptions options = run.options;
+  options.allow_partial = true;
+  return options;
+}
+
+absl::Status RequireComplete(const Invocation& run, const Message& response) {
+  const absl::Status status = amp::gateway::internal::CheckComplete(response, run.options);
+  if (status.ok()) return status;
+  // The warnings have given the causes.
+  return amp::gateway::WithErrorInfo(
+      absl::UnavailableError("the list is incomplete: --allow-partial accepts that"),
+      {amp::gateway::kIncompleteList, amp::gateway::kClientDomain, {}});
+}
+
 std::vector<std::string> UnreachableWarnings(const Message& response) {
   const auto* field = FindField(*response.GetDescriptor(), "unreachable");
   if (field == nullptr) return {};
@@ -38,7 +53,7 @@ absl::StatusOr<std::unique_ptr<Message>> Fetch(Invocation& run) {
   const auto& method = *amp::gateway::FindMethod(*run.request.GetDescriptor());
   auto response = amp::gateway::internal::NewMessage(*method.output_type());
   amp::gateway::CacheInfo cache;
-  amp::gateway::CallOptions options = run.options;
+  amp::gateway::CallOptions options = ShowingPartial(run);
   options.cache_info = &cache;
   if (auto status = Send(run, *response, options); !status.ok()) return status;
   for (const std::string& warning : UnreachableWarnings(*response)) run.console.Warn(warning);
@@ -69,7 +84,7 @@ absl::Status Present(Invocation& run, const std::function<Lines(const Message&)>
   if (const std::string token = FieldText(**response, "next_page_token"); !token.empty()) {
     run.console.Note({"There is more: add --page-token=", token});
   }
-  return absl::OkStatus();
+  return RequireComplete(run, **response);
 }
 
 absl::Status AskToGoOn(Invocation& run, const std::string& question) {

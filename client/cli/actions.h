@@ -14,6 +14,10 @@ inline constexpr int kLargestPage = 1000;
 // controllers and stale answers.
 absl::StatusOr<std::unique_ptr<Message>> Fetch(Invocation& run);
 
+// The options for a list that is shown even if it lacks a controller. `RequireComplete` comes last.
+amp::gateway::CallOptions ShowingPartial(const Invocation& run);
+absl::Status RequireComplete(const Invocation& run, const Message& response);
+
 // One for each controller whose rows a list lacks, or has only stale.
 std::vector<std::string> UnreachableWarnings(const Message& response);
 

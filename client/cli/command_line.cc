@@ -30,6 +30,7 @@ void DeclareGlobals(CLI::App& app, GlobalOptions& to) {
        "Default 1m, more for retire, none for waits; 0 is none");
   app.add_flag("--json", to.json, "Print JSON: one object a line");
   app.add_flag("--no-cache", to.no_cache, "Make the gateway ask Amp now");
+  app.add_flag("--allow-partial", to.allow_partial, "Exit 0 although a list lacks a controller");
   app.option_defaults()->group("Connection");
   app.add_flag("--tls", to.tls, "Use TLS; the next four imply it")->envname("AMPGW_TLS");
   text("--ca-file", to.ca_file, "FILE", "Default: the system's")->envname("AMPGW_CA_FILE");

@@ -27,7 +27,8 @@ ExitCode ExitCodeFor(const absl::Status& status) {
     case absl::StatusCode::kDeadlineExceeded:
       return ExitCode::kTimedOut;
     case absl::StatusCode::kUnavailable:
-      return info.metadata.contains("controller") || info.reason == "CONTROLLER_DOWN"
+      return info.metadata.contains("controller") || info.reason == "CONTROLLER_DOWN" ||
+                     info.reason == amp::gateway::kIncompleteList
                  ? ExitCode::kControllerUnreachable
                  : ExitCode::kGatewayUnreachable;
     case absl::StatusCode::kNotFound:

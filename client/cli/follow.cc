@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "client/cli/exit_code.h"
+#include "client/cli/reconnections.h"
 #include "client/cli/views/catalog_view.h"
 #include "client/cli/views/progress_view.h"
 
@@ -17,29 +18,20 @@ namespace {
 // What every stream shows in the same way: outages, reconnections, events and progress.
 class Follower {
  public:
-  Follower(Invocation& run, bool reached) : run_(run), reached_(reached) {
+  Follower(Invocation& run, bool reached) : run_(run), reconnections_(run.console, reached) {
     run.console.terminal().end_with_reader();
   }
   ~Follower() { run_.console.KeepLive(); }
 
   amp::gateway::CallOptions Options() {
     amp::gateway::CallOptions options = run_.options;
-    options.reconnect.resume_jobs = true;
     options.reconnect.on_retry = [this](const absl::Status& cause, absl::Duration) {
-      // A gateway that never answered is more likely a wrong address than a restart.
-      if (!reached_ && ExitCodeFor(cause) == ExitCode::kGatewayUnreachable) return false;
-      if (!std::exchange(reconnecting_, true)) {
-        run_.console.Warn(absl::StrCat(cause.message(), "; reconnecting"));
-      }
-      return true;
+      return reconnections_.NoteBreak(cause);
     };
     return options;
   }
 
-  void NoteAnswer() {
-    reached_ = true;
-    if (std::exchange(reconnecting_, false)) run_.console.Note({"Reconnected."});
-  }
+  void NoteAnswer() { reconnections_.NoteAnswer(); }
 
   // Call it first for each response. Returns whether to go on.
   bool Receive(const Message& response) {
@@ -153,8 +145,7 @@ class Follower {
 
  private:
   Invocation& run_;
-  bool reached_;
-  bool reconnecting_ = false;
+  Reconnections reconnections_;
   v1::Job job_;
   std::map<std::string, std::string> down_;
   std::map<std::string, std::set<std::string>> dead_workers_;
@@ -235,6 +226,9 @@ absl::Status FollowDatasets(Invocation& run) {
     if (!follower.Receive(response)) return false;
     for (const auto& state : response.controllers()) {
       follower.ShowOutage(state.controller(), state.outage());
+      if (!state.reset()) continue;
+      run.console.Warn(absl::StrCat("controller \"", state.controller(),
+                                    "\" has too many datasets to resume from; starting again"));
     }
     for (const v1::DatasetChange& change : response.changes()) {
       follower.Print(DatasetChangeLines(change));

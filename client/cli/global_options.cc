@@ -66,6 +66,7 @@ absl::StatusOr<amp::gateway::ConnectOptions> ToConnectOptions(const GlobalOption
 absl::StatusOr<amp::gateway::CallOptions> ToCallOptions(const GlobalOptions& given) {
   amp::gateway::CallOptions options;
   options.no_cache = given.no_cache;
+  options.allow_partial = given.allow_partial;
   if (!given.timeout.empty()) {
     const auto timeout = ParseDuration(given.timeout);
     if (!timeout.ok()) return About("--timeout", timeout.status());

@@ -16,6 +16,7 @@ struct GlobalOptions {
   std::string timeout;
   bool json = false;
   bool no_cache = false;
+  bool allow_partial = false;
 
   bool tls = false;
   std::string ca_file;

@@ -38,12 +38,16 @@ absl::StatusOr<std::string> WholeHash(Invocation& run, const std::string& datase
   if (found.empty() && !dataset.empty()) {
     v1::ListDatasetVersionsRequest of_dataset;
     of_dataset.set_dataset(dataset);
-    const auto versions = list(of_dataset).value_or(v1::ListDatasetVersionsResponse());
+    const auto listed = list(of_dataset);
+    if (absl::IsUnavailable(listed.status())) return listed.status();
+    const auto versions = listed.value_or(v1::ListDatasetVersionsResponse());
     consider(versions.dev_hash());
     for (const auto& version : versions.versions()) consider(version.manifest_hash());
     v1::ListJobsRequest all;
     all.set_include_settled(true);
-    const auto jobs = list(all).value_or(v1::ListJobsResponse());
+    const auto listed_jobs = list(all);
+    if (absl::IsUnavailable(listed_jobs.status())) return listed_jobs.status();
+    const auto jobs = listed_jobs.value_or(v1::ListJobsResponse());
     for (const v1::Job& job : jobs.jobs()) {
       if (job.dataset() == dataset) consider(job.manifest_hash());
     }

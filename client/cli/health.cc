@@ -12,7 +12,7 @@ namespace ampgw::cli {
 absl::StatusOr<v1::ListDatasetHealthResponse> ListHealth(const Invocation& run,
                                                          v1::ListDatasetHealthRequest request) {
   request.set_page_size(kLargestPage);
-  return run.client.ListAll(request, run.options);
+  return run.client.ListAll(request, ShowingPartial(run));
 }
 
 absl::StatusOr<v1::ListDatasetHealthResponse> AwaitHealth(const Invocation& run,

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/cli/request_builder.h"
+#include "client/lib/messages.h"
 #include "google/protobuf/reflection.h"
 
 namespace ampgw::cli {
@@ -10,27 +11,35 @@ namespace {
 // Among an invocation's extras, once the effects have been shown.
 constexpr char kEffectsShown[] = "effects shown";
 
-// The field of PreviewChangeRequest that takes this request, or null.
-const FieldDescriptor* PreviewFieldFor(const Message& request) {
-  const auto& preview = *v1::PreviewChangeRequest::descriptor();
-  for (int i = 0; i < preview.field_count(); ++i) {
-    if (preview.field(i)->message_type() == request.GetDescriptor()) return preview.field(i);
-  }
-  return nullptr;
+// Of a response that has one.
+const v1::Impact& ImpactOf(const Message& response) {
+  const auto* field = FindField(*response.GetDescriptor(), "impact");
+  return dynamic_cast<const v1::Impact&>(response.GetReflection()->GetMessage(response, field));
 }
 
-absl::StatusOr<v1::PreviewChangeResponse> Preview(Invocation& run) {
-  v1::PreviewChangeRequest preview;
-  v1::PreviewChangeRequest::GetReflection()
-      ->MutableMessage(&preview, PreviewFieldFor(run.request))
-      ->CopyFrom(run.request);
-  auto response = run.client.Call(preview, run.options);
-  if (absl::IsUnimplemented(response.status()) &&
-      amp::gateway::Reason(response.status()) != "UNSUPPORTED_FEATURE") {
-    return absl::UnimplementedError(absl::StrCat(
-        "this gateway is too old to say what a change would break: ", response.status().message()));
-  }
-  return response;
+bool HasImpact(const google::protobuf::Descriptor& response) {
+  const auto* field = FindField(response, "impact");
+  return field != nullptr && field->message_type() == v1::Impact::descriptor();
+}
+
+const google::protobuf::Descriptor& ResponseType(const Message& request) {
+  return *amp::gateway::FindMethod(*request.GetDescriptor())->output_type();
+}
+
+bool CanPreview(const Message& request) {
+  return FindField(*request.GetDescriptor(), "validate_only") != nullptr &&
+         HasImpact(ResponseType(request));
+}
+
+absl::StatusOr<v1::Impact> Preview(Invocation& run) {
+  const auto request = amp::gateway::internal::NewMessage(*run.request.GetDescriptor());
+  request->CopyFrom(run.request);
+  request->GetReflection()->SetBool(request.get(),
+                                    FindField(*request->GetDescriptor(), "validate_only"), true);
+  const auto response = amp::gateway::internal::NewMessage(ResponseType(*request));
+  if (auto status = run.client.CallDynamic(*request, *response, run.options); !status.ok())
+    return status;
+  return ImpactOf(*response);
 }
 
 // The commands that avoid an effect are of use only before the change.
@@ -59,31 +68,31 @@ void NoteAll(Invocation& run, const Lines& lines) {
 }  // namespace
 
 bool IsValidateOnly(const Message& request) {
-  return PreviewFieldFor(request) != nullptr && FieldText(request, "validate_only") == "yes";
+  return CanPreview(request) && FieldText(request, "validate_only") == "yes";
 }
 
 absl::Status ShowPreview(Invocation& run) {
-  const auto response = Preview(run);
-  if (!response.ok()) return response.status();
-  Lines lines = EffectLines(response->impact(), true);
+  const auto impact = Preview(run);
+  if (!impact.ok()) return impact.status();
+  Lines lines = EffectLines(*impact, true);
   if (lines.empty()) lines.push_back({"It would break or strand nothing."});
-  if (response->impact().needs_force())
-    lines.push_back({"The gateway refuses it without --force."});
+  if (impact->needs_force()) lines.push_back({"The gateway refuses it without --force."});
   lines.push_back({"Nothing was changed."});
-  run.console.Print(run.json ? Lines{{ToJson(*response)}} : lines);
+  run.console.Print(run.json ? Lines{{absl::StrCat(R"({"impact":)", ToJson(*impact), "}")}}
+                             : lines);
   return absl::OkStatus();
 }
 
 absl::Status WarnBeforeAsking(Invocation& run) {
-  if (PreviewFieldFor(run.request) == nullptr) return absl::OkStatus();
-  const auto response = Preview(run);
-  if (!response.ok()) {
-    run.console.Warn(absl::StrCat("What this breaks is not known: ", response.status().message()));
+  if (!CanPreview(run.request)) return absl::OkStatus();
+  const auto impact = Preview(run);
+  if (!impact.ok()) {
+    run.console.Warn(absl::StrCat("What this breaks is not known: ", impact.status().message()));
     return absl::OkStatus();
   }
-  NoteAll(run, EffectLines(response->impact(), true));
+  NoteAll(run, EffectLines(*impact, true));
   run.extras[kEffectsShown] = "true";
-  if (!response->impact().needs_force() || run.extras.contains("--force")) return absl::OkStatus();
+  if (!impact->needs_force() || run.extras.contains("--force")) return absl::OkStatus();
   return absl::FailedPreconditionError(
       "nothing was changed: the gateway refuses this without --force");
 }
@@ -97,9 +106,8 @@ void WarnOfResponse(Invocation& run, const Message& response) {
       NoteAll(run, CommandLines(warning.commands()));
     }
   }
-  field = FindField(*response.GetDescriptor(), "impact");
-  if (field == nullptr || field->message_type() != v1::Impact::descriptor()) return;
-  const auto& impact = dynamic_cast<const v1::Impact&>(reflection.GetMessage(response, field));
+  if (!HasImpact(*response.GetDescriptor())) return;
+  const v1::Impact& impact = ImpactOf(response);
   const Lines effects = EffectLines(impact, false);
   if (!run.extras.contains(kEffectsShown)) NoteAll(run, effects);
   if (effects.empty() || impact.undo_commands().empty()) return;

@@ -1,22 +1,34 @@
+#include <utility>
+
 #include "amp/gateway/client.h"
+#include "client/lib/retry.h"
 
 namespace amp::gateway {
 
-absl::Status Client::Apply(const v1::ApplyProjectRequest& request,
+absl::Status Client::Apply(v1::ApplyProjectRequest request,
                            const std::function<void(const v1::ApplyProjectResponse&)>& observer,
                            const CallOptions& options) const {
-  CallOptions attempt = options;
-  attempt.timeout = options.timeout.value_or(absl::InfiniteDuration());
-  absl::Status status = transport_->Send(
-      *FindMethod(*request.GetDescriptor()), request, attempt, [&](const auto& response) {
-        if (observer) observer(static_cast<const v1::ApplyProjectResponse&>(response));
-        return true;
-      });
-  const ErrorInfo info = GetErrorInfo(status).value_or(ErrorInfo{});
-  if (info.reason != kOutcomeUnknown || info.domain != kClientDomain) return status;
-  // Unlike other writes, an apply can be repeated without a look at the state.
-  return WithErrorInfo(absl::UnavailableError("lost the gateway during the apply"),
-                       {kGatewayUnreachable, kClientDomain, {}});
+  bool responded = false;
+  const auto receive = [&](const google::protobuf::Message& message) {
+    const auto& response = static_cast<const v1::ApplyProjectResponse&>(message);
+    responded = true;
+    for (const auto& [key, value] : response.checkpoints())
+      (*request.mutable_checkpoints())[key] = value;
+    if (observer) observer(response);
+    return true;
+  };
+  internal::Attempts attempts(options.read_attempts);
+  const auto policy = [&](const absl::Status& failure, internal::Reconnects& reconnects) {
+    const bool of_controller =
+        GetErrorInfo(failure).value_or(ErrorInfo{}).metadata.count("controller") > 0;
+    // A write to Amp failed.
+    if (std::exchange(responded, false) && of_controller) return internal::Delay();
+    // The gateway writes nothing before the first checkpoint, so until then an apply is a read.
+    return request.checkpoints().empty() && !absl::IsUnauthenticated(failure)
+               ? attempts.After(failure)
+               : reconnects.After(failure);
+  };
+  return internal::KeepStreaming(*transport_, request, options, receive, policy);
 }
 
 }  // namespace amp::gateway

@@ -1,5 +1,6 @@
 #include "amp/gateway/client.h"
 
+#include <map>
 #include <set>
 
 #include "absl/strings/match.h"
@@ -47,16 +48,23 @@ const google::protobuf::MethodDescriptor* FindMethod(const google::protobuf::Des
   return nullptr;
 }
 
-absl::Status internal::CheckComplete(const std::map<std::string, std::string>& unreachable) {
-  if (unreachable.empty()) return absl::OkStatus();
+absl::Status internal::CheckComplete(const std::vector<v1::Unreachable>& unreachable,
+                                     const CallOptions& options) {
+  if (unreachable.empty() || options.allow_partial) return absl::OkStatus();
+  std::map<std::string, std::string> causes;
+  for (const v1::Unreachable& each : unreachable) causes[each.controller()] = each.message();
   const auto name = [](std::string* out, const auto& entry) { out->append(entry.first); };
-  return WithErrorInfo(absl::UnavailableError(absl::StrCat(
-                           "not every controller answered: ",
-                           absl::StrJoin(unreachable, "; ", absl::PairFormatter(": ")))),
-                       {kIncompleteList,
-                        kClientDomain,
-                        {{"controller", unreachable.begin()->first},
-                         {"controllers", absl::StrJoin(unreachable, ",", name)}}});
+  return WithErrorInfo(
+      absl::UnavailableError(absl::StrCat("not every controller answered: ",
+                                          absl::StrJoin(causes, "; ", absl::PairFormatter(": ")))),
+      {kIncompleteList, kClientDomain, {{"controllers", absl::StrJoin(causes, ",", name)}}});
+}
+
+absl::Status internal::CheckComplete(const Message& list, const CallOptions& options) {
+  const auto* field = list.GetDescriptor()->FindFieldByName("unreachable");
+  if (field == nullptr) return absl::OkStatus();
+  const auto rows = list.GetReflection()->GetRepeatedFieldRef<v1::Unreachable>(list, field);
+  return CheckComplete(std::vector<v1::Unreachable>(rows.begin(), rows.end()), options);
 }
 
 absl::StatusOr<Client> Client::Connect(const ConnectOptions& options) {
@@ -114,7 +122,7 @@ absl::Status Client::ListAllDynamic(const Message& request, Message& response,
   }
   response.GetReflection()->ClearField(&response, next_field);
   DropRepeatedUnreachable(response);
-  return absl::OkStatus();
+  return internal::CheckComplete(response, options);
 }
 
 }  // namespace amp::gateway

@@ -13,6 +13,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "amp/gateway/errors.h"
+#include "client/lib/error_details.h"
 
 namespace amp::gateway::internal {
 namespace {
@@ -90,6 +92,29 @@ absl::StatusOr<std::string> ReadToken(const std::string& path) {
   return CleanToken(text, what);
 }
 
+// No error repeats a value, or a key that may be a whole header.
+absl::Status AddUsersMetadata(const Metadata& given, Metadata& metadata) {
+  for (const auto& [spelled, value] : given) {
+    if (!FitsMetadataKey(spelled)) {
+      return absl::InvalidArgumentError(
+          "a metadata key must be a name of letters, digits, '-', '_' and '.'");
+    }
+    const std::string key = absl::AsciiStrToLower(spelled);
+    if (key == kAuthorization || absl::StartsWith(key, AmpTokenKey("")) ||
+        absl::StartsWith(key, "grpc-")) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "the metadata key ", key, " is reserved: tokens and timeouts have options of their own"));
+    }
+    if (!absl::EndsWith(key, "-bin") &&
+        !std::all_of(value.begin(), value.end(), absl::ascii_isprint)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the metadata ", key, " must be printable ASCII"));
+    }
+    metadata[key] = value;
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Metadata> TokenMetadata(const ConnectOptions& options) {
   Metadata metadata;
   absl::Status status;
@@ -113,6 +138,8 @@ absl::StatusOr<Metadata> TokenMetadata(const ConnectOptions& options) {
         CleanToken(text, absl::StrCat("the Amp token for \"", controller, "\"")));
   }
   for (const auto& [key, path] : TokenFiles(options)) add(key, ReadToken(path));
+  // Each call fills it in.
+  if (options.token_provider) add(kAuthorization, "");
   if (!status.ok()) return status;
   return metadata;
 }
@@ -120,7 +147,7 @@ absl::StatusOr<Metadata> TokenMetadata(const ConnectOptions& options) {
 }  // namespace
 
 CallMetadata::CallMetadata(const ConnectOptions& options, Metadata first)
-    : last_(std::move(first)) {
+    : provider_(options.token_provider), last_(std::move(first)) {
   for (const auto& [key, path] : TokenFiles(options)) {
     std::error_code ignored;
     if (std::filesystem::is_regular_file(path, ignored))
@@ -128,12 +155,38 @@ CallMetadata::CallMetadata(const ConnectOptions& options, Metadata first)
   }
 }
 
-Metadata CallMetadata::Current() {
-  const std::lock_guard lock(mutex_);
+absl::StatusOr<Metadata> CallMetadata::For(const CallOptions& options) {
+  std::unique_lock lock(mutex_);
   for (const auto& [key, path] : files_) {
     if (const auto token = ReadToken(path); token.ok()) last_[key] = MetadataValue(key, *token);
   }
-  return last_;
+  Metadata metadata = last_;
+  const std::optional<Stopwatch> last_change = last_change_;
+  lock.unlock();
+
+  if (auto status = AddUsersMetadata(options.metadata, metadata); !status.ok()) return status;
+  if (provider_) {
+    auto token = provider_();
+    if (token.ok()) token = CleanToken(*token, "the token");
+    if (!token.ok()) {
+      return ClientError(absl::StatusCode::kUnauthenticated, kTokenUnavailable,
+                         absl::StrCat("token_provider gave no token: ", token.status().message()));
+    }
+    metadata[kAuthorization] = MetadataValue(kAuthorization, *token);
+  }
+  if (options.no_cache || last_change) {
+    std::string& directives = metadata["cache-control"];
+    absl::StrAppend(&directives, directives.empty() ? "" : ", ",
+                    options.no_cache
+                        ? "no-cache"
+                        : absl::StrCat("max-age=", absl::ToInt64Seconds(last_change->elapsed())));
+  }
+  return metadata;
+}
+
+void CallMetadata::NoteChange() {
+  const std::lock_guard lock(mutex_);
+  last_change_.emplace();
 }
 
 absl::StatusOr<Metadata> CheckConnectOptions(const ConnectOptions& options) {
@@ -147,11 +200,13 @@ absl::StatusOr<Metadata> CheckConnectOptions(const ConnectOptions& options) {
   }
   if (auto status = CheckTls(options.tls.value_or(TlsOptions{})); !status.ok()) return status;
   auto metadata = TokenMetadata(options);
+  if (!metadata.ok()) return metadata;
   const bool may_send = options.tls || options.allow_plaintext_tokens || IsOnThisMachine(address);
-  if (metadata.ok() && !metadata->empty() && !may_send) {
+  if (!metadata->empty() && !may_send) {
     return absl::InvalidArgumentError(absl::StrCat(
         "a token would go to ", address, " unencrypted: use TLS, or allow plaintext tokens"));
   }
+  if (auto status = AddUsersMetadata(options.metadata, *metadata); !status.ok()) return status;
   return metadata;
 }
 

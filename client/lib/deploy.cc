@@ -1,9 +1,9 @@
-#include <chrono>
 #include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "amp/gateway/client.h"
+#include "client/lib/retry.h"
 
 namespace amp::gateway {
 
@@ -17,7 +17,7 @@ absl::StatusOr<v1::WaitSyncResponse> Client::DeployAndWait(const v1::DeployDatas
     }
     wait.set_until_completed(true);
   }
-  const auto start = std::chrono::steady_clock::now();
+  const internal::Stopwatch stopwatch;
   const auto deployed = Call(deploy, options);
   if (!deployed.ok()) return deployed.status();
   if (deployed->has_sync_job()) {
@@ -29,7 +29,7 @@ absl::StatusOr<v1::WaitSyncResponse> Client::DeployAndWait(const v1::DeployDatas
     wait.set_wait_for_job(true);
   }
   CallOptions rest = options;
-  if (rest.timeout) *rest.timeout -= absl::FromChrono(std::chrono::steady_clock::now() - start);
+  if (rest.timeout) *rest.timeout -= stopwatch.elapsed();
   return Wait(wait, rest);
 }
 

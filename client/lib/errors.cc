@@ -9,6 +9,7 @@ namespace {
 
 constexpr char kErrorInfoUrl[] = "type.googleapis.com/google.rpc.ErrorInfo";
 constexpr char kRetryInfoUrl[] = "type.googleapis.com/google.rpc.RetryInfo";
+constexpr char kRefusedUrl[] = "amp-gateway-client/refused";
 
 }  // namespace
 
@@ -49,6 +50,20 @@ absl::Status internal::WithErrorDetails(absl::Status status, const std::string& 
     }
   }
   return status;
+}
+
+absl::Status internal::ClientError(absl::StatusCode code, const char* reason,
+                                   absl::string_view message) {
+  return WithErrorInfo({code, message}, {reason, kClientDomain, {}});
+}
+
+absl::Status internal::AsRefused(absl::Status status) {
+  status.SetPayload(kRefusedUrl, {});
+  return status;
+}
+
+bool internal::WasRefused(const absl::Status& status) {
+  return status.GetPayload(kRefusedUrl).has_value();
 }
 
 }  // namespace amp::gateway

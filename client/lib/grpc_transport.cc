@@ -7,14 +7,15 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "amp/gateway/errors.h"
-#include "amp/gateway/transport.h"
+#include "amp/gateway/grpc_channel.h"
+#include "amp/gateway/v1/dataset_service.pb.h"
 #include "client/lib/connect_options.h"
 #include "client/lib/error_details.h"
 #include "client/lib/messages.h"
-#include "google/protobuf/descriptor.pb.h"
 
 namespace amp::gateway {
 namespace {
@@ -28,7 +29,8 @@ gpr_timespec FromNow(absl::Duration duration) {
   return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), span);
 }
 
-std::shared_ptr<grpc::Channel> OpenChannel(const ConnectOptions& options) {
+std::shared_ptr<grpc::Channel> OpenChannel(const ConnectOptions& options,
+                                           const ChannelFactory& make_channel) {
   grpc::ChannelArguments arguments;
   // Otherwise a new channel would share the connection that it is meant to replace.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
@@ -45,7 +47,29 @@ std::shared_ptr<grpc::Channel> OpenChannel(const ConnectOptions& options) {
     credentials = grpc::SslCredentials({tls->ca_pem, tls->private_key_pem, tls->certificate_pem});
     if (!tls->server_name.empty()) arguments.SetSslTargetNameOverride(tls->server_name);
   }
-  return grpc::CreateCustomChannel(options.address, credentials, arguments);
+  return make_channel(options.address, credentials, arguments);
+}
+
+// With no reason, these are how gRPC reports a connection that broke, or that a proxy reset.
+bool IsBreak(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsCancelled(status) || absl::IsInternal(status) ||
+         absl::IsUnknown(status);
+}
+
+// gRPC shows HTTP/2's REFUSED_STREAM only in its text. A stream above a GOAWAY's last id it sends
+// again by itself.
+bool IsRefusal(const absl::Status& status) {
+  return absl::EndsWith(status.message(), "RST_STREAM with error code 7");
+}
+
+// How gRPC words a call that it had no connection for, also when that was its own second attempt.
+bool FoundNoConnection(const absl::Status& status) {
+  return absl::StartsWith(status.message(), "failed to connect to all addresses");
+}
+
+bool TellsOfChange(const Message& response) {
+  return response.GetDescriptor() == v1::WatchDatasetsResponse::descriptor() &&
+         static_cast<const v1::WatchDatasetsResponse&>(response).changes_size() > 0;
 }
 
 // One call on the wire, driven from the calling thread.
@@ -55,7 +79,6 @@ class WireCall {
            absl::Duration max_silence)
       : max_silence_(max_silence), hook_(options.cancellation, [this] { context_.TryCancel(); }) {
     for (const auto& [key, value] : metadata) context_.AddMetadata(key, value);
-    if (options.no_cache) context_.AddMetadata("cache-control", "no-cache");
     context_.set_deadline(FromNow(options.timeout.value_or(absl::InfiniteDuration())));
   }
 
@@ -153,20 +176,29 @@ class WireCall {
 
 class GrpcTransport final : public Transport {
  public:
-  GrpcTransport(ConnectOptions options, internal::Metadata metadata)
-      : options_(std::move(options)), metadata_(options_, std::move(metadata)) {}
+  GrpcTransport(ConnectOptions options, internal::Metadata metadata, ChannelFactory make_channel)
+      : options_(std::move(options)),
+        make_channel_(std::move(make_channel)),
+        metadata_(options_, std::move(metadata)) {}
+
+  absl::Duration token_renewal_timeout() const override {
+    return metadata_.renews_tokens() ? options_.token_renewal_timeout : absl::ZeroDuration();
+  }
 
   absl::Status Send(const MethodDescriptor& method, const Message& request,
                     const CallOptions& options, const Receiver& receive) override {
+    const auto metadata = metadata_.For(options);
+    if (!metadata.ok()) return metadata.status();
     const auto channel = CurrentChannel();
     WireCall call(
-        metadata_.Current(), options,
+        *metadata, options,
         method.server_streaming() ? options_.heartbeat_timeout : absl::InfiniteDuration());
-    const bool sent = call.Start(channel, method, request);
+    const bool started = call.Start(channel, method, request);
     const auto response = internal::NewMessage(*method.output_type());
     while (const auto bytes = call.Read()) {
       const bool readable =
           response->ParseFromArray(bytes->begin(), static_cast<int>(bytes->size()));
+      if (readable && TellsOfChange(*response)) metadata_.NoteChange();
       if (readable && receive(*response)) continue;
       call.Abandon();
       if (readable) return absl::OkStatus();
@@ -182,36 +214,39 @@ class GrpcTransport final : public Transport {
       Forget(channel);
     }
     if (call.fell_silent()) return HeartbeatMissed();
-    return absl::IsUnavailable(status) ? ConnectionLost(method, sent, status) : status;
+    if (IsRefusal(status)) return internal::AsRefused(Unreachable("refused by ", status));
+    const bool sent = started && !FoundNoConnection(status);
+    const bool ended_here =
+        absl::IsDeadlineExceeded(status) ||
+        (absl::IsCancelled(status) && options.cancellation && options.cancellation->cancelled());
+    if (!ended_here && !IsBreak(status)) return status;
+    // An apply is the one stream that writes, and its checkpoints say what has happened.
+    if (sent && !internal::IsRead(method) && !method.server_streaming()) {
+      return internal::ClientError(
+          ended_here ? status.code() : absl::StatusCode::kUnknown, kOutcomeUnknown,
+          absl::StrCat(method.name(), " may or may not have happened: no answer from ", Gateway(),
+                       ": ", status.message()));
+    }
+    return ended_here ? status : Unreachable(sent ? "lost " : "cannot reach ", status);
   }
 
  private:
   std::string Gateway() const { return absl::StrCat("the gateway at ", options_.address); }
 
   absl::Status HeartbeatMissed() const {
-    return WithErrorInfo(
-        absl::UnavailableError(absl::StrCat(Gateway(), " has been silent for ",
-                                            absl::FormatDuration(options_.heartbeat_timeout))),
-        {kHeartbeatMissed, kClientDomain, {}});
+    return internal::ClientError(absl::StatusCode::kUnavailable, kHeartbeatMissed,
+                                 absl::StrCat(Gateway(), " has been silent for ",
+                                              absl::FormatDuration(options_.heartbeat_timeout)));
   }
 
-  absl::Status ConnectionLost(const MethodDescriptor& method, bool sent,
-                              const absl::Status& cause) const {
-    if (sent &&
-        method.options().idempotency_level() != google::protobuf::MethodOptions::NO_SIDE_EFFECTS) {
-      return WithErrorInfo(
-          absl::UnknownError(absl::StrCat(method.name(), " may or may not have happened: lost ",
-                                          Gateway(), ": ", cause.message())),
-          {kOutcomeUnknown, kClientDomain, {}});
-    }
-    return WithErrorInfo(absl::UnavailableError(absl::StrCat(sent ? "lost " : "cannot reach ",
-                                                             Gateway(), ": ", cause.message())),
-                         {kGatewayUnreachable, kClientDomain, {}});
+  absl::Status Unreachable(const char* verb, const absl::Status& cause) const {
+    return internal::ClientError(absl::StatusCode::kUnavailable, kGatewayUnreachable,
+                                 absl::StrCat(verb, Gateway(), ": ", cause.message()));
   }
 
   std::shared_ptr<grpc::Channel> CurrentChannel() {
     std::lock_guard lock(mutex_);
-    if (channel_ == nullptr) channel_ = OpenChannel(options_);
+    if (channel_ == nullptr) channel_ = OpenChannel(options_, make_channel_);
     return channel_;
   }
 
@@ -222,6 +257,7 @@ class GrpcTransport final : public Transport {
   }
 
   const ConnectOptions options_;
+  const ChannelFactory make_channel_;
   internal::CallMetadata metadata_;
   std::mutex mutex_;
   std::shared_ptr<grpc::Channel> channel_;
@@ -229,10 +265,15 @@ class GrpcTransport final : public Transport {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<Transport>> MakeGrpcTransport(const ConnectOptions& options) {
+absl::StatusOr<std::shared_ptr<Transport>> MakeGrpcTransport(const ConnectOptions& options,
+                                                             ChannelFactory make_channel) {
   auto metadata = internal::CheckConnectOptions(options);
   if (!metadata.ok()) return metadata.status();
-  return std::make_shared<GrpcTransport>(options, *std::move(metadata));
+  return std::make_shared<GrpcTransport>(options, *std::move(metadata), std::move(make_channel));
+}
+
+absl::StatusOr<std::shared_ptr<Transport>> MakeGrpcTransport(const ConnectOptions& options) {
+  return MakeGrpcTransport(options, grpc::CreateCustomChannel);
 }
 
 }  // namespace amp::gateway

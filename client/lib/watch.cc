@@ -1,70 +1,19 @@
-// Watches and waits: one loop that reconnects, and what each stream needs in order to resume.
+// Watches and waits, and what each stream needs in order to resume.
 
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 
-#include "absl/strings/str_cat.h"
 #include "amp/gateway/client.h"
-#include "client/lib/catalog_mirror.h"
+#include "client/lib/datasets_position.h"
 #include "client/lib/retry.h"
 
 namespace amp::gateway {
 namespace {
 
-// Whether another connection could succeed where this one failed.
-bool IsWorthReconnecting(const absl::Status& status) {
-  switch (status.code()) {
-    case absl::StatusCode::kResourceExhausted: {
-      const auto info = GetErrorInfo(status);
-      return !info || (info->reason != "REQUEST_TOO_LARGE" && info->reason != "REPLY_TOO_LARGE");
-    }
-    case absl::StatusCode::kUnavailable:
-    // The gateway cancels a reader that has taken nothing for too long.
-    case absl::StatusCode::kCancelled:
-      return true;
-    // With no reason, these are how gRPC reports a stream that a proxy reset.
-    case absl::StatusCode::kInternal:
-    case absl::StatusCode::kUnknown:
-      return !GetErrorInfo(status);
-    default:
-      return false;
-  }
-}
-
-// Sends `request`, which `receive` may change, until a stream ends for a reason that will last.
-absl::Status KeepWatching(Transport& transport, const google::protobuf::Message& request,
-                          const CallOptions& options, const Receiver& receive) {
-  const auto& method = *FindMethod(*request.GetDescriptor());
-  const auto time_left = [&, start = std::chrono::steady_clock::now()] {
-    return options.timeout.value_or(absl::InfiniteDuration()) -
-           absl::FromChrono(std::chrono::steady_clock::now() - start);
-  };
-  const Cancellation never;
-  const Cancellation& cancellation = options.cancellation ? *options.cancellation : never;
-  internal::Backoff backoff(options.reconnect.initial_backoff, options.reconnect.max_backoff);
-  CallOptions attempt = options;
-  while (!cancellation.cancelled()) {
-    attempt.timeout = time_left();
-    absl::Status status = transport.Send(method, request, attempt, [&](const auto& response) {
-      backoff.Reset();
-      return receive(response);
-    });
-    if (!IsWorthReconnecting(status)) return status;
-    if (cancellation.cancelled()) break;
-    const absl::Duration delay = backoff.Next(status);
-    if (options.reconnect.on_retry && !options.reconnect.on_retry(status, delay)) return status;
-    if (cancellation.WaitFor(std::min(delay, time_left()))) break;
-    if (time_left() <= absl::ZeroDuration()) {
-      return absl::DeadlineExceededError(
-          absl::StrCat("timed out while reconnecting: ", status.message()));
-    }
-  }
-  return absl::CancelledError("the watch was cancelled");
-}
+using internal::KeepStreaming;
 
 // Takes out of WatchJobs's responses the events that a resume has repeated.
 class RepeatedEvents {
@@ -101,7 +50,7 @@ class RepeatedEvents {
 absl::Status Client::Watch(v1::WatchJobRequest request,
                            const Watcher<v1::WatchJobResponse>& watcher,
                            const CallOptions& options) const {
-  return KeepWatching(*transport_, request, options, [&](const auto& message) {
+  return KeepStreaming(*transport_, request, options, [&](const auto& message) {
     const auto& response = static_cast<const v1::WatchJobResponse&>(message);
     if (!response.resume_token().empty()) request.set_resume_token(response.resume_token());
     return watcher(response);
@@ -111,14 +60,9 @@ absl::Status Client::Watch(v1::WatchJobRequest request,
 absl::Status Client::Watch(v1::WatchSyncRequest request,
                            const Watcher<v1::WatchSyncResponse>& watcher,
                            const CallOptions& options) const {
-  return KeepWatching(*transport_, request, options, [&](const auto& message) {
+  return KeepStreaming(*transport_, request, options, [&](const auto& message) {
     const auto& response = static_cast<const v1::WatchSyncResponse&>(message);
     if (!response.resume_token().empty()) request.set_resume_token(response.resume_token());
-    // An older gateway gives no token.
-    if (request.has_dataset() && !response.dataset().empty()) {
-      request.set_dataset(response.dataset());
-      request.set_controller(response.controller());
-    }
     return watcher(response) && !response.reached();
   });
 }
@@ -127,12 +71,9 @@ absl::Status Client::Watch(const v1::WatchJobsRequest& request,
                            const Watcher<v1::WatchJobsResponse>& watcher,
                            const CallOptions& options) const {
   v1::WatchJobsRequest next = request;
-  const bool resumes = !options.reconnect.on_retry || options.reconnect.resume_jobs ||
-                       !request.resume_token().empty() || request.has_since();
   RepeatedEvents repeats;
-  return KeepWatching(*transport_, next, options, [&](const auto& message) {
+  return KeepStreaming(*transport_, next, options, [&](const auto& message) {
     const auto& response = static_cast<const v1::WatchJobsResponse&>(message);
-    if (!resumes) return watcher(response);
     if (!response.resume_token().empty()) next.set_resume_token(response.resume_token());
     const std::optional<v1::WatchJobsResponse> cut = repeats.Without(response);
     return watcher(cut.has_value() ? *cut : response);
@@ -142,19 +83,17 @@ absl::Status Client::Watch(const v1::WatchJobsRequest& request,
 absl::Status Client::Watch(const v1::WatchDatasetsRequest& request,
                            const Watcher<v1::WatchDatasetsResponse>& watcher,
                            const CallOptions& options) const {
-  CallOptions lookups;
-  // Well within the time for which a stream may go unread.
-  lookups.timeout = absl::Seconds(10);
-  lookups.cancellation = options.cancellation;
-  internal::CatalogMirror mirror(*this, lookups);
-  CallOptions watch = options;
-  watch.reconnect.on_retry = [&](const absl::Status& cause, absl::Duration delay) {
-    mirror.Reconnect();
-    return !options.reconnect.on_retry || options.reconnect.on_retry(cause, delay);
+  internal::DatasetsPosition position(request);
+  const auto receive = [&](const google::protobuf::Message& message) {
+    return watcher(position.Advance(static_cast<const v1::WatchDatasetsResponse&>(message)));
   };
-  return KeepWatching(*transport_, request, watch, [&](const auto& message) {
-    return watcher(mirror.Apply(static_cast<const v1::WatchDatasetsResponse&>(message)));
-  });
+  const auto policy = [&](const absl::Status& failure, internal::Reconnects& reconnects) {
+    const bool too_much = position.resumed() && Reason(failure) == "REQUEST_TOO_LARGE";
+    if (too_much) position.Forget();
+    position.Resume();
+    return too_much ? absl::ZeroDuration() : reconnects.After(failure);
+  };
+  return KeepStreaming(*transport_, position.request(), options, receive, policy);
 }
 
 absl::StatusOr<v1::WaitJobResponse> Client::Wait(const v1::WaitJobRequest& request,

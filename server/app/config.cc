@@ -81,7 +81,6 @@ void ReadServer(Section& server, Config& config) {
       age > absl::ZeroDuration() && age < absl::Seconds(1)) {
     server.Fail("max_connection_age", "must be at least 1s, or 0 for no limit");
   }
-  if (config.listener.tls) config.reload_interval = config.listener.tls->reload_interval;
   server.Duration("reload_interval", config.reload_interval, absl::Milliseconds(100));
   server.Duration("drain_delay", config.drain_delay, absl::ZeroDuration());
   server.Duration("shutdown_grace", config.shutdown_grace, absl::Milliseconds(100));

@@ -73,7 +73,13 @@ Task<std::shared_ptr<const void>> Cache::Get(Call call, const Key& key, Lifetime
 Task<std::shared_ptr<const void>> Cache::Lookup(Call call, std::string key, Lifetime lifetime,
                                                 Fetch fetch) {
   const bool bypass = call.fresh && lifetime == Lifetime::kMutable;
-  if (const Entry* entry = bypass ? nullptr : Find(key, lifetime, absl::ZeroDuration())) {
+  const auto find = [&](absl::Duration grace) -> const Entry* {
+    const Entry* entry = bypass ? nullptr : Find(key, lifetime, grace);
+    const bool too_old = entry != nullptr && lifetime == Lifetime::kMutable &&
+                         scheduler_.Now() - entry->fetched_at >= call.max_age;
+    return too_old ? nullptr : entry;
+  };
+  if (const Entry* entry = find(absl::ZeroDuration())) {
     Note(call, lifetime, call::CacheResult::kHit, entry->fetched_at);
     co_return entry->value;
   }
@@ -93,8 +99,8 @@ Task<std::shared_ptr<const void>> Cache::Lookup(Call call, std::string key, Life
     co_return call.cancellation.status();
   }
 
-  if (!bypass && AllowsStale(flight->value->status())) {
-    const Entry* entry = Find(key, lifetime, options_.max_stale);
+  if (AllowsStale(flight->value->status())) {
+    const Entry* entry = find(options_.max_stale);
     if (entry != nullptr && entry->value.ok()) {
       Note(call, lifetime, call::CacheResult::kStale, entry->fetched_at);
       co_return entry->value;
@@ -111,8 +117,9 @@ std::shared_ptr<Cache::Flight> Cache::JoinOrStart(const Call& call, const std::s
                                                   Lifetime lifetime, const Fetch& fetch) {
   const auto may_answer = [&](const Flight& flight) {
     // A fetch that began more than a TTL ago may hold a value that is already too old.
+    const absl::Duration age = scheduler_.Now() - flight.started_at;
     const bool recent = lifetime == Lifetime::kImmutable ||
-                        (!call.fresh && scheduler_.Now() - flight.started_at <= options_.ttl);
+                        (!call.fresh && age <= options_.ttl && age < call.max_age);
     // A write must not wait behind reads in the source's queue.
     return recent && (!call.for_write || flight.call.for_write) && !flight.value.has_value() &&
            !flight.call.cancellation.cancelled();

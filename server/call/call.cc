@@ -23,7 +23,8 @@ Call Call::Fresh() const {
 }
 
 Call Call::Detached() const {
-  return {.origin = origin, .fresh = fresh, .for_write = for_write, .span = span};
+  return {
+      .origin = origin, .fresh = fresh, .max_age = max_age, .for_write = for_write, .span = span};
 }
 
 absl::Status Call::Shown(absl::Status failure) const {

@@ -81,6 +81,8 @@ struct Call {
   absl::Time deadline = absl::InfiniteFuture();
   // Never answer from the cache.
   bool fresh = false;
+  // Use nothing mutable that was fetched this long ago or more, not even in an outage.
+  absl::Duration max_age = absl::InfiniteDuration();
   // Part of a write: its requests may use the share of a controller's cap that is kept for writes.
   bool for_write = false;
   async::Cancellation cancellation = {};

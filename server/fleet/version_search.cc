@@ -15,6 +15,7 @@ constexpr absl::Duration kSlowAnswer = absl::Milliseconds(250);
 // of the cache, so a write to the dataset forgets it.
 struct LastSearch {
   bool slow_and_absent = false;
+  absl::Time asked_at = {};
   // A lookup is running in the background.
   bool repeating = false;
 };
@@ -36,6 +37,7 @@ Task<VersionList> TimedLookup(amp::Upstream upstream, amp::DatasetRef dataset, b
   // A lookup that hit the cache, or joined another's fetch, may be quick where Amp is not.
   const bool timed_amp = in_background && upstream.call.report->cache != call::CacheResult::kHit;
   if (list.ok() || slow || timed_amp) last->slow_and_absent = slow && !list.ok();
+  if (slow || timed_amp) last->asked_at = began;
   co_return list;
 }
 
@@ -64,7 +66,8 @@ Task<std::vector<Answer<VersionList>>> AskForVersions(std::vector<amp::Upstream>
   std::vector<amp::Upstream> awaited;
   for (const amp::Upstream& one : upstreams) {
     const std::shared_ptr<LastSearch> last = LastSearchOf(one, dataset);
-    if (!last->slow_and_absent || one.call.fresh) {
+    if (!last->slow_and_absent || one.call.fresh ||
+        one.scheduler().Now() - last->asked_at >= one.call.max_age) {
       awaited.push_back(one);
     } else if (!last->repeating) {
       async::Spawn(TimedLookup(one.With(one.call.Detached()), dataset, true), [](const auto&) {});

@@ -1,6 +1,7 @@
 #include "server/project/apply.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
+#include "server/project/confirmed.h"
 #include "server/project/rollout.h"
 
 namespace ampgw::project {
@@ -29,24 +31,59 @@ absl::Status CheckApplyRequest(const v1::ApplyProjectRequest& request) {
   return absl::OkStatus();
 }
 
-absl::Status CheckPlan(const amp::Upstream& upstream, const v1::ApplyProjectRequest& request,
-                       const v1::ProjectPlan& plan) {
-  if (plan.has_errors()) {
-    const auto errors =
-        std::count_if(plan.findings().begin(), plan.findings().end(),
-                      [](const auto& one) { return one.severity() == v1::FINDING_SEVERITY_ERROR; });
-    return call::Error(absl::StatusCode::kFailedPrecondition, reason::kProjectInvalid,
-                       absl::StrCat("the plan has ", errors, errors == 1 ? " error" : " errors",
-                                    ", so nothing was changed: ", Describe(plan.findings(0))));
-  }
+absl::Status CheckForErrors(const v1::ProjectPlan& plan, absl::string_view consequence) {
+  if (!plan.has_errors()) return absl::OkStatus();
+  const auto errors =
+      std::count_if(plan.findings().begin(), plan.findings().end(),
+                    [](const auto& one) { return one.severity() == v1::FINDING_SEVERITY_ERROR; });
+  return call::Error(absl::StatusCode::kFailedPrecondition, reason::kProjectInvalid,
+                     absl::StrCat("the plan has ", errors, errors == 1 ? " error" : " errors",
+                                  ", so ", consequence, ": ", Describe(plan.findings(0))));
+}
+
+// Shows the plan and checks it. The reader has its checkpoints before anything is written.
+Task<void> Begin(const amp::Upstream& upstream, const v1::ApplyProjectRequest& request,
+                 const PlanOptions& options, Planned& planned, Checkpoints& checkpoints,
+                 const call::Send& send) {
+  const v1::ProjectPlan& plan = planned.plan;
+  v1::ApplyProjectResponse response;
+  *response.mutable_plan() = plan;
+  co_await Try(send({call::Serialize(response)}));
+  co_await Try(CheckForErrors(plan, "nothing was changed"));
   if (!request.fingerprint().empty() && request.fingerprint() != plan.fingerprint()) {
-    return upstream.Error(
+    co_return upstream.Error(
         absl::StatusCode::kFailedPrecondition, reason::kPlanChanged,
         absl::StrCat("the plan is now ", plan.fingerprint(), ", not ",
                      call::Quoted(request.fingerprint()),
                      ": the project, the options or the controller have changed. Plan again"));
   }
-  return CheckRights(upstream.call.caller(), plan);
+  co_await Try(CheckRights(upstream.call.caller(), plan));
+  if (!plan.has_changes()) co_return absl::OkStatus();
+  response.Clear();
+  co_await Try(async::RunOffLoop(upstream.scheduler(), [&] {
+    Confirm(planned, options, checkpoints);
+    for (const auto& [key, fields] : checkpoints.all())
+      checkpoints.SealInto(key, *response.mutable_checkpoints());
+  }));
+  co_return co_await send({call::Serialize(response)});
+}
+
+// Holds the plan to the confirmed one. Gives the steps that were done without the reader hearing.
+Task<std::vector<v1::ProjectStep>> GoOn(const amp::Upstream& upstream, const PlanOptions& options,
+                                        Planned& planned, const call::Send& send) {
+  co_await Try(CheckForErrors(planned.plan, "the apply cannot go on"));
+  absl::StatusOr<std::vector<v1::ProjectStep>> done;
+  co_await Try(async::RunOffLoop(upstream.scheduler(),
+                                 [&] { done = options.confirmed->Adopt(planned, options); }));
+  if (!done.ok()) {
+    co_return upstream.Error(
+        absl::StatusCode::kFailedPrecondition, reason::kPlanChanged,
+        absl::StrCat("the apply cannot go on, since ", done.status().message(), ". Plan again"));
+  }
+  co_await Try(CheckRights(upstream.call.caller(), planned.plan));
+  // A client tells by this that a later error is not one of planning.
+  co_await Try(send({call::Serialize(v1::ApplyProjectResponse())}));
+  co_return done;
 }
 
 }  // namespace
@@ -57,15 +94,22 @@ Task<void> Apply(Rpcs rpcs, const v1::ApplyProjectRequest& request, PlanOptions 
   amp::Upstream& upstream = rpcs.upstream;
   // Hours of reading must not use the share of a controller that is kept for writes.
   upstream.call.for_write = false;
-  Planned planned = co_await Try(Plan(rpcs, request.project(), options));
-  {
-    v1::ApplyProjectResponse first;
-    *first.mutable_plan() = planned.plan;
-    co_await Try(send({call::Serialize(first)}));
+  Checkpoints checkpoints = co_await Try(Checkpoints::Open(request.checkpoints()));
+  std::optional<Confirmed> confirmed;
+  if (!checkpoints.empty()) {
+    confirmed = co_await Try(Confirmed::From(checkpoints));
+    options.confirmed = &*confirmed;
   }
-  co_await Try(CheckPlan(upstream, request, planned.plan));
+  Planned planned = co_await Try(Plan(rpcs, request.project(), options));
+  std::vector<v1::ProjectStep> done;
+  if (confirmed) {
+    done = co_await Try(GoOn(upstream, options, planned, send));
+  } else {
+    co_await Try(Begin(upstream, request, options, planned, checkpoints, send));
+  }
 
-  Reporter reporter(upstream.scheduler());
+  Reporter reporter(upstream.scheduler(), std::move(checkpoints));
+  for (v1::ProjectStep& step : done) reporter.Set(step, v1::PROJECT_STEP_STATE_DONE);
   const WaitOptions waiting{
       request.has_stall_timeout() ? call::FromProto(request.stall_timeout()) : kDefaultStallTimeout,
       request.has_max_failures() ? request.max_failures() : kDefaultMaxFailures, options.allowed};

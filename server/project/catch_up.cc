@@ -5,9 +5,23 @@
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
 #include "server/project/decide.h"
+#include "server/project/plan.h"
 
 namespace ampgw::project {
 namespace {
+
+// The start of each one's key among the checkpoints.
+constexpr std::pair<const char*, std::optional<Mark> Readiness::Counts::*> kCounts[] = {
+    {"failed ", &Readiness::Counts::failed},
+    {"advanced ", &Readiness::Counts::advanced},
+    {"gained ", &Readiness::Counts::gained}};
+
+// Changes when they do, and does not show them: they may be another team's.
+double FigureOf(const Heights& heights) {
+  std::vector<std::string> parts;
+  for (const auto& [table, height] : heights) parts.push_back(table + " " + height.ToString());
+  return static_cast<double>(std::stoull(FingerprintOf(parts).substr(0, 12), nullptr, 16));
+}
 
 absl::Time UpdatedAt(const v1::Job* job) {
   return job == nullptr ? absl::InfinitePast() : call::FromProto(job->updated_at());
@@ -52,8 +66,11 @@ Task<bool> CatchUp::Look(const WantedDataset& dataset, const v1::DatasetPlan& pl
   const amp::DatasetRef pinned = dataset.ref.At(plan.manifest_hash());
   Wait& wait = waits_[dataset.name];
   if (!wait.readiness) {
+    Readiness::Counts counts;
+    for (const auto& [name, count] : kCounts)
+      counts.*count = reporter_.Recall(name + dataset.ref.name);
     wait.readiness.emplace(dataset, plan, *co_await Try(amp::ResolveForJob(upstream, pinned)),
-                           options_);
+                           options_, counts);
   }
 
   // Each target is read before the dataset itself, so that a slow look does not put it behind.
@@ -80,6 +97,10 @@ Task<bool> CatchUp::Look(const WantedDataset& dataset, const v1::DatasetPlan& pl
   const absl::StatusOr<bool> ready = wait.readiness->IsReady(
       {held, job, failures, upstream.controller->AmpTime(), upstream.controller->clock_offset(),
        last, LowestTargetOfSources(dataset)});
+  for (const auto& [name, count] : kCounts) {
+    if (const std::optional<Mark>& mark = wait.readiness->counts().*count)
+      reporter_.Keep(name + dataset.ref.name, *mark);
+  }
   if (!last) step.set_outcome(wait.readiness->outcome());
   if (!visible && absl::IsFailedPrecondition(ready.status()) && !IsAboutHeights(ready.status())) {
     co_return upstream.Error(
@@ -104,6 +125,8 @@ Task<bool> CatchUp::HasCaughtUp(amp::DatasetRef pinned) {
   }
 
   Ancestor& ancestor = ancestors_[pinned.revision];
+  const std::string key = "moved " + FingerprintOf(std::vector{pinned.revision});
+  Mark moved = reporter_.Recall(key).value_or(Mark{0, now});
   const absl::StatusOr<Heights> heights = held.HeightsOf(pinned.revision);
   if (heights.ok() && !inventory::Lowest(*heights).empty() &&
       job->status() == v1::JOB_STATUS_RUNNING) {
@@ -115,10 +138,11 @@ Task<bool> CatchUp::HasCaughtUp(amp::DatasetRef pinned) {
     if (caught_up) co_return true;
     const amp::Shared<Content>& content = held.At(pinned.revision).content;
     const bool has_all = content == nullptr || heights->size() >= content->sql_by_table.size();
-    if (std::exchange(ancestor.heights, *heights) != *heights && has_all) ancestor.moved_at = now;
+    if (const double figure = FigureOf(*heights); figure != moved.figure && has_all)
+      moved = {figure, now};
   }
-  ancestor.moved_at = ancestor.moved_at.value_or(now);
-  if (now - *ancestor.moved_at < options_.stall_timeout) co_return false;
+  reporter_.Keep(key, moved);
+  if (now - moved.at < options_.stall_timeout) co_return false;
   co_return rpcs_.upstream.Error(
       absl::StatusCode::kFailedPrecondition, reason::kStalled,
       absl::StrCat(

@@ -51,8 +51,6 @@ class CatchUp {
   struct Ancestor {
     Pursuit pursuit;
     HeadWatch head;
-    Heights heights;
-    std::optional<absl::Time> moved_at;
     bool caught_up = false;
   };
 

@@ -24,8 +24,10 @@ class Failures {
     // The job's `updated_at` when its log was read up to there.
     absl::Time read_to = absl::InfinitePast();
     size_t in_run = 0;
-    int64_t last_reported = 0;
   };
+
+  // The id of its last failure that was reported, and the time up to which none is news.
+  Mark Told(const v1::Job& job);
 
   const inventory::Inventory& planned_;
   Reporter& reporter_;

@@ -1,6 +1,7 @@
 #include "server/project/leftovers.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "absl/strings/escaping.h"
@@ -9,6 +10,7 @@
 #include "server/amp/version.h"
 #include "server/call/proto_time.h"
 #include "server/call/token.h"
+#include "server/project/confirmed.h"
 #include "server/project/decide.h"
 
 namespace ampgw::project {
@@ -117,18 +119,26 @@ std::vector<Retirement> FindLeftovers(const Wanted& wanted, const Inventory& hel
 
 std::vector<Retirement> PlanLeftovers(std::vector<Retirement> leftovers, const Wanted& wanted,
                                       const Observed& observed, Inventory held,
-                                      const call::Caller& caller, bool prune, bool delete_data,
+                                      const call::Caller& caller, const PlanOptions& options,
                                       v1::ProjectPlan& plan) {
   SortReadersFirst(held, leftovers);
   AssumePublished(wanted, observed, plan, held);
+  std::map<std::string, int> indexes;
+  for (const WantedDataset& dataset : wanted)
+    indexes.emplace(dataset.name, static_cast<int>(indexes.size()));
   std::vector<Retirement> planned;
   std::vector<v1::ProjectLeftover> kept;
   for (const Retirement& asked : leftovers) {
     const amp::DatasetRef& pinned = asked.pinned;
-    // It may be someone's rollout in progress.
-    const bool candidate = observed.held.VersionsHolding(pinned).empty() &&
+    const bool confirmed =
+        options.confirmed != nullptr &&
+        options.confirmed->Retires(indexes.at(pinned.Dataset()), pinned.revision);
+    const bool prune = options.confirmed == nullptr ? options.prune : confirmed;
+    // It may be someone's rollout in progress, unless this apply has taken its version.
+    const bool candidate = !confirmed && observed.held.VersionsHolding(pinned).empty() &&
                            (HasOwnJobs(held, pinned) || observed.held.IsTagged(pinned));
-    const absl::StatusOr<Retirement> decided = DecideRetirement(held, caller, asked, delete_data);
+    const absl::StatusOr<Retirement> decided =
+        DecideRetirement(held, caller, asked, options.delete_data);
     if (candidate || !decided.ok()) {
       kept.emplace_back(Describe(asked, held))
           .set_kept_because(candidate

@@ -3,8 +3,7 @@
 
 #include <vector>
 
-#include "server/project/observed.h"
-#include "server/project/retirement.h"
+#include "server/project/plan.h"
 
 namespace ampgw::project {
 
@@ -16,7 +15,7 @@ std::vector<Retirement> FindLeftovers(const Wanted& wanted, const inventory::Inv
 // `held` has their readers. Gives those that have a step, in the plan's order.
 std::vector<Retirement> PlanLeftovers(std::vector<Retirement> leftovers, const Wanted& wanted,
                                       const Observed& observed, inventory::Inventory held,
-                                      const call::Caller& caller, bool prune, bool delete_data,
+                                      const call::Caller& caller, const PlanOptions& options,
                                       v1::ProjectPlan& plan);
 
 }  // namespace ampgw::project

@@ -17,6 +17,7 @@
 #include "server/project/check_publish.h"
 #include "server/project/check_sharing.h"
 #include "server/project/check_sql.h"
+#include "server/project/confirmed.h"
 #include "server/project/drift.h"
 #include "server/project/leftovers.h"
 #include "server/project/limits.h"
@@ -76,6 +77,16 @@ void ShortenSchemaDiffs(v1::ProjectPlan& plan) {
   }
 }
 
+// Its reference, and then what it is to be.
+std::vector<std::string> PartsOf(const WantedDataset& dataset) {
+  v1::ProjectDeploy deploy = dataset.spec.deploy();
+  deploy.clear_location();
+  v1::ProjectReady ready = dataset.spec.ready();
+  ready.clear_location();
+  return {dataset.ref.ToString(), inventory::Digest(dataset.content), deploy.SerializeAsString(),
+          ready.SerializeAsString()};
+}
+
 // Descriptions and job states are left out: they change while the steps stay the same.
 std::string Fingerprint(const Planned& planned, const PlanOptions& options) {
   const v1::ProjectPlan& plan = planned.plan;
@@ -84,13 +95,9 @@ std::string Fingerprint(const Planned& planned, const PlanOptions& options) {
     const v1::DatasetPlan& entry = plan.datasets(index);
     if (entry.steps().empty()) continue;
     const WantedDataset& dataset = planned.wanted[index];
-    v1::ProjectDeploy deploy = dataset.spec.deploy();
-    deploy.clear_location();
-    v1::ProjectReady ready = dataset.spec.ready();
-    ready.clear_location();
-    parts.insert(parts.end(), {dataset.ref.ToString(), entry.manifest_hash(), entry.previous_hash(),
-                               inventory::Digest(dataset.content), deploy.SerializeAsString(),
-                               ready.SerializeAsString()});
+    const std::vector<std::string> own = PartsOf(dataset);
+    parts.insert(parts.end(), {own[0], entry.manifest_hash(), entry.previous_hash()});
+    parts.insert(parts.end(), own.begin() + 1, own.end());
     for (const auto& [alias, pin] : PinsOf(dataset, planned.observed, plan)) {
       parts.push_back(absl::StrCat(alias, "=", pin.ToString()));
     }
@@ -117,8 +124,8 @@ void Conclude(const v1::Project& project, const PlanOptions& options, const call
   CheckSharing(held, caller, wanted, observed, plan, findings);
   ShortenSchemaDiffs(plan);
   if (!leftovers.empty()) {
-    retirements = PlanLeftovers(std::move(leftovers), wanted, observed, held, caller, options.prune,
-                                options.delete_data, plan);
+    retirements =
+        PlanLeftovers(std::move(leftovers), wanted, observed, held, caller, options, plan);
   }
 
   uint32_t steps = 0;
@@ -162,6 +169,7 @@ Task<Planned> Plan(Rpcs rpcs, const v1::Project& project, PlanOptions options) {
   std::vector<Retirement> leftovers;
   co_await Try(async::RunOffLoop(scheduler, [&] {
     planned.plan = Decide(planned.wanted, planned.observed, caller, options.replace, findings);
+    if (options.confirmed != nullptr) options.confirmed->KeepJobSteps(planned.wanted, planned.plan);
     leftovers = FindLeftovers(planned.wanted, planned.observed.held, planned.plan);
   }));
   planned.plan.set_controller(controller);
@@ -197,6 +205,8 @@ std::string FingerprintOf(const std::vector<std::string>& parts) {
   return absl::BytesToHexString(
       call::Sha256(call::SealToken("plan", parts)).substr(0, kFingerprintBytes));
 }
+
+std::string FingerprintOf(const WantedDataset& dataset) { return FingerprintOf(PartsOf(dataset)); }
 
 std::vector<v1::ProjectStep*> StepsOf(v1::ProjectPlan& plan) {
   std::vector<v1::ProjectStep*> steps;

@@ -11,6 +11,8 @@
 
 namespace ampgw::project {
 
+class Confirmed;
+
 struct PlanOptions {
   bool replace = false;
   bool prune = false;
@@ -18,6 +20,8 @@ struct PlanOptions {
   Allowed allowed = {};
   // The names that an override may have.
   std::vector<std::string> controllers = {};
+  // Set for an apply that goes on. It must outlive the task.
+  const Confirmed* confirmed = nullptr;
 };
 
 // The plan, and what an apply needs beside it. `wanted` and the plan's datasets are in one order.
@@ -37,6 +41,8 @@ absl::Status CheckRights(const call::Caller& caller, const v1::ProjectPlan& plan
 
 // Short text that is equal for equal parts.
 std::string FingerprintOf(const std::vector<std::string>& parts);
+// Of its name, version, content and options.
+std::string FingerprintOf(const WantedDataset& dataset);
 
 // Those of the datasets, then those of the leftovers.
 std::vector<v1::ProjectStep*> StepsOf(v1::ProjectPlan& plan);

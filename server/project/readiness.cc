@@ -1,6 +1,7 @@
 #include "server/project/readiness.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "server/amp/jobs.h"
@@ -76,14 +77,15 @@ absl::StatusOr<bool> Readiness::Meets(const v1::WatchSyncRequest& request, const
                                         /*any_block=*/IsFirstBlock(request, resolved_));
   if (!goal.ok()) return goal.status();
   const amp::Deployment deployment = look.held.DeploymentOf(amp::PinnedRef(resolved_));
+  if (!counts_.failed) counts_.failed = {static_cast<double>(look.failures), look.now};
+  if (!counts_.advanced) counts_.advanced = {0, look.now};
   watch::SyncFacts facts{
       .deployment = deployment,
       .now = look.now,
       .clock_offset = look.clock_offset,
       .fresh = ~watch::FreshSet{0},
-      .job = {&look.job, look.failures, failures_at_start_.value_or(look.failures),
+      .job = {&look.job, look.failures, static_cast<size_t>(counts_.failed->figure),
               look.job.has_error() ? &look.job.error() : nullptr}};
-  failures_at_start_ = facts.job.failures_at_start;
 
   v1::JobProgress& progress = *progress_.mutable_progress();
   if (entry.reading.ok() && *entry.reading) {
@@ -91,7 +93,10 @@ absl::StatusOr<bool> Readiness::Meets(const v1::WatchSyncRequest& request, const
     v1::JobProgress narrowed = goal->Narrow(reading.progress, look.job);
     // A running job does not make a deactivated table again, however far the others get.
     const bool has_all = narrowed.tables_size() >= resolved_.tables_size();
-    if (has_all && watch::AnyTableGrew(progress, narrowed)) advanced_at_ = look.now;
+    const double blocks = watch::ExtentOf(narrowed);
+    const bool grew = std::exchange(has_read_, true) ? watch::AnyTableGrew(progress, narrowed)
+                                                     : blocks > counts_.advanced->figure;
+    if (has_all && grew) counts_.advanced = {blocks, look.now};
     progress = std::move(narrowed);
     trend_.Annotate(progress, reading.asked_at);
     end_watch_.Note(look.job, progress, look.clock_offset);
@@ -104,8 +109,7 @@ absl::StatusOr<bool> Readiness::Meets(const v1::WatchSyncRequest& request, const
     const absl::Status& failure = entry.reading.status();
     if (!absl::IsInternal(failure) && !absl::IsNotFound(failure)) facts.progress_refusal = failure;
   }
-  advanced_at_ = advanced_at_.value_or(look.now);
-  facts.stalled = look.now - *advanced_at_ >= options_.stall_timeout;
+  facts.stalled = look.now - counts_.advanced->at >= options_.stall_timeout;
 
   const std::optional<absl::Status> end = watch::JudgeSync(*goal, facts).end;
   if (end.has_value() && !end->ok()) return *end;
@@ -148,20 +152,21 @@ absl::Status Readiness::CheckKnown(const Targets& replaced, const Targets& sourc
 absl::StatusOr<bool> Readiness::HasReachedReplaced(const Heights& heights, const Heights& served,
                                                    const Look& look) {
   const double shortfall = inventory::Shortfall(heights, served);
-  if (shortfall < least_shortfall_ || least_shortfall_ == 0) {
-    least_shortfall_ = shortfall;
-    gained_at_ = look.now;
+  if (shortfall == 0) {
+    counts_.gained = {0, absl::UnixEpoch()};
+    return true;
   }
-  if (shortfall == 0) return true;
+  const double least = counts_.gained.value_or(Mark()).figure;
+  if (shortfall < least || least == 0) counts_.gained = {shortfall, look.now};
 
   const bool ends = !amp::EndText(amp::EndOf(look.job)).empty();
   const bool ends_short =
       look.job.status() == v1::JOB_STATUS_COMPLETED ||
       (look.job.has_end_block() && inventory::Highest(served).block > look.job.end_block());
   // One that does not advance at all has stalled, which has a diagnosis.
-  const bool trails = look.now - gained_at_ >= options_.stall_timeout &&
-                      advanced_at_ > gained_at_ &&
-                      look.now - *advanced_at_ < options_.stall_timeout;
+  const bool trails = look.now - counts_.gained->at >= options_.stall_timeout &&
+                      counts_.advanced->at > counts_.gained->at &&
+                      look.now - counts_.advanced->at < options_.stall_timeout;
   if (options_.allowed.contains(reason::kWouldGoBack))
     return ends || trails || wanted_.content.derived();
   if (!ends_short && !trails) return false;
@@ -269,7 +274,7 @@ absl::StatusOr<bool> Readiness::IsReady(const Look& look) {
     }
   }
   if (*ready) {
-    advanced_at_ = look.now;
+    counts_.advanced->at = look.now;
     *ready = IsSafeMoment(heights, replaced.heights, look);
   } else if (met) {
     // With no condition, only the limits on failures and stalls can end it.

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "server/project/checkpoints.h"
 #include "server/project/findings.h"
 #include "server/project/targets.h"
 #include "server/project/wanted.h"
@@ -42,15 +43,30 @@ class Readiness {
     std::optional<uint64_t> sources_aim_at;
   };
 
+  // What the limits have counted so far. Each is unset until the first look.
+  struct Counts {
+    // The job's failures before the wait.
+    std::optional<Mark> failed;
+    // The blocks that its tables have, and when they last grew.
+    std::optional<Mark> advanced;
+    // The least that it has been behind what it replaces, and when.
+    std::optional<Mark> gained;
+  };
+
   // `resolved` is the registered manifest. The references must outlive it.
   Readiness(const WantedDataset& wanted, const v1::DatasetPlan& plan, v1::Dataset resolved,
-            const WaitOptions& options)
-      : wanted_(wanted), plan_(plan), resolved_(std::move(resolved)), options_(options) {}
+            const WaitOptions& options, const Counts& counts = {})
+      : wanted_(wanted),
+        plan_(plan),
+        resolved_(std::move(resolved)),
+        options_(options),
+        counts_(counts) {}
 
   // An error if it never will be.
   absl::StatusOr<bool> IsReady(const Look& look);
 
-  // These three are as of the latest look.
+  // These four are as of the latest look.
+  const Counts& counts() const { return counts_; }
   const v1::ProjectProgress& progress() const { return progress_; }
   // As in ProjectStep.
   const std::string& outcome() const { return outcome_; }
@@ -75,8 +91,8 @@ class Readiness {
   const v1::Dataset resolved_;
   const WaitOptions& options_;
 
-  std::optional<size_t> failures_at_start_;
-  std::optional<absl::Time> advanced_at_;
+  Counts counts_;
+  bool has_read_ = false;
   watch::RelativeEndWatch end_watch_;
   watch::Trend trend_;
   Pursuit sources_;
@@ -84,9 +100,6 @@ class Readiness {
   Pursuit siblings_;
   // Its heights when its sources were last judged. Tables that are made anew must get there again.
   Heights kept_up_at_;
-  // The least that it has been behind what it replaces, and when.
-  double least_shortfall_ = 0;
-  absl::Time gained_at_;
   // Of the look before.
   Heights heights_;
   Heights served_;

@@ -1,12 +1,17 @@
 #include "server/project/reporter.h"
 
-#include <utility>
+#include "server/project/confirmed.h"
 
 namespace ampgw::project {
 
 void Reporter::Set(v1::ProjectStep& step, v1::ProjectStepState state) {
   step.set_state(state);
-  steps_.push_back(step);
+  if (!IsOpen(checkpoints_, step)) return;
+  v1::ApplyProjectResponse& news = news_.emplace_back();
+  *news.add_steps() = step;
+  if (state == v1::PROJECT_STEP_STATE_DONE) {
+    checkpoints_.SealInto(NoteDone(checkpoints_, step), *news.mutable_checkpoints());
+  }
   changed_.Notify();
 }
 
@@ -16,9 +21,22 @@ void Reporter::Report(v1::ProjectProgress progress) {
   changed_.Notify();
 }
 
-void Reporter::Report(v1::ProjectJobFailure failure) {
-  failures_.push_back(std::move(failure));
+void Reporter::Report(v1::ProjectJobFailure failure, const std::string& key, const Mark& told) {
+  v1::ApplyProjectResponse& news = news_.emplace_back();
+  *news.add_failures() = std::move(failure);
+  checkpoints_.Set(key, told.ToFields());
+  checkpoints_.SealInto(key, *news.mutable_checkpoints());
   changed_.Notify();
+}
+
+void Reporter::Keep(const std::string& key, const Mark& mark) {
+  if (!checkpoints_.Set(key, mark.ToFields())) return;
+  unsent_marks_.insert(key);
+  changed_.Notify();
+}
+
+std::optional<Mark> Reporter::Recall(const std::string& key) const {
+  return Mark::From(checkpoints_.Find(key));
 }
 
 void Reporter::Close() {
@@ -29,13 +47,14 @@ void Reporter::Close() {
 v1::ApplyProjectResponse Reporter::TakeBatch() {
   v1::ApplyProjectResponse batch;
   size_t bytes = 0;
-  for (; !failures_.empty() && bytes < call::kMaxBatchBytes; failures_.pop_front()) {
-    bytes += failures_.front().ByteSizeLong();
-    *batch.add_failures() = std::move(failures_.front());
+  for (; !news_.empty() && bytes < call::kMaxBatchBytes; news_.pop_front()) {
+    bytes += news_.front().ByteSizeLong();
+    batch.MergeFrom(news_.front());
   }
-  for (; !steps_.empty() && bytes < call::kMaxBatchBytes; steps_.pop_front()) {
-    bytes += steps_.front().ByteSizeLong();
-    *batch.add_steps() = std::move(steps_.front());
+  while (!unsent_marks_.empty() && bytes < call::kMaxBatchBytes) {
+    const std::string key = unsent_marks_.extract(unsent_marks_.begin()).value();
+    checkpoints_.SealInto(key, *batch.mutable_checkpoints());
+    bytes += key.size() + batch.checkpoints().at(key).size();
   }
   for (; !progress_.empty() && bytes < call::kMaxBatchBytes; progress_.erase(progress_.begin())) {
     bytes += progress_.begin()->second.ByteSizeLong();
@@ -46,10 +65,12 @@ v1::ApplyProjectResponse Reporter::TakeBatch() {
 
 Task<void> Reporter::Run(call::Send send, async::Cancellation cancellation,
                          absl::Duration heartbeat) {
-  const auto idle = [this] { return steps_.empty() && failures_.empty() && progress_.empty(); };
+  const auto idle = [this] { return news_.empty() && unsent_marks_.empty() && progress_.empty(); };
   for (;;) {
     if (idle() && !closed_) co_await Try(changed_.Wait(cancellation, heartbeat));
     if (idle() && closed_) co_return absl::OkStatus();
+    // A step that a cut has ended has not failed: the next call goes on with it.
+    co_await Try(cancellation.status());
     co_await Try(send({call::Serialize(TakeBatch())}));
   }
 }

@@ -8,6 +8,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -24,11 +25,19 @@ bool IsOneWord(absl::string_view text) {
   return !text.empty() && std::all_of(text.begin(), text.end(), absl::ascii_isgraph);
 }
 
-bool HasNoCache(absl::string_view directives) {
-  for (const absl::string_view directive : absl::StrSplit(directives, ',')) {
-    if (absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(directive), "no-cache")) return true;
+absl::Status ReadCacheControl(absl::string_view directives, Call& call) {
+  const std::string lower = absl::AsciiStrToLower(directives);
+  for (absl::string_view directive : absl::StrSplit(lower, ',')) {
+    directive = absl::StripAsciiWhitespace(directive);
+    call.fresh |= directive == "no-cache";
+    if (!absl::ConsumePrefix(&directive, "max-age=")) continue;
+    uint32_t seconds = 0;
+    if (!absl::SimpleAtoi(directive, &seconds)) {
+      return call::InvalidRequest("the max-age of cache-control must be a whole number of seconds");
+    }
+    call.max_age = std::min(call.max_age, absl::Seconds(seconds));
   }
-  return false;
+  return absl::OkStatus();
 }
 
 absl::Status AddAmpToken(call::Origin& origin, absl::string_view controller,
@@ -79,7 +88,7 @@ absl::Status ReadMetadata(const grpc::ServerContext& context, Call& call) {
     absl::string_view key = View(entry.first);
     const absl::string_view value = View(entry.second);
     if (key == "cache-control") {
-      call.fresh |= HasNoCache(value);
+      if (absl::Status read = ReadCacheControl(value, call); !read.ok()) return read;
     } else if (key == "x-request-id") {
       if (IsOneWord(value) && value.size() <= kMaxRequestIdBytes) {
         own().request_id = std::string(value);

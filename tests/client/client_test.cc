@@ -23,7 +23,13 @@ TEST_F(Calls, GiveTheResponseOrTheErrorWithItsReason) {
   EXPECT_EQ(amp::gateway::Reason(absl::NotFoundError("bare")), "");
 }
 
-TEST_F(Calls, AreNeverRepeated) {
+TEST_F(Calls, ThatReadAreTriedAgain) {
+  fake_->Fail<v1::GetJobRequest>(absl::UnavailableError("down"));
+  Reply<v1::GetJobResponse>("job { id: 7 }");
+  EXPECT_EQ(client_.Call(v1::GetJobRequest())->job().id(), 7);
+}
+
+TEST_F(Calls, ThatWriteAreNotRepeated) {
   fake_->Fail<v1::StopJobRequest>(absl::UnavailableError("down"));
   EXPECT_TRUE(absl::IsUnavailable(client_.Call(v1::StopJobRequest()).status()));
   EXPECT_THAT(fake_->Calls(), ElementsAre("StopJob"));
@@ -42,7 +48,7 @@ TEST_F(Calls, RefuseMessagesThatAreNotOneUnaryRpc) {
 TEST_F(Calls, FetchPagesAsTheLoopReachesThemAndStopAtAnError) {
   Reply<v1::ListJobsResponse>("jobs { id: 2 } next_page_token: 'a'");
   Reply<v1::ListJobsResponse>("next_page_token: 'b'");
-  fake_->Fail<v1::ListJobsRequest>(absl::UnavailableError("down"));
+  fake_->Fail<v1::ListJobsRequest>(absl::NotFoundError("gone"));
   std::vector<int> sizes;
   for (const auto& page : client_.Pages(Parse<v1::ListJobsRequest>("controller: 'eu'"))) {
     sizes.push_back(page.ok() ? page->jobs_size() : -1);
@@ -59,10 +65,18 @@ TEST_F(Calls, ListAllJoinsPagesAndRemembersAStaleOne) {
   fake_->Reply(Parse<Page>("jobs { id: 1 } unreachable { controller: 'us' }"),
                {CacheState::kHit, {}});
   CacheInfo cache;
-  EXPECT_EQ(client_.ListAll(v1::ListJobsRequest(), {.cache_info = &cache})->ShortDebugString(),
+  EXPECT_EQ(client_.ListAll(v1::ListJobsRequest(), {.cache_info = &cache, .allow_partial = true})
+                ->ShortDebugString(),
             R"(jobs { id: 2 } jobs { id: 1 } unreachable { controller: "us" })");
   EXPECT_EQ(cache.state, CacheState::kStale);
   EXPECT_EQ(cache.age, absl::Seconds(9));
+}
+
+TEST_F(Calls, ListAllFailsWithoutAController) {
+  Reply<v1::ListJobsResponse>("jobs { id: 2 } unreachable { controller: 'us' }");
+  const auto info = amp::gateway::GetErrorInfo(client_.ListAll(v1::ListJobsRequest()).status());
+  EXPECT_EQ(info.value().reason, "INCOMPLETE_LIST");
+  EXPECT_THAT(info.value().metadata, ElementsAre(Pair("controllers", "us")));
 }
 
 TEST_F(Calls, ListAllDoesNotLoopOnARepeatedToken) {
@@ -87,6 +101,10 @@ TEST(ConnectOptionsCheck, RefusesWhatCannotWorkAndRepeatsNoToken) {
       {{.address = "http://localhost:1"}, "no scheme"},
       {{.tls = {{.ca_pem = "ca.pem"}}}, "not PEM"},
       {{.tls = {{.certificate_pem = "-----BEGIN "}}}, "together"},
+      {{.token = "s3cret", .token_provider = [] { return "t"; }}, "two tokens"},
+      {{.metadata = {{"Authorization", "s3cret"}}}, "reserved"},
+      {{.metadata = {{"x: s3cret", ""}}}, "metadata key"},
+      {{.metadata = {{"x", "s3cret\n"}}}, "printable"},
       {{.heartbeat_timeout = absl::ZeroDuration()}, "positive"}};
   for (const auto& [options, cause] : cases) {
     const std::string message(CheckConnectOptions(options).status().message());
@@ -104,6 +122,7 @@ TEST(ConnectOptionsCheck, KeepsPlaintextTokensOnThisMachine) {
   EXPECT_FALSE(CheckConnectOptions({.address = far, .token = "t"}).ok());
   EXPECT_FALSE(CheckConnectOptions({.address = far, .amp_tokens = {{"eu", "t"}}}).ok());
   EXPECT_TRUE(CheckConnectOptions({.address = far}).ok());
+  EXPECT_FALSE(CheckConnectOptions({.address = far, .token_provider = [] { return "t"; }}).ok());
   EXPECT_TRUE(CheckConnectOptions({far, amp::gateway::TlsOptions(), "t", {}}).ok());
   EXPECT_TRUE(
       CheckConnectOptions({.address = far, .token = "t", .allow_plaintext_tokens = true}).ok());

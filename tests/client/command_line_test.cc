@@ -64,8 +64,8 @@ TEST(Commands, NameRealFieldsAndLeaveNoFieldOut) {
   for (const CommandGroup& group : AllCommands()) {
     for (const Command& command : group.commands) {
       auto& fields = covered[command.request];
-      // `known` is for a reader that reconnects.
-      fields.insert({"controller", "controllers", "known"});
+      // The library sets the last two when it reconnects.
+      fields.insert({"controller", "controllers", "known", "checkpoints"});
       for (const Argument& argument : command.arguments) {
         if (argument.name == "MANIFEST") fields.insert({"manifest_json", "manifest_hash"});
         if (argument.name == "--project") fields.insert("project");
@@ -215,9 +215,10 @@ TEST_F(Ampgw, AsksBeforeItDestroys) {
     EXPECT_EQ(Run("datasets delete a/b -c eu", answer), ExitCode::kOtherError);
     EXPECT_THAT(err_, HasSubstr("Delete every version of a/b on eu? [y/N]"));
   }
-  EXPECT_THAT(Sent<v1::DeleteDatasetRequest>(), IsEmpty());
-  Reply<v1::DeleteDatasetResponse>("");
+  EXPECT_THAT(Sent<v1::DeleteDatasetRequest>(), testing::Each(HasSubstr("validate_only: true")));
+  for (int call = 0; call < 2; ++call) Reply<v1::DeleteDatasetResponse>("");
   EXPECT_EQ(Run("datasets delete a/b -c eu", " Y\r\n"), ExitCode::kSuccess);
+  EXPECT_EQ(Sent<v1::DeleteDatasetRequest>().back(), R"(dataset: "a/b" controller: "eu")");
 }
 
 TEST(Commands, ThatDeleteAllHaveAQuestion) {

@@ -6,6 +6,9 @@
 #include <future>
 
 #include "absl/strings/str_cat.h"
+#include "amp/gateway/grpc_channel.h"
+#include "amp/gateway/test_gateway.h"
+#include "grpcpp/create_channel.h"
 #include "tests/client/support.h"
 
 namespace ampgw::cli {
@@ -20,7 +23,8 @@ TEST(GrpcTransport, DialsAgainOnTheCallAfterARefusal) {
   ASSERT_EQ(getsockname(port, reinterpret_cast<sockaddr*>(&address), &size), 0);
   const Client client =
       Client::Connect({.address = absl::StrCat("127.0.0.1:", ntohs(address.sin_port))}).value();
-  EXPECT_EQ(amp::gateway::Reason(client.Call(v1::GetJobRequest()).status()), "GATEWAY_UNREACHABLE");
+  EXPECT_EQ(amp::gateway::Reason(client.Call(v1::GetJobRequest(), {.read_attempts = 1}).status()),
+            "GATEWAY_UNREACHABLE");
 
   ASSERT_EQ(listen(port, 1), 0);
   amp::gateway::Cancellation cancellation;
@@ -33,6 +37,27 @@ TEST(GrpcTransport, DialsAgainOnTheCallAfterARefusal) {
             absl::StatusCode::kCancelled);
   cancel_once_dialled.wait();
   close(port);
+}
+
+TEST(GrpcTransport, TakesItsChannelFromTheUser) {
+  setenv("AMPGW_BIN_DIR", AMPGW_BIN_DIR, /*replace=*/0);
+  const auto gateway = amp::gateway::TestGateway::Start().value();
+  const auto make_channel = [](const std::string& target, const auto& credentials,
+                               grpc::ChannelArguments arguments) {
+    arguments.SetMaxSendMessageSize(8);
+    return grpc::CreateCustomChannel(target, credentials, arguments);
+  };
+  const Client limited(
+      amp::gateway::MakeGrpcTransport({.address = gateway.address}, make_channel).value());
+  const auto request = Parse<v1::GetDatasetRequest>("dataset: 'acme/nothing'");
+  EXPECT_TRUE(absl::IsNotFound(gateway.client.Call(request).status()));
+  EXPECT_TRUE(absl::IsResourceExhausted(limited.Call(request).status()));
+}
+
+TEST(TestGateway, SaysWhyAProgramDidNotStart) {
+  setenv("AMPGW_BIN_DIR", AMPGW_BIN_DIR, /*replace=*/0);
+  const auto gateway = amp::gateway::TestGateway::Start({.gateway_flags = {"--no-such-flag"}});
+  EXPECT_THAT(gateway.status().ToString(), HasSubstr("--no-such-flag"));
 }
 
 }  // namespace

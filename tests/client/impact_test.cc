@@ -3,24 +3,21 @@
 namespace ampgw::cli {
 namespace {
 
-TEST_F(Ampgw, ValidateOnlyNeverSendsTheWriteThatAnOldGatewayWouldMake) {
-  for (const std::string line :
-       {"datasets delete a/b", "datasets delete-version a/b@1.0.0 --yes",
-        "datasets register a/b@1.0.0 - --replace", "datasets derive a/b@1.0.0 --table t=x",
-        "datasets add-tables a/b@1.0.0 2.0.0 --table t=x", "revisions deactivate a/b@1.0.0 t",
-        "revisions truncate 7", "revisions delete 7"}) {
-    EXPECT_EQ(Run(line + " --validate-only", "{}"), ExitCode::kOtherError) << line;
-    EXPECT_THAT(err_, HasSubstr("too old")) << line;
-  }
-  EXPECT_THAT(fake_->Calls(), ::testing::Each("PreviewChange"));
+TEST_F(Ampgw, ValidateOnlyAsksNothingAndPrintsTheImpact) {
+  Reply<v1::DeleteDatasetResponse>("impact { needs_force: true }");
+  EXPECT_EQ(Run("datasets delete a/b --validate-only --json"), ExitCode::kSuccess);
+  EXPECT_THAT(out_, ::testing::StartsWith(R"({"impact":{)"));
+  EXPECT_THAT(Sent<v1::DeleteDatasetRequest>(),
+              ElementsAre(R"(dataset: "a/b" validate_only: true)"));
 }
 
 TEST_F(Ampgw, ShowsWhatBreaksBeforeItAsks) {
   terminal_.interactive = true;
-  Reply<v1::PreviewChangeResponse>(
+  Reply<v1::DeleteDatasetResponse>(
       "impact { effects { message: 'It breaks a/c.' commands: 'ampgw x' } }");
   EXPECT_EQ(Run("datasets delete a/b", "n\n"), ExitCode::kOtherError);
   EXPECT_THAT(err_, ::testing::StartsWith("warning: It breaks a/c.\n  ampgw x\nDelete every"));
+  EXPECT_THAT(Sent<v1::DeleteDatasetRequest>(), ElementsAre(HasSubstr("validate_only: true")));
 }
 
 TEST_F(Ampgw, TakesAPrefixOfAHashOnlyIfItIsUnique) {
@@ -32,6 +29,9 @@ TEST_F(Ampgw, TakesAPrefixOfAHashOnlyIfItIsUnique) {
   Reply<v1::ListManifestsResponse>(stored);
   Run("datasets get a/b@ABCD1");
   EXPECT_THAT(Sent<v1::GetDatasetRequest>(), ElementsAre("dataset: \"a/b@" + one + "\""));
+  // The missing controller may have another.
+  Reply<v1::ListManifestsResponse>(stored + " unreachable { controller: 'us' }");
+  EXPECT_EQ(Run("datasets get a/b@abcd1"), ExitCode::kControllerUnreachable);
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ TEST_F(Ampgw, AlignsEveryPageInOneTableAndWarnsOnStandardError) {
       workers { node_id: 'worker-two' controller: 'eu' heartbeat_at { seconds: 60 } }
       unreachable { controller: 'us' message: 'refused' })"),
                {amp::gateway::CacheState::kStale, absl::Seconds(75)});
-  EXPECT_EQ(Run("workers list"), ExitCode::kSuccess);
+  EXPECT_EQ(Run("workers list --allow-partial"), ExitCode::kSuccess);
   EXPECT_EQ(out_,
             "WORKER      CONTROLLER  LIVE  HEARTBEAT\n"
             "東京-1      eu          yes   -\n"
@@ -18,6 +18,15 @@ TEST_F(Ampgw, AlignsEveryPageInOneTableAndWarnsOnStandardError) {
   EXPECT_EQ(err_,
             "warning: the rows of controller \"us\" are missing: refused\n"
             "warning: this answer is stale: a controller is down, and it is from 1m15s ago\n");
+}
+
+TEST_F(Ampgw, PrintsAnIncompleteListAndFails) {
+  for (const char* line : {"jobs list", "jobs list --json", "jobs list --limit 1"}) {
+    Reply<v1::ListJobsResponse>("jobs { id: 4242 } unreachable { controller: 'us' }");
+    EXPECT_EQ(Run(line), ExitCode::kControllerUnreachable) << line;
+    EXPECT_THAT(out_, HasSubstr("4242"));
+    EXPECT_THAT(err_, HasSubstr("--allow-partial"));
+  }
 }
 
 TEST_F(Ampgw, SaysWhenALimitLeftRowsOut) {
@@ -109,8 +118,10 @@ TEST_F(Ampgw, StatusShowsTheControllersWhenAllAreDown) {
   Reply<v1::ListControllersResponse>(
       "controllers { name: 'eu' error: 'refused' breaker: BREAKER_STATE_OPEN }"
       "controllers { name: 'us' error: 'HTTP 401' breaker: BREAKER_STATE_CLOSED }");
-  fake_->Fail<v1::ListDatasetHealthRequest>(
-      Error(absl::StatusCode::kUnavailable, "CONTROLLER_DOWN"));
+  for (int attempt = 0; attempt < 4; ++attempt) {
+    fake_->Fail<v1::ListDatasetHealthRequest>(
+        Error(absl::StatusCode::kUnavailable, "CONTROLLER_DOWN"));
+  }
   EXPECT_EQ(Run("status"), ExitCode::kControllerUnreachable);
   EXPECT_THAT(out_, HasSubstr("eu          down   -      -             refused"));
   EXPECT_THAT(out_, HasSubstr("us          error  -      -             HTTP 401"));

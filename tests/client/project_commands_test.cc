@@ -98,14 +98,20 @@ TEST_F(ProjectCommand, AppliesOnlyThePlanThatWasConfirmed) {
   EXPECT_EQ(applied.controller(), "eu");
 }
 
-TEST_F(ProjectCommand, ALostGatewayIsSafeToRepeatButAmpsUnknownOutcomeIsReported) {
-  const auto unknown = [](const char* domain) {
-    return amp::gateway::WithErrorInfo(absl::UnknownError("lost"), {"OUTCOME_UNKNOWN", domain, {}});
-  };
-  Stream<v1::ApplyProjectResponse>({kSmallPlan}, unknown(amp::gateway::kClientDomain));
-  EXPECT_EQ(OnExample("apply --yes"), ExitCode::kGatewayUnreachable);
-  EXPECT_THAT(err_, HasSubstr("keep running. To go on, run ampgw apply again"));
-  Stream<v1::ApplyProjectResponse>({kSmallPlan, kHalfWay}, unknown("amp-gateway"));
+TEST_F(ProjectCommand, AnApplyGoesOnWithItsCheckpoints) {
+  const absl::Status lost = Error(absl::StatusCode::kUnavailable, "DRAINING");
+  Stream<v1::ApplyProjectResponse>({kSmallPlan, "checkpoints { key: '1' value: 'a' }"}, lost);
+  Stream<v1::ApplyProjectResponse>({"checkpoints { key: '1' value: 'b' }"}, lost);
+  Stream<v1::ApplyProjectResponse>({""});
+  EXPECT_EQ(OnExample("apply --yes --json"), ExitCode::kSuccess);
+  EXPECT_EQ(fake_->Requests<v1::ApplyProjectRequest>().back().checkpoints().at("1"), "b");
+  EXPECT_THAT(err_, HasSubstr("warning: it broke; reconnecting\nReconnected.\n"));
+  EXPECT_THAT(out_, Not(HasSubstr(R"("b")")));
+}
+
+TEST_F(ProjectCommand, AmpsUnknownOutcomeEndsAnApply) {
+  Stream<v1::ApplyProjectResponse>({kSmallPlan, kHalfWay},
+                                   Error(absl::StatusCode::kUnknown, "OUTCOME_UNKNOWN"));
   EXPECT_EQ(OnExample("apply --yes"), ExitCode::kOutcomeUnknown);
   EXPECT_THAT(err_, HasSubstr("keep running"));
 }

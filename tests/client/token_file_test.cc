@@ -21,15 +21,15 @@ TEST(TokenFile, IsReadForEachCallAndKeepsItsLastTokenWhileItIsReplaced) {
   EXPECT_FALSE(CheckConnectOptions({.token = "other", .token_file = path}).ok());
   EXPECT_FALSE(CheckConnectOptions({.address = "far:1620", .token_file = path}).ok());
   CallMetadata metadata(options, CheckConnectOptions(options).value());
-  EXPECT_EQ(metadata.Current().at("authorization"), "Bearer one");
+  EXPECT_EQ(metadata.For({}).value().at("authorization"), "Bearer one");
 
   const Metadata second = {{"authorization", "Bearer two"}, {"amp-token-eu", "two"}};
   std::ofstream(path) << "\xEF\xBB\xBFtwo\r\n";
-  EXPECT_EQ(metadata.Current(), second);
+  EXPECT_EQ(metadata.For({}).value(), second);
   std::ofstream(path) << "";
-  EXPECT_EQ(metadata.Current(), second);
+  EXPECT_EQ(metadata.For({}).value(), second);
   std::remove(path.c_str());
-  EXPECT_EQ(metadata.Current(), second);
+  EXPECT_EQ(metadata.For({}).value(), second);
 }
 
 }  // namespace

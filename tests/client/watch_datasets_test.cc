@@ -1,3 +1,5 @@
+#include <future>
+
 #include "absl/strings/str_cat.h"
 #include "tests/client/support.h"
 
@@ -30,43 +32,56 @@ class CatalogWatches : public Ampgw {
   const absl::Status lost_ = Error(absl::StatusCode::kUnavailable, "DRAINING");
 };
 
-TEST_F(CatalogWatches, AReconnectYieldsOnlyWhatDiffers) {
-  Connection({absl::StrCat(SnapshotRow("gone", "a"), SnapshotRow("moved", "a"),
-                           SnapshotRow("same", "a"), kCaughtUp)},
+TEST_F(CatalogWatches, ResumeFromWhatTheReaderWasTold) {
+  Connection({absl::StrCat(SnapshotRow("eth", "a"), SnapshotRow("gone", "a"), kCaughtUp),
+              absl::StrCat("changes { dataset { ", OneVersion("gone", "a", 1),
+                           " } deleted: true } ", kCaughtUp)},
              lost_);
-  // A snapshot that breaks off proves no deletion.
-  Connection({SnapshotRow("fresh", "c") + "controllers { controller: 'eu' }"}, lost_);
-  Connection({absl::StrCat(SnapshotRow("fresh", "c"), SnapshotRow("moved", "b", 2),
-                           "controllers { controller: 'eu' }"),
-              SnapshotRow("same", "a") + kCaughtUp},
-             absl::OkStatus());
-  const std::string table = "tables { name: 't' columns { name: 'n' ";
-  Reply<v1::DescribeDatasetResponse>(table + "type: 'Int32' type_json: '32' } }");
-  Reply<v1::DescribeDatasetResponse>(table + "type: 'Int64' type_json: '64' } }");
+  Connection({kCaughtUp}, absl::OkStatus());
   EXPECT_EQ(Run("datasets watch"), ExitCode::kSuccess);
-  EXPECT_EQ(out_,
-            "eu  acme/gone  1 version, latest is 1.0.0 (a)\n"
-            "eu  acme/moved  1 version, latest is 1.0.0 (a)\n"
-            "eu  acme/same  1 version, latest is 1.0.0 (a)\n"
-            "eu  acme/fresh  added 1.0.0 (c)\n"
-            "eu  acme/fresh  latest is 1.0.0 (c)\n"
-            "eu  acme/moved  moved 1.0.0 from a to b\n"
-            "    column retyped: t.n, was Int32 not null, is Int64 not null (breaking)\n"
-            "eu  acme/moved  latest is 1.0.0 (b), was 1.0.0 (a)\n"
-            "eu  acme/gone  deleted\n");
-  EXPECT_THAT(Sent<v1::DescribeDatasetRequest>(),
-              ElementsAre(HasSubstr("acme/moved@a"), HasSubstr("acme/moved@b")));
+  const auto resumed = Parse<v1::WatchDatasetsRequest>(
+      absl::StrCat("known { controller: 'eu' datasets { ", OneVersion("eth", "a", 1), " } }"));
+  EXPECT_THAT(Sent<v1::WatchDatasetsRequest>(), ElementsAre("", resumed.ShortDebugString()));
 }
 
-TEST_F(CatalogWatches, AReplicaThatIsBehindUndoesNothing) {
-  Connection({SnapshotRow("eth", "b", 2) + kCaughtUp}, lost_);
-  const std::string late_move = absl::StrCat("changes { dataset { ", OneVersion("eth", "b", 2),
-                                             " } events { version: '1.0.0' } } ", kCaughtUp);
-  Connection({SnapshotRow("eth", "a", 1) + kCaughtUp, late_move}, absl::OkStatus());
-  Reply<v1::ListDatasetVersionsResponse>(OneVersion("eth", "b", 2));
-  EXPECT_EQ(Run("datasets watch acme/eth"), ExitCode::kSuccess);
-  EXPECT_EQ(out_, "eu  acme/eth  1 version, latest is 1.0.0 (b)\n");
-  EXPECT_THAT(Sent<v1::WatchDatasetsRequest>(), testing::Each(R"(datasets: "acme/eth")"));
+TEST_F(CatalogWatches, ACatalogDropsWhatANewSnapshotLacks) {
+  Connection({absl::StrCat(SnapshotRow("eth", "a"), SnapshotRow("gone", "a"), kCaughtUp)}, lost_);
+  Connection({}, Error(absl::StatusCode::kResourceExhausted, "REQUEST_TOO_LARGE"));
+  Connection({SnapshotRow("eth", "b") + "controllers { controller: 'eu' }", kCaughtUp}, lost_);
+  // The fake cannot hold a stream open, so the catalog is held before each reconnection.
+  std::promise<void> started;
+  std::promise<void> finished;
+  std::promise<void> checked;
+  std::vector<std::string> told;
+  amp::gateway::CatalogOptions options;
+  options.on_change = [&](const v1::DatasetChange& change) {
+    told.push_back(change.dataset().name() + (change.deleted() ? " deleted" : ""));
+  };
+  int breaks = 0;
+  options.reconnect.on_retry = [&](const absl::Status&, absl::Duration) {
+    if (++breaks == 1) started.get_future().wait();
+    if (breaks < 3) return true;
+    finished.set_value();
+    checked.get_future().wait();
+    return false;
+  };
+  const auto catalog = client_.catalog({}, options).value();
+  EXPECT_EQ(catalog->Get("acme/gone")->latest_hash(), "a");
+  started.set_value();
+  finished.get_future().wait();
+  EXPECT_THAT(told, ElementsAre("eth", "gone", "eth", "gone deleted"));
+  EXPECT_EQ(catalog->Resolve("acme/eth")->dataset, "acme/eth@b");
+  EXPECT_EQ(catalog->Datasets()->size(), 1);
+  EXPECT_EQ(amp::gateway::Reason(catalog->Get("acme/gone").status()), "CATALOG_NOT_CURRENT");
+  EXPECT_EQ(amp::gateway::Reason(catalog->Get("acme/eth@1.0.0").status()), "INVALID_REQUEST");
+  catalog->Close();
+  EXPECT_EQ(amp::gateway::Reason(catalog->Resolve("acme/eth").status()), "CATALOG_CLOSED");
+  checked.set_value();
+}
+
+TEST_F(CatalogWatches, ACatalogThatCannotStartSaysWhy) {
+  Connection({}, Error(absl::StatusCode::kPermissionDenied, "DENIED"));
+  EXPECT_EQ(amp::gateway::Reason(client_.catalog().status()), "DENIED");
 }
 
 }  // namespace

@@ -40,7 +40,6 @@ TEST_F(Watches, ResumeFromTheLastToken) {
 }
 
 TEST_F(Watches, JobsResumeAndRepeatNoEventUnlessTheJobIsAnother) {
-  options_.reconnect.resume_jobs = true;
   Stream<v1::WatchJobsResponse>(
       {"changes { job { controller: 'eu' id: 7 } events { id: 4 } } resume_token: 'a'"}, lost_);
   Stream<v1::WatchJobsResponse>(
@@ -60,21 +59,6 @@ TEST_F(Watches, JobsResumeAndRepeatNoEventUnlessTheJobIsAnother) {
   EXPECT_THAT(Sent<v1::WatchJobsRequest>(), ElementsAre("", R"(resume_token: "a")"));
 }
 
-TEST_F(Watches, JobsStartWithANewSnapshotForAProgramThatMayForgetThemInOnRetry) {
-  const auto token_sent_after_loss = [this](const char* request) {
-    Stream<v1::WatchJobsResponse>({"resume_token: 'a'"}, lost_);
-    Stream<v1::WatchJobsResponse>({});
-    const auto ignore = [](const v1::WatchJobsResponse&) { return true; };
-    EXPECT_TRUE(client_.Watch(Parse<v1::WatchJobsRequest>(request), ignore, options_).ok());
-    return Parse<v1::WatchJobsRequest>(Sent<v1::WatchJobsRequest>().back().c_str()).resume_token();
-  };
-  EXPECT_EQ(token_sent_after_loss(""), "");
-  EXPECT_EQ(token_sent_after_loss("since {}"), "a");
-  EXPECT_EQ(token_sent_after_loss("resume_token: 'old'"), "a");
-  options_.reconnect.on_retry = nullptr;
-  EXPECT_EQ(token_sent_after_loss(""), "a");
-}
-
 TEST_F(Watches, BackOffUpToTheLimitAndStartOverAfterAResponse) {
   for (int i = 0; i < 5; ++i) Stream<v1::WatchJobResponse>({}, lost_);
   Stream<v1::WatchJobResponse>({""}, lost_);
@@ -86,8 +70,8 @@ TEST_F(Watches, BackOffUpToTheLimitAndStartOverAfterAResponse) {
 
 TEST_F(Watches, ReconnectOnlyWhenThatCanHelp) {
   using enum absl::StatusCode;
-  for (const auto& passing : {lost_, absl::CancelledError(), absl::InternalError("RST_STREAM"),
-                              Error(kResourceExhausted, "TOO_MANY_STREAMS")}) {
+  for (const auto& passing :
+       {lost_, absl::CancelledError(), Error(kResourceExhausted, "TOO_MANY_STREAMS")}) {
     Stream<v1::WatchJobResponse>({}, passing);
     Stream<v1::WatchJobResponse>({});
     EXPECT_TRUE(WatchJob().ok()) << passing;
@@ -136,16 +120,13 @@ TEST_F(Watches, EndWhenTheWatcherSaysSo) {
   EXPECT_EQ(seen, 1);
 }
 
-TEST_F(Watches, WaitForSyncStaysOnTheManifestThatItResolved) {
+TEST_F(Watches, WaitForSyncJoinsWhatEachConnectionGave) {
   Stream<v1::WatchSyncResponse>({"controller: 'eu' dataset: 'a/b@c0de' job { id: 3 }"}, lost_);
   Stream<v1::WatchSyncResponse>({"progress { fraction: 1 } reached: true"}, lost_);
   const auto result =
       client_.Wait(Parse<v1::WaitSyncRequest>("dataset: 'a/b@latest' until_block: 9"), options_);
   EXPECT_EQ(result->ShortDebugString(),
             R"(controller: "eu" dataset: "a/b@c0de" job { id: 3 } progress { fraction: 1 })");
-  EXPECT_THAT(Sent<v1::WatchSyncRequest>(),
-              ElementsAre(R"(dataset: "a/b@latest" until_block: 9)",
-                          R"(dataset: "a/b@c0de" controller: "eu" until_block: 9)"));
 }
 
 TEST_F(Watches, SyncResumesFromItsLastToken) {
@@ -156,14 +137,6 @@ TEST_F(Watches, SyncResumesFromItsLastToken) {
   EXPECT_TRUE(client_.Wait(Parse<v1::WaitSyncRequest>(request), options_).ok());
   const std::string resumed = request + R"( resume_token: "two")";
   EXPECT_THAT(Sent<v1::WatchSyncRequest>(), ElementsAre(request, resumed, resumed));
-}
-
-TEST_F(Watches, SyncByJobStaysWithTheJob) {
-  Stream<v1::WatchSyncResponse>({"controller: 'eu' dataset: 'a/b@c0de'"}, lost_);
-  Stream<v1::WatchSyncResponse>({"reached: true"});
-  const auto request = Parse<v1::WaitSyncRequest>("sync_job { id: 3 } until_block: 9");
-  EXPECT_TRUE(client_.Wait(request, options_).ok());
-  EXPECT_THAT(Sent<v1::WatchSyncRequest>(), ::testing::Each(request.ShortDebugString()));
 }
 
 TEST_F(Watches, WaitForSyncNeedsACondition) {

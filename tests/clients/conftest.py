@@ -20,6 +20,7 @@ from system.conftest import (  # noqa: F401
     start_server,
     start_sim,
 )
+from tokens import sign  # noqa: F401
 
 
 @pytest.fixture(scope="session")

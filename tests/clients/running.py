@@ -48,7 +48,10 @@ class Run:
 
     @property
     def lines(self):
-        return [line for line in self._out.objects() if "message" in line]
+        return self.lines_with("message")
+
+    def lines_with(self, key):
+        return [line for line in self._out.objects() if key in line]
 
     @property
     def messages(self):
@@ -71,6 +74,15 @@ class Run:
             assert not ended, f"too early an end of {output()}"
 
         wait_until(holds, output, PATIENCE)
+
+    def ask(self, reference, controller=""):
+        """Gives a catalog's answer."""
+        asked = len(self.lines_with("answer"))
+        line = json.dumps({"reference": reference, "controller": controller})
+        self.process.stdin.write(f"{line}\n".encode())
+        self.process.stdin.flush()
+        self.expect(lambda _: len(self.lines_with("answer")) > asked)
+        return self.lines_with("answer")[-1]
 
     def cancel(self):
         self.process.stdin.close()

@@ -1,16 +1,22 @@
-"""Calls, lists, errors, credentials and the two one-call jobs, in every client."""
+"""Calls, lists, errors, credentials and `deploy_and_wait`, in every client."""
 
-import json
+import contextlib
+import os
 import signal
+from types import SimpleNamespace
 
+import pytest
 from harness import wait_until
+from harness.nginx import nginx_before
 from harness.operated import OperatedGateway, add_job, caller, controller, fails_with
 from harness.pki import LOOPBACK, Authority
 from harness.relay import Relay
+from refuser import Refuser, StoppingRefuser
 from running import OK, PATIENCE, error
 from world import manifest
 
 DEPLOYS = "POST /datasets/{namespace}/{name}/versions/{revision}/deploy"
+UNREACHABLE = error("UNAVAILABLE", "GATEWAY_UNREACHABLE")
 
 
 def own_dataset(client):
@@ -55,7 +61,45 @@ def test_a_write_whose_reply_is_lost_before_the_gateway_is_not_repeated(clients,
 def test_a_write_that_never_left_has_a_known_outcome(clients, gateway):
     gateway.stop()
     writes = clients.start(gateway, "call", "StopJob", {"job": {"id": 1}})
-    writes.each_ends(error("UNAVAILABLE", "GATEWAY_UNREACHABLE"))
+    writes.each_ends(UNREACHABLE)
+
+
+@pytest.mark.parametrize(
+    ("relay", "refusals", "end"),
+    [(Refuser, 2, OK), (Refuser, 100, UNREACHABLE), (StoppingRefuser, 1, UNREACHABLE)],
+)
+def test_a_refused_write_is_sent_again_or_known_not_to_have_happened(
+    clients, gateway, sim, relay, refusals, end
+):
+    register_own_datasets(sim, clients)
+    with contextlib.ExitStack() as running:
+        relays = {
+            name: running.enter_context(relay(gateway.address, b"acme/", refusals))
+            for name in clients.names
+        }
+        writes = clients.start(relays.get, "call", "DeployDataset", own_deploy)
+        writes.each_ends(end)
+    writes.each_gives(lambda run: relays[run.client].refused >= min(refusals, 2), True)
+    assert sim.request_counts().get(DEPLOYS, 0) == (len(writes) if end == OK else 0)
+
+
+@pytest.mark.parametrize("retired_by", ["nginx", "max_connection_age"])
+def test_no_healthy_write_fails_when_its_connection_is_retired(
+    clients, start_server, sim, tmp_path, retired_by
+):
+    # nginx retires a connection after 1,000 requests.
+    count = int(os.environ.get("AMPGW_WRITES", "2200"))
+    age = '[server]\nmax_connection_age = "1s"\n' if retired_by != "nginx" else ""
+    gateway = start_server(OperatedGateway, controller("eu", sim) + age)
+    request = {"job": {"id": add_job(sim)}}
+    with contextlib.ExitStack() as running:
+        if retired_by == "nginx":
+            address = running.enter_context(nginx_before([gateway.address] * 2, tmp_path))
+            gateway = SimpleNamespace(address=address)
+        writes = clients.start(gateway, "calls", "StopJob", request, count=count, concurrency=16)
+        writes.each_ends(OK)
+    writes.each_gives(lambda run: run.messages, [{"ok": count, "failures": {}}])
+    assert sim.request_counts()["PUT /jobs/{id}/stop"] == count * len(writes)
 
 
 def test_a_read_is_tried_four_times_and_a_write_once(clients, start_server, sim):
@@ -149,7 +193,7 @@ def test_tls_a_token_file_and_a_forwarded_token(clients, start_server, sim, tmp_
     trusting, doubting = call("ca.pem"), call("other.pem")
     trusting.each_ends(OK)
     trusting.each_gives(lambda run: run.messages[0]["job"]["statusText"], "RUNNING")
-    doubting.each_ends(error("UNAVAILABLE", "GATEWAY_UNREACHABLE"))
+    doubting.each_ends(UNREACHABLE)
 
 
 def test_deploy_and_wait_outlasts_a_replica(clients, start_server, sim):
@@ -181,42 +225,3 @@ def test_deploy_and_wait_deploys_nothing_that_it_would_wait_for_for_ever(clients
     jobs = clients.start(gateway, "deploy_and_wait", None, {"dataset": "acme/eth@1.0.0"})
     jobs.each_gives(lambda run: run.end()["code"], "INVALID_ARGUMENT")
     assert DEPLOYS not in sim.request_counts()
-
-
-def own_project(clients):
-    def request(client):
-        raw = json.dumps(manifest("block_num", start_block=clients.names.index(client)))
-        eth = {"name": "eth", "version": "1.0.0", "manifestJson": raw, "deploy": {"endBlock": 100}}
-        return {"project": {"namespace": client.replace("-", "_"), "datasets": [eth]}}
-
-    return request
-
-
-def done_steps(run):
-    done = [step for step in run.all("steps") if step["state"].endswith("_DONE")]
-    return [step["action"].removeprefix("PROJECT_ACTION_") for step in done]
-
-
-def test_apply_project_reports_a_cut_and_goes_on_when_called_again(clients, gateway, sim):
-    sim.set(blocks_per_second=0)
-    with Relay(gateway.address) as relay:
-        cut = clients.start(relay, "apply_project", None, own_project(clients))
-        cut.expect(lambda run: "DEPLOY" in done_steps(run))
-        relay.cut()
-        cut.each_ends(error("UNAVAILABLE", "GATEWAY_UNREACHABLE"))
-    cut.each_gives(done_steps, ["REGISTER", "DEPLOY"])
-    sim.control("DELETE", "/requests")
-    again = clients.start(gateway, "apply_project", None, own_project(clients))
-    again.expect(lambda run: run.messages)
-    sim.set(blocks_per_second=1000)
-    again.each_ends(OK)
-    again.each_gives(done_steps, ["WAIT", "PUBLISH"])
-    assert DEPLOYS not in sim.request_counts()
-    assert len(sim.request("GET", "/jobs?status=all")["jobs"]) == len(again)
-
-
-def test_apply_project_gives_the_plan_that_it_refuses(clients, gateway):
-    project = {"namespace": "acme", "datasets": [{"name": "eth", "version": "1.0.0"}]}
-    applies = clients.start(gateway, "apply_project", None, {"project": project})
-    applies.each_gives(lambda run: run.end()["reason"], "PROJECT_INVALID")
-    applies.each_gives(lambda run: run.messages[0]["plan"]["hasErrors"], True)

@@ -65,12 +65,12 @@ def watch(clients):
     """`watch("WatchJob", request, WatchJob=[...])` gives each client a server, as `run.server`."""
     with contextlib.ExitStack() as running:
 
-        def start(method, request, op="watch", **scripts):
+        def start(method, request, op="watch", options=None, **scripts):
             servers = {
                 name: running.enter_context(contextlib.closing(Scripted(scripts)))
                 for name in clients.names
             }
-            group = clients.start(servers.get, op, method, request)
+            group = clients.start(servers.get, op, method, request, **(options or {}))
             for run in group:
                 run.server = servers[run.client]
             return group
@@ -150,34 +150,68 @@ def snapshot(*states, caught_up=True):
     return {"changes": [{"dataset": each} for each in states], "controllers": controllers}
 
 
-def test_the_catalog_takes_neither_half_a_snapshot_nor_an_old_one_for_a_change(watch):
-    moved, other = state("moved", "b", 2), state("other", "c", 1)
+def known(run):
+    return [[[one.name for one in each.datasets] for each in c[0].known] for c in run.server.calls]
+
+
+def test_a_snapshot_that_is_cut_goes_on_as_a_snapshot(watch):
+    rest = snapshot(state("b", "b", 1))
+    rest["changes"][0]["events"] = [
+        {"kind": "DATASET_EVENT_KIND_VERSION_ADDED", "version": "1.0.0"}
+    ]
+    half = snapshot(state("a", "a", 1), caught_up=False)
+    runs = watch("WatchDatasets", {}, WatchDatasets=[[half, Fail("UNAVAILABLE")], [rest]])
+    runs.each_ends(OK)
+    runs.each_gives(known, [[], [["a"]]])
+    runs.each_gives(catalog, {"a": ["snapshot 1.0.0"], "b": ["snapshot 1.0.0"]})
+
+
+def test_a_position_that_is_too_large_to_send_starts_a_new_snapshot(watch):
     runs = watch(
         "WatchDatasets",
         {},
         WatchDatasets=[
-            [snapshot(moved, other), Fail("UNAVAILABLE", "DRAINING")],
-            [snapshot(moved, caught_up=False), Fail("UNAVAILABLE")],
-            [snapshot(state("moved", "a", 1), other)],
+            [snapshot(state("a", "a", 1)), Fail("UNAVAILABLE", "DRAINING")],
+            [Fail("RESOURCE_EXHAUSTED", "REQUEST_TOO_LARGE")],
+            [snapshot(state("b", "b", 1)), snapshot()],
         ],
-        ListDatasetVersions=[[moved]],
     )
     runs.each_ends(OK)
-    runs.each_gives(catalog, {"moved": ["snapshot 1.0.0"], "other": ["snapshot 1.0.0"]})
-    runs.each_gives(lambda run: run.server.calls[-1][1].get("cache-control"), "no-cache")
-
-
-def test_versions_that_a_response_had_no_room_for_are_not_removed(watch):
-    newest = state("eth", "b", 2)
-    whole = newest | {"versions": [*newest["versions"], {"version": "0.1.0", "manifestHash": "a"}]}
-    runs = watch(
-        "WatchDatasets",
-        {},
-        WatchDatasets=[
-            [snapshot(whole), Fail("UNAVAILABLE", "DRAINING")],
-            [snapshot(newest | {"shortened": True})],
-        ],
-        ListDatasetVersions=[[whole]],
+    runs.each_gives(known, [[], [["a"]], []])
+    runs.each_gives(
+        lambda run: ["reset" in s for s in run.all("controllers")], [False, True, False]
     )
-    runs.each_ends(OK)
-    runs.each_gives(lambda run: len(catalog(run)["eth"]), 1)
+
+
+def test_each_attempt_has_the_metadata_and_the_provider_s_token(watch, tmp_path):
+    (tmp_path / "token").write_text("provided\n")
+    options = {
+        "metadata": {"x-request-id": "of-client", "x-team": "payments"},
+        "call_metadata": {"x-request-id": "of-call"},
+        "token_provider_file": str(tmp_path / "token"),
+    }
+    request = {"job": {"id": 1}}
+    script = [[Fail("UNAVAILABLE")], [{}]]
+
+    def sent(run):
+        keys = ("x-request-id", "x-team", "authorization")
+        return [[call[1].get(key) for key in keys] for call in run.server.calls]
+
+    for runs in (
+        watch("GetJob", request, "call", options, GetJob=script),
+        watch("WatchJob", request, "watch", options, WatchJob=script),
+    ):
+        runs.each_ends(OK)
+        runs.each_gives(sent, [["of-call", "payments", "Bearer provided"]] * 2)
+
+
+def test_nothing_is_sent_without_the_provider_s_token_or_with_a_reserved_key(watch, tmp_path):
+    def stop(**options):
+        return watch("StopJob", {"job": {"id": 1}}, "call", options, StopJob=[[{}]])
+
+    tokenless = stop(token_provider_file=str(tmp_path / "missing"))
+    reserved = stop(call_metadata={"authorization": "Bearer mine"})
+    tokenless.each_ends(error("UNAUTHENTICATED", "TOKEN_UNAVAILABLE"))
+    reserved.each_gives(lambda run: run.end()["code"], "INVALID_ARGUMENT")
+    for runs in (tokenless, reserved):
+        runs.each_gives(lambda run: run.server.calls, [])

@@ -1,29 +1,13 @@
 """Every client, on every stream, gives exactly what happened, whatever breaks in between."""
 
-import base64
 import contextlib
-import json
 import signal
-import time
 
 import pytest
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from harness import wait_until
 from running import CANCELLED, OK, PATIENCE, error
+from tokens import ISSUER
 from world import World, fleet_events, in_outage, job_events, manifest
-
-ISSUER = """
-[issuers.test]
-issuer = "https://issuer.test"
-audience = "amp-gateway"
-jwks_file = "keys.json"
-leeway = "10s"
-[callers.service]
-role = "reader"
-issuer = "test"
-claims = { sub = "*" }
-"""
 
 
 @pytest.fixture
@@ -35,29 +19,6 @@ def start_world(start_server, clients):
 @pytest.fixture
 def world(start_world):
     return start_world()
-
-
-@pytest.fixture
-def sign(tmp_path):
-    """`sign(seconds)` puts a token that lasts so long into a file, and gives the file's path."""
-    key = rsa.generate_private_key(65537, 2048)
-
-    def encode(data):
-        return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
-
-    modulus = encode(key.public_key().public_numbers().n.to_bytes(256, "big"))
-    public = {"kty": "RSA", "kid": "k", "alg": "RS256", "n": modulus, "e": "AQAB"}
-    (tmp_path / "keys.json").write_text(json.dumps({"keys": [public]}))
-
-    def write(seconds):
-        claims = {"iss": "https://issuer.test", "aud": "amp-gateway", "sub": "service"}
-        parts = [{"alg": "RS256", "kid": "k"}, claims | {"exp": int(time.time()) + seconds}]
-        text = ".".join(encode(json.dumps(part).encode()) for part in parts)
-        signature = key.sign(text.encode(), padding.PKCS1v15(), hashes.SHA256())
-        (tmp_path / "next").write_text(f"{text}.{encode(signature)}\n")
-        return str((tmp_path / "next").replace(tmp_path / "token"))
-
-    return write
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "drained"])
@@ -99,16 +60,41 @@ def test_a_token_expires_and_its_file_has_a_new_one(start_world, sign):
     world.finish()
 
 
+def retries(run):
+    return [line["retry"] for line in run.lines_with("retry")]
+
+
+@pytest.mark.parametrize("source", ["token_file", "token_provider_file"])
+def test_a_token_that_is_renewed_late_is_waited_for(start_world, sign, source):
+    world = start_world(ISSUER)
+    world.watch(log_retries=True, **{source: sign(3600)})
+    sign(-3600)
+    world.front.cut()
+    for run in world.runs:
+        run.expect(lambda run: retries(run).count("TOKEN_EXPIRED") >= 2)
+    world.change_everything()
+    sign(3600)
+    world.finish()
+
+
 def test_an_expired_token_that_is_not_replaced_ends_the_watch(start_world, clients, sign):
     world = start_world(ISSUER)
-    watches = clients.start(
-        world.front, "watch", "WatchJob", {"job": {"id": 1}}, token_file=sign(3600)
-    )
+    options = {"token_file": sign(3600), "token_renewal_timeout_ms": 500}
+    watches = clients.start(world.front, "watch", "WatchJob", {"job": {"id": 1}}, **options)
     watches.expect(job_events)
     sign(-3600)
     world.front.cut()
     watches.each_ends(error("UNAUTHENTICATED", "TOKEN_EXPIRED"))
     watches.each_gives(job_events, world.log())
+
+
+def test_a_token_that_never_worked_ends_the_watch_at_once(start_world, clients, sign, tmp_path):
+    world = start_world(ISSUER)
+    (tmp_path / "wrong").write_text("wrong")
+    options = {"token_file": str(tmp_path / "wrong"), "log_retries": True}
+    watches = clients.start(world.front, "watch", "WatchJob", {"job": {"id": 1}}, **options)
+    watches.each_gives(lambda run: run.end()["code"], "UNAUTHENTICATED")
+    watches.each_gives(retries, [])
 
 
 def test_a_controller_has_an_outage(world):

@@ -72,6 +72,28 @@ TEST_F(Caching, AWriteShowsUnderEveryCredential) {
 
 // 2. Bounded staleness.
 
+TEST_F(Caching, MaxAgeTakesNothingOlderNotEvenInAnOutage) {
+  ASSERT_EQ(HashOfEth(), first_hash);
+  eu.Register("acme/eth@1.0.0", RawManifest(7));
+  clock.Advance(Seconds(1));
+  EXPECT_EQ(HashOfEth({.max_age = Seconds(2)}), first_hash);
+  eu.listening = false;
+  EXPECT_EQ(GetEth({.max_age = Seconds(1)}).result().status().code(), kUnavailable);
+  eu.listening = true;
+  clock.Advance(Milliseconds(100));
+  EXPECT_EQ(HashOfEth({.max_age = Seconds(1)}), second_hash);
+}
+
+TEST_F(Caching, MaxAgeDoesNotJoinAnOlderFetch) {
+  HoldNextRead(1500);
+  const auto held = Start<v1::GetDatasetResponse>(kEth);
+  clock.Advance(Seconds(1));
+  eu.Register("acme/eth@1.0.0", RawManifest(7));
+  EXPECT_EQ(HashOfEth({.max_age = Seconds(1)}), second_hash);
+  Finished(held);
+  EXPECT_EQ(HashOfEth({.max_age = Seconds(1)}), second_hash);
+}
+
 TEST_F(Caching, ATagMovedOnAmpShowsWithinTheTtl) {
   // The time that a fetch takes counts towards the TTL.
   HoldNextRead(2000);

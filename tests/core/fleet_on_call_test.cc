@@ -139,26 +139,19 @@ TEST_P(OnCall, ADeadWorkerShowsInTheListAndIsDrainedDependenciesFirst) {
 TEST_P(OnCall, APreviewChangesNothingAndTheGuardRefusesUnlessForced) {
   eu.Register("acme/eth@2.0.0", RawManifest(1));
   const std::string before = State();
-  const std::pair<std::string, std::string> changes[] = {
-      {"delete_dataset_version", kEth},
-      {"delete_dataset", R"(dataset: "acme/eth")"},
-      {"register_dataset", RegisterRequest("acme/eth@1.0.0", Renamed())},
-      {"deactivate_revision", kEth + R"(table_name: "blocks")"}};
-  for (const auto& [field, text] : changes) {
-    SCOPED_TRACE(field);
-    const std::string preview = StrCat(field, " { ", text, " }");
-    const v1::Impact impact = Must<v1::PreviewChangeResponse>(preview).impact();
+  const auto check = [&]<typename Response>(const Response&, const std::string& text) {
+    SCOPED_TRACE(Response::descriptor()->name());
+    const v1::Impact impact = Must<Response>(text + " validate_only: true").impact();
     EXPECT_TRUE(impact.needs_force());
     EXPECT_EQ(impact.effects().at(0).kind(), v1::EFFECT_KIND_READER_BROKEN);
     EXPECT_EQ(impact.effects().at(0).job().id(), mid);
-
-    const auto parsed = RequestFor(*v1::PreviewChangeResponse::descriptor(), preview);
-    const auto call = gateway().StartRaw(parsed->GetReflection()->GetMessage(
-        *parsed, parsed->GetDescriptor()->FindFieldByName(field)));
-    gateway().Finish(*call);
-    EXPECT_THAT(call->status(), Fails(kFailedPrecondition, "WOULD_BREAK"));
+    EXPECT_THAT(Run<Response>(text), Fails(kFailedPrecondition, "WOULD_BREAK"));
     EXPECT_EQ(State(), before);
-  }
+  };
+  check(v1::DeleteDatasetVersionResponse(), kEth);
+  check(v1::DeleteDatasetResponse(), R"(dataset: "acme/eth")");
+  check(v1::RegisterDatasetResponse(), RegisterRequest("acme/eth@1.0.0", Renamed()));
+  check(v1::DeactivateRevisionResponse(), kEth + R"(table_name: "blocks")");
   EXPECT_THAT(
       Must<v1::DeactivateRevisionResponse>(kEth + R"(table_name: "logs")").impact().effects(),
       IsEmpty());

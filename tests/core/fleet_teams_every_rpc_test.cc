@@ -91,8 +91,8 @@ const std::multimap<std::string, TeamCase>& TeamCases() {
     add(kDenied, R"(node_id: "worker-1")", {"GetWorker", "DrainWorker"});
     add(kDenied, job, {"RestartJob"});
     add(kDenied, R"(dataset: "rival/eth")", {"ListRevisions"});
-    add(kDenied, R"(delete_dataset { dataset: "rival/eth" })", {"PreviewChange"});
-    add(kDenied, "truncate_revision { id: $REVISION }", {"PreviewChange"});
+    add(kDenied, R"(dataset: "rival/eth" validate_only: true)", {"DeleteDataset"});
+    add(kDenied, "id: $REVISION validate_only: true", {"TruncateRevision"});
 
     add(kFiltered, "",
         {"ListDatasets", "ListJobs", "ListRevisions", "ListManifests", "ListSyncStates",

@@ -32,8 +32,28 @@ class ApplyTest : public ProjectFixture {
     }
     throw std::runtime_error("no step failed");
   }
+  static void ExpectEachStepDoneOnce(const std::vector<Applying>& applies) {
+    std::vector<uint32_t> planned;
+    std::vector<uint32_t> done;
+    for (const Applying& apply : applies) {
+      for (const v1::ApplyProjectResponse& response : apply.responses()) {
+        for (const v1::DatasetPlan& dataset : response.plan().datasets()) {
+          for (const v1::ProjectStep& step : dataset.steps()) planned.push_back(step.id());
+        }
+        for (const v1::ProjectLeftover& leftover : response.plan().leftovers()) {
+          if (leftover.has_step()) planned.push_back(leftover.step().id());
+        }
+        for (const v1::ProjectStep& step : response.steps()) {
+          if (step.state() == v1::PROJECT_STEP_STATE_DONE && step.id() != 0)
+            done.push_back(step.id());
+        }
+      }
+    }
+    EXPECT_THAT(done, testing::UnorderedElementsAreArray(planned));
+  }
   // Runs `prepare` on an empty controller and then applies: once whole, and then cut after each
-  // write in turn, in both ways. A second apply, through another replica, must end the same.
+  // write in turn, in both ways. A second apply, through another replica, must end the same,
+  // whether it has the first's checkpoints or not.
   void CutAfterEachWrite(const std::function<void()>& prepare, const std::string& fields = "") {
     const v1::Project initial = project;
     const auto reset = [&] {
@@ -43,20 +63,25 @@ class ApplyTest : public ProjectFixture {
       prepare();
       writes.clear();
     };
-    const auto finish = [&] {
+    const auto finish = [&](std::vector<Applying> applies) {
       const std::unique_ptr<CoreGateway> replica = NewReplica();
-      EXPECT_THAT(Finish(StartApply(*replica, fields)), IsOk());
+      applies.push_back(StartApply(*replica, fields + After(applies)));
+      EXPECT_THAT(Finish(applies.back()), IsOk());
+      ExpectEachStepDoneOnce(applies);
       EXPECT_FALSE(Plan(fields).has_changes());
       clock.Advance(absl::Seconds(3));
       return State();
     };
     reset();
-    const std::vector<std::string> whole = finish();
+    const std::vector<std::string> whole = finish({});
     const size_t count = writes.size();
     ASSERT_GE(count, 3);
     for (size_t cut = 1; cut <= count; ++cut) {
-      for (const bool unknown_outcome : {false, true}) {
-        SCOPED_TRACE(StrCat("write ", cut, unknown_outcome ? ", with no reply" : ", cancelled"));
+      for (const int way : {0, 1, 2, 3}) {
+        const bool unknown_outcome = way % 2 == 1;
+        const bool goes_on = way >= 2;
+        SCOPED_TRACE(StrCat("write ", cut, unknown_outcome ? ", with no reply" : ", cancelled",
+                            goes_on ? ", with checkpoints" : ""));
         reset();
         const Applying first = StartApply(gateway(), fields);
         on_write = [&](const ampsim::Request&, ampsim::Reply& reply) {
@@ -77,7 +102,7 @@ class ApplyTest : public ProjectFixture {
                       absl::StartsWith(later.target, "/materialized-datasets"))
               << later.target;
         }
-        EXPECT_EQ(finish(), whole);
+        EXPECT_EQ(goes_on ? finish({first}) : finish({}), whole);
       }
     }
   }

@@ -156,6 +156,17 @@ class ProjectFixture : public ReleaseTest {
     *request.mutable_project() = project;
     return replica.Start<v1::ApplyProjectResponse>(request, call);
   }
+  // The fields that make an apply go on from these, oldest first.
+  static std::string After(const std::vector<Applying>& applies) {
+    v1::ApplyProjectRequest request;
+    for (const Applying& apply : applies) {
+      for (const v1::ApplyProjectResponse& response : apply.responses()) {
+        for (const auto& [key, value] : response.checkpoints())
+          (*request.mutable_checkpoints())[key] = value;
+      }
+    }
+    return " " + request.ShortDebugString();
+  }
   absl::Status Finish(const Applying& apply) {
     gateway().Finish(*apply.operator->());
     return apply->status();

@@ -120,5 +120,23 @@ TEST(DiffDatasets, NamesEachTagThatMoved) {
   }
 }
 
+TEST(Unshortened, TakesOnlyOlderVersionsForOnesThatHadNoRoom) {
+  const auto state = [](const std::vector<std::pair<const char*, int>>& versions) {
+    v1::DatasetState made;
+    for (const auto& [name, second] : versions) {
+      made.add_versions()->set_version(name);
+      made.mutable_versions()->rbegin()->mutable_updated_at()->set_seconds(second);
+    }
+    return made;
+  };
+  v1::DatasetState known = state({{"2.0.0", 2}});
+  const v1::DatasetState now = state({{"3.0.0", 3}, {"2.0.0", 2}, {"1.0.0", 1}});
+  EXPECT_EQ(diff::Unshortened(known, now).versions_size(), 1);
+  known.set_shortened(true);
+  const v1::DatasetState whole = diff::Unshortened(known, now);
+  ASSERT_EQ(whole.versions_size(), 2);
+  EXPECT_EQ(whole.versions(1).version(), "1.0.0");
+}
+
 }  // namespace
 }  // namespace ampgw::test

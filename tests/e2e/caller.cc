@@ -64,7 +64,8 @@ void Caller::Connect(std::shared_ptr<amp::gateway::Transport> transport) {
 amp::gateway::CallOptions Caller::Patient() {
   amp::gateway::CallOptions options;
   options.timeout = kPatience;
-  // Nothing here breaks a stream on purpose, so a reconnection would hide a fault.
+  // Nothing here breaks a connection on purpose, so another attempt would hide a fault.
+  options.read_attempts = 1;
   options.reconnect.on_retry = [](const absl::Status&, absl::Duration) { return false; };
   return options;
 }

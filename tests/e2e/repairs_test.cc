@@ -28,7 +28,7 @@ TEST_P(SimulatedAmp, DrainMovesADeadWorkersJob) {
 TEST_P(AnyAmp, PreviewNamesTheReaderAndDeletesNothing) {
   Register("eth@1.0.0");
   Derive("gas@1.0.0", "eth@1.0.0");
-  EXPECT_THAT(Ok<v1::PreviewChangeRequest>("delete_dataset { dataset: '$ns/eth' }"),
+  EXPECT_THAT(Ok<v1::DeleteDatasetRequest>("dataset: '$ns/eth' validate_only: true"),
               Has("impact { effects { kind: EFFECT_KIND_READER_BROKEN } }"));
   Ok<v1::GetDatasetRequest>("dataset: '$ns/eth@1.0.0'");
 }

@@ -62,7 +62,8 @@ Call CoreGateway::NewCall(const CallOptions& options) const {
                       options.trace_headers, options.request_id};
   return {.origin = std::make_shared<call::Origin>(std::move(origin)),
           .deadline = scheduler_.Now() + options.timeout,
-          .fresh = options.no_cache};
+          .fresh = options.no_cache,
+          .max_age = options.max_age};
 }
 
 std::shared_ptr<RawCall> CoreGateway::StartRaw(const google::protobuf::Message& request,

@@ -21,6 +21,7 @@ struct CallOptions {
   absl::flat_hash_map<std::string, std::string> amp_tokens = {};
   std::string request_id = {};
   call::TraceHeaders trace_headers = {};
+  absl::Duration max_age = absl::InfiniteDuration();
 };
 
 // A call that has started, unary or streaming. It moves as the scheduler runs.

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import BUILD_DIR, RAW_MANIFEST, SOURCE_DIR
+from harness import BIN_DIR, BUILD_DIR, RAW_MANIFEST, SOURCE_DIR
 from harness.tools import SANITIZED, run
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="g++ cannot link against clang's sanitizers")
@@ -35,9 +35,12 @@ def test_a_program_built_with_gcc(start_gateway, sim, tmp_path):
     run("cmake", "--build", build)
 
     gateway = start_gateway("--cache-ttl", "60s", controllers={"eu": sim})
-    assert run(build / "app", gateway.address, RAW_MANIFEST.read_text()).splitlines() == [
+    app = ["env", f"AMPGW_BIN_DIR={BIN_DIR}", build / "app"]
+    assert run(*app, gateway.address, RAW_MANIFEST.read_text()).splitlines() == [
         "fake: true",
         "sync: OK",
+        "simulator: true",
+        "catalog: 64",
         "hit: true",
         "bypass: true",
         "cancelled: true",

@@ -1,7 +1,9 @@
 """What each release in tests/released took or gave out still opens, and means the same."""
 
 import json
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 from harness import SOURCE_DIR
@@ -110,8 +112,9 @@ def test_the_recorder_notices_missing_keys_and_tables(tmp_path):
 def test_the_check_in_lint_notices_a_broken_api(release, tmp_path, old, new, complaint):
     shutil.copy(SOURCE_DIR / "buf.yaml", tmp_path)
     shutil.copytree(SOURCE_DIR / "proto", tmp_path / "proto")
-    command = [tool("buf"), "breaking", "--against", release / "api.binpb"]
+    path = f"PATH={Path(tool('buf')).parent}:{os.environ['PATH']}"
+    command = ["env", path, SOURCE_DIR / "scripts/api-breaks", release]
     run(*command, cwd=tmp_path)
     file = tmp_path / "proto/amp/gateway/v1/provider_service.proto"
     file.write_text(file.read_text().replace(old, new))
-    assert complaint in run(*command, cwd=tmp_path, status=100)
+    assert complaint in run(*command, cwd=tmp_path, status=1)

@@ -148,13 +148,14 @@ absl::Status RepairOnce(Invocation& run) {
   }
   for (const Repair& repair : repairs)
     Tell(run, repair.row, "planned", {advice::CommandFor(repair.action), Style::kBold});
-  if (run.extras.contains("--dry-run") || repairs.empty()) return absl::OkStatus();
+  if (run.extras.contains("--dry-run") || repairs.empty()) return RequireComplete(run, *health);
   if (absl::Status agreed = Agree(run, "Restart " + CountOf(std::ssize(repairs), "job"));
       !agreed.ok())
     return agreed;
 
   absl::Status outcome;
   for (const Repair& repair : repairs) outcome.Update(CarryOut(run, repair));
+  outcome.Update(RequireComplete(run, *health));
   return outcome;
 }
 

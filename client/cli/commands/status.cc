@@ -62,7 +62,7 @@ absl::Status CheckFleet(const v1::ListControllersResponse& controllers,
 }
 
 absl::StatusOr<v1::ListControllersResponse> ListControllers(const Invocation& run) {
-  auto controllers = run.client.ListAll(v1::ListControllersRequest(), run.options);
+  auto controllers = run.client.ListAll(v1::ListControllersRequest(), ShowingPartial(run));
   const std::string& only = run.As<v1::ListDatasetHealthRequest>().controller();
   if (!controllers.ok() || only.empty()) return controllers;
   for (int i = controllers->controllers_size(); i-- > 0;) {
@@ -83,7 +83,7 @@ absl::StatusOr<v1::ListSyncStatesResponse> ListJobsToo(
   request.mutable_max_age()->set_seconds(5);
   if (given.has_max_age()) *request.mutable_max_age() = given.max_age();
   if (health.datasets_size() > kMostAwaited) request.mutable_wait();
-  return run.client.ListAll(request, run.options);
+  return run.client.ListAll(request, ShowingPartial(run));
 }
 
 StatusScreen ScreenOf(const Invocation& run, const v1::ListControllersResponse& controllers,
@@ -94,7 +94,7 @@ StatusScreen ScreenOf(const Invocation& run, const v1::ListControllersResponse& 
   StatusScreen screen{{}, {warnings.begin(), warnings.end()}, listed.status()};
   if (run.json) {
     const auto jobs = listed.ok() ? ListJobsToo(run, health) : listed.status();
-    screen.listing = jobs.status();
+    screen.listing = jobs.ok() ? RequireComplete(run, *jobs) : jobs.status();
     const auto array = [](const auto& rows) {
       const auto add = [](std::string* out, const Message& row) { *out += ToJson(row); };
       return absl::StrCat("[", absl::StrJoin(rows, ",", add), "]");
@@ -184,6 +184,7 @@ absl::Status ShowOnce(Invocation& run) {
   WarnOfDoubts(run, health);
   absl::Status outcome = checking ? CheckFleet(*controllers, health) : absl::OkStatus();
   outcome.Update(screen.listing);
+  outcome.Update(RequireComplete(run, health));
   if (checking) outcome.Update(RequireNamespace(run, health));
   return outcome;
 }

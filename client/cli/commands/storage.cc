@@ -30,18 +30,6 @@ Lines RevisionsView(const v1::ListRevisionsResponse& response) {
                      rows);
 }
 
-// An older gateway ignores the filter, and someone may truncate what this lists.
-absl::Status ListRevisions(Invocation& run) {
-  const auto& request = run.As<v1::ListRevisionsRequest>();
-  if (request.dataset().empty()) return Show(RevisionsView)(run);
-  const absl::Status probe = run.client.Call(v1::PreviewChangeRequest(), run.options).status();
-  if (absl::IsUnimplemented(probe)) {
-    return absl::UnimplementedError(
-        absl::StrCat("this gateway is too old for --dataset: ", probe.message()));
-  }
-  return Show(RevisionsView)(run);
-}
-
 }  // namespace
 
 CommandGroup ManifestCommands() {
@@ -107,7 +95,7 @@ CommandGroup RevisionCommands() {
                      {"--inactive", "active", "Only the others", "false"},
                      {"--last-id", "last_id", "Only revisions with a lower id"}},
        .examples = {"--active", "--dataset acme/eth"},
-       .action = ListRevisions},
+       .action = Show(RevisionsView)},
       {.names = {"get", "inspect", "describe"},
        .summary = "Show a table revision",
        .request = v1::GetRevisionRequest::descriptor(),

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "client/cli/exit_code.h"
+#include "client/cli/reconnections.h"
 #include "client/cli/terminal/interrupt_note.h"
 #include "client/cli/terminal/keep_alive.h"
 #include "client/cli/views/apply_view.h"
@@ -36,7 +37,9 @@ class ApplyFollower {
     started_ = started_ || !response.steps().empty();
     for (const v1::ProjectProgress& update : response.progress()) ShowOutage(update);
     if (run_.json) {
-      run_.console.Print({{ToJson(response)}});
+      v1::ApplyProjectResponse shown = response;
+      shown.clear_checkpoints();
+      run_.console.Print({{ToJson(shown)}});
       return true;
     }
 
@@ -183,12 +186,23 @@ absl::Status FollowApply(Invocation& run, bool show_plan) {
   absl::Status status;
   {
     KeepAlive keep_alive(kQuietPeriod, [&] { follower.SayStillAtWork(); });
-    status = run.client.Apply(
-        run.As<v1::ApplyProjectRequest>(),
-        [&](const v1::ApplyProjectResponse& response) {
-          keep_alive.Run([&] { return follower.Receive(response); });
-        },
-        run.options);
+    // Until its first checkpoint, the library itself gives an apply only a few attempts.
+    Reconnections reconnections(run.console, true);
+    amp::gateway::CallOptions options = run.options;
+    options.reconnect.on_retry = [&](const absl::Status& cause, absl::Duration) {
+      keep_alive.Run([&] {
+        reconnections.NoteBreak(cause);
+        return false;
+      });
+      return true;
+    };
+    const auto receive = [&](const v1::ApplyProjectResponse& response) {
+      keep_alive.Run([&] {
+        reconnections.NoteAnswer();
+        return follower.Receive(response);
+      });
+    };
+    status = run.client.Apply(run.As<v1::ApplyProjectRequest>(), receive, options);
   }
   follower.Finish(status);
   return status;

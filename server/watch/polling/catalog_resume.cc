@@ -22,11 +22,12 @@ CatalogResume::CatalogResume(const std::shared_ptr<CatalogFeed>& catalog,
 
 void CatalogResume::Compare() {
   std::erase_if(known_, [this](const auto& entry) {
-    const auto& [dataset, known] = entry;
+    const std::string& dataset = entry.first;
     const auto row = catalog_.log().rows().find(dataset);
     const v1::DatasetState& state = row == catalog_.log().rows().end()
                                         ? v1::DatasetState::default_instance()
                                         : row->second.state;
+    const v1::DatasetState known = diff::Unshortened(entry.second, state);
     v1::DatasetChange change = diff::DiffDatasets(known, state);
     if (change.events().empty()) return true;
     // The reader may have come from a replica that is ahead of this one, or that saw past some lag.

@@ -132,14 +132,14 @@ def _nginx(rig: Rig, core: int, port: int, directives: str) -> Process:
     return rig.serve(core, port, "nginx", "-e", "stderr", "-p", home, "-c", path)
 
 
-def nginx_proxy(rig: Rig, amp_port: int, cache: bool) -> Process:
-    """Takes HTTP/2, as the gateway does, and keeps its connections to Amp open."""
+def nginx_proxy(rig: Rig, amp_port: int, cache: bool, protocol: str = "http2") -> Process:
+    """By default takes HTTP/2, as the gateway does, and keeps its connections to Amp open."""
     port = free_port()
     directives = f"""
         proxy_cache_path cache keys_zone=replies:1m;
         upstream amp {{ server 127.0.0.1:{amp_port}; keepalive 64; keepalive_requests 1000000000; }}
         server {{
-            listen 127.0.0.1:{port} http2;
+            listen 127.0.0.1:{port} {protocol};
             proxy_cache {"replies" if cache else "off"}; proxy_cache_valid 1h;
             proxy_http_version 1.1; proxy_set_header Connection "";
             location / {{ proxy_pass http://amp; }}

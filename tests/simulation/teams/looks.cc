@@ -57,8 +57,8 @@ void Callers::LookAround() {
        "hash: '" + hash + "'"},
       {Look<v1::ExportProjectRequest, v1::ExportProjectResponse>,
        absl::StrCat("namespace: '", kNamespaces[0], "'")},
-      {Look<v1::PreviewChangeRequest, v1::PreviewChangeResponse>,
-       "delete_dataset { dataset: '" + name + "' }"},
+      {Look<v1::DeleteDatasetRequest, v1::DeleteDatasetResponse>,
+       "dataset: '" + name + "' validate_only: true"},
   };
   for (int count = 0; count < 3; ++count) {
     const auto& [look, request] = random_.Pick(looks);

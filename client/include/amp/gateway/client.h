@@ -1,12 +1,13 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "amp/gateway/catalog.h"
 #include "amp/gateway/errors.h"
 #include "amp/gateway/options.h"
 #include "amp/gateway/pages.h"
@@ -17,8 +18,11 @@ namespace amp::gateway {
 
 namespace internal {
 
-// `unreachable` has each controller's message.
-absl::Status CheckComplete(const std::map<std::string, std::string>& unreachable);
+// `kIncompleteList`, unless `unreachable` is empty or the options allow that.
+absl::Status CheckComplete(const std::vector<v1::Unreachable>& unreachable,
+                           const CallOptions& options);
+// The same for a response. One that is no list is complete.
+absl::Status CheckComplete(const google::protobuf::Message& list, const CallOptions& options);
 
 }  // namespace internal
 
@@ -38,7 +42,7 @@ class Client {
   // A client over any transport, such as a `FakeTransport`.
   explicit Client(std::shared_ptr<Transport> transport) : transport_(std::move(transport)) {}
 
-  // Calls any RPC that is not a stream, by default once. `Reason(status)` says why it failed.
+  // Calls any RPC that is not a stream. `Reason(status)` says why it failed.
   template <typename Request>
   absl::StatusOr<ResponseTo<Request>> Call(const Request& request,
                                            const CallOptions& options = {}) const {
@@ -64,17 +68,17 @@ class Client {
   absl::Status ForEachPage(const Request& request,
                            const std::function<void(const ResponseTo<Request>&)>& visit,
                            const CallOptions& options = {}) const {
-    std::map<std::string, std::string> unreachable;
+    std::vector<v1::Unreachable> unreachable;
     for (const auto& page : Pages(request, options)) {
       if (!page.ok()) return page.status();
-      for (const auto& each : page->unreachable()) unreachable[each.controller()] = each.message();
+      unreachable.insert(unreachable.end(), page->unreachable().begin(), page->unreachable().end());
       visit(*page);
     }
-    return internal::CheckComplete(unreachable);
+    return internal::CheckComplete(unreachable, options);
   }
 
-  // All pages as one response, with each controller once in `unreachable`. `options.cache_info`
-  // describes a stale page if there was one, and otherwise the last.
+  // All pages as one response, or `kIncompleteList`. `options.cache_info` describes a stale page if
+  // there was one, and otherwise the last.
   template <typename Request>
   absl::StatusOr<ResponseTo<Request>> ListAll(const Request& request,
                                               const CallOptions& options = {}) const {
@@ -95,17 +99,21 @@ class Client {
                      const CallOptions& options = {}) const;
   // Resumes by token, so each event arrives once and no second snapshot does. Forget a controller's
   // jobs when its state has `reset`. Deletions from between two connections are not sent.
-  // With `reconnect.on_retry` set, each connection starts with a new snapshot instead, unless you
-  // ask to resume: see `reconnect.resume_jobs`.
   absl::Status Watch(const v1::WatchJobsRequest& request,
                      const Watcher<v1::WatchJobsResponse>& watcher,
                      const CallOptions& options = {}) const;
-  // After a reconnection it gives only what differs from what `watcher` has been told, as changes
-  // with their events. To do so it keeps each dataset's versions. `caught_up` is false until that
-  // comparison is done.
+  // After a reconnection it gives only what differs from what `watcher` has been told. If that is
+  // too much to tell the gateway, a controller's state has `reset`: forget its datasets, because a
+  // new snapshot begins. Once it has told of a change, no read of this client gives the older
+  // state.
   absl::Status Watch(const v1::WatchDatasetsRequest& request,
                      const Watcher<v1::WatchDatasetsResponse>& watcher,
                      const CallOptions& options = {}) const;
+
+  // Starts a local copy of what `request` watches, and returns once each controller is caught up or
+  // has an outage.
+  absl::StatusOr<std::unique_ptr<Catalog>> catalog(const v1::WatchDatasetsRequest& request = {},
+                                                   CatalogOptions options = {}) const;
 
   // What `Call` answers to the same requests, but over a watch, so it outlasts broken connections.
   absl::StatusOr<v1::WaitJobResponse> Wait(const v1::WaitJobRequest& request,
@@ -114,10 +122,9 @@ class Client {
                                             const CallOptions& options = {}) const;
 
   // Applies a project, and gives each response to `observer`, which may be empty. OK means that
-  // every step is done or was left out on request. It has no default timeout, and does not
-  // reconnect: if it is cut, the jobs keep running, and calling it again without a fingerprint goes
-  // on.
-  absl::Status Apply(const v1::ApplyProjectRequest& request,
+  // every step is done or was left out on request. It has no default timeout. If it is cut, it
+  // reconnects like a watch, and takes no step that its first plan lacked.
+  absl::Status Apply(v1::ApplyProjectRequest request,
                      const std::function<void(const v1::ApplyProjectResponse&)>& observer,
                      const CallOptions& options = {}) const;
 

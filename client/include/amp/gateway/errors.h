@@ -25,12 +25,15 @@ inline constexpr char kClientDomain[] = "amp-gateway-client";
 inline constexpr char kGatewayUnreachable[] = "GATEWAY_UNREACHABLE";
 // UNAVAILABLE: a stream was silent for `ConnectOptions::heartbeat_timeout`.
 inline constexpr char kHeartbeatMissed[] = "HEARTBEAT_MISSED";
-// UNKNOWN: a write was sent and the connection broke. The gateway gives the same reason when that
-// happens between it and Amp. Read the state before you repeat the write.
+// A write was sent, and then the connection broke (UNKNOWN), it timed out or it was cancelled. The
+// gateway gives the same reason when that happens between it and Amp. Read the state before you
+// repeat the write.
 inline constexpr char kOutcomeUnknown[] = "OUTCOME_UNKNOWN";
-// UNAVAILABLE: `ForEachPage` gave every page, but some controllers did not answer. The metadata
-// `controllers` names them, with commas.
+// UNAVAILABLE: some controllers did not answer a list. The metadata `controllers` names them, with
+// commas.
 inline constexpr char kIncompleteList[] = "INCOMPLETE_LIST";
+// UNAUTHENTICATED: `ConnectOptions::token_provider` failed.
+inline constexpr char kTokenUnavailable[] = "TOKEN_UNAVAILABLE";
 
 // Absent for OK, and for errors that have none, such as a deadline that passed.
 std::optional<ErrorInfo> GetErrorInfo(const absl::Status& status);

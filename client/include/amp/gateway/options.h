@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "amp/gateway/cancellation.h"
 
@@ -41,6 +41,13 @@ struct ConnectOptions {
   std::string token_file = {};
   // The same in place of entries of `amp_tokens`, by controller.
   std::map<std::string, std::string> amp_token_files = {};
+  // Gives the bearer token, in place of `token` and `token_file`. It is called for each attempt and
+  // from any thread, so it should cache. If it fails, nothing is sent: see `kTokenUnavailable`.
+  std::function<absl::StatusOr<std::string>()> token_provider = {};
+  // How long a watch, wait or apply waits for a file or the provider to replace a refused token.
+  absl::Duration token_renewal_timeout = absl::Minutes(2);
+  // Sent with every call. The keys `authorization`, `amp-token-*` and `grpc-*` are refused.
+  std::map<std::string, std::string> metadata = {};
 };
 
 enum class CacheState {
@@ -61,7 +68,7 @@ struct CacheInfo {
   absl::Duration age;
 };
 
-// How a watch or a wait comes back after its stream breaks.
+// How a watch, a wait or an apply comes back after its stream breaks.
 struct ReconnectOptions {
   // The wait doubles from `initial_backoff` to `max_backoff`, and starts over after any response.
   // Each is shortened at random by up to half, so that clients do not come back together. A delay
@@ -71,10 +78,6 @@ struct ReconnectOptions {
   // Called on the watching thread before each wait. Return false to give up with `cause`.
   // Unset: never give up.
   std::function<bool(const absl::Status& cause, absl::Duration delay)> on_retry;
-  // WatchJobs resumes by token, unless `on_retry` is set: a program may forget its jobs there, and
-  // count on a new snapshot. This makes it resume all the same, as does a request with
-  // `resume_token` or `since`.
-  bool resume_jobs = false;
 };
 
 struct CallOptions {
@@ -87,9 +90,13 @@ struct CallOptions {
   // If set, receives where the answer came from.
   CacheInfo* cache_info = nullptr;
   ReconnectOptions reconnect;
-  // How often a read is tried while it fails UNAVAILABLE, with backoff and within `timeout`. 4 is
-  // the policy of service_config.json. A write is always sent once.
-  int read_attempts = 1;
+  // How often a read is tried while it fails UNAVAILABLE, with backoff and within `timeout`. A
+  // write is sent again only if its stream was refused, which means that it was not processed.
+  int read_attempts = 4;
+  // Lets `ListAll` and `ForEachPage` succeed without a controller. Check `unreachable` then.
+  bool allow_partial = false;
+  // As `ConnectOptions::metadata`, whose values it replaces by key.
+  std::map<std::string, std::string> metadata = {};
 };
 
 }  // namespace amp::gateway

@@ -24,6 +24,9 @@ class Transport {
   virtual absl::Status Send(const google::protobuf::MethodDescriptor& method,
                             const google::protobuf::Message& request, const CallOptions& options,
                             const Receiver& receive) = 0;
+
+  // How long a refused token is worth sending again. Zero if nothing can replace it.
+  virtual absl::Duration token_renewal_timeout() const { return absl::ZeroDuration(); }
 };
 
 // The real one. It connects on the first call. INVALID_ARGUMENT if `options` make no sense.

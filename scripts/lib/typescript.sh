@@ -18,7 +18,7 @@ find_typescript() {
     PATH=$folder/bin:$PATH
   fi
   if ! node_is_recent; then
-    echo "Skipped: the TypeScript client, because it needs Node 20. With micromamba on PATH it is installed for you." >&2
+    echo "Skipped: the TypeScript client, because its tools need Node 20. With micromamba on PATH it is installed for you." >&2
     [[ ${CI:-} != true ]] || exit 1
     return 1
   fi
@@ -28,8 +28,16 @@ find_typescript() {
   cp $package/package-lock.json $package/node_modules/.installed
 }
 
+# Also installs the oldest Node that the package allows, for the test of its floors.
 install_typescript() {
   find_typescript || return 0
+  local folder oldest
+  oldest=$(node -p 'require("./client/typescript/package.json").engines.node.replace(">=", "")')
+  folder=$PWD/.tools/node-$oldest
+  if [[ ! -x $folder/bin/node ]] && command -v micromamba >/dev/null; then
+    echo "Installing into .tools through micromamba: nodejs $oldest"
+    micromamba create -q -y -p "$folder" -c conda-forge "nodejs=$oldest"
+  fi
 }
 
 # generate_typescript ROOT: writes ROOT/client/typescript/src/gen.

@@ -8,6 +8,8 @@ import { Scope } from "./scope.js";
 /** One try of a call. It knows how far its request got. Every attempt must be ended. */
 export class Attempt {
   readonly scope: Scope;
+  /** For Connect. It aborts with no reason, or Connect would reset with INTERNAL_ERROR, not CANCEL. */
+  readonly signal: AbortSignal;
   readonly #target: string;
   readonly #connections: Connections;
   #connection: Connection | undefined;
@@ -20,6 +22,9 @@ export class Attempt {
     this.#target = target;
     this.#connections = connections;
     this.scope = new Scope([call.signal]);
+    const cancel = new AbortController();
+    this.scope.signal.addEventListener("abort", () => cancel.abort());
+    this.signal = cancel.signal;
   }
 
   get mayHaveBeenProcessed(): boolean {

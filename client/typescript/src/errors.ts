@@ -1,5 +1,4 @@
 import { fromBinary } from "@bufbuild/protobuf";
-import { durationMs } from "@bufbuild/protobuf/wkt";
 import { Code, ConnectError } from "@connectrpc/connect";
 import { ErrorInfoSchema, RetryInfoSchema } from "./gen/amp/gateway/wire/v1/status_pb.js";
 import type { Unreachable } from "./gen/v1.js";
@@ -103,7 +102,9 @@ function readDetails(error: ConnectError): Details {
         Object.assign(details, { reason, domain, metadata });
       } else if (detail.type === "google.rpc.RetryInfo") {
         const { retryDelay } = fromBinary(RetryInfoSchema, detail.value);
-        if (retryDelay) details.retryDelayMs = durationMs(retryDelay);
+        if (retryDelay)
+          details.retryDelayMs =
+            Number(retryDelay.seconds) * 1000 + Math.round(retryDelay.nanos / 1e6);
       }
     }
   } catch {

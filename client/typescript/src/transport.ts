@@ -121,7 +121,7 @@ export class Transport {
       const headers = await this.headers.build(options, scope);
       const timeoutMs = leftMs < maxTimerMs ? Math.max(1, Math.ceil(leftMs)) : undefined;
       const transport = attempt.transport(this.#interceptors);
-      const call = transport.unary(method, scope.signal, timeoutMs, headers, request);
+      const call = transport.unary(method, attempt.signal, timeoutMs, headers, request);
       return (await scope.race(call)).message;
     } catch (thrown) {
       throw attempt.fail(thrown);
@@ -148,7 +148,7 @@ export class Transport {
     try {
       const headers = await this.headers.build({ metadata }, scope);
       const transport = attempt.transport(this.#interceptors);
-      const call = transport.stream(method, scope.signal, undefined, headers, requests);
+      const call = transport.stream(method, attempt.signal, undefined, headers, requests);
       for await (const response of (await scope.race(call)).message) {
         clearTimeout(watchdog);
         yield response;

@@ -2,46 +2,11 @@
 
 import assert from "node:assert/strict";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { createServer, type IncomingHttpHeaders, type ServerHttp2Stream } from "node:http2";
-import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type TestContext, test } from "node:test";
-import { create, type DescMessage, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
-import { Code, type ConnectOptions, connect, v1 } from "amp-gateway";
-
-type Handler = (stream: ServerHttp2Stream, headers: IncomingHttpHeaders) => void;
-
-async function serve(t: TestContext, handle: Handler, options?: ConnectOptions) {
-  const server = createServer().on("stream", (stream, headers) => {
-    stream.on("error", () => {}).resume();
-    handle(stream, headers);
-  });
-  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
-  const gateway = connect(`127.0.0.1:${(server.address() as AddressInfo).port}`, options);
-  t.after(() => {
-    gateway.close();
-    server.close();
-  });
-  return gateway;
-}
-
-function frame<D extends DescMessage>(schema: D, message: MessageInitShape<D>): Buffer {
-  const body = toBinary(schema, create(schema, message));
-  const head = Buffer.alloc(5);
-  head.writeUInt32BE(body.length, 1);
-  return Buffer.concat([head, body]);
-}
-
-/** With no status, the stream stays open. */
-function reply(stream: ServerHttp2Stream, body: Buffer, status?: number): void {
-  stream.respond({ "content-type": "application/grpc" }, { waitForTrailers: true });
-  stream.on("wantTrailers", () => stream.sendTrailers({ "grpc-status": status }));
-  if (status === undefined) stream.write(body);
-  else stream.end(body);
-}
-
-const job = { id: 1n };
+import { test } from "node:test";
+import { Code, connect, v1 } from "amp-gateway";
+import { frame, type Handler, job, reply, serve } from "./servers.js";
 
 test("every RPC has a method", () => {
   const gateway = connect();
@@ -66,6 +31,11 @@ test("bad options are refused by name, without repeating a token", () => {
     [{ caFile: "/dev/null" }, /not PEM/],
     [{ serverName: "a", tls: false }, /contradicts/],
     [{ heartbeatTimeoutMs: 0 }, /above 0/],
+    [{ tokenRenewalTimeoutMs: -1 }, /0 or more/],
+    [{ token: "a", tokenProvider: () => "b" }, /excludes/],
+    [{ metadata: { Authorization: "secret" } }, /^(?!.*secret).*reserved/],
+    [{ metadata: { "a: secret": "" } }, /^(?!.*secret).*must be a name/],
+    [{ metadata: { a: "secret\n" } }, /^(?!.*secret).*printable/],
   ] as const) {
     assert.throws(() => connect(target, options), { message });
   }
@@ -143,31 +113,12 @@ test("a partial list names what it lacks", async (t) => {
     unreachable: [{ controller: "eu" }],
   });
   const gateway = await serve(t, (stream) => reply(stream, page, 0));
-  await assert.rejects(gateway.listJobs().toArray(), { name: "IncompleteListError" });
+  await assert.rejects(gateway.listJobs().toArray(), {
+    name: "IncompleteListError",
+    controller: "",
+    metadata: { controllers: "eu" },
+  });
   const list = gateway.listJobs({}, { allowPartial: true });
   assert.equal((await list.toArray())[0]?.id, 1n);
   assert.equal(list.unreachable[0]?.controller, "eu");
-});
-
-test("a shortened dataset does not lose its other versions", async (t) => {
-  const versions = ["3.0.0", "2.0.0", "1.0.0"].map((version) => ({ version, manifestHash: "h" }));
-  const controllers = [{ controller: "eu", caughtUp: true }];
-  const told = (dataset: MessageInitShape<typeof v1.DatasetStateSchema>) =>
-    frame(v1.WatchDatasetsResponseSchema, { changes: [{ dataset }], controllers });
-  const stream = Buffer.concat([
-    told({ controller: "eu", versions: versions.slice(1) }),
-    told({ controller: "eu", versions: versions.slice(0, 2), shortened: true }),
-  ]);
-  const all = frame(v1.ListDatasetVersionsResponseSchema, { versions });
-  const gateway = await serve(t, (call, headers) =>
-    reply(call, headers[":path"]?.endsWith("WatchDatasets") ? stream : all, 0),
-  );
-  const events = [];
-  for await (const { changes } of gateway.watchDatasets()) {
-    events.push(...changes.flatMap((change) => change.events));
-  }
-  assert.deepEqual(
-    events.map((event) => [event.kind, event.version]),
-    [[v1.DatasetEventKind.VERSION_ADDED, "3.0.0"]],
-  );
 });

@@ -41,8 +41,11 @@ class Refuser(Relay):
             server.sendall(caller.recv(PREFACE_BYTES, socket.MSG_WAITALL))
             buffers = {caller: bytearray(), server: bytearray()}
             refused = set()
+            # The server's SETTINGS must be the first frame that the caller gets.
+            sources = [server]
             while True:
-                source = select.select([caller, server], [], [])[0][0]
+                source = select.select(sources, [], [])[0][0]
+                sources = [caller, server]
                 if not (data := source.recv(65536)):
                     return
                 buffers[source] += data

@@ -1,7 +1,8 @@
 """A project is applied, and a service follows it to its data."""
 
+from harness import wait_until
 from rig import PATIENCE
-from rig.project import ETH, derived
+from rig.project import ETH, derived, label_of, labelled
 
 TRANSFER = "Transfer(address indexed from, address indexed to, uint256 value)"
 TRANSFERS = f"""
@@ -29,4 +30,21 @@ def test_a_service_follows_an_applied_project_to_its_data(amp, project, client):
     *_, last = watch
     assert last.reached
     assert transfers(amp) == [(early, 5), (40, 7)]
+    project.assert_plan_is_empty()
+
+
+def test_an_apply_outlasts_its_gateway_and_a_catalog_follows(amp, project, ampgw, gateway, client):
+    project.write(ETH, labelled("first", "ready.block = 30"))
+    with client.catalog() as catalog:
+        apply = ampgw.start("apply --yes --project", project.folder)
+        apply.out.expect("acme/gas: waiting")
+        gateway.restart()
+        apply.err.expect("Reconnected.")
+        amp.chain.mine_to(30)
+        assert apply.wait(PATIENCE) == 0
+        assert label_of(amp, "acme/gas@latest") == "first"
+        wait_until(lambda: len(catalog.datasets()) == 2, "the catalog", PATIENCE)
+        served = amp.request("GET", "/datasets/acme/gas/versions/latest")["manifest_hash"]
+        wait_until(lambda: catalog.get("acme/gas").latest_hash == served, "latest", PATIENCE)
+        assert catalog.resolve("acme/gas@1.0.0").manifest_hash == served
     project.assert_plan_is_empty()

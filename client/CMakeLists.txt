@@ -8,7 +8,7 @@ target_include_directories(ampgw_client PUBLIC
 target_compile_features(ampgw_client PUBLIC cxx_std_17)
 target_link_libraries(ampgw_client
   PUBLIC ampgw_proto absl::status absl::statusor absl::time
-  PRIVATE absl::cord absl::flat_hash_map absl::strings gRPC::grpc++)
+  PRIVATE absl::cord absl::flat_hash_map absl::str_format absl::strings gRPC::grpc++)
 set_target_properties(ampgw_client PROPERTIES
   CXX_STANDARD 17 POSITION_INDEPENDENT_CODE ON EXPORT_NAME client)
 

@@ -55,7 +55,7 @@ func (h *headers) cacheControl(ctx context.Context) string {
 	if h.lastChange.IsZero() {
 		return ""
 	}
-	return fmt.Sprintf("max-age=%d", time.Since(h.lastChange)/time.Second)
+	return fmt.Sprintf("max-age=%.3f", time.Since(h.lastChange).Truncate(time.Millisecond).Seconds())
 }
 
 // attach gives the context of one attempt.

@@ -114,6 +114,6 @@ func TestReadsAreNoOlderThanTheLastChangeOfAWatch(t *testing.T) {
 	}
 	must(t, errorOf(client.GetDataset(ampgateway.NoCache(ctx), nil)))
 	got := sent(fake, "cache-control")
-	got[2] = strings.TrimRight(got[2], "0123456789")
+	got[2] = strings.TrimRight(got[2], "0123456789.")
 	equal(t, got, []string{"", "", "max-age=", "no-cache"})
 }

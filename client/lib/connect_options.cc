@@ -12,6 +12,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "amp/gateway/errors.h"
 #include "client/lib/error_details.h"
@@ -90,6 +91,11 @@ absl::StatusOr<std::string> ReadToken(const std::string& path) {
   }
   text.resize(file.gcount());
   return CleanToken(text, what);
+}
+
+std::string MaxAge(absl::Duration age) {
+  return absl::StrFormat("max-age=%.3f",
+                         absl::ToDoubleSeconds(absl::Floor(age, absl::Milliseconds(1))));
 }
 
 // No error repeats a value, or a key that may be a whole header.
@@ -177,9 +183,7 @@ absl::StatusOr<Metadata> CallMetadata::For(const CallOptions& options) {
   if (options.no_cache || last_change) {
     std::string& directives = metadata["cache-control"];
     absl::StrAppend(&directives, directives.empty() ? "" : ", ",
-                    options.no_cache
-                        ? "no-cache"
-                        : absl::StrCat("max-age=", absl::ToInt64Seconds(last_change->elapsed())));
+                    options.no_cache ? "no-cache" : MaxAge(last_change->elapsed()));
   }
   return metadata;
 }

@@ -31,9 +31,10 @@ absl::Status ReadCacheControl(absl::string_view directives, Call& call) {
     directive = absl::StripAsciiWhitespace(directive);
     call.fresh |= directive == "no-cache";
     if (!absl::ConsumePrefix(&directive, "max-age=")) continue;
-    uint32_t seconds = 0;
-    if (!absl::SimpleAtoi(directive, &seconds)) {
-      return call::InvalidRequest("the max-age of cache-control must be a whole number of seconds");
+    // With whole seconds alone, a client whose catalog changes each second could use no entry.
+    double seconds = 0;
+    if (!absl::SimpleAtod(directive, &seconds) || !(seconds >= 0)) {
+      return call::InvalidRequest("the max-age of cache-control must be a number of seconds");
     }
     call.max_age = std::min(call.max_age, absl::Seconds(seconds));
   }

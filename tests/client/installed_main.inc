@@ -36,9 +36,9 @@ int main(int, char** argv) {
   std::cout << std::boolalpha << "fake: " << StopsWhenTheVersionExists() << "\n"
             << "sync: " << SyncEth(client, argv[2]) << "\n"
             << "simulator: " << SyncsOnTheSimulator(argv[2]) << "\n"
-            << "catalog: " << LatestHash(*client.catalog().value()).value().size() << "\n"
             << "hit: " << IsCachedAs(client, false, amp::gateway::CacheState::kHit) << "\n"
             << "bypass: " << IsCachedAs(client, true, amp::gateway::CacheState::kBypass) << "\n"
+            << "catalog: " << LatestHash(*client.catalog().value()).value().size() << "\n"
             << "cancelled: " << absl::IsCancelled(CancelAQuietWatch(client)) << "\n";
 
   v1::StopJobRequest stop;

@@ -62,6 +62,9 @@ def test_a_write_that_never_left_has_a_known_outcome(clients, gateway):
     gateway.stop()
     writes = clients.start(gateway, "call", "StopJob", {"job": {"id": 1}})
     writes.each_ends(UNREACHABLE)
+    # A TCP balancer with no backend takes the connection, and closes it.
+    with Relay(None) as balancer:
+        clients.start(balancer, "call", "StopJob", {"job": {"id": 1}}).each_ends(UNREACHABLE)
 
 
 @pytest.mark.parametrize(

@@ -325,9 +325,9 @@ def test_reads_ask_for_nothing_older_than_the_streams_last_change(fake, connect,
     next(watch)
     assert read() is None
     next(watch)
-    assert read() == "max-age=0"
-    clock.now += 2.9
-    assert (read(), read(no_cache=True)) == ("max-age=2", "no-cache")
+    assert read() == "max-age=0.000"
+    clock.now += 2.9999
+    assert (read(), read(no_cache=True)) == ("max-age=2.999", "no-cache")
 
 
 def test_the_catalog_resolves_what_it_knows_and_says_why_not(fake, connect):

@@ -156,11 +156,15 @@ def test_a_fleet_with_one_controller_down(start_sim, start_gateway, ampgw_at):
     assert "--controller" in ampgw.run("datasets deploy acme/eth@1.0.0", status=2).err.text
     assert ampgw.run("status -c absent", status=2).out.text == ""
     us.set(database_down=True)
-    workers = ampgw.run("workers list")
+    ampgw.run("workers list --allow-partial")
+    workers = ampgw.run("workers list", status=6)
     assert "worker-1  eu" in workers.out.text
     assert 'the rows of controller "us" are missing' in workers.err.text
     assert "this answer is stale" in ampgw.run("datasets get acme/eth -c us").err.text
-    assert [each["reachable"] for each in ampgw.json("status")["controllers"]] == [True, False]
+    ampgw.run("status", status=6)
+    ampgw.run("repair --dry-run", status=6)
+    controllers = ampgw.json("status --allow-partial")["controllers"]
+    assert [each["reachable"] for each in controllers] == [True, False]
 
 
 def test_a_list_follows_its_pages(ampgw, sim):

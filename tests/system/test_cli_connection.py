@@ -77,8 +77,8 @@ def test_a_write_that_is_cut_off_has_an_unknown_outcome_and_is_not_repeated(reco
     assert recorder.stops == 1
 
 
-def test_a_call_times_out(recorder, ampgw_at):
-    ampgw_at(recorder.address).run("jobs stop 1 --timeout 100ms", status=4)
+def test_a_write_that_times_out_has_an_unknown_outcome(recorder, ampgw_at):
+    ampgw_at(recorder.address).run("jobs stop 1 --timeout 1s", status=9)
 
 
 def test_a_full_disk_is_an_error(recorder, ampgw_at):

@@ -7,6 +7,7 @@ import signal
 import pytest
 from harness import SOURCE_DIR, wait_until
 from harness.ampgw import screen
+from harness.relay import Relay
 
 
 @pytest.fixture
@@ -133,16 +134,27 @@ def test_a_plan_that_changes_while_it_is_read_is_refused(ampgw, sim):
     assert job_ids(sim) == []
 
 
-@pytest.mark.parametrize("cut", ["ctrl-c", "kill", "drain"])
-def test_an_apply_that_is_cut_says_how_to_go_on(ampgw, ampgw_at, gateway, start_gateway, sim, cut):
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "drained"])
+def test_an_apply_goes_on_through_another_replica(ampgw_at, gateway, start_gateway, sim, how):
+    sim.set(blocks_per_second=1)
+    with Relay(gateway.address) as relay:
+        apply = ampgw_at(relay.address).start("apply --yes")
+        apply.out.expect("waiting for block 1000")
+        relay.redirect(start_gateway(controllers={"staging": sim}).address)
+        gateway.stop(how)
+        apply.err.expect("Reconnected.")
+        sim.set(blocks_per_second=100000)
+        assert apply.wait() == 0
+    assert apply.out.text.count("acme/dashboard: published 1.0.0") == 1
+    assert apply.out.text.count("Plan for") == 1
+
+
+def test_an_apply_that_is_interrupted_says_how_to_go_on(ampgw, ampgw_at, start_gateway, sim):
     sim.set(blocks_per_second=1)
     apply = ampgw.start("apply --yes", columns=100)
     apply.out.expect("waiting for block 1000")
-    if cut == "ctrl-c":
-        apply.type("\x03")
-    else:
-        gateway.stop(signal.SIGKILL if cut == "kill" else signal.SIGTERM)
-    assert apply.wait() == (-signal.SIGINT if cut == "ctrl-c" else 5)
+    apply.type("\x03")
+    assert apply.wait() == -signal.SIGINT
     assert "keep running. To go on, run ampgw apply again" in apply.out.text
     jobs = job_ids(sim)
     sim.set(blocks_per_second=100000)

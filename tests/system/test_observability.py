@@ -177,6 +177,11 @@ def test_cache_metadata(operated, sim):
     assert read() == {"ampgw-cache": "miss", "age": "0"}
     assert wait_until(lambda: (seen := read())["age"] != "0" and seen)["ampgw-cache"] == "hit"
     assert read(("cache-control", "max-age=0, No-Cache"))["ampgw-cache"] == "bypass"
+    assert read(("cache-control", "max-age=60.5"))["ampgw-cache"] == "hit"
+    assert read(("cache-control", "max-age=0.000"))["ampgw-cache"] == "miss"
+    for bad in ("-1", "nan", "soon", ""):
+        with fails_with("INVALID_ARGUMENT", "max-age"):
+            read(("cache-control", f"max-age={bad}"))
     assert operated.call_with_metadata("ListJobs")[1] == {}
 
 

@@ -27,6 +27,20 @@ export interface OpenedStream {
   wasRefused(): boolean;
 }
 
+/**
+ * Holds a request's message back until the peer has spoken HTTP/2, as gRPC's own libraries do. A TCP
+ * balancer with no backend takes a connection and closes it, and then nothing was sent.
+ */
+function untilPeerAnswers(stream: ClientHttp2Stream): Promise<void> | undefined {
+  const { session } = stream;
+  if (!session?.pendingSettingsAck) return;
+  return new Promise((resolve, reject) => {
+    // Many calls can wait for one new connection.
+    session.setMaxListeners(0).once("localSettings", () => resolve());
+    stream.once("error", reject).once("close", () => reject(new Error("the connection closed")));
+  });
+}
+
 /** Connect's session manager, and what its errors do not tell: which streams were refused. */
 export class Connection {
   readonly manager: Http2SessionManager;
@@ -53,6 +67,7 @@ export class Connection {
   async open(...request: Parameters<Http2SessionManager["request"]>): Promise<OpenedStream> {
     const stream = await this.manager.request(...request);
     const heard = stream.session ? this.#listenTo(stream.session) : {};
+    await untilPeerAnswers(stream);
     const wasRefused = () => {
       const { goaway } = heard;
       if (goaway && stream.id !== undefined && stream.id > goaway.lastStreamId) return true;

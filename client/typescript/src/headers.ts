@@ -64,8 +64,8 @@ export class HeaderSource {
     if (noCache) {
       headers.append("cache-control", "no-cache");
     } else if (this.#lastChange !== undefined) {
-      const seconds = Math.floor((performance.now() - this.#lastChange) / 1000);
-      headers.append("cache-control", `max-age=${seconds}`);
+      const seconds = Math.floor(performance.now() - this.#lastChange) / 1000;
+      headers.append("cache-control", `max-age=${seconds.toFixed(3)}`);
     }
     return headers;
   }

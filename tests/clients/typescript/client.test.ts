@@ -62,9 +62,9 @@ test("a token file's last good value stays", async (t) => {
 test("an aborted write has an unknown outcome only if it was sent", async (t) => {
   const [early, late] = [new AbortController(), new AbortController()];
   let received = 0;
-  const gateway = await serve(t, () => {
+  const gateway = await serve(t, (stream) => {
     received++;
-    late.abort();
+    stream.once("data", () => late.abort());
   });
   const connecting = gateway.stopJob({ job }, early);
   early.abort();

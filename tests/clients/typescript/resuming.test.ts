@@ -69,6 +69,6 @@ test("calls after a change accept no older cached answer", async (t) => {
   assert.equal(await sent(), undefined);
   fake.reply("watchDatasets", { changes: [{ dataset }] });
   await all(fake.client.watchDatasets());
-  now += 2999;
-  assert.deepEqual([await sent(), await sent(true)], ["max-age=2", "no-cache"]);
+  now += 2999.9;
+  assert.deepEqual([await sent(), await sent(true)], ["max-age=2.999", "no-cache"]);
 });

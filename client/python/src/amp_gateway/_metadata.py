@@ -42,4 +42,6 @@ class Freshness:
     def cache_control(self) -> str:
         """Rounding down asks for an entry that is newer than it need be, never for an older one."""
         changed_at = self._changed_at
-        return "" if changed_at is None else f"max-age={int(time.monotonic() - changed_at)}"
+        if changed_at is None:
+            return ""
+        return f"max-age={int((time.monotonic() - changed_at) * 1000) / 1000:.3f}"

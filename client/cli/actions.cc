@@ -28,11 +28,10 @@ amp::gateway::CallOptions ShowingPartial(const Invocation& run) {
 }
 
 absl::Status RequireComplete(const Invocation& run, const Message& response) {
-  const absl::Status status = amp::gateway::internal::CheckComplete(response, run.options);
-  if (status.ok()) return status;
+  if (amp::gateway::internal::CheckComplete(response, run.options).ok()) return absl::OkStatus();
   // The warnings have given the causes.
   return amp::gateway::WithErrorInfo(
-      absl::UnavailableError("the list is incomplete: --allow-partial accepts that"),
+      absl::UnavailableError("not every controller answered: --allow-partial accepts that"),
       {amp::gateway::kIncompleteList, amp::gateway::kClientDomain, {}});
 }
 

@@ -31,14 +31,14 @@ absl::Status CheckApplyRequest(const v1::ApplyProjectRequest& request) {
   return absl::OkStatus();
 }
 
-absl::Status CheckForErrors(const v1::ProjectPlan& plan, absl::string_view consequence) {
+absl::Status CheckForErrors(const v1::ProjectPlan& plan) {
   if (!plan.has_errors()) return absl::OkStatus();
   const auto errors =
       std::count_if(plan.findings().begin(), plan.findings().end(),
                     [](const auto& one) { return one.severity() == v1::FINDING_SEVERITY_ERROR; });
   return call::Error(absl::StatusCode::kFailedPrecondition, reason::kProjectInvalid,
                      absl::StrCat("the plan has ", errors, errors == 1 ? " error" : " errors",
-                                  ", so ", consequence, ": ", Describe(plan.findings(0))));
+                                  ", so nothing was changed: ", Describe(plan.findings(0))));
 }
 
 // Shows the plan and checks it. The reader has its checkpoints before anything is written.
@@ -49,7 +49,7 @@ Task<void> Begin(const amp::Upstream& upstream, const v1::ApplyProjectRequest& r
   v1::ApplyProjectResponse response;
   *response.mutable_plan() = plan;
   co_await Try(send({call::Serialize(response)}));
-  co_await Try(CheckForErrors(plan, "nothing was changed"));
+  co_await Try(CheckForErrors(plan));
   if (!request.fingerprint().empty() && request.fingerprint() != plan.fingerprint()) {
     co_return upstream.Error(
         absl::StatusCode::kFailedPrecondition, reason::kPlanChanged,
@@ -71,10 +71,14 @@ Task<void> Begin(const amp::Upstream& upstream, const v1::ApplyProjectRequest& r
 // Holds the plan to the confirmed one. Gives the steps that were done without the reader hearing.
 Task<std::vector<v1::ProjectStep>> GoOn(const amp::Upstream& upstream, const PlanOptions& options,
                                         Planned& planned, const call::Send& send) {
-  co_await Try(CheckForErrors(planned.plan, "the apply cannot go on"));
   absl::StatusOr<std::vector<v1::ProjectStep>> done;
-  co_await Try(async::RunOffLoop(upstream.scheduler(),
-                                 [&] { done = options.confirmed->Adopt(planned, options); }));
+  co_await Try(async::RunOffLoop(upstream.scheduler(), [&] {
+    // The first plan had no error.
+    done = planned.plan.has_errors()
+               ? absl::FailedPreconditionError("a change has given its plan an error: " +
+                                               Describe(planned.plan.findings(0)))
+               : options.confirmed->Adopt(planned, options);
+  }));
   if (!done.ok()) {
     co_return upstream.Error(
         absl::StatusCode::kFailedPrecondition, reason::kPlanChanged,

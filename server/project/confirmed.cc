@@ -184,10 +184,14 @@ void Confirmed::KeepJobSteps(const Wanted& wanted, v1::ProjectPlan& plan) const 
         (HasStep(dataset, v1::PROJECT_ACTION_WAIT) && HasStep(dataset, v1::PROJECT_ACTION_PUBLISH)))
       needed.insert(v1::PROJECT_ACTION_WAIT);
 
+    // Someone may have moved `dev` since. Unless nothing else shows the hash, that is left alone.
+    if (HasStep(dataset, v1::PROJECT_ACTION_REGISTER) &&
+        (is_open(v1::PROJECT_ACTION_REGISTER) || dataset.manifest_hash().empty()))
+      needed.insert(v1::PROJECT_ACTION_REGISTER);
+
     std::vector<v1::ProjectStep> steps;
     for (v1::ProjectStep& step : *dataset.mutable_steps()) {
-      if (needed.erase(step.action()) > 0 || step.action() == v1::PROJECT_ACTION_REGISTER ||
-          step.action() == v1::PROJECT_ACTION_PUBLISH) {
+      if (needed.erase(step.action()) > 0 || step.action() == v1::PROJECT_ACTION_PUBLISH) {
         steps.push_back(std::move(step));
       }
     }
@@ -211,13 +215,15 @@ absl::StatusOr<std::vector<v1::ProjectStep>> Confirmed::Adopt(Planned& planned,
   std::set<uint32_t> adopted;
   for (const auto& [step, dataset, subject, terms] : Describe(planned)) {
     const Step* old = Find(dataset, step->action(), subject);
-    if (step->action() != v1::PROJECT_ACTION_WAIT &&
+    const bool repeats =
+        old != nullptr && old->done && step->action() == v1::PROJECT_ACTION_REGISTER;
+    if (step->action() != v1::PROJECT_ACTION_WAIT && !repeats &&
         (old == nullptr || old->done || !std::ranges::includes(old->terms, terms))) {
       return absl::FailedPreconditionError(
           absl::StrCat(step->dataset(), " has changed, and its step \"", step->description(),
                        "\" is not the one that was planned"));
     }
-    step->set_id(old == nullptr ? 0 : old->id);
+    step->set_id(old == nullptr || repeats ? 0 : old->id);
     adopted.insert(step->id());
   }
 

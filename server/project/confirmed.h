@@ -34,7 +34,8 @@ class Confirmed {
   // Whether it is still to be retired.
   bool Retires(int dataset, const std::string& hash) const;
 
-  // Gives the steps of the finished plan their old ids, or 0 to a wait that is new. The result is
+  // Gives the steps of the finished plan their old ids, or 0 to a new wait or a repeated
+  // registration. The result is
   // the open steps that turn out to be done. An error's message gives only what has changed.
   absl::StatusOr<std::vector<v1::ProjectStep>> Adopt(Planned& planned,
                                                      const PlanOptions& options) const;

@@ -105,8 +105,16 @@ TEST_F(ProjectCommand, AnApplyGoesOnWithItsCheckpoints) {
   Stream<v1::ApplyProjectResponse>({""});
   EXPECT_EQ(OnExample("apply --yes --json"), ExitCode::kSuccess);
   EXPECT_EQ(fake_->Requests<v1::ApplyProjectRequest>().back().checkpoints().at("1"), "b");
-  EXPECT_THAT(err_, HasSubstr("warning: it broke; reconnecting\nReconnected.\n"));
+  EXPECT_THAT(err_, HasSubstr("warning: the gateway is stopping; reconnecting\nReconnected.\n"));
   EXPECT_THAT(out_, Not(HasSubstr(R"("b")")));
+}
+
+TEST_F(ProjectCommand, ARoutineRenewalOfTheTokenIsSilentAndAMissedOneSaysHowToGoOn) {
+  Stream<v1::ApplyProjectResponse>({kSmallPlan, "checkpoints { key: '1' }", kHalfWay},
+                                   Error(absl::StatusCode::kUnavailable, "TOKEN_EXPIRED"));
+  Stream<v1::ApplyProjectResponse>({}, Error(absl::StatusCode::kUnauthenticated, "TOKEN_EXPIRED"));
+  EXPECT_EQ(OnExample("apply --yes"), ExitCode::kDenied);
+  EXPECT_THAT(err_, testing::AllOf(HasSubstr("keep running"), Not(HasSubstr("reconnecting"))));
 }
 
 TEST_F(ProjectCommand, AmpsUnknownOutcomeEndsAnApply) {

@@ -9,7 +9,7 @@ class ResumedApply : public ProjectFixture {
   // An apply that is cut while it waits for data that does not come.
   Applying CutWhileWaiting(const std::string& fields = "", int seconds = 5) {
     eu.Set(R"({"blocks_per_second": 0})");
-    const Applying apply = StartApply(gateway(), fields);
+    Applying apply = StartApply(gateway(), fields);
     clock.Advance(absl::Seconds(seconds));
     EXPECT_FALSE(apply->done()) << apply->status();
     apply->Cancel();
@@ -39,6 +39,26 @@ TEST_P(ResumedApply, DoesNotReplaceAVersionThatWasPublishedMeanwhile) {
   EXPECT_THAT(Apply("replace: true" + After({first})), Fails(kFailedPrecondition, "PLAN_CHANGED"));
   EXPECT_THAT(writes, IsEmpty());
   EXPECT_EQ(HashOf("acme/eth@1.0.0"), others);
+}
+
+TEST_P(ResumedApply, SaysThatThePlanChangedIfItsVersionWasTaken) {
+  const Applying first = CutWhileWaiting();
+  eu.Register("acme/eth@1.0.0", RawManifest(9));
+  EXPECT_THAT(Apply(After({first})), Fails(kFailedPrecondition, "PLAN_CHANGED"));
+}
+
+TEST_P(ResumedApply, GoesOnAlthoughSomeoneHasMovedDev) {
+  AddRaw("idle", 7).mutable_deploy()->set_disabled(true);
+  const Applying first = CutWhileWaiting();
+  for (const char* name : {"acme/eth", "acme/idle"})
+    Must<v1::RegisterDatasetResponse>(RegisterRequest(name, RawManifest(9)));
+  const std::string others = HashOf("acme/eth@dev");
+  LetDataCome();
+  writes.clear();
+  EXPECT_THAT(Apply(After({first})), IsOk());
+  EXPECT_NE(HashOf("acme/eth@1.0.0"), others);
+  EXPECT_FALSE(Plan().has_changes());
+  for (const ampsim::Request& write : writes) EXPECT_FALSE(IsDeploy(write));
 }
 
 TEST_P(ResumedApply, PrunesOnlyWhatWasConfirmed) {

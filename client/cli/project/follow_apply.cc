@@ -60,11 +60,14 @@ class ApplyFollower {
     return !log.empty();
   }
 
-  void SayStillAtWork() {
+  void SayStillAtWork(bool connected) {
     if (live_) return;
-    const Line line = {
-        absl::StrCat("After ", FormatSeconds(absl::ToInt64Seconds(absl::Now() - began_at_)), ": ",
-                     view_.Summary(), cut_off_.empty() ? "" : "; the controller does not answer")};
+    const Line line = {absl::StrCat("After ",
+                                    FormatSeconds(absl::ToInt64Seconds(absl::Now() - began_at_)),
+                                    ": ", view_.Summary(),
+                                    !connected         ? "; not connected to the gateway"
+                                    : cut_off_.empty() ? ""
+                                                       : "; the controller does not answer")};
     run_.json ? run_.console.Note(line) : run_.console.Print({line});
   }
 
@@ -80,8 +83,9 @@ class ApplyFollower {
     const std::string reason =
         amp::gateway::GetErrorInfo(status).value_or(amp::gateway::ErrorInfo{}).reason;
     const bool refused = ExitCodeFor(status) == ExitCode::kBadInput ||
-                         ExitCodeFor(status) == ExitCode::kDenied || reason == "VERSION_EXISTS" ||
-                         reason == "JOB_STOPPING" || reason == "WOULD_BREAK";
+                         (ExitCodeFor(status) == ExitCode::kDenied && reason != "TOKEN_EXPIRED") ||
+                         reason == "VERSION_EXISTS" || reason == "JOB_STOPPING" ||
+                         reason == "WOULD_BREAK";
     if (!status.ok() && !refused && (started_ || (planned_ && cut)))
       run_.console.Note({kHowToGoOn});
   }
@@ -185,9 +189,10 @@ absl::Status FollowApply(Invocation& run, bool show_plan) {
   ApplyFollower follower(run, show_plan);
   absl::Status status;
   {
-    KeepAlive keep_alive(kQuietPeriod, [&] { follower.SayStillAtWork(); });
     // Until its first checkpoint, the library itself gives an apply only a few attempts.
     Reconnections reconnections(run.console, true);
+    KeepAlive keep_alive(kQuietPeriod,
+                         [&] { follower.SayStillAtWork(!reconnections.is_broken()); });
     amp::gateway::CallOptions options = run.options;
     options.reconnect.on_retry = [&](const absl::Status& cause, absl::Duration) {
       keep_alive.Run([&] {

@@ -6,8 +6,7 @@
 
 namespace ampgw::cli {
 
-// Whether the request asks for `validate_only`. It must then never be sent as it is: an older
-// gateway would ignore the field and make the change.
+// Whether the request only asks for its impact.
 bool IsValidateOnly(const Message& request);
 // Prints what the request would do.
 absl::Status ShowPreview(Invocation& run);

@@ -1,4 +1,5 @@
 // ApplyProject with the checkpoints of one that was cut.
+#include "absl/strings/escaping.h"
 #include "tests/core/project_fixture.h"
 
 namespace ampgw::test {
@@ -51,7 +52,8 @@ TEST_P(ResumedApply, GoesOnAlthoughSomeoneHasMovedDev) {
   AddRaw("idle", 7).mutable_deploy()->set_disabled(true);
   const Applying first = CutWhileWaiting();
   for (const char* name : {"acme/eth", "acme/idle"})
-    Must<v1::RegisterDatasetResponse>(RegisterRequest(name, RawManifest(9)));
+    Must<v1::RegisterDatasetResponse>(
+        StrCat("dataset: '", name, "' manifest_json: '", absl::CEscape(RawManifest(9)), "'"));
   const std::string others = HashOf("acme/eth@dev");
   LetDataCome();
   writes.clear();

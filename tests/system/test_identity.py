@@ -136,9 +136,9 @@ def test_a_watch_resumes_with_the_renewed_token(start_with_keys, sim, ampgw_at, 
     )
     watch.out.expect("RUNNING")
     (tmp_path / "token").write_text(key.token("payments:api"))
-    watch.err.expect("token has expired")
+    gateway.wait_for('ampgw_calls_total{code="UNAVAILABLE",method="WatchJob"}', 1)
     sim.control("POST", f"/jobs/{job}/transition", status="COMPLETED")
-    assert watch.wait() == 0, watch.err.text
+    assert (watch.wait(), watch.err.text) == (0, "")
     seen = [int(event["id"]) for response in watch.out.objects() for event in response["events"]]
     assert seen == [event["id"] for event in sim.request("GET", f"/jobs/{job}/events")["events"]]
 

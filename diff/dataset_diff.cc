@@ -74,7 +74,7 @@ bool MayBeTorn(const v1::DatasetState& state, const v1::DatasetState& known) {
          known.versions(0).manifest_hash() != highest.manifest_hash();
 }
 
-v1::DatasetState Unshortened(v1::DatasetState known, const v1::DatasetState& state) {
+v1::DatasetState Unshortened(const v1::DatasetState& known, const v1::DatasetState& state) {
   if (!known.shortened()) return known;
   v1::DatasetState whole = known;
   const auto known_until = LastUpdate(known);

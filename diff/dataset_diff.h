@@ -25,7 +25,7 @@ bool MayBeTorn(const v1::DatasetState& state, const v1::DatasetState& known);
 
 // `known`, and if it is `shortened`, the versions of `state` that it may have had no room for:
 // those that it lacks, and that are no newer than it.
-v1::DatasetState Unshortened(v1::DatasetState known, const v1::DatasetState& state);
+v1::DatasetState Unshortened(const v1::DatasetState& known, const v1::DatasetState& state);
 
 // A dataset's versions, as the catalog's stream has them.
 v1::DatasetState StateOf(const v1::ListDatasetVersionsResponse& versions);

@@ -67,14 +67,13 @@ absl::Status Client::Watch(v1::WatchSyncRequest request,
   });
 }
 
-absl::Status Client::Watch(const v1::WatchJobsRequest& request,
+absl::Status Client::Watch(v1::WatchJobsRequest request,
                            const Watcher<v1::WatchJobsResponse>& watcher,
                            const CallOptions& options) const {
-  v1::WatchJobsRequest next = request;
   RepeatedEvents repeats;
-  return KeepStreaming(*transport_, next, options, [&](const auto& message) {
+  return KeepStreaming(*transport_, request, options, [&](const auto& message) {
     const auto& response = static_cast<const v1::WatchJobsResponse&>(message);
-    if (!response.resume_token().empty()) next.set_resume_token(response.resume_token());
+    if (!response.resume_token().empty()) request.set_resume_token(response.resume_token());
     const std::optional<v1::WatchJobsResponse> cut = repeats.Without(response);
     return watcher(cut.has_value() ? *cut : response);
   });

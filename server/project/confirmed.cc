@@ -167,7 +167,7 @@ const Confirmed::Step* Confirmed::Find(int dataset, v1::ProjectAction action,
   return nullptr;
 }
 
-void Confirmed::KeepJobSteps(const Wanted& wanted, v1::ProjectPlan& plan) const {
+void Confirmed::KeepOpenSteps(const Wanted& wanted, v1::ProjectPlan& plan) const {
   for (int index = 0; index < plan.datasets_size(); ++index) {
     v1::DatasetPlan& dataset = *plan.mutable_datasets(index);
     if (!WasPlanned(dataset)) continue;

@@ -29,14 +29,15 @@ class Confirmed {
  public:
   static absl::StatusOr<Confirmed> From(const Checkpoints& checkpoints);
 
-  // Gives a new plan's datasets the job steps that are still open, in place of its own.
-  void KeepJobSteps(const Wanted& wanted, v1::ProjectPlan& plan) const;
+  // Gives a new plan's datasets the steps before publishing that are still open, in place of its
+  // own.
+  void KeepOpenSteps(const Wanted& wanted, v1::ProjectPlan& plan) const;
   // Whether it is still to be retired.
   bool Retires(int dataset, const std::string& hash) const;
 
   // Gives the steps of the finished plan their old ids, or 0 to a new wait or a repeated
-  // registration. The result is
-  // the open steps that turn out to be done. An error's message gives only what has changed.
+  // registration. The result is the open steps that turn out to be done. An error's message gives
+  // only what has changed.
   absl::StatusOr<std::vector<v1::ProjectStep>> Adopt(Planned& planned,
                                                      const PlanOptions& options) const;
 

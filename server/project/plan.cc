@@ -169,7 +169,8 @@ Task<Planned> Plan(Rpcs rpcs, const v1::Project& project, PlanOptions options) {
   std::vector<Retirement> leftovers;
   co_await Try(async::RunOffLoop(scheduler, [&] {
     planned.plan = Decide(planned.wanted, planned.observed, caller, options.replace, findings);
-    if (options.confirmed != nullptr) options.confirmed->KeepJobSteps(planned.wanted, planned.plan);
+    if (options.confirmed != nullptr)
+      options.confirmed->KeepOpenSteps(planned.wanted, planned.plan);
     leftovers = FindLeftovers(planned.wanted, planned.observed.held, planned.plan);
   }));
   planned.plan.set_controller(controller);

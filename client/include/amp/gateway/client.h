@@ -99,8 +99,7 @@ class Client {
                      const CallOptions& options = {}) const;
   // Resumes by token, so each event arrives once and no second snapshot does. Forget a controller's
   // jobs when its state has `reset`. Deletions from between two connections are not sent.
-  absl::Status Watch(const v1::WatchJobsRequest& request,
-                     const Watcher<v1::WatchJobsResponse>& watcher,
+  absl::Status Watch(v1::WatchJobsRequest request, const Watcher<v1::WatchJobsResponse>& watcher,
                      const CallOptions& options = {}) const;
   // After a reconnection it gives only what differs from what `watcher` has been told. If that is
   // too much to tell the gateway, a controller's state has `reset`: forget its datasets, because a

@@ -25,6 +25,7 @@ constexpr FeatureSpan kFeatureSpans[] = {
     {"unique_dataset_jobs", &Features::unique_dataset_jobs, kApril},
     {"revision_paging", &Features::revision_paging, kApril},
     {"ts_column", &Features::ts_column, kApril},
+    {"list_element", &Features::list_element, kApril},
     {"provider_retry", &Features::provider_retry, kApril},
     {"specific_errors", &Features::specific_errors, kApril},
     {"manifest_tables", &Features::manifest_tables, kApril},

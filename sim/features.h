@@ -18,6 +18,7 @@ struct Features {
   bool unique_dataset_jobs = false;
   bool revision_paging = false;
   bool ts_column = false;
+  bool list_element = false;
   bool provider_retry = false;
   bool specific_errors = false;
   bool manifest_tables = false;

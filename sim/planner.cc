@@ -5,17 +5,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "sim/errors.h"
+#include "sim/selection_fields.h"
 #include "sim/sql.h"
 
 namespace ampsim {
 namespace {
-
-const Json* FindField(const Json& fields, const std::string& name) {
-  for (const Json& field : fields) {
-    if (field["name"] == name) return &field;
-  }
-  return nullptr;
-}
 
 ApiError PlanningError(const std::string& table, const std::string& cause) {
   return {500, "SCHEMA_INFERENCE", "Failed to plan SQL for table '" + table + "': " + cause};
@@ -62,13 +56,16 @@ class Planner {
       throw TableError("NON_INCREMENTAL_QUERY", table,
                        "contains non-incremental SQL: " + outline.non_incremental_operation);
     }
-    if (outline.columns && source != nullptr) {
-      return planned_[table] = Project(table, *outline.columns, *source);
+    if (outline.selection && source != nullptr) {
+      if (auto fields = Project(table, *outline.selection, *source)) {
+        return planned_[table] = std::move(*fields);
+      }
     }
     if (query_.fields.contains(table)) return planned_[table] = query_.fields.at(table);
     throw ApiError(501, "SIM_UNSUPPORTED_SQL",
                    "amp-sim does not understand the SQL of table '" + table +
-                       "': it knows only column lists and * over one table with a declared schema");
+                       "': it knows only columns, casts and decoded logs, over one table with a "
+                       "declared schema");
   }
 
  private:
@@ -104,20 +101,15 @@ class Planner {
     return PlanningError(table, "Error during planning: " + name + " not found");
   }
 
-  Json Project(const std::string& table, const std::vector<SelectedColumn>& columns,
-               const Json& source) const {
-    Json fields = Json::array();
-    for (const SelectedColumn& column : columns) {
-      if (column.source == "*") {
-        fields.insert(fields.end(), source.begin(), source.end());
-      } else if (const Json* field = FindField(source, column.source)) {
-        fields.push_back(*field);
-        fields.back()["name"] = column.name;
-      } else {
-        throw PlanningError(table, "Schema error: No field named " + column.source + ".");
-      }
+  std::optional<Json> Project(const std::string& table, const Selection& selection,
+                              const Json& source) const {
+    try {
+      return WithSystemColumns(SelectedFields(selection, source, features_), source);
+    } catch (const NoSuchColumn& error) {
+      throw PlanningError(table, absl::StrCat("Schema error: No field named ", error.what(), "."));
+    } catch (const UnsupportedSql&) {
+      return std::nullopt;
     }
-    return WithSystemColumns(fields, source);
   }
 
   Json WithSystemColumns(const Json& selected, const Json& source) const {

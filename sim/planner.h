@@ -10,8 +10,8 @@
 
 namespace ampsim {
 
-// The fields of each table that `query.sql` defines over `query.dependencies`. SQL beyond a plain
-// column list yields the table's entry in `query.fields`, or else 501 SIM_UNSUPPORTED_SQL.
+// The fields of each table that `query.sql` defines over `query.dependencies`. SQL beyond a
+// Selection yields the table's entry in `query.fields`, or else 501 SIM_UNSUPPORTED_SQL.
 // Throws ApiError with the codes of POST /schema.
 std::map<std::string, Json> PlanTables(const Manifest& query, const Catalog& catalog,
                                        const Features& features);

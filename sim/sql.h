@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "sim/selection.h"
+
 namespace ampsim {
 
 struct TableReference {
@@ -12,18 +14,12 @@ struct TableReference {
   bool has_catalog = false;
 };
 
-struct SelectedColumn {
-  std::string source;  // "*" for all.
-  std::string name;
-};
-
 // What can be told about a query from its words alone: there is no SQL engine here.
 struct QueryOutline {
   std::string syntax_error;
   std::string non_incremental_operation;
   std::vector<TableReference> tables;
-  // Set only for "SELECT plain columns FROM one table [WHERE anything]".
-  std::optional<std::vector<SelectedColumn>> columns;
+  std::optional<Selection> selection;
 };
 
 QueryOutline OutlineQuery(const std::string& sql);

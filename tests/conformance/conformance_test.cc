@@ -19,12 +19,10 @@ const fs::path kRecordings = AMPGW_SOURCE_DIR "/tests/recordings";
 // The exchanges that are left out in both releases, by scenario and line, with what each needs.
 // amp-sim has no SQL engine, and must say so in each.
 const std::map<std::string, std::map<int, std::string>> kLeftOut = {
-    {"queries", {{10, "the types of a subquery that calls evm_decode_log"}}},
     {"schemas",
-     {{5, "the types of casts, comparisons and literals"},
-      {6, "the types of list, struct and map constructors"},
-      {7, "the types of casts to lists"},
-      {8, "the type that evm_decode_log derives from an event's signature"}}}};
+     {{5, "the types of rarer casts, comparisons and literals"},
+      {6, "the types of list and map constructors"},
+      {7, "the types of casts to lists"}}}};
 
 // Such as "2026-03/versions".
 std::set<std::string> RecordedScenarios() {

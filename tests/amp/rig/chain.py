@@ -23,6 +23,18 @@ TOKEN_CODE = "".join(
 )
 
 
+def emitter_code(topics):
+    """A contract whose call data is that many topics, and then the data to log."""
+    size = f"60{32 * topics:02x}"
+    return "".join(
+        [
+            "0x366000600037",  # CALLDATACOPY all of it to memory
+            *(f"60{32 * each:02x}51" for each in reversed(range(topics))),  # MLOAD each topic
+            f"{size}3603{size}{0xA0 + topics:02x}",  # LOG the rest
+        ]
+    )
+
+
 class Chain(Daemon):
     """Anvil, at block 0."""
 
@@ -58,6 +70,18 @@ class Chain(Daemon):
         self.call("eth_sendTransaction", {"from": sender, "to": TOKEN, "data": f"0x{amount:064x}"})
         self.mine_to(self.head() + 1)
         return self.head()
+
+    def keccak(self, data):
+        return bytes.fromhex(self.call("web3_sha3", "0x" + data.hex())[2:])
+
+    def emit(self, address, topics, data):
+        """Adds a block with one transaction, in which `address` logs this. Returns the log."""
+        self.call("anvil_setCode", address, emitter_code(len(topics)))
+        call = {"to": address, "data": "0x" + b"".join([*topics, data]).hex()}
+        sent = self.call("eth_sendTransaction", call | {"from": self.call("eth_accounts")[0]})
+        self.mine_to(self.head() + 1)
+        (log,) = self.call("eth_getTransactionReceipt", sent)["logs"]
+        return log
 
     def kill(self):
         # npm's `anvil` is a wrapper, which passes on SIGTERM and does not wait for its child.

@@ -25,6 +25,8 @@ struct Argument {
   // Makes it a switch that stands for this value.
   std::string constant = {};
   bool required = false;
+  // Only for one with no field: a field's type says so itself.
+  bool repeatable = false;
 };
 
 // A switch that sets a boolean field, or an extra.
@@ -36,6 +38,10 @@ inline Argument Required(const char* name, const char* field, const char* help) 
   return {name, field, help, "", true};
 }
 
+inline Argument Repeatable(const char* name, const char* help) {
+  return {.name = name, .help = help, .repeatable = true};
+}
+
 // One run of a command.
 struct Invocation {
   const amp::gateway::Client& client;
@@ -45,6 +51,15 @@ struct Invocation {
   bool json = false;
   // The arguments that were given, by name, also those that have no field.
   std::map<std::string, std::string> extras;
+  // The same, with every value of one that was repeated.
+  std::map<std::string, std::vector<std::string>> lists = {};
+  // What `client` was made with.
+  amp::gateway::ConnectOptions connection = {};
+
+  std::string Extra(const std::string& name, const std::string& otherwise = "") const {
+    const auto given = extras.find(name);
+    return given == extras.end() ? otherwise : given->second;
+  }
 
   template <typename Request>
   Request& As() const {
@@ -65,6 +80,8 @@ struct Command {
   // Makes it destructive: asked first, unless `--yes` is given. `{path}` is a request's field.
   std::string question;
   Action action;
+  // It makes no call, so the options for connecting are not looked at.
+  bool offline = false;
 };
 
 // A noun and its verbs. One with no name holds commands that stand alone.

@@ -13,12 +13,13 @@ namespace {
 
 constexpr char kMainFooter[] = R"(Examples:
   ampgw status
+  ampgw init --namespace acme --abi usdc=USDC.json
   ampgw apply --project examples/project
   ampgw datasets register acme/eth@1.0.0 eth.json
   ampgw datasets deploy acme/eth@1.0.0 --end-block 1000 --wait
   ampgw sync diagnose acme/eth
 
-Exit codes: 0 success, 1 other error, 2 bad input, 3 job failed, 4 timed out,
+Exit codes: 0 success, 1 other error, 2 bad input, 3 job or check failed, 4 timed out,
 5 gateway unreachable, 6 controller unreachable, 7 not found, 8 denied,
 9 outcome unknown, 10 the plan has changes (with --exit-code).)";
 
@@ -70,7 +71,8 @@ CLI::Option* DeclareArgument(CLI::App& app, const Command& command, const Argume
   option->required(argument.required || (positional && name[0] != '['));
   const auto* field = FindField(*command.request, argument.field);
   if (!positional) option->type_name(field != nullptr ? ValueName(*field) : "TEXT");
-  if (field != nullptr && field->is_repeated()) option->take_all()->allow_extra_args(positional);
+  if (field != nullptr ? field->is_repeated() : argument.repeatable)
+    option->take_all()->allow_extra_args(positional);
   return option;
 }
 
@@ -207,6 +209,7 @@ Line ErrorLine(const absl::Status& status) {
   const char* hint = "";
   if (reason == "CONTROLLER_REQUIRED") hint = " (see --controller)";
   if (reason == "WOULD_BREAK") hint = " (see --validate-only and --force)";
+  if (reason == kChecksNotRun) hint = " (see --query-url and --skip-check)";
   if (absl::IsDeadlineExceeded(status)) hint = " (see --timeout)";
   return {{"error: ", Style::kBad},
           absl::StrCat(status.message(), hint),

@@ -88,6 +88,12 @@ absl::StatusOr<std::string> SettingsAsJson(const std::string& path, const std::s
                                                  " as TOML: ", json.status().message()));
 }
 
+absl::StatusOr<std::string> TomlValueAsJson(const toml::node& value) {
+  const absl::StatusOr<nlohmann::json> json = TomlAsJson(value, 0);
+  if (!json.ok()) return json.status();
+  return json->dump();
+}
+
 absl::StatusOr<std::string> KindIn(const std::string& json) {
   try {
     const auto document = nlohmann::json::parse(json);

@@ -18,6 +18,7 @@ absl::Status ApplyArguments(const std::vector<GivenArgument>& arguments, Invocat
     if (value.empty()) return absl::InvalidArgumentError(argument->name + " is empty");
     const auto* field = FindField(*run.request.GetDescriptor(), argument->field);
     run.extras[argument->name] = value;
+    run.lists[argument->name].push_back(value);
     if (field == nullptr) continue;
     const auto* oneof = field->containing_oneof();
     const Argument* first =
@@ -50,13 +51,14 @@ absl::Status Execute(const Command& command, const std::vector<GivenArgument>& a
                      const GlobalOptions& globals, Console& console, const Connector& connect) {
   const auto call_options = ToCallOptions(globals);
   if (!call_options.ok()) return call_options.status();
-  const auto connect_options = ToConnectOptions(globals, console.in());
+  const auto connect_options =
+      command.offline ? amp::gateway::ConnectOptions() : ToConnectOptions(globals, console.in());
   if (!connect_options.ok()) return connect_options.status();
   const auto client = connect(*connect_options);
   if (!client.ok()) return client.status();
 
   const auto request = amp::gateway::internal::NewMessage(*command.request);
-  Invocation run{*client, console, *request, *call_options, globals.json, {}};
+  Invocation run{*client, console, *request, *call_options, globals.json, {}, {}, *connect_options};
   absl::Status status = ApplyArguments(arguments, run);
   if (status.ok()) status = SetController(*request, globals.controller);
   if (status.ok()) status = CompleteHashes(run);

@@ -1,8 +1,14 @@
 #include "client/cli/exit_code.h"
 
+#include <utility>
+
 #include "amp/gateway/errors.h"
 
 namespace ampgw::cli {
+
+absl::Status WithReason(absl::Status status, const char* reason) {
+  return amp::gateway::WithErrorInfo(std::move(status), {reason, amp::gateway::kClientDomain, {}});
+}
 
 ExitCode ExitCodeFor(const absl::Status& status) {
   const auto info = amp::gateway::GetErrorInfo(status).value_or(amp::gateway::ErrorInfo{});
@@ -10,12 +16,12 @@ ExitCode ExitCodeFor(const absl::Status& status) {
   if (info.reason == kPlanHasChanges) return ExitCode::kPlanHasChanges;
   // A plan's errors, also when they show only during the apply.
   for (const char* reason :
-       {kProjectInvalid, "BREAKING_CHANGE", "HEIGHT_UNKNOWN", "WOULD_GO_BACK"}) {
+       {kProjectInvalid, kChecksNotRun, "BREAKING_CHANGE", "HEIGHT_UNKNOWN", "WOULD_GO_BACK"}) {
     if (info.reason == reason) return ExitCode::kBadInput;
   }
   if (info.reason == "ROLLOUT_FAILED") return ExitCode::kJobFailed;
   for (const char* reason :
-       {kJobNotCompleted, kTrouble, "SETTLED_SHORT", "JOB_DELETED", "TAKEN_OVER",
+       {kJobNotCompleted, kTrouble, kCheckFailed, "SETTLED_SHORT", "JOB_DELETED", "TAKEN_OVER",
         "END_BLOCK_TOO_LOW", "END_BEFORE_START", "TOO_MANY_FAILURES", "STALLED"}) {
     if (info.reason == reason) return ExitCode::kJobFailed;
   }

@@ -25,10 +25,15 @@ inline constexpr char kJobNotCompleted[] = "JOB_NOT_COMPLETED";
 // The same for what `status --check` finds.
 inline constexpr char kTrouble[] = "TROUBLE";
 
-// The gateway gives this one too.
+// The gateway gives these three too.
 inline constexpr char kProjectInvalid[] = "PROJECT_INVALID";
+inline constexpr char kCheckFailed[] = "CHECK_FAILED";
+inline constexpr char kChecksNotRun[] = "CHECKS_NOT_RUN";
 // What `plan --exit-code` ends with. It is an answer, and is not shown as an error.
 inline constexpr char kPlanHasChanges[] = "PLAN_HAS_CHANGES";
+
+// `status` with a reason of the command's own.
+absl::Status WithReason(absl::Status status, const char* reason);
 
 ExitCode ExitCodeFor(const absl::Status& status);
 

@@ -17,6 +17,7 @@
 #include "client/cli/documents.h"
 #include "client/cli/views/format.h"
 #include "client/cli/views/message_view.h"
+#include "server/json/utf8.h"
 
 namespace ampgw::cli {
 namespace {
@@ -201,7 +202,7 @@ absl::Status SetField(Message& request, const std::string& path, const std::stri
     return SetField(*request.GetReflection()->MutableMessage(&request, &field),
                     path.substr(dot + 1), text, in);
   }
-  if (!IsUtf8(text) && !TakesFile(field)) return Expected("UTF-8 text", text);
+  if (!json::IsUtf8(text) && !TakesFile(field)) return Expected("UTF-8 text", text);
   if (field.is_map()) return AddMapEntry(request, field, text, in);
   if (!field.is_repeated()) return SetValue(request, field, text, in);
   for (absl::string_view item : absl::StrSplit(text, ',')) {
@@ -253,7 +254,7 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path, std::istream& 
   int number = 0;
   for (const absl::string_view line : absl::StrSplit(text, '\n')) {
     ++number;
-    if (!IsUtf8(line)) return refuse(absl::StrCat("it is not UTF-8 text, at line ", number));
+    if (!json::IsUtf8(line)) return refuse(absl::StrCat("it is not UTF-8 text, at line ", number));
   }
   text = std::string(absl::StripPrefix(text, "\xEF\xBB\xBF"));
   if (absl::StripAsciiWhitespace(text).empty()) return refuse("it is empty");

@@ -20,25 +20,6 @@
 namespace amp::gateway::internal {
 namespace {
 
-bool IsOnThisMachine(absl::string_view address) {
-  if (absl::StartsWith(address, "unix:")) return true;
-  const std::string host(address.substr(0, address.rfind(':')));
-  in_addr ip{};
-  if (inet_pton(AF_INET, host.c_str(), &ip) == 1) return ntohl(ip.s_addr) >> 24 == IN_LOOPBACKNET;
-  return host == "localhost" || host == "[::1]";
-}
-
-// Tokens come from files, so a byte-order mark and the space around them are not part of them.
-absl::StatusOr<std::string> CleanToken(absl::string_view token, absl::string_view what) {
-  token = absl::StripAsciiWhitespace(absl::StripPrefix(token, "\xEF\xBB\xBF"));
-  if (token.empty()) return absl::InvalidArgumentError(absl::StrCat(what, " is empty"));
-  if (!std::all_of(token.begin(), token.end(), absl::ascii_isgraph)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(what, " must be one word of printable ASCII, without \"Bearer\""));
-  }
-  return static_cast<std::string>(token);
-}
-
 bool FitsMetadataKey(absl::string_view name) {
   return !name.empty() && std::all_of(name.begin(), name.end(), [](char c) {
     return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
@@ -151,6 +132,24 @@ absl::StatusOr<Metadata> TokenMetadata(const ConnectOptions& options) {
 }
 
 }  // namespace
+
+bool IsOnThisMachine(absl::string_view address) {
+  if (absl::StartsWith(address, "unix:")) return true;
+  const std::string host(address.substr(0, address.rfind(':')));
+  in_addr ip{};
+  if (inet_pton(AF_INET, host.c_str(), &ip) == 1) return ntohl(ip.s_addr) >> 24 == IN_LOOPBACKNET;
+  return host == "localhost" || host == "[::1]";
+}
+
+absl::StatusOr<std::string> CleanToken(absl::string_view token, absl::string_view what) {
+  token = absl::StripAsciiWhitespace(absl::StripPrefix(token, "\xEF\xBB\xBF"));
+  if (token.empty()) return absl::InvalidArgumentError(absl::StrCat(what, " is empty"));
+  if (!std::all_of(token.begin(), token.end(), absl::ascii_isgraph)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(what, " must be one word of printable ASCII, without \"Bearer\""));
+  }
+  return static_cast<std::string>(token);
+}
 
 CallMetadata::CallMetadata(const ConnectOptions& options, Metadata first)
     : provider_(options.token_provider), last_(std::move(first)) {

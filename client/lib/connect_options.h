@@ -14,6 +14,12 @@ namespace amp::gateway::internal {
 
 using Metadata = std::map<std::string, std::string>;
 
+// `address` is HOST:PORT.
+bool IsOnThisMachine(absl::string_view address);
+
+// Tokens come from files, so a byte-order mark and the space around them are not part of them.
+absl::StatusOr<std::string> CleanToken(absl::string_view token, absl::string_view what);
+
 // Checks `options`, and gives the metadata that every call carries. No error repeats a token.
 absl::StatusOr<Metadata> CheckConnectOptions(const ConnectOptions& options);
 

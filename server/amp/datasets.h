@@ -8,9 +8,6 @@
 
 namespace ampgw::amp {
 
-inline constexpr absl::string_view kDerivedKind = "manifest";
-inline constexpr absl::string_view kStaticKind = "static";
-
 // Every dataset that has a version, without paging, by namespace and then name.
 Task<Shared<v1::ListDatasetsResponse>> ListDatasets(Upstream upstream);
 

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "server/amp/deploy.h"
+#include "server/amp/rules/sync_options.h"
 
 namespace ampgw::amp {
 

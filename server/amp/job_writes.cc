@@ -3,9 +3,10 @@
 #include <set>
 
 #include "server/amp/composites.h"
-#include "server/amp/deploy.h"
+#include "server/amp/descriptor.h"
 #include "server/amp/jobs.h"
 #include "server/amp/materialized.h"
+#include "server/amp/rules/sync_options.h"
 #include "server/amp/size_limits.h"
 #include "server/async/when_all.h"
 #include "server/controller/errors.h"

@@ -1,6 +1,6 @@
 #include "server/amp/latest.h"
 
-#include "server/amp/version.h"
+#include "server/amp/rules/version.h"
 #include "server/call/proto_time.h"
 
 namespace ampgw::amp {

@@ -17,6 +17,8 @@ struct Queries {
   std::string functions_json = "{}";
   // For the tables of a manifest that is built from these. Empty: none.
   std::string network = {};
+  // For the same: a JSON object of each table's further keys, by its name.
+  std::string table_options_json = "{}";
 };
 
 // Each table's schema, by name. It has no effect on Amp.

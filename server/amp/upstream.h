@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "server/amp/names.h"
+#include "server/amp/rules/names.h"
 #include "server/async/wait.h"
 #include "server/controller/controller.h"
 #include "server/json/document.h"

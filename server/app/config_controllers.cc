@@ -1,7 +1,7 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
-#include "server/amp/names.h"
+#include "server/amp/rules/names.h"
 #include "server/app/config_tables.h"
 #include "server/app/values.h"
 #include "server/http/url.h"

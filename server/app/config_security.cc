@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "server/amp/names.h"
+#include "server/amp/rules/names.h"
 #include "server/app/config_tables.h"
 #include "server/app/values.h"
 #include "server/call/error.h"

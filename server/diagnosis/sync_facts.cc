@@ -10,8 +10,8 @@
 #include "server/amp/progress.h"
 #include "server/amp/providers.h"
 #include "server/amp/ranges.h"
-#include "server/amp/raw_tables.h"
-#include "server/amp/retry.h"
+#include "server/amp/rules/raw_tables.h"
+#include "server/amp/rules/retry.h"
 #include "server/amp/schema.h"
 #include "server/amp/workers.h"
 #include "server/call/error.h"
@@ -113,7 +113,7 @@ Task<TableFacts> TableFactsOf(amp::Upstream upstream, const v1::Dataset& dataset
 }
 
 // The readable dependencies that have tables, each with only those that the SQL names.
-std::vector<v1::Dataset> SourcesRead(const inventory::Content& reader,
+std::vector<v1::Dataset> SourcesRead(const amp::Content& reader,
                                      const amp::DependencyGraph& graph) {
   std::vector<v1::Dataset> sources;
   for (const auto& edge : graph.edges) {

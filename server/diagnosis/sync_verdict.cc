@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "server/amp/jobs.h"
-#include "server/amp/retry.h"
+#include "server/amp/rules/retry.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/diagnosis/actions.h"

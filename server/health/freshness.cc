@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "server/amp/deploy.h"
-#include "server/amp/raw_tables.h"
+#include "server/amp/rules/raw_tables.h"
+#include "server/amp/rules/sync_options.h"
 #include "server/call/proto_time.h"
 #include "server/diagnosis/sync_verdict.h"
 #include "server/inventory/tables.h"

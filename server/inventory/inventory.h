@@ -13,7 +13,7 @@
 
 #include "server/amp/datasets.h"
 #include "server/amp/deployment.h"
-#include "server/inventory/content.h"
+#include "server/amp/rules/content.h"
 #include "server/inventory/heights.h"
 #include "server/watch/progress/reading.h"
 
@@ -28,7 +28,7 @@ struct Entry {
   std::map<std::string, amp::DatasetRef> DeclaredSources() const;
 
   // Null until it is read, and if Amp has deleted it.
-  amp::Shared<Content> content = nullptr;
+  amp::Shared<amp::Content> content = nullptr;
   // Each `namespace/name` whose versions or `dev` point at it.
   std::set<std::string> holders = {};
   // Under any name and of any kind, by id.

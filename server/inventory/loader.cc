@@ -18,11 +18,11 @@ namespace {
 constexpr size_t kDatasetsPerLook = 50;
 constexpr absl::Duration kLongestLag = absl::Minutes(5);
 
-Task<Content> DecodeContent(amp::Upstream upstream, amp::DatasetRef pinned) {
+Task<amp::Content> DecodeContent(amp::Upstream upstream, amp::DatasetRef pinned) {
   const std::string text((co_await Try(amp::ManifestOf(upstream, std::move(pinned))))->json());
-  Content content;
+  amp::Content content;
   co_await Try(amp::DecodeBody(std::move(upstream), amp::Request("GET", "/manifests/{hash}"), text,
-                               [&content](json::Value root) { content = ReadContent(root); }));
+                               [&content](json::Value root) { content = amp::ReadContent(root); }));
   co_return content;
 }
 
@@ -73,9 +73,9 @@ void Loader::Forget() {
   unfollowed_.clear();
 }
 
-void Loader::NoteContent(const std::string& hash, Content content) {
-  amp::Shared<Content>& known = held_.Edit(hash).content;
-  if (known == nullptr) known = std::make_shared<const Content>(std::move(content));
+void Loader::NoteContent(const std::string& hash, amp::Content content) {
+  amp::Shared<amp::Content>& known = held_.Edit(hash).content;
+  if (known == nullptr) known = std::make_shared<const amp::Content>(std::move(content));
 }
 
 Task<void> Loader::ReadDataset(amp::Upstream upstream, amp::DatasetRef dataset) {
@@ -178,7 +178,7 @@ Task<void> Loader::ReadContent(amp::Upstream upstream, amp::DatasetRef pinned) {
   if (exists.ok() && !held_.IsTagged(pinned)) {
     exists = (co_await amp::GetManifest(upstream, pinned.revision, pinned)).status();
   }
-  absl::StatusOr<amp::Shared<Content>> content = nullptr;
+  absl::StatusOr<amp::Shared<amp::Content>> content = nullptr;
   if (exists.ok()) content = co_await ContentOf(upstream, pinned);
   exists.Update(content.status());
   if (absl::IsNotFound(exists)) co_return RequireGone(upstream, held_, pinned);
@@ -280,7 +280,7 @@ Task<bool> Loader::HasUnlistedHolder(amp::Upstream upstream, amp::DatasetRef pin
   std::set<std::string> suspects = held_.NamesOf(hash);
   suspects.insert(pinned.Dataset());
   for (const bool widen : {false, true}) {
-    const amp::Shared<Content> content = held_.At(hash).content;
+    const amp::Shared<amp::Content> content = held_.At(hash).content;
     if (widen && found < links && content != nullptr) {
       for (const auto& [other, entry] : held_.entries()) {
         if (entry.content == nullptr || entry.content->kind != content->kind) continue;
@@ -432,8 +432,8 @@ bool IsOutage(const absl::Status& status) {
   return absl::IsUnavailable(status) || call::HasReason(status, reason::kControllerBusy);
 }
 
-Task<amp::Shared<Content>> ContentOf(amp::Upstream upstream, amp::DatasetRef pinned) {
-  return amp::Cached<Content>(
+Task<amp::Shared<amp::Content>> ContentOf(amp::Upstream upstream, amp::DatasetRef pinned) {
+  return amp::Cached<amp::Content>(
       std::move(upstream), std::string(amp::kContentGroup), "content " + pinned.revision,
       [pinned](amp::Upstream own) { return DecodeContent(std::move(own), pinned); });
 }

@@ -30,7 +30,7 @@ class Loader {
   // For an operation that has waited so long that it must read everything again.
   void Forget();
   // The operation's own writes. Its deploys and registrations are found as anyone's are.
-  void NoteContent(const std::string& hash, Content content);
+  void NoteContent(const std::string& hash, amp::Content content);
   void NoteDeletions(const Deletions& deleted) { held_.NoteDeletions(deleted); }
   // What the caller has read itself.
   void NoteReading(const std::string& hash, decltype(Entry::reading) reading) {
@@ -107,7 +107,7 @@ class Loader {
 bool IsOutage(const absl::Status& status);
 
 // What a stored manifest means. Cached until evicted.
-Task<amp::Shared<Content>> ContentOf(amp::Upstream upstream, amp::DatasetRef pinned);
+Task<amp::Shared<amp::Content>> ContentOf(amp::Upstream upstream, amp::DatasetRef pinned);
 
 // Runs every task, a few at a time, and gives the first error.
 Task<void> RunReads(std::vector<Task<void>> reads, size_t at_once = kReadsAtOnce);

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "server/amp/jobs.h"
-#include "server/amp/raw_tables.h"
 #include "server/amp/revisions.h"
+#include "server/amp/rules/raw_tables.h"
 #include "server/call/proto_time.h"
 #include "server/inventory/sql_use.h"
 

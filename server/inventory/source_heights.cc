@@ -3,13 +3,13 @@
 #include <map>
 
 #include "absl/strings/ascii.h"
-#include "server/amp/deploy.h"
+#include "server/amp/rules/sync_options.h"
 #include "server/inventory/sql_use.h"
 
 namespace ampgw::inventory {
 
 Heights KnownHeights(const Inventory& held, const std::string& hash, Targets& targets) {
-  const amp::Shared<Content>& content = held.At(hash).content;
+  const amp::Shared<amp::Content>& content = held.At(hash).content;
   if (content != nullptr && !content->has_tables_to_fill()) return {};
   absl::StatusOr<Heights> heights = held.HeightsOf(hash);
   targets.unknown.Update(heights.status());
@@ -19,7 +19,7 @@ Heights KnownHeights(const Inventory& held, const std::string& hash, Targets& ta
 Targets TargetsFromSources(const Inventory& held, const std::string& hash,
                            std::optional<uint64_t> end) {
   Targets targets;
-  const amp::Shared<Content>& content = held.At(hash).content;
+  const amp::Shared<amp::Content>& content = held.At(hash).content;
   if (content == nullptr) return targets;
   std::map<QualifiedName, Height> sources;
   Height lowest;

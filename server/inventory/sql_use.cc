@@ -5,7 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "server/inventory/sql_words.h"
+#include "server/amp/rules/sql_words.h"
 
 namespace ampgw::inventory {
 namespace {
@@ -18,7 +18,7 @@ bool HasWords(const std::vector<std::string>& words, const std::vector<std::stri
 }  // namespace
 
 std::optional<std::set<QualifiedName>> QualifiedNamesIn(absl::string_view sql) {
-  const std::optional<std::vector<std::string>> words = SqlWords(sql);
+  const std::optional<std::vector<std::string>> words = amp::SqlWords(sql);
   if (!words.has_value()) return std::nullopt;
   std::set<QualifiedName> names;
   for (size_t at = 2; at < words->size(); ++at) {
@@ -38,7 +38,7 @@ std::optional<std::set<std::string>> TablesNamedIn(absl::string_view sql,
   return tables;
 }
 
-bool ReadsTable(const Content& reader, const std::string& alias, const std::string& table) {
+bool ReadsTable(const amp::Content& reader, const std::string& alias, const std::string& table) {
   return std::any_of(reader.sql_by_table.begin(), reader.sql_by_table.end(),
                      [&](const auto& query) {
                        const auto named = TablesNamedIn(query.second, alias);
@@ -52,7 +52,7 @@ bool UsesColumn(const v1::DescribeDatasetResponse& reader, const std::string& al
   // Such a name is no single word.
   const bool unusual = !std::all_of(column.begin(), column.end(), absl::ascii_isascii);
   return std::any_of(reader.tables().begin(), reader.tables().end(), [&](const auto& query) {
-    const std::optional<std::vector<std::string>> words = SqlWords(query.sql());
+    const std::optional<std::vector<std::string>> words = amp::SqlWords(query.sql());
     if (!words.has_value()) return true;
     if (!HasWords(*words, {alias, ".", table})) return false;
     return unusual || HasWords(*words, {column}) ||

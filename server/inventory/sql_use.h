@@ -8,8 +8,8 @@
 #include <string>
 
 #include "amp/gateway/v1/dataset_service.pb.h"
+#include "server/amp/rules/content.h"
 #include "server/amp/upstream.h"
-#include "server/inventory/content.h"
 
 namespace ampgw::inventory {
 
@@ -20,7 +20,7 @@ std::optional<std::set<QualifiedName>> QualifiedNamesIn(absl::string_view sql);
 // Each `table` for which the SQL names `alias.table`, in lower case. Unset if it cannot be read.
 std::optional<std::set<std::string>> TablesNamedIn(absl::string_view sql, const std::string& alias);
 // Whether a query names `alias.table`.
-bool ReadsTable(const Content& reader, const std::string& alias, const std::string& table);
+bool ReadsTable(const amp::Content& reader, const std::string& alias, const std::string& table);
 // Whether such a query also names the column, or passes it on through a `*`.
 bool UsesColumn(const v1::DescribeDatasetResponse& reader, const std::string& alias,
                 const std::string& table, const std::string& column);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "server/amp/datasets.h"
-#include "server/amp/raw_tables.h"
+#include "server/amp/rules/raw_tables.h"
 #include "server/call/proto_time.h"
 #include "server/inventory/sql_use.h"
 

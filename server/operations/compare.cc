@@ -49,10 +49,9 @@ Task<ControllerView> ReadDefinition(amp::Upstream upstream, amp::DatasetRef name
 Task<void> ReadState(amp::Upstream upstream, ControllerView& view, bool with_source) {
   const v1::Dataset& dataset = *view.dataset;
   if (with_source && dataset.kind() == amp::kDerivedKind) {
-    inventory::Content content =
-        *co_await Try(inventory::ContentOf(upstream, amp::PinnedRef(dataset)));
+    amp::Content content = *co_await Try(inventory::ContentOf(upstream, amp::PinnedRef(dataset)));
     content.schema_by_table.clear();
-    view.source = inventory::Digest(content) + json::StringMap(content.dependencies);
+    view.source = amp::Digest(content) + json::StringMap(content.dependencies);
   }
   const diagnosis::TableFacts facts = co_await Try(diagnosis::ReadTableFacts(upstream, dataset));
   if (facts.deployment.job() == nullptr) co_return absl::OkStatus();

@@ -5,7 +5,7 @@
 #include "server/amp/dependencies.h"
 #include "server/amp/deployment.h"
 #include "server/amp/jobs.h"
-#include "server/amp/raw_tables.h"
+#include "server/amp/rules/raw_tables.h"
 #include "server/async/wait.h"
 #include "server/call/reasons.h"
 #include "server/diagnosis/start_problem.h"

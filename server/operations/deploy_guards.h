@@ -2,7 +2,7 @@
 #pragma once
 
 #include "amp/gateway/v1/dataset_service.pb.h"
-#include "server/amp/deploy.h"
+#include "server/amp/rules/sync_options.h"
 #include "server/operations/operation.h"
 
 namespace ampgw::operations {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "server/amp/deploy.h"
+#include "server/amp/rules/sync_options.h"
 
 namespace ampgw::operations {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "server/amp/deploy.h"
+#include "server/amp/rules/sync_options.h"
 #include "server/operations/operation.h"
 
 namespace ampgw::operations {

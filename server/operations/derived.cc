@@ -5,6 +5,7 @@
 
 #include "server/amp/datasets.h"
 #include "server/amp/manifests.h"
+#include "server/amp/rules/manifest_checks.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/json/writer.h"
@@ -51,6 +52,17 @@ Task<std::string> CompleteManifest(amp::Upstream upstream, amp::Queries queries,
   if (queries.sql_by_table.size() == tables.size() && !only_functions) {
     co_return call::InvalidRequest("tables is empty: give at least one name and its SQL");
   }
+  const json::Document options =
+      co_await Try(upstream.ParseDocument("table_options_json", queries.table_options_json));
+  std::map<absl::string_view, json::Value> options_by_table;
+  for (const auto& [name, keys] : options.root().Members()) {
+    co_await Try(amp::CheckTableOptions(keys));
+    if (!queries.sql_by_table.contains(std::string(name))) {
+      co_return call::InvalidRequest(
+          absl::StrCat("table_options_json: there is no table ", call::Quoted(name)));
+    }
+    options_by_table.emplace(name, keys);
+  }
   const v1::AnalyzeSchemaResponse analysis = co_await Try(amp::AnalyzeSchema(upstream, queries));
   for (const v1::TableSchema& schema : analysis.schemas()) {
     const auto sql = queries.sql_by_table.find(schema.name());
@@ -59,6 +71,9 @@ Task<std::string> CompleteManifest(amp::Upstream upstream, amp::Queries queries,
     json::Object table;
     table.Raw("input", input).Raw("schema", schema.schema_json());
     if (!queries.network.empty()) table.String("network", queries.network);
+    if (const auto keys = options_by_table.find(schema.name()); keys != options_by_table.end()) {
+      for (const auto& [key, value] : keys->second.Members()) table.Raw(key, value.Json());
+    }
     tables.emplace(schema.name(), table.Json());
   }
   if (tables.size() != queries.sql_by_table.size()) {

@@ -110,7 +110,7 @@ Task<std::vector<std::string>> FindLosses(const Inventory& held, amp::Upstream u
                                           const v1::SchemaDiff& diff) {
   std::vector<std::string> lost;
   if (!diff.breaking()) co_return lost;
-  const amp::Shared<inventory::Content> content = held.At(link.reader).content;
+  const amp::Shared<amp::Content> content = held.At(link.reader).content;
   const auto described = co_await Try(amp::DescribeDataset(
       upstream, inventory::RefTo(*held.NamesOf(link.reader).begin(), link.reader)));
   for (const v1::SchemaChange& change : diff.changes()) {
@@ -252,10 +252,9 @@ Task<v1::Impact> ImpactOfReplacing(inventory::Loader& loader, amp::Upstream upst
       co_await Try(upstream.ParseDocument("the manifest", manifest_json));
   const v1::SchemaDiff diff =
       diff::DiffSchemas(before->message.tables(), amp::DescribeTables(manifest.root()));
-  const inventory::Content content = inventory::ReadContent(manifest.root());
+  const amp::Content content = amp::ReadContent(manifest.root());
   co_await Try(manifest.status());
-  if (content.dependencies == stored->dependencies &&
-      inventory::Differences(*stored, content).empty()) {
+  if (content.dependencies == stored->dependencies && amp::Differences(*stored, content).empty()) {
     co_return v1::Impact();
   }
   co_await Try(loader.ReadReaders(upstream));

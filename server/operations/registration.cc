@@ -2,8 +2,8 @@
 
 #include "absl/strings/str_join.h"
 #include "server/amp/datasets.h"
-#include "server/amp/manifest_checks.h"
 #include "server/amp/manifests.h"
+#include "server/amp/rules/manifest_checks.h"
 #include "server/call/error.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"

@@ -6,7 +6,7 @@
 
 #include "amp/gateway/v1/fleet_service.pb.h"
 #include "amp/gateway/v1/job_service.pb.h"
-#include "server/amp/deploy.h"
+#include "server/amp/rules/sync_options.h"
 #include "server/operations/operation.h"
 
 namespace ampgw::operations {

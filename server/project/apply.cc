@@ -11,6 +11,7 @@
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
 #include "server/project/confirmed.h"
+#include "server/project/data_checks.h"
 #include "server/project/rollout.h"
 
 namespace ampgw::project {
@@ -31,16 +32,6 @@ absl::Status CheckApplyRequest(const v1::ApplyProjectRequest& request) {
   return absl::OkStatus();
 }
 
-absl::Status CheckForErrors(const v1::ProjectPlan& plan) {
-  if (!plan.has_errors()) return absl::OkStatus();
-  const auto errors =
-      std::count_if(plan.findings().begin(), plan.findings().end(),
-                    [](const auto& one) { return one.severity() == v1::FINDING_SEVERITY_ERROR; });
-  return call::Error(absl::StatusCode::kFailedPrecondition, reason::kProjectInvalid,
-                     absl::StrCat("the plan has ", errors, errors == 1 ? " error" : " errors",
-                                  ", so nothing was changed: ", Describe(plan.findings(0))));
-}
-
 // Shows the plan and checks it. The reader has its checkpoints before anything is written.
 Task<void> Begin(const amp::Upstream& upstream, const v1::ApplyProjectRequest& request,
                  const PlanOptions& options, Planned& planned, Checkpoints& checkpoints,
@@ -58,6 +49,7 @@ Task<void> Begin(const amp::Upstream& upstream, const v1::ApplyProjectRequest& r
                      ": the project, the options or the controller have changed. Plan again"));
   }
   co_await Try(CheckRights(upstream.call.caller(), plan));
+  co_await Try(CheckGate(request, planned).CheckRequest());
   if (!plan.has_changes()) co_return absl::OkStatus();
   response.Clear();
   co_await Try(async::RunOffLoop(upstream.scheduler(), [&] {
@@ -69,8 +61,10 @@ Task<void> Begin(const amp::Upstream& upstream, const v1::ApplyProjectRequest& r
 }
 
 // Holds the plan to the confirmed one. Gives the steps that were done without the reader hearing.
-Task<std::vector<v1::ProjectStep>> GoOn(const amp::Upstream& upstream, const PlanOptions& options,
-                                        Planned& planned, const call::Send& send) {
+Task<std::vector<v1::ProjectStep>> GoOn(const amp::Upstream& upstream,
+                                        const v1::ApplyProjectRequest& request,
+                                        const PlanOptions& options, Planned& planned,
+                                        const call::Send& send) {
   absl::StatusOr<std::vector<v1::ProjectStep>> done;
   co_await Try(async::RunOffLoop(upstream.scheduler(), [&] {
     // The first plan had no error.
@@ -85,6 +79,7 @@ Task<std::vector<v1::ProjectStep>> GoOn(const amp::Upstream& upstream, const Pla
         absl::StrCat("the apply cannot go on, since ", done.status().message(), ". Plan again"));
   }
   co_await Try(CheckRights(upstream.call.caller(), planned.plan));
+  co_await Try(CheckGate(request, planned).CheckRequest());
   // A client tells by this that a later error is not one of planning.
   co_await Try(send({call::Serialize(v1::ApplyProjectResponse())}));
   co_return done;
@@ -107,7 +102,7 @@ Task<void> Apply(Rpcs rpcs, const v1::ApplyProjectRequest& request, PlanOptions 
   Planned planned = co_await Try(Plan(rpcs, request.project(), options));
   std::vector<v1::ProjectStep> done;
   if (confirmed) {
-    done = co_await Try(GoOn(upstream, options, planned, send));
+    done = co_await Try(GoOn(upstream, request, options, planned, send));
   } else {
     co_await Try(Begin(upstream, request, options, planned, checkpoints, send));
   }

@@ -16,7 +16,7 @@
 #include "server/amp/jobs.h"
 #include "server/amp/progress.h"
 #include "server/amp/providers.h"
-#include "server/amp/raw_tables.h"
+#include "server/amp/rules/raw_tables.h"
 #include "server/amp/workers.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"

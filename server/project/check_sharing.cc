@@ -24,8 +24,7 @@ class ContentIndex {
   // Empty if there is none.
   std::string Find(const Content& content) const {
     for (auto [same, end] = hashes_.equal_range(KeyOf(content)); same != end; ++same) {
-      if (inventory::Differences(*held_.At(same->second).content, content).empty())
-        return same->second;
+      if (amp::Differences(*held_.At(same->second).content, content).empty()) return same->second;
     }
     return "";
   }

@@ -63,27 +63,7 @@ bool AwaitsRegistration(const WantedDataset& dataset, const v1::ProjectPlan& pla
       });
 }
 
-// Gives the tables that Amp infers, if it does.
-Task<std::optional<diff::Tables>> AnalyzeNewSql(amp::Upstream upstream,
-                                                const WantedDataset& dataset, Pins pins,
-                                                Findings& findings) {
-  const absl::StatusOr<v1::AnalyzeSchemaResponse> analysis =
-      co_await amp::AnalyzeSchema(upstream, QueriesOf(dataset.content, pins));
-  if (analysis.ok()) co_return analysis->schemas();
-  if (!amp::IsSqlRefusal(analysis.status())) co_return analysis.status();
-  // A whole manifest has its schemas, so Amp need not be able to infer them.
-  if (dataset.spec.tables().empty() && !absl::IsInvalidArgument(analysis.status())) {
-    co_return std::nullopt;
-  }
-  for (const v1::ProjectFinding& error :
-       co_await Try(LocateSqlErrors(upstream, dataset, pins, analysis.status()))) {
-    findings.Error(dataset.At(error.location()), error.reason(), error.message());
-  }
-  co_return std::nullopt;
-}
-
-}  // namespace
-
+// `failure` names no table.
 Task<std::vector<v1::ProjectFinding>> LocateSqlErrors(amp::Upstream upstream,
                                                       const WantedDataset& dataset, Pins pins,
                                                       absl::Status failure) {
@@ -117,7 +97,24 @@ Task<std::vector<v1::ProjectFinding>> LocateSqlErrors(amp::Upstream upstream,
   co_return errors;
 }
 
-namespace {
+// Gives the tables that Amp infers, if it does.
+Task<std::optional<diff::Tables>> AnalyzeNewSql(amp::Upstream upstream,
+                                                const WantedDataset& dataset, Pins pins,
+                                                Findings& findings) {
+  const absl::StatusOr<v1::AnalyzeSchemaResponse> analysis =
+      co_await amp::AnalyzeSchema(upstream, QueriesOf(dataset.content, pins));
+  if (analysis.ok()) co_return analysis->schemas();
+  if (!amp::IsSqlRefusal(analysis.status())) co_return analysis.status();
+  // A whole manifest has its schemas, so Amp need not be able to infer them.
+  if (dataset.spec.tables().empty() && !absl::IsInvalidArgument(analysis.status())) {
+    co_return std::nullopt;
+  }
+  for (const v1::ProjectFinding& error :
+       co_await Try(LocateSqlErrors(upstream, dataset, pins, analysis.status()))) {
+    findings.Error(dataset.At(error.location()), error.reason(), error.message());
+  }
+  co_return std::nullopt;
+}
 
 // The tables that the dataset will have. Unset if that is not known yet, or of no use.
 Task<std::optional<diff::Tables>> FindTables(amp::Upstream upstream, const Wanted& wanted,
@@ -147,12 +144,29 @@ Task<std::optional<diff::Tables>> FindTables(amp::Upstream upstream, const Wante
 
 }  // namespace
 
+bool IsLocalFailure(const absl::Status& status) {
+  return absl::IsInvalidArgument(status) || absl::IsFailedPrecondition(status) ||
+         absl::IsNotFound(status) || absl::IsUnimplemented(status) || amp::IsSqlRefusal(status);
+}
+
+Task<std::vector<v1::ProjectFinding>> LocateErrors(amp::Upstream upstream,
+                                                   const WantedDataset& dataset, Pins pins,
+                                                   absl::Status failure) {
+  if (dataset.content.derived() && absl::IsInvalidArgument(failure)) {
+    co_return co_await LocateSqlErrors(upstream, dataset, pins, failure);
+  }
+  co_return std::vector{ErrorAt(dataset.At(dataset.spec.json_location()), failure)};
+}
+
 Task<void> CheckTables(amp::Upstream upstream, const Wanted& wanted, const Observed& observed,
-                       int index, bool replace, v1::ProjectPlan& plan, Findings& findings) {
+                       int index, bool replace, const Compiled& compiled, v1::ProjectPlan& plan,
+                       Findings& findings) {
   const WantedDataset& dataset = wanted[index];
   v1::DatasetPlan& entry = *plan.mutable_datasets(index);
   std::optional<diff::Tables> tables;
-  if (!entry.steps().empty()) {
+  if (const auto found = compiled.find(index); found != compiled.end()) {
+    if (observed.held.At(entry.previous_hash()).content) tables = found->second;
+  } else if (!entry.steps().empty()) {
     tables = co_await Try(FindTables(upstream, wanted, observed, index, plan, findings));
   }
   std::optional<v1::SchemaDiff> since_release;

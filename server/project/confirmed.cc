@@ -7,7 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "server/amp/version.h"
+#include "server/amp/rules/version.h"
 #include "server/project/decide.h"
 
 namespace ampgw::project {

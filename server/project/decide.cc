@@ -9,7 +9,7 @@
 #include "server/amp/datasets.h"
 #include "server/amp/jobs.h"
 #include "server/amp/latest.h"
-#include "server/amp/version.h"
+#include "server/amp/rules/version.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"
 #include "server/diagnosis/actions.h"
@@ -49,6 +49,9 @@ class DatasetDecision {
       AddUndeployedSteps();
     }
     for (const std::string& version : tags) AddPublish(version);
+    for (const v1::ProjectCheck& check : wanted_.spec.checks()) {
+      if (!tags.empty()) plan_.add_checks(check.name());
+    }
     WarnOfLostTables();
     Explain();
   }
@@ -73,7 +76,7 @@ class DatasetDecision {
     return stored != nullptr && stored->dependencies.size() == pins_.size() &&
            std::all_of(pins_.begin(), pins_.end(),
                        [&](const auto& pin) { return ReadsPin(*stored, pin.first); }) &&
-           inventory::Differences(*stored, wanted_.content).empty();
+           amp::Differences(*stored, wanted_.content).empty();
   }
 
   // Whether it names a dependency by a version that has moved. Its tables may then have been
@@ -255,7 +258,7 @@ class DatasetDecision {
     for (const auto& [alias, reference] : previous.dependencies) {
       if (!pins_.contains(alias)) changes.push_back(absl::StrCat("alias ", alias, " is removed"));
     }
-    for (std::string& one : inventory::Differences(previous, wanted_.content))
+    for (std::string& one : amp::Differences(previous, wanted_.content))
       changes.push_back(std::move(one));
     if (const size_t count = changes.size(); count > kMaxExplanations) {
       changes.resize(kMaxExplanations);

@@ -8,68 +8,32 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/amp/datasets.h"
-#include "server/amp/deploy.h"
 #include "server/amp/jobs.h"
 #include "server/amp/manifests.h"
+#include "server/amp/rules/sync_options.h"
 #include "server/call/reasons.h"
 #include "server/inventory/loader.h"
 
 namespace ampgw::project {
 namespace {
 
-// By `namespace/name`, the version that `latest` is.
-using Exported = std::map<std::string, amp::DatasetRef>;
-
-// With only the options that are not the default. Unset if all are.
-std::optional<v1::ProjectDeploy> DeployOf(const v1::Job* job, const call::Caller& caller) {
-  v1::ProjectDeploy deploy;
-  const bool wanted =
-      job != nullptr && (amp::IsMeantToRun(*job) || job->status() == v1::JOB_STATUS_COMPLETED);
-  if (!wanted) {
-    deploy.set_disabled(true);
-    return deploy;
-  }
-  if (caller.view().Shows(job->dataset())) amp::SetOptions(amp::OptionsOf(*job), deploy);
-  return deploy.ByteSizeLong() == 0 ? std::nullopt : std::optional(deploy);
-}
-
-// The dataset's name, if the reference stands for what is exported.
-std::string DependencyText(const std::string& reference, const inventory::Inventory& held,
-                           const Exported& exported) {
-  const auto ref = amp::ParseDataset(reference, amp::RevisionRule::kRequired);
-  if (!ref.ok()) return reference;
-  const auto own = exported.find(ref->Dataset());
-  const bool same = own != exported.end() && held.HashOf(*ref) == held.HashOf(own->second);
-  return same ? ref->name : reference;
-}
-
 Task<void> ExportDataset(amp::Upstream upstream, amp::DatasetRef version,
                          const inventory::Inventory& held, const Exported& exported,
                          v1::ProjectDataset& dataset) {
   const amp::DatasetRef pinned = version.At(held.HashOf(version));
-  const std::string text((co_await Try(amp::ManifestOf(upstream, pinned)))->json());
-  const inventory::Content content = *co_await Try(inventory::ContentOf(upstream, pinned));
+  const auto is_own = [&](const amp::DatasetRef& source) {
+    const auto own = exported.find(source.Dataset());
+    return own != exported.end() && held.HashOf(source) == held.HashOf(own->second);
+  };
   dataset.set_name(version.name);
   dataset.set_version(version.revision);
-  for (const auto& [alias, reference] : content.dependencies) {
-    v1::ProjectDependency& dependency = *dataset.add_dependencies();
-    dependency.set_alias(alias);
-    dependency.set_dataset(DependencyText(reference, held, exported));
-  }
-  if (content.derived() && !content.sql_by_table.empty() && content.settings.empty() &&
-      content.unknown_settings.empty()) {
-    for (const auto& [name, sql] : content.sql_by_table) {
-      v1::ProjectTable& table = *dataset.add_tables();
-      table.set_name(name);
-      table.set_sql(sql);
-    }
-    if (content.functions_json != "{}") dataset.set_functions_json(content.functions_json);
-  } else {
-    dataset.set_manifest_json(text);
-  }
-  if (!content.has_tables_to_fill()) co_return absl::OkStatus();
-  if (auto deploy = DeployOf(held.WriterOf(pinned.revision), upstream.call.caller()))
-    *dataset.mutable_deploy() = *deploy;
+  co_await Try(ExportContent(upstream, pinned, is_own, dataset));
+  if (!(co_await Try(inventory::ContentOf(upstream, pinned)))->has_tables_to_fill())
+    co_return absl::OkStatus();
+  const v1::Job* job = held.WriterOf(pinned.revision);
+  const bool wanted =
+      job != nullptr && (amp::IsMeantToRun(*job) || job->status() == v1::JOB_STATUS_COMPLETED);
+  ExportDeploy(wanted ? job : nullptr, upstream.call.caller(), dataset);
   co_return absl::OkStatus();
 }
 
@@ -98,8 +62,40 @@ std::vector<std::string> LeftOut(const inventory::Inventory& held, const std::st
 
 }  // namespace
 
-Task<v1::ExportProjectResponse> Export(amp::Upstream upstream, std::string ns) {
-  upstream = upstream.Fresh();
+void ExportDeploy(const v1::Job* job, const call::Caller& caller, v1::ProjectDataset& dataset) {
+  v1::ProjectDeploy deploy;
+  deploy.set_disabled(job == nullptr);
+  if (job != nullptr && caller.view().Shows(job->dataset()))
+    amp::SetOptions(amp::OptionsOf(*job), deploy);
+  if (deploy.ByteSizeLong() > 0) *dataset.mutable_deploy() = deploy;
+}
+
+Task<void> ExportContent(amp::Upstream upstream, amp::DatasetRef pinned,
+                         std::function<bool(const amp::DatasetRef&)> is_own,
+                         v1::ProjectDataset& dataset) {
+  const std::string text((co_await Try(amp::ManifestOf(upstream, pinned)))->json());
+  const amp::Content content = *co_await Try(inventory::ContentOf(upstream, pinned));
+  for (const auto& [alias, reference] : content.dependencies) {
+    v1::ProjectDependency& dependency = *dataset.add_dependencies();
+    dependency.set_alias(alias);
+    const auto source = amp::ParseDataset(reference, amp::RevisionRule::kRequired);
+    dependency.set_dataset(source.ok() && is_own(*source) ? source->name : reference);
+  }
+  if (!content.derived() || content.sql_by_table.empty() || !content.settings.empty() ||
+      !content.unknown_settings.empty()) {
+    dataset.set_manifest_json(text);
+    co_return absl::OkStatus();
+  }
+  for (const auto& [name, sql] : content.sql_by_table) {
+    v1::ProjectTable& table = *dataset.add_tables();
+    table.set_name(name);
+    table.set_sql(sql);
+  }
+  if (content.functions_json != "{}") dataset.set_functions_json(content.functions_json);
+  co_return absl::OkStatus();
+}
+
+Task<Exported> ReadLatest(inventory::Loader& loader, amp::Upstream upstream, std::string ns) {
   std::vector<amp::DatasetRef> names;
   const auto catalog = co_await Try(amp::ListDatasets(upstream));
   for (const v1::DatasetSummary& summary : catalog->datasets()) {
@@ -107,7 +103,6 @@ Task<v1::ExportProjectResponse> Export(amp::Upstream upstream, std::string ns) {
     names.push_back(co_await Try(
         amp::ParseDataset(absl::StrCat(ns, "/", summary.name()), amp::RevisionRule::kNone)));
   }
-  inventory::Loader loader;
   const inventory::Inventory& held = loader.held();
   co_await Try(loader.ReadDatasets(upstream, names));
   co_await Try(loader.ReadJobs(upstream));
@@ -124,6 +119,14 @@ Task<v1::ExportProjectResponse> Export(amp::Upstream upstream, std::string ns) {
     co_return upstream.Error(absl::StatusCode::kNotFound, reason::kDatasetNotFound,
                              absl::StrCat("no dataset of namespace ", ns, " has a version"));
   }
+  co_return exported;
+}
+
+Task<v1::ExportProjectResponse> Export(amp::Upstream upstream, std::string ns) {
+  upstream = upstream.Fresh();
+  inventory::Loader loader;
+  const inventory::Inventory& held = loader.held();
+  const Exported exported = co_await Try(ReadLatest(loader, upstream, ns));
   v1::ExportProjectResponse response;
   response.set_controller(upstream.name());
   for (const std::string& line : LeftOut(held, ns, exported)) response.add_left_out(line);

@@ -7,7 +7,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "server/amp/version.h"
+#include "server/amp/rules/version.h"
 #include "server/call/proto_time.h"
 #include "server/call/token.h"
 #include "server/project/confirmed.h"

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "server/inventory/loader.h"
-#include "server/project/wanted.h"
+#include "server/project/definition/wanted.h"
 
 namespace ampgw::project {
 

@@ -17,11 +17,10 @@
 #include "server/project/check_publish.h"
 #include "server/project/check_sharing.h"
 #include "server/project/check_sql.h"
+#include "server/project/compile.h"
 #include "server/project/confirmed.h"
 #include "server/project/drift.h"
 #include "server/project/leftovers.h"
-#include "server/project/limits.h"
-#include "server/project/overrides.h"
 #include "server/project/remove.h"
 
 namespace ampgw::project {
@@ -37,15 +36,19 @@ std::set<std::string> NamesOf(const Wanted& wanted) {
   return names;
 }
 
-Task<void> CheckWithAmp(Rpcs rpcs, bool replace, Planned& planned, Findings& findings) {
+Task<void> CheckWithAmp(Rpcs rpcs, const PlanOptions& options, Planned& planned,
+                        Findings& findings) {
   auto& [wanted, observed, plan, retirements] = planned;
+  Compiled compiled;
+  if (options.compile) compiled = co_await Try(Compile(rpcs, wanted, observed, plan, findings));
   std::vector<Task<void>> checks;
   checks.push_back(CheckDeploys(rpcs.loader(), rpcs.upstream, wanted, observed, plan, findings));
   checks.push_back(CheckHeights(rpcs, wanted, observed, plan, findings));
   for (int index = 0; index < plan.datasets_size(); ++index) {
-    checks.push_back(CheckTables(rpcs.upstream, wanted, observed, index, replace, plan, findings));
+    checks.push_back(CheckTables(rpcs.upstream, wanted, observed, index, options.replace, compiled,
+                                 plan, findings));
   }
-  return inventory::RunReads(std::move(checks));
+  co_return co_await inventory::RunReads(std::move(checks));
 }
 
 void NameOutsideReaders(const inventory::Inventory& held, const std::set<std::string>& own,
@@ -83,8 +86,11 @@ std::vector<std::string> PartsOf(const WantedDataset& dataset) {
   deploy.clear_location();
   v1::ProjectReady ready = dataset.spec.ready();
   ready.clear_location();
-  return {dataset.ref.ToString(), inventory::Digest(dataset.content), deploy.SerializeAsString(),
-          ready.SerializeAsString()};
+  std::vector<std::string> parts = {dataset.ref.ToString(), amp::Digest(dataset.content),
+                                    deploy.SerializeAsString(), ready.SerializeAsString()};
+  for (const v1::ProjectCheck& check : dataset.spec.checks())
+    parts.insert(parts.end(), {check.name(), check.sql()});
+  return parts;
 }
 
 // Descriptions and job states are left out: they change while the steps stay the same.
@@ -155,16 +161,13 @@ Task<Planned> Plan(Rpcs rpcs, const v1::Project& project, PlanOptions options) {
 
   // The steps that make no request run off the loop: a project can be megabytes.
   Planned planned;
-  Findings findings(options.allowed);
-  absl::Status within_limits;
+  // An apply that goes on has passed that test.
+  Findings findings(options.allowed, options.strict && options.confirmed == nullptr);
+  absl::StatusOr<Wanted> read;
   co_await Try(async::RunOffLoop(scheduler, [&] {
-    within_limits = CheckLimits(project, max_depth);
-    if (!within_limits.ok()) return;
-    planned.wanted = ReadWanted(project.namespace_(),
-                                DatasetsFor(project, controller, options.controllers, findings),
-                                max_depth, findings);
+    read = ReadWanted(project, controller, options.controllers, max_depth, findings);
   }));
-  co_await Try(within_limits);
+  planned.wanted = co_await Try(std::move(read));
   planned.observed = co_await Try(Observe(rpcs.loader(), upstream, planned.wanted));
   std::vector<Retirement> leftovers;
   co_await Try(async::RunOffLoop(scheduler, [&] {
@@ -176,7 +179,7 @@ Task<Planned> Plan(Rpcs rpcs, const v1::Project& project, PlanOptions options) {
   planned.plan.set_controller(controller);
   planned.plan.set_namespace_(project.namespace_());
 
-  co_await Try(CheckWithAmp(rpcs, options.replace, planned, findings));
+  co_await Try(CheckWithAmp(rpcs, options, planned, findings));
   const auto& datasets = planned.plan.datasets();
   if (!leftovers.empty() || std::any_of(datasets.begin(), datasets.end(), PublishesNewData) ||
       std::any_of(datasets.begin(), datasets.end(), StartsJob)) {
@@ -190,6 +193,16 @@ Task<Planned> Plan(Rpcs rpcs, const v1::Project& project, PlanOptions options) {
              planned);
   }));
   co_return planned;
+}
+
+absl::Status CheckForErrors(const v1::ProjectPlan& plan) {
+  if (!plan.has_errors()) return absl::OkStatus();
+  const auto errors =
+      std::count_if(plan.findings().begin(), plan.findings().end(),
+                    [](const auto& one) { return one.severity() == v1::FINDING_SEVERITY_ERROR; });
+  return call::Error(absl::StatusCode::kFailedPrecondition, reason::kProjectInvalid,
+                     absl::StrCat("the plan has ", errors, errors == 1 ? " error" : " errors",
+                                  ", so nothing was changed: ", Describe(plan.findings(0))));
 }
 
 absl::Status CheckRights(const call::Caller& caller, const v1::ProjectPlan& plan) {

@@ -1,4 +1,4 @@
-// Planning a project. It changes nothing: it reads the project (wanted.h), observes the controller
+// Planning a project. It reads the project (definition/wanted.h), observes the controller
 // (observed.h), decides the steps (decide.h), and has Amp check what it can.
 #pragma once
 
@@ -18,6 +18,9 @@ struct PlanOptions {
   bool prune = false;
   bool delete_data = false;
   Allowed allowed = {};
+  bool strict = false;
+  // Have Amp check all SQL, which writes under a scratch name (compile.h).
+  bool compile = false;
   // The names that an override may have.
   std::vector<std::string> controllers = {};
   // Set for an apply that goes on. It must outlive the task.
@@ -35,6 +38,9 @@ struct Planned {
 
 // The project's namespace is valid. `project` must outlive the task.
 Task<Planned> Plan(Rpcs rpcs, const v1::Project& project, PlanOptions options);
+
+// PROJECT_INVALID, with the first error, if the plan has any.
+absl::Status CheckForErrors(const v1::ProjectPlan& plan);
 
 // PERMISSION_DENIED unless the caller may carry out every step.
 absl::Status CheckRights(const call::Caller& caller, const v1::ProjectPlan& plan);

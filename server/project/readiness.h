@@ -8,9 +8,9 @@
 #include <string>
 
 #include "server/project/checkpoints.h"
-#include "server/project/findings.h"
+#include "server/project/definition/findings.h"
+#include "server/project/definition/wanted.h"
 #include "server/project/targets.h"
-#include "server/project/wanted.h"
 #include "server/watch/progress/relative_end.h"
 
 namespace ampgw::project {

@@ -5,8 +5,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/amp/composites.h"
-#include "server/amp/deploy.h"
 #include "server/amp/revisions.h"
+#include "server/amp/rules/sync_options.h"
 #include "server/amp/workers.h"
 #include "server/call/proto_time.h"
 #include "server/call/reasons.h"

@@ -21,6 +21,11 @@ void Reporter::Report(v1::ProjectProgress progress) {
   changed_.Notify();
 }
 
+void Reporter::Report(v1::DatasetChecks checks) {
+  *news_.emplace_back().add_checks() = std::move(checks);
+  changed_.Notify();
+}
+
 void Reporter::Report(v1::ProjectJobFailure failure, const std::string& key, const Mark& told) {
   v1::ApplyProjectResponse& news = news_.emplace_back();
   *news.add_failures() = std::move(failure);

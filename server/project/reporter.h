@@ -27,6 +27,7 @@ class Reporter {
   // Sets the step's state, and reports it unless the reader knows it as done or not at all.
   void Set(v1::ProjectStep& step, v1::ProjectStepState state);
   void Report(v1::ProjectProgress progress);
+  void Report(v1::DatasetChecks checks);
   // `told` is kept under `key`.
   void Report(v1::ProjectJobFailure failure, const std::string& key, const Mark& told);
 
@@ -44,7 +45,7 @@ class Reporter {
   v1::ApplyProjectResponse TakeBatch();
 
   Checkpoints checkpoints_;
-  // Each has one step or one failure.
+  // Each has one step, one failure or one dataset's checks.
   std::deque<v1::ApplyProjectResponse> news_;
   std::map<std::string, v1::ProjectProgress> progress_;
   std::set<std::string> unsent_marks_;

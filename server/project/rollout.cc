@@ -43,12 +43,6 @@ Task<void> Rest(const Rpcs& rpcs, int round) {
   return async::Sleep(rpcs.upstream.scheduler(), rpcs.upstream.call.cancellation, rest);
 }
 
-// The error concerns one dataset, and not the call or the controller.
-bool IsLocalFailure(const absl::Status& status) {
-  return absl::IsInvalidArgument(status) || absl::IsFailedPrecondition(status) ||
-         absl::IsNotFound(status) || absl::IsUnimplemented(status) || amp::IsSqlRefusal(status);
-}
-
 }  // namespace
 
 Rollout::Rollout(Rpcs rpcs, const WaitOptions& waiting, Reporter& reporter,
@@ -61,7 +55,8 @@ Rollout::Rollout(Rpcs rpcs, const WaitOptions& waiting, Reporter& reporter,
       observed_(planned.observed),
       plan_(planned.plan),
       retirements_(planned.retirements),
-      failures_(observed_.held, reporter) {
+      failures_(observed_.held, reporter),
+      gate_(request, planned) {
   for (int index = 0; index < plan_.datasets_size(); ++index) {
     if (!plan_.datasets(index).steps().empty()) groups_[wanted_[index].group].push_back(index);
   }
@@ -70,8 +65,8 @@ Rollout::Rollout(Rpcs rpcs, const WaitOptions& waiting, Reporter& reporter,
 Task<void> Rollout::Run() {
   const absl::Status outcome = co_await RunPhases();
   for (v1::ProjectStep* step : StepsOf(plan_)) {
-    if (step->state() == v1::PROJECT_STEP_STATE_PENDING ||
-        step->state() == v1::PROJECT_STEP_STATE_RUNNING) {
+    if (!gate_.holds() && (step->state() == v1::PROJECT_STEP_STATE_PENDING ||
+                           step->state() == v1::PROJECT_STEP_STATE_RUNNING)) {
       reporter_.Set(*step, v1::PROJECT_STEP_STATE_SKIPPED);
     }
   }
@@ -102,6 +97,8 @@ Task<void> Rollout::RunPhases() {
        co_await Try(async::WhenAll(std::move(groups), kGroupsAtOnce))) {
     failure_.Update(outcome);
   }
+  // An error could lose the checks that were sent just before it. The next call meets it again.
+  if (gate_.holds()) co_return absl::OkStatus();
   co_await Try(failure_);
   co_return co_await Prune();
 }
@@ -125,7 +122,7 @@ Task<void> Rollout::RegisterOne(int index, v1::ProjectStep& step) {
 
   reporter_.Set(step, v1::PROJECT_STEP_STATE_RUNNING);
   const absl::StatusOr<std::string> hash =
-      co_await Register(rpcs_, dataset, pins, step.manifest_hash());
+      co_await Register(rpcs_, dataset.name, dataset, pins, step.manifest_hash());
   if (hash.ok()) {
     rpcs_.loader().NoteContent(*hash, PinnedContent(dataset, pins));
     v1::DatasetPlan& entry = *plan_.mutable_datasets(index);
@@ -134,23 +131,22 @@ Task<void> Rollout::RegisterOne(int index, v1::ProjectStep& step) {
     reporter_.Set(step, v1::PROJECT_STEP_STATE_DONE);
     co_return absl::OkStatus();
   }
-  if (!dataset.content.derived() || !absl::IsInvalidArgument(hash.status())) {
-    co_return Fail(step, dataset.At(dataset.spec.json_location()), hash.status());
-  }
-  const std::vector<v1::ProjectFinding> errors =
-      co_await Try(LocateSqlErrors(rpcs_.upstream, dataset, pins, hash.status()));
-  co_return Fail(step, dataset.At(errors.front().location()),
-                 call::Error(absl::StatusCode::kInvalidArgument, finding::kInvalidSql,
-                             errors.front().message()));
+  const v1::ProjectFinding error =
+      (co_await Try(LocateErrors(rpcs_.upstream, dataset, pins, hash.status()))).front();
+  co_return Fail(step, dataset.At(error.location()),
+                 error.reason() == finding::kInvalidSql
+                     ? call::Error(hash.status().code(), error.reason(), error.message())
+                     : hash.status());
 }
 
 Task<void> Rollout::CheckVersions() {
+  const Compiled none;
   for (int index = 0; index < plan_.datasets_size(); ++index) {
     v1::ProjectStep* step = Find(index, v1::PROJECT_ACTION_PUBLISH);
     if (step == nullptr || !plan_.datasets(index).known_at_apply()) continue;
     Findings findings(waiting_.allowed);
-    co_await Try(CheckTables(rpcs_.upstream, wanted_, observed_, index, request_.replace(), plan_,
-                             findings));
+    co_await Try(CheckTables(rpcs_.upstream, wanted_, observed_, index, request_.replace(), none,
+                             plan_, findings));
     v1::ProjectPlan judged;
     std::move(findings).MoveTo(judged);
     if (!judged.has_errors()) continue;
@@ -244,6 +240,13 @@ Task<std::optional<Rollout::Source>> Rollout::FindLateSource(int index) {
 }
 
 Task<void> Rollout::WaitAndPublish(const Group& group) {
+  const std::vector<Publication> publications = PublicationsOf(group);
+  for (const auto& [index, dataset, plan, step] : publications) {
+    if (!gate_.HasFailed(index)) continue;
+    co_return Fail(step, dataset.place(),
+                   call::Error(absl::StatusCode::kFailedPrecondition, reason::kCheckFailed,
+                               "a check failed, so nothing of its group is published"));
+  }
   Group waiting = group;
   std::erase_if(waiting, [this](int one) { return Find(one, v1::PROJECT_ACTION_WAIT) == nullptr; });
   const auto set_all = [&](v1::ProjectStepState state) {
@@ -263,9 +266,9 @@ Task<void> Rollout::WaitAndPublish(const Group& group) {
   if (replacing) co_await Try(Rest(rpcs_, std::numeric_limits<int>::max()));
   if (replacing || rounds > 1) co_await Try(WaitFor(catch_up, waiting));
   set_all(v1::PROJECT_STEP_STATE_DONE);
-  if (request_.no_publish()) co_return absl::OkStatus();
+  if (!gate_.LetsPass(group, reporter_, rpcs_.upstream.scheduler().Now()) || request_.no_publish())
+    co_return absl::OkStatus();
 
-  const std::vector<Publication> publications = PublicationsOf(group);
   for (const auto& [index, dataset, plan, step] : publications) {
     const absl::Status outcome =
         co_await CheckLatest(rpcs_.upstream, dataset, observed_, plan, step);
@@ -285,6 +288,9 @@ Task<int> Rollout::WaitFor(CatchUp& catch_up, Group waiting) {
       if (co_await Try(TakeTurn(catch_up, index, behind))) behind.erase(index);
     }
     if (behind.empty()) co_return round;
+    if (gate_.IsOverdue(rpcs_.upstream.scheduler().Now())) {
+      co_return absl::AbortedError("the next call goes on waiting");
+    }
     co_await Try(Rest(rpcs_, round));
   }
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "server/project/catch_up.h"
+#include "server/project/data_checks.h"
 #include "server/project/plan.h"
 #include "server/project/rpcs.h"
 
@@ -19,7 +20,8 @@ class Rollout {
   Rollout(Rpcs rpcs, const WaitOptions& waiting, Reporter& reporter,
           const v1::ApplyProjectRequest& request, Planned& planned);
 
-  // Gives the first failure. Every step is DONE, FAILED or SKIPPED afterwards.
+  // Gives the first failure. Every step is DONE, FAILED or SKIPPED afterwards, unless it ends OK
+  // because the caller has checks to run.
   Task<void> Run();
 
  private:
@@ -79,6 +81,7 @@ class Rollout {
   v1::ProjectPlan& plan_;
   const std::vector<Retirement>& retirements_;
   Failures failures_;
+  CheckGate gate_;
   // The datasets whose deploy waits until their sources have caught up, and their readers.
   std::set<int> deferred_;
   // By number. One whose deploy has failed is removed.

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "server/inventory/source_heights.h"
-#include "server/project/wanted.h"
+#include "server/project/definition/wanted.h"
 
 namespace ampgw::project {
 

@@ -11,7 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "server/amp/version.h"
+#include "server/amp/rules/version.h"
 #include "server/call/reasons.h"
 #include "server/project/decide.h"
 

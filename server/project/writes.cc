@@ -9,7 +9,7 @@
 #include "server/amp/deployment.h"
 #include "server/amp/jobs.h"
 #include "server/amp/latest.h"
-#include "server/amp/version.h"
+#include "server/amp/rules/version.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/json/writer.h"
@@ -34,20 +34,21 @@ Task<std::string> WithPins(amp::Upstream upstream, const std::string& manifest_j
 
 }  // namespace
 
-Task<std::string> Register(Rpcs rpcs, const WantedDataset& dataset, Pins pins,
+Task<std::string> Register(Rpcs rpcs, std::string name, const WantedDataset& dataset, Pins pins,
                            std::string known_hash) {
   if (known_hash.empty() && dataset.spec.manifest_json().empty()) {
     v1::RegisterDerivedDatasetRequest request;
-    request.set_dataset(dataset.name);
+    request.set_dataset(name);
     const Content& content = dataset.content;
     request.mutable_tables()->insert(content.sql_by_table.begin(), content.sql_by_table.end());
     for (const auto& [alias, pin] : pins) (*request.mutable_dependencies())[alias] = pin.ToString();
     request.set_functions_json(content.functions_json);
+    request.set_table_options_json(dataset.table_options_json);
     const auto response = co_await Try(rpcs.Run<v1::RegisterDerivedDatasetResponse>(request));
     co_return response.dataset().manifest_hash();
   }
   v1::RegisterDatasetRequest request;
-  request.set_dataset(dataset.name);
+  request.set_dataset(name);
   if (known_hash.empty()) {
     request.set_manifest_json(
         co_await Try(WithPins(rpcs.upstream, dataset.spec.manifest_json(), pins)));

@@ -9,8 +9,9 @@
 
 namespace ampgw::project {
 
-// Gives the hash. `known_hash` is the stored manifest to use, or empty.
-Task<std::string> Register(Rpcs rpcs, const WantedDataset& dataset, Pins pins,
+// Makes the dataset's manifest the `dev` of `name`, and gives the hash. `known_hash` is the stored
+// manifest to use, or empty.
+Task<std::string> Register(Rpcs rpcs, std::string name, const WantedDataset& dataset, Pins pins,
                            std::string known_hash);
 
 // Carries out a DEPLOY or a RESTART, and sets its job, or its outcome if another name's job will

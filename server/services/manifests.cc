@@ -6,7 +6,7 @@
 #include <set>
 
 #include "server/amp/datasets.h"
-#include "server/amp/version.h"
+#include "server/amp/rules/version.h"
 #include "server/async/when_all.h"
 #include "server/fleet/fan_out.h"
 #include "server/operations/registration.h"

@@ -1,14 +1,17 @@
 // ProjectService.
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/project/apply.h"
+#include "server/project/data_checks.h"
 #include "server/project/export.h"
 #include "server/project/plan.h"
 #include "server/project/retire.h"
+#include "server/project/rollback.h"
 #include "server/services/handlers.h"
 
 namespace ampgw::services {
@@ -41,10 +44,10 @@ project::Rpcs RpcsOf(const Context& context) {
 
 template <typename Request>
 project::PlanOptions PlanOptionsOf(const Context& context, const Request& request) {
-  project::PlanOptions options{request.replace(),
-                               request.prune(),
-                               request.delete_data(),
-                               {request.allow().begin(), request.allow().end()}};
+  project::PlanOptions options{
+      request.replace(),     request.prune(),
+      request.delete_data(), {request.allow().begin(), request.allow().end()},
+      request.strict(),      std::is_same_v<Request, v1::CompileProjectRequest>};
   for (const Upstream& one :
        context.gateway.fleet.Some(context.call, "").value_or(std::vector<Upstream>())) {
     options.controllers.push_back(one.name());
@@ -52,13 +55,18 @@ project::PlanOptions PlanOptionsOf(const Context& context, const Request& reques
   return options;
 }
 
-Task<v1::PlanProjectResponse> PlanProject(const Context& context,
-                                          const v1::PlanProjectRequest& request) {
+template <typename Response, typename Request>
+Task<Response> PlanProject(const Context& context, const Request& request) {
   project::Planned planned = co_await Try(
       project::Plan(RpcsOf(context), request.project(), PlanOptionsOf(context, request)));
-  v1::PlanProjectResponse response;
+  Response response;
   *response.mutable_plan() = std::move(planned.plan);
   co_return response;
+}
+
+Task<v1::GetProjectChecksResponse> GetProjectChecks(const Context& context,
+                                                    const v1::GetProjectChecksRequest& request) {
+  return project::PublishedChecks(context.upstream(), request.project());
 }
 
 Task<void> ApplyProject(const Context& context, const v1::ApplyProjectRequest& request) {
@@ -67,7 +75,8 @@ Task<void> ApplyProject(const Context& context, const v1::ApplyProjectRequest& r
 
 Task<v1::ExportProjectResponse> ExportProject(const Context& context,
                                               const v1::ExportProjectRequest& request) {
-  return project::Export(context.upstream(), request.namespace_());
+  if (request.roll_back().empty()) return project::Export(context.upstream(), request.namespace_());
+  return project::ExportRollback(context.upstream(), request.namespace_(), request.roll_back());
 }
 
 Task<v1::RetireDatasetResponse> RetireDataset(const Context& context,
@@ -79,7 +88,11 @@ Task<v1::RetireDatasetResponse> RetireDataset(const Context& context,
 
 std::vector<Method> ProjectMethods() {
   return {
-      Rpc(kRead, Role::kReader, OnProject, PlanProject),
+      Rpc(kRead, Role::kReader, OnProject,
+          PlanProject<v1::PlanProjectResponse, v1::PlanProjectRequest>),
+      Rpc(kWrite, Role::kOperator, OnProject,
+          PlanProject<v1::CompileProjectResponse, v1::CompileProjectRequest>),
+      Rpc(kRead, Role::kReader, OnProject, GetProjectChecks),
       Rpc(kLongWrite, Role::kOperator, OnProject, ApplyProject),
       Rpc(kRead, Role::kReader, OnExportedNamespace, ExportProject),
       Rpc(kWrite, Role::kAdmin, OnRetiredDataset, RetireDataset),

@@ -69,6 +69,8 @@ Task<v1::RegisterDerivedDatasetResponse> RegisterDerivedDataset(
   const DatasetRef& dataset = context.target.dataset;
   amp::Queries queries = QueriesOf(request, request.functions_json());
   queries.network = request.network();
+  if (!request.table_options_json().empty())
+    queries.table_options_json = request.table_options_json();
   const std::string manifest = co_await Try(operations::BuildManifest(upstream, queries));
   co_return co_await Register<v1::RegisterDerivedDatasetResponse>(context, request, dataset,
                                                                   manifest);

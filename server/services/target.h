@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "server/amp/names.h"
+#include "server/amp/rules/names.h"
 #include "server/fleet/routing.h"
 
 namespace ampgw::services {

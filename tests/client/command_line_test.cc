@@ -49,6 +49,7 @@ TEST_F(Ampgw, ExamplesInTheHelpReachEveryRpc) {
   for (const CommandGroup& group : AllCommands()) {
     for (const Command& command : group.commands) {
       EXPECT_THAT(command.examples, Not(IsEmpty())) << command.summary;
+      if (command.offline) continue;
       for (const std::string& example : command.examples) {
         RunWords(ExampleWords(group, command, example), R"({"kind": "evm-rpc"})");
         EXPECT_THAT(err_, HasSubstr("no script is left")) << command.summary;
@@ -66,6 +67,8 @@ TEST(Commands, NameRealFieldsAndLeaveNoFieldOut) {
       auto& fields = covered[command.request];
       // The library sets the last two when it reconnects.
       fields.insert({"controller", "controllers", "known", "checkpoints"});
+      // `apply` sets the first three as it runs checks, and `rollback` the last.
+      fields.insert({"runs_checks", "passed_checks", "failed_checks", "roll_back"});
       for (const Argument& argument : command.arguments) {
         if (argument.name == "MANIFEST") fields.insert({"manifest_json", "manifest_hash"});
         if (argument.name == "--project") fields.insert("project");

@@ -34,7 +34,7 @@ ProjectReading ReadFiles(const ProjectFiles& files) {
 
 std::vector<std::string> FindingTexts(const ProjectReading& reading,
                                       const std::string& from_gateway = "") {
-  const v1::ProjectPlan plan = WithMistakes(Parse<v1::ProjectPlan>(from_gateway), reading);
+  const v1::ProjectPlan plan = WithReading(Parse<v1::ProjectPlan>(from_gateway), reading);
   std::vector<std::string> texts;
   texts.reserve(plan.findings().size());
   for (const auto& finding : plan.findings()) texts.push_back(Render(FindingLine(finding), false));

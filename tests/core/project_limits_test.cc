@@ -1,6 +1,6 @@
 // A request of a few megabytes must not become a plan of hundreds.
-#include "server/inventory/content.h"
-#include "server/project/overrides.h"
+#include "server/amp/rules/content.h"
+#include "server/project/definition/overrides.h"
 #include "server/services/item_count.h"
 #include "tests/core/project_fixture.h"
 #include "tests/support/text_format.h"
@@ -70,7 +70,7 @@ TEST_P(ProjectLimitsTest, WhatAManifestListsCountsToo) {
 TEST(ReadContent, DoesNotRepeatALongNameForEachOfItsKeys) {
   const auto manifest = json::Document::Parse(StrCat(
       R"({"kind":"k","tables":{")", std::string(100'000, 't'), "\":", ObjectWithKeys(1000), "}}"));
-  const inventory::Content content = inventory::ReadContent(manifest->root());
+  const amp::Content content = amp::ReadContent(manifest->root());
   EXPECT_EQ(content.unknown_settings.size(), 1000);
   EXPECT_LT(content.SpaceUsedLong(), 1 << 20);
 }

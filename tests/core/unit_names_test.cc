@@ -3,8 +3,8 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "server/amp/names.h"
-#include "server/amp/version.h"
+#include "server/amp/rules/names.h"
+#include "server/amp/rules/version.h"
 #include "server/controller/request.h"
 #include "tests/core/property.h"
 #include "tests/support/core_test.h"

@@ -15,6 +15,7 @@ void (*chosen_target)(const std::string&) = nullptr;
 extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
   namespace fuzz = ampgw::fuzz;
   const std::map<absl::string_view, decltype(chosen_target)> targets = {
+      {"abi", fuzz::FuzzAbi},
 #ifdef AMPGW_INFLATES
       {"compressed", fuzz::FuzzCompressed},
 #endif

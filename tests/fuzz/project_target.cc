@@ -1,4 +1,5 @@
 // The input is `amp-project.toml`, then a form feed, then the text of every file that it names.
+#include <algorithm>
 #include <map>
 #include <string>
 #include <utility>
@@ -8,8 +9,8 @@
 #include "absl/strings/str_split.h"
 #include "client/cli/project/reader.h"
 #include "client/cli/project/writer.h"
-#include "server/project/overrides.h"
-#include "server/project/wanted.h"
+#include "server/project/definition/checks.h"
+#include "server/project/definition/wanted.h"
 #include "tests/fuzz/targets.h"
 
 namespace ampgw::fuzz {
@@ -27,11 +28,13 @@ cli::ProjectReading ReadProjectInput(const std::string& input) {
 using SqlByDataset = std::map<std::string, std::map<std::string, std::string>>;
 
 // Runs the checks that the gateway makes before it asks Amp, and gives the SQL that passes them.
-SqlByDataset CheckAsGateway(const v1::Project& given, const std::string& controller) {
+SqlByDataset CheckAsGateway(v1::Project given, const std::string& controller) {
   project::Findings findings;
-  const project::Wanted wanted =
-      project::ReadWanted("acme", project::DatasetsFor(given, controller, {controller}, findings),
-                          json::kDefaultMaxDepth, findings);
+  given.set_namespace_("acme");
+  const auto read =
+      project::ReadWanted(given, controller, {controller}, json::kDefaultMaxDepth, findings);
+  if (!read.ok()) return {};
+  const project::Wanted& wanted = *read;
   v1::ProjectPlan plan;
   std::move(findings).MoveTo(plan);
   for (const v1::ProjectFinding& finding : plan.findings()) {
@@ -46,7 +49,13 @@ SqlByDataset CheckAsGateway(const v1::Project& given, const std::string& control
       if (!dependency.index.has_value()) continue;
       Require(*dependency.index < index && wanted[*dependency.index].group == dataset.group);
     }
-    Require(inventory::Differences(dataset.content, dataset.content).empty());
+    Require(amp::Differences(dataset.content, dataset.content).empty());
+    for (const v1::ProjectCheck& check : dataset.spec.checks()) {
+      const std::string named = project::WithNames(check.sql(), {{"self", "acme/a@1.0.0"}});
+      Require(project::WithNames(named, {{"self", "acme/b@1.0.0"}}).find("acme/b@1.0.0") ==
+                  std::string::npos ||
+              absl::StrContains(check.sql(), "acme/b@1.0.0"));
+    }
     if (!dataset.spec.tables().empty()) sql[dataset.name] = dataset.content.sql_by_table;
   }
   return sql;
@@ -69,7 +78,11 @@ void FuzzProject(const std::string& input) {
   // Other clients send what `ampgw` would refuse.
   CheckAsGateway(reading.project, "staging");
   const SqlByDataset sql = CheckAsGateway(reading.project, "amp");
-  if (!reading.mistakes.empty()) return;
+  // An export has no events.
+  if (!reading.mistakes.empty() ||
+      std::ranges::any_of(reading.project.datasets(), &v1::ProjectDataset::has_events)) {
+    return;
+  }
 
   const cli::ProjectFiles files = cli::ProjectAsFiles(reading.project);
   for (const auto& [path, text] : files) Require(path[0] != '/' && !absl::StrContains(path, ".."));

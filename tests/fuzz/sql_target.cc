@@ -6,7 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
-#include "server/inventory/content.h"
+#include "server/amp/rules/content.h"
 #include "server/inventory/sql_use.h"
 #include "tests/fuzz/targets.h"
 
@@ -15,10 +15,10 @@ namespace {
 
 // A plan compares these, so any difference here is a change that no apply can finish.
 void CheckNormalizedSql(const std::string& sql) {
-  const std::string plain = inventory::NormalizeSql(sql);
-  Require(inventory::NormalizeSql(plain) == plain);
-  Require(inventory::NormalizeSql(absl::StrReplaceAll(sql, {{"\n", "\r\n"}})) == plain);
-  Require(inventory::NormalizeSql("\ufeff \n" + sql + "\u00a0\r\n") == plain);
+  const std::string plain = amp::NormalizeSql(sql);
+  Require(amp::NormalizeSql(plain) == plain);
+  Require(amp::NormalizeSql(absl::StrReplaceAll(sql, {{"\n", "\r\n"}})) == plain);
+  Require(amp::NormalizeSql("\ufeff \n" + sql + "\u00a0\r\n") == plain);
   Require(IsUtf8(plain) && !absl::StrContains(plain, "\r\n"));
   Require(absl::StripAsciiWhitespace(plain) == plain);
 }

@@ -7,14 +7,14 @@
 #include "amp/gateway/v1/job_service.pb.h"
 #include "client/cli/documents.h"
 #include "google/protobuf/wrappers.pb.h"
-#include "server/amp/version.h"
+#include "server/amp/rules/content.h"
+#include "server/amp/rules/version.h"
 #include "server/app/config.h"
 #include "server/call/token.h"
 #include "server/controller/request.h"
 #include "server/controller/scrub.h"
 #include "server/fleet/page_token.h"
 #include "server/fleet/paging.h"
-#include "server/inventory/content.h"
 #include "server/json/ascii.h"
 #include "server/json/document.h"
 #include "server/json/shorten.h"
@@ -150,11 +150,10 @@ void FuzzJson(const std::string& input) {
   const std::string shortened = json::ShortenJson(compact, 1024);
   Require(shortened.size() <= 1024 && json::Document::Parse(shortened).ok());
   // A manifest means the same however it is spaced.
-  const inventory::Content spaced = inventory::ReadContent(document->root());
-  const inventory::Content dense =
-      inventory::ReadContent(json::Document::Parse(compact).value().root());
-  Require(inventory::Differences(spaced, dense).empty());
-  Require(inventory::Digest(spaced) == inventory::Digest(dense));
+  const amp::Content spaced = amp::ReadContent(document->root());
+  const amp::Content dense = amp::ReadContent(json::Document::Parse(compact).value().root());
+  Require(amp::Differences(spaced, dense).empty());
+  Require(amp::Digest(spaced) == amp::Digest(dense));
 }
 
 void FuzzConfig(const std::string& input) {

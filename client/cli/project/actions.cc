@@ -1,17 +1,13 @@
 #include "client/cli/project/actions.h"
 
-#include <algorithm>
 #include <optional>
 #include <string>
-#include <utility>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "client/cli/actions.h"
 #include "client/cli/exit_code.h"
-#include "client/cli/project/folder.h"
 #include "client/cli/project/follow_apply.h"
-#include "client/cli/project/reader.h"
+#include "client/cli/project/planning.h"
 #include "client/cli/project/writer.h"
 #include "client/cli/terminal/interrupt_note.h"
 #include "client/cli/views/plan_view.h"
@@ -23,55 +19,6 @@ namespace {
 // Jobs get a minute to stop, and then Amp deletes each table's files, one table after another.
 constexpr absl::Duration kDeleteDataTimeout = absl::Hours(1);
 
-std::string ProjectFolder(const Invocation& run) {
-  const auto given = run.extras.find("--project");
-  return given == run.extras.end() ? "." : given->second;
-}
-
-absl::StatusOr<ProjectReading> ReadGivenProject(const Invocation& run) {
-  const auto root = run.extras.find("--root");
-  absl::StatusOr<ProjectReading> reading =
-      ReadProjectFolder(ProjectFolder(run), root == run.extras.end() ? "" : root->second);
-  if (reading.ok()) return reading;
-  return absl::InvalidArgumentError(
-      absl::StrCat(reading.status().message(), " (--project names the project's folder)"));
-}
-
-absl::Status ClientError(absl::Status status, const char* reason) {
-  return amp::gateway::WithErrorInfo(std::move(status), {reason, amp::gateway::kClientDomain, {}});
-}
-
-// The gateway is asked even about a project with mistakes, so that one run shows them all.
-absl::StatusOr<v1::ProjectPlan> FetchPlan(Invocation& run, v1::PlanProjectRequest request,
-                                          const ProjectReading& reading) {
-  if (reading.project.namespace_().empty()) return WithMistakes({}, reading);
-  *request.mutable_project() = reading.project;
-  const auto response = run.client.Call(request, run.options);
-  if (response.ok()) {
-    return reading.mistakes.empty() ? response->plan() : WithMistakes(response->plan(), reading);
-  }
-  if (reading.mistakes.empty()) return response.status();
-  run.console.Warn(absl::StrCat("only the files were checked: ", response.status().message()));
-  return WithMistakes({}, reading);
-}
-
-// As the first response of an apply, too: the two have the same JSON.
-void ShowPlan(Invocation& run, const v1::ProjectPlan& plan) {
-  v1::PlanProjectResponse response;
-  *response.mutable_plan() = plan;
-  run.console.Print(run.json ? Lines{{ToJson(response)}} : PlanView(plan));
-}
-
-absl::Status ErrorsIn(const v1::ProjectPlan& plan) {
-  if (!plan.has_errors()) return absl::OkStatus();
-  const auto errors =
-      std::count_if(plan.findings().begin(), plan.findings().end(),
-                    [](const auto& one) { return one.severity() == v1::FINDING_SEVERITY_ERROR; });
-  return ClientError(
-      absl::FailedPreconditionError(absl::StrCat("the project has ", CountOf(errors, "error"))),
-      kProjectInvalid);
-}
-
 absl::Status CheckProjectSwitches(const Invocation& run) {
   const auto given = [&](const char* name) { return run.extras.contains(name); };
   if (given("--delete-data") && !given("--prune")) {
@@ -81,17 +28,14 @@ absl::Status CheckProjectSwitches(const Invocation& run) {
     return absl::InvalidArgumentError(
         "--prune follows publishing, so it excludes --no-wait and --no-publish");
   }
+  const std::string format = run.Extra("--format", "text");
+  if (format != "text" && format != "markdown") {
+    return absl::InvalidArgumentError("--format: expected text or markdown; JSON is --json");
+  }
+  if (given("--format") && run.json) {
+    return absl::InvalidArgumentError("--format and --json exclude each other");
+  }
   return absl::OkStatus();
-}
-
-v1::PlanProjectRequest PlanRequestFor(const v1::ApplyProjectRequest& apply) {
-  v1::PlanProjectRequest request;
-  request.set_controller(apply.controller());
-  request.set_replace(apply.replace());
-  request.set_prune(apply.prune());
-  request.set_delete_data(apply.delete_data());
-  *request.mutable_allow() = apply.allow();
-  return request;
 }
 
 Lines DetailsOf(const v1::RetireDatasetResponse& response) {
@@ -120,55 +64,75 @@ absl::Status ConfirmRetirement(Invocation& run, v1::RetireDatasetRequest& reques
 
 absl::Status RunPlan(Invocation& run) {
   if (absl::Status status = CheckProjectSwitches(run); !status.ok()) return status;
-  const absl::StatusOr<ProjectReading> reading = ReadGivenProject(run);
+  auto& request = run.As<v1::PlanProjectRequest>();
+  const absl::StatusOr<ProjectReading> reading = ReadProjectFor(run, *request.mutable_controller());
   if (!reading.ok()) return reading.status();
-  const auto plan = FetchPlan(run, run.As<v1::PlanProjectRequest>(), *reading);
+  const auto plan = FetchPlan(run, request, *reading, run.extras.contains("--compile"));
   if (!plan.ok()) return plan.status();
   ShowPlan(run, *plan);
   if (!plan->has_errors() && (plan->has_changes() || plan->has_drift()) &&
       run.extras.contains("--exit-code")) {
-    return ClientError(absl::FailedPreconditionError(
-                           plan->has_changes() ? "the plan has changes"
-                                               : "the controller differs from the project"),
-                       kPlanHasChanges);
+    return WithReason(absl::FailedPreconditionError(
+                          plan->has_changes() ? "the plan has changes"
+                                              : "the controller differs from the project"),
+                      kPlanHasChanges);
   }
   return ErrorsIn(*plan);
 }
 
 absl::Status RunApply(Invocation& run) {
   if (absl::Status status = CheckProjectSwitches(run); !status.ok()) return status;
-  const absl::StatusOr<ProjectReading> reading = ReadGivenProject(run);
-  if (!reading.ok()) return reading.status();
   auto& request = run.As<v1::ApplyProjectRequest>();
+  const absl::StatusOr<ProjectReading> reading = ReadProjectFor(run, *request.mutable_controller());
+  if (!reading.ok()) return reading.status();
   *request.mutable_project() = reading->project;
   // Nobody confirms a plan here, so another apply of the project may run at the same time.
-  if (reading->mistakes.empty() && run.extras.contains("--yes")) return FollowApply(run, true);
+  if (reading->mistakes.empty() && run.extras.contains("--yes")) {
+    for (const v1::ProjectFinding& one : reading->warnings) run.console.Note(FindingLine(one));
+    return FollowApply(run, true);
+  }
+  const auto plan = FetchPlan(run, PlanRequestFor(request), *reading, /*compile=*/false);
+  return plan.ok() ? ConfirmAndApply(run, *plan) : plan.status();
+}
 
-  const auto plan = FetchPlan(run, PlanRequestFor(request), *reading);
-  if (!plan.ok()) return plan.status();
+v1::PlanProjectRequest PlanRequestFor(const v1::ApplyProjectRequest& apply) {
+  v1::PlanProjectRequest request;
+  request.set_controller(apply.controller());
+  request.set_replace(apply.replace());
+  request.set_prune(apply.prune());
+  request.set_delete_data(apply.delete_data());
+  request.set_strict(apply.strict());
+  *request.mutable_allow() = apply.allow();
+  return request;
+}
+
+absl::Status ConfirmAndApply(Invocation& run, const v1::ProjectPlan& plan) {
+  auto& request = run.As<v1::ApplyProjectRequest>();
   const bool expected =
-      request.fingerprint().empty() || request.fingerprint() == plan->fingerprint();
-  const bool asks = !plan->has_errors() && plan->has_changes() && expected;
+      request.fingerprint().empty() || request.fingerprint() == plan.fingerprint();
+  const bool asks = !plan.has_errors() && plan.has_changes() && expected;
   if (asks && run.console.terminal().interactive && (run.json || !run.console.terminal().live)) {
     // Standard output may not be where the question is read.
-    for (const Line& line : PlanView(*plan)) run.console.Note(line);
+    for (const Line& line : PlanView(plan)) run.console.Note(line);
   } else {
-    ShowPlan(run, *plan);
+    ShowPlan(run, plan);
   }
-  if (plan->has_errors()) return ErrorsIn(*plan);
+  if (plan.has_errors()) return ErrorsIn(plan);
   if (!expected) {
-    return ClientError(absl::FailedPreconditionError(
-                           absl::StrCat("the plan is now ", plan->fingerprint(), ", not ",
-                                        request.fingerprint(), ", so nothing was changed")),
-                       "PLAN_CHANGED");
+    return WithReason(absl::FailedPreconditionError(
+                          absl::StrCat("the plan is now ", plan.fingerprint(), ", not ",
+                                       request.fingerprint(), ", so nothing was changed")),
+                      "PLAN_CHANGED");
   }
   if (!asks) return absl::OkStatus();
   const std::string question =
-      absl::StrCat("Apply this plan to ", plan->controller(),
+      absl::StrCat("Apply this plan to ", plan.controller(),
                    request.delete_data() ? ", and delete the data of what it retires" : "");
-  if (absl::Status answer = AskToGoOn(run, question); !answer.ok()) return answer;
-  request.set_controller(plan->controller());
-  request.set_fingerprint(plan->fingerprint());
+  if (!run.extras.contains("--yes")) {
+    if (absl::Status answer = AskToGoOn(run, question); !answer.ok()) return answer;
+  }
+  request.set_controller(plan.controller());
+  request.set_fingerprint(plan.fingerprint());
   return FollowApply(run, false);
 }
 
@@ -191,15 +155,9 @@ absl::Status RunExport(Invocation& run) {
 
 absl::Status RunRetire(Invocation& run) {
   auto& request = run.As<v1::RetireDatasetRequest>();
-  if (!absl::StrContains(request.dataset(), '/')) {
-    const absl::StatusOr<ProjectReading> reading = ReadGivenProject(run);
-    if (!reading.ok() || reading->project.namespace_().empty()) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("no project in ", ProjectFolder(run), " gives a namespace: write namespace/",
-                       request.dataset(), reading.ok() ? "" : "; ", reading.status().message()));
-    }
-    request.set_dataset(absl::StrCat(reading->project.namespace_(), "/", request.dataset()));
-  }
+  const absl::StatusOr<std::string> dataset = WithNamespace(run, request.dataset());
+  if (!dataset.ok()) return dataset.status();
+  request.set_dataset(*dataset);
   if (!request.validate_only() && !run.extras.contains("--yes")) {
     if (absl::Status answer = ConfirmRetirement(run, request); !answer.ok()) return answer;
   }

@@ -48,8 +48,8 @@ absl::Status CheckWithin(const std::vector<fs::path>& roots, const fs::path& fil
 
 }  // namespace
 
-absl::StatusOr<ProjectReading> ReadProjectFolder(const std::string& folder,
-                                                 const std::string& root) {
+absl::StatusOr<ProjectReading> ReadProjectFolder(const std::string& folder, const std::string& root,
+                                                 const ProjectSettings& settings) {
   std::error_code error;
   const fs::path own = fs::canonical(fs::path(folder) / ".", error);
   if (error) {
@@ -63,12 +63,14 @@ absl::StatusOr<ProjectReading> ReadProjectFolder(const std::string& folder,
       return absl::InvalidArgumentError(absl::StrCat("--root: ", root, " is not a folder"));
     }
   }
-  return ReadProject([&](const std::string& path) -> absl::StatusOr<std::string> {
-    const fs::path file = fs::path(folder) / path;
-    if (absl::Status within = CheckWithin(roots, file); !within.ok()) return within;
-    std::istream no_input(nullptr);
-    return ReadTextFile(file.string(), no_input);
-  });
+  return ReadProject(
+      [&](const std::string& path) -> absl::StatusOr<std::string> {
+        const fs::path file = fs::path(folder) / path;
+        if (absl::Status within = CheckWithin(roots, file); !within.ok()) return within;
+        std::istream no_input(nullptr);
+        return ReadTextFile(file.string(), no_input);
+      },
+      settings);
 }
 
 }  // namespace ampgw::cli

@@ -12,6 +12,7 @@ namespace ampgw::cli {
 // After resolving links, each file must lie in the git work tree that holds `folder`, or with none
 // in `folder`; or else in `root`, unless that is empty. None may lie in a `.git` there.
 absl::StatusOr<ProjectReading> ReadProjectFolder(const std::string& folder,
-                                                 const std::string& root = "");
+                                                 const std::string& root = "",
+                                                 const ProjectSettings& settings = {});
 
 }  // namespace ampgw::cli

@@ -1,5 +1,8 @@
 #include "client/cli/project/follow_apply.h"
 
+#include <algorithm>
+#include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -9,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "client/cli/exit_code.h"
+#include "client/cli/project/checks.h"
 #include "client/cli/reconnections.h"
 #include "client/cli/terminal/interrupt_note.h"
 #include "client/cli/terminal/keep_alive.h"
@@ -60,14 +64,29 @@ class ApplyFollower {
     return !log.empty();
   }
 
+  void ShowChecks(const Lines& lines) {
+    for (const Line& line : lines) run_.json ? run_.console.Note(line) : run_.console.Print({line});
+  }
+
+  // Empty when no checks run.
+  void set_checking(std::string dataset) {
+    checking_ = std::move(dataset);
+    if (!live_) return;
+    Lines lines = view_.Fitted(run_.console.terminal().size());
+    if (!checking_.empty()) lines.push_back({absl::StrCat("Checking ", checking_, "...")});
+    run_.console.ShowLive(lines);
+  }
+
+  const std::string& controller() const { return view_.plan().controller(); }
+
   void SayStillAtWork(bool connected) {
     if (live_) return;
-    const Line line = {absl::StrCat("After ",
-                                    FormatSeconds(absl::ToInt64Seconds(absl::Now() - began_at_)),
-                                    ": ", view_.Summary(),
-                                    !connected         ? "; not connected to the gateway"
-                                    : cut_off_.empty() ? ""
-                                                       : "; the controller does not answer")};
+    const Line line = {
+        absl::StrCat("After ", FormatSeconds(absl::ToInt64Seconds(absl::Now() - began_at_)), ": ",
+                     checking_.empty() ? view_.Summary() : "checking " + checking_,
+                     !connected         ? "; not connected to the gateway"
+                     : cut_off_.empty() ? ""
+                                        : "; the controller does not answer")};
     run_.json ? run_.console.Note(line) : run_.console.Print({line});
   }
 
@@ -85,7 +104,7 @@ class ApplyFollower {
     const bool refused = ExitCodeFor(status) == ExitCode::kBadInput ||
                          (ExitCodeFor(status) == ExitCode::kDenied && reason != "TOKEN_EXPIRED") ||
                          reason == "VERSION_EXISTS" || reason == "JOB_STOPPING" ||
-                         reason == "WOULD_BREAK";
+                         reason == "WOULD_BREAK" || reason == kCheckFailed;
     if (!status.ok() && !refused && (started_ || (planned_ && cut)))
       run_.console.Note({kHowToGoOn});
   }
@@ -163,6 +182,8 @@ class ApplyFollower {
   Lines Failures() const {
     Lines lines;
     for (const v1::ProjectStep& step : view_.StepsIn(v1::PROJECT_STEP_STATE_FAILED)) {
+      // The checks have said more, and the call's error says this.
+      if (step.error().reason() == kCheckFailed) continue;
       Append(lines, {{}, FindingLine(step.error())});
       if (step.has_diagnosis()) Append(lines, DiagnosisView(step.diagnosis()));
     }
@@ -175,6 +196,7 @@ class ApplyFollower {
   const bool live_;
   const absl::Time began_at_ = absl::Now();
   ApplyView view_;
+  std::string checking_;
   bool planned_ = false;
   bool started_ = false;
   bool drawing_ = false;
@@ -182,9 +204,34 @@ class ApplyFollower {
   std::set<std::string> cut_off_;
 };
 
+// Puts the results into the request that goes on.
+void RunDueChecks(QueryServer& server, const std::map<std::string, v1::DatasetChecks>& due,
+                  ApplyFollower& follower, KeepAlive& keep_alive,
+                  v1::ApplyProjectRequest& request) {
+  for (const auto& entry : due) {
+    const v1::DatasetChecks& checks = entry.second;
+    keep_alive.Run([&] {
+      follower.set_checking(checks.dataset());
+      return false;
+    });
+    const std::vector<CheckResult> results = RunChecks(server, checks);
+    const bool passed = std::ranges::all_of(results, &CheckResult::passed);
+    *(passed ? request.add_passed_checks() : request.add_failed_checks()) = checks.id();
+    keep_alive.Run([&] {
+      follower.set_checking("");
+      follower.ShowChecks(CheckLines(checks, results));
+      return true;
+    });
+  }
+}
+
 }  // namespace
 
 absl::Status FollowApply(Invocation& run, bool show_plan) {
+  absl::StatusOr<std::optional<QueryServer>> server = QueryServer::Of(run);
+  if (!server.ok()) return server.status();
+  v1::ApplyProjectRequest request = run.As<v1::ApplyProjectRequest>();
+  request.set_runs_checks(server->has_value());
   const InterruptNote note(absl::StrCat("\nInterrupted. ", kHowToGoOn, "\n"));
   ApplyFollower follower(run, show_plan);
   absl::Status status;
@@ -201,13 +248,27 @@ absl::Status FollowApply(Invocation& run, bool show_plan) {
       });
       return true;
     };
+    // By dataset, since a call that reconnects sends them again.
+    std::map<std::string, v1::DatasetChecks> due;
     const auto receive = [&](const v1::ApplyProjectResponse& response) {
+      for (const auto& [key, value] : response.checkpoints())
+        (*request.mutable_checkpoints())[key] = value;
+      for (const v1::DatasetChecks& checks : response.checks()) due[checks.dataset()] = checks;
       keep_alive.Run([&] {
         reconnections.NoteAnswer();
         return follower.Receive(response);
       });
     };
-    status = run.client.Apply(run.As<v1::ApplyProjectRequest>(), receive, options);
+    const absl::Time deadline = absl::Now() + options.timeout.value_or(absl::InfiniteDuration());
+    for (;;) {
+      status = run.client.Apply(request, receive, options);
+      if (!status.ok() || due.empty() || !*server) break;
+      status = (*server)->UseController(follower.controller());
+      if (!status.ok()) break;
+      RunDueChecks(**server, std::exchange(due, {}), follower, keep_alive, request);
+      if (options.timeout)
+        options.timeout = std::max(deadline - absl::Now(), absl::Milliseconds(1));
+    }
   }
   follower.Finish(status);
   return status;

@@ -1,272 +1,201 @@
 #include "client/cli/project/reader.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <map>
 #include <optional>
 #include <tuple>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
-#include "client/cli/project/toml_checker.h"
-#include "client/cli/terminal/text.h"
+#include "client/cli/project/dataset_reader.h"
 
 namespace ampgw::cli {
 namespace {
 
-constexpr size_t kMaxProjectBytes = size_t{64} << 20;
-
-// SQL is part of a manifest's hash, which must not depend on where the project was checked out.
-std::string WithUnixLineEnds(const std::string& text) {
-  return absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
-}
-
-size_t LineOfOffset(absl::string_view text, size_t offset) {
-  const absl::string_view before = text.substr(0, offset);
-  return 1 + static_cast<size_t>(std::count(before.begin(), before.end(), '\n'));
-}
-
-struct NamedFile {
-  std::string text;
-  // Its first line that is not blank.
-  v1::SourceLocation location;
-};
-
 class ProjectReader {
  public:
-  ProjectReader(const ProjectFileSource& source, ProjectReading& reading)
-      : source_(source), reading_(reading), check_(reading) {}
+  ProjectReader(const ProjectFileSource& source, const ProjectSettings& settings,
+                ProjectReading& reading)
+      : settings_(settings), reading_(reading), check_(reading), files_(source, check_) {}
 
   void Read(const std::string& text) {
     const std::optional<toml::table> root = check_.Parse(WithUnixLineEnds(text));
     if (!root) return;
     const TomlEntry top{"", "", *root, LocationAt(kProjectFile, 1)};
-    const std::vector<TomlEntry> entries =
-        check_.Entries(top, {"namespace", "datasets", "controllers"});
-    v1::Project& project = reading_.project;
-    for (const TomlEntry& entry : entries) {
-      if (entry.key == "namespace") ReadNamespace(entry);
+    std::map<std::string, TomlEntry> keys;
+    for (const TomlEntry& entry :
+         check_.Entries(top, {"namespace", "vars", "datasets", "controllers"})) {
+      keys.emplace(entry.key, entry);
     }
-    if (!root->contains("namespace")) {
+    if (keys.contains("vars")) shared_ = ReadVariables(keys.at("vars"));
+    if (keys.contains("controllers")) ListControllers(keys.at("controllers"));
+    for (const auto& [name, value] : settings_.variables) check_.Declare(name);
+
+    UseVariablesOf(settings_.controller);
+    if (keys.contains("namespace")) {
+      ReadNamespace(keys.at("namespace"));
+    } else {
       check_.Mistake(top.location, "MISSING_KEY",
                      "there is no namespace: write namespace = \"NAME\" above the first table");
     }
-    for (const TomlEntry& entry : entries) {
-      if (entry.key == "controllers") ReadControllers(entry);
-      if (entry.key != "datasets") continue;
-      for (const TomlEntry& one : check_.Entries(entry)) {
-        *project.add_datasets() = ReadDataset(one, /*is_override=*/false);
-      }
+    if (keys.contains("datasets")) {
+      for (const TomlEntry& one : check_.Entries(keys.at("datasets")))
+        *reading_.project.add_datasets() = ReadOne(one, /*is_override=*/false);
+    }
+    for (const auto& [name, controller] : controllers_) ReadOverrides(name, controller);
+    if (!settings_.namespace_.empty()) MoveOwnReferences();
+    for (const auto& [name, value] : settings_.variables) {
+      if (in_file_.contains(name) || check_.HasUsed(name) || check_.mistakes() > 0) continue;
+      check_.Mistake(LocationAt(kProjectFile, 0), "UNKNOWN_VARIABLE",
+                     absl::StrCat("--var ", name, ": the project neither declares nor uses it"));
     }
   }
 
  private:
+  struct Controller {
+    v1::SourceLocation location;
+    VariableValues variables = {};
+    std::vector<TomlEntry> datasets = {};
+  };
+
+  VariableValues ReadVariables(const TomlEntry& table) {
+    VariableValues values;
+    for (const TomlEntry& entry : check_.Entries(table)) {
+      if (!IsVariableName(entry.key)) {
+        check_.Mistake(entry.location, "INVALID_VALUE",
+                       entry.path + ": a variable's name has letters, digits and _");
+      } else if (entry.value.is_string()) {
+        values[entry.key] = entry.value.as_string()->get();
+      } else if (entry.value.is_number() || entry.value.is_boolean()) {
+        values[entry.key] = check_.Json(entry);
+      } else {
+        check_.WrongType(entry, "a string, a number, true or false");
+      }
+      check_.Declare(entry.key);
+      in_file_.insert(entry.key);
+    }
+    return values;
+  }
+
+  void ListControllers(const TomlEntry& table) {
+    for (const TomlEntry& one : check_.Entries(table)) {
+      Controller& controller = controllers_[one.key] = {one.location};
+      reading_.controllers.push_back(one.key);
+      for (const TomlEntry& entry : check_.Entries(one, {"datasets", "vars"})) {
+        if (entry.key == "vars") controller.variables = ReadVariables(entry);
+        if (entry.key == "datasets") controller.datasets = check_.Entries(entry);
+      }
+      if (!controller.variables.empty()) reading_.varies_by_controller = true;
+    }
+  }
+
+  void UseVariablesOf(const std::string& name) {
+    VariableValues values = settings_.variables;
+    if (const auto own = controllers_.find(name); own != controllers_.end()) {
+      values.insert(own->second.variables.begin(), own->second.variables.end());
+    }
+    values.insert(shared_.begin(), shared_.end());
+    if (name.empty()) {
+      for (const auto& [other, one] : controllers_)
+        values.insert(one.variables.begin(), one.variables.end());
+    }
+    check_.set_variables(std::move(values));
+  }
+
   // The gateway refuses a call with a bad one before it plans, and so gives no line. Whether
   // letters beyond ASCII will do is left to Amp.
   void ReadNamespace(const TomlEntry& entry) {
-    const std::string name = check_.Text(entry, "acme").value_or("");
+    written_namespace_ = check_.Text(entry, "acme").value_or("");
+    const bool moved = !settings_.namespace_.empty();
+    const std::string& name = moved ? settings_.namespace_ : written_namespace_;
     const auto allowed = [](unsigned char letter) {
       return absl::ascii_islower(letter) || absl::ascii_isdigit(letter) || letter == '_' ||
              !absl::ascii_isascii(letter);
     };
     if (!std::all_of(name.begin(), name.end(), allowed)) {
       return check_.Mistake(entry.location, "INVALID_VALUE",
-                            "namespace may hold only lower-case letters, digits and _");
+                            absl::StrCat(moved ? "--namespace" : "namespace",
+                                         " may hold only lower-case letters, digits and _"));
     }
     reading_.project.set_namespace_(name);
     *reading_.project.mutable_location() = entry.location;
   }
 
-  void ReadControllers(const TomlEntry& controllers) {
-    for (const TomlEntry& controller : check_.Entries(controllers)) {
-      for (const TomlEntry& datasets : check_.Entries(controller, {"datasets"})) {
-        for (const TomlEntry& one : check_.Entries(datasets)) {
-          v1::ProjectOverride& change = *reading_.project.add_overrides();
-          change.set_controller(controller.key);
-          *change.mutable_dataset() = ReadDataset(one, /*is_override=*/true);
-        }
-      }
-    }
-  }
-
-  v1::ProjectDataset ReadDataset(const TomlEntry& table, bool is_override) {
-    v1::ProjectDataset dataset;
-    dataset.set_name(table.key);
-    *dataset.mutable_location() = table.location;
+  v1::ProjectDataset ReadOne(const TomlEntry& table, bool is_override) {
     const std::string& ns = reading_.project.namespace_();
     check_.set_dataset(ns.empty() ? "" : absl::StrCat(ns, "/", table.key));
-    const size_t earlier = reading_.mistakes.size();
-    const std::vector<TomlEntry> entries = check_.Entries(
-        table, {"version", "manifest", "dependencies", "tables", "functions", "deploy", "ready"});
-    // An unknown key may be the version, misspelt.
-    if (!is_override && reading_.mistakes.size() == earlier &&
-        !table.value.as_table()->contains("version")) {
-      check_.Mistake(table.location, "MISSING_KEY",
-                     table.path + " has no version: add one such as version = \"1.0.0\"");
-    }
-    for (const TomlEntry& entry : entries) ReadDatasetKey(entry, dataset);
-    if (reading_.mistakes.size() > earlier && (dataset.version().empty() || !HasContent(dataset))) {
-      MarkIncomplete(table.location);
-    }
+    v1::ProjectDataset dataset = ReadDataset(table, is_override, check_, files_);
     check_.set_dataset("");
     return dataset;
   }
 
-  static bool HasContent(const v1::ProjectDataset& dataset) {
-    return !dataset.manifest_json().empty() || !dataset.tables().empty() ||
-           !dataset.functions_json().empty();
+  void ReadOverrides(const std::string& name, const Controller& controller) {
+    v1::Project& project = reading_.project;
+    const auto add = [&]() -> v1::ProjectDataset& {
+      project.add_overrides()->set_controller(name);
+      return *project.mutable_overrides()->rbegin()->mutable_dataset();
+    };
+    if (!controller.datasets.empty()) UseVariablesOf(name);
+    for (const TomlEntry& one : controller.datasets) add() = ReadOne(one, /*is_override=*/true);
+    if (!controller.datasets.empty() || controller.variables.empty() || project.datasets().empty())
+      return;
+    // It changes nothing, but the gateway then warns of a controller that it does not know.
+    v1::ProjectDataset& nothing = add();
+    nothing.set_name(project.datasets(0).name());
+    *nothing.mutable_location() = controller.location;
   }
 
-  void ReadDatasetKey(const TomlEntry& entry, v1::ProjectDataset& dataset) {
-    if (entry.key == "version") {
-      dataset.set_version(check_.Text(entry, "1.0.0").value_or(""));
-      if (!dataset.version().empty()) *dataset.mutable_version_location() = entry.location;
-    } else if (entry.key == "manifest" || entry.key == "functions") {
-      std::optional<NamedFile> file = ReadJsonFile(entry);
-      if (!file) return;
-      *(entry.key == "manifest" ? dataset.mutable_manifest_json()
-                                : dataset.mutable_functions_json()) = std::move(file->text);
-      *dataset.mutable_json_location() = file->location;
-    } else if (entry.key == "dependencies") {
-      for (const TomlEntry& one : check_.Entries(entry)) {
-        v1::ProjectDependency& dependency = *dataset.add_dependencies();
-        dependency.set_alias(one.key);
-        dependency.set_dataset(check_.Text(one, "eth").value_or(""));
-        *dependency.mutable_location() = one.location;
-        if (dependency.dataset().empty()) MarkIncomplete(one.location);
-      }
-    } else if (entry.key == "tables") {
-      for (const TomlEntry& one : check_.Entries(entry)) *dataset.add_tables() = ReadTable(one);
-    } else if (entry.key == "deploy") {
-      ReadDeploy(entry, *dataset.mutable_deploy());
-    } else {
-      const size_t earlier = reading_.mistakes.size();
-      check_.ReadFields(entry, *dataset.mutable_ready());
-      *dataset.mutable_ready()->mutable_location() = entry.location;
-      if (reading_.mistakes.size() > earlier) dataset.clear_ready();
+  // A dependency may name a dataset of the project in full, and must then move with it.
+  void MoveOwnReferences() {
+    v1::Project& project = reading_.project;
+    std::vector<v1::ProjectDataset*> all;
+    for (v1::ProjectDataset& one : *project.mutable_datasets()) all.push_back(&one);
+    for (v1::ProjectOverride& one : *project.mutable_overrides())
+      all.push_back(one.mutable_dataset());
+    std::map<std::string, std::string> moved;
+    for (const v1::ProjectDataset* one : all) {
+      const std::string rest = absl::StrCat("/", one->name(), "@", one->version());
+      moved[written_namespace_ + rest] = project.namespace_() + rest;
+    }
+    const auto move = [&moved](std::string* reference) {
+      if (const auto to = moved.find(*reference); to != moved.end()) *reference = to->second;
+    };
+    for (v1::ProjectDataset* one : all) {
+      for (auto& dependency : *one->mutable_dependencies()) move(dependency.mutable_dataset());
+      if (one->has_events()) move(one->mutable_events()->mutable_source());
     }
   }
 
-  v1::ProjectTable ReadTable(const TomlEntry& entry) {
-    v1::ProjectTable table;
-    table.set_name(entry.key);
-    *table.mutable_location() = entry.location;
-    const size_t earlier = reading_.mistakes.size();
-    if (!entry.value.is_table()) {
-      check_.WrongType(entry, R"({ sql = "SELECT ..." } or { file = "PATH" })");
-    } else if (const auto keys = check_.Entries(entry, {"sql", "file"}); keys.size() != 1) {
-      if (reading_.mistakes.size() == earlier) {
-        check_.Mistake(entry.location, keys.empty() ? "MISSING_KEY" : "INVALID_VALUE",
-                       entry.path + " needs exactly one of sql and file");
-      }
-    } else if (keys[0].key == "sql") {
-      table.set_sql(check_.Text(keys[0], "SELECT block_num FROM eth.blocks").value_or(""));
-      *table.mutable_location() = keys[0].location;
-    } else if (std::optional<NamedFile> file = ReadNamedFile(keys[0], "sql/fees.sql")) {
-      table.set_sql(std::move(file->text));
-      *table.mutable_location() = file->location;
-    }
-    if (table.sql().empty()) MarkIncomplete(table.location());
-    return table;
-  }
-
-  void ReadDeploy(const TomlEntry& entry, v1::ProjectDeploy& deploy) {
-    *deploy.mutable_location() = entry.location;
-    if (entry.value.is_boolean()) return deploy.set_disabled(!entry.value.as_boolean()->get());
-    if (!entry.value.is_table()) return check_.WrongType(entry, "a table of options, or false");
-    const size_t earlier = reading_.mistakes.size();
-    check_.ReadFields(entry, deploy);
-    if (reading_.mistakes.size() > earlier) deploy.clear_retry_strategy();
-    if (!deploy.has_retry_strategy()) return;
-    v1::RetryStrategy& retry = *deploy.mutable_retry_strategy();
-    if (retry.strategy() != v1::RETRY_MODE_UNSPECIFIED) return;
-    const bool bounded = (*entry.value.as_table())["retry_strategy"]["max_attempts"].is_value();
-    retry.set_strategy(bounded ? v1::RETRY_MODE_BOUNDED : v1::RETRY_MODE_UNLESS_STOPPED);
-  }
-
-  std::optional<NamedFile> ReadNamedFile(const TomlEntry& entry, const char* example) {
-    const std::optional<std::string> written = check_.Text(entry, example);
-    if (!written) return std::nullopt;
-    const std::string path = absl::StrReplaceAll(*written, {{"\\", "/"}});
-    const absl::StatusOr<std::string> text = Load(path);
-    if (!text.ok()) {
-      check_.Mistake(entry.location, "UNREADABLE_FILE",
-                     Span(std::string(text.status().message())).text());
-      return std::nullopt;
-    }
-    NamedFile file{WithUnixLineEnds(*text), {}};
-    const size_t blank = file.text.size() - absl::StripLeadingAsciiWhitespace(file.text).size();
-    file.location = LocationAt(path, LineOfOffset(file.text, blank));
-    return file;
-  }
-
-  absl::StatusOr<std::string> Load(const std::string& path) {
-    if (std::any_of(path.begin(), path.end(), absl::ascii_iscntrl)) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "the path ", path, " has a control character: write / between folders, not \\"));
-    }
-    if (absl::StartsWith(path, "/")) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("the path ", path, " must be relative to the project's folder"));
-    }
-    if (bytes_ > kMaxProjectBytes) {
-      return absl::InvalidArgumentError("the project's files are larger than 64 MiB in all");
-    }
-    absl::StatusOr<std::string> text = source_(path);
-    if (text.ok()) bytes_ += text->size();
-    return text;
-  }
-
-  std::optional<NamedFile> ReadJsonFile(const TomlEntry& entry) {
-    std::optional<NamedFile> file =
-        ReadNamedFile(entry, entry.key == "manifest" ? "manifests/eth.json" : "functions.json");
-    if (!file) return file;
-    try {
-      if (nlohmann::json::parse(file->text).is_object()) return file;
-      check_.Mistake(file->location, "INVALID_DOCUMENT", "it must hold one JSON object");
-    } catch (const nlohmann::json::exception& error) {
-      // Without the library's error number, its own count of lines, and its quotation.
-      absl::string_view why = error.what();
-      why = why.substr(0, why.find("; last read"));
-      const size_t dash = why.find(" - ");
-      why.remove_prefix(dash == absl::string_view::npos ? why.find(' ') + 1 : dash + 3);
-      if (const auto* syntax = dynamic_cast<const nlohmann::json::parse_error*>(&error)) {
-        const size_t last = absl::StripTrailingAsciiWhitespace(file->text).size();
-        file->location = LocationAt(file->location.file(),
-                                    LineOfOffset(file->text, std::min(syntax->byte - 1, last)));
-      }
-      check_.Mistake(file->location, "INVALID_DOCUMENT", absl::StrCat("not valid JSON: ", why));
-    }
-    return std::nullopt;
-  }
-
-  void MarkIncomplete(const v1::SourceLocation& location) {
-    reading_.incomplete.emplace(location.file(), location.line());
-  }
-
-  const ProjectFileSource& source_;
+  const ProjectSettings& settings_;
   ProjectReading& reading_;
   TomlChecker check_;
-  size_t bytes_ = 0;
+  NamedFiles files_;
+  std::string written_namespace_;
+  VariableValues shared_;
+  // The variables that the file declares.
+  std::set<std::string> in_file_;
+  std::map<std::string, Controller> controllers_;
 };
 
 }  // namespace
 
-absl::StatusOr<ProjectReading> ReadProject(const ProjectFileSource& source) {
+absl::StatusOr<ProjectReading> ReadProject(const ProjectFileSource& source,
+                                           const ProjectSettings& settings) {
   const absl::StatusOr<std::string> text = source(kProjectFile);
   if (!text.ok()) return text.status();
   ProjectReading reading;
-  ProjectReader(source, reading).Read(*text);
+  ProjectReader(source, settings, reading).Read(*text);
   return reading;
 }
 
-v1::ProjectPlan WithMistakes(const v1::ProjectPlan& from_gateway, const ProjectReading& reading) {
+v1::ProjectPlan WithReading(v1::ProjectPlan plan, const ProjectReading& reading) {
+  if (reading.mistakes.empty() && reading.warnings.empty()) return plan;
   std::vector<v1::ProjectFinding> findings = reading.mistakes;
-  for (const v1::ProjectFinding& finding : from_gateway.findings()) {
+  findings.insert(findings.end(), reading.warnings.begin(), reading.warnings.end());
+  for (const v1::ProjectFinding& finding : plan.findings()) {
     const std::string& reason = finding.reason();
-    const bool about_a_gap =
-        reason == "INVALID_REQUEST" || reason == "INVALID_NAME" || reason == "UNKNOWN_DEPENDENCY";
+    const bool about_a_gap = reason == "INVALID_REQUEST" || reason == "INVALID_NAME" ||
+                             reason == "INVALID_DOCUMENT" || reason == "UNKNOWN_DEPENDENCY";
     if (!about_a_gap ||
         !reading.incomplete.contains({finding.location().file(), finding.location().line()})) {
       findings.push_back(finding);
@@ -277,11 +206,14 @@ v1::ProjectPlan WithMistakes(const v1::ProjectPlan& from_gateway, const ProjectR
   };
   std::stable_sort(findings.begin(), findings.end(),
                    [&](const auto& a, const auto& b) { return order(a) < order(b); });
-  v1::ProjectPlan plan;
-  plan.set_controller(from_gateway.controller());
-  plan.set_namespace_(reading.project.namespace_());
-  plan.mutable_findings()->Add(findings.begin(), findings.end());
-  plan.set_has_errors(true);
+  if (!reading.mistakes.empty()) {
+    const std::string controller = plan.controller();
+    plan.Clear();
+    plan.set_controller(controller);
+    plan.set_namespace_(reading.project.namespace_());
+    plan.set_has_errors(true);
+  }
+  plan.mutable_findings()->Assign(findings.begin(), findings.end());
   return plan;
 }
 

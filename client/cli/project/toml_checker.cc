@@ -14,6 +14,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "client/cli/documents.h"
 #include "client/cli/request_builder.h"
 #include "client/cli/terminal/text.h"
 #include "toml_depth/guard.h"
@@ -101,6 +103,10 @@ v1::SourceLocation LocationAt(const std::string& file, size_t line) {
   return location;
 }
 
+std::string WithUnixLineEnds(const std::string& text) {
+  return absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
+}
+
 std::optional<toml::table> TomlChecker::Parse(const std::string& text) {
   if (toml_depth::MayNestTooDeeply(text)) {
     Mistake(LocationAt(kProjectFile, 0), "INVALID_DOCUMENT",
@@ -147,15 +153,72 @@ std::vector<TomlEntry> TomlChecker::Entries(const TomlEntry& table,
   return entries;
 }
 
-std::optional<std::string> TomlChecker::Text(const TomlEntry& entry, const char* example) {
-  std::optional<std::string> text = entry.value.value_exact<std::string>();
-  if (!text) {
+std::vector<TomlEntry> TomlChecker::Items(const TomlEntry& list) {
+  if (!list.value.is_array()) return {list};
+  std::vector<TomlEntry> items;
+  for (const toml::node& item : *list.value.as_array()) {
+    items.push_back({list.key, absl::StrCat(list.path, "[", items.size(), "]"), item,
+                     LocationAt(kProjectFile, item.source().begin.line)});
+  }
+  // An empty list of addresses would otherwise mean every contract.
+  if (items.empty()) Mistake(list.location, "INVALID_VALUE", list.path + " is empty");
+  return items;
+}
+
+std::optional<std::string> TomlChecker::Text(const TomlEntry& entry, const char* example,
+                                             TextKind kind) {
+  if (!entry.value.is_string()) {
     WrongType(entry, absl::StrCat("a string such as \"", example, "\""));
-  } else if (text->empty()) {
-    Mistake(entry.location, "INVALID_VALUE", entry.path + " is empty");
     return std::nullopt;
   }
+  const size_t earlier = mistakes();
+  std::string text = WithVariables(entry.value.as_string()->get(), kind, entry.location);
+  if (text.empty()) Mistake(entry.location, "INVALID_VALUE", entry.path + " is empty");
+  if (mistakes() > earlier) return std::nullopt;
   return text;
+}
+
+void TomlChecker::ReadTexts(const TomlEntry& list, const char* example,
+                            google::protobuf::RepeatedPtrField<std::string>& texts) {
+  for (const TomlEntry& item : Items(list)) {
+    if (std::optional<std::string> text = Text(item, example)) texts.Add(*std::move(text));
+  }
+}
+
+std::string TomlChecker::Json(const TomlEntry& entry) {
+  const absl::StatusOr<std::string> text = TomlValueAsJson(entry.value);
+  if (text.ok()) return WithVariables(*text, TextKind::kJson, entry.location);
+  Mistake(entry.location, "INVALID_VALUE", absl::StrCat(entry.path, ": ", text.status().message()));
+  return "null";
+}
+
+std::string TomlChecker::WithVariables(const std::string& text, TextKind kind,
+                                       const v1::SourceLocation& start) {
+  constexpr size_t kMaxAddedBytes = size_t{64} << 20;
+  constexpr size_t kMostProblems = 10;
+  if (declared_.empty() || added_bytes_ > kMaxAddedBytes) return text;
+  Replaced replaced = ReplaceVariables(text, kind, variables_, declared_);
+  used_.merge(replaced.used);
+  added_bytes_ += replaced.text.size() - std::min(replaced.text.size(), text.size());
+  if (added_bytes_ > kMaxAddedBytes) {
+    Mistake(start, "INVALID_VALUE", "variables make the project larger than 64 MiB");
+    return text;
+  }
+  const auto report = [&](const std::vector<Replaced::Problem>& problems, const char* reason,
+                          v1::FindingSeverity severity) {
+    for (size_t index = 0; index < std::min(problems.size(), kMostProblems); ++index) {
+      const auto& [offset, message] = problems[index];
+      // The lines of a TOML string need not be those of the file.
+      const auto before =
+          absl::string_view(text).substr(0, start.file() == kProjectFile ? 0 : offset);
+      Add(severity,
+          LocationAt(start.file(), start.line() + std::count(before.begin(), before.end(), '\n')),
+          reason, message);
+    }
+  };
+  report(replaced.errors, "INVALID_VALUE", v1::FINDING_SEVERITY_ERROR);
+  report(replaced.unknown, "UNKNOWN_VARIABLE", v1::FINDING_SEVERITY_WARNING);
+  return std::move(replaced.text);
 }
 
 void TomlChecker::ReadFields(const TomlEntry& table, google::protobuf::Message& message) {
@@ -187,7 +250,19 @@ void TomlChecker::ReadField(const TomlEntry& entry, const FieldDescriptor& field
     ReadFields(entry, *message.GetReflection()->MutableMessage(&message, &field));
     return;
   }
-  const std::optional<std::string> text = OptionText(entry.value, field);
+  std::optional<std::string> text = OptionText(entry.value, field);
+  // With a variable in it, a string may stand for any type.
+  if (const std::string written = entry.value.value_or(std::string());
+      absl::StrContains(written, "{{")) {
+    const size_t earlier = mistakes();
+    const Replaced trial = ReplaceVariables(written, TextKind::kPlain, variables_, declared_);
+    if (!text && !trial.unknown.empty()) {
+      return Mistake(entry.location, "UNKNOWN_VARIABLE",
+                     absl::StrCat(entry.path, ": ", trial.unknown.front().message));
+    }
+    text = WithVariables(written, TextKind::kPlain, entry.location);
+    if (mistakes() > earlier) return;
+  }
   if (!text) return WrongType(entry, ExpectedFor(field));
   std::istream no_input(nullptr);
   const absl::Status status = SetField(message, entry.key, *text, no_input);
@@ -197,8 +272,15 @@ void TomlChecker::ReadField(const TomlEntry& entry, const FieldDescriptor& field
 
 void TomlChecker::Mistake(const v1::SourceLocation& location, const char* reason,
                           const std::string& message) {
-  v1::ProjectFinding& finding = reading_.mistakes.emplace_back();
-  finding.set_severity(v1::FINDING_SEVERITY_ERROR);
+  Add(v1::FINDING_SEVERITY_ERROR, location, reason, message);
+}
+
+void TomlChecker::Add(v1::FindingSeverity severity, const v1::SourceLocation& location,
+                      const char* reason, const std::string& message) {
+  v1::ProjectFinding& finding =
+      (severity == v1::FINDING_SEVERITY_ERROR ? reading_.mistakes : reading_.warnings)
+          .emplace_back();
+  finding.set_severity(severity);
   finding.set_reason(reason);
   finding.set_message(message);
   finding.set_dataset(dataset_);

@@ -30,24 +30,6 @@ bool IsBareKeyLetter(char letter) {
   return absl::ascii_isalnum(letter) || letter == '_' || letter == '-';
 }
 
-std::string TomlString(const std::string& text) {
-  std::string quoted = "\"";
-  for (const char letter : text) {
-    if (absl::ascii_iscntrl(letter)) {
-      absl::StrAppendFormat(&quoted, "\\u%04X", static_cast<int>(letter));
-      continue;
-    }
-    if (letter == '"' || letter == '\\') quoted += '\\';
-    quoted += letter;
-  }
-  return quoted + "\"";
-}
-
-std::string TomlKey(const std::string& name) {
-  const bool bare = !name.empty() && std::all_of(name.begin(), name.end(), IsBareKeyLetter);
-  return bare ? name : TomlString(name);
-}
-
 std::string InlineTable(const std::vector<std::string>& pairs) {
   return pairs.empty() ? "{}" : absl::StrCat("{ ", absl::StrJoin(pairs, ", "), " }");
 }
@@ -89,12 +71,6 @@ std::string OptionsAsToml(const google::protobuf::Message& options) {
     pairs.push_back(absl::StrCat(field->name(), " = ", OptionAsToml(options, field)));
   }
   return InlineTable(pairs);
-}
-
-// Amp stores one line, which nobody can review.
-std::string IndentedJson(const std::string& json) {
-  const auto document = nlohmann::ordered_json::parse(json, nullptr, /*allow_exceptions=*/false);
-  return document.is_discarded() ? json : document.dump(2) + "\n";
 }
 
 std::string SafeFileName(const std::string& name) {
@@ -170,7 +146,31 @@ bool FileHolds(const std::filesystem::path& path, const std::string& text) {
   return std::string(std::istreambuf_iterator<char>(file), {}) == text;
 }
 
-// By way of a new file, so that a full disk or a link at `path` damages nothing.
+}  // namespace
+
+std::string TomlString(const std::string& text) {
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    if (absl::ascii_iscntrl(letter)) {
+      absl::StrAppendFormat(&quoted, "\\u%04X", static_cast<int>(letter));
+      continue;
+    }
+    if (letter == '"' || letter == '\\') quoted += '\\';
+    quoted += letter;
+  }
+  return quoted + "\"";
+}
+
+std::string TomlKey(const std::string& name) {
+  const bool bare = !name.empty() && std::all_of(name.begin(), name.end(), IsBareKeyLetter);
+  return bare ? name : TomlString(name);
+}
+
+std::string IndentedJson(const std::string& json) {
+  const auto document = nlohmann::ordered_json::parse(json, nullptr, /*allow_exceptions=*/false);
+  return document.is_discarded() ? json : document.dump(2) + "\n";
+}
+
 absl::Status ReplaceFile(const std::filesystem::path& path, const std::string& text) {
   std::error_code error;
   std::filesystem::create_directories(path.parent_path(), error);
@@ -181,6 +181,10 @@ absl::Status ReplaceFile(const std::filesystem::path& path, const std::string& t
     file.close();
     if (file.fail()) error = {errno, std::generic_category()};
   }
+  std::error_code absent;
+  if (const auto old = std::filesystem::symlink_status(path, absent);
+      !error && is_regular_file(old))
+    std::filesystem::permissions(draft, old.permissions(), error);
   if (!error) std::filesystem::rename(draft, path, error);
   if (!error) return absl::OkStatus();
   const std::string why = error.message();
@@ -188,12 +192,10 @@ absl::Status ReplaceFile(const std::filesystem::path& path, const std::string& t
   return absl::FailedPreconditionError(absl::StrCat("cannot write ", path.string(), ": ", why));
 }
 
-}  // namespace
-
 ProjectFiles ProjectAsFiles(const v1::Project& project) { return ProjectWriter().Write(project); }
 
 absl::Status WriteProjectFolder(const std::string& folder, const ProjectFiles& files,
-                                bool overwrite) {
+                                bool overwrite, const char* advice) {
   const std::filesystem::path root(folder);
   std::vector<std::string> to_write;
   std::vector<std::string> in_the_way;
@@ -210,7 +212,7 @@ absl::Status WriteProjectFolder(const std::string& folder, const ProjectFiles& f
             absl::StrCat("nothing was written, since ", folder, " has other content in ",
                          absl::StrJoin(in_the_way, ", "),
                          count > 5 ? absl::StrCat(" and ", count - 5, " more") : "",
-                         ": choose another --project, or add --force")),
+                         ": choose another --project", advice)),
         {"FILE_EXISTS", amp::gateway::kClientDomain, {}});
   }
   // The project's own file goes last, so that it never names one that is not there.

@@ -79,13 +79,6 @@ Span::Span(const std::string& text, Style style) : style_(style) {
   }
 }
 
-bool IsUtf8(absl::string_view text) {
-  while (!text.empty()) {
-    if (!TakeCharacter(text).valid) return false;
-  }
-  return true;
-}
-
 int Width(const Line& line) {
   int width = 0;
   for (const Span& span : line) {

@@ -30,8 +30,6 @@ class Span {
 using Line = std::vector<Span>;
 using Lines = std::vector<Line>;
 
-bool IsUtf8(absl::string_view text);
-
 // The cells that `line` takes on a terminal.
 int Width(const Line& line);
 

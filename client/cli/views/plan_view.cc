@@ -11,22 +11,6 @@
 namespace ampgw::cli {
 namespace {
 
-Span CompatibilitySpan(const v1::DatasetPlan& dataset) {
-  switch (dataset.compatibility()) {
-    case v1::COMPATIBILITY_SAME_SCHEMA:
-      return {"  same schema", Style::kDim};
-    case v1::COMPATIBILITY_ADDITIVE:
-      return {"  additive", Style::kGood};
-    case v1::COMPATIBILITY_BREAKING:
-      return {"  breaking", Style::kBad};
-    case v1::COMPATIBILITY_UNKNOWN:
-      return {dataset.known_at_apply() ? "  schema known at apply" : "  schema unknown",
-              Style::kWarning};
-    default:
-      return "";
-  }
-}
-
 Lines DatasetPlanLines(const v1::DatasetPlan& dataset, bool plan_has_errors) {
   const std::string name = absl::StrCat(dataset.dataset(), " ", dataset.version());
   if (dataset.steps().empty() && dataset.explanations_size() <= 1 &&
@@ -42,6 +26,7 @@ Lines DatasetPlanLines(const v1::DatasetPlan& dataset, bool plan_has_errors) {
   Lines lines = {{is_new ? Span("+ ", Style::kGood) : Span("~ ", Style::kWarning),
                   {name, Style::kBold},
                   previous.empty() || previous == dataset.version() ? "" : "  replaces " + previous,
+                  dataset.compatibility() == v1::COMPATIBILITY_UNSPECIFIED ? "" : "  ",
                   CompatibilitySpan(dataset)}};
   const auto add = [&](const std::string& text) { lines.push_back({"    " + text}); };
   for (const std::string& explanation : dataset.explanations()) add(explanation);
@@ -56,6 +41,9 @@ Lines DatasetPlanLines(const v1::DatasetPlan& dataset, bool plan_has_errors) {
   }
   if (!readers.empty()) add("read outside the project by " + absl::StrJoin(readers, ", "));
   if (dataset.steps().empty()) return lines;
+  if (!dataset.checks().empty()) {
+    lines.push_back({{"    checks: ", Style::kDim}, absl::StrJoin(dataset.checks(), ", ")});
+  }
   const auto describe = [](std::string* out, const v1::ProjectStep& step) {
     out->append(step.description());
   };
@@ -106,7 +94,25 @@ std::string OtherDatasetsText(const v1::ProjectPlan& plan) {
       ". ampgw retire removes one.");
 }
 
-std::string PlanSummary(const v1::ProjectPlan& plan) {
+}  // namespace
+
+Span CompatibilitySpan(const v1::DatasetPlan& dataset) {
+  switch (dataset.compatibility()) {
+    case v1::COMPATIBILITY_SAME_SCHEMA:
+      return {"same schema", Style::kDim};
+    case v1::COMPATIBILITY_ADDITIVE:
+      return {"additive", Style::kGood};
+    case v1::COMPATIBILITY_BREAKING:
+      return {"breaking", Style::kBad};
+    case v1::COMPATIBILITY_UNKNOWN:
+      return {dataset.known_at_apply() ? "schema known at apply" : "schema unknown",
+              Style::kWarning};
+    default:
+      return "";
+  }
+}
+
+std::string StepCounts(const v1::ProjectPlan& plan) {
   std::map<v1::ProjectAction, int> steps;
   int again = 0;
   int alone = 0;
@@ -127,10 +133,8 @@ std::string PlanSummary(const v1::ProjectPlan& plan) {
   }
   if (again > 0) parts.push_back(absl::StrCat(again, " to sync again"));
   if (alone > 0) parts.push_back(absl::StrCat(alone, " left alone"));
-  return absl::StrCat("Plan for ", plan.controller(), ": ", absl::StrJoin(parts, ", "), ".");
+  return absl::StrJoin(parts, ", ");
 }
-
-}  // namespace
 
 Lines PlanView(const v1::ProjectPlan& plan) {
   Lines lines;
@@ -144,7 +148,8 @@ Lines PlanView(const v1::ProjectPlan& plan) {
   if (plan.has_errors()) return lines;
   if (!lines.empty()) lines.emplace_back();
   if (plan.has_changes()) {
-    lines.push_back({{PlanSummary(plan), Style::kBold}});
+    lines.push_back({{absl::StrCat("Plan for ", plan.controller(), ": ", StepCounts(plan), "."),
+                      Style::kBold}});
     lines.push_back({{"Fingerprint: " + plan.fingerprint(), Style::kDim}});
   } else if (plan.has_drift()) {
     lines.push_back({{DriftSentence(plan), Style::kWarning}});

@@ -12,6 +12,11 @@ namespace ampgw::cli {
 // Each dataset in dependency order, the leftovers, the findings, and a summary.
 Lines PlanView(const v1::ProjectPlan& plan);
 
+// Such as `additive`. Empty if no published manifest is replaced.
+Span CompatibilitySpan(const v1::DatasetPlan& dataset);
+// Such as `2 to register, 2 to publish`.
+std::string StepCounts(const v1::ProjectPlan& plan);
+
 // For a plan that `has_drift`.
 std::string DriftSentence(const v1::ProjectPlan& plan);
 

@@ -1,7 +1,7 @@
 #include "server/watch/polling/dataset_filter.h"
 
 #include "absl/strings/str_cat.h"
-#include "server/amp/names.h"
+#include "server/amp/rules/names.h"
 #include "server/call/error.h"
 
 namespace ampgw::watch {

@@ -11,7 +11,7 @@
 #include "server/amp/datasets.h"
 #include "server/amp/dependencies.h"
 #include "server/amp/jobs.h"
-#include "server/amp/raw_tables.h"
+#include "server/amp/rules/raw_tables.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
 #include "server/fleet/routing.h"

@@ -4,7 +4,7 @@
 #include <iterator>
 
 #include "server/amp/jobs.h"
-#include "server/amp/retry.h"
+#include "server/amp/rules/retry.h"
 #include "server/call/proto_time.h"
 
 namespace ampgw::watch {

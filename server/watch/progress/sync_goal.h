@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "amp/gateway/v1/dataset_service.pb.h"
-#include "server/amp/names.h"
+#include "server/amp/rules/names.h"
 #include "server/call/wire.h"
 
 namespace ampgw::watch {

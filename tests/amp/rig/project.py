@@ -6,6 +6,8 @@ from harness import RAW_MANIFEST
 
 # The dataset `eth`, which follows the chain. Lines that are added to it are further keys.
 ETH = '[datasets.eth]\nversion = "1.0.0"\nmanifest = "eth.json"\n'
+# The same, with the manifest that the gateway makes.
+CHAIN = ETH.replace('manifest = "eth.json"', 'raw = { kind = "evm-rpc", network = "mainnet" }')
 PRUNE = ["--prune", "--delete-data"]
 
 

@@ -73,6 +73,8 @@ v1::DeleteManifestResponse Answer(const v1::DeleteManifestRequest&);
 v1::PruneManifestsResponse Answer(const v1::PruneManifestsRequest&);
 
 v1::PlanProjectResponse Answer(const v1::PlanProjectRequest&);
+v1::CompileProjectResponse Answer(const v1::CompileProjectRequest&);
+v1::GetProjectChecksResponse Answer(const v1::GetProjectChecksRequest&);
 v1::ExportProjectResponse Answer(const v1::ExportProjectRequest&);
 v1::RetireDatasetResponse Answer(const v1::RetireDatasetRequest&);
 

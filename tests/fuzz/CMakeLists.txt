@@ -4,8 +4,8 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   return()
 endif()
 add_executable(amp-gateway-fuzz
-  identity_target.cc main.cc project_target.cc replies_target.cc sql_target.cc text_targets.cc
-  traces_target.cc)
+  abi_target.cc identity_target.cc main.cc project_target.cc replies_target.cc sql_target.cc
+  text_targets.cc traces_target.cc)
 ampgw_own_code(amp-gateway-fuzz)
 target_link_libraries(amp-gateway-fuzz PRIVATE ampgw_app ampgw_cli ampgw_fakes)
 target_link_options(amp-gateway-fuzz PRIVATE -fsanitize=fuzzer)
@@ -15,7 +15,7 @@ if(AMPGW_FUZZ)
   target_compile_options(ampgw_cli PRIVATE -fsanitize=fuzzer-no-link)
 endif()
 
-set(targets config identity json names project replies sql tokens traces)
+set(targets abi config identity json names project replies sql tokens traces)
 if(gRPC_VERSION MATCHES "^1\\.51\\.")
   find_package(ZLIB REQUIRED)
   list(APPEND targets compressed)

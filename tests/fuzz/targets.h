@@ -10,6 +10,7 @@
 
 namespace ampgw::fuzz {
 
+void FuzzAbi(const std::string& input);
 void FuzzCompressed(const std::string& input);
 void FuzzConfig(const std::string& input);
 void FuzzIdentity(const std::string& input);

@@ -4,7 +4,7 @@
 install(DIRECTORY docs/ TYPE DOC)
 install(FILES sim/README.md TYPE DOC RENAME amp-sim-reference.md)
 install(FILES LICENSE TYPE DOC RENAME copyright)
-install(DIRECTORY examples/manifests examples/project deploy/traefik
+install(DIRECTORY examples/abi examples/github examples/manifests examples/project deploy/traefik
   DESTINATION "${CMAKE_INSTALL_DOCDIR}/examples")
 install(FILES deploy/nginx.conf deploy/nginx-main.conf deploy/prometheus/alerts.yml
   DESTINATION "${CMAKE_INSTALL_DOCDIR}/examples")

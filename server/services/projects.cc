@@ -1,6 +1,5 @@
 // ProjectService.
 #include <string>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -44,10 +43,11 @@ project::Rpcs RpcsOf(const Context& context) {
 
 template <typename Request>
 project::PlanOptions PlanOptionsOf(const Context& context, const Request& request) {
-  project::PlanOptions options{
-      request.replace(),     request.prune(),
-      request.delete_data(), {request.allow().begin(), request.allow().end()},
-      request.strict(),      std::is_same_v<Request, v1::CompileProjectRequest>};
+  project::PlanOptions options{request.replace(),
+                               request.prune(),
+                               request.delete_data(),
+                               {request.allow().begin(), request.allow().end()},
+                               request.strict()};
   for (const Upstream& one :
        context.gateway.fleet.Some(context.call, "").value_or(std::vector<Upstream>())) {
     options.controllers.push_back(one.name());
@@ -56,12 +56,25 @@ project::PlanOptions PlanOptionsOf(const Context& context, const Request& reques
 }
 
 template <typename Response, typename Request>
-Task<Response> PlanProject(const Context& context, const Request& request) {
-  project::Planned planned = co_await Try(
-      project::Plan(RpcsOf(context), request.project(), PlanOptionsOf(context, request)));
+Task<Response> PlanAs(const Context& context, const Request& request,
+                      project::PlanOptions options) {
+  project::Planned planned =
+      co_await Try(project::Plan(RpcsOf(context), request.project(), std::move(options)));
   Response response;
   *response.mutable_plan() = std::move(planned.plan);
   co_return response;
+}
+
+Task<v1::PlanProjectResponse> PlanProject(const Context& context,
+                                          const v1::PlanProjectRequest& request) {
+  return PlanAs<v1::PlanProjectResponse>(context, request, PlanOptionsOf(context, request));
+}
+
+Task<v1::CompileProjectResponse> CompileProject(const Context& context,
+                                                const v1::CompileProjectRequest& request) {
+  project::PlanOptions options = PlanOptionsOf(context, request);
+  options.compile = true;
+  return PlanAs<v1::CompileProjectResponse>(context, request, options);
 }
 
 Task<v1::GetProjectChecksResponse> GetProjectChecks(const Context& context,
@@ -88,10 +101,8 @@ Task<v1::RetireDatasetResponse> RetireDataset(const Context& context,
 
 std::vector<Method> ProjectMethods() {
   return {
-      Rpc(kRead, Role::kReader, OnProject,
-          PlanProject<v1::PlanProjectResponse, v1::PlanProjectRequest>),
-      Rpc(kWrite, Role::kOperator, OnProject,
-          PlanProject<v1::CompileProjectResponse, v1::CompileProjectRequest>),
+      Rpc(kRead, Role::kReader, OnProject, PlanProject),
+      Rpc(kWrite, Role::kOperator, OnProject, CompileProject),
       Rpc(kRead, Role::kReader, OnProject, GetProjectChecks),
       Rpc(kLongWrite, Role::kOperator, OnProject, ApplyProject),
       Rpc(kRead, Role::kReader, OnExportedNamespace, ExportProject),

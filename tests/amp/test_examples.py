@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from harness import SOURCE_DIR
+from harness.guide import Reader
 from harness.toolchains import build_go, build_typescript
 from harness.tools import run
 from rig import PATIENCE
@@ -30,7 +31,7 @@ def test_the_example_manifests_sync(amp, ampgw):
         assert row["block_num"] == block
 
 
-def test_the_example_project_syncs_and_takes_the_tutorials_change(amp, project, client):
+def test_the_example_project_syncs_and_takes_a_change(amp, ampgw, project, client):
     block = amp.chain.transfer(1)
     amp.chain.mine_to(1010)
     shutil.copytree(EXAMPLES / "project", project.folder, dirs_exist_ok=True)
@@ -42,15 +43,24 @@ def test_the_example_project_syncs_and_takes_the_tutorials_change(amp, project, 
     assert amp.column("acme/dashboard@latest", "busy_blocks") == []
     project.assert_plan_is_empty()
 
-    tutorial = (SOURCE_DIR / "docs/tutorial.md").read_text()
-    new_query, new_versions, no_end = re.findall(r"(?m)^\$ ((?:echo|sed) .*)", tutorial)
-    run("bash", "-ec", f"{new_query}\n{new_versions}", cwd=project.folder)
+    run("sed", "-i", "s/gas_price/&, nonce/", "sql/fees.sql", cwd=project.folder)
+    ampgw.run("bump --project", project.folder)
     project.apply("--prune")
     assert amp.column("acme/gas@latest", "fees", "nonce") == [0]
-    run("bash", "-ec", no_end, cwd=project.folder)
+    run("sed", "-i", "/end_block/d", "amp-project.toml", cwd=project.folder)
     project.apply()
     client.wait_sync(dataset="acme/gas", until_block=1010, timeout=PATIENCE)
     assert amp.column("acme/gas@latest", "per_block") == list(range(1011))
+
+
+@pytest.mark.amp(head=1010)
+def test_the_tutorial_shows_what_a_real_amp_does(amp, gateway, start_server, tmp_path):
+    page = (SOURCE_DIR / "docs/tutorial.md").read_text()
+    page = re.sub(r"(?m)^\$ .* &\n", "", page).replace("127.0.0.1:1620", gateway.address)
+    (tmp_path / "tutorial.md").write_text(page)
+    Reader(start_server, tmp_path / "work").follow(tmp_path / "tutorial.md")
+    assert amp.pin("acme/whales@latest") == amp.pin("acme/whales@1.0.0")
+    assert amp.query('SELECT * FROM "acme/whales".big') == []
 
 
 def readme_program(language, folder):

@@ -12,10 +12,10 @@ TEST(Text, IsCutByCellsAndNeverInsideACharacter) {
   for (int width = 0; width < 6; ++width) EXPECT_LE(Width(Truncate(line, width)), width);
 }
 
-TEST(Text, IsUtf8OnlyAsProtobufSeesIt) {
-  EXPECT_TRUE(IsUtf8("é東😀"));
+TEST(Text, ReplacesWhatIsNotUtf8) {
+  EXPECT_EQ(Span("é東😀").text(), "é東😀");
   for (const char* bad : {"\xC0\x9B", "\xED\xA0\x80", "\xF4\x90\x80\x80", "\xE6\x9D", "\x80"}) {
-    EXPECT_FALSE(IsUtf8(bad));
+    EXPECT_THAT(Span(bad).text(), ::testing::MatchesRegex("(\uFFFD)+"));
   }
 }
 

@@ -81,7 +81,8 @@ const std::multimap<std::string, TeamCase>& TeamCases() {
     add(kDenied, R"(namespace: "rival")",
         {"ListDatasets", "ListSyncStates", "ListDatasetHealth", "ListConfigMaps"});
     add(kDenied, R"(namespace: "rival")", {"ExportProject"});
-    add(kDenied, R"(project { namespace: "rival" })", {"PlanProject", "ApplyProject"});
+    add(kDenied, R"(project { namespace: "rival" })",
+        {"PlanProject", "CompileProject", "ApplyProject", "GetProjectChecks"});
     add(kDenied, dataset + "delete_data: true", {"RetireDataset"});
     add(kDenied, config_map, {"GetConfigMap", "DeleteConfigMap"});
     add(kDenied, config_map + R"(kind: "k" data_json: "{}")", {"PutConfigMap", "UpdateConfigMap"});

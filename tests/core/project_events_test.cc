@@ -202,11 +202,14 @@ TEST_F(EventTablesTest, WarnsOfWhatItLeavesOutUnlessThatIsExcluded) {
         "table cut has no column cuts", "table selectors has no column selectors"}) {
     EXPECT_THAT(Found(), HasSubstr(absl::StrCat("EVENT_LEFT_OUT: ", warning)));
   }
-  for (const char* name : {"Either", "Hidden", "Moved", "Rate", "Cut", "Selectors"}) {
+  for (const char* name : {"Either", "Hidden", "Moved", "Rate", "Cut.cuts", "Selectors"}) {
     events_.add_exclude(name);
   }
-  EXPECT_THAT(Tables(Golden("left_out.json")), ElementsAre(Key("kept")));
+  EXPECT_THAT(Tables(Golden("left_out.json")), ElementsAre(Key("cut"), Key("kept")));
   EXPECT_EQ(Found(), "");
+  events_.add_exclude("Cut.init");
+  EXPECT_THAT(Tables(Golden("left_out.json")), testing::IsEmpty());
+  EXPECT_THAT(Found(), HasSubstr("is no column that is left out"));
 }
 
 TEST_F(EventTablesTest, AnEventThatIsLeftOutTakesNoName) {

@@ -96,6 +96,13 @@ TEST_P(AnyAmp, AProjectIsAppliedChangedTakenBackAndRetired) {
   EXPECT_EQ(exported.project().datasets_size(), 2);
   const v1::ProjectPlan of_export = client().Call(exported, Patient()).value().plan();
   EXPECT_FALSE(of_export.has_changes() || of_export.has_errors()) << ampgw::AsText(of_export);
+  v1::CompileProjectRequest compile;
+  *compile.mutable_project() = exported.project();
+  EXPECT_EQ(client().Call(compile, Patient()).value().plan().fingerprint(),
+            of_export.fingerprint());
+  v1::GetProjectChecksRequest checks;
+  *checks.mutable_project() = exported.project();
+  EXPECT_EQ(client().Call(checks, Patient()).value().datasets(1).manifest_hash(), old_gas);
 
   // A change upstream needs new versions, and readers see it only once it is published.
   project.Set("1.0.0", second);

@@ -8,7 +8,7 @@ from harness.guide import Reader
 
 # Each guide, and a pattern in the output of its last command.
 GUIDES = {
-    "tutorial": "acme/gas",
+    "tutorial": "acme/whales",
     "waiting": "^3$",
     "teams": "ROLE_REQUIRED",
     "runbook": "is ready",

@@ -16,7 +16,7 @@
 
 namespace ampgw::cli {
 
-namespace v1 = amp::gateway::v1;
+namespace v1 = ::amp::gateway::v1;
 
 inline constexpr char kProjectFile[] = "amp-project.toml";
 

@@ -253,6 +253,8 @@ EventQuery QueryOf(const AbiEvent& event, absl::string_view alias,
     parameters.push_back(absl::StrCat(DecodedType(one), one.indexed ? " indexed a" : " a", at));
     if (const auto value = ExactValue(one, absl::StrCat(kDecodedLog, "['a", at, "']"))) {
       absl::StrAppend(&columns, ",\n  ", *value, " AS \"", names[at], "\"");
+      if (one.lengths.empty() && (one.base == "uint256" || one.base == "int256"))
+        query.text_numbers.insert(names[at]);
     } else {
       query.left_out.push_back(names[at]);
     }

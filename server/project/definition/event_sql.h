@@ -18,6 +18,8 @@ struct EventQuery {
   std::string sql;
   // The columns whose values Amp cannot give exactly.
   std::vector<std::string> left_out;
+  // The columns of 256-bit integers, which Amp can hold only as text.
+  std::set<std::string> text_numbers;
 };
 
 // The event must pass WhyNoTable. Each address is 40 digits in lower case.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
@@ -103,7 +104,9 @@ absl::StatusOr<std::set<std::string>> ChosenEvents(const v1::ProjectEvents& even
   for (const auto& [key, names] :
        {std::pair("include", &events.include()), std::pair("exclude", &events.exclude())}) {
     for (const std::string& name : *names) {
-      if (chosen.contains(name)) continue;
+      // Only `exclude` can name a column.
+      if (chosen.contains(names == &events.exclude() ? name.substr(0, name.find('.')) : name))
+        continue;
       return call::InvalidRequest(absl::StrCat(key, ": the ABI has no event ", call::Quoted(name),
                                                "; spell it as the ABI does, without arguments"));
     }
@@ -120,7 +123,8 @@ absl::StatusOr<std::set<std::string>> ChosenEvents(const v1::ProjectEvents& even
 std::optional<std::map<std::string, std::string>> EventTables(const v1::ProjectEvents& events,
                                                               const std::string& alias,
                                                               absl::string_view dataset,
-                                                              Findings& findings) {
+                                                              Findings& findings,
+                                                              TextNumbers* text_numbers) {
   const Place place{dataset, events.location()};
   const auto addresses = AddressDigits(events);
   findings.Check(place, addresses.status());
@@ -136,6 +140,9 @@ std::optional<std::map<std::string, std::string>> EventTables(const v1::ProjectE
 
   std::map<std::string, std::string> sql;
   std::set<std::string> warnings;
+  const std::set<std::string> excluded(events.exclude().begin(), events.exclude().end());
+  std::set<std::string> unmatched = excluded;
+  std::erase_if(unmatched, [](const std::string& one) { return !absl::StrContains(one, '.'); });
   size_t bytes = 0;
   for (const EventTable& table : tables) {
     const std::string& name = table.event->name;
@@ -154,15 +161,24 @@ std::optional<std::map<std::string, std::string>> EventTables(const v1::ProjectE
       return std::nullopt;
     }
     for (const std::string& column : query.left_out) {
-      warnings.insert(absl::StrCat(
-          "table ", table.name, " has no column ", column,
-          ": Amp cannot decode bytes1 to bytes31, or a function, in an array. To silence this and "
-          "drop the table, add ",
-          name, " to `exclude`"));
+      const std::string in_full = absl::StrCat(name, ".", column);
+      unmatched.erase(in_full);
+      if (excluded.contains(in_full)) continue;
+      warnings.insert(absl::StrCat("table ", table.name, " has no column ", column,
+                                   ": Amp cannot decode bytes1 to bytes31, or a function, in an "
+                                   "array. To silence this, add ",
+                                   in_full, " to `exclude`"));
     }
+    if (text_numbers != nullptr) (*text_numbers)[table.name] = std::move(query.text_numbers);
     sql[table.name] = std::move(query.sql);
   }
   for (const std::string& one : warnings) findings.Warn(place, finding::kEventLeftOut, one);
+  if (!unmatched.empty()) {
+    findings.Check(place, call::InvalidRequest(absl::StrCat(
+                              "exclude: ", call::Quoted(*unmatched.begin()),
+                              " is no column that is left out, and only those can be named")));
+    return std::nullopt;
+  }
   if (sql.empty()) {
     findings.Check(place, call::InvalidRequest("no event of the ABI is left to make a table of"));
     return std::nullopt;

@@ -15,6 +15,7 @@
 #include "server/project/definition/graph.h"
 #include "server/project/definition/limits.h"
 #include "server/project/definition/overrides.h"
+#include "server/project/definition/text_numbers.h"
 
 namespace ampgw::project {
 namespace {
@@ -205,7 +206,9 @@ absl::StatusOr<Wanted> ReadWanted(const v1::Project& project, const std::string&
   }
   ReadDependencies(all, findings);
   for (const WantedDataset& dataset : all) {
-    if (dataset.usable) FindMistakesInChecks(dataset, findings);
+    if (!dataset.usable) continue;
+    FindMistakesInChecks(dataset, findings);
+    FindTextComparisons(all, dataset, findings);
   }
   return InDependencyOrder(std::move(all), findings);
 }

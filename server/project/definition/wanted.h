@@ -9,6 +9,7 @@
 
 #include "server/amp/rules/content.h"
 #include "server/amp/rules/sync_options.h"
+#include "server/project/definition/events.h"
 #include "server/project/definition/findings.h"
 
 namespace ampgw::project {
@@ -40,6 +41,8 @@ struct WantedDataset {
   Content content = {};
   // As in `RegisterDerivedDatasetRequest`.
   std::string table_options_json = {};
+  // Of the tables that `events` makes.
+  TextNumbers text_numbers = {};
   // By alias.
   std::vector<WantedDependency> dependencies = {};
   // Unset if it is only registered.

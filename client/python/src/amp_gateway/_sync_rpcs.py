@@ -494,11 +494,12 @@ class Rpcs:
         network: str | None = None,
         validate_only: bool | None = None,
         force: bool | None = None,
+        table_options_json: str | None = None,
         metadata: Metadata | None = None,
         timeout: float | None = None,
     ) -> v1.RegisterDerivedDatasetResponse:
         """Builds a derived dataset's manifest from SQL and registers it."""
-        return self._call(build(v1.RegisterDerivedDatasetRequest, request, dataset=dataset, controller=controller, tables=tables, dependencies=dependencies, functions_json=functions_json, replace=replace, network=network, validate_only=validate_only, force=force), metadata, timeout)
+        return self._call(build(v1.RegisterDerivedDatasetRequest, request, dataset=dataset, controller=controller, tables=tables, dependencies=dependencies, functions_json=functions_json, replace=replace, network=network, validate_only=validate_only, force=force, table_options_json=table_options_json), metadata, timeout)
 
     def add_tables(
         self,
@@ -918,13 +919,34 @@ class Rpcs:
         prune: bool | None = None,
         delete_data: bool | None = None,
         allow: Iterable[str] | None = None,
+        strict: bool | None = None,
         metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.PlanProjectResponse:
         """Compares a project with a controller, and changes nothing. Mistakes in the project do not fail
         the call: they are the plan's findings."""
-        return self._call(build(v1.PlanProjectRequest, request, controller=controller, project=project, replace=replace, prune=prune, delete_data=delete_data, allow=allow), metadata, timeout, no_cache)
+        return self._call(build(v1.PlanProjectRequest, request, controller=controller, project=project, replace=replace, prune=prune, delete_data=delete_data, allow=allow, strict=strict), metadata, timeout, no_cache)
+
+    def compile_project(
+        self,
+        request: v1.CompileProjectRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        project: v1.Project | Mapping[str, Any] | None = None,
+        replace: bool | None = None,
+        prune: bool | None = None,
+        delete_data: bool | None = None,
+        allow: Iterable[str] | None = None,
+        strict: bool | None = None,
+        metadata: Metadata | None = None,
+        timeout: float | None = None,
+    ) -> v1.CompileProjectResponse:
+        """Plans, and has Amp check all SQL, so that nothing is `known_at_apply`. It registers the new
+        manifests under the scratch name `namespace/_ampgw_scratch`, which it deletes again. It moves no
+        other dataset's `dev`, and starts no job. The fingerprint is that of `PlanProject`."""
+        return self._call(build(v1.CompileProjectRequest, request, controller=controller, project=project, replace=replace, prune=prune, delete_data=delete_data, allow=allow, strict=strict), metadata, timeout)
 
     def apply_project(
         self,
@@ -943,6 +965,11 @@ class Rpcs:
         max_failures: int | None = None,
         allow: Iterable[str] | None = None,
         checkpoints: Mapping[str, str] | None = None,
+        strict: bool | None = None,
+        skip_checks: Iterable[str] | None = None,
+        runs_checks: bool | None = None,
+        passed_checks: Iterable[str] | None = None,
+        failed_checks: Iterable[str] | None = None,
         metadata: Metadata | None = None,
         timeout: float | None = None,
         on_response: Callable[[v1.ApplyProjectResponse], object] | None = None,
@@ -950,12 +977,29 @@ class Rpcs:
     ) -> v1.ProjectPlan:
         """Plans, then registers, deploys, waits and publishes. Ends OK when every step is done or was left
         out on request. Jobs keep running if it is cut: call again on any replica, with `checkpoints`.
-        Before any write, it can end FAILED_PRECONDITION with `PROJECT_INVALID` (the plan has errors) or
-        `PLAN_CHANGED`, or PERMISSION_DENIED. FAILED_PRECONDITION with `ROLLOUT_FAILED` means that a job
-        failed or stalled, and has the diagnosis in its message. A write that fails gives its own error.
+        Before any write, it can end FAILED_PRECONDITION with `PROJECT_INVALID` (the plan has errors),
+        `PLAN_CHANGED` or `CHECKS_NOT_RUN`, or PERMISSION_DENIED. FAILED_PRECONDITION with
+        `ROLLOUT_FAILED` means that a job failed or stalled, and has the diagnosis in its message; with
+        `CHECK_FAILED`, that the caller reported a failed check. A write that fails gives its own error.
 
         Gives the plan, with each step in its last state."""
-        return self._apply(build(v1.ApplyProjectRequest, request, controller=controller, project=project, replace=replace, prune=prune, delete_data=delete_data, fingerprint=fingerprint, no_wait=no_wait, no_publish=no_publish, stall_timeout=stall_timeout, max_failures=max_failures, allow=allow, checkpoints=checkpoints), metadata, timeout, on_response, on_retry)
+        return self._apply(build(v1.ApplyProjectRequest, request, controller=controller, project=project, replace=replace, prune=prune, delete_data=delete_data, fingerprint=fingerprint, no_wait=no_wait, no_publish=no_publish, stall_timeout=stall_timeout, max_failures=max_failures, allow=allow, checkpoints=checkpoints, strict=strict, skip_checks=skip_checks, runs_checks=runs_checks, passed_checks=passed_checks, failed_checks=failed_checks), metadata, timeout, on_response, on_retry)
+
+    def get_project_checks(
+        self,
+        request: v1.GetProjectChecksRequest | None = None,
+        /,
+        *,
+        controller: str | None = None,
+        project: v1.Project | Mapping[str, Any] | None = None,
+        metadata: Metadata | None = None,
+        timeout: float | None = None,
+        no_cache: bool = False,
+    ) -> v1.GetProjectChecksResponse:
+        """Gives the queries that check what `latest` is for each dataset of a project. The gateway reads no
+        data: send them to Amp's query server. FAILED_PRECONDITION with `PROJECT_INVALID` if the project
+        has errors."""
+        return self._call(build(v1.GetProjectChecksRequest, request, controller=controller, project=project), metadata, timeout, no_cache)
 
     def export_project(
         self,
@@ -964,13 +1008,14 @@ class Rpcs:
         *,
         controller: str | None = None,
         namespace: str | None = None,
+        roll_back: str | None = None,
         metadata: Metadata | None = None,
         timeout: float | None = None,
         no_cache: bool = False,
     ) -> v1.ExportProjectResponse:
         """Describes what `latest` is for each dataset of a namespace, as a project whose plan is empty.
         NOT_FOUND if none of them has a version."""
-        return self._call(build(v1.ExportProjectRequest, request, controller=controller, namespace=namespace), metadata, timeout, no_cache)
+        return self._call(build(v1.ExportProjectRequest, request, controller=controller, namespace=namespace, roll_back=roll_back), metadata, timeout, no_cache)
 
     def retire_dataset(
         self,

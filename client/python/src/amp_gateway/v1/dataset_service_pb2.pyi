@@ -576,7 +576,7 @@ class RegisterDatasetResponse(_message.Message):
     def __init__(self, dataset: _Optional[_Union[Dataset, _Mapping]] = ..., impact: _Optional[_Union[_common_pb2.Impact, _Mapping]] = ...) -> None: ...
 
 class RegisterDerivedDatasetRequest(_message.Message):
-    __slots__ = ["controller", "dataset", "dependencies", "force", "functions_json", "network", "replace", "tables", "validate_only"]
+    __slots__ = ["controller", "dataset", "dependencies", "force", "functions_json", "network", "replace", "table_options_json", "tables", "validate_only"]
     class DependenciesEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -599,6 +599,7 @@ class RegisterDerivedDatasetRequest(_message.Message):
     NETWORK_FIELD_NUMBER: _ClassVar[int]
     REPLACE_FIELD_NUMBER: _ClassVar[int]
     TABLES_FIELD_NUMBER: _ClassVar[int]
+    TABLE_OPTIONS_JSON_FIELD_NUMBER: _ClassVar[int]
     VALIDATE_ONLY_FIELD_NUMBER: _ClassVar[int]
     controller: str
     dataset: str
@@ -607,9 +608,10 @@ class RegisterDerivedDatasetRequest(_message.Message):
     functions_json: str
     network: str
     replace: bool
+    table_options_json: str
     tables: _containers.ScalarMap[str, str]
     validate_only: bool
-    def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ..., tables: _Optional[_Mapping[str, str]] = ..., dependencies: _Optional[_Mapping[str, str]] = ..., functions_json: _Optional[str] = ..., replace: bool = ..., network: _Optional[str] = ..., validate_only: bool = ..., force: bool = ...) -> None: ...
+    def __init__(self, dataset: _Optional[str] = ..., controller: _Optional[str] = ..., tables: _Optional[_Mapping[str, str]] = ..., dependencies: _Optional[_Mapping[str, str]] = ..., functions_json: _Optional[str] = ..., replace: bool = ..., network: _Optional[str] = ..., validate_only: bool = ..., force: bool = ..., table_options_json: _Optional[str] = ...) -> None: ...
 
 class RegisterDerivedDatasetResponse(_message.Message):
     __slots__ = ["dataset", "impact"]

@@ -19,10 +19,12 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	ProjectService_PlanProject_FullMethodName   = "/amp.gateway.v1.ProjectService/PlanProject"
-	ProjectService_ApplyProject_FullMethodName  = "/amp.gateway.v1.ProjectService/ApplyProject"
-	ProjectService_ExportProject_FullMethodName = "/amp.gateway.v1.ProjectService/ExportProject"
-	ProjectService_RetireDataset_FullMethodName = "/amp.gateway.v1.ProjectService/RetireDataset"
+	ProjectService_PlanProject_FullMethodName      = "/amp.gateway.v1.ProjectService/PlanProject"
+	ProjectService_CompileProject_FullMethodName   = "/amp.gateway.v1.ProjectService/CompileProject"
+	ProjectService_ApplyProject_FullMethodName     = "/amp.gateway.v1.ProjectService/ApplyProject"
+	ProjectService_GetProjectChecks_FullMethodName = "/amp.gateway.v1.ProjectService/GetProjectChecks"
+	ProjectService_ExportProject_FullMethodName    = "/amp.gateway.v1.ProjectService/ExportProject"
+	ProjectService_RetireDataset_FullMethodName    = "/amp.gateway.v1.ProjectService/RetireDataset"
 )
 
 // ProjectServiceClient is the client API for ProjectService service.
@@ -35,12 +37,21 @@ type ProjectServiceClient interface {
 	// Compares a project with a controller, and changes nothing. Mistakes in the project do not fail
 	// the call: they are the plan's findings.
 	PlanProject(ctx context.Context, in *PlanProjectRequest, opts ...grpc.CallOption) (*PlanProjectResponse, error)
+	// Plans, and has Amp check all SQL, so that nothing is `known_at_apply`. It registers the new
+	// manifests under the scratch name `namespace/_ampgw_scratch`, which it deletes again. It moves no
+	// other dataset's `dev`, and starts no job. The fingerprint is that of `PlanProject`.
+	CompileProject(ctx context.Context, in *CompileProjectRequest, opts ...grpc.CallOption) (*CompileProjectResponse, error)
 	// Plans, then registers, deploys, waits and publishes. Ends OK when every step is done or was left
 	// out on request. Jobs keep running if it is cut: call again on any replica, with `checkpoints`.
-	// Before any write, it can end FAILED_PRECONDITION with `PROJECT_INVALID` (the plan has errors) or
-	// `PLAN_CHANGED`, or PERMISSION_DENIED. FAILED_PRECONDITION with `ROLLOUT_FAILED` means that a job
-	// failed or stalled, and has the diagnosis in its message. A write that fails gives its own error.
+	// Before any write, it can end FAILED_PRECONDITION with `PROJECT_INVALID` (the plan has errors),
+	// `PLAN_CHANGED` or `CHECKS_NOT_RUN`, or PERMISSION_DENIED. FAILED_PRECONDITION with
+	// `ROLLOUT_FAILED` means that a job failed or stalled, and has the diagnosis in its message; with
+	// `CHECK_FAILED`, that the caller reported a failed check. A write that fails gives its own error.
 	ApplyProject(ctx context.Context, in *ApplyProjectRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ApplyProjectResponse], error)
+	// Gives the queries that check what `latest` is for each dataset of a project. The gateway reads no
+	// data: send them to Amp's query server. FAILED_PRECONDITION with `PROJECT_INVALID` if the project
+	// has errors.
+	GetProjectChecks(ctx context.Context, in *GetProjectChecksRequest, opts ...grpc.CallOption) (*GetProjectChecksResponse, error)
 	// Describes what `latest` is for each dataset of a namespace, as a project whose plan is empty.
 	// NOT_FOUND if none of them has a version.
 	ExportProject(ctx context.Context, in *ExportProjectRequest, opts ...grpc.CallOption) (*ExportProjectResponse, error)
@@ -72,6 +83,16 @@ func (c *projectServiceClient) PlanProject(ctx context.Context, in *PlanProjectR
 	return out, nil
 }
 
+func (c *projectServiceClient) CompileProject(ctx context.Context, in *CompileProjectRequest, opts ...grpc.CallOption) (*CompileProjectResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CompileProjectResponse)
+	err := c.cc.Invoke(ctx, ProjectService_CompileProject_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *projectServiceClient) ApplyProject(ctx context.Context, in *ApplyProjectRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ApplyProjectResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &ProjectService_ServiceDesc.Streams[0], ProjectService_ApplyProject_FullMethodName, cOpts...)
@@ -90,6 +111,16 @@ func (c *projectServiceClient) ApplyProject(ctx context.Context, in *ApplyProjec
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ProjectService_ApplyProjectClient = grpc.ServerStreamingClient[ApplyProjectResponse]
+
+func (c *projectServiceClient) GetProjectChecks(ctx context.Context, in *GetProjectChecksRequest, opts ...grpc.CallOption) (*GetProjectChecksResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetProjectChecksResponse)
+	err := c.cc.Invoke(ctx, ProjectService_GetProjectChecks_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
 
 func (c *projectServiceClient) ExportProject(ctx context.Context, in *ExportProjectRequest, opts ...grpc.CallOption) (*ExportProjectResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -121,12 +152,21 @@ type ProjectServiceServer interface {
 	// Compares a project with a controller, and changes nothing. Mistakes in the project do not fail
 	// the call: they are the plan's findings.
 	PlanProject(context.Context, *PlanProjectRequest) (*PlanProjectResponse, error)
+	// Plans, and has Amp check all SQL, so that nothing is `known_at_apply`. It registers the new
+	// manifests under the scratch name `namespace/_ampgw_scratch`, which it deletes again. It moves no
+	// other dataset's `dev`, and starts no job. The fingerprint is that of `PlanProject`.
+	CompileProject(context.Context, *CompileProjectRequest) (*CompileProjectResponse, error)
 	// Plans, then registers, deploys, waits and publishes. Ends OK when every step is done or was left
 	// out on request. Jobs keep running if it is cut: call again on any replica, with `checkpoints`.
-	// Before any write, it can end FAILED_PRECONDITION with `PROJECT_INVALID` (the plan has errors) or
-	// `PLAN_CHANGED`, or PERMISSION_DENIED. FAILED_PRECONDITION with `ROLLOUT_FAILED` means that a job
-	// failed or stalled, and has the diagnosis in its message. A write that fails gives its own error.
+	// Before any write, it can end FAILED_PRECONDITION with `PROJECT_INVALID` (the plan has errors),
+	// `PLAN_CHANGED` or `CHECKS_NOT_RUN`, or PERMISSION_DENIED. FAILED_PRECONDITION with
+	// `ROLLOUT_FAILED` means that a job failed or stalled, and has the diagnosis in its message; with
+	// `CHECK_FAILED`, that the caller reported a failed check. A write that fails gives its own error.
 	ApplyProject(*ApplyProjectRequest, grpc.ServerStreamingServer[ApplyProjectResponse]) error
+	// Gives the queries that check what `latest` is for each dataset of a project. The gateway reads no
+	// data: send them to Amp's query server. FAILED_PRECONDITION with `PROJECT_INVALID` if the project
+	// has errors.
+	GetProjectChecks(context.Context, *GetProjectChecksRequest) (*GetProjectChecksResponse, error)
 	// Describes what `latest` is for each dataset of a namespace, as a project whose plan is empty.
 	// NOT_FOUND if none of them has a version.
 	ExportProject(context.Context, *ExportProjectRequest) (*ExportProjectResponse, error)
@@ -151,8 +191,14 @@ type UnimplementedProjectServiceServer struct{}
 func (UnimplementedProjectServiceServer) PlanProject(context.Context, *PlanProjectRequest) (*PlanProjectResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method PlanProject not implemented")
 }
+func (UnimplementedProjectServiceServer) CompileProject(context.Context, *CompileProjectRequest) (*CompileProjectResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CompileProject not implemented")
+}
 func (UnimplementedProjectServiceServer) ApplyProject(*ApplyProjectRequest, grpc.ServerStreamingServer[ApplyProjectResponse]) error {
 	return status.Error(codes.Unimplemented, "method ApplyProject not implemented")
+}
+func (UnimplementedProjectServiceServer) GetProjectChecks(context.Context, *GetProjectChecksRequest) (*GetProjectChecksResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetProjectChecks not implemented")
 }
 func (UnimplementedProjectServiceServer) ExportProject(context.Context, *ExportProjectRequest) (*ExportProjectResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ExportProject not implemented")
@@ -199,6 +245,24 @@ func _ProjectService_PlanProject_Handler(srv interface{}, ctx context.Context, d
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ProjectService_CompileProject_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CompileProjectRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProjectServiceServer).CompileProject(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProjectService_CompileProject_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProjectServiceServer).CompileProject(ctx, req.(*CompileProjectRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _ProjectService_ApplyProject_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(ApplyProjectRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -209,6 +273,24 @@ func _ProjectService_ApplyProject_Handler(srv interface{}, stream grpc.ServerStr
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ProjectService_ApplyProjectServer = grpc.ServerStreamingServer[ApplyProjectResponse]
+
+func _ProjectService_GetProjectChecks_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetProjectChecksRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProjectServiceServer).GetProjectChecks(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProjectService_GetProjectChecks_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProjectServiceServer).GetProjectChecks(ctx, req.(*GetProjectChecksRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
 
 func _ProjectService_ExportProject_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ExportProjectRequest)
@@ -256,6 +338,14 @@ var ProjectService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "PlanProject",
 			Handler:    _ProjectService_PlanProject_Handler,
+		},
+		{
+			MethodName: "CompileProject",
+			Handler:    _ProjectService_CompileProject_Handler,
+		},
+		{
+			MethodName: "GetProjectChecks",
+			Handler:    _ProjectService_GetProjectChecks_Handler,
 		},
 		{
 			MethodName: "ExportProject",

@@ -19,7 +19,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file amp/gateway/v1/project_service.proto.
  */
 export const file_amp_gateway_v1_project_service: GenFile = /*@__PURE__*/
-  fileDesc("CiRhbXAvZ2F0ZXdheS92MS9wcm9qZWN0X3NlcnZpY2UucHJvdG8SDmFtcC5nYXRld2F5LnYxIiwKDlNvdXJjZUxvY2F0aW9uEgwKBGZpbGUYASABKAkSDAoEbGluZRgCIAEoDSLMAQoHUHJvamVjdBIXCgluYW1lc3BhY2UYASABKAlCBKDtJwESNgoIZGF0YXNldHMYAiADKAsyHi5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0RGF0YXNldEIEoO0nAxI4CglvdmVycmlkZXMYAyADKAsyHy5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0T3ZlcnJpZGVCBKDtJwMSNgoIbG9jYXRpb24YBCABKAsyHi5hbXAuZ2F0ZXdheS52MS5Tb3VyY2VMb2NhdGlvbkIEoO0nAyLEAwoOUHJvamVjdERhdGFzZXQSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhUKDW1hbmlmZXN0X2pzb24YAyABKAkSLAoGdGFibGVzGAQgAygLMhwuYW1wLmdhdGV3YXkudjEuUHJvamVjdFRhYmxlEjcKDGRlcGVuZGVuY2llcxgFIAMoCzIhLmFtcC5nYXRld2F5LnYxLlByb2plY3REZXBlbmRlbmN5EhYKDmZ1bmN0aW9uc19qc29uGAYgASgJEi0KBmRlcGxveRgHIAEoCzIdLmFtcC5nYXRld2F5LnYxLlByb2plY3REZXBsb3kSKwoFcmVhZHkYCCABKAsyHC5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0UmVhZHkSMAoIbG9jYXRpb24YCSABKAsyHi5hbXAuZ2F0ZXdheS52MS5Tb3VyY2VMb2NhdGlvbhI4ChB2ZXJzaW9uX2xvY2F0aW9uGAogASgLMh4uYW1wLmdhdGV3YXkudjEuU291cmNlTG9jYXRpb24SNQoNanNvbl9sb2NhdGlvbhgLIAEoCzIeLmFtcC5nYXRld2F5LnYxLlNvdXJjZUxvY2F0aW9uIlsKDFByb2plY3RUYWJsZRIMCgRuYW1lGAEgASgJEgsKA3NxbBgCIAEoCRIwCghsb2NhdGlvbhgDIAEoCzIeLmFtcC5nYXRld2F5LnYxLlNvdXJjZUxvY2F0aW9uImUKEVByb2plY3REZXBlbmRlbmN5Eg0KBWFsaWFzGAEgASgJEg8KB2RhdGFzZXQYAiABKAkSMAoIbG9jYXRpb24YAyABKAsyHi5hbXAuZ2F0ZXdheS52MS5Tb3VyY2VMb2NhdGlvbiLjAgoNUHJvamVjdERlcGxveRIQCghkaXNhYmxlZBgBIAEoCBITCgllbmRfYmxvY2sYAyABKARIABIQCgZsYXRlc3QYBCABKAhIABIVCgtiZWhpbmRfaGVhZBgFIAEoBEgAEhgKC2NvbmN1cnJlbmN5GAYgASgNSAGIAQESFgoJd29ya2VyX2lkGAcgASgJSAKIAQESEwoGdmVyaWZ5GAggASgJSAOIAQESNQoOcmV0cnlfc3RyYXRlZ3kYCSABKAsyHS5hbXAuZ2F0ZXdheS52MS5SZXRyeVN0cmF0ZWd5EhUKCHByb3ZpZGVyGAogASgJSASIAQESMAoIbG9jYXRpb24YAiABKAsyHi5hbXAuZ2F0ZXdheS52MS5Tb3VyY2VMb2NhdGlvbkIFCgNlbmRCDgoMX2NvbmN1cnJlbmN5QgwKCl93b3JrZXJfaWRCCQoHX3ZlcmlmeUILCglfcHJvdmlkZXIihAEKDFByb2plY3RSZWFkeRIPCgVibG9jaxgBIAEoBEgAEigKA2xhZxgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbkgAEjAKCGxvY2F0aW9uGAMgASgLMh4uYW1wLmdhdGV3YXkudjEuU291cmNlTG9jYXRpb25CBwoFdW50aWwiVgoPUHJvamVjdE92ZXJyaWRlEhIKCmNvbnRyb2xsZXIYASABKAkSLwoHZGF0YXNldBgCIAEoCzIeLmFtcC5nYXRld2F5LnYxLlByb2plY3REYXRhc2V0IrMBCg5Qcm9qZWN0RmluZGluZxIxCghzZXZlcml0eRgBIAEoDjIfLmFtcC5nYXRld2F5LnYxLkZpbmRpbmdTZXZlcml0eRIOCgZyZWFzb24YAiABKAkSFQoHbWVzc2FnZRgDIAEoCUIEqO0nARIVCgdkYXRhc2V0GAQgASgJQgSo7ScBEjAKCGxvY2F0aW9uGAUgASgLMh4uYW1wLmdhdGV3YXkudjEuU291cmNlTG9jYXRpb24ioAMKC1Byb2plY3RTdGVwEgoKAmlkGAEgASgNEhUKB2RhdGFzZXQYAiABKAlCBKjtJwESLQoGYWN0aW9uGAMgASgOMh0uYW1wLmdhdGV3YXkudjEuUHJvamVjdEFjdGlvbhIvCgVzdGF0ZRgEIAEoDjIgLmFtcC5nYXRld2F5LnYxLlByb2plY3RTdGVwU3RhdGUSGQoLZGVzY3JpcHRpb24YBSABKAlCBKjtJwESGwoNbWFuaWZlc3RfaGFzaBgGIAEoCUIEqO0nARIVCgd2ZXJzaW9uGAcgASgJQgSo7ScBEhsKDXJlcGxhY2VkX2hhc2gYCCABKAlCBKjtJwESIwoDam9iGAkgASgLMhYuYW1wLmdhdGV3YXkudjEuSm9iUmVmEi0KBWVycm9yGAogASgLMh4uYW1wLmdhdGV3YXkudjEuUHJvamVjdEZpbmRpbmcSNwoJZGlhZ25vc2lzGAsgASgLMiQuYW1wLmdhdGV3YXkudjEuRGlhZ25vc2VTeW5jUmVzcG9uc2USFQoHb3V0Y29tZRgMIAEoCUIEqO0nASKvBAoLRGF0YXNldFBsYW4SFQoHZGF0YXNldBgBIAEoCUIEqO0nARIVCgd2ZXJzaW9uGAIgASgJQgSo7ScBEhsKDW1hbmlmZXN0X2hhc2gYAyABKAlCBKjtJwESGgoMZGVwZW5kZW5jaWVzGAQgAygJQgSo7ScBEg0KBWdyb3VwGAUgASgNEioKBXN0ZXBzGAYgAygLMhsuYW1wLmdhdGV3YXkudjEuUHJvamVjdFN0ZXASGgoMZXhwbGFuYXRpb25zGAcgAygJQgSo7ScBEh4KEHByZXZpb3VzX3ZlcnNpb24YCCABKAlCBKjtJwESGwoNcHJldmlvdXNfaGFzaBgJIAEoCUIEqO0nARITCgtzeW5jc19hZ2FpbhgKIAEoCBIiChRjaGFuZ2VkX2RlcGVuZGVuY2llcxgLIAMoCUIEqO0nARIWCg5rbm93bl9hdF9hcHBseRgMIAEoCBI0Cg1jb21wYXRpYmlsaXR5GA0gASgOMh0uYW1wLmdhdGV3YXkudjEuQ29tcGF0aWJpbGl0eRIvCgtzY2hlbWFfZGlmZhgOIAEoCzIaLmFtcC5nYXRld2F5LnYxLlNjaGVtYURpZmYSHwoRc3VnZ2VzdGVkX3ZlcnNpb24YDyABKAlCBKjtJwESHQoPb3V0c2lkZV9yZWFkZXJzGBAgAygJQgSo7ScBEhcKD3VubmFtZWRfcmVhZGVycxgRIAEoDRIUCgxtb3Zlc19sYXRlc3QYEiABKAgifAoMUmV0aXJlZFRhYmxlEhIKBG5hbWUYASABKAlCBKjtJwESEwoLcmV2aXNpb25faWQYAiABKAMSGwoNbWFuaWZlc3RfaGFzaBgDIAEoCUIEqO0nARIXCgpzaXplX2J5dGVzGAQgASgESACIAQFCDQoLX3NpemVfYnl0ZXMipAIKD1Byb2plY3RMZWZ0b3ZlchIVCgdkYXRhc2V0GAEgASgJQgSo7ScBEhsKDW1hbmlmZXN0X2hhc2gYAiABKAlCBKjtJwESFgoIdmVyc2lvbnMYAyADKAlCBKjtJwESIAoDam9iGAQgASgLMhMuYW1wLmdhdGV3YXkudjEuSm9iEhoKDGtlcHRfYmVjYXVzZRgFIAEoCUIEqO0nARIpCgRzdGVwGAYgASgLMhsuYW1wLmdhdGV3YXkudjEuUHJvamVjdFN0ZXASNAoOZGVsZXRlZF90YWJsZXMYByADKAsyHC5hbXAuZ2F0ZXdheS52MS5SZXRpcmVkVGFibGUSEwoFbm90ZXMYCCADKAlCBKjtJwESEQoJb25seV9kYXRhGAkgASgIIr4CCgtQcm9qZWN0UGxhbhISCgpjb250cm9sbGVyGAEgASgJEhcKCW5hbWVzcGFjZRgCIAEoCUIEqO0nARItCghkYXRhc2V0cxgDIAMoCzIbLmFtcC5nYXRld2F5LnYxLkRhdGFzZXRQbGFuEjIKCWxlZnRvdmVycxgEIAMoCzIfLmFtcC5nYXRld2F5LnYxLlByb2plY3RMZWZ0b3ZlchIwCghmaW5kaW5ncxgFIAMoCzIeLmFtcC5nYXRld2F5LnYxLlByb2plY3RGaW5kaW5nEhMKC2hhc19jaGFuZ2VzGAYgASgIEhIKCmhhc19lcnJvcnMYByABKAgSEwoLZmluZ2VycHJpbnQYCCABKAkSEQoJaGFzX2RyaWZ0GAkgASgIEhwKDm90aGVyX2RhdGFzZXRzGAogAygJQgSo7ScBIpYBChJQbGFuUHJvamVjdFJlcXVlc3QSEgoKY29udHJvbGxlchgBIAEoCRIoCgdwcm9qZWN0GAIgASgLMhcuYW1wLmdhdGV3YXkudjEuUHJvamVjdBIPCgdyZXBsYWNlGAMgASgIEg0KBXBydW5lGAQgASgIEhMKC2RlbGV0ZV9kYXRhGAUgASgIEg0KBWFsbG93GAsgAygJIkAKE1BsYW5Qcm9qZWN0UmVzcG9uc2USKQoEcGxhbhgBIAEoCzIbLmFtcC5nYXRld2F5LnYxLlByb2plY3RQbGFuItIDChNBcHBseVByb2plY3RSZXF1ZXN0EhgKCmNvbnRyb2xsZXIYASABKAlCBKDtJwESLgoHcHJvamVjdBgCIAEoCzIXLmFtcC5nYXRld2F5LnYxLlByb2plY3RCBKDtJwESDwoHcmVwbGFjZRgDIAEoCBINCgVwcnVuZRgEIAEoCBITCgtkZWxldGVfZGF0YRgFIAEoCBIZCgtmaW5nZXJwcmludBgGIAEoCUIEoO0nAhIPCgdub193YWl0GAcgASgIEhIKCm5vX3B1Ymxpc2gYCCABKAgSNgoNc3RhbGxfdGltZW91dBgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbkIEoO0nAhIZCgxtYXhfZmFpbHVyZXMYCiABKA1IAIgBARITCgVhbGxvdxgLIAMoCUIEoO0nAhJPCgtjaGVja3BvaW50cxgMIAMoCzI0LmFtcC5nYXRld2F5LnYxLkFwcGx5UHJvamVjdFJlcXVlc3QuQ2hlY2twb2ludHNFbnRyeUIEoO0nAxoyChBDaGVja3BvaW50c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCDwoNX21heF9mYWlsdXJlcyK1AQoPUHJvamVjdFByb2dyZXNzEhUKB2RhdGFzZXQYASABKAlCBKjtJwESLQoIcHJvZ3Jlc3MYAiABKAsyGy5hbXAuZ2F0ZXdheS52MS5Kb2JQcm9ncmVzcxIZCgx0YXJnZXRfYmxvY2sYAyABKARIAIgBARIwCgZvdXRhZ2UYBCABKAsyIC5hbXAuZ2F0ZXdheS52MS5Db250cm9sbGVyT3V0YWdlQg8KDV90YXJnZXRfYmxvY2sieAoRUHJvamVjdEpvYkZhaWx1cmUSFQoHZGF0YXNldBgBIAEoCUIEqO0nARIjCgNqb2IYAiABKAsyFi5hbXAuZ2F0ZXdheS52MS5Kb2JSZWYSJwoFZXZlbnQYAyABKAsyGC5hbXAuZ2F0ZXdheS52MS5Kb2JFdmVudCLVAgoUQXBwbHlQcm9qZWN0UmVzcG9uc2USKQoEcGxhbhgBIAEoCzIbLmFtcC5nYXRld2F5LnYxLlByb2plY3RQbGFuEioKBXN0ZXBzGAIgAygLMhsuYW1wLmdhdGV3YXkudjEuUHJvamVjdFN0ZXASMQoIcHJvZ3Jlc3MYAyADKAsyHy5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0UHJvZ3Jlc3MSMwoIZmFpbHVyZXMYBCADKAsyIS5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0Sm9iRmFpbHVyZRJKCgtjaGVja3BvaW50cxgFIAMoCzI1LmFtcC5nYXRld2F5LnYxLkFwcGx5UHJvamVjdFJlc3BvbnNlLkNoZWNrcG9pbnRzRW50cnkaMgoQQ2hlY2twb2ludHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIj0KFEV4cG9ydFByb2plY3RSZXF1ZXN0EhIKCmNvbnRyb2xsZXIYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJIm0KFUV4cG9ydFByb2plY3RSZXNwb25zZRISCgpjb250cm9sbGVyGAEgASgJEigKB3Byb2plY3QYAiABKAsyFy5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0EhYKCGxlZnRfb3V0GAMgAygJQgSo7ScBIo4BChRSZXRpcmVEYXRhc2V0UmVxdWVzdBIVCgdkYXRhc2V0GAEgASgJQgSg7ScBEhgKCmNvbnRyb2xsZXIYAiABKAlCBKDtJwESEwoLZGVsZXRlX2RhdGEYAyABKAgSFQoNdmFsaWRhdGVfb25seRgEIAEoCBIZCgtmaW5nZXJwcmludBgFIAEoCUIEoO0nAiKvAgoVUmV0aXJlRGF0YXNldFJlc3BvbnNlEhIKCmNvbnRyb2xsZXIYASABKAkSGwoNbWFuaWZlc3RfaGFzaBgCIAEoCUIEqO0nARIeChBkZWxldGVkX3ZlcnNpb25zGAMgAygJQgSo7ScBEhcKD2RlbGV0ZWRfam9iX2lkcxgEIAMoAxIcChRkZWxldGVkX3JldmlzaW9uX2lkcxgFIAMoAxIVCg1maWxlc19kZWxldGVkGAYgASgEEhMKC2ZpbmdlcnByaW50GAcgASgJEjQKDmRlbGV0ZWRfdGFibGVzGAggAygLMhwuYW1wLmdhdGV3YXkudjEuUmV0aXJlZFRhYmxlEhMKBW5vdGVzGAkgAygJQgSo7ScBEhcKD2RhdGFzZXRfZGVsZXRlZBgKIAEoCCptCg9GaW5kaW5nU2V2ZXJpdHkSIAocRklORElOR19TRVZFUklUWV9VTlNQRUNJRklFRBAAEhwKGEZJTkRJTkdfU0VWRVJJVFlfV0FSTklORxABEhoKFkZJTkRJTkdfU0VWRVJJVFlfRVJST1IQAirTAQoNUHJvamVjdEFjdGlvbhIeChpQUk9KRUNUX0FDVElPTl9VTlNQRUNJRklFRBAAEhsKF1BST0pFQ1RfQUNUSU9OX1JFR0lTVEVSEAESGQoVUFJPSkVDVF9BQ1RJT05fREVQTE9ZEAISGgoWUFJPSkVDVF9BQ1RJT05fUkVTVEFSVBADEhcKE1BST0pFQ1RfQUNUSU9OX1dBSVQQBBIaChZQUk9KRUNUX0FDVElPTl9QVUJMSVNIEAUSGQoVUFJPSkVDVF9BQ1RJT05fUkVUSVJFEAYq0gEKEFByb2plY3RTdGVwU3RhdGUSIgoeUFJPSkVDVF9TVEVQX1NUQVRFX1VOU1BFQ0lGSUVEEAASHgoaUFJPSkVDVF9TVEVQX1NUQVRFX1BFTkRJTkcQARIeChpQUk9KRUNUX1NURVBfU1RBVEVfUlVOTklORxACEhsKF1BST0pFQ1RfU1RFUF9TVEFURV9ET05FEAMSHQoZUFJPSkVDVF9TVEVQX1NUQVRFX0ZBSUxFRBAEEh4KGlBST0pFQ1RfU1RFUF9TVEFURV9TS0lQUEVEEAUqoAEKDUNvbXBhdGliaWxpdHkSHQoZQ09NUEFUSUJJTElUWV9VTlNQRUNJRklFRBAAEh0KGUNPTVBBVElCSUxJVFlfU0FNRV9TQ0hFTUEQARIaChZDT01QQVRJQklMSVRZX0FERElUSVZFEAISGgoWQ09NUEFUSUJJTElUWV9CUkVBS0lORxADEhkKFUNPTVBBVElCSUxJVFlfVU5LTk9XThAEMosDCg5Qcm9qZWN0U2VydmljZRJbCgtQbGFuUHJvamVjdBIiLmFtcC5nYXRld2F5LnYxLlBsYW5Qcm9qZWN0UmVxdWVzdBojLmFtcC5nYXRld2F5LnYxLlBsYW5Qcm9qZWN0UmVzcG9uc2UiA5ACARJbCgxBcHBseVByb2plY3QSIy5hbXAuZ2F0ZXdheS52MS5BcHBseVByb2plY3RSZXF1ZXN0GiQuYW1wLmdhdGV3YXkudjEuQXBwbHlQcm9qZWN0UmVzcG9uc2UwARJhCg1FeHBvcnRQcm9qZWN0EiQuYW1wLmdhdGV3YXkudjEuRXhwb3J0UHJvamVjdFJlcXVlc3QaJS5hbXAuZ2F0ZXdheS52MS5FeHBvcnRQcm9qZWN0UmVzcG9uc2UiA5ACARJcCg1SZXRpcmVEYXRhc2V0EiQuYW1wLmdhdGV3YXkudjEuUmV0aXJlRGF0YXNldFJlcXVlc3QaJS5hbXAuZ2F0ZXdheS52MS5SZXRpcmVEYXRhc2V0UmVzcG9uc2VCYgoOYW1wLmdhdGV3YXkudjFCE1Byb2plY3RTZXJ2aWNlUHJvdG9QAVooYW1wLWdhdGV3YXkvZ2VuL2FtcC9nYXRld2F5L3YxO2dhdGV3YXl2MaoCDkFtcC5HYXRld2F5LlYxYgZwcm90bzM", [file_amp_gateway_v1_common, file_amp_gateway_v1_dataset_service, file_amp_gateway_v1_fleet_service, file_amp_gateway_v1_options, file_google_protobuf_duration]);
+  fileDesc("CiRhbXAvZ2F0ZXdheS92MS9wcm9qZWN0X3NlcnZpY2UucHJvdG8SDmFtcC5nYXRld2F5LnYxIiwKDlNvdXJjZUxvY2F0aW9uEgwKBGZpbGUYASABKAkSDAoEbGluZRgCIAEoDSLMAQoHUHJvamVjdBIXCgluYW1lc3BhY2UYASABKAlCBKDtJwESNgoIZGF0YXNldHMYAiADKAsyHi5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0RGF0YXNldEIEoO0nAxI4CglvdmVycmlkZXMYAyADKAsyHy5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0T3ZlcnJpZGVCBKDtJwMSNgoIbG9jYXRpb24YBCABKAsyHi5hbXAuZ2F0ZXdheS52MS5Tb3VyY2VMb2NhdGlvbkIEoO0nAyLKBAoOUHJvamVjdERhdGFzZXQSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhUKDW1hbmlmZXN0X2pzb24YAyABKAkSLAoGdGFibGVzGAQgAygLMhwuYW1wLmdhdGV3YXkudjEuUHJvamVjdFRhYmxlEjcKDGRlcGVuZGVuY2llcxgFIAMoCzIhLmFtcC5nYXRld2F5LnYxLlByb2plY3REZXBlbmRlbmN5EhYKDmZ1bmN0aW9uc19qc29uGAYgASgJEi0KBmRlcGxveRgHIAEoCzIdLmFtcC5nYXRld2F5LnYxLlByb2plY3REZXBsb3kSKwoFcmVhZHkYCCABKAsyHC5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0UmVhZHkSMAoIbG9jYXRpb24YCSABKAsyHi5hbXAuZ2F0ZXdheS52MS5Tb3VyY2VMb2NhdGlvbhI4ChB2ZXJzaW9uX2xvY2F0aW9uGAogASgLMh4uYW1wLmdhdGV3YXkudjEuU291cmNlTG9jYXRpb24SNQoNanNvbl9sb2NhdGlvbhgLIAEoCzIeLmFtcC5nYXRld2F5LnYxLlNvdXJjZUxvY2F0aW9uEicKA3JhdxgMIAEoCzIaLmFtcC5nYXRld2F5LnYxLlByb2plY3RSYXcSLQoGZXZlbnRzGA0gASgLMh0uYW1wLmdhdGV3YXkudjEuUHJvamVjdEV2ZW50cxIsCgZjaGVja3MYDiADKAsyHC5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0Q2hlY2sixQEKClByb2plY3RSYXcSDAoEa2luZBgBIAEoCRIPCgduZXR3b3JrGAIgASgJEhgKC3N0YXJ0X2Jsb2NrGAMgASgESACIAQESIgoVZmluYWxpemVkX2Jsb2Nrc19vbmx5GAQgASgISAGIAQESMAoIbG9jYXRpb24YBSABKAsyHi5hbXAuZ2F0ZXdheS52MS5Tb3VyY2VMb2NhdGlvbkIOCgxfc3RhcnRfYmxvY2tCGAoWX2ZpbmFsaXplZF9ibG9ja3Nfb25seSLOAQoNUHJvamVjdEV2ZW50cxIQCghhYmlfanNvbhgBIAEoCRIRCglhZGRyZXNzZXMYAiADKAkSDgoGc291cmNlGAMgASgJEg8KB2luY2x1ZGUYBCADKAkSDwoHZXhjbHVkZRgFIAMoCRIwCghsb2NhdGlvbhgGIAEoCzIeLmFtcC5nYXRld2F5LnYxLlNvdXJjZUxvY2F0aW9uEjQKDGFiaV9sb2NhdGlvbhgHIAEoCzIeLmFtcC5nYXRld2F5LnYxLlNvdXJjZUxvY2F0aW9uIq8BCgxQcm9qZWN0VGFibGUSDAoEbmFtZRgBIAEoCRILCgNzcWwYAiABKAkSMAoIbG9jYXRpb24YAyABKAsyHi5hbXAuZ2F0ZXdheS52MS5Tb3VyY2VMb2NhdGlvbhIUCgxvcHRpb25zX2pzb24YBCABKAkSKgoGdW5pcXVlGAUgAygLMhouYW1wLmdhdGV3YXkudjEuUHJvamVjdEtleRIQCghub3RfbnVsbBgGIAMoCSIdCgpQcm9qZWN0S2V5Eg8KB2NvbHVtbnMYASADKAkiWwoMUHJvamVjdENoZWNrEgwKBG5hbWUYASABKAkSCwoDc3FsGAIgASgJEjAKCGxvY2F0aW9uGAMgASgLMh4uYW1wLmdhdGV3YXkudjEuU291cmNlTG9jYXRpb24iZQoRUHJvamVjdERlcGVuZGVuY3kSDQoFYWxpYXMYASABKAkSDwoHZGF0YXNldBgCIAEoCRIwCghsb2NhdGlvbhgDIAEoCzIeLmFtcC5nYXRld2F5LnYxLlNvdXJjZUxvY2F0aW9uIuMCCg1Qcm9qZWN0RGVwbG95EhAKCGRpc2FibGVkGAEgASgIEhMKCWVuZF9ibG9jaxgDIAEoBEgAEhAKBmxhdGVzdBgEIAEoCEgAEhUKC2JlaGluZF9oZWFkGAUgASgESAASGAoLY29uY3VycmVuY3kYBiABKA1IAYgBARIWCgl3b3JrZXJfaWQYByABKAlIAogBARITCgZ2ZXJpZnkYCCABKAlIA4gBARI1Cg5yZXRyeV9zdHJhdGVneRgJIAEoCzIdLmFtcC5nYXRld2F5LnYxLlJldHJ5U3RyYXRlZ3kSFQoIcHJvdmlkZXIYCiABKAlIBIgBARIwCghsb2NhdGlvbhgCIAEoCzIeLmFtcC5nYXRld2F5LnYxLlNvdXJjZUxvY2F0aW9uQgUKA2VuZEIOCgxfY29uY3VycmVuY3lCDAoKX3dvcmtlcl9pZEIJCgdfdmVyaWZ5QgsKCV9wcm92aWRlciKEAQoMUHJvamVjdFJlYWR5Eg8KBWJsb2NrGAEgASgESAASKAoDbGFnGAIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uSAASMAoIbG9jYXRpb24YAyABKAsyHi5hbXAuZ2F0ZXdheS52MS5Tb3VyY2VMb2NhdGlvbkIHCgV1bnRpbCJWCg9Qcm9qZWN0T3ZlcnJpZGUSEgoKY29udHJvbGxlchgBIAEoCRIvCgdkYXRhc2V0GAIgASgLMh4uYW1wLmdhdGV3YXkudjEuUHJvamVjdERhdGFzZXQiswEKDlByb2plY3RGaW5kaW5nEjEKCHNldmVyaXR5GAEgASgOMh8uYW1wLmdhdGV3YXkudjEuRmluZGluZ1NldmVyaXR5Eg4KBnJlYXNvbhgCIAEoCRIVCgdtZXNzYWdlGAMgASgJQgSo7ScBEhUKB2RhdGFzZXQYBCABKAlCBKjtJwESMAoIbG9jYXRpb24YBSABKAsyHi5hbXAuZ2F0ZXdheS52MS5Tb3VyY2VMb2NhdGlvbiKgAwoLUHJvamVjdFN0ZXASCgoCaWQYASABKA0SFQoHZGF0YXNldBgCIAEoCUIEqO0nARItCgZhY3Rpb24YAyABKA4yHS5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0QWN0aW9uEi8KBXN0YXRlGAQgASgOMiAuYW1wLmdhdGV3YXkudjEuUHJvamVjdFN0ZXBTdGF0ZRIZCgtkZXNjcmlwdGlvbhgFIAEoCUIEqO0nARIbCg1tYW5pZmVzdF9oYXNoGAYgASgJQgSo7ScBEhUKB3ZlcnNpb24YByABKAlCBKjtJwESGwoNcmVwbGFjZWRfaGFzaBgIIAEoCUIEqO0nARIjCgNqb2IYCSABKAsyFi5hbXAuZ2F0ZXdheS52MS5Kb2JSZWYSLQoFZXJyb3IYCiABKAsyHi5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0RmluZGluZxI3CglkaWFnbm9zaXMYCyABKAsyJC5hbXAuZ2F0ZXdheS52MS5EaWFnbm9zZVN5bmNSZXNwb25zZRIVCgdvdXRjb21lGAwgASgJQgSo7ScBIsUECgtEYXRhc2V0UGxhbhIVCgdkYXRhc2V0GAEgASgJQgSo7ScBEhUKB3ZlcnNpb24YAiABKAlCBKjtJwESGwoNbWFuaWZlc3RfaGFzaBgDIAEoCUIEqO0nARIaCgxkZXBlbmRlbmNpZXMYBCADKAlCBKjtJwESDQoFZ3JvdXAYBSABKA0SKgoFc3RlcHMYBiADKAsyGy5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0U3RlcBIaCgxleHBsYW5hdGlvbnMYByADKAlCBKjtJwESHgoQcHJldmlvdXNfdmVyc2lvbhgIIAEoCUIEqO0nARIbCg1wcmV2aW91c19oYXNoGAkgASgJQgSo7ScBEhMKC3N5bmNzX2FnYWluGAogASgIEiIKFGNoYW5nZWRfZGVwZW5kZW5jaWVzGAsgAygJQgSo7ScBEhYKDmtub3duX2F0X2FwcGx5GAwgASgIEjQKDWNvbXBhdGliaWxpdHkYDSABKA4yHS5hbXAuZ2F0ZXdheS52MS5Db21wYXRpYmlsaXR5Ei8KC3NjaGVtYV9kaWZmGA4gASgLMhouYW1wLmdhdGV3YXkudjEuU2NoZW1hRGlmZhIfChFzdWdnZXN0ZWRfdmVyc2lvbhgPIAEoCUIEqO0nARIdCg9vdXRzaWRlX3JlYWRlcnMYECADKAlCBKjtJwESFwoPdW5uYW1lZF9yZWFkZXJzGBEgASgNEhQKDG1vdmVzX2xhdGVzdBgSIAEoCBIUCgZjaGVja3MYEyADKAlCBKjtJwEifAoMUmV0aXJlZFRhYmxlEhIKBG5hbWUYASABKAlCBKjtJwESEwoLcmV2aXNpb25faWQYAiABKAMSGwoNbWFuaWZlc3RfaGFzaBgDIAEoCUIEqO0nARIXCgpzaXplX2J5dGVzGAQgASgESACIAQFCDQoLX3NpemVfYnl0ZXMipAIKD1Byb2plY3RMZWZ0b3ZlchIVCgdkYXRhc2V0GAEgASgJQgSo7ScBEhsKDW1hbmlmZXN0X2hhc2gYAiABKAlCBKjtJwESFgoIdmVyc2lvbnMYAyADKAlCBKjtJwESIAoDam9iGAQgASgLMhMuYW1wLmdhdGV3YXkudjEuSm9iEhoKDGtlcHRfYmVjYXVzZRgFIAEoCUIEqO0nARIpCgRzdGVwGAYgASgLMhsuYW1wLmdhdGV3YXkudjEuUHJvamVjdFN0ZXASNAoOZGVsZXRlZF90YWJsZXMYByADKAsyHC5hbXAuZ2F0ZXdheS52MS5SZXRpcmVkVGFibGUSEwoFbm90ZXMYCCADKAlCBKjtJwESEQoJb25seV9kYXRhGAkgASgIIr4CCgtQcm9qZWN0UGxhbhISCgpjb250cm9sbGVyGAEgASgJEhcKCW5hbWVzcGFjZRgCIAEoCUIEqO0nARItCghkYXRhc2V0cxgDIAMoCzIbLmFtcC5nYXRld2F5LnYxLkRhdGFzZXRQbGFuEjIKCWxlZnRvdmVycxgEIAMoCzIfLmFtcC5nYXRld2F5LnYxLlByb2plY3RMZWZ0b3ZlchIwCghmaW5kaW5ncxgFIAMoCzIeLmFtcC5nYXRld2F5LnYxLlByb2plY3RGaW5kaW5nEhMKC2hhc19jaGFuZ2VzGAYgASgIEhIKCmhhc19lcnJvcnMYByABKAgSEwoLZmluZ2VycHJpbnQYCCABKAkSEQoJaGFzX2RyaWZ0GAkgASgIEhwKDm90aGVyX2RhdGFzZXRzGAogAygJQgSo7ScBIqYBChJQbGFuUHJvamVjdFJlcXVlc3QSEgoKY29udHJvbGxlchgBIAEoCRIoCgdwcm9qZWN0GAIgASgLMhcuYW1wLmdhdGV3YXkudjEuUHJvamVjdBIPCgdyZXBsYWNlGAMgASgIEg0KBXBydW5lGAQgASgIEhMKC2RlbGV0ZV9kYXRhGAUgASgIEg0KBWFsbG93GAsgAygJEg4KBnN0cmljdBgNIAEoCCJAChNQbGFuUHJvamVjdFJlc3BvbnNlEikKBHBsYW4YASABKAsyGy5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0UGxhbiK7AQoVQ29tcGlsZVByb2plY3RSZXF1ZXN0EhgKCmNvbnRyb2xsZXIYASABKAlCBKDtJwESLgoHcHJvamVjdBgCIAEoCzIXLmFtcC5nYXRld2F5LnYxLlByb2plY3RCBKDtJwESDwoHcmVwbGFjZRgDIAEoCBINCgVwcnVuZRgEIAEoCBITCgtkZWxldGVfZGF0YRgFIAEoCBITCgVhbGxvdxgLIAMoCUIEoO0nAhIOCgZzdHJpY3QYDSABKAgiQwoWQ29tcGlsZVByb2plY3RSZXNwb25zZRIpCgRwbGFuGAEgASgLMhsuYW1wLmdhdGV3YXkudjEuUHJvamVjdFBsYW4izAQKE0FwcGx5UHJvamVjdFJlcXVlc3QSGAoKY29udHJvbGxlchgBIAEoCUIEoO0nARIuCgdwcm9qZWN0GAIgASgLMhcuYW1wLmdhdGV3YXkudjEuUHJvamVjdEIEoO0nARIPCgdyZXBsYWNlGAMgASgIEg0KBXBydW5lGAQgASgIEhMKC2RlbGV0ZV9kYXRhGAUgASgIEhkKC2ZpbmdlcnByaW50GAYgASgJQgSg7ScCEg8KB25vX3dhaXQYByABKAgSEgoKbm9fcHVibGlzaBgIIAEoCBI2Cg1zdGFsbF90aW1lb3V0GAkgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uQgSg7ScCEhkKDG1heF9mYWlsdXJlcxgKIAEoDUgAiAEBEhMKBWFsbG93GAsgAygJQgSg7ScCEk8KC2NoZWNrcG9pbnRzGAwgAygLMjQuYW1wLmdhdGV3YXkudjEuQXBwbHlQcm9qZWN0UmVxdWVzdC5DaGVja3BvaW50c0VudHJ5QgSg7ScDEg4KBnN0cmljdBgNIAEoCBIZCgtza2lwX2NoZWNrcxgOIAMoCUIEoO0nAhITCgtydW5zX2NoZWNrcxgPIAEoCBIbCg1wYXNzZWRfY2hlY2tzGBAgAygJQgSg7ScDEhsKDWZhaWxlZF9jaGVja3MYESADKAlCBKDtJwMaMgoQQ2hlY2twb2ludHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQg8KDV9tYXhfZmFpbHVyZXMifAoNRGF0YXNldENoZWNrcxIVCgdkYXRhc2V0GAEgASgJQgSo7ScBEhsKDW1hbmlmZXN0X2hhc2gYAiABKAlCBKjtJwESCgoCaWQYAyABKAkSKwoHcXVlcmllcxgEIAMoCzIaLmFtcC5nYXRld2F5LnYxLkNoZWNrUXVlcnkicwoKQ2hlY2tRdWVyeRISCgRuYW1lGAEgASgJQgSo7ScBEgsKA3NxbBgCIAEoCRISCgpvbmx5X3JlYWRzGAMgASgIEjAKCGxvY2F0aW9uGAQgASgLMh4uYW1wLmdhdGV3YXkudjEuU291cmNlTG9jYXRpb24iVwoXR2V0UHJvamVjdENoZWNrc1JlcXVlc3QSEgoKY29udHJvbGxlchgBIAEoCRIoCgdwcm9qZWN0GAIgASgLMhcuYW1wLmdhdGV3YXkudjEuUHJvamVjdCJ6ChhHZXRQcm9qZWN0Q2hlY2tzUmVzcG9uc2USEgoKY29udHJvbGxlchgBIAEoCRIvCghkYXRhc2V0cxgCIAMoCzIdLmFtcC5nYXRld2F5LnYxLkRhdGFzZXRDaGVja3MSGQoLdW5wdWJsaXNoZWQYAyADKAlCBKjtJwEitQEKD1Byb2plY3RQcm9ncmVzcxIVCgdkYXRhc2V0GAEgASgJQgSo7ScBEi0KCHByb2dyZXNzGAIgASgLMhsuYW1wLmdhdGV3YXkudjEuSm9iUHJvZ3Jlc3MSGQoMdGFyZ2V0X2Jsb2NrGAMgASgESACIAQESMAoGb3V0YWdlGAQgASgLMiAuYW1wLmdhdGV3YXkudjEuQ29udHJvbGxlck91dGFnZUIPCg1fdGFyZ2V0X2Jsb2NrIngKEVByb2plY3RKb2JGYWlsdXJlEhUKB2RhdGFzZXQYASABKAlCBKjtJwESIwoDam9iGAIgASgLMhYuYW1wLmdhdGV3YXkudjEuSm9iUmVmEicKBWV2ZW50GAMgASgLMhguYW1wLmdhdGV3YXkudjEuSm9iRXZlbnQihAMKFEFwcGx5UHJvamVjdFJlc3BvbnNlEikKBHBsYW4YASABKAsyGy5hbXAuZ2F0ZXdheS52MS5Qcm9qZWN0UGxhbhIqCgVzdGVwcxgCIAMoCzIbLmFtcC5nYXRld2F5LnYxLlByb2plY3RTdGVwEjEKCHByb2dyZXNzGAMgAygLMh8uYW1wLmdhdGV3YXkudjEuUHJvamVjdFByb2dyZXNzEjMKCGZhaWx1cmVzGAQgAygLMiEuYW1wLmdhdGV3YXkudjEuUHJvamVjdEpvYkZhaWx1cmUSSgoLY2hlY2twb2ludHMYBSADKAsyNS5hbXAuZ2F0ZXdheS52MS5BcHBseVByb2plY3RSZXNwb25zZS5DaGVja3BvaW50c0VudHJ5Ei0KBmNoZWNrcxgGIAMoCzIdLmFtcC5nYXRld2F5LnYxLkRhdGFzZXRDaGVja3MaMgoQQ2hlY2twb2ludHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIlAKFEV4cG9ydFByb2plY3RSZXF1ZXN0EhIKCmNvbnRyb2xsZXIYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJEhEKCXJvbGxfYmFjaxgDIAEoCSJUCgpSb2xsZWRCYWNrEhUKB2RhdGFzZXQYASABKAlCBKjtJwESGAoKdG9fdmVyc2lvbhgCIAEoCUIEqO0nARIVCgdjaGFuZ2VzGAMgAygJQgSo7ScBIp4BChVFeHBvcnRQcm9qZWN0UmVzcG9uc2USEgoKY29udHJvbGxlchgBIAEoCRIoCgdwcm9qZWN0GAIgASgLMhcuYW1wLmdhdGV3YXkudjEuUHJvamVjdBIWCghsZWZ0X291dBgDIAMoCUIEqO0nARIvCgtyb2xsZWRfYmFjaxgEIAMoCzIaLmFtcC5nYXRld2F5LnYxLlJvbGxlZEJhY2sijgEKFFJldGlyZURhdGFzZXRSZXF1ZXN0EhUKB2RhdGFzZXQYASABKAlCBKDtJwESGAoKY29udHJvbGxlchgCIAEoCUIEoO0nARITCgtkZWxldGVfZGF0YRgDIAEoCBIVCg12YWxpZGF0ZV9vbmx5GAQgASgIEhkKC2ZpbmdlcnByaW50GAUgASgJQgSg7ScCIq8CChVSZXRpcmVEYXRhc2V0UmVzcG9uc2USEgoKY29udHJvbGxlchgBIAEoCRIbCg1tYW5pZmVzdF9oYXNoGAIgASgJQgSo7ScBEh4KEGRlbGV0ZWRfdmVyc2lvbnMYAyADKAlCBKjtJwESFwoPZGVsZXRlZF9qb2JfaWRzGAQgAygDEhwKFGRlbGV0ZWRfcmV2aXNpb25faWRzGAUgAygDEhUKDWZpbGVzX2RlbGV0ZWQYBiABKAQSEwoLZmluZ2VycHJpbnQYByABKAkSNAoOZGVsZXRlZF90YWJsZXMYCCADKAsyHC5hbXAuZ2F0ZXdheS52MS5SZXRpcmVkVGFibGUSEwoFbm90ZXMYCSADKAlCBKjtJwESFwoPZGF0YXNldF9kZWxldGVkGAogASgIKm0KD0ZpbmRpbmdTZXZlcml0eRIgChxGSU5ESU5HX1NFVkVSSVRZX1VOU1BFQ0lGSUVEEAASHAoYRklORElOR19TRVZFUklUWV9XQVJOSU5HEAESGgoWRklORElOR19TRVZFUklUWV9FUlJPUhACKtMBCg1Qcm9qZWN0QWN0aW9uEh4KGlBST0pFQ1RfQUNUSU9OX1VOU1BFQ0lGSUVEEAASGwoXUFJPSkVDVF9BQ1RJT05fUkVHSVNURVIQARIZChVQUk9KRUNUX0FDVElPTl9ERVBMT1kQAhIaChZQUk9KRUNUX0FDVElPTl9SRVNUQVJUEAMSFwoTUFJPSkVDVF9BQ1RJT05fV0FJVBAEEhoKFlBST0pFQ1RfQUNUSU9OX1BVQkxJU0gQBRIZChVQUk9KRUNUX0FDVElPTl9SRVRJUkUQBirSAQoQUHJvamVjdFN0ZXBTdGF0ZRIiCh5QUk9KRUNUX1NURVBfU1RBVEVfVU5TUEVDSUZJRUQQABIeChpQUk9KRUNUX1NURVBfU1RBVEVfUEVORElORxABEh4KGlBST0pFQ1RfU1RFUF9TVEFURV9SVU5OSU5HEAISGwoXUFJPSkVDVF9TVEVQX1NUQVRFX0RPTkUQAxIdChlQUk9KRUNUX1NURVBfU1RBVEVfRkFJTEVEEAQSHgoaUFJPSkVDVF9TVEVQX1NUQVRFX1NLSVBQRUQQBSqgAQoNQ29tcGF0aWJpbGl0eRIdChlDT01QQVRJQklMSVRZX1VOU1BFQ0lGSUVEEAASHQoZQ09NUEFUSUJJTElUWV9TQU1FX1NDSEVNQRABEhoKFkNPTVBBVElCSUxJVFlfQURESVRJVkUQAhIaChZDT01QQVRJQklMSVRZX0JSRUFLSU5HEAMSGQoVQ09NUEFUSUJJTElUWV9VTktOT1dOEAQy2AQKDlByb2plY3RTZXJ2aWNlElsKC1BsYW5Qcm9qZWN0EiIuYW1wLmdhdGV3YXkudjEuUGxhblByb2plY3RSZXF1ZXN0GiMuYW1wLmdhdGV3YXkudjEuUGxhblByb2plY3RSZXNwb25zZSIDkAIBEl8KDkNvbXBpbGVQcm9qZWN0EiUuYW1wLmdhdGV3YXkudjEuQ29tcGlsZVByb2plY3RSZXF1ZXN0GiYuYW1wLmdhdGV3YXkudjEuQ29tcGlsZVByb2plY3RSZXNwb25zZRJbCgxBcHBseVByb2plY3QSIy5hbXAuZ2F0ZXdheS52MS5BcHBseVByb2plY3RSZXF1ZXN0GiQuYW1wLmdhdGV3YXkudjEuQXBwbHlQcm9qZWN0UmVzcG9uc2UwARJqChBHZXRQcm9qZWN0Q2hlY2tzEicuYW1wLmdhdGV3YXkudjEuR2V0UHJvamVjdENoZWNrc1JlcXVlc3QaKC5hbXAuZ2F0ZXdheS52MS5HZXRQcm9qZWN0Q2hlY2tzUmVzcG9uc2UiA5ACARJhCg1FeHBvcnRQcm9qZWN0EiQuYW1wLmdhdGV3YXkudjEuRXhwb3J0UHJvamVjdFJlcXVlc3QaJS5hbXAuZ2F0ZXdheS52MS5FeHBvcnRQcm9qZWN0UmVzcG9uc2UiA5ACARJcCg1SZXRpcmVEYXRhc2V0EiQuYW1wLmdhdGV3YXkudjEuUmV0aXJlRGF0YXNldFJlcXVlc3QaJS5hbXAuZ2F0ZXdheS52MS5SZXRpcmVEYXRhc2V0UmVzcG9uc2VCYgoOYW1wLmdhdGV3YXkudjFCE1Byb2plY3RTZXJ2aWNlUHJvdG9QAVooYW1wLWdhdGV3YXkvZ2VuL2FtcC9nYXRld2F5L3YxO2dhdGV3YXl2MaoCDkFtcC5HYXRld2F5LlYxYgZwcm90bzM", [file_amp_gateway_v1_common, file_amp_gateway_v1_dataset_service, file_amp_gateway_v1_fleet_service, file_amp_gateway_v1_options, file_google_protobuf_duration]);
 
 /**
  * Where a part of a project was written. The gateway only copies it into findings, so it is
@@ -49,8 +49,8 @@ export const SourceLocationSchema: GenMessage<SourceLocation> = /*@__PURE__*/
   messageDesc(file_amp_gateway_v1_project_service, 0);
 
 /**
- * The datasets of one namespace, as they should be. With its overrides, it may list 50,000 tables
- * and 20,000 dependencies in all.
+ * The datasets of one namespace, as they should be. With its overrides, it may have 50,000 tables,
+ * 20,000 dependencies and 10,000 checks in all.
  *
  * @generated from message amp.gateway.v1.Project
  */
@@ -91,7 +91,7 @@ export const ProjectSchema: GenMessage<Project> = /*@__PURE__*/
   messageDesc(file_amp_gateway_v1_project_service, 1);
 
 /**
- * One dataset. It has `manifest_json` or `tables`, but not both.
+ * One dataset. It has `manifest_json`, or `raw`, or any of `events`, `tables` and `functions_json`.
  *
  * @generated from message amp.gateway.v1.ProjectDataset
  */
@@ -170,6 +170,23 @@ export type ProjectDataset = Message<"amp.gateway.v1.ProjectDataset"> & {
    * @generated from field: amp.gateway.v1.SourceLocation json_location = 11;
    */
   jsonLocation?: SourceLocation;
+
+  /**
+   * @generated from field: amp.gateway.v1.ProjectRaw raw = 12;
+   */
+  raw?: ProjectRaw;
+
+  /**
+   * @generated from field: amp.gateway.v1.ProjectEvents events = 13;
+   */
+  events?: ProjectEvents;
+
+  /**
+   * It is not published unless each has passed or is skipped.
+   *
+   * @generated from field: repeated amp.gateway.v1.ProjectCheck checks = 14;
+   */
+  checks: ProjectCheck[];
 };
 
 /**
@@ -178,6 +195,108 @@ export type ProjectDataset = Message<"amp.gateway.v1.ProjectDataset"> & {
  */
 export const ProjectDatasetSchema: GenMessage<ProjectDataset> = /*@__PURE__*/
   messageDesc(file_amp_gateway_v1_project_service, 2);
+
+/**
+ * A chain's blocks, transactions and logs. Every release makes the same manifest of it.
+ *
+ * @generated from message amp.gateway.v1.ProjectRaw
+ */
+export type ProjectRaw = Message<"amp.gateway.v1.ProjectRaw"> & {
+  /**
+   * `evm-rpc`.
+   *
+   * @generated from field: string kind = 1;
+   */
+  kind: string;
+
+  /**
+   * As the providers name it, such as `mainnet`.
+   *
+   * @generated from field: string network = 2;
+   */
+  network: string;
+
+  /**
+   * @generated from field: optional uint64 start_block = 3;
+   */
+  startBlock?: bigint;
+
+  /**
+   * @generated from field: optional bool finalized_blocks_only = 4;
+   */
+  finalizedBlocksOnly?: boolean;
+
+  /**
+   * @generated from field: amp.gateway.v1.SourceLocation location = 5;
+   */
+  location?: SourceLocation;
+};
+
+/**
+ * Describes the message amp.gateway.v1.ProjectRaw.
+ * Use `create(ProjectRawSchema)` to create a new message.
+ */
+export const ProjectRawSchema: GenMessage<ProjectRaw> = /*@__PURE__*/
+  messageDesc(file_amp_gateway_v1_project_service, 3);
+
+/**
+ * A table for each event of a contract. Every release makes the same SQL of it.
+ *
+ * @generated from message amp.gateway.v1.ProjectEvents
+ */
+export type ProjectEvents = Message<"amp.gateway.v1.ProjectEvents"> & {
+  /**
+   * A bare ABI, or Foundry's or Hardhat's artifact.
+   *
+   * @generated from field: string abi_json = 1;
+   */
+  abiJson: string;
+
+  /**
+   * Each is `0x` and 40 hexadecimal digits. At most 1,000. None: every contract of the chain.
+   *
+   * @generated from field: repeated string addresses = 2;
+   */
+  addresses: string[];
+
+  /**
+   * The raw dataset whose `logs` it reads: an alias of `dependencies`, or what a dependency may be.
+   *
+   * @generated from field: string source = 3;
+   */
+  source: string;
+
+  /**
+   * Only the events of these names, as the ABI spells them. None: all.
+   *
+   * @generated from field: repeated string include = 4;
+   */
+  include: string[];
+
+  /**
+   * Not the events of these names. `EVENT.COLUMN` silences the warning that a column is left out.
+   *
+   * @generated from field: repeated string exclude = 5;
+   */
+  exclude: string[];
+
+  /**
+   * @generated from field: amp.gateway.v1.SourceLocation location = 6;
+   */
+  location?: SourceLocation;
+
+  /**
+   * @generated from field: amp.gateway.v1.SourceLocation abi_location = 7;
+   */
+  abiLocation?: SourceLocation;
+};
+
+/**
+ * Describes the message amp.gateway.v1.ProjectEvents.
+ * Use `create(ProjectEventsSchema)` to create a new message.
+ */
+export const ProjectEventsSchema: GenMessage<ProjectEvents> = /*@__PURE__*/
+  messageDesc(file_amp_gateway_v1_project_service, 4);
 
 /**
  * @generated from message amp.gateway.v1.ProjectTable
@@ -189,7 +308,80 @@ export type ProjectTable = Message<"amp.gateway.v1.ProjectTable"> & {
   name: string;
 
   /**
-   * A byte-order mark, CRLF line ends, and white space at either end make no difference.
+   * A byte-order mark, CRLF line ends, and white space at either end make no difference. Empty for a
+   * table that `raw` or `events` makes, to give it the other fields.
+   *
+   * @generated from field: string sql = 2;
+   */
+  sql: string;
+
+  /**
+   * @generated from field: amp.gateway.v1.SourceLocation location = 3;
+   */
+  location?: SourceLocation;
+
+  /**
+   * A JSON object of Amp's further keys: `sorted_by`, `bloom_filter_columns` and
+   * `segment_selection_policy`.
+   *
+   * @generated from field: string options_json = 4;
+   */
+  optionsJson: string;
+
+  /**
+   * Each is a check, named `unique_TABLE_COLUMNS`. Rows in which a column is null do not count.
+   *
+   * @generated from field: repeated amp.gateway.v1.ProjectKey unique = 5;
+   */
+  unique: ProjectKey[];
+
+  /**
+   * Each column is a check, named `not_null_TABLE_COLUMN`.
+   *
+   * @generated from field: repeated string not_null = 6;
+   */
+  notNull: string[];
+};
+
+/**
+ * Describes the message amp.gateway.v1.ProjectTable.
+ * Use `create(ProjectTableSchema)` to create a new message.
+ */
+export const ProjectTableSchema: GenMessage<ProjectTable> = /*@__PURE__*/
+  messageDesc(file_amp_gateway_v1_project_service, 5);
+
+/**
+ * Columns whose values, taken together, no two rows share.
+ *
+ * @generated from message amp.gateway.v1.ProjectKey
+ */
+export type ProjectKey = Message<"amp.gateway.v1.ProjectKey"> & {
+  /**
+   * @generated from field: repeated string columns = 1;
+   */
+  columns: string[];
+};
+
+/**
+ * Describes the message amp.gateway.v1.ProjectKey.
+ * Use `create(ProjectKeySchema)` to create a new message.
+ */
+export const ProjectKeySchema: GenMessage<ProjectKey> = /*@__PURE__*/
+  messageDesc(file_amp_gateway_v1_project_service, 6);
+
+/**
+ * A query that must give no rows.
+ *
+ * @generated from message amp.gateway.v1.ProjectCheck
+ */
+export type ProjectCheck = Message<"amp.gateway.v1.ProjectCheck"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * It names tables as `self.TABLE`, or by the alias of a dependency.
    *
    * @generated from field: string sql = 2;
    */
@@ -202,11 +394,11 @@ export type ProjectTable = Message<"amp.gateway.v1.ProjectTable"> & {
 };
 
 /**
- * Describes the message amp.gateway.v1.ProjectTable.
- * Use `create(ProjectTableSchema)` to create a new message.
+ * Describes the message amp.gateway.v1.ProjectCheck.
+ * Use `create(ProjectCheckSchema)` to create a new message.
  */
-export const ProjectTableSchema: GenMessage<ProjectTable> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 3);
+export const ProjectCheckSchema: GenMessage<ProjectCheck> = /*@__PURE__*/
+  messageDesc(file_amp_gateway_v1_project_service, 7);
 
 /**
  * @generated from message amp.gateway.v1.ProjectDependency
@@ -238,7 +430,7 @@ export type ProjectDependency = Message<"amp.gateway.v1.ProjectDependency"> & {
  * Use `create(ProjectDependencySchema)` to create a new message.
  */
 export const ProjectDependencySchema: GenMessage<ProjectDependency> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 4);
+  messageDesc(file_amp_gateway_v1_project_service, 8);
 
 /**
  * The options of a dataset's job, as in `DeployDatasetRequest`.
@@ -330,7 +522,7 @@ export type ProjectDeploy = Message<"amp.gateway.v1.ProjectDeploy"> & {
  * Use `create(ProjectDeploySchema)` to create a new message.
  */
 export const ProjectDeploySchema: GenMessage<ProjectDeploy> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 5);
+  messageDesc(file_amp_gateway_v1_project_service, 9);
 
 /**
  * What every table must reach before the dataset is published.
@@ -372,7 +564,7 @@ export type ProjectReady = Message<"amp.gateway.v1.ProjectReady"> & {
  * Use `create(ProjectReadySchema)` to create a new message.
  */
 export const ProjectReadySchema: GenMessage<ProjectReady> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 6);
+  messageDesc(file_amp_gateway_v1_project_service, 10);
 
 /**
  * What differs about one dataset on one controller.
@@ -386,8 +578,9 @@ export type ProjectOverride = Message<"amp.gateway.v1.ProjectOverride"> & {
   controller: string;
 
   /**
-   * `name` says which dataset, and each other field that is set replaces the dataset's. Tables are
-   * replaced by name, dependencies by alias, and the options of `deploy` one by one.
+   * `name` says which dataset, and each other field that is set replaces the dataset's. Checks are
+   * replaced by name, dependencies by alias, and the fields of a table, `raw`, `events` and `deploy`
+   * one by one. `raw` and `manifest_json` replace each other.
    *
    * @generated from field: amp.gateway.v1.ProjectDataset dataset = 2;
    */
@@ -399,7 +592,7 @@ export type ProjectOverride = Message<"amp.gateway.v1.ProjectOverride"> & {
  * Use `create(ProjectOverrideSchema)` to create a new message.
  */
 export const ProjectOverrideSchema: GenMessage<ProjectOverride> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 7);
+  messageDesc(file_amp_gateway_v1_project_service, 11);
 
 /**
  * A mistake or a risk.
@@ -446,7 +639,7 @@ export type ProjectFinding = Message<"amp.gateway.v1.ProjectFinding"> & {
  * Use `create(ProjectFindingSchema)` to create a new message.
  */
 export const ProjectFindingSchema: GenMessage<ProjectFinding> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 8);
+  messageDesc(file_amp_gateway_v1_project_service, 12);
 
 /**
  * One thing that an apply does.
@@ -541,7 +734,7 @@ export type ProjectStep = Message<"amp.gateway.v1.ProjectStep"> & {
  * Use `create(ProjectStepSchema)` to create a new message.
  */
 export const ProjectStepSchema: GenMessage<ProjectStep> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 9);
+  messageDesc(file_amp_gateway_v1_project_service, 13);
 
 /**
  * What an apply would do to one dataset, and why.
@@ -670,6 +863,13 @@ export type DatasetPlan = Message<"amp.gateway.v1.DatasetPlan"> & {
    * @generated from field: bool moves_latest = 18;
    */
   movesLatest: boolean;
+
+  /**
+   * The names of the checks that must pass before its steps publish it.
+   *
+   * @generated from field: repeated string checks = 19;
+   */
+  checks: string[];
 };
 
 /**
@@ -677,7 +877,7 @@ export type DatasetPlan = Message<"amp.gateway.v1.DatasetPlan"> & {
  * Use `create(DatasetPlanSchema)` to create a new message.
  */
 export const DatasetPlanSchema: GenMessage<DatasetPlan> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 10);
+  messageDesc(file_amp_gateway_v1_project_service, 14);
 
 /**
  * A table revision whose files are deleted.
@@ -713,7 +913,7 @@ export type RetiredTable = Message<"amp.gateway.v1.RetiredTable"> & {
  * Use `create(RetiredTableSchema)` to create a new message.
  */
 export const RetiredTableSchema: GenMessage<RetiredTable> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 11);
+  messageDesc(file_amp_gateway_v1_project_service, 15);
 
 /**
  * A manifest that one of the project's datasets no longer needs once the plan is applied: a
@@ -790,7 +990,7 @@ export type ProjectLeftover = Message<"amp.gateway.v1.ProjectLeftover"> & {
  * Use `create(ProjectLeftoverSchema)` to create a new message.
  */
 export const ProjectLeftoverSchema: GenMessage<ProjectLeftover> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 12);
+  messageDesc(file_amp_gateway_v1_project_service, 16);
 
 /**
  * @generated from message amp.gateway.v1.ProjectPlan
@@ -870,7 +1070,7 @@ export type ProjectPlan = Message<"amp.gateway.v1.ProjectPlan"> & {
  * Use `create(ProjectPlanSchema)` to create a new message.
  */
 export const ProjectPlanSchema: GenMessage<ProjectPlan> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 13);
+  messageDesc(file_amp_gateway_v1_project_service, 17);
 
 /**
  * @generated from message amp.gateway.v1.PlanProjectRequest
@@ -917,6 +1117,13 @@ export type PlanProjectRequest = Message<"amp.gateway.v1.PlanProjectRequest"> & 
    * @generated from field: repeated string allow = 11;
    */
   allow: string[];
+
+  /**
+   * Make warnings errors, but for those of `allow` and `replace`, and that the caller may not apply.
+   *
+   * @generated from field: bool strict = 13;
+   */
+  strict: boolean;
 };
 
 /**
@@ -924,7 +1131,7 @@ export type PlanProjectRequest = Message<"amp.gateway.v1.PlanProjectRequest"> & 
  * Use `create(PlanProjectRequestSchema)` to create a new message.
  */
 export const PlanProjectRequestSchema: GenMessage<PlanProjectRequest> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 14);
+  messageDesc(file_amp_gateway_v1_project_service, 18);
 
 /**
  * @generated from message amp.gateway.v1.PlanProjectResponse
@@ -941,7 +1148,73 @@ export type PlanProjectResponse = Message<"amp.gateway.v1.PlanProjectResponse"> 
  * Use `create(PlanProjectResponseSchema)` to create a new message.
  */
 export const PlanProjectResponseSchema: GenMessage<PlanProjectResponse> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 15);
+  messageDesc(file_amp_gateway_v1_project_service, 19);
+
+/**
+ * Has the fields of `PlanProjectRequest`, under the same numbers and with the same meanings.
+ *
+ * @generated from message amp.gateway.v1.CompileProjectRequest
+ */
+export type CompileProjectRequest = Message<"amp.gateway.v1.CompileProjectRequest"> & {
+  /**
+   * @generated from field: string controller = 1;
+   */
+  controller: string;
+
+  /**
+   * @generated from field: amp.gateway.v1.Project project = 2;
+   */
+  project?: Project;
+
+  /**
+   * @generated from field: bool replace = 3;
+   */
+  replace: boolean;
+
+  /**
+   * @generated from field: bool prune = 4;
+   */
+  prune: boolean;
+
+  /**
+   * @generated from field: bool delete_data = 5;
+   */
+  deleteData: boolean;
+
+  /**
+   * @generated from field: repeated string allow = 11;
+   */
+  allow: string[];
+
+  /**
+   * @generated from field: bool strict = 13;
+   */
+  strict: boolean;
+};
+
+/**
+ * Describes the message amp.gateway.v1.CompileProjectRequest.
+ * Use `create(CompileProjectRequestSchema)` to create a new message.
+ */
+export const CompileProjectRequestSchema: GenMessage<CompileProjectRequest> = /*@__PURE__*/
+  messageDesc(file_amp_gateway_v1_project_service, 20);
+
+/**
+ * @generated from message amp.gateway.v1.CompileProjectResponse
+ */
+export type CompileProjectResponse = Message<"amp.gateway.v1.CompileProjectResponse"> & {
+  /**
+   * @generated from field: amp.gateway.v1.ProjectPlan plan = 1;
+   */
+  plan?: ProjectPlan;
+};
+
+/**
+ * Describes the message amp.gateway.v1.CompileProjectResponse.
+ * Use `create(CompileProjectResponseSchema)` to create a new message.
+ */
+export const CompileProjectResponseSchema: GenMessage<CompileProjectResponse> = /*@__PURE__*/
+  messageDesc(file_amp_gateway_v1_project_service, 21);
 
 /**
  * Has the fields of `PlanProjectRequest`, under the same numbers and with the same meanings.
@@ -1022,6 +1295,41 @@ export type ApplyProjectRequest = Message<"amp.gateway.v1.ApplyProjectRequest"> 
    * @generated from field: map<string, string> checkpoints = 12;
    */
   checkpoints: { [key: string]: string };
+
+  /**
+   * @generated from field: bool strict = 13;
+   */
+  strict: boolean;
+
+  /**
+   * Publish without these checks. Each is `DATASET.CHECK`, or `CHECK` for every dataset's.
+   *
+   * @generated from field: repeated string skip_checks = 14;
+   */
+  skipChecks: string[];
+
+  /**
+   * The caller runs checks. A group that has caught up is then held back, its checks are sent, and
+   * the call ends OK within half a minute, with its steps still pending. Run them, and repeat the
+   * request with `checkpoints` and the results, until a call sends no checks.
+   *
+   * @generated from field: bool runs_checks = 15;
+   */
+  runsChecks: boolean;
+
+  /**
+   * The `id` of each `DatasetChecks` whose queries all passed.
+   *
+   * @generated from field: repeated string passed_checks = 16;
+   */
+  passedChecks: string[];
+
+  /**
+   * The `id` of each of the others. Nothing of their groups is published.
+   *
+   * @generated from field: repeated string failed_checks = 17;
+   */
+  failedChecks: string[];
 };
 
 /**
@@ -1029,7 +1337,140 @@ export type ApplyProjectRequest = Message<"amp.gateway.v1.ApplyProjectRequest"> 
  * Use `create(ApplyProjectRequestSchema)` to create a new message.
  */
 export const ApplyProjectRequestSchema: GenMessage<ApplyProjectRequest> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 16);
+  messageDesc(file_amp_gateway_v1_project_service, 22);
+
+/**
+ * What the caller sends to Amp's query server about one manifest of a dataset.
+ *
+ * @generated from message amp.gateway.v1.DatasetChecks
+ */
+export type DatasetChecks = Message<"amp.gateway.v1.DatasetChecks"> & {
+  /**
+   * `namespace/name`.
+   *
+   * @generated from field: string dataset = 1;
+   */
+  dataset: string;
+
+  /**
+   * @generated from field: string manifest_hash = 2;
+   */
+  manifestHash: string;
+
+  /**
+   * Changes with the controller, the manifest and the checks.
+   *
+   * @generated from field: string id = 3;
+   */
+  id: string;
+
+  /**
+   * @generated from field: repeated amp.gateway.v1.CheckQuery queries = 4;
+   */
+  queries: CheckQuery[];
+};
+
+/**
+ * Describes the message amp.gateway.v1.DatasetChecks.
+ * Use `create(DatasetChecksSchema)` to create a new message.
+ */
+export const DatasetChecksSchema: GenMessage<DatasetChecks> = /*@__PURE__*/
+  messageDesc(file_amp_gateway_v1_project_service, 23);
+
+/**
+ * A query passes only if its reply is whole: Amp cuts the reply off when a query fails midway.
+ *
+ * @generated from message amp.gateway.v1.CheckQuery
+ */
+export type CheckQuery = Message<"amp.gateway.v1.CheckQuery"> & {
+  /**
+   * A check's name, or `read_TABLE`.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * It names each dataset by hash, and is ready to send.
+   *
+   * @generated from field: string sql = 2;
+   */
+  sql: string;
+
+  /**
+   * It only shows that a table can be read, so it passes with or without a row.
+   *
+   * @generated from field: bool only_reads = 3;
+   */
+  onlyReads: boolean;
+
+  /**
+   * @generated from field: amp.gateway.v1.SourceLocation location = 4;
+   */
+  location?: SourceLocation;
+};
+
+/**
+ * Describes the message amp.gateway.v1.CheckQuery.
+ * Use `create(CheckQuerySchema)` to create a new message.
+ */
+export const CheckQuerySchema: GenMessage<CheckQuery> = /*@__PURE__*/
+  messageDesc(file_amp_gateway_v1_project_service, 24);
+
+/**
+ * @generated from message amp.gateway.v1.GetProjectChecksRequest
+ */
+export type GetProjectChecksRequest = Message<"amp.gateway.v1.GetProjectChecksRequest"> & {
+  /**
+   * Required unless there is one controller, or one owns the namespace.
+   *
+   * @generated from field: string controller = 1;
+   */
+  controller: string;
+
+  /**
+   * @generated from field: amp.gateway.v1.Project project = 2;
+   */
+  project?: Project;
+};
+
+/**
+ * Describes the message amp.gateway.v1.GetProjectChecksRequest.
+ * Use `create(GetProjectChecksRequestSchema)` to create a new message.
+ */
+export const GetProjectChecksRequestSchema: GenMessage<GetProjectChecksRequest> = /*@__PURE__*/
+  messageDesc(file_amp_gateway_v1_project_service, 25);
+
+/**
+ * @generated from message amp.gateway.v1.GetProjectChecksResponse
+ */
+export type GetProjectChecksResponse = Message<"amp.gateway.v1.GetProjectChecksResponse"> & {
+  /**
+   * @generated from field: string controller = 1;
+   */
+  controller: string;
+
+  /**
+   * Dependencies first. An alias means what the published manifest reads.
+   *
+   * @generated from field: repeated amp.gateway.v1.DatasetChecks datasets = 2;
+   */
+  datasets: DatasetChecks[];
+
+  /**
+   * The datasets that have no version, and so cannot be checked, each as `namespace/name`.
+   *
+   * @generated from field: repeated string unpublished = 3;
+   */
+  unpublished: string[];
+};
+
+/**
+ * Describes the message amp.gateway.v1.GetProjectChecksResponse.
+ * Use `create(GetProjectChecksResponseSchema)` to create a new message.
+ */
+export const GetProjectChecksResponseSchema: GenMessage<GetProjectChecksResponse> = /*@__PURE__*/
+  messageDesc(file_amp_gateway_v1_project_service, 26);
 
 /**
  * How far a dataset that is being waited for has come.
@@ -1072,7 +1513,7 @@ export type ProjectProgress = Message<"amp.gateway.v1.ProjectProgress"> & {
  * Use `create(ProjectProgressSchema)` to create a new message.
  */
 export const ProjectProgressSchema: GenMessage<ProjectProgress> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 17);
+  messageDesc(file_amp_gateway_v1_project_service, 27);
 
 /**
  * One failed attempt of a job that an apply waits for.
@@ -1105,7 +1546,7 @@ export type ProjectJobFailure = Message<"amp.gateway.v1.ProjectJobFailure"> & {
  * Use `create(ProjectJobFailureSchema)` to create a new message.
  */
 export const ProjectJobFailureSchema: GenMessage<ProjectJobFailure> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 18);
+  messageDesc(file_amp_gateway_v1_project_service, 28);
 
 /**
  * A batch; any field may be empty. A response with nothing in it is a heartbeat.
@@ -1147,6 +1588,13 @@ export type ApplyProjectResponse = Message<"amp.gateway.v1.ApplyProjectResponse"
    * @generated from field: map<string, string> checkpoints = 5;
    */
   checkpoints: { [key: string]: string };
+
+  /**
+   * With `runs_checks`, for datasets that have caught up.
+   *
+   * @generated from field: repeated amp.gateway.v1.DatasetChecks checks = 6;
+   */
+  checks: DatasetChecks[];
 };
 
 /**
@@ -1154,7 +1602,7 @@ export type ApplyProjectResponse = Message<"amp.gateway.v1.ApplyProjectResponse"
  * Use `create(ApplyProjectResponseSchema)` to create a new message.
  */
 export const ApplyProjectResponseSchema: GenMessage<ApplyProjectResponse> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 19);
+  messageDesc(file_amp_gateway_v1_project_service, 29);
 
 /**
  * @generated from message amp.gateway.v1.ExportProjectRequest
@@ -1171,6 +1619,16 @@ export type ExportProjectRequest = Message<"amp.gateway.v1.ExportProjectRequest"
    * @generated from field: string namespace = 2;
    */
   namespace: string;
+
+  /**
+   * `name` or `name@version`. Gives instead the project that takes this dataset back to the content
+   * of that version, by default the highest below `latest` that has other content, with the readers
+   * of the namespace that depend on it. The versions are those of `latest`: a plan suggests new ones.
+   * NOT_FOUND if there is no such version.
+   *
+   * @generated from field: string roll_back = 3;
+   */
+  rollBack: string;
 };
 
 /**
@@ -1178,7 +1636,43 @@ export type ExportProjectRequest = Message<"amp.gateway.v1.ExportProjectRequest"
  * Use `create(ExportProjectRequestSchema)` to create a new message.
  */
 export const ExportProjectRequestSchema: GenMessage<ExportProjectRequest> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 20);
+  messageDesc(file_amp_gateway_v1_project_service, 30);
+
+/**
+ * What a rollback does to one dataset.
+ *
+ * @generated from message amp.gateway.v1.RolledBack
+ */
+export type RolledBack = Message<"amp.gateway.v1.RolledBack"> & {
+  /**
+   * `namespace/name`.
+   *
+   * @generated from field: string dataset = 1;
+   */
+  dataset: string;
+
+  /**
+   * The version whose manifest comes back. Empty for a reader that has none that fits: it keeps its
+   * SQL, and syncs again.
+   *
+   * @generated from field: string to_version = 2;
+   */
+  toVersion: string;
+
+  /**
+   * How its own content changes, for people. Empty if only what it reads goes back.
+   *
+   * @generated from field: repeated string changes = 3;
+   */
+  changes: string[];
+};
+
+/**
+ * Describes the message amp.gateway.v1.RolledBack.
+ * Use `create(RolledBackSchema)` to create a new message.
+ */
+export const RolledBackSchema: GenMessage<RolledBack> = /*@__PURE__*/
+  messageDesc(file_amp_gateway_v1_project_service, 31);
 
 /**
  * @generated from message amp.gateway.v1.ExportProjectResponse
@@ -1206,6 +1700,13 @@ export type ExportProjectResponse = Message<"amp.gateway.v1.ExportProjectRespons
    * @generated from field: repeated string left_out = 3;
    */
   leftOut: string[];
+
+  /**
+   * With `roll_back`, for each dataset of `project`.
+   *
+   * @generated from field: repeated amp.gateway.v1.RolledBack rolled_back = 4;
+   */
+  rolledBack: RolledBack[];
 };
 
 /**
@@ -1213,7 +1714,7 @@ export type ExportProjectResponse = Message<"amp.gateway.v1.ExportProjectRespons
  * Use `create(ExportProjectResponseSchema)` to create a new message.
  */
 export const ExportProjectResponseSchema: GenMessage<ExportProjectResponse> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 21);
+  messageDesc(file_amp_gateway_v1_project_service, 32);
 
 /**
  * @generated from message amp.gateway.v1.RetireDatasetRequest
@@ -1261,7 +1762,7 @@ export type RetireDatasetRequest = Message<"amp.gateway.v1.RetireDatasetRequest"
  * Use `create(RetireDatasetRequestSchema)` to create a new message.
  */
 export const RetireDatasetRequestSchema: GenMessage<RetireDatasetRequest> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 22);
+  messageDesc(file_amp_gateway_v1_project_service, 33);
 
 /**
  * What this call removed. If another version of the dataset holds the same manifest, only the
@@ -1341,7 +1842,7 @@ export type RetireDatasetResponse = Message<"amp.gateway.v1.RetireDatasetRespons
  * Use `create(RetireDatasetResponseSchema)` to create a new message.
  */
 export const RetireDatasetResponseSchema: GenMessage<RetireDatasetResponse> = /*@__PURE__*/
-  messageDesc(file_amp_gateway_v1_project_service, 23);
+  messageDesc(file_amp_gateway_v1_project_service, 34);
 
 /**
  * @generated from enum amp.gateway.v1.FindingSeverity
@@ -1543,11 +2044,24 @@ export const ProjectService: GenService<{
     output: typeof PlanProjectResponseSchema;
   },
   /**
+   * Plans, and has Amp check all SQL, so that nothing is `known_at_apply`. It registers the new
+   * manifests under the scratch name `namespace/_ampgw_scratch`, which it deletes again. It moves no
+   * other dataset's `dev`, and starts no job. The fingerprint is that of `PlanProject`.
+   *
+   * @generated from rpc amp.gateway.v1.ProjectService.CompileProject
+   */
+  compileProject: {
+    methodKind: "unary";
+    input: typeof CompileProjectRequestSchema;
+    output: typeof CompileProjectResponseSchema;
+  },
+  /**
    * Plans, then registers, deploys, waits and publishes. Ends OK when every step is done or was left
    * out on request. Jobs keep running if it is cut: call again on any replica, with `checkpoints`.
-   * Before any write, it can end FAILED_PRECONDITION with `PROJECT_INVALID` (the plan has errors) or
-   * `PLAN_CHANGED`, or PERMISSION_DENIED. FAILED_PRECONDITION with `ROLLOUT_FAILED` means that a job
-   * failed or stalled, and has the diagnosis in its message. A write that fails gives its own error.
+   * Before any write, it can end FAILED_PRECONDITION with `PROJECT_INVALID` (the plan has errors),
+   * `PLAN_CHANGED` or `CHECKS_NOT_RUN`, or PERMISSION_DENIED. FAILED_PRECONDITION with
+   * `ROLLOUT_FAILED` means that a job failed or stalled, and has the diagnosis in its message; with
+   * `CHECK_FAILED`, that the caller reported a failed check. A write that fails gives its own error.
    *
    * @generated from rpc amp.gateway.v1.ProjectService.ApplyProject
    */
@@ -1555,6 +2069,18 @@ export const ProjectService: GenService<{
     methodKind: "server_streaming";
     input: typeof ApplyProjectRequestSchema;
     output: typeof ApplyProjectResponseSchema;
+  },
+  /**
+   * Gives the queries that check what `latest` is for each dataset of a project. The gateway reads no
+   * data: send them to Amp's query server. FAILED_PRECONDITION with `PROJECT_INVALID` if the project
+   * has errors.
+   *
+   * @generated from rpc amp.gateway.v1.ProjectService.GetProjectChecks
+   */
+  getProjectChecks: {
+    methodKind: "unary";
+    input: typeof GetProjectChecksRequestSchema;
+    output: typeof GetProjectChecksResponseSchema;
   },
   /**
    * Describes what `latest` is for each dataset of a namespace, as a project whose plan is empty.

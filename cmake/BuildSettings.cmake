@@ -39,6 +39,8 @@ if(AMPGW_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+include("${CMAKE_CURRENT_LIST_DIR}/SharedHeaders.cmake")
+
 # Marks `target` as our own code. Parsing protobuf, gRPC and GoogleTest headers costs more than the
 # code that uses them, so unity builds make both the build and clang-tidy several times faster.
 function(ampgw_own_code target)
@@ -52,6 +54,9 @@ function(ampgw_own_code target)
   endif()
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${AMPGW_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  if(NOT AMPGW_UNITY)
+    ampgw_precompile_shared_header(${target})
+  endif()
 endfunction()
 
 # A GoogleTest program. Tests are compiled unoptimised: they build much faster, and the code

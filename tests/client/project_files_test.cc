@@ -93,20 +93,21 @@ ready.lag = 30
   };
   EXPECT_THAT(
       FindingTexts(reading),
-      ElementsAre(at(2, "unknown key colour: the keys here are namespace, datasets, controllers"),
-                  at(4, "a/b: unknown key datasets.b.verison: did you mean version? [UNKNOWN_KEY]"),
-                  at(6, "did you mean concurrency?"),
-                  at(6, "datasets.b.deploy.end_block must be a whole number, not a string"),
-                  at(7, "datasets.c has no version"), at(8, "must be a table, not an array"),
-                  at(9, R"(must be { sql = "SELECT ..." } or { file = "PATH" }, not a string)"),
-                  at(10, "cannot read absent.sql [UNREADABLE_FILE]"),
-                  at(11, "exactly one of sql and file"), at(12, "must be relative"),
-                  at(13, "write / between folders"), at(14, "block and lag exclude each other"),
-                  at(16, "must be a string such as \"1.0.0\", not a floating-point number"),
-                  at(17, "expected a whole number from 0"), at(18, "a duration such as \"90s\""),
-                  at(19, "did you mean datasets?"),
-                  "b.json:3: error: a/b: not valid JSON: unexpected '}'; expected string literal "
-                  "[INVALID_DOCUMENT]"));
+      ElementsAre(
+          at(2, "unknown key colour: the keys here are namespace, vars, datasets, controllers"),
+          at(4, "a/b: unknown key datasets.b.verison: did you mean version? [UNKNOWN_KEY]"),
+          at(6, "did you mean concurrency?"),
+          at(6, "datasets.b.deploy.end_block must be a whole number, not a string"),
+          at(7, "datasets.c has no version"), at(8, "must be a table, not an array"),
+          at(9, R"(must be { sql = "SELECT ..." } or { file = "PATH" }, not a string)"),
+          at(10, "cannot read absent.sql [UNREADABLE_FILE]"), at(11, "exactly one of sql and file"),
+          at(12, "must be relative"), at(13, "write / between folders"),
+          at(14, "block and lag exclude each other"),
+          at(16, "must be a string such as \"1.0.0\", not a floating-point number"),
+          at(17, "expected a whole number from 0"), at(18, "a duration such as \"90s\""),
+          at(19, "did you mean datasets?"),
+          "b.json:3: error: a/b: not valid JSON: unexpected '}'; expected string literal "
+          "[INVALID_DOCUMENT]"));
 }
 
 TEST(ProjectReader, SaysWhereAFileIsNotAProjectAtAll) {

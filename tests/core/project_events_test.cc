@@ -236,6 +236,8 @@ TEST_F(EventTablesTest, SaysWhyAFileIsNoAbi) {
       {R"([{"type": "function", "name": "f"}])", "has no events"},
       {R"j(["event Paused()"])j", "human-readable"},
       {"[7]", "expected an object"},
+      {Abi({Event("A"), R"({"type": "Event", "name": "B", "inputs": []})"}), "[1].type"},
+      {Abi({Event("A", Input("Uint256"))}), "a Solidity type"},
       {R"([{"type": "event", "name": "A"}])", "inputs"},
       {R"([{"type": "event", "name": "A", "name": "B", "inputs": []}])", "no key repeats"},
       {Abi({Event("A", Input("tuple"))}), "components"},

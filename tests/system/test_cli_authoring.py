@@ -79,7 +79,7 @@ def test_validate_looks_at_every_controller(offline, toml):
 def test_the_only_controller_gets_its_variables_unnamed(ampgw, sim, toml):
     ampgw.run(INIT)
     toml.write_text(
-        toml.read_text() + "[controllers.amp]\nvars.start = 9\n[controllers.typo]\nvars.start = 1\n"
+        toml.read_text() + "[controllers.eu]\nvars.start = 9\n[controllers.typo]\nvars.start = 1\n"
     )
     assert "UNKNOWN_CONTROLLER" in ampgw.text("apply --yes")
     assert sim.request("GET", "/datasets/acme/chain/versions/latest")["start_block"] == 9
@@ -132,5 +132,5 @@ def test_users_text_stays_in_code_in_markdown(ampgw, toml):
     prose = re.sub(r"^(`{3,})\w+\n.*?^\1$", "", plan, flags=re.MULTILINE | re.DOTALL)
     assert (
         prose.split()
-        == "### Plan of `acme` for `amp` **It cannot be applied: the project has 201 errors.**".split()
+        == "### Plan of `acme` for `eu` **It cannot be applied: the project has 201 errors.**".split()
     )

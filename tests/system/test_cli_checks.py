@@ -113,7 +113,7 @@ def test_the_query_server_never_gets_the_gateways_token(ampgw, query_server, tmp
     ampgw.run("apply --yes --query-url", url, AMPGW_TOKEN="for-the-gateway")
     assert set(query_server.tokens) == {None}
     (tmp_path / "token").write_text("\ufeffmine\r\n")
-    for option in ["--query-token-file=token", "--amp-token-file=amp=token"]:
+    for option in ["--query-token-file=token", "--amp-token-file=eu=token"]:
         query_server.tokens.clear()
         ampgw.run("check --query-url", url, option)
         assert set(query_server.tokens) == {"Bearer mine"}

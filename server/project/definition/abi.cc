@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -41,6 +42,14 @@ bool ReadSolidityType(absl::string_view type, AbiArgument& argument) {
   for (const absl::string_view part : absl::StrSplit(base, '.')) {
     if (!IsSolidityName(part)) return false;
   }
+  // `Address` is a typo, and not a library's own type.
+  const std::string letters =
+      absl::AsciiStrToLower(base.substr(0, base.find_first_of("0123456789")));
+  static const std::set<std::string> kElementary = {"address", "bool",  "bytes", "int",
+                                                    "string",  "tuple", "uint"};
+  if (kElementary.contains(letters) && !absl::StartsWith(base, letters) &&
+      !absl::StrContains(base, '.'))
+    return false;
   argument.base = std::string(base);
   if (base == "uint" || base == "int") argument.base += "256";
   if (base == "byte") argument.base += "s1";
@@ -104,7 +113,13 @@ absl::StatusOr<std::vector<AbiEvent>> ReadAbiEvents(const json::Document& docume
           "the compiler writes");
     }
     RefuseRepeatedKeys(entry);
-    if (entry["type"].StringOrEmpty() != "event") continue;
+    // An entry with no type is a function. A misspelt one must not pass for that.
+    static const std::set<std::string> kEntryTypes = {"",         "constructor", "error",  "event",
+                                                      "fallback", "function",    "receive"};
+    const std::string type = entry["type"].StringOrEmpty();
+    if (!kEntryTypes.contains(type))
+      entry["type"].Fail("event, function or another of an ABI's types");
+    if (type != "event") continue;
     AbiEvent& event = events.emplace_back();
     event.name = entry["name"].String();
     if (!IsSolidityName(event.name)) {

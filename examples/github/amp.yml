@@ -70,7 +70,8 @@ jobs:
           PULL_REQUEST: ${{ github.event.pull_request.html_url }}
         run: |
           plan=$RUNNER_TEMP/plan.md
-          ampgw plan --controller "$CONTROLLER" --compile --strict --format markdown >"$plan" || status=$?
+          ampgw plan --controller "$CONTROLLER" --compile --strict --allow SHARED_TABLES \
+            --format markdown >"$plan" || status=$?
           if [[ -s $plan ]]; then
             gh pr comment "$PULL_REQUEST" --body-file "$plan" --edit-last --create-if-none
           fi
@@ -81,4 +82,7 @@ jobs:
         env:
           AMPGW_QUERY_URL: ${{ vars.AMPGW_QUERY_URL }}
           AMPGW_QUERY_TOKEN: ${{ secrets.AMPGW_QUERY_TOKEN }}
-        run: ampgw apply --controller "$CONTROLLER" --yes
+        run: |
+          ampgw apply --controller "$CONTROLLER" --yes
+          # An apply runs only the checks of what it publishes.
+          if [[ -n $AMPGW_QUERY_URL ]]; then ampgw check --controller "$CONTROLLER"; fi

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "server/amp/schema.h"
 #include "server/call/error.h"
 #include "server/call/reasons.h"
+#include "server/project/check_queries.h"
 #include "server/project/definition/checks.h"
 #include "server/project/writes.h"
 
@@ -35,6 +37,7 @@ class Compilation {
 
   // False if the scratch name was deleted meanwhile.
   Task<bool> Run() {
+    const std::set<std::string> own = NamesOf(wanted_);
     for (int index = 0; index < plan_.datasets_size(); ++index) {
       const v1::DatasetPlan& entry = plan_.datasets(index);
       if (!WasPlanned(entry)) continue;
@@ -46,7 +49,13 @@ class Compilation {
       } else {
         pinned_[index] = wanted_[index].ref.At(entry.manifest_hash());
       }
-      if (pins && pinned_.contains(index)) co_await Try(ReadChecks(index, *pins));
+      if (!pins || !pinned_.contains(index)) continue;
+      (*pins)[kSelf] = pinned_.at(index);
+      const std::vector<v1::ProjectFinding> found = co_await Try(FindQueryMistakes(
+          rpcs_.upstream, wanted_[index], entry.manifest_hash().empty(), *pins, own));
+      errors.insert(errors.end(), found.begin(), found.end());
+      // Otherwise Amp may have refused those queries unread.
+      if (!co_await Try(AreLinked({{kSelf, pinned_.at(index)}}))) co_return false;
     }
     co_return true;
   }
@@ -67,7 +76,7 @@ class Compilation {
     return pins;
   }
 
-  Task<bool> AreLinked(const Pins& pins) const {
+  Task<bool> AreLinked(Pins pins) const {
     for (const auto& [alias, pin] : pins) {
       if (pin.name != kScratchName) continue;
       const absl::Status found = (co_await amp::Resolve(rpcs_.upstream.Fresh(), pin)).status();
@@ -93,29 +102,6 @@ class Compilation {
     compiled[index] = (co_await Try(described))->message.tables();
     pinned_[index] = scratch_.At(*hash);
     co_return true;
-  }
-
-  // The controller plans only queries that could be tables. But it first finds bad syntax, and what
-  // does not exist.
-  Task<void> ReadChecks(int index, const Pins& pins) {
-    const WantedDataset& dataset = wanted_[index];
-    std::string alias = "this";
-    while (pins.contains(alias)) alias += "_";
-    amp::Queries queries{{}, {{alias, pinned_.at(index).ToString()}}};
-    for (const auto& [name, pin] : pins) queries.dependencies.emplace(name, pin.ToString());
-    for (const v1::ProjectCheck& check : dataset.spec.checks()) {
-      if (NamesDatasetInFull(check.sql())) continue;
-      queries.sql_by_table = {{"checked", WithNames(check.sql(), {{kSelf, alias}})}};
-      const absl::Status outcome = (co_await amp::AnalyzeSchema(rpcs_.upstream, queries)).status();
-      if (!amp::IsSqlRefusal(outcome) && !absl::IsUnimplemented(outcome)) co_await Try(outcome);
-      const std::string mistake = call::HasReason(outcome, "INVALID_TABLE_SQL")
-                                      ? std::string(outcome.message())
-                                      : amp::WhatSqlLacks(outcome);
-      if (mistake.empty()) continue;
-      errors.push_back(ErrorAt(dataset.At(check.location()), finding::kInvalidSql,
-                               absl::StrCat("check ", check.name(), ": ", mistake)));
-    }
-    co_return absl::OkStatus();
   }
 
   const Rpcs rpcs_;

@@ -7,7 +7,7 @@
 
 namespace ampgw::project {
 
-// Also has Amp read the SQL of the checks. The references must outlive the task.
+// Also has Amp read the checks, and the types of conditions. The references must outlive the task.
 Task<Compiled> Compile(Rpcs rpcs, const Wanted& wanted, const Observed& observed,
                        const v1::ProjectPlan& plan, Findings& findings);
 

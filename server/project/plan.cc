@@ -30,12 +30,6 @@ constexpr int kMaxNamedReaders = 20;
 // For all of a plan's datasets, so that it stays within what a client receives.
 constexpr size_t kMaxSchemaDiffBytes = size_t{1} << 20;
 
-std::set<std::string> NamesOf(const Wanted& wanted) {
-  std::set<std::string> names;
-  for (const WantedDataset& dataset : wanted) names.insert(dataset.name);
-  return names;
-}
-
 Task<void> CheckWithAmp(Rpcs rpcs, const PlanOptions& options, Planned& planned,
                         Findings& findings) {
   auto& [wanted, observed, plan, retirements] = planned;

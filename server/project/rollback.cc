@@ -165,7 +165,10 @@ Task<v1::ExportProjectResponse> ExportRollback(amp::Upstream upstream, std::stri
       const auto was = sources.find(alias);
       if (was != sources.end() && (was->second.revision == source.revision || is_own(source)))
         continue;
-      told.add_changes(absl::StrCat("alias ", alias, " stands for ", source.ToString()));
+      const std::vector<std::string> versions = held.VersionsHolding(source);
+      told.add_changes(absl::StrCat("dependencies.", alias, " must be ",
+                                    (versions.empty() ? source : source.At(versions[0])).ToString(),
+                                    ", unless that dataset goes back too"));
     }
   }
   co_await Try(inventory::RunReads(std::move(reads)));

@@ -66,8 +66,8 @@ v1::Compatibility CompatibilityOf(const v1::SchemaDiff* diff, const amp::Shared<
              : v1::COMPATIBILITY_BREAKING;
 }
 
-absl::string_view DescribeChange(v1::Compatibility change) {
-  switch (change) {
+absl::string_view DescribeChange(const v1::DatasetPlan& plan) {
+  switch (plan.compatibility()) {
     case v1::COMPATIBILITY_SAME_SCHEMA:
       return "the columns stay the same";
     case v1::COMPATIBILITY_ADDITIVE:
@@ -75,7 +75,8 @@ absl::string_view DescribeChange(v1::Compatibility change) {
     case v1::COMPATIBILITY_BREAKING:
       return "the change is breaking";
     default:
-      return "whether the change is breaking is known at apply";
+      return plan.known_at_apply() ? "whether the change is breaking is known at apply"
+                                   : "whether the change is breaking is not known";
   }
 }
 
@@ -132,20 +133,20 @@ void JudgeVersion(const WantedDataset& wanted, const inventory::Inventory& held,
     if (step.replaced_hash().empty()) continue;
     moves = true;
     if (replace) {
-      findings.Warn(place, finding::kVersionMoves,
-                    absl::StrCat("version ", step.version(), " moves to other content (",
-                                 DescribeChange(plan.compatibility()),
-                                 "), also for readers that name that version"));
+      findings.Warn(
+          place, finding::kVersionMoves,
+          absl::StrCat("version ", step.version(), " moves to other content (",
+                       DescribeChange(plan), "), also for readers that name that version"));
       continue;
     }
     const std::string cause =
         plan.changed_dependencies().empty()
             ? ""
             : absl::StrCat(", since ", plan.changed_dependencies(0), " changes");
-    findings.Error(place, reason::kVersionExists,
-                   absl::StrCat("version ", version, " is published with other content", cause,
-                                "; ", DescribeChange(plan.compatibility()), ": use version ",
-                                suggest(change), ", or replace it"));
+    findings.Error(
+        place, reason::kVersionExists,
+        absl::StrCat("version ", version, " is published with other content", cause, "; ",
+                     DescribeChange(plan), ": use version ", suggest(change), ", or replace it"));
   }
   if (moves) return;
 

@@ -21,7 +21,9 @@ def test_a_failing_check_keeps_readers_on_the_old_version(amp, ampgw, project, q
     project.write(CHAIN, labelled("good", is_good))
     assert "CHECKS_NOT_RUN" in project.apply(status=2)
     assert amp.jobs() == []
-    assert "acme/gas: read 1 table, passed 1 check" in project.apply(*query_url)
+    printed = project.apply(*query_url)
+    assert "acme/gas: read 1 table, passed 1 check\n" in printed
+    assert "acme/eth: read 3 tables; no rows in logs, transactions\n" in printed
     ampgw.run("check --project", project.folder, *query_url)
 
     project.write(CHAIN, labelled("bad", is_good, version="1.0.1"))

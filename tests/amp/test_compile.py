@@ -1,5 +1,6 @@
 """`plan --compile` finds what only an apply found, and leaves nothing behind."""
 
+from rig.chain import TOKEN
 from rig.project import CHAIN, derived, errors_in
 
 SCRATCH = "/datasets/acme/_ampgw_scratch/versions"
@@ -27,6 +28,37 @@ def test_bad_sql_in_a_check_fails_the_plan(project):
     for sql in ["SELEKT 1", "SELECT nope FROM self.t GROUP BY nope", "SELECT * FROM self.nope"]:
         project.write(*graph("block_num", "SELECT * FROM gas.t", f'checks.c.sql = "{sql}"'))
         assert errors_in(project.plan("--compile", status=2)) == ["INVALID_SQL"], sql
+
+
+def test_a_condition_with_the_wrong_types_fails_the_plan(amp, project):
+    block = amp.chain.transfer(1)
+
+    def write(*conditions):
+        tables = {
+            f"t{at}": f"SELECT l.block_num FROM eth.logs l {one}"
+            for at, one in enumerate(conditions)
+        }
+        check = (
+            f'checks.c.sql = "SELECT count(*) FROM eth.logs l {conditions[0]} HAVING count(*) > 1"'
+        )
+        project.write(CHAIN, derived("gas", check, **tables))
+
+    for wrong in [
+        f"WHERE address = '{TOKEN}'",
+        f"WHERE block_num > 0 AND address NOT IN ('{TOKEN}', '0x')",
+        "WHERE timestamp > 1700000000",
+        "JOIN eth.transactions t ON t.tx_hash = l.tx_hash AND t.value / 1e6 > 1",
+    ]:
+        write(wrong)
+        assert errors_in(project.plan("--compile", status=2)) == ["INVALID_SQL"] * 2, wrong
+    write(
+        f"WHERE address = {TOKEN} AND timestamp > '2020-01-01T00:00:00Z'",
+        f"WHERE address IN ({TOKEN}) AND CAST(block_num AS TEXT) IN ('{block}', '0')",
+        "JOIN eth.transactions t ON t.tx_hash = l.tx_hash WHERE CAST(t.value AS DOUBLE) / 1e6 < 1",
+    )
+    project.plan("--compile", "--strict")
+    project.apply("--skip-check", "c")
+    assert [amp.column("acme/gas@latest", f"t{at}") for at in range(3)] == [[block]] * 3
 
 
 def test_a_key_that_this_amp_would_drop_fails_the_plan(project):

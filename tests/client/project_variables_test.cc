@@ -40,6 +40,8 @@ TEST(Variables, ComeFromTheFileThenTheControllerThenTheCommandLine) {
   EXPECT_THAT(raw({"staging"}), HasSubstr("start_block: 2 "));
   EXPECT_THAT(raw({"staging", {{"start", "3"}}}), HasSubstr("start_block: 3 "));
   EXPECT_THAT(Said(ReadToml(toml, {"", {{"strat", "3"}}})), ElementsAre(HasSubstr("--var strat")));
+  EXPECT_THAT(Said(ReadToml(toml + "\n[controllers.eu.vars]\nstrat = 1")),
+              ElementsAre(HasSubstr("controllers.eu.vars.strat")));
   EXPECT_THAT(Said(ReadToml(toml, {"", {{"start", "soon"}}})),
               ElementsAre(HasSubstr("start_block")));
 }

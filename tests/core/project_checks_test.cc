@@ -127,8 +127,9 @@ TEST_P(Checks, OfWhatIsPublishedReadWhatThatReads) {
                    HashOf("acme/eth@1.0.0"), "\".blocks"));
 }
 
-TEST_P(Checks, ThatCouldNeverRunAreErrors) {
-  for (const char* sql : {"SELECT * FROM eth.blocks", "SELECT 1; SELECT 2", "SELECT 'a", "-- no"}) {
+TEST_P(Checks, ThatCouldNeverRunOrWouldMisleadAreErrors) {
+  for (const char* sql : {"SELECT * FROM eth.blocks", R"(SELECT * FROM "acme/gas".t)",
+                          "SELECT 1; SELECT 2", "SELECT 'a", "-- no"}) {
     Spec("gas").mutable_checks(0)->set_sql(sql);
     EXPECT_THAT(ErrorsIn(Plan()), ElementsAre("INVALID_SQL acme/gas")) << sql;
   }

@@ -1,8 +1,24 @@
 // CompileProject, and `strict`.
+#include "server/project/typed_conditions.h"
 #include "tests/core/project_fixture.h"
 
 namespace ampgw::test {
 namespace {
+
+TEST(Conditions, AreSelectedWhereTheirColumnsAreKnown) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"SELECT a FROM e.t", ""},
+      {"SELECT a FROM e.t WHERE b<=1.5 -- end\n AND left(c, 1) NOT IN ('x', 'y') LIMIT 1;",
+       "SELECT a , ( b<=1.5 -- end\n AND left(c, 1) = 'x') AS condition_1 FROM e.t WHERE b<=1.5 -- "
+       "end\n"
+       " AND left(c, 1) NOT IN ('x', 'y') LIMIT 1;"},
+      {"SELECT * FROM (SELECT a FROM e.t WHERE b) s LEFT JOIN e.u ON s.on = c WHERE d IN (1, 2)",
+       "SELECT * , ( s.on = c) AS condition_2 , ( d IN (1, 2)) AS condition_3 FROM (SELECT a , ( "
+       "b) AS "
+       "condition_1 FROM e.t WHERE b) s LEFT JOIN e.u ON s.on = c WHERE d IN (1, 2)"}};
+  for (const auto& [sql, selected] : cases)
+    EXPECT_EQ(project::WithConditionsSelected(sql), selected);
+}
 
 class Compiling : public ProjectFixture {
  protected:
@@ -95,9 +111,13 @@ TEST_P(Compiling, StartsOverIfAnotherReplicaDeletesTheName) {
   }
 }
 
-TEST_P(Compiling, FindsAMistypedColumnInACheck) {
+TEST_P(Compiling, FindsWhatACheckNamesInVain) {
   Edit("fees", "checks { name: 'c' sql: 'SELECT nope FROM self.t' }");
   EXPECT_THAT(ErrorsIn(*Compile()), ElementsAre("INVALID_SQL acme/fees"));
+  Spec("fees").mutable_checks(0)->set_sql(R"(SELECT block_num FROM "other/eth".blocks)");
+  EXPECT_THAT(Compile()->findings(0).message(), HasSubstr("there is no other/eth@latest"));
+  eu.Register("other/eth@1.0.0", RawManifest(3));
+  EXPECT_THAT(ErrorsIn(*Compile()), IsEmpty());
 }
 
 TEST_P(Compiling, FindsATableOptionThatAmpWouldDrop) {
@@ -121,6 +141,7 @@ TEST_P(Compiling, StrictRefusesWarningsButNotThoseThatWereAskedFor) {
   Spec("eth").set_version("1.0.0-rc.1");
   EXPECT_THAT(ErrorsIn(Plan("strict: true")), ElementsAre("PRERELEASE_LATEST acme/eth"));
   EXPECT_THAT(Apply("strict: true"), Fails(kFailedPrecondition, "PROJECT_INVALID"));
+  EXPECT_FALSE(Plan("strict: true allow: 'PRERELEASE_LATEST'").has_errors());
   SetVersions("1.0.0");
   MustApply("strict: true");
   Spec("fees").mutable_tables(0)->set_sql("SELECT block_num AS renamed FROM src.t");

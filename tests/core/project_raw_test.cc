@@ -64,18 +64,35 @@ TEST_P(Generating, RefusesToOrderAWideIntegerAsText) {
     Spec("token").mutable_checks(0)->set_sql(StrCat("SELECT * FROM self.", rest));
     return ErrorsIn(Plan());
   };
-  for (const char* wrong : {"paid WHERE value > 1000", R"(paid p WHERE p."value"<=-1e6)",
-                            "paid p WHERE 5 < p.value", "paid WHERE value NOT BETWEEN 1 AND 9"}) {
+  for (const char* wrong :
+       {"paid WHERE value > 1000", R"(paid p WHERE p."value"<=-1e6)", "paid p WHERE 5 < p.value",
+        "paid WHERE (value) >= power(10, 6)", "paid WHERE block_num < (value)",
+        "paid WHERE greatest(value, 1) = 1", "paid WHERE value NOT BETWEEN 1 AND 9"}) {
     EXPECT_THAT(errors(wrong), ElementsAre("INVALID_SQL acme/token", "INVALID_SQL acme/whales"))
         << wrong;
   }
   for (const char* right :
        {"paid WHERE CAST(value AS DOUBLE) > 1000",
         "paid WHERE value::double > 1 AND 1 < value::double",
-        "paid WHERE value <> 0 AND value > '1' AND block_num > 1", "other WHERE value > 1",
+        "paid WHERE value <> 0 AND length(value) > 1 AND block_num > 1", "other WHERE value > 1",
         "paid, (SELECT 1 AS value) n WHERE n.value > 1"}) {
     EXPECT_THAT(errors(right), IsEmpty()) << right;
   }
+}
+
+TEST_P(Generating, FollowsAWideIntegerDownTheGraph) {
+  v1::ProjectDataset& whales = AddDerived("whales", "token");
+  whales.mutable_tables(0)->set_sql("SELECT * FROM src.paid");
+  MergeText(
+      R"(tables { name: 'a' sql: 'SELECT u.value AS amount, CAST(value AS DOUBLE) AS value FROM self.u' }
+               tables { name: 'u' sql: 'SELECT value FROM self.t' })",
+      whales);
+  v1::ProjectCheck& check = *AddDerived("top", "whales", "a").add_checks();
+  check.set_name("c");
+  check.set_sql("SELECT * FROM src.a WHERE value > 1");
+  EXPECT_THAT(ErrorsIn(Plan()), IsEmpty());
+  check.set_sql("SELECT * FROM src.a WHERE amount > 1");
+  EXPECT_THAT(ErrorsIn(Plan()), ElementsAre("INVALID_SQL acme/top"));
 }
 
 TEST_P(Generating, NamesTheCauseOfAMistake) {

@@ -11,6 +11,7 @@
 #include "client/cli/project/writer.h"
 #include "server/project/definition/checks.h"
 #include "server/project/definition/wanted.h"
+#include "server/project/typed_conditions.h"
 #include "tests/fuzz/targets.h"
 
 namespace ampgw::fuzz {
@@ -51,6 +52,7 @@ SqlByDataset CheckAsGateway(v1::Project given, const std::string& controller) {
     }
     Require(amp::Differences(dataset.content, dataset.content).empty());
     for (const v1::ProjectCheck& check : dataset.spec.checks()) {
+      project::WithConditionsSelected(check.sql());
       const std::string named = project::WithNames(check.sql(), {{"self", "acme/a@1.0.0"}});
       Require(project::WithNames(named, {{"self", "acme/b@1.0.0"}}).find("acme/b@1.0.0") ==
                   std::string::npos ||

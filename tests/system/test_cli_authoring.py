@@ -59,6 +59,15 @@ def test_init_writes_all_or_nothing(offline, toml, tmp_path):
     assert toml.read_text() == before and not (toml.parent / "abi/b.json").exists()
 
 
+def test_init_takes_an_abi_that_is_in_place(offline, toml):
+    own = toml.parent / "abi/usdc.json"
+    own.parent.mkdir()
+    own.write_text(artifact := json.dumps({"abi": json.loads(ABI.read_text())}))
+    offline.run("init --namespace acme --abi usdc=./abi/usdc.json")
+    offline.run("validate")
+    assert own.read_text() == artifact
+
+
 def test_the_example_in_a_new_project_is_valid(offline, toml):
     offline.run("init --namespace acme")
     toml.write_text(re.sub(r"^# (?=\[|\S+ =)", "", toml.read_text(), flags=re.MULTILINE))
@@ -130,7 +139,4 @@ def test_users_text_stays_in_code_in_markdown(ampgw, toml):
     plan = ampgw.run("plan --format markdown", status=2).out.text
     assert "@everyone" in plan and "more lines" in plan and len(plan) < 65536
     prose = re.sub(r"^(`{3,})\w+\n.*?^\1$", "", plan, flags=re.MULTILINE | re.DOTALL)
-    assert (
-        prose.split()
-        == "### Plan of `acme` for `eu` **It cannot be applied: the project has 201 errors.**".split()
-    )
+    assert prose.split() == "### Plan of `acme` for `eu` **The project has 201 errors.**".split()

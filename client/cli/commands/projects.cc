@@ -19,7 +19,7 @@ CommandGroup ProjectCommands() {
       Switch("--delete-data", "delete_data", "Also delete the files of what is retired");
   const Argument allow{"--allow", "allow",
                        "Let this error through: BREAKING_CHANGE, HEIGHT_UNKNOWN, NOT_DEPLOYED or "
-                       "WOULD_GO_BACK; repeatable"};
+                       "WOULD_GO_BACK; or with --strict, this warning; repeatable"};
   const Argument var = Repeatable("--var", "NAME=VALUE of a variable; repeatable");
   const Argument elsewhere{"--namespace", "", "Use this namespace, and not the project's"};
   const Argument strict = Switch("--strict", "strict", "Make warnings errors");
@@ -54,7 +54,7 @@ CommandGroup ProjectCommands() {
       {.names = {"validate"},
        .summary = "Check a project's files, with no gateway",
        .request = v1::PlanProjectRequest::descriptor(),
-       .arguments = {folder, root, var, elsewhere, strict},
+       .arguments = {folder, root, var, elsewhere, strict, allow},
        .examples = {"--project examples/project --strict"},
        .action = RunValidate,
        .offline = true},

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "client/cli/exit_code.h"
 #include "client/cli/project/planning.h"
 #include "client/cli/views/plan_view.h"
@@ -27,6 +28,7 @@ CheckResult RunQuery(QueryServer& server, const v1::CheckQuery& query) {
   }
   const absl::StatusOr<uint64_t> count = server.CountRows(query.sql());
   result.error = std::string(count.status().message());
+  result.empty = query.only_reads() && count.value_or(1) == 0;
   if (count.value_or(0) == 0) return result;
   if (query.only_reads()) {
     // The table has a row, so the first reply was cut off; or it has just got its first.
@@ -85,8 +87,10 @@ std::vector<CheckResult> RunChecks(QueryServer& server, const v1::DatasetChecks&
 Lines CheckLines(const v1::DatasetChecks& checks, const std::vector<CheckResult>& results) {
   Lines lines;
   int64_t reads = 0;
+  std::vector<absl::string_view> empty;
   for (const CheckResult& result : results) {
     reads += result.query.only_reads() ? 1 : 0;
+    if (result.empty) empty.push_back(absl::StripPrefix(result.query.name(), "read_"));
     if (!result.passed()) Append(lines, FailureLines(checks.dataset(), result));
   }
   if (!lines.empty()) return lines;
@@ -95,7 +99,8 @@ Lines CheckLines(const v1::DatasetChecks& checks, const std::vector<CheckResult>
   if (std::ssize(results) > reads)
     parts.push_back("passed " + CountOf(std::ssize(results) - reads, "check"));
   return {{checks.dataset() + ": ",
-           {parts.empty() ? "nothing to check" : absl::StrJoin(parts, ", "), Style::kGood}}};
+           {parts.empty() ? "nothing to check" : absl::StrJoin(parts, ", "), Style::kGood},
+           {empty.empty() ? "" : "; no rows in " + absl::StrJoin(empty, ", "), Style::kWarning}}};
 }
 
 absl::Status RunCheck(Invocation& run) {

@@ -19,6 +19,8 @@ struct CheckResult {
   std::vector<std::string> rows = {};
   // Why it could not be run.
   std::string error = {};
+  // It read a table that has no rows.
+  bool empty = false;
 };
 
 std::vector<CheckResult> RunChecks(QueryServer& server, const v1::DatasetChecks& checks);

@@ -1,6 +1,7 @@
 #include "client/cli/project/init.h"
 
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <string>
 #include <utility>
@@ -34,6 +35,8 @@ constexpr char kOwnTableExample[] = R"(
 
 struct Contract {
   std::string abi;
+  // The file that was given.
+  std::string path;
   // As TOML strings.
   std::vector<std::string> addresses = {};
 };
@@ -47,8 +50,9 @@ absl::StatusOr<std::map<std::string, Contract>> ReadContracts(Invocation& run) {
   for (const std::string& given : run.lists["--abi"]) {
     const auto [name, path] = Pair(absl::StrSplit(given, absl::MaxSplits('=', 1)));
     if (path.empty()) return refuse("--abi", "expected NAME=FILE, where NAME is the dataset's");
-    const auto valid = rules::ParseDataset("_/" + name, rules::RevisionRule::kNone);
-    if (!valid.ok()) return About("--abi", valid.status());
+    const auto valid = rules::ParseDataset(absl::StrCat(run.Extra("--namespace"), "/", name),
+                                           rules::RevisionRule::kNone);
+    if (!valid.ok()) return valid.status();
     if (name == kChain || contracts.contains(name)) {
       return refuse("--abi", absl::StrCat("there is another dataset named ", name));
     }
@@ -56,7 +60,7 @@ absl::StatusOr<std::map<std::string, Contract>> ReadContracts(Invocation& run) {
     if (!abi.ok()) return About("--abi", abi.status());
     abi = project::OnlyEvents(*abi);
     if (!abi.ok()) return About(path, abi.status());
-    contracts[name] = {IndentedJson(*abi)};
+    contracts[name] = {IndentedJson(*abi), path};
   }
   for (const std::string& given : run.lists["--address"]) {
     const auto [name, addresses] = Pair(absl::StrSplit(given, absl::MaxSplits('=', 1)));
@@ -69,7 +73,8 @@ absl::StatusOr<std::map<std::string, Contract>> ReadContracts(Invocation& run) {
   return contracts;
 }
 
-absl::StatusOr<ProjectFiles> NewProject(Invocation& run) {
+// `in_place` gets the files that are already where the project keeps them.
+absl::StatusOr<ProjectFiles> NewProject(Invocation& run, std::vector<std::string>& in_place) {
   int64_t start = 0;
   if (!absl::SimpleAtoi(run.Extra("--start-block", "0"), &start) || start < 0) {
     return absl::InvalidArgumentError("--start-block: expected a block's number, such as 21000000");
@@ -84,6 +89,9 @@ absl::StatusOr<ProjectFiles> NewProject(Invocation& run) {
   for (const auto& [name, contract] : *contracts) {
     const std::string path = absl::StrCat("abi/", name, ".json");
     files[path] = contract.abi;
+    std::error_code error;
+    if (equivalent(std::filesystem::path(ProjectFolder(run)) / path, contract.path, error))
+      in_place.push_back(path);
     const std::string address =
         absl::StrCat("address = [", absl::StrJoin(contract.addresses, ", "), "], ");
     absl::StrAppend(&toml, "\n[datasets.", TomlKey(name),
@@ -110,17 +118,19 @@ Lines NewProjectLines(const Invocation& run, const project::Wanted& datasets) {
 }  // namespace
 
 absl::Status RunInit(Invocation& run) {
-  const absl::StatusOr<ProjectFiles> files = NewProject(run);
+  std::vector<std::string> in_place;
+  absl::StatusOr<ProjectFiles> files = NewProject(run, in_place);
   if (!files.ok()) return files.status();
   const auto reading = ReadProject([&](const std::string& path) { return files->at(path); });
   if (!reading.ok()) return reading.status();
-  const absl::StatusOr<Validated> validated = Validate(*reading, "", /*strict=*/false);
+  const absl::StatusOr<Validated> validated = Validate(*reading, "");
   if (!validated.ok()) return validated.status();
   const v1::ProjectPlan& plan = validated->plan;
   if (plan.has_errors()) {
     // Its lines are those of a file that nobody has seen.
     return absl::InvalidArgumentError("nothing was written: " + plan.findings(0).message());
   }
+  for (const std::string& path : in_place) files->erase(path);
   absl::Status status = WriteProjectFolder(ProjectFolder(run), *files, /*overwrite=*/false, "");
   if (!status.ok()) return status;
 

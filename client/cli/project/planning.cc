@@ -31,6 +31,10 @@ absl::StatusOr<v1::ProjectPlan> CallForPlan(Invocation& run, const v1::PlanProje
     return absl::InvalidArgumentError("the project is not valid UTF-8");
   }
   const auto response = run.client.Call(same, options);
+  if (amp::gateway::Reason(response.status()) == amp::gateway::kOutcomeUnknown) {
+    // All that it can have left is the scratch name, which the next run removes.
+    return absl::Status(response.status().code(), "the compilation was cut off: run it again");
+  }
   if (!response.ok()) return response.status();
   return response->plan();
 }
@@ -56,7 +60,14 @@ absl::StatusOr<ProjectReading> ReadGivenProject(Invocation& run, const std::stri
     return absl::InvalidArgumentError(
         absl::StrCat(reading.status().message(), " (--project names the project's folder)"));
   }
-  if (!run.extras.contains("--strict")) return reading;
+  const std::vector<std::string>& allowed = run.lists["--allow"];
+  const auto is_allowed = [&](const v1::ProjectFinding& one) {
+    return std::ranges::any_of(
+        allowed, [&](const auto& list) { return absl::StrContains(list, one.reason()); });
+  };
+  // They all have one reason.
+  if (!run.extras.contains("--strict") || std::ranges::any_of(reading->warnings, is_allowed))
+    return reading;
   for (v1::ProjectFinding& warning : std::exchange(reading->warnings, {})) {
     warning.set_severity(v1::FINDING_SEVERITY_ERROR);
     reading->mistakes.push_back(std::move(warning));

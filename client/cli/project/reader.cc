@@ -44,11 +44,7 @@ class ProjectReader {
     }
     for (const auto& [name, controller] : controllers_) ReadOverrides(name, controller);
     if (!settings_.namespace_.empty()) MoveOwnReferences();
-    for (const auto& [name, value] : settings_.variables) {
-      if (in_file_.contains(name) || check_.HasUsed(name) || check_.mistakes() > 0) continue;
-      check_.Mistake(LocationAt(kProjectFile, 0), "UNKNOWN_VARIABLE",
-                     absl::StrCat("--var ", name, ": the project neither declares nor uses it"));
-    }
+    if (check_.mistakes() == 0) FindUnusedVariables();
   }
 
  private:
@@ -72,7 +68,6 @@ class ProjectReader {
         check_.WrongType(entry, "a string, a number, true or false");
       }
       check_.Declare(entry.key);
-      in_file_.insert(entry.key);
     }
     return values;
   }
@@ -86,6 +81,26 @@ class ProjectReader {
         if (entry.key == "datasets") controller.datasets = check_.Entries(entry);
       }
       if (!controller.variables.empty()) reading_.varies_by_controller = true;
+    }
+  }
+
+  // A misspelt one would leave the shared value in force.
+  void FindUnusedVariables() {
+    const auto is_stray = [this](const std::string& name) {
+      return !shared_.contains(name) && !check_.HasUsed(name);
+    };
+    for (const auto& [controller, one] : controllers_) {
+      for (const auto& [name, value] : one.variables) {
+        if (!is_stray(name)) continue;
+        check_.Mistake(one.location, "UNKNOWN_VARIABLE",
+                       absl::StrCat("controllers.", controller, ".vars.", name,
+                                    " is not in vars, and nothing uses it"));
+      }
+    }
+    for (const auto& [name, value] : settings_.variables) {
+      if (!is_stray(name)) continue;
+      check_.Mistake(LocationAt(kProjectFile, 0), "UNKNOWN_VARIABLE",
+                     absl::StrCat("--var ", name, " is not in vars, and nothing uses it"));
     }
   }
 
@@ -172,8 +187,6 @@ class ProjectReader {
   NamedFiles files_;
   std::string written_namespace_;
   VariableValues shared_;
-  // The variables that the file declares.
-  std::set<std::string> in_file_;
   std::map<std::string, Controller> controllers_;
 };
 
@@ -196,6 +209,9 @@ v1::ProjectPlan WithReading(v1::ProjectPlan plan, const ProjectReading& reading)
     const std::string& reason = finding.reason();
     const bool about_a_gap = reason == "INVALID_REQUEST" || reason == "INVALID_NAME" ||
                              reason == "INVALID_DOCUMENT" || reason == "UNKNOWN_DEPENDENCY";
+    // With a part missing, the content only seems to have changed.
+    if (!reading.incomplete.empty() && (reason == "VERSION_EXISTS" || reason == "BREAKING_CHANGE"))
+      continue;
     if (!about_a_gap ||
         !reading.incomplete.contains({finding.location().file(), finding.location().line()})) {
       findings.push_back(finding);

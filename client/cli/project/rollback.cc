@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "client/cli/exit_code.h"
 #include "client/cli/project/actions.h"
 #include "client/cli/project/bump.h"
 #include "client/cli/project/planning.h"
@@ -30,7 +31,7 @@ absl::Status AddProjectChecks(Invocation& run, v1::ApplyProjectRequest& request)
     run.console.Warn("the project is of another namespace, so its checks do not run");
     return absl::OkStatus();
   }
-  const absl::StatusOr<Validated> own = Validate(*reading, request.controller(), /*strict=*/false);
+  const absl::StatusOr<Validated> own = Validate(*reading, request.controller());
   if (!own.ok()) return own.status();
   std::map<std::string, v1::ProjectDataset*> going_back;
   for (auto& one : *request.mutable_project()->mutable_datasets()) going_back[one.name()] = &one;
@@ -61,7 +62,9 @@ absl::StatusOr<v1::ProjectPlan> PlanWithNewVersions(Invocation& run,
   };
   absl::StatusOr<v1::ProjectPlan> plan = fetch(false);
   const bool compile =
-      plan.ok() && std::ranges::any_of(plan->datasets(), &v1::DatasetPlan::known_at_apply);
+      plan.ok() && std::ranges::any_of(plan->datasets(), [](const v1::DatasetPlan& one) {
+        return one.known_at_apply() || !one.checks().empty();
+      });
   if (compile) plan = fetch(true);
   if (!plan.ok()) return plan;
   const std::map<std::string, std::string> versions = SuggestedVersions(*plan);
@@ -112,7 +115,15 @@ absl::Status RunRollback(Invocation& run) {
 
   const absl::StatusOr<v1::ProjectPlan> plan = PlanWithNewVersions(run, request);
   if (!plan.ok()) return plan.status();
-  if (absl::Status status = ConfirmAndApply(run, *plan); !status.ok()) return status;
+  if (absl::Status status = ConfirmAndApply(run, *plan); !status.ok()) {
+    const auto is_of_check = [](const auto& one) { return one.message().starts_with("check "); };
+    if (std::ranges::any_of(plan->findings(), is_of_check) ||
+        amp::gateway::Reason(status) == kCheckFailed) {
+      run.console.Note(
+          {"For a check that fits only the newer content, add --skip-check DATASET.CHECK."});
+    }
+    return status;
+  }
   for (const Line& line : WhatToChange(*exported, request.project()))
     run.json ? run.console.Note(line) : run.console.Print({line});
   return absl::OkStatus();

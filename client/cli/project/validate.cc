@@ -11,13 +11,12 @@
 namespace ampgw::cli {
 
 absl::StatusOr<Validated> Validate(const ProjectReading& reading, const std::string& controller,
-                                   bool strict) {
+                                   project::Findings findings) {
   Validated validated;
   validated.plan.set_namespace_(reading.project.namespace_());
   if (!reading.project.namespace_().empty()) {
     if (absl::Status valid = rules::CheckNamespace(reading.project.namespace_()); !valid.ok())
       return valid;
-    project::Findings findings({}, strict);
     absl::StatusOr<project::Wanted> wanted = project::ReadWanted(
         reading.project, controller, reading.controllers, json::kDefaultMaxDepth, findings);
     if (!wanted.ok()) return wanted.status();
@@ -30,6 +29,8 @@ absl::StatusOr<Validated> Validate(const ProjectReading& reading, const std::str
 
 absl::Status RunValidate(Invocation& run) {
   const auto& request = run.As<v1::PlanProjectRequest>();
+  const project::Allowed allowed(request.allow().begin(), request.allow().end());
+  if (absl::Status known = project::CheckAllowed(allowed); !known.ok()) return known;
   std::vector<std::string> controllers = {request.controller()};
   v1::ProjectPlan all;
   std::set<std::string> told;
@@ -38,7 +39,8 @@ absl::Status RunValidate(Invocation& run) {
     const std::string controller = controllers[index];
     const absl::StatusOr<ProjectReading> reading = ReadGivenProject(run, controller);
     if (!reading.ok()) return reading.status();
-    const absl::StatusOr<Validated> validated = Validate(*reading, controller, request.strict());
+    const absl::StatusOr<Validated> validated =
+        Validate(*reading, controller, project::Findings(allowed, request.strict()));
     if (!validated.ok()) return validated.status();
     if (index == 0) {
       int64_t tables = 0;

@@ -17,7 +17,7 @@ struct Validated {
 };
 
 absl::StatusOr<Validated> Validate(const ProjectReading& reading, const std::string& controller,
-                                   bool strict);
+                                   project::Findings findings = project::Findings());
 
 absl::Status RunValidate(Invocation& run);
 

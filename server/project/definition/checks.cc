@@ -56,7 +56,8 @@ std::vector<absl::string_view> DatasetTokens(absl::string_view sql) {
   return found;
 }
 
-absl::Status CheckOneCheck(const v1::ProjectCheck& check, const std::set<std::string>& aliases) {
+absl::Status CheckOneCheck(const v1::ProjectCheck& check, const std::set<std::string>& aliases,
+                           const std::set<std::string>& own) {
   const auto refuse = [&](const std::string& why) {
     return call::Error(absl::StatusCode::kInvalidArgument, finding::kInvalidSql,
                        absl::StrCat("check ", check.name(), ": ", why));
@@ -68,6 +69,10 @@ absl::Status CheckOneCheck(const v1::ProjectCheck& check, const std::set<std::st
     return refuse("it must be one query");
   }
   for (const absl::string_view token : DatasetTokens(check.sql())) {
+    if (own.contains(Unquoted(token))) {
+      return refuse(absl::StrCat(token, " is what is published, and not the new data: write self ",
+                                 "or an alias, or add @latest if you mean that"));
+    }
     if (aliases.contains(Unquoted(token)) || absl::StrContains(token, '/')) continue;
     return refuse(absl::StrCat(call::Quoted(Unquoted(token)), " is not one of ",
                                absl::StrJoin(aliases, ", ")));
@@ -120,12 +125,15 @@ void AddShorthandChecks(WantedDataset& dataset, Findings& findings) {
   }
 }
 
-void FindMistakesInChecks(const WantedDataset& dataset, Findings& findings) {
-  if (dataset.spec.checks().empty()) return;
-  std::set<std::string> aliases = {kSelf};
-  for (const WantedDependency& dependency : dataset.dependencies) aliases.insert(dependency.alias);
-  for (const v1::ProjectCheck& check : dataset.spec.checks()) {
-    findings.Check(dataset.At(check.location()), CheckOneCheck(check, aliases));
+void FindMistakesInChecks(const Wanted& all, Findings& findings) {
+  const std::set<std::string> own = NamesOf(all);
+  for (const WantedDataset& dataset : all) {
+    if (!dataset.usable || dataset.spec.checks().empty()) continue;
+    std::set<std::string> aliases = {kSelf};
+    for (const WantedDependency& source : dataset.dependencies) aliases.insert(source.alias);
+    for (const v1::ProjectCheck& check : dataset.spec.checks()) {
+      findings.Check(dataset.At(check.location()), CheckOneCheck(check, aliases, own));
+    }
   }
 }
 
@@ -147,9 +155,12 @@ std::string WithNames(absl::string_view sql, const std::map<std::string, std::st
   return named;
 }
 
-bool NamesDatasetInFull(absl::string_view sql) {
-  return std::ranges::any_of(DatasetTokens(sql),
-                             [](absl::string_view token) { return absl::StrContains(token, '/'); });
+std::set<std::string> FullNamesIn(absl::string_view sql) {
+  std::set<std::string> names;
+  for (const absl::string_view token : DatasetTokens(sql)) {
+    if (absl::StrContains(token, '/')) names.insert(Unquoted(token));
+  }
+  return names;
 }
 
 }  // namespace ampgw::project

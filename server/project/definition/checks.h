@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "server/project/definition/wanted.h"
@@ -13,13 +14,13 @@ inline constexpr char kSelf[] = "self";
 
 // Adds a check for each `unique` and `not_null` of the dataset's tables.
 void AddShorthandChecks(WantedDataset& dataset, Findings& findings);
-// Reports a check that could never run. The dataset's dependencies are read.
-void FindMistakesInChecks(const WantedDataset& dataset, Findings& findings);
+// Reports each check that could never run, or that would look at other data than it seems to.
+void FindMistakesInChecks(const Wanted& all, Findings& findings);
 
 // `sql` with `names` in place of the aliases that stand before its tables and functions. An alias
 // that `names` lacks stays. A final `;` or comment goes.
 std::string WithNames(absl::string_view sql, const std::map<std::string, std::string>& names);
-// Whether it names a dataset in full, as in `"acme/eth".logs`.
-bool NamesDatasetInFull(absl::string_view sql);
+// The datasets that it names in full, as in `"acme/eth".logs`.
+std::set<std::string> FullNamesIn(absl::string_view sql);
 
 }  // namespace ampgw::project

@@ -55,7 +55,7 @@ std::optional<std::set<std::string>> AddEventTables(WantedDataset& dataset, Find
   if (!findings.Check(place, alias.status()) || !findings.Check(place, amp::CheckAlias(*alias))) {
     return std::nullopt;
   }
-  auto tables = EventTables(spec.events(), *alias, dataset.name, findings, &dataset.text_numbers);
+  auto tables = EventTables(spec.events(), *alias, dataset.name, findings, &dataset.event_tables);
   if (!tables) return std::nullopt;
   for (const v1::ProjectTable& table : spec.tables()) {
     if (OnlyDescribes(table) || !tables->contains(table.name())) continue;

@@ -61,10 +61,17 @@ std::string Describe(const v1::ProjectFinding& finding) {
 absl::Status CheckAllowed(const Allowed& allowed) {
   static const Allowed kAllowable = {finding::kBreakingChange, reason::kHeightUnknown,
                                      reason::kNotDeployed, reason::kWouldGoBack};
+  static const Allowed kWarnings = {
+      finding::kEventLeftOut,     finding::kJobFailing,       finding::kLaterStart,
+      finding::kLatestMovesDown,  finding::kLatestStays,      finding::kNoProvider,
+      finding::kPrereleaseLatest, finding::kSharedTables,     finding::kTableMissing,
+      finding::kTableRefilled,    reason::kUnknownController, finding::kUnknownKey,
+      finding::kUnknownVariable};
   for (const std::string& one : allowed) {
-    if (kAllowable.contains(one)) continue;
+    if (kAllowable.contains(one) || kWarnings.contains(one)) continue;
     return call::InvalidRequest(absl::StrCat("allow: ", call::Quoted(one), " is not one of ",
-                                             absl::StrJoin(kAllowable, ", ")));
+                                             absl::StrJoin(kAllowable, ", "),
+                                             ", or a warning's reason"));
   }
   return absl::OkStatus();
 }
@@ -84,12 +91,13 @@ void Findings::Error(const Place& place, absl::string_view reason, absl::string_
 }
 
 void Findings::Warn(const Place& place, absl::string_view reason, absl::string_view message) {
-  v1::ProjectFinding warning = ErrorAt(place, reason, message);
   // That the caller may not apply the plan says nothing about the project.
-  if (!strict_ || allowed_.contains(reason) || reason == finding::kVersionMoves ||
-      reason == reason::kRoleRequired) {
-    warning.set_severity(v1::FINDING_SEVERITY_WARNING);
+  if (strict_ && !allowed_.contains(reason) && reason != finding::kVersionMoves &&
+      reason != reason::kRoleRequired) {
+    return Error(place, reason, WithHowToAllow(reason, message));
   }
+  v1::ProjectFinding warning = ErrorAt(place, reason, message);
+  warning.set_severity(v1::FINDING_SEVERITY_WARNING);
   Add(std::move(warning));
 }
 

@@ -31,6 +31,8 @@ inline constexpr char kTableRefilled[] = "TABLE_REFILLED";
 inline constexpr char kLaterStart[] = "LATER_START";
 inline constexpr char kPrereleaseLatest[] = "PRERELEASE_LATEST";
 inline constexpr char kEventLeftOut[] = "EVENT_LEFT_OUT";
+// Only `ampgw` gives it.
+inline constexpr char kUnknownVariable[] = "UNKNOWN_VARIABLE";
 }  // namespace finding
 
 // A location with a longer file name counts as none.

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -14,69 +15,157 @@
 namespace ampgw::project {
 namespace {
 
-// Empty if there is none. `sources` are by alias.
-std::string ColumnComparedAsText(const std::string& sql,
-                                 const std::map<std::string, const TextNumbers*>& sources) {
-  std::vector<std::string> words;
-  for (const absl::string_view token :
-       amp::SqlTokens(sql).value_or(std::vector<absl::string_view>())) {
-    if (amp::IsComment(token)) continue;
-    words.push_back(
-        absl::AsciiStrToLower(token[0] == '"' ? token.substr(1, token.size() - 2) : token));
+// Of one query. It keeps the work linear however wide an event is.
+constexpr size_t kMostColumnsFollowed = 100;
+
+using ColumnSet = std::set<std::string>;
+// By alias.
+using TextSources = std::map<std::string, const TextNumbers*>;
+
+class QueryWords {
+ public:
+  explicit QueryWords(const std::string& sql) {
+    for (absl::string_view token : amp::SqlTokens(sql).value_or(std::vector<absl::string_view>())) {
+      if (amp::IsComment(token)) continue;
+      if (token[0] == '"') token = token.substr(1, token.size() - 2);
+      words_.push_back(absl::AsciiStrToLower(token));
+    }
   }
+
+  std::vector<std::string> TablesOf(const std::string& alias) const {
+    std::vector<std::string> tables;
+    for (size_t at = 0; at < words_.size(); ++at) {
+      if (words_[at] == alias && Word(at + 1) == ".") tables.push_back(Word(at + 2));
+    }
+    return tables;
+  }
+
+  // The names that stand for such a column in the query, and so may in its result.
+  ColumnSet Columns(const TextSources& sources) const {
+    ColumnSet columns;
+    std::set<const ColumnSet*> seen;
+    for (size_t at = 0; at < words_.size(); ++at) {
+      const auto source = sources.find(words_[at]);
+      if (source == sources.end() || Word(at + 1) != ".") continue;
+      const auto table = source->second->find(Word(at + 2));
+      if (table == source->second->end() || !seen.insert(&table->second).second) continue;
+      for (const std::string& column : table->second) {
+        if (columns.size() == kMostColumnsFollowed) break;
+        columns.insert(column);
+      }
+    }
+    ColumnSet named = columns;
+    for (size_t at = 1; at < words_.size(); ++at) {
+      if (words_[at] != "as") continue;
+      if (columns.contains(OperandBefore(at))) {
+        named.insert(Word(at + 1));
+      } else {
+        named.erase(Word(at + 1));
+      }
+    }
+    return named;
+  }
+
+  // One of `columns` whose order counts, or empty.
+  std::string Ordered(const ColumnSet& columns) const {
+    static const ColumnSet kOrdering = {"max", "min", "greatest", "least"};
+    const auto is_sign = [this](size_t at) { return Word(at) == "<" || Word(at) == ">"; };
+    for (size_t at = 1; at < words_.size(); ++at) {
+      // Not `<>`, or a shift.
+      const bool compares =
+          words_[at] == "between" || (is_sign(at) && !is_sign(at - 1) && !is_sign(at + 1));
+      if (!compares && !(kOrdering.contains(words_[at]) && Word(at + 1) == "(")) continue;
+      const std::string left = compares ? OperandBefore(Word(at - 1) == "not" ? at - 1 : at) : "";
+      const std::string right = OperandAfter(Word(at + 1) == "=" ? at + 1 : at);
+      if (columns.contains(left)) return left;
+      if (columns.contains(right)) return right;
+    }
+    return "";
+  }
+
+ private:
   // Past either end there is nothing.
-  const auto word = [&words](size_t at) { return at < words.size() ? words[at] : ""; };
-  std::set<const std::set<std::string>*> tables;
-  std::set<std::string> redefined;
-  for (size_t at = 0; at < words.size(); ++at) {
-    if (words[at] == "as") redefined.insert(word(at + 1));
-    const auto source = sources.find(words[at]);
-    if (source == sources.end() || word(at + 1) != ".") continue;
-    const auto table = source->second->find(word(at + 2));
-    if (table != source->second->end()) tables.insert(&table->second);
+  std::string Word(size_t at) const { return at < words_.size() ? words_[at] : ""; }
+
+  // Each gives the name that stands there by itself, or some other word.
+  std::string OperandBefore(size_t at) const {
+    static const ColumnSet kBeforeGroup = {"where", "and", "or", "not", "on", "when", "(", ","};
+    // A type, as in `value::double`.
+    if (Word(at - 2) == ":") return "";
+    const size_t open = at - (Word(at - 3) == "." ? 5 : 3);
+    const bool in_brackets =
+        Word(at - 1) == ")" && Word(open) == "(" && kBeforeGroup.contains(Word(open - 1));
+    return Word(at - (in_brackets ? 2 : 1));
   }
-  const auto orders = [&](size_t at) { return word(at) == "<" || word(at) == ">"; };
-  const auto is_number = [&](size_t at) { return absl::ascii_isdigit(word(at)[0]); };
-  const auto is_text_number = [&](size_t at) {
-    const std::string column = word(at);
-    return !redefined.contains(column) &&
-           std::ranges::any_of(tables, [&](const auto* one) { return one->contains(column); });
+  std::string OperandAfter(size_t at) const {
+    at += Word(at + 1) == "(" ? 2 : 1;
+    if (Word(at + 1) == ".") at += 2;
+    return Word(at + 1) == ":" || Word(at + 1) == "(" ? "" : Word(at);
+  }
+
+  std::vector<std::string> words_;
+};
+
+// Adds the columns of the dataset's own SQL to `own`, which is among `sources`.
+void FollowColumns(const WantedDataset& dataset, const TextSources& sources, TextNumbers& own,
+                   Findings& findings) {
+  const auto look = [&](const char* kind, const auto& query, const QueryWords& words) {
+    ColumnSet columns = words.Columns(sources);
+    if (const std::string column = words.Ordered(columns); !column.empty()) {
+      findings.Error(
+          dataset.At(query.location()), finding::kInvalidSql,
+          absl::StrCat(kind, " ", query.name(), ": ", column,
+                       " has 256 bits and is text, so Amp would compare it as text, ",
+                       "where '5' is above 1000: write CAST(\"", column, "\" AS DOUBLE)"));
+    }
+    return columns;
   };
-  for (size_t at = 1; at < words.size(); ++at) {
-    const bool is_between = words[at] == "between";
-    // Not `<>`, or a shift.
-    if (!is_between && (!orders(at) || orders(at - 1) || orders(at + 1))) continue;
-    const size_t left = at - (word(at - 1) == "not" ? 2 : 1);
-    size_t right = at + (word(at + 1) == "=" ? 2 : 1);
-    if (is_number(right + (word(right) == "-" ? 1 : 0)) && is_text_number(left)) return word(left);
-    if (word(right + 1) == ".") right += 2;
-    if (is_number(left) && word(right + 1) != ":" && is_text_number(right)) return word(right);
+  std::map<std::string, const v1::ProjectTable*> unseen;
+  for (const v1::ProjectTable& table : dataset.spec.tables()) {
+    if (!own.contains(table.name())) unseen[absl::AsciiStrToLower(table.name())] = &table;
   }
-  return "";
+  // Depth first, so that a table comes after the siblings that it reads.
+  struct Visit {
+    const v1::ProjectTable* table;
+    QueryWords words;
+    std::vector<std::string> siblings = words.TablesOf(kSelf);
+  };
+  std::vector<Visit> path;
+  while (!unseen.empty() || !path.empty()) {
+    auto next = unseen.begin();
+    if (!path.empty() && path.back().siblings.empty()) {
+      const Visit& done = path.back();
+      own[absl::AsciiStrToLower(done.table->name())] = look("table", *done.table, done.words);
+      path.pop_back();
+      continue;
+    }
+    if (!path.empty()) {
+      next = unseen.find(path.back().siblings.back());
+      path.back().siblings.pop_back();
+    }
+    if (next == unseen.end()) continue;
+    path.push_back({next->second, QueryWords(next->second->sql())});
+    unseen.erase(next);
+  }
+  for (const v1::ProjectCheck& check : dataset.spec.checks())
+    look("check", check, QueryWords(check.sql()));
 }
 
 }  // namespace
 
-void FindTextComparisons(const Wanted& all, const WantedDataset& reader, Findings& findings) {
-  std::map<std::string, const TextNumbers*> sources = {{kSelf, &reader.text_numbers}};
-  for (const WantedDependency& one : reader.dependencies) {
-    if (one.index) sources[absl::AsciiStrToLower(one.alias)] = &all[*one.index].text_numbers;
+void FindTextComparisons(const Wanted& all, Findings& findings) {
+  std::vector<TextNumbers> known(all.size());
+  for (size_t index = 0; index < all.size(); ++index) {
+    const WantedDataset& dataset = all[index];
+    TextSources sources = {{kSelf, &(known[index] = dataset.event_tables)}};
+    for (const WantedDependency& one : dataset.dependencies) {
+      if (one.index) sources[absl::AsciiStrToLower(one.alias)] = &known[*one.index];
+    }
+    const auto has_some = [](const auto& source) { return !source.second->empty(); };
+    if (dataset.usable && std::ranges::any_of(sources, has_some)) {
+      FollowColumns(dataset, sources, known[index], findings);
+    }
   }
-  std::erase_if(sources, [](const auto& source) { return source.second->empty(); });
-  if (sources.empty()) return;
-  const auto look = [&](const char* kind, const auto& query) {
-    const std::string column = ColumnComparedAsText(query.sql(), sources);
-    if (column.empty()) return;
-    findings.Error(reader.At(query.location()), finding::kInvalidSql,
-                   absl::StrCat(kind, " ", query.name(), ": ", column,
-                                " has 256 bits and is text, so Amp would compare it as text, where "
-                                "'5' is above 1000: write CAST(\"",
-                                column, "\" AS DOUBLE)"));
-  };
-  for (const v1::ProjectTable& table : reader.spec.tables()) {
-    if (!reader.text_numbers.contains(table.name())) look("table", table);
-  }
-  for (const v1::ProjectCheck& check : reader.spec.checks()) look("check", check);
 }
 
 }  // namespace ampgw::project

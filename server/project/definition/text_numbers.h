@@ -6,8 +6,8 @@
 
 namespace ampgw::project {
 
-// Reports each table or check of `reader` that puts such a column of the project's events in order
-// with a number. It goes by the SQL's words, and does not follow a column through other tables.
-void FindTextComparisons(const Wanted& all, const WantedDataset& reader, Findings& findings);
+// Reports each table or check that takes the order of such a column of the project's events. It
+// follows a column down the graph by the SQL's words. `all` is in the order of the dependencies.
+void FindTextComparisons(const Wanted& all, Findings& findings);
 
 }  // namespace ampgw::project

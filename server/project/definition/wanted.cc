@@ -177,6 +177,12 @@ v1::Dataset WantedDataset::AsDataset() const {
   return dataset;
 }
 
+std::set<std::string> NamesOf(const Wanted& wanted) {
+  std::set<std::string> names;
+  for (const WantedDataset& dataset : wanted) names.insert(dataset.name);
+  return names;
+}
+
 absl::StatusOr<Wanted> ReadWanted(const v1::Project& project, const std::string& controller,
                                   const std::vector<std::string>& controllers, int max_json_depth,
                                   Findings& findings) {
@@ -205,12 +211,10 @@ absl::StatusOr<Wanted> ReadWanted(const v1::Project& project, const std::string&
     if (absl::Status within = generated.Add(dataset.spec); !within.ok()) return within;
   }
   ReadDependencies(all, findings);
-  for (const WantedDataset& dataset : all) {
-    if (!dataset.usable) continue;
-    FindMistakesInChecks(dataset, findings);
-    FindTextComparisons(all, dataset, findings);
-  }
-  return InDependencyOrder(std::move(all), findings);
+  all = InDependencyOrder(std::move(all), findings);
+  FindMistakesInChecks(all, findings);
+  FindTextComparisons(all, findings);
+  return all;
 }
 
 }  // namespace ampgw::project

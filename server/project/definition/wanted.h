@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -41,8 +42,8 @@ struct WantedDataset {
   Content content = {};
   // As in `RegisterDerivedDatasetRequest`.
   std::string table_options_json = {};
-  // Of the tables that `events` makes.
-  TextNumbers text_numbers = {};
+  // It has each table that `events` makes, and no other.
+  TextNumbers event_tables = {};
   // By alias.
   std::vector<WantedDependency> dependencies = {};
   // Unset if it is only registered.
@@ -54,6 +55,9 @@ struct WantedDataset {
 };
 
 using Wanted = std::vector<WantedDataset>;
+
+// Each as `namespace/name`.
+std::set<std::string> NamesOf(const Wanted& wanted);
 
 // In every namespace, the dataset that a compiling plan makes and deletes.
 inline constexpr char kScratchName[] = "_ampgw_scratch";

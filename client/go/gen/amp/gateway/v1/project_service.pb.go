@@ -2111,7 +2111,7 @@ type PlanProjectRequest struct {
 	// With `prune`, also delete their tables' files.
 	DeleteData bool `protobuf:"varint,5,opt,name=delete_data,json=deleteData,proto3" json:"delete_data,omitempty"`
 	// Errors to let through on purpose, as warnings. Each is `BREAKING_CHANGE`, `HEIGHT_UNKNOWN`,
-	// `NOT_DEPLOYED` or `WOULD_GO_BACK`.
+	// `NOT_DEPLOYED` or `WOULD_GO_BACK`; or the reason of a warning that `strict` is to leave one.
 	Allow []string `protobuf:"bytes,11,rep,name=allow,proto3" json:"allow,omitempty"`
 	// Make warnings errors, but for those of `allow` and `replace`, and that the caller may not apply.
 	Strict bool `protobuf:"varint,13,opt,name=strict,proto3" json:"strict,omitempty"`

@@ -1112,7 +1112,7 @@ export type PlanProjectRequest = Message<"amp.gateway.v1.PlanProjectRequest"> & 
 
   /**
    * Errors to let through on purpose, as warnings. Each is `BREAKING_CHANGE`, `HEIGHT_UNKNOWN`,
-   * `NOT_DEPLOYED` or `WOULD_GO_BACK`.
+   * `NOT_DEPLOYED` or `WOULD_GO_BACK`; or the reason of a warning that `strict` is to leave one.
    *
    * @generated from field: repeated string allow = 11;
    */

@@ -139,4 +139,4 @@ def test_users_text_stays_in_code_in_markdown(ampgw, toml):
     plan = ampgw.run("plan --format markdown", status=2).out.text
     assert "@everyone" in plan and "more lines" in plan and len(plan) < 65536
     prose = re.sub(r"^(`{3,})\w+\n.*?^\1$", "", plan, flags=re.MULTILINE | re.DOTALL)
-    assert prose.split() == "### Plan of `acme` for `eu` **The project has 201 errors.**".split()
+    assert " ".join(prose.split()) == "### Plan of `acme` for `eu` **The project has 201 errors.**"

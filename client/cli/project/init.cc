@@ -106,6 +106,7 @@ Lines NewProjectLines(const Invocation& run, const project::Wanted& datasets) {
   Lines rows;
   for (const project::WantedDataset& dataset : datasets) {
     std::vector<std::string> tables;
+    tables.reserve(dataset.content.sql_by_table.size());
     for (const auto& [table, sql] : dataset.content.sql_by_table) tables.push_back(table);
     rows.push_back({{"  " + dataset.name, Style::kBold}, absl::StrJoin(tables, ", ")});
   }

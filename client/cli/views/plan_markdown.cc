@@ -42,7 +42,8 @@ int64_t AddWhatFits(const Lines& lines, std::vector<std::string>& fitting) {
   size_t bytes = 0;
   for (const Line& line : lines) {
     std::string text = Render(Truncate(line, kWidestLine), false);
-    if ((bytes += text.size() + 1) > kPartBytes) break;
+    bytes += text.size() + 1;
+    if (bytes > kPartBytes) break;
     fitting.push_back(std::move(text));
   }
   return std::ssize(lines) - std::ssize(fitting);
@@ -68,7 +69,8 @@ Lines ChangeTable(const v1::ProjectPlan& plan) {
                        const std::string& change, const char* data) {
     const std::string row =
         absl::StrCat("| ", Code(dataset), " | ", version, " | ", change, " | ", data, " |");
-    if ((bytes += row.size() + 1) > kPartBytes) {
+    bytes += row.size() + 1;
+    if (bytes > kPartBytes) {
       ++left_out;
     } else {
       lines.push_back({row});

@@ -75,8 +75,8 @@ class QueryWords {
       const bool compares =
           words_[at] == "between" || (is_sign(at) && !is_sign(at - 1) && !is_sign(at + 1));
       if (!compares && !(kOrdering.contains(words_[at]) && Word(at + 1) == "(")) continue;
-      const std::string left = compares ? OperandBefore(Word(at - 1) == "not" ? at - 1 : at) : "";
-      const std::string right = OperandAfter(Word(at + 1) == "=" ? at + 1 : at);
+      std::string left = compares ? OperandBefore(Word(at - 1) == "not" ? at - 1 : at) : "";
+      std::string right = OperandAfter(Word(at + 1) == "=" ? at + 1 : at);
       if (columns.contains(left)) return left;
       if (columns.contains(right)) return right;
     }

@@ -44,10 +44,11 @@ BENCHMARKS: dict[str, Callable[[Rig], Iterator[Result]]] = {
     "fleet": fleet_metrics.fleet,
     "status": status.status,
     "projects": projects.projects,
+    "compiles": projects.compiles,
     "soak": soak.soak,
 }
 # These run only when they are named.
-LONG = {"status", "projects", "soak"}
+LONG = {"status", "projects", "compiles", "soak"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -63,7 +64,7 @@ def parse_arguments() -> argparse.Namespace:
         "names",
         nargs="*",
         metavar="BENCHMARK",
-        help="by default, all but status, projects and soak",
+        help="by default, all but status, projects, compiles and soak",
     )
     parser.add_argument("--rounds", type=int, help="by default 7, or 1 with --quick")
     parser.add_argument("--quick", action="store_true", help="a tenth of the work, and no verdict")

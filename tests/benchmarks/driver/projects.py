@@ -1,4 +1,4 @@
-"""What ten times the datasets cost an apply, a prune and a drain."""
+"""What ten times the datasets cost an apply, a prune, a drain and a compiled plan."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -50,12 +50,19 @@ def _project(shape: Shape, count: int, release: int) -> dict[str, object]:
     return {"namespace": "graph", "datasets": datasets}
 
 
-def _measure(sim: Sim, gateway: Gateway, shape: Shape, count: int) -> Costs:
+def _cost(sim: Sim, gateway: Gateway, run: Callable[[], None]) -> dict[str, float]:
     def totals() -> list[float]:
         counters = Path(f"/proc/{sim.process.child.pid}/io").read_text()
         written = int(counters.split("wchar:")[1].split()[0])
         return [sim.requests(), written / 1e6, gateway.process.cpu_seconds()]
 
+    before = totals()
+    run()
+    used = (after - start for start, after in zip(before, totals(), strict=True))
+    return dict(zip(UNITS, used, strict=True))
+
+
+def _measure_rollout(sim: Sim, gateway: Gateway, shape: Shape, count: int) -> Costs:
     def apply(release: int, **flags: bool) -> None:
         project = _project(shape, count, release)
         for _ in gateway.stream("ApplyProject", LONGEST_CALL_SECONDS, project=project, **flags):
@@ -74,19 +81,29 @@ def _measure(sim: Sim, gateway: Gateway, shape: Shape, count: int) -> Costs:
     }
     sim.control("PUT", "settings", manual=False, head=20)
     apply(1)
-    costs: Costs = {}
-    for name, run in work.items():
-        before = totals()
-        run()
-        used = (after - start for start, after in zip(before, totals(), strict=True))
-        costs[name] = dict(zip(UNITS, used, strict=True))
-    gateway.process.stop()
-    sim.process.stop()
-    return costs
+    return {name: _cost(sim, gateway, run) for name, run in work.items()}
+
+
+def _measure_compile(sim: Sim, gateway: Gateway, shape: Shape, count: int) -> Costs:
+    def compile_plan() -> None:
+        project = _project(shape, count, 1)
+        plan = gateway.call("CompileProject", timeout=LONGEST_CALL_SECONDS, project=project).plan
+        require(plan.has_changes and not plan.has_errors, "the project did not compile")
+
+    return {"compile": _cost(sim, gateway, compile_plan)}
 
 
 def projects(rig: Rig) -> Iterator[Result]:
     """Ten times the datasets in an apply, a prune and a drain; one round"""
+    return _growth(rig, _measure_rollout)
+
+
+def compiles(rig: Rig) -> Iterator[Result]:
+    """Ten times the datasets in a compiled plan; one round"""
+    return _growth(rig, _measure_compile)
+
+
+def _growth(rig: Rig, measure: Callable[[Sim, Gateway, Shape, int], Costs]) -> Iterator[Result]:
     most = DATASETS // rig.shrink
     # They mostly wait for amp-sim's steps, so the shapes run side by side.
     costs: dict[int, list[Costs]] = {}
@@ -95,7 +112,10 @@ def projects(rig: Rig) -> Iterator[Result]:
         gateways = [Gateway(rig, {"eu": sim.port}) for sim in sims]
         with ThreadPoolExecutor(len(SHAPES)) as pool:
             counts = [count] * len(SHAPES)
-            costs[count] = list(pool.map(_measure, sims, gateways, SHAPES.values(), counts))
+            costs[count] = list(pool.map(measure, sims, gateways, SHAPES.values(), counts))
+        for gateway, sim in zip(gateways, sims, strict=True):
+            gateway.process.stop()
+            sim.process.stop()
     for shape, small, large in zip(SHAPES, costs[most // 10], costs[most], strict=True):
         for work, cost in large.items():
             for name, unit in UNITS.items():

@@ -19,10 +19,7 @@ constexpr size_t kDeepestCondition = 16;
 
 class ConditionFinder {
  public:
-  explicit ConditionFinder(absl::string_view sql)
-      : tokens_(amp::SqlTokens(sql).value_or(std::vector<absl::string_view>())) {
-    std::erase_if(tokens_, amp::IsComment);
-  }
+  explicit ConditionFinder(absl::string_view sql) : tokens_(amp::SqlCode(sql)) {}
 
   // By the place in the SQL where they are to be selected, the conditions as columns.
   std::map<const char*, std::string> Find() && {
@@ -84,7 +81,7 @@ class ConditionFinder {
     return text;
   }
 
-  std::vector<absl::string_view> tokens_;
+  const std::vector<absl::string_view> tokens_;
   std::vector<Level> levels_ = {Level()};
   std::map<const char*, std::string> columns_;
   int count_ = 0;

@@ -122,9 +122,10 @@ absl::Status RunCheck(Invocation& run) {
   for (const v1::DatasetChecks& checks : response->datasets()) {
     const std::vector<CheckResult> results = RunChecks(**server, checks);
     failed += std::ranges::count(results, false, &CheckResult::passed);
-    if (!run.json) run.console.Print(CheckLines(checks, results));
-    for (const CheckResult& result : results) {
-      if (run.json) run.console.Print({{ResultJson(checks, result)}});
+    if (run.json) {
+      for (const CheckResult& result : results) run.console.Print({{ResultJson(checks, result)}});
+    } else {
+      run.console.Print(CheckLines(checks, results));
     }
   }
   std::vector<std::string> faults;

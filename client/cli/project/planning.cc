@@ -125,10 +125,8 @@ void ShowPlan(Invocation& run, const v1::ProjectPlan& plan) {
 
 absl::Status ErrorsIn(const v1::ProjectPlan& plan) {
   if (!plan.has_errors()) return absl::OkStatus();
-  const auto errors = std::ranges::count(plan.findings(), v1::FINDING_SEVERITY_ERROR,
-                                         &v1::ProjectFinding::severity);
   return WithReason(
-      absl::FailedPreconditionError(absl::StrCat("the project has ", CountOf(errors, "error"))),
+      absl::FailedPreconditionError(absl::StrCat("the project has ", ErrorCount(plan))),
       kProjectInvalid);
 }
 

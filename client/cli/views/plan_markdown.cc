@@ -98,9 +98,7 @@ Lines ChangeTable(const v1::ProjectPlan& plan) {
 
 std::string Verdict(const v1::ProjectPlan& plan) {
   if (plan.has_errors()) {
-    const auto errors = std::ranges::count(plan.findings(), v1::FINDING_SEVERITY_ERROR,
-                                           &v1::ProjectFinding::severity);
-    return absl::StrCat("**The project has ", CountOf(errors, "error"), ".**");
+    return absl::StrCat("**The project has ", ErrorCount(plan), ".**");
   }
   if (plan.has_changes()) {
     return absl::StrCat(StepCounts(plan), ". Fingerprint: ", Code(plan.fingerprint()));

@@ -1,5 +1,6 @@
 #include "client/cli/views/plan_view.h"
 
+#include <algorithm>
 #include <map>
 #include <vector>
 
@@ -158,6 +159,12 @@ Lines PlanView(const v1::ProjectPlan& plan) {
         {{absl::StrCat("No changes: ", plan.controller(), " matches the project."), Style::kGood}});
   }
   return lines;
+}
+
+std::string ErrorCount(const v1::ProjectPlan& plan) {
+  return CountOf(std::ranges::count(plan.findings(), v1::FINDING_SEVERITY_ERROR,
+                                    &v1::ProjectFinding::severity),
+                 "error");
 }
 
 std::string DriftSentence(const v1::ProjectPlan& plan) {

@@ -17,6 +17,9 @@ Span CompatibilitySpan(const v1::DatasetPlan& dataset);
 // Such as `2 to register, 2 to publish`.
 std::string StepCounts(const v1::ProjectPlan& plan);
 
+// Such as `2 errors`.
+std::string ErrorCount(const v1::ProjectPlan& plan);
+
 // For a plan that `has_drift`.
 std::string DriftSentence(const v1::ProjectPlan& plan);
 

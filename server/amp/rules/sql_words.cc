@@ -15,6 +15,10 @@ constexpr size_t kUnreadable = absl::string_view::npos;
 bool IsLetterOrDigit(char c) { return absl::ascii_isalnum(c) || c == '_'; }
 bool IsQuote(char c) { return c == '\'' || c == '"' || c == '`'; }
 
+bool IsComment(absl::string_view token) {
+  return absl::StartsWith(token, "--") || absl::StartsWith(token, "/*");
+}
+
 // Each of these gives the length of what `sql` starts with, or kUnreadable.
 
 size_t BlockCommentLength(absl::string_view sql) {
@@ -87,8 +91,14 @@ std::optional<std::vector<absl::string_view>> SqlTokens(absl::string_view sql) {
   return tokens;
 }
 
-bool IsComment(absl::string_view token) {
-  return absl::StartsWith(token, "--") || absl::StartsWith(token, "/*");
+std::vector<absl::string_view> SqlCode(absl::string_view sql) {
+  std::vector<absl::string_view> tokens = SqlTokens(sql).value_or(std::vector<absl::string_view>());
+  std::erase_if(tokens, IsComment);
+  return tokens;
+}
+
+std::string UnquotedName(absl::string_view token) {
+  return std::string(token[0] == '"' ? token.substr(1, token.size() - 2) : token);
 }
 
 std::optional<std::vector<std::string>> SqlWords(absl::string_view sql) {

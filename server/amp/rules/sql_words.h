@@ -12,7 +12,10 @@ namespace ampgw::amp {
 // The parts of `sql` that are names, signs, quoted texts and comments, each with its quotes. Unset
 // where SqlWords is.
 std::optional<std::vector<absl::string_view>> SqlTokens(absl::string_view sql);
-bool IsComment(absl::string_view token);
+// Those without the comments. Empty if the SQL cannot be read.
+std::vector<absl::string_view> SqlCode(absl::string_view sql);
+// A token without its double quotes, if it has them.
+std::string UnquotedName(absl::string_view token);
 
 // ASCII names, in lower case and without their quotes, and single signs. Comments and string
 // literals are left out. Unset if a quote or comment never ends, or has a rare form whose end could

@@ -15,10 +15,6 @@
 namespace ampgw::project {
 namespace {
 
-std::string Unquoted(absl::string_view token) {
-  return std::string(token[0] == '"' ? token.substr(1, token.size() - 2) : token);
-}
-
 // The tokens that stand for a dataset: `eth` in `FROM eth.logs` and in `eth.decode(data)`, but not
 // in `eth.block_num`, where it is a table's alias. One that is missed makes Amp fail the query.
 std::vector<absl::string_view> DatasetTokens(absl::string_view sql) {
@@ -30,9 +26,7 @@ std::vector<absl::string_view> DatasetTokens(absl::string_view sql) {
     // As in `extract(hour FROM t.timestamp)`.
     bool in_call = false;
   };
-  std::vector<absl::string_view> tokens =
-      amp::SqlTokens(sql).value_or(std::vector<absl::string_view>());
-  std::erase_if(tokens, amp::IsComment);
+  const std::vector<absl::string_view> tokens = amp::SqlCode(sql);
   const auto is = [&](size_t at, absl::string_view sign) {
     return at < tokens.size() && tokens[at] == sign;
   };
@@ -69,12 +63,12 @@ absl::Status CheckOneCheck(const v1::ProjectCheck& check, const std::set<std::st
     return refuse("it must be one query");
   }
   for (const absl::string_view token : DatasetTokens(check.sql())) {
-    if (own.contains(Unquoted(token))) {
+    if (own.contains(amp::UnquotedName(token))) {
       return refuse(absl::StrCat(token, " is what is published, and not the new data: write self ",
                                  "or an alias, or add @latest if you mean that"));
     }
-    if (aliases.contains(Unquoted(token)) || absl::StrContains(token, '/')) continue;
-    return refuse(absl::StrCat(call::Quoted(Unquoted(token)), " is not one of ",
+    if (aliases.contains(amp::UnquotedName(token)) || absl::StrContains(token, '/')) continue;
+    return refuse(absl::StrCat(call::Quoted(amp::UnquotedName(token)), " is not one of ",
                                absl::StrJoin(aliases, ", ")));
   }
   return absl::OkStatus();
@@ -141,24 +135,23 @@ std::string WithNames(absl::string_view sql, const std::map<std::string, std::st
   std::string named;
   const char* copied = sql.data();
   for (const absl::string_view token : DatasetTokens(sql)) {
-    const auto name = names.find(Unquoted(token));
+    const auto name = names.find(amp::UnquotedName(token));
     if (name == names.end()) continue;
     named.append(copied, token.data()).append(amp::QuotedName(name->second));
     copied = token.data() + token.size();
   }
   named.append(copied, sql.data() + sql.size());
   // So that it can be a subquery.
-  const auto tokens = amp::SqlTokens(named).value_or(std::vector<absl::string_view>());
-  const auto last = std::find_if_not(tokens.rbegin(), tokens.rend(), amp::IsComment);
-  if (last == tokens.rend()) return named;
-  return named.substr(0, last->data() - named.data() + (*last == ";" ? 0 : last->size()));
-  return named;
+  const std::vector<absl::string_view> tokens = amp::SqlCode(named);
+  if (tokens.empty()) return named;
+  const absl::string_view last = tokens.back();
+  return named.substr(0, last.data() - named.data() + (last == ";" ? 0 : last.size()));
 }
 
 std::set<std::string> FullNamesIn(absl::string_view sql) {
   std::set<std::string> names;
   for (const absl::string_view token : DatasetTokens(sql)) {
-    if (absl::StrContains(token, '/')) names.insert(Unquoted(token));
+    if (absl::StrContains(token, '/')) names.insert(amp::UnquotedName(token));
   }
   return names;
 }

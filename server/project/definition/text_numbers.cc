@@ -25,11 +25,8 @@ using TextSources = std::map<std::string, const TextNumbers*>;
 class QueryWords {
  public:
   explicit QueryWords(const std::string& sql) {
-    for (absl::string_view token : amp::SqlTokens(sql).value_or(std::vector<absl::string_view>())) {
-      if (amp::IsComment(token)) continue;
-      if (token[0] == '"') token = token.substr(1, token.size() - 2);
-      words_.push_back(absl::AsciiStrToLower(token));
-    }
+    for (const absl::string_view token : amp::SqlCode(sql))
+      words_.push_back(absl::AsciiStrToLower(amp::UnquotedName(token)));
   }
 
   std::vector<std::string> TablesOf(const std::string& alias) const {

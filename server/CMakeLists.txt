@@ -23,7 +23,7 @@ ampgw_module(call
 ampgw_module(json PUBLIC ampgw_call)
 # The stack of RapidJSON 1.1.0 adds to a null pointer to find that it is empty.
 target_compile_options(ampgw_json PRIVATE -fno-sanitize=pointer-overflow)
-ampgw_module(http PUBLIC ampgw_async absl::flat_hash_set PRIVATE CURL::libcurl)
+ampgw_module(http PUBLIC ampgw_async absl::flat_hash_set absl::strings PRIVATE CURL::libcurl)
 ampgw_module(amp/rules PUBLIC ampgw_json ampgw_proto absl::str_format)
 ampgw_module(project/definition PUBLIC ampgw_amp_rules)
 # `ampgw` uses those too, but runs none of their coroutines.

@@ -70,8 +70,8 @@ void ReadAnonymousAccess(Section& server, Config& config) {
 }
 
 void ReadServer(Section& server, Config& config) {
-  server.Text("listen", config.listener.address, ParseAddress);
-  server.Text("metrics_listen", config.metrics_listen, ParseAddress);
+  server.Text("listen", config.listener.address, http::ParseAddress);
+  server.Text("metrics_listen", config.metrics_listen, http::ParseAddress);
   server.Bool("reflection", config.policy.reflection);
   server.Duration("keepalive_interval", config.listener.keepalive_interval, absl::Seconds(1));
   server.Duration("max_connection_age", config.listener.max_connection_age, absl::ZeroDuration());

@@ -19,7 +19,7 @@ struct Config {
   rpc::Policy policy;
   services::Options core;
   telemetry::LogOptions log;
-  std::optional<rpc::Address> metrics_listen;
+  std::optional<http::Address> metrics_listen;
   // Whether the file has `anonymous_role`, so that the role is no default.
   bool names_anonymous_role = false;
   // After SIGTERM: how long calls are still taken while health says NOT_SERVING.

@@ -169,7 +169,7 @@ rpc::TlsOptions ReadTls(Section& tls) {
     tls.Fail("require_client_certificate", "needs client_ca_file");
   }
   tls.Duration("reload_interval", options.reload_interval, absl::Seconds(1));
-  tls.Text("health_listen", options.health_listen, ParseAddress);
+  tls.Text("health_listen", options.health_listen, http::ParseAddress);
   return options;
 }
 

@@ -50,7 +50,7 @@ void LimitConnections(evhttp* http, evconnlistener* listener) {
 
 }  // namespace
 
-MetricsEndpoint::MetricsEndpoint(rpc::Address address, const telemetry::Metrics& metrics)
+MetricsEndpoint::MetricsEndpoint(http::Address address, const telemetry::Metrics& metrics)
     : address_(std::move(address)),
       events_(event_base_new(), event_base_free),
       http_(evhttp_new(events_.get()), evhttp_free),
@@ -70,7 +70,7 @@ MetricsEndpoint::MetricsEndpoint(rpc::Address address, const telemetry::Metrics&
 }
 
 absl::StatusOr<std::unique_ptr<MetricsEndpoint>> MetricsEndpoint::Open(
-    const rpc::Address& address, const telemetry::Metrics& metrics) {
+    const http::Address& address, const telemetry::Metrics& metrics) {
   std::unique_ptr<MetricsEndpoint> endpoint(new MetricsEndpoint(address, metrics));
   evhttp_bound_socket* socket =
       evhttp_bind_socket_with_handle(endpoint->http_.get(), address.host.c_str(), address.port);
@@ -79,7 +79,7 @@ absl::StatusOr<std::unique_ptr<MetricsEndpoint>> MetricsEndpoint::Open(
     return absl::UnavailableError(
         absl::StrCat("cannot serve metrics on ", address.ToString(), ": ", cause));
   }
-  endpoint->address_.port = rpc::BoundPort(evhttp_bound_socket_get_fd(socket));
+  endpoint->address_.port = http::BoundPort(evhttp_bound_socket_get_fd(socket));
   LimitConnections(endpoint->http_.get(), evhttp_bound_socket_get_listener(socket));
   endpoint->thread_ = std::thread(event_base_dispatch, endpoint->events_.get());
   return endpoint;

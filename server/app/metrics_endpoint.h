@@ -17,17 +17,17 @@ namespace ampgw::app {
 
 class MetricsEndpoint {
  public:
-  static absl::StatusOr<std::unique_ptr<MetricsEndpoint>> Open(const rpc::Address& address,
+  static absl::StatusOr<std::unique_ptr<MetricsEndpoint>> Open(const http::Address& address,
                                                                const telemetry::Metrics& metrics);
   ~MetricsEndpoint();
 
   // With the port that was bound.
-  const rpc::Address& address() const { return address_; }
+  const http::Address& address() const { return address_; }
 
  private:
-  MetricsEndpoint(rpc::Address address, const telemetry::Metrics& metrics);
+  MetricsEndpoint(http::Address address, const telemetry::Metrics& metrics);
 
-  rpc::Address address_;
+  http::Address address_;
   std::unique_ptr<event_base, void (*)(event_base*)> events_;
   std::unique_ptr<evhttp, void (*)(evhttp*)> http_;
   async::Descriptor stop_;

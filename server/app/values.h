@@ -17,8 +17,6 @@ namespace ampgw::app {
 absl::StatusOr<absl::Duration> ParseDuration(absl::string_view text);
 // `4096`, `4MiB`, `64 MB`.
 absl::StatusOr<size_t> ParseSize(absl::string_view text);
-// `127.0.0.1:1620`, `[::]:0`, `localhost:1620`.
-absl::StatusOr<rpc::Address> ParseAddress(absl::string_view text);
 // One token a line. An error never holds the text.
 absl::StatusOr<std::vector<std::string>> ParseTokens(absl::string_view text);
 enum class Placeholding { kAll, kAny };

@@ -69,14 +69,6 @@ bool HasRoom(Port port) {
   return MayHold(port, lowest_free);
 }
 
-int BoundPort(int socket) {
-  // The port is at the same place in both families.
-  sockaddr_in6 address{};
-  socklen_t size = sizeof address;
-  getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size);
-  return ntohs(address.sin6_port);
-}
-
 uint64_t ReceivedBytes(int socket, int peer_port) {
   sockaddr_in6 peer{};
   socklen_t size = sizeof peer;
@@ -90,7 +82,7 @@ uint64_t ReceivedBytes(int socket, int peer_port) {
 
 Acceptor::Acceptor() : stop_(eventfd(0, EFD_CLOEXEC)) {}
 
-absl::StatusOr<int> Acceptor::Listen(Port port, const Address& address, Take take) {
+absl::StatusOr<int> Acceptor::Listen(Port port, const http::Address& address, Take take) {
   // As in gRPC, either wildcard means every family that the machine has.
   const bool wildcard = address.host == "0.0.0.0" || address.host == "::";
   int opened = OpenPort(wildcard ? "::" : address.host, address.port);
@@ -105,7 +97,7 @@ absl::StatusOr<int> Acceptor::Listen(Port port, const Address& address, Take tak
             : ""));
   }
   sockets_.emplace_back(port, opened, std::move(take));
-  return BoundPort(opened);
+  return http::BoundPort(opened);
 }
 
 void Acceptor::Start(Observer observer) {

@@ -23,8 +23,6 @@ enum class Port { kGrpc, kMetrics, kHealth };
 
 // Whether `port` may take a connection now. Any thread may ask.
 bool HasRoom(Port port);
-// The port number that `socket` is bound to.
-int BoundPort(int socket);
 // All that `socket` has received, if it is a TCP connection from port number `peer_port`; else 0.
 uint64_t ReceivedBytes(int socket, int peer_port);
 
@@ -44,7 +42,7 @@ class Acceptor {
   ~Acceptor() { Stop(); }
 
   // Before Start. Gives the port number that was bound.
-  absl::StatusOr<int> Listen(Port port, const Address& address, Take take);
+  absl::StatusOr<int> Listen(Port port, const http::Address& address, Take take);
   void Start(Observer observer);
   // Closes the ports. No callback runs after it.
   void Stop();

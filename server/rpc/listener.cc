@@ -40,8 +40,8 @@ void Tune(grpc::ServerBuilder& builder, const ListenerOptions& options) {
 }
 
 // Opens a port whose connections go to the server that `builder` makes, and fills in its number.
-absl::Status AddPort(grpc::ServerBuilder& builder, Acceptor& acceptor, Port port, Address& address,
-                     std::shared_ptr<grpc::ServerCredentials> credentials) {
+absl::Status AddPort(grpc::ServerBuilder& builder, Acceptor& acceptor, Port port,
+                     http::Address& address, std::shared_ptr<grpc::ServerCredentials> credentials) {
   using grpc::experimental::ExternalConnectionAcceptor;
   const std::shared_ptr<ExternalConnectionAcceptor> server =
       builder.experimental().AddExternalConnectionAcceptor(

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/time/time.h"
+#include "server/http/address.h"
 #include "server/services/pipeline.h"
 
 namespace ampgw::rpc {
@@ -15,20 +16,6 @@ inline constexpr int kPeerTimeoutMs = 20'000;
 // Room for a forwarded token for each of several controllers.
 inline constexpr int kMaxMetadataBytes = 64 << 10;
 inline constexpr int kDefaultPort = 1620;
-
-struct Address {
-  bool operator==(const Address&) const = default;
-  bool IsLoopback() const { return host.starts_with("127.") || host == "::1"; }
-  std::string ToString() const {
-    return (host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" +
-           std::to_string(port);
-  }
-
-  // An IP address in its shortest form.
-  std::string host;
-  // 0 picks a free one.
-  int port = 0;
-};
 
 struct TlsOptions {
   bool operator==(const TlsOptions&) const = default;
@@ -41,14 +28,14 @@ struct TlsOptions {
   // How often the files are read again.
   absl::Duration reload_interval = absl::Seconds(5);
   // A plaintext port that serves health only, for probes that cannot speak TLS.
-  std::optional<Address> health_listen;
+  std::optional<http::Address> health_listen;
 };
 
 // Fixed once the port is open.
 struct ListenerOptions {
   bool operator==(const ListenerOptions&) const = default;
 
-  Address address = {"127.0.0.1", kDefaultPort};
+  http::Address address = {"127.0.0.1", kDefaultPort};
   std::optional<TlsOptions> tls;
   absl::Duration keepalive_interval = absl::Seconds(30);
   // At this age, give or take a tenth, a client is asked to connect again. Zero: never.

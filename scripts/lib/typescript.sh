@@ -63,4 +63,7 @@ lint_typescript() {
   check tsc "${in_package[@]}" node_modules/.bin/tsc --project tsconfig.check.json
   check biome "${in_package[@]}" node_modules/.bin/biome ci --error-on-warnings \
     src ../../examples/typescript/deployer.ts ../../tests/clients/typescript
+  local tools=$PWD/client/typescript/node_modules/.bin
+  check "tsc, on the console" "$tools/tsc" --project client/cli/ui
+  check "biome, on the console" env -C client/cli/ui "$tools/biome" ci --error-on-warnings
 }

@@ -39,19 +39,19 @@ CommandGroup DatasetCommands() {
 }
 
 const std::vector<CommandGroup>& AllCommands() {
-  static const auto kGroups =
-      WithCommonArguments({{.commands = {StatusCommand(), RepairCommand(), WhoAmICommand()}},
-                           ProjectCommands(),
-                           DatasetCommands(),
-                           JobCommands(),
-                           SyncCommands(),
-                           ControllerCommands(),
-                           WorkerCommands(),
-                           ManifestCommands(),
-                           RevisionCommands(),
-                           FileCommands(),
-                           ProviderCommands(),
-                           ConfigMapCommands()});
+  static const auto kGroups = WithCommonArguments(
+      {{.commands = {StatusCommand(), RepairCommand(), UiCommand(), WhoAmICommand()}},
+       ProjectCommands(),
+       DatasetCommands(),
+       JobCommands(),
+       SyncCommands(),
+       ControllerCommands(),
+       WorkerCommands(),
+       ManifestCommands(),
+       RevisionCommands(),
+       FileCommands(),
+       ProviderCommands(),
+       ConfigMapCommands()});
   return kGroups;
 }
 

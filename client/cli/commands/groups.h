@@ -17,6 +17,7 @@ CommandGroup ControllerCommands();
 CommandGroup WorkerCommands();
 Command StatusCommand();
 Command RepairCommand();
+Command UiCommand();
 Command WhoAmICommand();
 
 // The parts of `DatasetCommands`.

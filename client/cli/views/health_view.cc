@@ -65,6 +65,8 @@ Lines HealthTable(const HealthRows& rows, const std::string& version_title,
                      cells);
 }
 
+}  // namespace
+
 std::string SentenceFor(const v1::Action& action) {
   switch (action.kind()) {
     case v1::ACTION_KIND_START_WORKER:
@@ -76,8 +78,6 @@ std::string SentenceFor(const v1::Action& action) {
       return "The gateway has advice that this ampgw does not know: upgrade it.";
   }
 }
-
-}  // namespace
 
 HealthRows RootsFirst(const v1::ListDatasetHealthResponse& response) {
   HealthRows rows(response.datasets().pointer_begin(), response.datasets().pointer_end());

@@ -23,6 +23,9 @@ std::string NameOf(const v1::DatasetHealth& row);
 // Such as `acme/eth@1.0.0: worker dead (worker-1 has sent no heartbeat for 2m)`.
 Line HealthSentence(const v1::DatasetHealth& row);
 
+// What to do for an action that no command carries out.
+std::string SentenceFor(const v1::Action& action);
+
 // The advice of those rows, in order, with each action once: a command to paste, or a sentence.
 Lines AdviceLines(const HealthRows& rows);
 

@@ -2,26 +2,13 @@
 
 import contextlib
 import http.server
-import importlib
-import os
-import sys
 
-import pytest
-
-from .paths import SOURCE_DIR
-from .tools import serve_http
+from .tools import package, serve_http
 from .waiting import wait_until
 
 
 def trace_service():
-    """scripts/test installs the package. Without it the test is skipped, or fails in CI."""
-    folder = str(SOURCE_DIR / ".tools/python")
-    if folder not in sys.path:
-        sys.path.append(folder)
-    name = "opentelemetry.proto.collector.trace.v1.trace_service_pb2"
-    return (importlib.import_module if os.environ.get("CI") == "true" else pytest.importorskip)(
-        name
-    )
+    return package("opentelemetry.proto.collector.trace.v1.trace_service_pb2")
 
 
 def attributes(holder):

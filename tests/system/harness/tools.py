@@ -2,15 +2,17 @@
 
 import contextlib
 import http.server
+import importlib
 import os
 import re
 import shutil
 import subprocess
+import sys
 import threading
 
 import pytest
 
-from .paths import BUILD_DIR
+from .paths import BUILD_DIR, SOURCE_DIR
 
 _CMAKE_CACHE = (BUILD_DIR / "CMakeCache.txt").read_text()
 SANITIZED = bool(re.search("^AMPGW_SANITIZE:BOOL=(ON|TRUE)", _CMAKE_CACHE, re.MULTILINE))
@@ -23,6 +25,16 @@ def tool(name):
     if not path:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not on PATH")
     return path
+
+
+def package(name):
+    """A module that scripts/test installs. Without it the test is skipped, or fails in CI."""
+    folder = str(SOURCE_DIR / ".tools/python")
+    if folder not in sys.path:
+        sys.path.append(folder)
+    return (importlib.import_module if os.environ.get("CI") == "true" else pytest.importorskip)(
+        name
+    )
 
 
 def run(*command, status=0, **options):

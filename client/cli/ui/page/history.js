@@ -1,0 +1,61 @@
+// Each table's height over the time that the page has been open.
+
+/** @import {Dataset, TableProgress} from "./wire.d.ts" */
+
+/** @typedef {{at: number, height: number}} Sample */
+
+const MOST_SAMPLES = 120;
+
+/** @type {Map<string, Sample[]>} */
+const samples = new Map();
+let openedAt = 0;
+
+/**
+ * Its block. Where Amp reports only the time of that block, that in seconds.
+ * @param {TableProgress} table
+ */
+export function heightOf(table) {
+  if (table.current_block !== undefined) return Number(table.current_block);
+  return table.watermark ? Date.parse(table.watermark) / 1000 : undefined;
+}
+
+/**
+ * Oldest first.
+ * @param {string} controller
+ * @param {string} hash
+ * @param {string} table
+ */
+export function samplesOf(controller, hash, table) {
+  const key = `${controller}/${hash}/${table}`;
+  const kept = samples.get(key) ?? [];
+  samples.set(key, kept);
+  return kept;
+}
+
+/**
+ * Drops the sample that leaves the shortest gap, so that the rest stay evenly spread.
+ * @param {Sample[]} kept
+ */
+function thin(kept) {
+  const gaps = kept.slice(2).map((next, before) => next.at - (kept[before]?.at ?? 0));
+  kept.splice(gaps.indexOf(Math.min(...gaps)) + 1, 1);
+}
+
+/**
+ * @param {Dataset} dataset
+ * @param {number} now
+ */
+export function noteHeights(dataset, now) {
+  openedAt ||= now;
+  for (const { row, read_at } of dataset.manifests) {
+    const at = Math.max(read_at ?? 0, openedAt);
+    for (const table of row.progress?.tables ?? []) {
+      const height = heightOf(table);
+      const kept = samplesOf(dataset.controller, row.manifest_hash, table.name);
+      const last = kept.at(-1);
+      if (height === undefined || (last && at <= last.at && height === last.height)) continue;
+      kept.push({ at: Math.max(at, last?.at ?? 0), height });
+      if (kept.length > MOST_SAMPLES) thin(kept);
+    }
+  }
+}

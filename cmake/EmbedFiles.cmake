@@ -1,0 +1,10 @@
+# Run with -P. Writes each of FILES to OUTPUT as an initialiser: its name, its bytes and their number.
+set(text "")
+foreach(file IN LISTS FILES)
+  cmake_path(GET file FILENAME name)
+  file(SIZE "${file}" size)
+  file(READ "${file}" bytes HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+  string(APPEND text "{\"${name}\", {\"${bytes}\", ${size}}},\n")
+endforeach()
+file(WRITE "${OUTPUT}" "${text}")

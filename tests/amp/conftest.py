@@ -15,7 +15,7 @@ from harness.ampgw import Ampgw
 from rig import PATIENCE, Amp, programs
 from rig.project import Project
 from system import conftest as system
-from system.conftest import start_gateway, start_server  # noqa: F401
+from system.conftest import browser, open_console, start_gateway, start_server  # noqa: F401
 
 
 def pytest_configure(config):

@@ -7,6 +7,7 @@ import tempfile
 import pytest
 from harness import Gateway, Sim, stubs
 from harness.ampgw import Ampgw
+from harness.browser import Console, chromium
 
 
 def pytest_configure(config):
@@ -59,3 +60,18 @@ def ampgw_at():
 @pytest.fixture
 def ampgw(ampgw_at, gateway):
     return ampgw_at(gateway.address)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def open_console(browser):
+    """`open_console(ampgw, "--namespace", "acme")` gives a `Console` that ends with the test."""
+    with contextlib.ExitStack() as opened:
+        yield lambda *args, **env: opened.enter_context(
+            contextlib.closing(Console(browser, *args, **env))
+        )

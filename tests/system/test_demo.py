@@ -7,7 +7,8 @@ import signal
 import subprocess
 
 import pytest
-from harness import BIN_DIR, SOURCE_DIR
+from harness import BIN_DIR, SOURCE_DIR, wait_until
+from harness.admin_api import exchange
 from harness.ampgw import clean_environment
 
 
@@ -66,7 +67,10 @@ def test_it_only_reads_from_your_own_amp_and_can_keep_running(start_demo, sim, a
     assert "mine/eth" in output
     requests = sim.control("GET", "/requests")
     assert [each["method"] for each in requests["recent"]] == ["GET"] * requests["total"]
-    assert re.search(r"\n  kill \d+\n", output)
+    assert re.search(r"\n  kill \d+ \d+\n", output)
+    console, secret = re.search(r"http://(\S+)/#/\?secret=(\w+)", output).groups()
+    bearer = {"Authorization": f"Bearer {secret}"}
+    wait_until(lambda: "mine/eth" in exchange(console, "GET", "/api/changes", headers=bearer)[1])
     address = re.search(r"AMPGW_GATEWAY=(\S+)", output)[1]
     assert "mine/eth" in ampgw_at(address).text("datasets list")
 

@@ -39,7 +39,7 @@ SurveySchedule::Cause CauseIn(const v1::JobProgress& later, const v1::DatasetHea
   if (later.tables_size() != row.progress().tables_size()) return Cause::kChange;
   const bool stood_still =
       row.health() == v1::HEALTH_WEDGED || row.health() == v1::HEALTH_FRESHNESS_UNKNOWN;
-  return stood_still && SlowestBlock(later) != SlowestBlock(row.progress()) ? Cause::kGrowth
+  return stood_still && SlowestBlock(later) != SlowestBlock(row.progress()) ? Cause::kProgress
                                                                             : Cause::kNone;
 }
 
@@ -102,7 +102,12 @@ Datasets::Cause Datasets::NoteJob(const v1::JobChange& change, absl::Time now) {
   heard.job = job;
   heard.job.clear_descriptor_json();
   heard.deleted = change.deleted();
-  if (change.has_progress()) heard.progress = change.progress();
+  if (change.has_progress()) {
+    const bool moved = SlowestBlock(change.progress()) != SlowestBlock(heard.progress);
+    if (moved && standstills_.NoteMove(job.manifest_hash(), now))
+      cause = std::max(cause, Cause::kProgress);
+    heard.progress = change.progress();
+  }
 
   for (const std::string& name : names_[job.manifest_hash()]) {
     for (const v1::DatasetHealth& row : datasets_.at(name).rows) {
@@ -134,25 +139,27 @@ Datasets::Cause Datasets::NoteDeadWorkers(const v1::ControllerWatchState& state,
 
 void Datasets::NoteSurvey(v1::ListDatasetHealthResponse survey, absl::Time began_at,
                           absl::Time now) {
-  // The gateway forgets a reading after a while, and when the job changes.
-  std::map<std::string, v1::JobProgress> earlier;
+  // A survey lacks a reading that the gateway has forgotten, and has a job's error only once.
+  std::map<std::string, v1::DatasetHealth> earlier;
   for (auto& [name, dataset] : datasets_) {
-    for (v1::DatasetHealth& row : std::exchange(dataset.rows, {})) {
-      if (row.has_progress()) earlier[row.manifest_hash()].Swap(row.mutable_progress());
-    }
+    for (v1::DatasetHealth& row : std::exchange(dataset.rows, {}))
+      earlier[row.manifest_hash()].Swap(&row);
   }
   names_.clear();
+  standstills_.NoteSurvey(survey);
   judged_at_ = began_at;
   has_unread_ = in_doubt_ = false;
   for (v1::DatasetHealth& row : *survey.mutable_datasets()) {
+    const v1::DatasetHealth& before = earlier[row.manifest_hash()];
+    if (before.job().has_error() && IsSameState(before.job(), row.job()))
+      *row.mutable_job() = before.job();
     if (row.has_progress()) {
       const absl::Duration offset =
           TimeOf(row.progress()) + call::FromProto(row.progress_age()) - now;
       if (absl::AbsDuration(offset - clock_offset_) > kLeastClockOffset) clock_offset_ = offset;
       row.clear_progress_age();
     } else if (row.has_job()) {
-      if (earlier.contains(row.manifest_hash()))
-        *row.mutable_progress() = earlier.at(row.manifest_hash());
+      if (before.has_progress()) *row.mutable_progress() = before.progress();
       has_unread_ |= TimeOf(row.progress()) < ChangeTimeOf(row.job());
     }
     has_unread_ |= row.pending();
@@ -176,7 +183,10 @@ std::string Datasets::ManifestJson(const Dataset& dataset, v1::DatasetHealth row
       outdated |=
           heard.changed_at >= judged_at_ && (heard.deleted || !IsSameState(heard.job, row.job()));
       if (id != row.job().id() || heard.deleted) continue;
-      if (ChangeTimeOf(heard.job) > ChangeTimeOf(row.job())) *row.mutable_job() = heard.job;
+      if (ChangeTimeOf(heard.job) > ChangeTimeOf(row.job()) ||
+          (heard.job.has_error() && IsSameState(heard.job, row.job()))) {
+        *row.mutable_job() = heard.job;
+      }
       if (TimeOf(heard.progress) > TimeOf(row.progress())) {
         outdated |= CauseIn(heard.progress, row) == Cause::kChange;
         *row.mutable_progress() = heard.progress;

@@ -10,6 +10,7 @@
 #include "amp/gateway/v1/dataset_service.pb.h"
 #include "amp/gateway/v1/fleet_service.pb.h"
 #include "client/cli/ui/records.h"
+#include "client/cli/ui/standstills.h"
 #include "client/cli/ui/survey_schedule.h"
 #include "client/cli/views/format.h"
 
@@ -73,6 +74,7 @@ class Datasets {
   std::map<std::string, std::set<std::string>> names_;
   std::map<std::string, std::map<int64_t, HeardJob>> jobs_;
   std::map<std::string, HeardWorker> workers_;
+  Standstills standstills_;
   absl::Time judged_at_ = absl::InfiniteFuture();
   // The gateway's clock minus ours.
   absl::Duration clock_offset_;

@@ -50,7 +50,7 @@ absl::Time SurveySchedule::Next() const {
   const absl::Time routine =
       ended_at_ + std::max(kRoutineSpacing, kRoutineSpacingPerDataset * datasets_);
   if (cause_ == Cause::kNone && !in_doubt_) return routine;
-  const absl::Time wanted = cause_ == Cause::kGrowth ? soonest : ended_at_ + follow_up_;
+  const absl::Time wanted = cause_ == Cause::kProgress ? soonest : ended_at_ + follow_up_;
   return std::min(routine, std::max(wanted, Affordable(1 + kReservedSurveys)));
 }
 

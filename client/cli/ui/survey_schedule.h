@@ -14,8 +14,8 @@ class SurveySchedule {
   // Why a verdict may no longer hold, from the weakest cause on.
   enum class Cause {
     kNone,
-    // A table that stood still has grown.
-    kGrowth,
+    // A table that stood still has grown, or one that should grow stands still.
+    kProgress,
     // A job, a worker or a version has changed.
     kChange,
     // A person asks, or the streams have begun anew. The budget does not hold it back.

@@ -14,6 +14,7 @@ import grpc
 
 from . import (
     chart,
+    console,
     fairness,
     fleet_metrics,
     growth,
@@ -43,12 +44,13 @@ BENCHMARKS: dict[str, Callable[[Rig], Iterator[Result]]] = {
     "replica": replica.replica,
     "fleet": fleet_metrics.fleet,
     "status": status.status,
+    "console": console.console,
     "projects": projects.projects,
     "compiles": projects.compiles,
     "soak": soak.soak,
 }
 # These run only when they are named.
-LONG = {"status", "projects", "compiles", "soak"}
+LONG = {"status", "console", "projects", "compiles", "soak"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -64,7 +66,7 @@ def parse_arguments() -> argparse.Namespace:
         "names",
         nargs="*",
         metavar="BENCHMARK",
-        help="by default, all but status, projects, compiles and soak",
+        help="by default, all but status, console, projects, compiles and soak",
     )
     parser.add_argument("--rounds", type=int, help="by default 7, or 1 with --quick")
     parser.add_argument("--quick", action="store_true", help="a tenth of the work, and no verdict")

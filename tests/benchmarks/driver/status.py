@@ -16,7 +16,7 @@ AMP_ANSWERS_IN_MS = 5
 MOST_SECONDS = 2
 
 
-def _deploy(sim: Sim, shape: Shape, count: int) -> None:
+def deploy_graph(sim: Sim, shape: Shape, count: int) -> None:
     """All of them run, and are level with a chain that is 5 s old."""
     manifests = SOURCE_DIR / "examples/manifests"
     derived = json.loads((manifests / "gas.json").read_text())
@@ -58,7 +58,7 @@ def _latency_ms(sim: Sim) -> float:
 
 def _measure(rig: Rig, shape: Shape, count: int, check: bool = False) -> dict[str, list[float]]:
     sim = Sim(rig)
-    _deploy(sim, shape, count)
+    deploy_graph(sim, shape, count)
     samples: dict[str, list[float]] = defaultdict(list)
     for round_ in range(rig.rounds):
         gateway = Gateway(rig, {"eu": sim.port})

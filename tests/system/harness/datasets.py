@@ -5,6 +5,13 @@ import zlib
 
 from .paths import RAW_MANIFEST, SOURCE_DIR
 
+DIAMOND = {
+    "acme/eth": [],
+    "acme/gas": ["acme/eth"],
+    "acme/tokens": ["acme/eth"],
+    "acme/dashboard": ["acme/gas", "acme/tokens"],
+}
+
 
 def manifest(dataset, sources=(), comment=""):
     """Raw if it has no `sources`. Each `dataset` gets its own hash."""

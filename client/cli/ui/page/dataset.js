@@ -17,6 +17,7 @@ import {
   copyable,
   datasetLink,
   heightText,
+  messageOf,
   muted,
   oldMark,
   problem,
@@ -68,7 +69,7 @@ function diagnosis(controller, dataset) {
  */
 function verdict(entry, manifest) {
   const { controller } = entry.dataset;
-  const { message, root_cause, pending } = manifest.row;
+  const { root_cause, pending } = manifest.row;
   const root = root_cause ? find(controller, root_cause) : undefined;
   const behind = behindText(entry, manifest);
   return [
@@ -77,7 +78,7 @@ function verdict(entry, manifest) {
       {},
       badge(statusOf(entry, manifest)),
       isRootCause(manifest) && h("span", { class: "role" }, "root cause"),
-      ` ${message} `,
+      ` ${messageOf(manifest)} `,
       age("checked", feed.links.get(controller)?.judged_at),
       pending && muted(" It waits for another reading."),
     ),

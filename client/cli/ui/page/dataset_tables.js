@@ -4,7 +4,7 @@
 /** @import {Entry} from "./model.js" */
 /** @import {Manifest, TableProgress, TableSchema} from "./wire.d.ts" */
 import { h } from "./dom.js";
-import { now } from "./feed.js";
+import { feed, now } from "./feed.js";
 import { bytes, compareNames, count, countOf, duration, time } from "./format.js";
 import { samplesOf } from "./history.js";
 import { age, muted, section, table, whenRead } from "./parts.js";
@@ -23,10 +23,11 @@ function chart(samples, inBlocks) {
   if (!first || !last) return undefined;
   const heights = samples.map(({ height }) => height);
   const [low, high] = [Math.min(...heights), Math.max(...heights)];
-  const span = Math.max(now() - first.at, 1000);
+  const start = Math.max(first.at, feed.openedAt);
+  const span = Math.max(now() - start, 1000);
   const points = samples.map(({ at, height }) => {
     const part = high > low ? (height - low) / (high - low) : 0.5;
-    const x = ((at - first.at) / span) * CHART.width;
+    const x = (Math.max(0, at - start) / span) * CHART.width;
     return `${x.toFixed(1)} ${((1 - part) * CHART.height).toFixed(1)}`;
   });
   const gain = last.height - first.height;
@@ -61,9 +62,9 @@ function figures(progress) {
   const sized = size > 0 ? `${bytes(size)} in ${countOf(files, "file")}` : "size unknown";
   if (!ranges.length && !watermark) return "no blocks yet";
   return [
-    ranges.length ? `blocks ${blocks.join(", ")}` : `to ${time(watermark)}`,
+    ranges.length ? `Blocks ${blocks.join(", ")}` : `to ${time(watermark)}`,
     lag && `last block ${duration(Number.parseFloat(lag))} old`,
-    rate !== undefined && rate >= 1 && `${count(rate)} blocks a second`,
+    rate !== undefined && rate >= 1 && `${countOf(Math.round(rate), "block")} a second`,
     sized,
   ]
     .filter(Boolean)

@@ -91,6 +91,18 @@ function create(child) {
 }
 
 /**
+ * Moving an element takes the focus from it.
+ * @param {Element} parent
+ * @param {Node} node
+ * @param {Node | null} place
+ */
+function move(parent, node, place) {
+  const focused = /** @type {HTMLElement | null} */ (document.activeElement);
+  parent.insertBefore(node, place);
+  if (node.contains(focused)) focused?.focus({ preventScroll: true });
+}
+
+/**
  * @param {Element} parent
  * @param {(Tag | string)[]} children
  */
@@ -112,7 +124,7 @@ export function patch(parent, children) {
   let place = parent.firstChild;
   for (const node of nodes) {
     if (node === place) place = node.nextSibling;
-    else parent.insertBefore(node, place);
+    else move(parent, node, place);
   }
 }
 

@@ -4,6 +4,7 @@
 /** @import {Changes, Dataset, Gateway, Link} from "./wire.d.ts" */
 import { ask, presentSecret, SecretRefused } from "./api.js";
 import { redraw } from "./dom.js";
+import { compareNames } from "./format.js";
 import { noteHeights } from "./history.js";
 
 const POLL_MS = 300;
@@ -13,6 +14,7 @@ const LONGEST_SILENCE_MS = 50_000;
 export const feed = {
   /** Of this page's connection to `ampgw`. */
   state: /** @type {"starting" | "live" | "lost" | "refused"} */ ("starting"),
+  openedAt: 0,
   heardAt: 0,
   gateway: /** @type {Gateway | undefined} */ (undefined),
   /** @type {Map<string, string>} Why each stream is broken. */
@@ -59,6 +61,7 @@ function store(map, key, value) {
 function apply(changes) {
   version = changes.version;
   feed.heardAt = changes.now;
+  feed.openedAt ||= changes.now;
   // A slow reply makes the clock seem behind, so small steps back are ignored.
   const offset = changes.now - Date.now();
   if (offset > clockOffset || offset < clockOffset - 5000) clockOffset = offset;
@@ -66,11 +69,14 @@ function apply(changes) {
     const [, kind, name = ""] = /^(\w+)\/?(.*)/s.exec(key) ?? [];
     if (kind === "gateway") feed.gateway = /** @type {Gateway} */ (value);
     if (kind === "break") store(feed.breaks, name, value);
-    if (kind === "controller") store(feed.links, name, value);
+    if (kind === "controller") {
+      store(feed.links, name, value);
+      feed.links = new Map([...feed.links].sort(([a], [b]) => compareNames(a, b)));
+    }
     if (kind === "dataset") {
       store(feed.datasets, name, value);
       feed.changes++;
-      if (value) noteHeights(/** @type {Dataset} */ (value), changes.now);
+      if (value) noteHeights(/** @type {Dataset} */ (value));
     }
   }
 }

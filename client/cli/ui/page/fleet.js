@@ -6,7 +6,7 @@
 import { h, redraw } from "./dom.js";
 import { feed, isCurrent, now } from "./feed.js";
 import { bytes, compareNames, count, countOf, shortHash, time } from "./format.js";
-import { find, model, statusOf, versionOf } from "./model.js";
+import { find, isSettled, model, statusOf, versionOf } from "./model.js";
 import {
   age,
   ago,
@@ -23,7 +23,6 @@ import { every, read } from "./reads.js";
 import { addressOf, param } from "./route.js";
 
 const FIRST_ROWS = 50;
-const SETTLED = ["COMPLETED", "STOPPED", "FATAL", "CANCELLED"];
 
 /** @type {Map<string, number>} When each read was last asked for by hand. */
 const asked = new Map();
@@ -92,7 +91,7 @@ function workers() {
   const jobs = new Map(
     [...feed.datasets.values()]
       .flatMap(({ manifests }) => manifests.flatMap(({ row }) => row.job ?? []))
-      .filter((job) => !SETTLED.includes(job.status_text))
+      .filter((job) => !isSettled(job))
       .map((job) => [`${job.controller}/${job.id}`, `${job.controller}/${job.node_id}`]),
   );
   const byWorker = Map.groupBy(jobs.values(), (worker) => worker);

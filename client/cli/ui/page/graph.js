@@ -5,21 +5,28 @@
 import { h, redraw } from "./dom.js";
 import { feed } from "./feed.js";
 import { layOut } from "./layout.js";
-import { overallStatus, versionOf } from "./model.js";
+import { isRootCause, overallStatus, versionOf } from "./model.js";
 import { overview } from "./overview.js";
 import { addressOfDataset, age, badge, behindText, heightText, oldMark } from "./parts.js";
 import { param, setParams } from "./route.js";
 
-const ZOOM = { least: 0.25, readable: 0.72, most: 1.5, step: 1.25 };
+const ZOOM = { least: 0.25, readable: 0.75, most: 1.5, step: 1.25 };
 const MARGIN = 48;
+/** About the height of what stands above the graph. */
+const ABOVE = 170;
 
 /** @type {Map<string, {shape: string, layout: Layout}>} By controller. */
 const layouts = new Map();
 /** The key of the node whose edges stand out. */
 let pointedAt = "";
 
+/** @param {Entry} entry */
+function hasRootCause(entry) {
+  return entry.dataset.manifests.some(isRootCause);
+}
+
 /**
- * Nodes move only when the graph's shape changes.
+ * Nodes move only when the graph's shape or its root causes change.
  * @param {string} controller
  * @param {Entry[]} entries
  */
@@ -28,10 +35,11 @@ function layoutOf(controller, entries) {
   const sources = entries.map((entry) => [
     ...new Set(entry.sources.flatMap((source) => places.get(source.entry) ?? [])),
   ]);
-  const shape = JSON.stringify(sources);
+  const causes = entries.flatMap((entry, place) => (hasRootCause(entry) ? [place] : []));
+  const shape = JSON.stringify([sources, causes]);
   const known = layouts.get(controller);
   if (known?.shape === shape) return known.layout;
-  const layout = layOut(sources);
+  const layout = layOut(sources, causes);
   layouts.set(controller, { shape, layout });
   return layout;
 }
@@ -51,6 +59,7 @@ function node(entry, box) {
   const version = !entry.published ? "unpublished" : main ? versionOf(main) : dataset.state.latest;
   const behind = behindText(entry, main);
   const isHeld = status.tone === "held" && !status.label.endsWith("held up");
+  const role = status.tone === "cause" ? "root cause" : isHeld && "held up";
   return h(
     "a",
     {
@@ -67,12 +76,14 @@ function node(entry, box) {
       h("span", { class: "namespace" }, `${namespace}/`),
       h("strong", {}, dataset.name.slice(namespace.length + 1)),
     ),
-    h("span", { class: "version" }, version),
     badge(status),
-    status.tone === "cause" && h("span", { class: "role" }, "root cause"),
-    isHeld && h("span", { class: "role" }, "held up"),
-    h("span", { class: "figures" }, heightText(main), behind && ` · ${behind}`),
-    age("", main?.read_at),
+    h("span", { class: role ? "role" : "version" }, role || version),
+    h(
+      "span",
+      { class: "figures" },
+      h("span", {}, heightText(main).replace("block ", "#"), behind && ` · ${behind}`),
+      age("", main?.read_at),
+    ),
   );
 }
 
@@ -161,8 +172,11 @@ function graph(shown) {
   const parts = [...Map.groupBy(shown, (entry) => entry.dataset.controller)].map(
     ([controller, entries]) => ({ controller, entries, layout: layoutOf(controller, entries) }),
   );
+  parts.sort((a, b) => Number(b.entries.some(hasRootCause)) - Number(a.entries.some(hasRootCause)));
   const widest = Math.max(...parts.map(({ layout }) => layout.width));
-  const fitting = Math.min(1, Math.max(ZOOM.readable, (innerWidth - 2 * MARGIN) / widest));
+  const tall = parts.reduce((sum, { layout }) => sum + layout.height + MARGIN, 0);
+  const whole = Math.min((innerWidth - 2 * MARGIN) / widest, (innerHeight - ABOVE) / tall);
+  const fitting = Math.min(1, Math.max(ZOOM.readable, whole));
   const zoom = Math.min(ZOOM.most, Math.max(ZOOM.least, Number(param("zoom")) || fitting));
   const drawings = parts.map(({ controller, entries, layout }) =>
     h(
@@ -175,7 +189,9 @@ function graph(shown) {
         h(
           "div",
           { class: "drawing", style: `transform:scale(${zoom})` },
-          layout.frames.map((box) => h("div", { class: "frame", style: styleOf(box) })),
+          layout.frames.map((box) =>
+            h("div", { class: "frame", title: "These read the same sources", style: styleOf(box) }),
+          ),
           edges(layout, entries),
           // In the order of the picture, which is then that of the Tab key.
           entries

@@ -1,6 +1,6 @@
 // Each table's height over the time that the page has been open.
 
-/** @import {Dataset, TableProgress} from "./wire.d.ts" */
+/** @import {Dataset, Manifest, TableProgress} from "./wire.d.ts" */
 
 /** @typedef {{at: number, height: number}} Sample */
 
@@ -8,13 +8,12 @@ const MOST_SAMPLES = 120;
 
 /** @type {Map<string, Sample[]>} */
 const samples = new Map();
-let openedAt = 0;
 
 /**
  * Its block. Where Amp reports only the time of that block, that in seconds.
  * @param {TableProgress} table
  */
-export function heightOf(table) {
+function heightOf(table) {
   if (table.current_block !== undefined) return Number(table.current_block);
   return table.watermark ? Date.parse(table.watermark) / 1000 : undefined;
 }
@@ -42,13 +41,23 @@ function thin(kept) {
 }
 
 /**
- * @param {Dataset} dataset
- * @param {number} now
+ * The block that every table of a manifest was known to have at that time, or else NaN.
+ * @param {string} controller
+ * @param {Manifest} manifest
+ * @param {number} time
  */
-export function noteHeights(dataset, now) {
-  openedAt ||= now;
+export function blockAt(controller, { row, block, read_at }, time) {
+  if (block === null || (read_at ?? 0) <= time) return block ?? Number.NaN;
+  const earlier = (row.progress?.tables ?? []).map(({ name }) =>
+    samplesOf(controller, row.manifest_hash, name).findLast(({ at }) => at <= time),
+  );
+  return Math.min(...earlier.map((sample) => sample?.height ?? Number.NaN));
+}
+
+/** @param {Dataset} dataset */
+export function noteHeights(dataset) {
   for (const { row, read_at } of dataset.manifests) {
-    const at = Math.max(read_at ?? 0, openedAt);
+    const at = read_at ?? 0;
     for (const table of row.progress?.tables ?? []) {
       const height = heightOf(table);
       const kept = samplesOf(dataset.controller, row.manifest_hash, table.name);

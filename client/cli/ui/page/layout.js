@@ -1,7 +1,7 @@
 // Where the graph's nodes and edges go, in time that is linear in their number.
 //
 // It draws a forest: each node stands in the column after its furthest source, in the rows that
-// belong to that source. Many nodes that read the same sources, and that nothing reads, share one
+// belong to that source. Nodes that read the same sources, and that nothing reads, share one
 // frame and one set of edges. General layouts give those one column, too tall to look at.
 
 export const NODE = { width: 236, height: 62 };
@@ -9,7 +9,8 @@ const COLUMN = NODE.width + 52;
 const ROW = NODE.height + 18;
 const FRAME_PADDING = 6;
 const FRAME_COLUMN = NODE.width + 10;
-const LEAST_IN_FRAME = 4;
+/** A graph with fewer nodes has room for each of its edges. */
+const LEAST_NODES_FOR_FRAMES = 12;
 const MOST_FRAME_COLUMNS = 4;
 
 /** @typedef {{x: number, y: number, width: number, height: number}} Box */
@@ -23,7 +24,13 @@ const MOST_FRAME_COLUMNS = 4;
  */
 /**
  * One node, or those of a frame.
- * @typedef {{nodes: number[], sources: number[], column: number, children: Branch[]}} Branch
+ * @typedef {object} Branch
+ * @property {number[]} nodes
+ * @property {number[]} sources
+ * @property {number} column
+ * @property {Branch[]} children
+ * @property {Branch} [parent]
+ * @property {boolean} [urgent] It is such a node, or leads to one.
  */
 
 /**
@@ -60,24 +67,25 @@ function withFrames(siblings, readers) {
   /** @type {Map<string, Branch[]>} */
   const leaves = new Map();
   const inner = siblings.filter((branch) => {
-    if (readers[branch.nodes[0] ?? 0]?.length) return true;
+    if (branch.urgent || readers[branch.nodes[0] ?? 0]?.length) return true;
     const key = branch.sources.toSorted().join();
     if (!leaves.get(key)?.push(branch)) leaves.set(key, [branch]);
     return false;
   });
   const joined = [...leaves.values()].flatMap((same) =>
-    same[0] && same.length >= LEAST_IN_FRAME
+    same[0] && readers.length >= LEAST_NODES_FOR_FRAMES
       ? [{ ...same[0], nodes: same.flatMap((branch) => branch.nodes) }]
       : same,
   );
-  return [...inner, ...joined];
+  return [...inner.sort((a, b) => Number(b.urgent ?? 0) - Number(a.urgent ?? 0)), ...joined];
 }
 
 /**
  * @param {number[][]} sources
  * @param {number[][]} readers
+ * @param {number[]} urgent
  */
-function forestOf(sources, readers) {
+function forestOf(sources, readers, urgent) {
   /** @type {Branch} */
   const top = { nodes: [], sources: [], column: -1, children: [] };
   /** @type {Map<number, Branch>} */
@@ -87,9 +95,12 @@ function forestOf(sources, readers) {
     const parent = own
       .flatMap((source) => branches.get(source) ?? [])
       .reduce((furthest, other) => (other.column > furthest.column ? other : furthest), top);
-    const branch = { nodes: [node], sources: own, column: parent.column + 1, children: [] };
+    const branch = { nodes: [node], sources: own, column: parent.column + 1, children: [], parent };
     branches.set(node, branch);
     parent.children.push(branch);
+  }
+  for (const node of urgent) {
+    for (let up = branches.get(node); up && !up.urgent; up = up.parent) up.urgent = true;
   }
   return top;
 }
@@ -113,9 +124,10 @@ function pathOf(from, to) {
 
 /**
  * @param {number[][]} sources For each node, those that it reads.
+ * @param {number[]} urgent The nodes to bring to the top.
  * @returns {Layout}
  */
-export function layOut(sources) {
+export function layOut(sources, urgent) {
   /** @type {number[][]} */
   const readers = sources.map(() => []);
   for (const [node, own] of sources.entries()) for (const one of own) readers[one]?.push(node);
@@ -125,10 +137,10 @@ export function layOut(sources) {
   /** @type {[Branch, Box][]} */
   const placed = [];
   let row = 0;
-  const stack = withFrames(forestOf(sources, readers).children, readers).reverse();
+  const stack = withFrames(forestOf(sources, readers, urgent).children, readers).reverse();
   for (let branch = stack.pop(); branch; branch = stack.pop()) {
-    const across = Math.min(MOST_FRAME_COLUMNS, Math.round(Math.sqrt(branch.nodes.length)));
-    const rows = Math.ceil(branch.nodes.length / across);
+    const rows = Math.ceil(branch.nodes.length / MOST_FRAME_COLUMNS);
+    const across = Math.ceil(branch.nodes.length / rows);
     const [x, y] = [branch.column * COLUMN, row * ROW];
     for (const [place, node] of branch.nodes.entries()) {
       const [right, down] = [place % across, Math.floor(place / across)];

@@ -50,7 +50,12 @@ function navigation() {
       {},
       tab("graph", filters, "Graph"),
       tab("table", filters, "Table"),
-      tab("rollouts", {}, "Rollouts", rolling > 0 && h("span", { class: "tag" }, count(rolling))),
+      tab(
+        "rollouts",
+        {},
+        "Rollouts",
+        rolling > 0 && [" ", h("span", { class: "tag" }, count(rolling))],
+      ),
       tab("fleet", {}, "Fleet"),
     ),
     gateway && muted(gateway.caller.caller && `${gateway.caller.caller} at `, gateway.address),

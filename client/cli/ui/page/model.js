@@ -1,8 +1,9 @@
 // The records as a graph of datasets. Every verdict is the gateway's; this only arranges them.
 
-/** @import {Dataset, Manifest} from "./wire.d.ts" */
+/** @import {Dataset, Job, Manifest} from "./wire.d.ts" */
 import { feed, isCurrent } from "./feed.js";
 import { compareNames, shortHash, words } from "./format.js";
+import { blockAt } from "./history.js";
 import { param } from "./route.js";
 
 /** @typedef {"cause" | "held" | "unknown" | "syncing" | "well" | "idle"} Tone */
@@ -43,6 +44,11 @@ const fleet = {
   /** @type {Cause[]} Those that hold up most first. */
   causes: [],
 };
+
+/** @param {Job | undefined} job */
+export function isSettled(job) {
+  return ["COMPLETED", "STOPPED", "FATAL", "CANCELLED"].includes(job?.status_text ?? "");
+}
 
 /** @param {Manifest} manifest */
 export function isRootCause({ row }) {
@@ -201,15 +207,19 @@ export function lagOf(manifest) {
 }
 
 /**
- * How many blocks it lacks of those that all of its sources have.
+ * How many blocks it lacked, when it was read, of those that all of its sources had by then.
+ * Their later blocks would make it look behind only because it was read earlier.
  * @param {Entry} entry
  * @param {Manifest | undefined} manifest
  */
 export function blocksBehind(entry, manifest) {
   if (!manifest?.row.sources.length || manifest.block === null) return undefined;
-  const blocks = manifest.row.sources.map(
-    (source) => find(entry.dataset.controller, source)?.manifest?.block ?? Number.NaN,
-  );
+  const { controller } = entry.dataset;
+  const time = isSettled(manifest.row.job) ? Number.POSITIVE_INFINITY : (manifest.read_at ?? 0);
+  const blocks = manifest.row.sources.map((reference) => {
+    const source = find(controller, reference)?.manifest;
+    return source ? blockAt(controller, source, time) : Number.NaN;
+  });
   const behind = Math.max(0, Math.min(...blocks) - manifest.block);
   return Number.isFinite(behind) ? behind : undefined;
 }

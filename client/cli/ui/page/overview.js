@@ -8,7 +8,7 @@ import { feed } from "./feed.js";
 import { compareNames, count, countOf } from "./format.js";
 import { isWanted, model, overallStatus, statusOf, versionOf } from "./model.js";
 import { emptyFleet } from "./notices.js";
-import { advice, age, badge, datasetLink, muted } from "./parts.js";
+import { advice, age, badge, datasetLink, messageOf, muted } from "./parts.js";
 import { rollouts } from "./rollouts.js";
 import { addressOf, param, setParams } from "./route.js";
 
@@ -104,16 +104,39 @@ function causeLine({ entry, manifest, holdsUp }) {
       datasetLink(entry, manifest.row.manifest_hash, `${name}@${versionOf(manifest)}`),
       ` on ${controller}`,
       holdsUp.length > 0 && h("strong", {}, ` holds up ${countOf(holdsUp.length, "dataset")}`),
-      `: ${manifest.row.message}`,
+      `: ${messageOf(manifest)}`,
     ),
     advice(manifest.advice.slice(0, 1)),
   );
 }
 
-/** The root causes of what is shown, even those that the filters hide. */
-function rootCauses() {
+/**
+ * Those that are held up, and whose root cause has no row to say so.
+ * @param {Entry[]} shown
+ */
+function hiddenCause(shown) {
+  const explained = new Set(model().causes.flatMap(({ holdsUp }) => holdsUp));
+  const held = shown.filter((one) => overallStatus(one).tone === "held" && !explained.has(one));
+  if (!held.length) return undefined;
+  const named = [...new Set(held.map(({ main }) => main?.row.root_cause))];
+  const cause = named.length === 1 && named[0] ? named[0] : "a dataset that you may not read";
+  const others = named.some(Boolean) && named.length > 1 ? "datasets that are not shown" : cause;
+  return h(
+    "li",
+    {},
+    badge({ tone: "held", label: "held up" }),
+    `${countOf(held.length, "dataset")}, by ${others}`,
+  );
+}
+
+/**
+ * The root causes of what is shown, even those that the filters hide.
+ * @param {Entry[]} shown
+ */
+function rootCauses(shown) {
   const causes = model().causes.filter((one) => isWanted(one.entry) || one.holdsUp.some(isWanted));
-  if (!causes.length) return undefined;
+  const hidden = hiddenCause(shown);
+  if (!causes.length && !hidden) return undefined;
   const all = addressOf("table", { ...filterParams(), trouble: "1" });
   return h(
     "ul",
@@ -121,6 +144,7 @@ function rootCauses() {
     causes.slice(0, MOST_CAUSES).map(causeLine),
     causes.length > MOST_CAUSES &&
       h("li", {}, h("a", { href: all }, `All ${count(causes.length)} root causes`)),
+    hidden,
   );
 }
 
@@ -141,7 +165,7 @@ export function overview(title, view) {
   return [
     h("h1", { class: "unseen" }, title),
     h("div", { class: "toolbar", key: "toolbar" }, filters(entries), counts(shown, entries.length)),
-    rootCauses(),
+    rootCauses(shown),
     shown.length ? view(shown) : h("p", { class: "alone" }, "No dataset fits the filters. ", clear),
   ];
 }

@@ -119,6 +119,15 @@ export function behindText(entry, manifest) {
   return blocks === 0 ? "level with sources" : "lag unknown";
 }
 
+/**
+ * The verdict's own words, and why its job failed.
+ * @param {Manifest} manifest
+ */
+export function messageOf({ row: { message, job } }) {
+  const cause = job?.error?.summary ?? "";
+  return message.includes(cause) ? message : `${message}: ${cause}`;
+}
+
 /** @param {Job} job */
 export function jobName(job) {
   return `${job.controller}/${job.id}`;

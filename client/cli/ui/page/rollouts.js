@@ -3,7 +3,7 @@
 /** @import {Entry} from "./model.js" */
 /** @import {Manifest, TableProgress} from "./wire.d.ts" */
 import { h } from "./dom.js";
-import { count, countOf, duration, shortHash } from "./format.js";
+import { countOf, duration, shortHash } from "./format.js";
 import { model, statusOf, versionOf } from "./model.js";
 import {
   advice,
@@ -12,6 +12,7 @@ import {
   datasetLink,
   heightText,
   jobName,
+  messageOf,
   muted,
   oldMark,
   section,
@@ -80,7 +81,7 @@ function pace(tables) {
   const rate = Math.min(...tables.map((table) => table.blocks_per_second ?? 0));
   const left = Math.max(...tables.map((table) => Number.parseFloat(table.time_left ?? "")));
   return [
-    Number.isFinite(rate) && rate >= 1 && ` ${count(rate)} blocks a second.`,
+    Number.isFinite(rate) && rate >= 1 && ` ${countOf(Math.round(rate), "block")} a second.`,
     left > 0 && ` About ${duration(left)} to its end.`,
   ];
 }
@@ -116,7 +117,7 @@ function card({ entry, manifest }) {
       served && bar(`Readers get ${versionOf(served)}`, served, span),
     ),
     h("p", {}, distance(manifest, served), pace(tables)),
-    status.tone === "idle" && [h("p", {}, row.message), advice(manifest.advice)],
+    status.tone === "idle" && [h("p", {}, messageOf(manifest)), advice(manifest.advice)],
   );
 }
 

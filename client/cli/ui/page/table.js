@@ -6,7 +6,7 @@ import { h } from "./dom.js";
 import { compareNames, count, duration } from "./format.js";
 import { blocksBehind, lagOf, overallStatus, TONES, versionOf } from "./model.js";
 import { overview } from "./overview.js";
-import { ago, badge, datasetLink, heightText, muted } from "./parts.js";
+import { ago, badge, datasetLink, heightText, messageOf, muted } from "./parts.js";
 import { param, setParams } from "./route.js";
 
 /**
@@ -79,7 +79,7 @@ const COLUMNS = [
     value: ({ main }) => main?.read_at && -main.read_at,
     cell: ({ main }) => muted(ago(main?.read_at)),
   },
-  { name: "detail", title: "At the last check", value: ({ main }) => main?.row.message },
+  { name: "detail", title: "At the last check", value: ({ main }) => main && messageOf(main) },
 ];
 
 /**

@@ -7,7 +7,7 @@ import signal
 from harness import SOURCE_DIR, wait_until
 from harness.browser import expect
 from harness.datasets import DIAMOND, deploy, manifest
-from harness.operated import OperatedGateway, controller
+from harness.operated import OperatedGateway, caller, controller
 
 
 def expect_all(console, health, names=DIAMOND, controller="eu"):
@@ -177,3 +177,28 @@ def test_tabs_share_two_streams_and_only_read(start_server, sim, ampgw_at, open_
     )
     assert "ListDatasetHealth" in called
     assert all(method.startswith(("List", "Describe", "WhoAmI")) for method in called), called
+
+
+def test_it_follows_the_gateways_configuration_and_tells_a_refusal_from_an_outage(
+    start_server, start_sim, ampgw_at, open_console
+):
+    eu, us = start_sim(), start_sim()
+    deploy(eu, DIAMOND)
+    deploy(us, DIAMOND)
+    gateway = start_server(OperatedGateway, controller("eu", eu), env={"WORD": "word"})
+    console = open_console(ampgw_at(gateway.address))
+    notice = console.page.locator(".notice")
+    expect_all(console, "ok")
+    assert gateway.reload(controller("us", us))
+    expect_all(console, "ok", controller="us")
+    expect(console.page.locator(".node")).to_have_count(4)
+
+    us.fault(route="/revisions", status=500, body={"error_code": "BROKEN", "error_message": "no"})
+    console.page.get_by_role("button", name="Check now").click()
+    expect(notice).to_contain_text("The health of us cannot be checked")
+    expect_all(console, "was ok", controller="us")
+    us.clear_faults()
+    expect_all(console, "ok", controller="us")
+
+    assert gateway.reload(controller("us", us) + caller("other", "reader", 'token_env = "WORD"'))
+    expect(notice).to_contain_text("The gateway refuses your credential")

@@ -123,7 +123,7 @@ def test_the_fleet_has_workers_both_controllers_and_unused_storage(
     console.page.get_by_label("Filter by controller").select_option("production")
     expect(console.page.locator(".node")).to_have_count(4)
     console.go("fleet")
-    expect(console.section("Controllers").locator(".badge")).to_have_text(["followed"] * 2)
+    expect(console.section("Controllers").locator(".badge")).to_have_text(["live"] * 2)
     expect(console.section("Workers")).to_contain_text("sparestagingdead")
     first = console.section("Latest on each controller").locator("tbody tr").first
     expect(first).to_contain_text(re.compile(r"acme/gas1\.0\.0.*1\.1\.0.*versions differ"))

@@ -5,6 +5,7 @@
 
 #include "absl/time/clock.h"
 #include "client/cli/actions.h"
+#include "client/cli/exit_code.h"
 #include "client/cli/views/message_view.h"
 #include "server/call/proto_time.h"
 #include "server/json/writer.h"
@@ -21,6 +22,7 @@ constexpr absl::Duration kPingTimeout = absl::Seconds(4);
 constexpr absl::Duration kOldestReading = absl::Minutes(5);
 
 std::string KeyOfController(const std::string& name) { return "controller/" + name; }
+std::string KeyOfBreak(Stream stream) { return absl::StrCat("break/", static_cast<int>(stream)); }
 
 // A refusal for a caller's limit is an answer too.
 bool IsAnswer(const absl::Status& ping) { return ping.ok() || absl::IsResourceExhausted(ping); }
@@ -78,12 +80,14 @@ void Follower::Supervise() {
                      {.timeout = kPingTimeout, .cancellation = &destroyed_, .read_attempts = 1});
     if (answer.ok()) caller = *answer;
     const bool answered = IsAnswer(answer.status());
+    const bool refused = ExitCodeFor(answer.status()) == ExitCode::kDenied;
     if (answered) heard_at = absl::Now();
     records_.Put("gateway", ampgw::json::Object()
                                 .String("address", address_)
                                 .String("namespace", filter_.namespace_())
                                 .Raw("caller", ToJson(caller))
                                 .String("problem", answered ? "" : answer.status().message())
+                                .Raw("refused", refused ? "true" : "false")
                                 .Raw("heard_at", TimeJson(heard_at))
                                 .Json());
     // The streams may be on a connection that is dead and does not know it.
@@ -139,7 +143,8 @@ void Follower::Watch(const Request& request, Stream stream, Session& session) {
     }
     const auto apply = [&](const auto& response) {
       const Lock lock(mutex_);
-      records_.Remove(absl::StrCat("break/", static_cast<int>(stream)));
+      records_.Remove(KeyOfBreak(stream));
+      NoteWatched(stream, response.controllers());
       Apply(response, session);
       return true;
     };
@@ -151,12 +156,23 @@ void Follower::Watch(const Request& request, Stream stream, Session& session) {
 
 void Follower::NoteBreak(Stream stream, const std::string& why) {
   // It may come before any controller is known.
-  records_.Put(absl::StrCat("break/", static_cast<int>(stream)),
-               why.empty() ? "null" : ampgw::json::Quote(why));
+  records_.Put(KeyOfBreak(stream), why.empty() ? "null" : ampgw::json::Quote(why));
   for (const auto& [name, controller] : controllers_) {
     controller->link.NoteBreak(stream, why);
     records_.Put(KeyOfController(name), controller->link.Json(name));
   }
+}
+
+// One stream may hear of a new controller before the other does.
+void Follower::NoteWatched(Stream stream, const States& states) {
+  std::set<std::string>& watched = watched_.at(static_cast<size_t>(stream));
+  watched.clear();
+  for (const v1::ControllerWatchState& state : states) watched.insert(state.controller());
+  std::erase_if(controllers_, [this](const auto& known) {
+    const bool removed = !watched_[0].contains(known.first) && !watched_[1].contains(known.first);
+    if (removed) records_.Remove(KeyOfController(known.first));
+    return removed;
+  });
 }
 
 Follower::Controller& Follower::NoteState(Stream stream, const v1::ControllerWatchState& state,
@@ -174,21 +190,14 @@ Follower::Controller& Follower::NoteState(Stream stream, const v1::ControllerWat
 }
 
 void Follower::Apply(const v1::WatchJobsResponse& response, Session& session) {
-  std::set<std::string> watched;
   for (const v1::ControllerWatchState& state : response.controllers()) {
-    watched.insert(state.controller());
     Controller& controller = NoteState(Stream::kJobs, state, session);
     if (state.reset()) controller.datasets.ForgetJobs();
     Schedule(controller, controller.datasets.NoteDeadWorkers(state, absl::Now()));
   }
-  std::erase_if(controllers_, [&](const auto& known) {
-    const bool removed = !watched.contains(known.first);
-    if (removed) records_.Remove(KeyOfController(known.first));
-    return removed;
-  });
   for (const v1::JobChange& change : response.changes()) {
-    if (const auto found = controllers_.find(change.job().controller());
-        found != controllers_.end())
+    const auto found = controllers_.find(change.job().controller());
+    if (found != controllers_.end())
       Schedule(*found->second, found->second->datasets.NoteJob(change, absl::Now()));
   }
 }

@@ -2,10 +2,12 @@
 // it has one WatchJobs and one WatchDatasets, and surveys each controller's health on a schedule.
 #pragma once
 
+#include <array>
 #include <condition_variable>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -31,6 +33,7 @@ class Follower {
 
  private:
   using Cancellation = amp::gateway::Cancellation;
+  using States = google::protobuf::RepeatedPtrField<v1::ControllerWatchState>;
   using Lock = std::unique_lock<std::mutex>;
 
   struct Controller {
@@ -61,6 +64,7 @@ class Follower {
   // The rest run with the mutex held.
   void Apply(const v1::WatchJobsResponse& response, Session& session);
   void Apply(const v1::WatchDatasetsResponse& response, Session& session);
+  void NoteWatched(Stream stream, const States& states);
   Controller& NoteState(Stream stream, const v1::ControllerWatchState& state, Session& session);
   void NoteBreak(Stream stream, const std::string& why);
   void Schedule(Controller& controller, SurveySchedule::Cause cause);
@@ -79,6 +83,8 @@ class Follower {
   absl::Time page_seen_at_ = absl::InfinitePast();
   // A surveyor shares one while it has released the mutex.
   std::map<std::string, std::shared_ptr<Controller>> controllers_;
+  // The controllers of each stream's last response.
+  std::array<std::set<std::string>, 2> watched_;
 
   // Only the supervisor uses it.
   std::unique_ptr<Session> session_;

@@ -42,6 +42,7 @@ std::string Link::Json(const std::string& name) const {
   return ampgw::json::Object()
       .String("name", name)
       .Raw("current", current ? "true" : "false")
+      .Raw("streaming", is_live() ? "true" : "false")
       .String("problem", Problem())
       .Raw("heard_at", TimeJson(std::min(streams_[0].live_at, streams_[1].live_at)))
       .Raw("judged_at", TimeJson(judged_at_))

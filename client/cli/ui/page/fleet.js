@@ -6,7 +6,7 @@
 import { h, redraw } from "./dom.js";
 import { feed, isCurrent, now } from "./feed.js";
 import { bytes, compareNames, count, countOf, shortHash, time } from "./format.js";
-import { find, isSettled, model, statusOf, versionOf } from "./model.js";
+import { find, isSettled, model, overallStatus, statusOf, versionOf } from "./model.js";
 import {
   age,
   ago,
@@ -70,19 +70,31 @@ export function workerBadge({ controller, live }) {
 
 function controllers() {
   const { entries } = model();
-  const rows = [...feed.links.values()].map(({ name, problem, heard_at, judged_at }) => {
+  const rows = [...feed.links.values()].map(({ name, streaming, problem, heard_at, judged_at }) => {
     const own = entries.filter(({ dataset }) => dataset.controller === name);
-    const troubled = own.filter(({ dataset }) => dataset.manifests.some(({ row }) => row.trouble));
+    const tones = own.map((entry) => overallStatus(entry).tone);
+    const troubled = tones.filter((tone) => tone === "cause" || tone === "held");
+    const unknown = tones.filter((tone) => tone === "unknown");
     const href = addressOf("graph", { controller: name });
     const state = isCurrent(name)
-      ? badge({ tone: "well", label: "followed" })
+      ? badge({ tone: "well", label: "live" })
       : badge(
-          problem ? { tone: "cause", label: "lost" } : { tone: "unknown", label: "not followed" },
+          problem
+            ? { tone: "cause", label: streaming ? "not checked" : "lost" }
+            : { tone: "unknown", label: "connecting" },
         );
-    const counts = [own.length, troubled.length].map((one) => (judged_at ? count(one) : "unknown"));
+    const counts = [own, troubled, unknown].map(({ length }) => (judged_at ? count(length) : "?"));
     return [h("a", { href }, name), state, ...counts, ago(heard_at), ago(judged_at)];
   });
-  const titles = ["Controller", "State", "Datasets", "In trouble", "Last heard", "Health checked"];
+  const titles = [
+    "Controller",
+    "State",
+    "Datasets",
+    "In trouble",
+    "Unknown",
+    "Last heard",
+    "Health checked",
+  ];
   return section("Controllers", "", table(titles, rows));
 }
 

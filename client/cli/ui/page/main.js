@@ -31,8 +31,9 @@ const VIEWS = new Map(
 let filters = {};
 let isDrawDue = false;
 
-function isLive() {
-  return feed.links.size > 0 && [...feed.links.keys()].every(isCurrent);
+function liveness() {
+  const live = [...feed.links.keys()].filter(isCurrent).length;
+  return live === 0 ? "not live" : live < feed.links.size ? "partly live" : "live";
 }
 
 function navigation() {
@@ -59,14 +60,15 @@ function navigation() {
       tab("fleet", {}, "Fleet"),
     ),
     gateway && muted(gateway.caller.caller && `${gateway.caller.caller} at `, gateway.address),
-    badge(isLive() ? { tone: "syncing", label: "live" } : { tone: "unknown", label: "not live" }),
+    badge({ tone: liveness() === "live" ? "syncing" : "unknown", label: liveness() }),
   );
 }
 
 /** A tab that is hidden still shows this. */
 function title() {
   const causes = model().causes.length;
-  const mark = !isLive() ? "(not live) " : causes > 0 ? `(${count(causes)} in trouble) ` : "";
+  const marks = [causes > 0 && `${count(causes)} in trouble`, liveness() !== "live" && liveness()];
+  const mark = marks.some(Boolean) ? `(${marks.filter(Boolean).join(", ")}) ` : "";
   const view = VIEWS.has(route.view) ? route.view : "";
   return `${mark}${param("name") || view} · amp-gateway`;
 }

@@ -225,7 +225,7 @@ export function blocksBehind(entry, manifest) {
 }
 
 /**
- * Whether it passes the filters in the address.
+ * Whether it passes the filters in the address. What is not known may be trouble.
  * @param {Entry} entry
  */
 export function isWanted(entry) {
@@ -234,15 +234,6 @@ export function isWanted(entry) {
     [controller, ""].includes(param("controller")) &&
     [entry.namespace, ""].includes(param("namespace")) &&
     name.toLowerCase().includes(param("q").trim().toLowerCase()) &&
-    (!param("trouble") || needsAttention(entry))
+    (!param("trouble") || ["cause", "held", "unknown"].includes(overallStatus(entry).tone))
   );
-}
-
-/**
- * As for `status --check`, what is not known counts too.
- * @param {Entry} entry
- */
-function needsAttention({ dataset, main }) {
-  const unknown = !main || main.row.health === "HEALTH_UNKNOWN";
-  return unknown || dataset.manifests.some(({ row }) => row.trouble);
 }

@@ -24,7 +24,7 @@ function notice(title, detail, cause) {
 
 /** @param {number | null | undefined} heardAt */
 function oldSince(heardAt) {
-  return heardAt ? `What you see is old: last heard ${ago(heardAt)}.` : "";
+  return heardAt ? `What you see of it is old: last heard ${ago(heardAt)}.` : "";
 }
 
 /** @returns {Child} */
@@ -37,11 +37,15 @@ export function notices() {
   const [broken] = feed.breaks.values();
   if (gateway?.problem) {
     const detail = `${oldSince(gateway.heard_at)} Trying again.`;
-    return notice("The gateway is lost.", detail, gateway.problem);
+    const title = gateway.refused ? "The gateway refuses your credential." : "The gateway is lost.";
+    return notice(title, detail, gateway.problem);
   }
   if (broken) return notice("The gateway's stream is broken.", "Trying again.", broken);
-  return [...feed.links.values()].map(({ name, problem, heard_at, judged_at }) => {
+  return [...feed.links.values()].map(({ name, streaming, problem, heard_at, judged_at }) => {
     if (isCurrent(name)) return undefined;
+    if (problem && streaming) {
+      return notice(`The health of ${name} cannot be checked.`, "Trying again.", problem);
+    }
     const since = oldSince(judged_at && heard_at);
     if (problem) return notice(`Controller ${name} is lost.`, `${since} Trying again.`, problem);
     return judged_at
@@ -76,7 +80,7 @@ export function emptyFleet() {
   }
   const namespace = feed.gateway?.namespace;
   const limited = feed.gateway?.caller.role === "ROLE_NONE";
-  const apply = `ampgw apply${names.length > 1 ? ` --controller ${names[0]}` : ""}`;
+  const apply = `ampgw apply${names.length > 1 ? " --controller NAME" : ""}`;
   const init =
     "ampgw init --namespace acme --network mainnet --abi usdc=USDC.json --address usdc=0x...";
   return h(

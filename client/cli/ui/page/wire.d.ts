@@ -15,6 +15,8 @@ export interface Gateway {
   namespace: string;
   caller: { caller: string; role: string; namespaces: Record<string, string> };
   problem: string;
+  /** The problem is the credential. */
+  refused: boolean;
   heard_at: number | null;
 }
 
@@ -22,6 +24,8 @@ export interface Link {
   name: string;
   /** Both streams are live, and health was judged since they began. */
   current: boolean;
+  /** Both streams are live, so a problem is that of the last check. */
+  streaming: boolean;
   problem: string;
   heard_at: number | null;
   judged_at: number | null;

@@ -115,7 +115,7 @@ TEST_F(ConsoleDatasets, AReaderThatStandsStillIsJudgedAgainAndSoIsOneThatMovesAg
     if (Hear(Job(1) + Progress(second, second), second) == Cause::kProgress) due.push_back(second);
     if (second < 60) Hear(Job(2) + Progress(second, second), second);
   }
-  EXPECT_THAT(due, ElementsAre(74, 88, 116));
+  EXPECT_THAT(due, ElementsAre(64, 76, 92, 124));
   Survey(140, Progress(58, 141), "HEALTH_WEDGED");
   EXPECT_EQ(Hear(Job(2) + Progress(150, 150), 150), Cause::kProgress);
 }

@@ -70,7 +70,7 @@ def browser():
 
 @pytest.fixture
 def open_console(browser):
-    """`open_console(ampgw, "--namespace", "acme")` gives a `Console` that ends with the test."""
+    """`open_console(ampgw, "--controller", "eu")` gives a `Console` that ends with the test."""
     with contextlib.ExitStack() as opened:
         yield lambda *args, **env: opened.enter_context(
             contextlib.closing(Console(browser, *args, **env))

@@ -1,5 +1,6 @@
 """The console follows a fleet: rollouts, trouble and its repair, and outages."""
 
+import itertools
 import re
 import shutil
 import signal
@@ -46,6 +47,7 @@ def test_an_empty_fleet_says_how_to_start_and_then_shows_two_rollouts(
     sim.control("PUT", f"/jobs/{job}/tables/*", ranges=[[0, 400]])
     rollout = page.locator(".rollout")
     expect(rollout).to_contain_text("600 blocks short of what readers get")
+    expect(rollout.locator(".badge")).to_have_text(re.compile("catching up|syncing"))
     expect(rollout).to_contain_text(re.compile(r"block 400.*Readers get 1\.0\.0.*block 1,000"))
 
     page.get_by_role("link", name="acme/dashboard").click()
@@ -202,3 +204,45 @@ def test_it_follows_the_gateways_configuration_and_tells_a_refusal_from_an_outag
 
     assert gateway.reload(controller("us", us) + caller("other", "reader", 'token_env = "WORD"'))
     expect(notice).to_contain_text("The gateway refuses your credential")
+
+
+def test_a_reader_that_stands_still_is_behind_and_then_wedged(ampgw, sim, open_console):
+    jobs = deploy(sim, {"acme/eth": [], "acme/gas": ["acme/eth"]})
+    console = open_console(ampgw)
+    expect_all(console, "ok", ["acme/eth", "acme/gas"])
+    sim.set(manual=True)
+    blocks = itertools.count(1001)
+
+    def shows(text):
+        sim.control("PUT", f"/jobs/{jobs['acme/eth']}/tables/*", ranges=[[0, next(blocks)]])
+        return re.search(text, console.node("acme/gas").inner_text())
+
+    wait_until(lambda: shows(r"\d+ blocks behind"))
+    wait_until(lambda: shows("wedged"), timeout=90)
+
+
+def test_a_rollout_that_cannot_go_on_says_so_and_keeps_its_cause_in_sight(ampgw, sim, open_console):
+    deploy(sim, DIAMOND)
+    console = open_console(ampgw)
+    page = console.page
+    expect_all(console, "ok")
+    sim.set(blocks_per_second=0)
+
+    def roll_out(name, source):
+        body = dict(zip(("namespace", "name"), name.split("/")))
+        sim.request("POST", "/datasets", body | {"manifest": manifest(f"new {name}", [source])})
+        digest = ampgw.json(f"datasets get {name}@dev")["dataset"]["manifest_hash"]
+        return f"{name}@{digest}", sim.deploy(f"{name}@{digest}")
+
+    gas, gas_job = roll_out("acme/gas", "acme/eth@1.0.0")
+    wait_until(lambda: sim.jobs()[0]["status"] == "RUNNING")
+    _, top_job = roll_out("acme/dashboard", gas)
+    ampgw.run(f"jobs stop {gas_job}")
+    page.get_by_role("link", name="2 rollouts cannot go on").click()
+    expect(console.section("Rollouts in progress")).to_contain_text(f"jobs restart eu/{gas_job}")
+    bars = page.locator(".rollout").first.locator("progress")
+    assert bars.evaluate_all("(all) => all.map((bar) => bar.value)") == [0, 1]
+
+    ampgw.run(f"jobs stop {top_job}")
+    expect(console.section("Stopped, with no version").locator(".rollout")).to_have_count(2)
+    expect(console.section("Rollouts in progress")).to_contain_text("None is known")

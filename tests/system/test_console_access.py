@@ -42,6 +42,12 @@ def test_a_team_sees_only_its_own_and_is_not_told_who_holds_it_up(
     assert "payments/gas" in json.dumps(records)
     assert "hidden" not in json.dumps(records) + page.locator("body").inner_text()
 
+    console.go("graph")
+    assert gateway.reload(config.replace('role = "none"', 'role = "reader"'))
+    expect(console.health("hidden/eth")).to_have_text("failed")
+    assert gateway.reload(config)
+    expect(page.locator(".node .name")).to_have_text(["payments/eth", "payments/gas"])
+
 
 def test_names_sql_and_errors_stay_text(ampgw, sim, open_console):
     deploy(sim, {"constructor/__proto__": []})

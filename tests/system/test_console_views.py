@@ -87,8 +87,10 @@ def test_the_keyboard_reaches_a_dataset_and_keeps_its_place_through_updates(cons
     expect(page.locator("main")).to_be_focused()
 
 
-def test_every_view_fits_a_narrow_window_in_both_schemes(console):
+def test_every_view_fits_a_narrow_window_in_both_schemes(console, sim):
+    deploy(sim, {f"{'n' * 70}/{'d' * 70}": []})
     page = console.page
+    expect(page.locator(".node")).to_have_count(5)
     page.set_viewport_size({"width": 360, "height": 700})
     for view in VIEWS:
         console.go(view)

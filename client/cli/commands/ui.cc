@@ -65,7 +65,6 @@ Command UiCommand() {
           .request = v1::ListDatasetHealthRequest::descriptor(),
           .arguments = {{"--listen", "",
                          "A loopback address and port; default 127.0.0.1 and a free port"},
-                        {"--namespace", "namespace", "Follow only this namespace's datasets"},
                         {"--max-lag", "max_lag",
                          "Data this far behind, and not gaining, is stale; default 30m"}},
           .examples = {"", "--listen 127.0.0.1:0 --controller eu"},

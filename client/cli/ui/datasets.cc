@@ -29,7 +29,8 @@ bool IsSameState(const v1::Job& left, const v1::Job& right) {
 
 bool WillNotLast(const v1::DatasetHealth& row) {
   return row.pending() || row.health() == v1::HEALTH_UNKNOWN ||
-         row.health() == v1::HEALTH_SYNCING || row.health() == v1::HEALTH_FRESHNESS_UNKNOWN;
+         row.health() == v1::HEALTH_SYNCING || row.health() == v1::HEALTH_REFILLING ||
+         row.health() == v1::HEALTH_FRESHNESS_UNKNOWN;
 }
 
 // Whether a later reading of the row's job gives cause to judge it again.

@@ -7,6 +7,7 @@
 #include "client/cli/actions.h"
 #include "client/cli/exit_code.h"
 #include "client/cli/views/message_view.h"
+#include "google/protobuf/util/message_differencer.h"
 #include "server/call/proto_time.h"
 #include "server/json/writer.h"
 
@@ -75,16 +76,20 @@ void Follower::Supervise() {
       lock.lock();
       changed_.wait(lock, [&] { return destroyed_.cancelled() || is_watched(); });
     }
-    const auto answer =
+    auto answer =
         client_.Call(v1::WhoAmIRequest(),
                      {.timeout = kPingTimeout, .cancellation = &destroyed_, .read_attempts = 1});
-    if (answer.ok()) caller = *answer;
+    if (answer.ok()) {
+      answer->clear_expires_at();
+      // A stream keeps the rights that it began with.
+      if (!google::protobuf::util::MessageDifferencer::Equals(caller, *answer)) EndSession();
+      caller = *answer;
+    }
     const bool answered = IsAnswer(answer.status());
     const bool refused = ExitCodeFor(answer.status()) == ExitCode::kDenied;
     if (answered) heard_at = absl::Now();
     records_.Put("gateway", ampgw::json::Object()
                                 .String("address", address_)
-                                .String("namespace", filter_.namespace_())
                                 .Raw("caller", ToJson(caller))
                                 .String("problem", answered ? "" : answer.status().message())
                                 .Raw("refused", refused ? "true" : "false")
@@ -101,7 +106,6 @@ void Follower::BeginSession() {
   session_ = std::make_unique<Session>();
   const auto start = [this](auto request, Stream stream) {
     if (!filter_.controller().empty()) request.add_controllers(filter_.controller());
-    request.set_namespace_(filter_.namespace_());
     session_->watches.emplace_back(
         [this, request, stream, &session = *session_] { Watch(request, stream, session); });
   };

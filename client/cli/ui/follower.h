@@ -21,7 +21,7 @@ namespace ampgw::cli::ui {
 // Thread-safe. Each blocking call has a thread of its own, and one mutex covers all state.
 class Follower {
  public:
-  // `filter` gives the controller, the namespace and the limits of every survey.
+  // `filter` gives the controller and the limits of every survey.
   Follower(amp::gateway::Client client, v1::ListDatasetHealthRequest filter, std::string address,
            Records& records);
   Follower(const Follower&) = delete;

@@ -45,6 +45,7 @@ std::string Link::Json(const std::string& name) const {
       .Raw("streaming", is_live() ? "true" : "false")
       .String("problem", Problem())
       .Raw("heard_at", TimeJson(std::min(streams_[0].live_at, streams_[1].live_at)))
+      .Raw("live_since", TimeJson(live_since_))
       .Raw("judged_at", TimeJson(judged_at_))
       .Json();
 }

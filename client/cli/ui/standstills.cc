@@ -1,11 +1,14 @@
 #include "client/cli/ui/standstills.h"
 
+#include <algorithm>
+
 namespace ampgw::cli::ui {
 namespace {
 
 constexpr int kLeastMoves = 3;
-// A little over the gateway's time for a wedge, which it counts from the first survey that sees it.
-constexpr absl::Duration kFirstLength = absl::Seconds(14);
+constexpr absl::Duration kFirstLength = absl::Seconds(4);
+// A little over the gateway's, which counts from the first survey that sees the standstill.
+constexpr absl::Duration kTimeToWedge = absl::Seconds(12);
 
 }  // namespace
 
@@ -27,7 +30,8 @@ bool Standstills::NoteMove(const std::string& hash, absl::Time now) {
         standstills_[reader].try_emplace(hash, Standstill{now, 0, kFirstLength}).first->second;
     if (++still.moves_of_source < kLeastMoves || now - still.since < still.length) continue;
     // It may be held back by another source, or take long batches.
-    still.length = 2 * (now - still.since);
+    const absl::Duration so_far = now - still.since;
+    still.length = so_far + std::max(so_far, kTimeToWedge);
     is_due = true;
   }
   return is_due;

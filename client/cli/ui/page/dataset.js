@@ -6,7 +6,7 @@ import { jobSection } from "./dataset_job.js";
 /** @import {Manifest} from "./wire.d.ts" */
 import { tablesSection } from "./dataset_tables.js";
 import { h, redraw } from "./dom.js";
-import { feed, isCurrent, now } from "./feed.js";
+import { feed, isCurrent, isTeam, now } from "./feed.js";
 import { shortHash, time, words } from "./format.js";
 import { find, isRootCause, model, statusOf, versionOf } from "./model.js";
 import {
@@ -155,7 +155,12 @@ function neighbours(entry, hash, manifest) {
       const known = source && (source.manifest || version || source.hash.length === 64);
       return known
         ? neighbour(source.entry, source.manifest, version?.manifest_hash ?? source.hash)
-        : h("li", {}, reference, muted("not among the datasets that you see"));
+        : h(
+            "li",
+            {},
+            reference,
+            muted(isTeam() ? "gone, or not yours to read" : "gone, or never deployed"),
+          );
     },
   );
   const readers = [...model().byKey.values()].flatMap((other) =>
@@ -179,7 +184,11 @@ function neighbours(entry, hash, manifest) {
         ? list(sources, "No other dataset.")
         : whenRead(described, () => ""),
     ),
-    section("Read by", "", list(readers, "No latest or deployed dataset that you see.")),
+    section(
+      "Read by",
+      "",
+      list(readers, `No latest or deployed dataset${isTeam() ? " that you may read" : ""}.`),
+    ),
   );
 }
 
@@ -190,7 +199,7 @@ export function datasetView() {
   if (!entry) {
     const known = feed.links.has(controller) ? isCurrent(controller) : feed.links.size > 0;
     const text = known
-      ? `${controller} has no such dataset with a version or a job, or you may not read it.`
+      ? `There is no such dataset with a version or a job${isTeam() ? " that you may read" : ""}.`
       : "It is not known yet.";
     return h("section", { class: "alone" }, h("h1", {}, name), h("p", {}, text));
   }

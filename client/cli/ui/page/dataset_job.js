@@ -3,7 +3,7 @@
 /** @import {Entry} from "./model.js" */
 /** @import {Job, JobError, Manifest} from "./wire.d.ts" */
 import { h } from "./dom.js";
-import { feed, now } from "./feed.js";
+import { feed, isTeam, now } from "./feed.js";
 import { readWorkers, workerBadge } from "./fleet.js";
 import { count, time } from "./format.js";
 import { age, jobName, muted, section, table, whenRead } from "./parts.js";
@@ -61,7 +61,11 @@ function worker(job) {
  */
 export function jobSection(entry, { row: { job } }) {
   if (!job)
-    return section("Job", "", h("p", { class: "muted" }, "None that you may see fills it."));
+    return section(
+      "Job",
+      "",
+      h("p", { class: "muted" }, isTeam() ? "None that you may see." : "It has none."),
+    );
   const outcome = readEvents(job);
   /** @type {[string, import("./dom.js").Child][]} */
   const facts = [

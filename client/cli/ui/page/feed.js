@@ -46,6 +46,11 @@ export function isCurrent(controller) {
   return now() - (link.heard_at ?? 0) < LONGEST_SILENCE_MS;
 }
 
+/** Whether there may be datasets that the caller cannot read. */
+export function isTeam() {
+  return feed.gateway?.caller.role === "ROLE_NONE";
+}
+
 /**
  * @template T
  * @param {Map<string, T>} map

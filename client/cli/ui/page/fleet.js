@@ -83,7 +83,9 @@ function controllers() {
             ? { tone: "cause", label: streaming ? "not checked" : "lost" }
             : { tone: "unknown", label: "connecting" },
         );
-    const counts = [own, troubled, unknown].map(({ length }) => (judged_at ? count(length) : "?"));
+    const counts = [own, troubled, unknown].map(({ length }) =>
+      length || isCurrent(name) ? count(length) : "?",
+    );
     return [h("a", { href }, name), state, ...counts, ago(heard_at), ago(judged_at)];
   });
   const titles = [
@@ -223,14 +225,11 @@ function unusedOn(controller) {
   return [
     h("header", {}, h("h3", {}, controller), age("read", outcome?.at)),
     whenRead(outcome, ({ revisions, unreachable }) => {
-      const only = feed.gateway?.namespace;
-      const own = revisions.filter(({ metadata }) => !only || metadata?.dataset_namespace === only);
-      const unused = own.filter((revision) => revision.unused);
-      const unknown = own.filter((revision) => revision.unused === undefined).length;
+      const unused = revisions.filter((revision) => revision.unused);
+      const unknown = revisions.filter((revision) => revision.unused === undefined).length;
       const titles = ["Revision", "Made for", "Table", "Size", "Path"];
       return [
-        unknown > 0 &&
-          problem(`It is not known whether ${countOf(unknown, "table revision")} are used.`),
+        unknown > 0 && problem(`The use of ${countOf(unknown, "table revision")} is not known.`),
         unused.length > 0
           ? longTable("storage", titles, unused, unusedRow)
           : !unknown &&

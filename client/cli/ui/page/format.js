@@ -1,7 +1,7 @@
 // Single values, as people read them.
 
 const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
-const TIME = new Intl.DateTimeFormat("sv-SE", { dateStyle: "short", timeStyle: "medium" });
+const TIME = new Intl.DateTimeFormat("sv-SE", { dateStyle: "short", timeStyle: "long" });
 
 /** Puts `d2` before `d10`. */
 export const compareNames = new Intl.Collator("en", { numeric: true }).compare;
@@ -38,7 +38,7 @@ export function duration(seconds) {
 }
 
 /**
- * In the browser's time zone: `2026-04-01 12:00:00`.
+ * In the browser's time zone: `2026-04-01 12:00:00 UTC`.
  * @param {string | number | undefined} when
  */
 export function time(when) {

@@ -11,6 +11,7 @@ import { addressOfDataset, age, badge, behindText, heightText, oldMark } from ".
 import { param, setParams } from "./route.js";
 
 const ZOOM = { least: 0.25, readable: 0.75, most: 1.5, step: 1.25 };
+const KEPT_END = 6;
 const MARGIN = 48;
 /** About the height of what stands above the graph. */
 const ABOVE = 170;
@@ -55,6 +56,7 @@ function styleOf({ x, y, width, height }) {
  */
 function node(entry, box) {
   const { dataset, main, namespace } = entry;
+  const name = dataset.name.slice(namespace.length + 1);
   const status = overallStatus(entry);
   const version = !entry.published ? "unpublished" : main ? versionOf(main) : dataset.state.latest;
   const behind = behindText(entry, main);
@@ -74,7 +76,9 @@ function node(entry, box) {
       "span",
       { class: "name" },
       h("span", { class: "namespace" }, `${namespace}/`),
-      h("strong", {}, dataset.name.slice(namespace.length + 1)),
+      // Long names tend to differ at their ends, so it is the middle that is cut.
+      h("strong", {}, name.slice(0, -KEPT_END)),
+      h("strong", { class: "end" }, name.slice(-KEPT_END)),
     ),
     badge(status),
     h("span", { class: role ? "role" : "version" }, role || version),

@@ -41,7 +41,8 @@ function thin(kept) {
 }
 
 /**
- * The block that every table of a manifest was known to have at that time, or else NaN.
+ * The block that every table of a manifest had when another was last read, or else NaN. That was
+ * at `time`, or later if it stands still: jobs are read in turns, and a repeat is not sent.
  * @param {string} controller
  * @param {Manifest} manifest
  * @param {number} time
@@ -49,7 +50,9 @@ function thin(kept) {
 export function blockAt(controller, { row, block, read_at }, time) {
   if (block === null || (read_at ?? 0) <= time) return block ?? Number.NaN;
   const earlier = (row.progress?.tables ?? []).map(({ name }) =>
-    samplesOf(controller, row.manifest_hash, name).findLast(({ at }) => at <= time),
+    samplesOf(controller, row.manifest_hash, name).findLast(
+      ({ at }, place, all) => at <= time || place <= all.length - 3,
+    ),
   );
   return Math.min(...earlier.map((sample) => sample?.height ?? Number.NaN));
 }

@@ -207,33 +207,47 @@ export function lagOf(manifest) {
 }
 
 /**
- * How many blocks it lacked, when it was read, of those that all of its sources had by then.
+ * How many blocks `manifest` lacked, when it was read, of those that all `others` had by then.
  * Their later blocks would make it look behind only because it was read earlier.
  * @param {Entry} entry
  * @param {Manifest | undefined} manifest
+ * @param {(Manifest | undefined)[]} [others] By default its sources.
  */
-export function blocksBehind(entry, manifest) {
-  if (!manifest?.row.sources.length || manifest.block === null) return undefined;
-  const { controller } = entry.dataset;
+export function blocksBehind(entry, manifest, others = sourcesOf(entry, manifest)) {
+  if (!manifest || manifest.block === null) return undefined;
   const time = isSettled(manifest.row.job) ? Number.POSITIVE_INFINITY : (manifest.read_at ?? 0);
-  const blocks = manifest.row.sources.map((reference) => {
-    const source = find(controller, reference)?.manifest;
-    return source ? blockAt(controller, source, time) : Number.NaN;
-  });
+  const blocks = others.map((other) =>
+    other ? blockAt(entry.dataset.controller, other, time) : Number.NaN,
+  );
   const behind = Math.max(0, Math.min(...blocks) - manifest.block);
   return Number.isFinite(behind) ? behind : undefined;
 }
 
 /**
- * Whether it passes the filters in the address. What is not known may be trouble.
+ * @param {Entry} entry
+ * @param {Manifest | undefined} manifest
+ */
+export function sourcesOf(entry, manifest) {
+  return (manifest?.row.sources ?? []).map((one) => find(entry.dataset.controller, one)?.manifest);
+}
+
+/**
+ * Whether it has the controller, the namespace and the name that the address asks for.
+ * @param {Entry} entry
+ */
+export function isInScope({ dataset, namespace }) {
+  return (
+    [dataset.controller, ""].includes(param("controller")) &&
+    [namespace, ""].includes(param("namespace")) &&
+    dataset.name.toLowerCase().includes(param("q").trim().toLowerCase())
+  );
+}
+
+/**
+ * Whether it passes all filters. What is not known may be trouble.
  * @param {Entry} entry
  */
 export function isWanted(entry) {
-  const { controller, name } = entry.dataset;
-  return (
-    [controller, ""].includes(param("controller")) &&
-    [entry.namespace, ""].includes(param("namespace")) &&
-    name.toLowerCase().includes(param("q").trim().toLowerCase()) &&
-    (!param("trouble") || ["cause", "held", "unknown"].includes(overallStatus(entry).tone))
-  );
+  if (!isInScope(entry)) return false;
+  return !param("trouble") || ["cause", "held", "unknown"].includes(overallStatus(entry).tone);
 }

@@ -3,7 +3,7 @@
 /** @import {Child} from "./dom.js" */
 import { keepSecret } from "./api.js";
 import { h } from "./dom.js";
-import { feed, isCurrent } from "./feed.js";
+import { feed, isCurrent, isTeam } from "./feed.js";
 import { ago, copyable } from "./parts.js";
 
 /**
@@ -78,8 +78,6 @@ export function emptyFleet() {
     const text = lost ? "No dataset is known yet." : "Reading the fleet…";
     return h("section", { class: "alone" }, h("p", { class: "muted" }, text));
   }
-  const namespace = feed.gateway?.namespace;
-  const limited = feed.gateway?.caller.role === "ROLE_NONE";
   const apply = `ampgw apply${names.length > 1 ? " --controller NAME" : ""}`;
   const init =
     "ampgw init --namespace acme --network mainnet --abi usdc=USDC.json --address usdc=0x...";
@@ -90,8 +88,8 @@ export function emptyFleet() {
     h(
       "p",
       {},
-      `Nothing is published${namespace ? ` in ${namespace}` : ""} on ${names.join(", ")}`,
-      limited ? " in the namespaces that you may read. " : ". ",
+      `Nothing is published on ${names.join(", ")}`,
+      isTeam() ? " in the namespaces that you may read. " : ". ",
       "To start, write a project from a contract's ABI, and apply it:",
     ),
     h("div", { class: "step" }, copyable(init, "the first command")),

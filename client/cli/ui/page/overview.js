@@ -6,10 +6,10 @@ import { ask } from "./api.js";
 import { h } from "./dom.js";
 import { feed } from "./feed.js";
 import { compareNames, count, countOf } from "./format.js";
-import { isWanted, model, overallStatus, statusOf, versionOf } from "./model.js";
+import { isInScope, isWanted, model, overallStatus, statusOf, versionOf } from "./model.js";
 import { emptyFleet } from "./notices.js";
 import { advice, age, badge, datasetLink, messageOf, muted } from "./parts.js";
-import { rollouts } from "./rollouts.js";
+import { isStuck, rollouts } from "./rollouts.js";
 import { addressOf, param, setParams } from "./route.js";
 
 const MOST_CAUSES = 3;
@@ -111,21 +111,19 @@ function causeLine({ entry, manifest, holdsUp }) {
 }
 
 /**
- * Those that are held up, and whose root cause has no row to say so.
+ * The gateway does not name a root cause in a namespace that the caller may not read.
  * @param {Entry[]} shown
  */
 function hiddenCause(shown) {
-  const explained = new Set(model().causes.flatMap(({ holdsUp }) => holdsUp));
-  const held = shown.filter((one) => overallStatus(one).tone === "held" && !explained.has(one));
+  const held = shown.filter(
+    (one) => overallStatus(one).tone === "held" && !one.main?.row.root_cause,
+  );
   if (!held.length) return undefined;
-  const named = [...new Set(held.map(({ main }) => main?.row.root_cause))];
-  const cause = named.length === 1 && named[0] ? named[0] : "a dataset that you may not read";
-  const others = named.some(Boolean) && named.length > 1 ? "datasets that are not shown" : cause;
   return h(
     "li",
     {},
     badge({ tone: "held", label: "held up" }),
-    `${countOf(held.length, "dataset")}, by ${others}`,
+    `${countOf(held.length, "dataset")}, by a dataset that you may not read`,
   );
 }
 
@@ -136,15 +134,23 @@ function hiddenCause(shown) {
 function rootCauses(shown) {
   const causes = model().causes.filter((one) => isWanted(one.entry) || one.holdsUp.some(isWanted));
   const hidden = hiddenCause(shown);
-  if (!causes.length && !hidden) return undefined;
+  const stuck = rollouts().filter((one) => isStuck(one) && isInScope(one.entry));
+  if (!causes.length && !hidden && !stuck.length) return undefined;
   const all = addressOf("table", { ...filterParams(), trouble: "1" });
   return h(
     "ul",
-    { class: "causes", "aria-label": "Root causes" },
+    { class: "causes", "aria-label": "Trouble" },
     causes.slice(0, MOST_CAUSES).map(causeLine),
     causes.length > MOST_CAUSES &&
       h("li", {}, h("a", { href: all }, `All ${count(causes.length)} root causes`)),
     hidden,
+    stuck.length > 0 &&
+      h(
+        "li",
+        {},
+        badge({ tone: "idle", label: "not published" }),
+        h("a", { href: addressOf("rollouts") }, `${countOf(stuck.length, "rollout")} cannot go on`),
+      ),
   );
 }
 

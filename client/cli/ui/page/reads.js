@@ -3,7 +3,7 @@
 /** @import {Outcome, Responses} from "./wire.d.ts" */
 import { ask } from "./api.js";
 import { redraw } from "./dom.js";
-import { now } from "./feed.js";
+import { feed, now } from "./feed.js";
 
 const AWAIT_MS = 150;
 const RETRY_MS = 2000;
@@ -12,14 +12,19 @@ const RETRY_MS = 2000;
 const reads = new Map();
 
 /**
- * The last outcome, if there is one. Unless that is from `since` or later, it asks for another.
+ * The last outcome, if there is one. It asks for another if that is from before `oldest`, or from
+ * before an outage or a change of rights.
  * @template {keyof Responses} Rpc
  * @param {Rpc} rpc
- * @param {object} request
- * @param {number} since
+ * @param {Record<string, unknown>} request
+ * @param {number} oldest
  * @returns {Outcome<Responses[Rpc]> | undefined}
  */
-export function read(rpc, request, since = 0) {
+export function read(rpc, request, oldest = 0) {
+  const links = [...feed.links.values()].filter(
+    ({ name }) => name === (request.controller ?? name),
+  );
+  const since = Math.max(oldest, ...links.map(({ live_since }) => live_since ?? 0));
   const query = { rpc, request: JSON.stringify(request), since: String(Math.floor(since)) };
   const known = reads.get(rpc + query.request) ?? { askAt: 0 };
   reads.set(rpc + query.request, known);
@@ -42,7 +47,7 @@ export function read(rpc, request, since = 0) {
 }
 
 /**
- * A `since` that moves on once in each period, and at the same moment in every tab.
+ * A time that moves on once in each period, and at the same moment in every tab.
  * @param {number} seconds
  */
 export function every(seconds) {

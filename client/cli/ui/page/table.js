@@ -34,13 +34,6 @@ const COLUMNS = [
     value: (one) => one.dataset.name,
     cell: (one) => datasetLink(one),
   },
-  { name: "controller", title: "Controller", value: (one) => one.dataset.controller },
-  {
-    name: "version",
-    title: "Latest",
-    value: ({ published, main, dataset }) =>
-      !published ? "unpublished" : main ? versionOf(main) : dataset.state.latest,
-  },
   {
     name: "health",
     title: "Health",
@@ -48,8 +41,18 @@ const COLUMNS = [
     value: (one) => `${TONES.indexOf(overallStatus(one).tone)} ${one.main?.row.depth ?? 0}`,
     cell: (one) => {
       const status = overallStatus(one);
-      return [badge(status), status.tone === "cause" && h("span", { class: "role" }, "root cause")];
+      return [
+        badge(status),
+        status.tone === "cause" && [" ", h("span", { class: "role" }, "root cause")],
+      ];
     },
+  },
+  { name: "controller", title: "Controller", value: (one) => one.dataset.controller },
+  {
+    name: "version",
+    title: "Latest",
+    value: ({ published, main, dataset }) =>
+      !published ? "unpublished" : main ? versionOf(main) : dataset.state.latest,
   },
   {
     name: "height",

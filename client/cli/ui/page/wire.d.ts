@@ -11,9 +11,7 @@ export interface Changes {
 
 export interface Gateway {
   address: string;
-  /** The only one that is followed, if any. */
-  namespace: string;
-  caller: { caller: string; role: string; namespaces: Record<string, string> };
+  caller: { caller: string; role: string };
   problem: string;
   /** The problem is the credential. */
   refused: boolean;
@@ -28,6 +26,7 @@ export interface Link {
   streaming: boolean;
   problem: string;
   heard_at: number | null;
+  live_since: number | null;
   judged_at: number | null;
 }
 

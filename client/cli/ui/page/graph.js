@@ -11,6 +11,7 @@ import { addressOfDataset, age, badge, behindText, heightText, oldMark } from ".
 import { param, setParams } from "./route.js";
 
 const ZOOM = { least: 0.25, readable: 0.75, most: 1.5, step: 1.25 };
+const EDGES_PER_PATH = 25;
 const KEPT_END = 6;
 const MARGIN = 48;
 /** About the height of what stands above the graph. */
@@ -92,27 +93,33 @@ function node(entry, box) {
 }
 
 /**
- * Each kind of edge is one path, which keeps thousands of them cheap.
+ * Neighbouring edges of one kind share a path. One each would be too many elements, and one for all
+ * would be drawn whole for each part of the picture.
  * @param {Layout} layout
  * @param {Entry[]} entries
  */
 function edges(layout, entries) {
-  const paths = { plain: "", older: "", troubled: "", pointed: "" };
-  for (const { from, to, path } of layout.edges) {
+  /** @type {Record<"plain" | "older" | "troubled" | "pointed", string[]>} In the order of drawing. */
+  const paths = { plain: [], older: [], troubled: [], pointed: [] };
+  for (const [place, { from, to, path }] of layout.edges.entries()) {
     const source = entries[from];
-    const readers = to.flatMap((place) => entries[place] ?? []);
+    const readers = to.flatMap((reader) => entries[reader] ?? []);
     const read = readers.flatMap(({ sources }) => sources.filter((one) => one.entry === source));
     const troubled =
       read.some(({ manifest }) => manifest?.row.trouble) &&
       readers.some(({ dataset }) => dataset.manifests.some(({ row }) => row.root_cause));
     const older = read.some(({ hash }) => hash !== source?.main?.row.manifest_hash);
-    paths[troubled ? "troubled" : older ? "older" : "plain"] += path;
-    if ([source, ...readers].some((entry) => entry?.key === pointedAt)) paths.pointed += path;
+    const pointed = [source, ...readers].some((entry) => entry?.key === pointedAt);
+    const kind = paths[pointed ? "pointed" : troubled ? "troubled" : older ? "older" : "plain"];
+    const part = Math.floor(place / EDGES_PER_PATH);
+    kind[part] = (kind[part] ?? "") + path;
   }
   return h(
     "svg",
     { class: "edges", "aria-hidden": "true" },
-    Object.entries(paths).map(([kind, d]) => h("path", { class: kind, d })),
+    Object.entries(paths).map(([kind, parts]) =>
+      parts.map((d, part) => h("path", { key: kind + part, class: kind, d })),
+    ),
   );
 }
 

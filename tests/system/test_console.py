@@ -44,11 +44,17 @@ def test_an_empty_fleet_says_how_to_start_and_then_shows_two_rollouts(
     apply = ampgw.start("apply --yes --project", project)
     page.get_by_role("link", name="Rollouts 1").click()
     job = sim.jobs()[0]["id"]
-    sim.control("PUT", f"/jobs/{job}/tables/*", ranges=[[0, 400]])
     rollout = page.locator(".rollout")
-    expect(rollout).to_contain_text("600 blocks short of what readers get")
-    expect(rollout.locator(".badge")).to_have_text(re.compile("catching up|syncing"))
-    expect(rollout).to_contain_text(re.compile(r"block 400.*Readers get 1\.0\.0.*block 1,000"))
+
+    def fill_to(block):
+        sim.control("PUT", f"/jobs/{job}/tables/*", ranges=[[0, block]])
+        expect(rollout).to_contain_text(f"{1000 - block} blocks short of what readers get")
+        return rollout.locator(".badge").inner_text()
+
+    wait_until(lambda: sim.jobs()[0]["status"] == "RUNNING")
+    # The gateway calls it ok once it has seen it grow.
+    assert any(fill_to(block) == "catching up" for block in range(400, 500))
+    expect(rollout).to_contain_text(re.compile(r"block 4\d\d.*Readers get 1\.0\.0.*block 1,000"))
 
     page.get_by_role("link", name="acme/dashboard").click()
     expect(page.locator("main")).to_contain_text("Readers of latest get 1.0.0")

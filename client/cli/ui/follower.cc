@@ -21,6 +21,8 @@ constexpr absl::Duration kPingInterval = absl::Seconds(2);
 constexpr absl::Duration kPingTimeout = absl::Seconds(4);
 // The stream of jobs renews the readings, so a survey need not.
 constexpr absl::Duration kOldestReading = absl::Minutes(5);
+// A survey that may wait long answers only when no row is in doubt, so a short one comes first.
+constexpr std::array kWaitsForReadings = {absl::Seconds(1), absl::Seconds(20)};
 
 std::string KeyOfController(const std::string& name) { return "controller/" + name; }
 std::string KeyOfBreak(Stream stream) { return absl::StrCat("break/", static_cast<int>(stream)); }
@@ -243,25 +245,27 @@ void Follower::Survey(const std::string& name, Session& session) {
     const std::shared_ptr<Controller> controller = found->second;
     Datasets& datasets = controller->datasets;
     controller->schedule.NoteStart(datasets.size(), absl::Now());
-    const bool judged = SurveyOnce(name, *controller, /*wait=*/false, session, lock);
-    if (judged && datasets.has_unread() && controller->schedule.Next() > absl::Now())
-      SurveyOnce(name, *controller, /*wait=*/true, session, lock);
+    const bool judged = SurveyOnce(name, *controller, absl::ZeroDuration(), session, lock);
+    for (const absl::Duration wait : kWaitsForReadings) {
+      if (!judged || !datasets.has_unread() || controller->schedule.Next() <= absl::Now()) break;
+      if (!SurveyOnce(name, *controller, wait, session, lock)) break;
+    }
     // The streams tell when an outage ends.
     controller->schedule.NoteEnd(controller->link.is_live() && (!judged || datasets.in_doubt()),
                                  absl::Now());
   }
 }
 
-bool Follower::SurveyOnce(const std::string& name, Controller& controller, bool wait,
+bool Follower::SurveyOnce(const std::string& name, Controller& controller, absl::Duration wait,
                           Session& session, Lock& lock) {
   v1::ListDatasetHealthRequest request = filter_;
   request.set_controller(name);
   request.set_page_size(kLargestPage);
   *request.mutable_max_age() = call::ToProto(kOldestReading);
-  if (!wait) request.mutable_wait();
+  *request.mutable_wait() = call::ToProto(wait);
   Cancellation cancellation;
   const Cancellation::Hook with_session(&session.ended, [&] { cancellation.Cancel(); });
-  if (wait) controller.waiting = &cancellation;
+  if (wait > absl::ZeroDuration()) controller.waiting = &cancellation;
 
   const absl::Time began_at = absl::Now();
   lock.unlock();

@@ -69,8 +69,8 @@ class Follower {
   void NoteBreak(Stream stream, const std::string& why);
   void Schedule(Controller& controller, SurveySchedule::Cause cause);
   // Releases the mutex during the call. False if it failed or was cancelled.
-  bool SurveyOnce(const std::string& name, Controller& controller, bool wait, Session& session,
-                  Lock& lock);
+  bool SurveyOnce(const std::string& name, Controller& controller, absl::Duration wait,
+                  Session& session, Lock& lock);
 
   const amp::gateway::Client client_;
   const v1::ListDatasetHealthRequest filter_;

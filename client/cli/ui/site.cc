@@ -39,9 +39,10 @@ Response Refusal(int status, absl::string_view why) {
 
 Response JsonReply(std::string body) { return Reply(200, "application/json", std::move(body)); }
 
-std::string HeaderOf(const Request& request, const std::string& name, std::string otherwise = "") {
+std::string HeaderOf(const Request& request, const std::string& name,
+                     const std::string& otherwise = "") {
   const auto found = request.headers.find(name);
-  return found == request.headers.end() ? std::move(otherwise) : found->second;
+  return found == request.headers.end() ? otherwise : found->second;
 }
 
 // Any other name may be one that another site has pointed at this machine. The port may be a

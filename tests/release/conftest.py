@@ -35,8 +35,9 @@ def inside():
     """`inside(root)` starts a command that sees only that folder. All that it starts ends with it."""
     if os.geteuid() != 0:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("chroot needs root")
-    isolated = [tool("unshare"), "--pid", "--fork", "--kill-child", "--mount-proc"]
-    return lambda root, *options: [*isolated, f"--root={root}", *options]
+    isolated = [tool("unshare"), "--pid", "--fork", "--kill-child"]
+    # Twice, since a change of user cancels --kill-child: the outer one's child stays root.
+    return lambda root, *options: [*isolated, *isolated, "--mount-proc", f"--root={root}", *options]
 
 
 @pytest.fixture(scope="session", params=["bookworm", "trixie"])

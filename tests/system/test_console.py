@@ -63,6 +63,7 @@ def test_an_empty_fleet_says_how_to_start_and_then_shows_two_rollouts(
     version = ampgw.json("datasets versions acme/dashboard")["latest"]
     expect(page.locator("h1")).to_have_text(f"acme/dashboard@{version}")
     expect(page.locator("figcaption").first).to_contain_text("Gained 600 blocks")
+    expect(page.locator("figure path").first).to_be_visible()
     expect(page.get_by_role("link", name="Rollouts", exact=True)).to_be_visible()
     assert page.evaluate("window.notReloaded")
 

@@ -14,7 +14,7 @@ const CHART = { width: 600, height: 48 };
 const MOST_RANGES = 4;
 
 /**
- * The line ends at the last reading, and the picture at the present.
+ * The line ends at the last reading, and the picture at the present. One reading has none.
  * @param {Sample[]} samples
  * @param {boolean} inBlocks
  */
@@ -37,11 +37,8 @@ function chart(samples, inBlocks) {
   return h(
     "figure",
     {},
-    h(
-      "svg",
-      { ...box, "aria-hidden": "true" },
-      h("path", { d: `M${points[0]}L${points.join("L")}` }),
-    ),
+    points.length > 1 &&
+      h("svg", { ...box, "aria-hidden": "true" }, h("path", { d: `M${points.join("L")}` })),
     h("figcaption", {}, `${change} in the ${duration(span / 1000)} that this page has watched`),
   );
 }

@@ -49,6 +49,8 @@ def test_filters_and_order_are_in_the_address(console, sim):
     page = console.page
     jobs = deploy(sim, {"beta/eth": [], "beta/gas": ["beta/eth"]})
     page.get_by_role("link", name="Table").click()
+    # The graph has a search box too.
+    expect(names_in_table(page)).to_have_count(6)
     page.get_by_role("searchbox").press_sequentially("GAS")
     expect(names_in_table(page)).to_have_text(["acme/gas", "beta/gas"])
     page.get_by_role("button", name="Dataset").click()

@@ -128,6 +128,7 @@ def test_a_lost_controller_turns_only_its_own_datasets_old(
     deploy(eu, DIAMOND)
     deploy(us, DIAMOND)
     console = open_console(ampgw_at(start_gateway(controllers={"eu": eu, "us": us}).address))
+    expect(console.node("acme/eth")).to_contain_text("#1,000")
     expect_all(console, "ok")
     eu.fault(drop=True)
     expect(console.page.locator(".notice")).to_contain_text(

@@ -70,7 +70,7 @@ function node(entry, box) {
       "data-key": entry.key,
       class: `node ${status.tone}${status.old ? " old" : ""}`,
       href: addressOfDataset(entry),
-      title: `${dataset.name}: ${main?.row.message ?? status.label}`,
+      title: main ? `${dataset.name}, at the last check: ${main.row.message}` : dataset.name,
       style: styleOf(box),
     },
     h(

@@ -5,6 +5,7 @@
 #include <grpcpp/security/credentials.h>
 
 #include <cstdlib>
+#include <limits>
 #include <mutex>
 
 #include "absl/strings/match.h"
@@ -38,6 +39,8 @@ std::shared_ptr<grpc::Channel> OpenChannel(const ConnectOptions& options,
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, std::getenv("grpc_proxy") != nullptr ? 1 : 0);
   // A manifest can be larger than gRPC's default of 4 MiB. The gateway has the limit.
   arguments.SetMaxReceiveMessageSize(-1);
+  // gRPC resends a call from a retired connection only if the request fits its retry buffer.
+  arguments.SetInt(GRPC_ARG_PER_RPC_RETRY_BUFFER_SIZE, std::numeric_limits<int>::max());
   // Pings find a dead connection under a long call, which has no heartbeats.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
@@ -78,9 +81,12 @@ class WireCall {
  public:
   WireCall(const internal::Metadata& metadata, const CallOptions& options,
            absl::Duration max_silence)
-      : max_silence_(max_silence), hook_(options.cancellation, [this] { context_.TryCancel(); }) {
+      : max_silence_(max_silence),
+        deadline_(FromNow(options.timeout.value_or(absl::InfiniteDuration()))),
+        cancellation_(options.cancellation),
+        hook_(options.cancellation, [this] { context_.TryCancel(); }) {
     for (const auto& [key, value] : metadata) context_.AddMetadata(key, value);
-    context_.set_deadline(FromNow(options.timeout.value_or(absl::InfiniteDuration())));
+    context_.set_deadline(deadline_);
   }
 
   ~WireCall() {
@@ -92,34 +98,49 @@ class WireCall {
   }
 
   // False if the request certainly did not leave.
-  bool Start(std::shared_ptr<grpc::Channel> channel, const MethodDescriptor& method,
+  bool Start(const std::shared_ptr<grpc::Channel>& channel, const MethodDescriptor& method,
              const Message& request) {
     const auto path = absl::StrCat("/", method.service()->full_name(), "/", method.name());
-    stream_ = grpc::GenericStub(std::move(channel)).PrepareCall(&context_, path, &queue_);
+    const grpc::Slice bytes(request.SerializeAsString());
+    const grpc::ByteBuffer buffer(&bytes, 1);
+    grpc::GenericStub stub(channel);
+    // If a GOAWAY meets a request on its way out, gRPC 1.51 resends it only if the status has been
+    // asked for already. So a unary call is one step, unless it must show that it did not leave.
+    if (!method.server_streaming() && AwaitConnection(*channel)) {
+      const auto unary = stub.PrepareUnaryCall(&context_, path, buffer, &queue_);
+      unary->StartCall();
+      unary->Finish(&received_, &status_, this);
+      Await();
+      return true;
+    }
+    stream_ = stub.PrepareCall(&context_, path, &queue_);
     stream_->StartCall(this);
     if (!Await()) return false;
-    const grpc::Slice bytes(request.SerializeAsString());
-    stream_->WriteLast(grpc::ByteBuffer(&bytes, 1), grpc::WriteOptions(), this);
+    stream_->WriteLast(buffer, grpc::WriteOptions(), this);
     Await();
     return true;
   }
 
   // Absent at the end of the stream.
   std::optional<grpc::Slice> Read() {
-    grpc::ByteBuffer buffer;
-    stream_->Read(&buffer, this);
+    if (stream_ != nullptr) {
+      stream_->Read(&received_, this);
+      if (!Await()) return std::nullopt;
+    }
     grpc::Slice bytes;
-    if (!Await() || !buffer.DumpToSingleSlice(&bytes).ok()) return std::nullopt;
-    return bytes;
+    const bool has_message = received_.DumpToSingleSlice(&bytes).ok();
+    received_.Clear();
+    return has_message ? std::optional(std::move(bytes)) : std::nullopt;
   }
 
   absl::Status Finish() {
-    grpc::Status status;
-    stream_->Finish(&status, this);
-    Await();
+    if (stream_ != nullptr) {
+      stream_->Finish(&status_, this);
+      Await();
+    }
     return internal::WithErrorDetails(
-        {static_cast<absl::StatusCode>(status.error_code()), status.error_message()},
-        status.error_details());
+        {static_cast<absl::StatusCode>(status_.error_code()), status_.error_message()},
+        status_.error_details());
   }
 
   void Abandon() {
@@ -146,6 +167,22 @@ class WireCall {
   }
 
  private:
+  // False if connecting fails, or if the call times out or is cancelled first.
+  bool AwaitConnection(grpc::Channel& channel) const {
+    const auto is_wanted = [this] {
+      return gpr_time_cmp(FromNow(absl::ZeroDuration()), deadline_) < 0 &&
+             (cancellation_ == nullptr || !cancellation_->cancelled());
+    };
+    for (const auto passing : {GRPC_CHANNEL_IDLE, GRPC_CHANNEL_CONNECTING}) {
+      while (is_wanted() && channel.GetState(/*try_to_connect=*/true) == passing) {
+        // This wait cannot be cancelled, so it is short.
+        channel.WaitForStateChange(passing,
+                                   gpr_time_min(deadline_, FromNow(absl::Milliseconds(50))));
+      }
+    }
+    return is_wanted() && channel.GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_READY;
+  }
+
   // Waits for the one operation in flight, and cancels the call if that takes too long.
   bool Await() {
     void* tag = nullptr;
@@ -168,10 +205,15 @@ class WireCall {
   }
 
   absl::Duration max_silence_;
+  gpr_timespec deadline_;
+  const Cancellation* cancellation_;
   bool fell_silent_ = false;
   grpc::CompletionQueue queue_;
   grpc::ClientContext context_;
+  // Null for a call that is one step.
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
+  grpc::ByteBuffer received_;
+  grpc::Status status_;
   Cancellation::Hook hook_;
 };
 

@@ -39,6 +39,19 @@ TEST(GrpcTransport, DialsAgainOnTheCallAfterARefusal) {
   close(port);
 }
 
+TEST(GrpcTransport, AWriteThatIsOverBeforeItStartsHasAKnownOutcome) {
+  setenv("AMPGW_BIN_DIR", AMPGW_BIN_DIR, /*replace=*/0);
+  const auto gateway = amp::gateway::TestGateway::Start().value();
+  const auto request = Parse<v1::StopJobRequest>("job { id: 999 }");
+  amp::gateway::Cancellation cancellation;
+  cancellation.Cancel();
+  ASSERT_TRUE(absl::IsNotFound(gateway.client.Call(request).status()));
+  const absl::Status status =
+      gateway.client.Call(request, {.cancellation = &cancellation}).status();
+  EXPECT_EQ(status.code(), absl::StatusCode::kCancelled);
+  EXPECT_EQ(amp::gateway::Reason(status), "");
+}
+
 TEST(GrpcTransport, TakesItsChannelFromTheUser) {
   setenv("AMPGW_BIN_DIR", AMPGW_BIN_DIR, /*replace=*/0);
   const auto gateway = amp::gateway::TestGateway::Start().value();

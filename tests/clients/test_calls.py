@@ -1,6 +1,7 @@
 """Calls, lists, errors, credentials and `deploy_and_wait`, in every client."""
 
 import contextlib
+import json
 import os
 import signal
 from types import SimpleNamespace
@@ -10,8 +11,8 @@ from harness import wait_until
 from harness.nginx import nginx_before
 from harness.operated import OperatedGateway, add_job, caller, controller, fails_with
 from harness.pki import LOOPBACK, Authority
+from harness.refuser import Refuser, RetiringRefuser, StoppingRefuser
 from harness.relay import Relay
-from refuser import Refuser, StoppingRefuser
 from running import OK, PATIENCE, error
 from world import manifest
 
@@ -84,6 +85,22 @@ def test_a_refused_write_is_sent_again_or_known_not_to_have_happened(
         writes.each_ends(end)
     writes.each_gives(lambda run: relays[run.client].refused >= min(refusals, 2), True)
     assert sim.request_counts().get(DEPLOYS, 0) == (len(writes) if end == OK else 0)
+
+
+def test_a_write_that_is_still_being_sent_outlasts_its_connection(clients, gateway, sim):
+    def request(client):
+        text = json.dumps(manifest("block_num")) + " " * 100_000
+        return {"dataset": own_dataset(client), "manifestJson": text}
+
+    with contextlib.ExitStack() as running:
+        relays = {
+            name: running.enter_context(RetiringRefuser(gateway.address, b"acme/", 1))
+            for name in clients.names
+        }
+        writes = clients.start(relays.get, "call", "RegisterDataset", request)
+        writes.each_ends(OK)
+    writes.each_gives(lambda run: relays[run.client].refused, 1)
+    assert sim.request_counts()["POST /datasets"] == len(writes)
 
 
 @pytest.mark.parametrize("retired_by", ["nginx", "max_connection_age"])

@@ -6,6 +6,7 @@ import datetime
 import graphlib
 import importlib.util
 import inspect
+import json
 import os
 import pickle
 import re
@@ -18,7 +19,9 @@ import pytest
 from harness import BIN_DIR, SOURCE_DIR, stubs, wait_until
 from harness.operated import OperatedGateway, add_job, caller, controller
 from harness.pki import LOOPBACK, Authority
+from harness.refuser import RetiringRefuser
 from harness.relay import Relay
+from world import manifest
 
 sys.path.append(str(SOURCE_DIR / "client/python/src"))
 
@@ -159,6 +162,13 @@ def test_a_write_that_times_out_has_an_unknown_outcome(gateway, sim):
     gateway.stop(signal.SIGKILL)  # A drain would wait for Amp.
     copy = pickle.loads(pickle.dumps(caught.value))
     assert (type(copy), copy.reason) == (amp_gateway.OutcomeUnknownError, "OUTCOME_UNKNOWN")
+
+
+def test_a_long_write_outlasts_a_retired_connection(gateway):
+    text = json.dumps(manifest("block_num")) + " " * 1_000_000
+    with RetiringRefuser(gateway.address, b"evm-rpc", 1) as relay, connect(relay.address) as client:
+        assert client.register_manifest(manifest_json=text).hash
+    assert relay.refused == 1
 
 
 def test_a_watch_that_cannot_connect_ends_by_its_timeout_or_on_retry(gateway):

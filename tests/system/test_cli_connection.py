@@ -1,6 +1,7 @@
 """What the client puts on the wire, seen by a stock gRPC server that stands in for the gateway."""
 
 import concurrent.futures
+import json
 import socket
 import subprocess
 import threading
@@ -9,7 +10,9 @@ import grpc
 import pytest
 from amp.gateway.v1 import job_service_pb2, job_service_pb2_grpc
 from harness import wait_until
+from harness.refuser import RetiringRefuser
 from harness.relay import Relay
+from harness.released import MANIFEST
 
 
 class Recorder(job_service_pb2_grpc.JobServiceServicer):
@@ -79,6 +82,21 @@ def test_a_write_that_is_cut_off_has_an_unknown_outcome_and_is_not_repeated(reco
 
 def test_a_write_that_times_out_has_an_unknown_outcome(recorder, ampgw_at):
     ampgw_at(recorder.address).run("jobs stop 1 --timeout 1s", status=9)
+
+
+def test_a_write_that_times_out_while_connecting_has_not_happened(ampgw_at):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        ampgw_at(f"127.0.0.1:{silent.getsockname()[1]}").run(
+            "jobs stop 1 --timeout 200ms", status=4
+        )
+
+
+def test_a_long_write_outlasts_a_retired_connection(gateway, ampgw_at, tmp_path):
+    file = tmp_path / "eth.json"
+    file.write_text(json.dumps(MANIFEST) + " " * 1_000_000)
+    with RetiringRefuser(gateway.address, b"evm-rpc", 1) as relay:
+        ampgw_at(relay.address).run("manifests register", file)
+    assert relay.refused == 1
 
 
 def test_a_full_disk_is_an_error(recorder, ampgw_at):

@@ -193,6 +193,8 @@ class Settings:
             "grpc.enable_http_proxy": int("grpc_proxy" in os.environ),
             # A policy from DNS could make gRPC repeat a write.
             "grpc.service_config_disable_resolution": 1,
+            # gRPC resends a call from a retired connection only if the request fits this.
+            "grpc.per_rpc_retry_buffer_size": 2**31 - 1,
             "grpc.max_receive_message_length": -1,
             "grpc.keepalive_time_ms": 30_000,
             "grpc.keepalive_timeout_ms": 20_000,

@@ -5,10 +5,10 @@ import select
 import socket
 import struct
 
-from harness.relay import Relay
+from .relay import Relay
 
 PREFACE_BYTES = 24
-DATA, RST_STREAM, GOAWAY = 0, 3, 7
+DATA, RST_STREAM, GOAWAY, WINDOW_UPDATE = 0, 3, 7, 8
 REFUSED_STREAM, CANCEL = 7, 8
 
 
@@ -24,6 +24,10 @@ def reset(stream, code):
     return struct.pack(">BHBBII", 0, 4, RST_STREAM, 0, stream, code)
 
 
+def go_away_before(stream):
+    return struct.pack(">BHBBIII", 0, 8, GOAWAY, 0, 0, max(0, stream - 2), 0)
+
+
 class Refuser(Relay):
     """Refuses the first `count` requests that hold `marker`. The server gets only their headers."""
 
@@ -35,6 +39,9 @@ class Refuser(Relay):
 
     def _refuse(self, caller, stream):
         caller.sendall(reset(stream, REFUSED_STREAM))
+
+    def _withholds(self, kind):
+        return False
 
     def _forward(self, caller, target):
         with contextlib.suppress(OSError), caller, socket.create_connection(target) as server:
@@ -56,6 +63,8 @@ class Refuser(Relay):
                         refused.add(stream)
                         self._refuse(caller, stream)
                         server.sendall(reset(stream, CANCEL))
+                    elif source is server and self._withholds(kind):
+                        continue
                     # A frame of headers changes the connection's compression state.
                     elif stream not in refused or kind not in (DATA, RST_STREAM):
                         (server if source is caller else caller).sendall(frame)
@@ -66,4 +75,17 @@ class StoppingRefuser(Refuser):
 
     def _refuse(self, caller, stream):
         self.redirect(None)
-        caller.sendall(struct.pack(">BHBBIII", 0, 8, GOAWAY, 0, 0, max(0, stream - 2), 0))
+        caller.sendall(go_away_before(stream))
+
+
+class RetiringRefuser(Refuser):
+    """Retires the connection under the marked request, and takes others.
+
+    Until then the window stays at HTTP/2's first 64 KiB, so a longer request is still being sent.
+    """
+
+    def _refuse(self, caller, stream):
+        caller.sendall(go_away_before(stream))
+
+    def _withholds(self, kind):
+        return kind == WINDOW_UPDATE and self.refused < self._count

@@ -3,7 +3,6 @@ test_replicas.py has replicas that come and go behind it."""
 
 import contextlib
 import resource
-from pathlib import Path
 
 import grpc
 import pytest
@@ -13,6 +12,7 @@ from harness.nginx import nginx_before
 from harness.operated import OperatedGateway, add_job, bearer, caller, controller, fails_with
 from harness.pki import LOOPBACK, Authority
 from harness.production import Production
+from harness.relay import Relay
 
 
 @pytest.fixture
@@ -30,13 +30,6 @@ def channel_to(tmp_path):
 @pytest.fixture
 def production(start_server, tmp_path, sim):
     return Production(start_server, tmp_path, sim)
-
-
-def client_ports(gateway):
-    """Of the connections to it, open or lately closed."""
-    port = f":{int(gateway.address.split(':')[1]):04X}"
-    ends = [line.split()[1:3] for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
-    return {end for pair in ends if any(end.endswith(port) for end in pair) for end in pair}
 
 
 def test_the_guides_replicas_serve_calls_and_streams(production, sim, tmp_path):
@@ -107,12 +100,12 @@ def test_a_token_reaches_a_controller_with_an_underscore(start_server, sim, chan
 
 
 def test_calls_reuse_connections(gateway, channel_to):
-    channel = channel_to(gateway)
-    before = client_ports(gateway)
-    for _ in range(100):
-        gateway.call("ListDatasets", channel=channel)
+    with Relay(gateway.address) as relay:
+        channel = channel_to(relay)
+        for _ in range(100):
+            gateway.call("ListDatasets", channel=channel)
     # nginx drops an idle connection on which a frame arrives, as one of gRPC's pings sometimes does.
-    assert 0 < len(client_ports(gateway) - before) < 50
+    assert 0 < relay.connections < 50
 
 
 def test_one_client_holds_more_streams_than_debians_limit(start_server, sim, channel_to):

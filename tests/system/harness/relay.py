@@ -19,6 +19,11 @@ class Relay:
         self.idle_cuts = 0
         threading.Thread(target=self._accept, daemon=True).start()
 
+    @property
+    def connections(self):
+        """How many it has accepted."""
+        return len(self._callers)
+
     def redirect(self, target):
         """Sends new connections to another address. With None, it closes each at once."""
         self._target = target and (target.rsplit(":", 1)[0], int(target.rsplit(":", 1)[1]))

@@ -82,11 +82,10 @@ class WireCall {
   WireCall(const internal::Metadata& metadata, const CallOptions& options,
            absl::Duration max_silence)
       : max_silence_(max_silence),
-        deadline_(FromNow(options.timeout.value_or(absl::InfiniteDuration()))),
         cancellation_(options.cancellation),
         hook_(options.cancellation, [this] { context_.TryCancel(); }) {
     for (const auto& [key, value] : metadata) context_.AddMetadata(key, value);
-    context_.set_deadline(deadline_);
+    context_.set_deadline(FromNow(options.timeout.value_or(absl::InfiniteDuration())));
   }
 
   ~WireCall() {
@@ -169,15 +168,16 @@ class WireCall {
  private:
   // False if connecting fails, or if the call times out or is cancelled first.
   bool AwaitConnection(grpc::Channel& channel) const {
-    const auto is_wanted = [this] {
-      return gpr_time_cmp(FromNow(absl::ZeroDuration()), deadline_) < 0 &&
+    const gpr_timespec deadline = context_.raw_deadline();
+    const auto is_wanted = [&] {
+      return gpr_time_cmp(FromNow(absl::ZeroDuration()), deadline) < 0 &&
              (cancellation_ == nullptr || !cancellation_->cancelled());
     };
     for (const auto passing : {GRPC_CHANNEL_IDLE, GRPC_CHANNEL_CONNECTING}) {
       while (is_wanted() && channel.GetState(/*try_to_connect=*/true) == passing) {
         // This wait cannot be cancelled, so it is short.
         channel.WaitForStateChange(passing,
-                                   gpr_time_min(deadline_, FromNow(absl::Milliseconds(50))));
+                                   gpr_time_min(deadline, FromNow(absl::Milliseconds(50))));
       }
     }
     return is_wanted() && channel.GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_READY;
@@ -205,7 +205,6 @@ class WireCall {
   }
 
   absl::Duration max_silence_;
-  gpr_timespec deadline_;
   const Cancellation* cancellation_;
   bool fell_silent_ = false;
   grpc::CompletionQueue queue_;

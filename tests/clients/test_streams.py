@@ -43,11 +43,12 @@ def test_a_connection_falls_silent(world):
 def test_a_token_expires_and_its_file_has_a_new_one(start_world, sign):
     world = start_world(ISSUER)
     world.watch(token_file=sign(3600))
-    # The streams move to the second replica with a token that is about to expire.
+    # The streams move to the second replica with a token that is about to expire. It is written
+    # before the cut, since a client reads its token before it dials.
+    sign(4)
     world.front.redirect(None)
     world.front.cut()
     world.change_everything()
-    sign(4)
     world.front.redirect(world.second.address)
     world.second.wait_for("ampgw_streams", len(world.runs))
     sign(3600)
